@@ -1,0 +1,37 @@
+"""Behavior trees for ROS 2, in Python. Importing this package never imports ROS."""
+
+from bt_py.core.blackboard import Blackboard
+from bt_py.core.clock import Clock, ManualClock
+from bt_py.core.errors import Failure, NoData, TreeError
+from bt_py.core.feed import Feed
+from bt_py.core.kinds import Condition, Control, Decorator, StatefulAction, SyncAction
+from bt_py.core.long_actions import GeneratorAction, ThreadedAction
+from bt_py.core.node import Node
+from bt_py.core.ports import InOut, Input, Output
+from bt_py.core.status import Status
+from bt_py.core.transitions import Transition
+from bt_py.core.tree import Tree
+
+__all__ = [
+    "Blackboard",
+    "Clock",
+    "Condition",
+    "Control",
+    "Decorator",
+    "Failure",
+    "Feed",
+    "GeneratorAction",
+    "InOut",
+    "Input",
+    "ManualClock",
+    "NoData",
+    "Node",
+    "Output",
+    "StatefulAction",
+    "Status",
+    "SyncAction",
+    "ThreadedAction",
+    "Transition",
+    "Tree",
+    "TreeError",
+]

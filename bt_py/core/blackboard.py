@@ -1,0 +1,135 @@
+"""The values that nodes share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, MutableMapping
+from typing import Any, Final
+
+from bt_py.core.errors import NoData, TreeError
+
+MISSING: Final[Any] = type("Missing", (), {"__repr__": lambda _: "MISSING"})()
+
+
+class Entry:
+    """The cell behind one key. Ports and scripts bind to it once, when the tree is built.
+
+    `value` may be read directly as a short cut; if it is MISSING, `get` has the real answer.
+    """
+
+    __slots__ = ("copies", "key", "value", "version")
+
+    def __init__(self, key: str, value: Any = MISSING) -> None:
+        self.key = key
+        self.value = value
+        self.version = int(value is not MISSING)
+        # Node attributes that hold a copy of the value. A write deletes them.
+        self.copies: list[tuple[object, str]] = []
+
+    def get(self) -> Any:
+        """Return the value, or MISSING. A fed entry raises NoData instead of giving MISSING."""
+        return self.value
+
+    def set(self, value: Any) -> None:
+        """Store a value; MISSING empties the entry."""
+        self.value = value
+        self.version += 1
+        if self.copies:
+            self.drop_copies()
+
+    def drop_copies(self) -> None:
+        """Make every port read this entry anew."""
+        copies = self.copies
+        while copies:
+            delattr(*copies.pop())
+
+    def stamp(self) -> int:
+        """Return a number that changes with each write, or 0 while there is no value."""
+        return 0 if self.value is MISSING else self.version
+
+
+class Blackboard(MutableMapping[str, Any]):
+    """The keys that one tree or subtree sees. As a mapping it lists its own that have a value.
+
+    `@key` is the root's `key`. A fed key is visible, and read-only, on every blackboard.
+    """
+
+    def __init__(self, feeds: Mapping[str, Entry] | None = None) -> None:
+        self.feeds: Mapping[str, Entry] = feeds or {}
+        self.root = self
+        self.entries: dict[str, Entry] = dict(self.feeds)
+        self._parent: Blackboard | None = None
+        self._aliases: Mapping[str, str] = {}
+        self._autoremap = False
+
+    def nested(
+        self, aliases: Mapping[str, str], constants: Mapping[str, Any], autoremap: bool
+    ) -> Blackboard:
+        """Make a subtree's blackboard. `aliases` maps its keys to keys of this one."""
+        inner = Blackboard()
+        inner.feeds, inner.root, inner._parent = self.feeds, self.root, self
+        inner.entries = {key: Entry(key, value) for key, value in constants.items()}
+        inner._aliases, inner._autoremap = aliases, autoremap
+        return inner
+
+    def entry(self, key: str) -> Entry:
+        """Return the entry that `key` means here, making an empty one if need be."""
+        board, key = self._owner(key)
+        entry = board.entries.get(key)
+        if entry is None:
+            entry = board.entries[key] = Entry(key)
+        return entry
+
+    def unset(self, key: str) -> None:
+        """Empty one of this blackboard's own entries, ignoring remapping."""
+        entry = self.entries.get(key)
+        if entry is not None:
+            entry.set(MISSING)
+
+    def _owner(self, key: str) -> tuple[Blackboard, str]:
+        board = self
+        while not key.startswith("@"):
+            parent = board._parent
+            if parent is None or key in board.entries:
+                return board, key
+            if key in board._aliases:
+                board, key = parent, board._aliases[key]
+            elif key in self.feeds:
+                return self.root, key
+            elif board._autoremap and not key.startswith("_"):
+                board = parent
+            else:
+                return board, key
+        return self.root, key[1:]
+
+    def __getitem__(self, key: str) -> Any:
+        board, owned = self._owner(key)
+        entry = board.entries.get(owned)
+        value = MISSING if entry is None else entry.get()
+        if value is MISSING:
+            raise KeyError(key)
+        return value
+
+    def __contains__(self, key: object) -> bool:
+        try:
+            return isinstance(key, str) and super().__contains__(key)
+        except NoData:
+            return False
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        if not isinstance(key, str):
+            raise TreeError(f"a blackboard key must be a string, not {key!r}")
+        self.entry(key).set(value)
+
+    def __delitem__(self, key: str) -> None:
+        if key not in self:
+            raise KeyError(key)
+        self.entry(key).set(MISSING)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([key for key in self.entries if key in self])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __repr__(self) -> str:
+        return f"Blackboard({dict(self)!r})"

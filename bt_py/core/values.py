@@ -1,0 +1,191 @@
+"""Port types: how text and blackboard values become what a node asked for."""
+
+from __future__ import annotations
+
+import re
+import reprlib
+from collections.abc import Callable, Iterable, Mapping
+from enum import Enum
+from numbers import Integral, Real
+from typing import Any, Generic, TypeVar, get_args, get_origin
+
+from bt_py.core.errors import did_you_mean
+
+T = TypeVar("T")
+Enums = Mapping[str, int]
+
+_INTEGER = re.compile(r"[+-]?(?:\d{1,19}|0x[0-9a-f]{1,16})", re.ASCII | re.IGNORECASE)
+_REAL = re.compile(
+    r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)", re.ASCII | re.IGNORECASE
+)
+_BOOLEANS = {"true": True, "false": False}
+
+
+def parse_number(text: str) -> int | float | None:
+    """Read the whole of `text` as an integer or a real, or return None."""
+    text = text.strip()
+    if _INTEGER.fullmatch(text):
+        return int(text, 16 if "x" in text.lower() else 10)
+    return float(text) if _REAL.fullmatch(text) else None
+
+
+class PortType(Generic[T]):
+    """A name for palettes and messages, and a conversion that raises ValueError."""
+
+    __slots__ = ("convert", "name")
+
+    def __init__(self, name: str, convert: Callable[[Any, Enums], T]) -> None:
+        self.name = name
+        self.convert = convert
+
+
+def refusal(value: object, wanted: str) -> ValueError:
+    """Make the error for a value that is not what was wanted."""
+    return ValueError(f"expected {wanted}, got {reprlib.repr(value)}")
+
+
+def _number(value: Any, enums: Enums) -> Any:
+    if isinstance(value, str):
+        return enums[value] if value in enums else parse_number(value)
+    if isinstance(value, Enum):
+        value = value.value
+    return value if isinstance(value, Real) else None
+
+
+def _to_float(value: Any, enums: Enums) -> float:
+    if type(value) is float:
+        return value
+    number = _number(value, enums)
+    if number is None:
+        raise refusal(value, "a number")
+    return float(number)
+
+
+def _to_int(value: Any, enums: Enums) -> int:
+    if type(value) is int:
+        return value
+    number = _number(value, enums)
+    if isinstance(number, Integral) or (number is not None and abs(number) < 2**53 and not number % 1):
+        return int(number)
+    raise refusal(value, "a whole number")
+
+
+def _to_bool(value: Any, enums: Enums) -> bool:
+    if isinstance(value, str) and value.strip().lower() in _BOOLEANS:
+        return _BOOLEANS[value.strip().lower()]
+    number = value if is_numpy_bool(value) else _number(value, enums)
+    if number not in (0, 1):
+        raise refusal(value, "true or false")
+    return bool(number)
+
+
+def is_numpy_bool(value: object) -> bool:
+    """Tell whether this is what comparing numpy numbers gives, without importing numpy."""
+    return type(value).__module__ == "numpy" and type(value).__name__ in ("bool", "bool_")
+
+
+def _to_str(value: Any, _: Enums) -> str:
+    if isinstance(value, Enum):
+        return value.name
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str | Real):
+        return str(value)
+    raise refusal(value, "text")
+
+
+def _enum_type(cls: type[Enum]) -> PortType[Any]:
+    def convert(value: Any, enums: Enums) -> Enum:
+        if isinstance(value, str) and value.strip() in cls.__members__:
+            return cls[value.strip()]
+        for candidate in (value, None if isinstance(value, Enum) else _number(value, enums)):
+            try:
+                return cls(candidate)
+            except ValueError:
+                continue
+        hint = did_you_mean(str(value), cls.__members__)
+        raise ValueError(f"{refusal(value, 'one of ' + ', '.join(cls.__members__))}{hint}")
+
+    return PortType(cls.__name__, convert)
+
+
+def list_of(item: PortType[T]) -> PortType[list[T]]:
+    """Make the type of a list, written `1;2;3` or `json:[1, 2, 3]`. Each read gives a new list."""
+
+    def convert(value: Any, enums: Enums) -> list[T]:
+        if isinstance(value, str):
+            value = read_json(value) if value.startswith("json:") else _split(value)
+        if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+            raise refusal(value, "a list")
+        return [item.convert(each, enums) for each in value]
+
+    return PortType(f"list[{item.name}]", convert)
+
+
+def _split(text: str) -> list[str]:
+    return text.removesuffix(";").split(";") if text else []
+
+
+def read_json(text: str) -> Any:
+    """Read a `json:...` literal."""
+    import json
+
+    try:
+        return json.loads(text.removeprefix("json:"))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"bad JSON in {reprlib.repr(text)}: {error}") from None
+
+
+def _class_type(cls: type) -> PortType[Any]:
+    def convert(value: Any, _: Enums) -> Any:
+        if isinstance(value, str) and hasattr(cls, "from_text"):
+            value = cls.from_text(value)
+        elif isinstance(value, str) and value.startswith("json:"):
+            value = read_json(value)
+        if not isinstance(value, cls):
+            raise refusal(value, f"a {cls.__name__}")
+        return value
+
+    return PortType(cls.__name__, convert)
+
+
+ANY: PortType[Any] = PortType("any", lambda value, _: value)
+_PLAIN: dict[object, PortType[Any]] = {
+    float: PortType("float", _to_float),
+    int: PortType("int", _to_int),
+    bool: PortType("bool", _to_bool),
+    str: PortType("str", _to_str),
+    object: ANY,
+    Any: ANY,
+}
+
+
+def port_type(kind: type[T] | PortType[T]) -> PortType[T]:
+    """Find the conversion for a Python type. A class reads literals if it has `from_text`."""
+    if isinstance(kind, PortType):
+        return kind
+    found: PortType[Any]
+    if kind in _PLAIN:
+        found = _PLAIN[kind]
+    elif (get_origin(kind) or kind) is list:
+        found = list_of(port_type(next(iter(get_args(kind)), object)))
+    elif not isinstance(get_origin(kind) or kind, type):
+        raise TypeError(f"a port's type must be a class, not {kind!r}")
+    elif get_origin(kind) is None and issubclass(kind, Enum):
+        found = _enum_type(kind)
+    else:
+        found = _class_type(get_origin(kind) or kind)
+    return found
+
+
+def at_least(lowest: float, kind: type[T]) -> PortType[T]:
+    """Make a number type that refuses anything below `lowest`, and NaN."""
+    number = port_type(kind)
+
+    def convert(value: Any, enums: Enums) -> T:
+        converted: Any = number.convert(value, enums)
+        if not converted >= lowest:
+            raise refusal(value, f"{lowest:g} or more")
+        return converted  # type: ignore[no-any-return]
+
+    return PortType(number.name, convert)

@@ -1,0 +1,174 @@
+"""Sequences, fallbacks and parallels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from bt_py.core.chain import Chain
+from bt_py.core.errors import Failure, TreeError
+from bt_py.core.kinds import Control
+from bt_py.core.ports import Input
+from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
+
+
+def cause(failures: Iterable[Failure | None]) -> Failure | None:
+    """Pick the failure to pass up: the first that lacked data, else the last.
+
+    A FAILURE that missing data had any part in is not a real "no".
+    """
+    chosen = None
+    for chosen in filter(None, failures):
+        if chosen.no_data:
+            break
+    return chosen
+
+
+class Sequence(Chain):
+    """Runs its children in order until one fails, resuming at the one that is RUNNING."""
+
+    proceed_on, reactive = SUCCESS, False
+
+
+class Fallback(Chain):
+    """Tries its children in order until one succeeds, resuming at the one that is RUNNING."""
+
+    proceed_on, reactive = FAILURE, False
+
+
+class ReactiveSequence(Chain):
+    """A Sequence that rechecks from the first child on every tick, halting the one left behind."""
+
+    proceed_on, reactive = SUCCESS, True
+
+
+class ReactiveFallback(Chain):
+    """A Fallback that rechecks from the first child on every tick, halting the one left behind."""
+
+    proceed_on, reactive = FAILURE, True
+
+
+class _Yielding(Control):
+    """A chain that returns RUNNING between children that finish within one tick."""
+
+    asynchronous = True
+    proceed_on: ClassVar[Status]
+    index = 0
+    skipped = 0
+    so_far: Failure | None = None
+
+    def tick(self) -> Status:
+        while self.index < len(self.children):
+            child = self.children[self.index]
+            was_idle = child.status is IDLE
+            status = child.execute()
+            if status is RUNNING:
+                return RUNNING
+            if status is not SKIPPED and status is not self.proceed_on:
+                self.rewind()
+                return status
+            self.index += 1
+            if status is SKIPPED:
+                self.skipped += 1
+                continue
+            if status is FAILURE:
+                self.so_far = cause((self.so_far, child.failure))
+            if was_idle and self.index < len(self.children):
+                return RUNNING
+        status = SKIPPED if self.skipped == len(self.children) else self.proceed_on
+        if status is FAILURE:
+            self.fail_with(self.so_far)
+        self.index = 0
+        self.rewind()
+        return status
+
+    def rewind(self) -> None:
+        self.index, self.skipped, self.so_far = 0, 0, None
+
+
+class AsyncSequence(_Yielding):
+    """A Sequence that is RUNNING for a tick between children, so a reactive parent can cut in."""
+
+    proceed_on = SUCCESS
+
+
+class AsyncFallback(_Yielding):
+    """A Fallback that is RUNNING for a tick between children, so a reactive parent can cut in."""
+
+    proceed_on = FAILURE
+
+
+class SequenceWithMemory(AsyncSequence):
+    """An AsyncSequence that keeps its position after a failure and after a halt."""
+
+    def rewind(self) -> None:
+        self.skipped = 0
+
+
+class _Concurrent(Control):
+    def __init__(self) -> None:
+        self.rewind()
+
+    def rewind(self) -> None:
+        self.finished: set[int] = set()
+        self.failures: list[Failure | None] = []
+
+    def threshold(self, count: int) -> int:
+        """Count a negative number back from the number of children."""
+        total = len(self.children)
+        if count > total:
+            raise TreeError(f"a count of {count} can never be reached by {total} children")
+        return max(total + count + 1, 0) if count < 0 else count
+
+    def step(self, index: int) -> bool:
+        """Tick a child unless it has finished, and tell whether it was skipped."""
+        if index in self.finished:
+            return False
+        child = self.children[index]
+        status = child.execute()
+        if status is SUCCESS or status is FAILURE:
+            self.finished.add(index)
+        if status is FAILURE:
+            self.failures.append(child.failure)
+        return status is SKIPPED
+
+    def finish(self, status: Status) -> Status:
+        if status is FAILURE:
+            self.fail_with(cause(self.failures) or Failure(self, "its failure limit is 0"))
+        self.rewind()
+        return status
+
+
+class Parallel(_Concurrent):
+    """Runs all children at once, and halts the rest as soon as the outcome is settled."""
+
+    success_count = Input(int, default=-1, description="successes needed; -1 is all")
+    failure_count = Input(int, default=1, description="failures that fail it; -1 is all")
+
+    def tick(self) -> Status:
+        total, count = len(self.children), self.success_count
+        needed, limit = self.threshold(count), self.threshold(self.failure_count)
+        skipped = 0
+        for index in range(total):
+            skipped += self.step(index)
+            failed = len(self.failures)
+            if len(self.finished) - failed + (skipped if count < 0 else 0) >= needed:
+                return self.finish(SUCCESS)
+            if failed == limit or total - failed < needed:
+                return self.finish(FAILURE)
+        return SKIPPED if skipped == total else RUNNING
+
+
+class ParallelAll(_Concurrent):
+    """Runs all children at once, each to its end."""
+
+    max_failures = Input(int, default=1, description="failures that fail it; -1 is all")
+
+    def tick(self) -> Status:
+        total, limit = len(self.children), self.threshold(self.max_failures)
+        skipped = sum(map(self.step, range(total)))
+        if skipped == total:
+            return SKIPPED
+        if skipped + len(self.finished) < total:
+            return RUNNING
+        return self.finish(FAILURE if len(self.failures) >= limit else SUCCESS)

@@ -1,0 +1,129 @@
+"""Built-in leaves: constants, scripts, and the blackboard."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from bt_py.core.blackboard import MISSING
+from bt_py.core.errors import NoData
+from bt_py.core.feed import Feed
+from bt_py.core.kinds import Condition, StatefulAction, SyncAction
+from bt_py.core.node import Ticker
+from bt_py.core.ports import Input, KeyInput, pointed_key
+from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_py.core.values import Enums, at_least
+from bt_py.script import ScriptInput
+
+
+class AlwaysSuccess(SyncAction):
+    """Succeeds."""
+
+    def tick(self) -> Status:
+        return SUCCESS
+
+
+class AlwaysFailure(SyncAction):
+    """Fails."""
+
+    def tick(self) -> Status:
+        return FAILURE
+
+
+class Script(SyncAction):
+    """Runs a script and succeeds."""
+
+    code = ScriptInput(condition=False)
+
+    def tick(self) -> Status:
+        self.code()
+        return SUCCESS
+
+
+class ScriptCondition(Condition):
+    """Holds if a script's result is true."""
+
+    code = ScriptInput(condition=True)
+
+    def check(self) -> bool:
+        return bool(self.code())
+
+    def _make_ticker(self) -> Ticker:
+        plain = type(self).check is ScriptCondition.check and "code" in self.spec.attributes
+        return self.code if plain else super()._make_ticker()
+
+    def _default_reason(self) -> str:
+        return f"'{self.spec.attributes['code']}' is false"
+
+
+class _TargetKey(Input[str]):
+    """The bare name of a key to write. In braces, it is the key that holds that name."""
+
+    def writes(self, text: str, enums: Enums) -> Collection[str]:
+        return () if pointed_key(text, self.name) else (text,)
+
+
+class SetBlackboard(SyncAction):
+    """Stores a literal as text, or copies a `{key}`; fails if that has no value."""
+
+    value = Input(object)
+    output_key = _TargetKey(str, description="the key to write, without braces")
+
+    def tick(self) -> Status:
+        source = self.bindings.get("value")
+        if source is not None and source.get() is MISSING:
+            return self.fail(f"'{source.key}' has no value")
+        self.blackboard[self.output_key] = self.value
+        return SUCCESS
+
+
+class UnsetBlackboard(SyncAction):
+    """Empties a key of the local blackboard, ignoring remapping, and succeeds."""
+
+    key = _TargetKey(str, description="the key to empty, without braces")
+
+    def tick(self) -> Status:
+        self.blackboard.unset(self.key)
+        return SUCCESS
+
+
+class WasEntryUpdated(Condition):
+    """Holds if the entry was written since this node last looked."""
+
+    entry = KeyInput(description="the key to watch")
+    seen = 0
+
+    def check(self) -> bool:
+        previous, self.seen = self.seen, self.entry.stamp()
+        return self.seen not in (0, previous) or self.no(f"'{self.entry.key}' was not written")
+
+
+class IsDataFresh(Condition):
+    """Holds if a fed key has real data. Absence is a plain "no" here, so it can be inverted."""
+
+    key = KeyInput(fed=True, description="a key fed by a topic")
+    max_age = Input(at_least(0, float), default=None, description="seconds; else the feed's own")
+
+    def check(self) -> bool:
+        assert isinstance(self.key, Feed)
+        try:
+            self.key.real(self.max_age)
+        except NoData as error:
+            return self.no(str(error))
+        return True
+
+
+class WaitForMessage(StatefulAction):
+    """Is RUNNING until a fed key has real data, then succeeds."""
+
+    key = KeyInput(fed=True, description="a key fed by a topic")
+
+    def on_start(self) -> Status:
+        return self.on_running()
+
+    def on_running(self) -> Status:
+        assert isinstance(self.key, Feed)
+        try:
+            self.key.real()
+        except NoData:
+            return RUNNING
+        return SUCCESS

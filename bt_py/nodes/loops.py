@@ -1,0 +1,93 @@
+"""Decorators that run their child several times."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Any
+
+from bt_py.core.kinds import Decorator
+from bt_py.core.node import Node
+from bt_py.core.ports import Input, Output
+from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
+from bt_py.core.values import list_of, port_type
+from bt_py.nodes.decorators import RESULT
+
+
+class _Counted(Decorator):
+    asynchronous = True
+    count = 0
+
+    def again(self, on: Status, limit: int) -> Status:
+        """Run the child while it returns `on`, at most `limit` times; -1 is endless."""
+        while limit == -1 or self.count < limit:
+            was_idle = self.child.status is IDLE
+            status = self.child.execute()
+            if status is not on:
+                if status is not RUNNING and status is not SKIPPED:
+                    self.rewind()
+                return status
+            self.count += 1
+            if was_idle and (limit == -1 or self.count < limit):
+                return RUNNING
+        if on is FAILURE:
+            self.fail_with(self.child.failure) if self.count else self.fail("no attempt is allowed")
+        self.rewind()
+        return on
+
+    def rewind(self) -> None:
+        self.count = 0
+
+
+class Repeat(_Counted):
+    """Runs the child until it has succeeded `num_cycles` times, or fails."""
+
+    num_cycles = Input(int, description="-1 is endless")
+
+    def tick(self) -> Status:
+        return self.again(SUCCESS, self.num_cycles)
+
+
+class RetryUntilSuccessful(_Counted):
+    """Runs the child until it succeeds, or has failed `num_attempts` times."""
+
+    num_attempts = Input(int, description="the first attempt counts; -1 is endless")
+
+    def tick(self) -> Status:
+        return self.again(FAILURE, self.num_attempts)
+
+
+class Loop(Decorator):
+    """Runs the child once for each item of a list, which is left unchanged. Fails if it fails."""
+
+    asynchronous = True
+    queue: Input[list[Any]] = Input(list, description="a list, or text such as 1;2;3")
+    value: Output[Any] = Output(object, description="the current item")
+    if_empty = Input(RESULT, default=SUCCESS, description="the result once no item is left")
+    busy = False
+
+    def tick(self) -> Status:
+        if self.status is IDLE:
+            self.items, self.busy = deque(self.queue), False
+        if not self.busy:
+            if not self.items:
+                return self.fail("no item is left") if self.if_empty is FAILURE else self.if_empty
+            self.value = self.items.popleft()
+        status = self.child.execute()
+        self.busy = status is RUNNING
+        return FAILURE if status is FAILURE else RUNNING
+
+
+def _loop(name: str, kind: type) -> type[Node]:
+    members = {
+        "__module__": __name__,
+        "__doc__": f"A Loop whose items are converted to `{kind.__name__}`.",
+        "queue": Input(list_of(port_type(kind)), description=Loop.ports["queue"].description),
+        "value": Output(kind, description=Loop.ports["value"].description),
+    }
+    return type(name, (Loop,), members)
+
+
+LoopInt = _loop("LoopInt", int)
+LoopDouble = _loop("LoopDouble", float)
+LoopBool = _loop("LoopBool", bool)
+LoopString = _loop("LoopString", str)
