@@ -46,6 +46,8 @@ class Node:
     """The fewest and the most children."""
     asynchronous: ClassVar[bool] = False
     """Whether the node may be RUNNING even though no child of its own is."""
+    reads_topic: ClassVar[bool] = False
+    """Whether the node has a subscription of its own, and so may fail for lack of data."""
 
     _may_run: ClassVar[bool] = True
     _yes: ClassVar[object] = SUCCESS
