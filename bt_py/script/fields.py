@@ -1,0 +1,104 @@
+"""Reading entries and their fields: the only place where a script touches Python objects."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from functools import lru_cache
+from numbers import Number
+from typing import Any
+
+from bt_py.core.blackboard import MISSING, Entry
+from bt_py.core.errors import NoData, TreeError, did_you_mean
+from bt_py.core.feed import Feed
+from bt_py.script.rules import describe, plain
+
+_MACHINERY: tuple[Any, ...] = (
+    Callable, Iterator, AsyncIterator, Awaitable,
+    types.ModuleType, types.FrameType, types.CodeType, types.TracebackType, types.CellType,
+)  # fmt: skip
+_WORDS = {"and": "&&", "or": "||", "not": "!"}
+
+_Reader = Callable[[Any, str, Any], Any]
+
+
+def read(entry: Entry, fields: tuple[str, ...] = ()) -> Any:
+    """Return an entry's value, or the field of it at the end of a path."""
+    value = entry.value
+    if value is MISSING:
+        value = entry.get()
+        if value is MISSING:
+            hint = f"; did you mean '{_WORDS[entry.key]}'?" if entry.key in _WORDS else ""
+            raise TreeError(f"'{entry.key}' has no value{hint}")
+    if fields:
+        value = _follow(value, entry.key, fields)
+    if (type(value) is not float or value != value) and isinstance(entry, Feed):
+        entry.refuse_nan(plain(value))
+    return value
+
+
+def _follow(value: Any, key: str, fields: tuple[str, ...]) -> Any:
+    reader = _reader(type(value))
+    for depth, field in enumerate(fields):
+        try:
+            found = MISSING if reader is None else reader(value, field, MISSING)
+        except NoData:
+            raise
+        except Exception as error:  # from a property, which is the user's own code
+            path = ".".join((key, *fields[: depth + 1]))
+            raise TreeError(f"reading '{path}' raised {type(error).__name__}: {error}") from error
+        if found is MISSING or (reader := _reader(type(found))) is None:
+            raise TreeError(_why_not(value, ".".join((key, *fields[:depth])), field, found))
+        value = found
+    return value
+
+
+@lru_cache(maxsize=1024)
+def _reader(kind: Any) -> _Reader | None:
+    """Return how to read a field of such an object, or None if scripts must not reach it."""
+    if issubclass(kind, _MACHINERY):
+        return None
+    if issubclass(kind, Mapping):
+        return _from_mapping
+    if issubclass(kind, str | Number) or (kind.__module__ == "numpy" and not _is_list(kind)):
+        return _from_scalar
+    return _from_list if _is_list(kind) else getattr
+
+
+def _is_list(kind: type) -> bool:
+    return hasattr(kind, "__len__") and hasattr(kind, "__getitem__")
+
+
+def _from_scalar(value: Any, field: str, default: Any) -> Any:
+    return default
+
+
+def _from_mapping(value: Mapping[Any, Any], field: str, default: Any) -> Any:
+    if field not in value and field.isdecimal():
+        return value.get(int(field), default)
+    return value.get(field, default)
+
+
+def _from_list(value: Any, field: str, default: Any) -> Any:
+    if field.isdecimal():
+        return value[int(field)] if int(field) < len(value) else default
+    return getattr(value, field) if field in _declared(value) else default
+
+
+def _declared(value: Any) -> list[str]:
+    """Return the named fields of a list-like object, such as a named tuple or a dataclass."""
+    return [*getattr(value, "_fields", ()), *getattr(value, "__dict__", ())]
+
+
+def _why_not(owner: Any, path: str, field: str, found: Any) -> str:
+    reader = _reader(type(owner))
+    if reader is None or found is not MISSING:
+        return f"'{path}.{field}' is Python code, not data, so a script cannot read it"
+    if reader is _from_scalar:
+        return f"'{path}' is {describe(owner)}, which has no field '{field}'"
+    if reader is _from_list and field.isdecimal():
+        return f"'{path}' has no item {field}: its length is {len(owner)}"
+    names = owner if reader is _from_mapping else dir(owner)
+    names = _declared(owner) if reader is _from_list else names
+    public = [name for name in names if isinstance(name, str) and not name.startswith("_")]
+    return f"'{path}' has no field '{field}'{did_you_mean(field, public)}"

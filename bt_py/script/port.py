@@ -1,0 +1,72 @@
+"""The port that holds a script."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any
+
+from bt_py.core.blackboard import MISSING, Entry
+from bt_py.core.errors import TreeError
+from bt_py.core.ports import Input, pointed_key
+from bt_py.core.values import Enums, PortType, refusal
+from bt_py.script.program import Program, parse
+
+if TYPE_CHECKING:
+    from bt_py.core.node import Node
+
+
+def _to_program(value: Any, _: Enums) -> Program:
+    if not isinstance(value, str):
+        raise refusal(value, "the text of a script")
+    return parse(value)
+
+
+_SCRIPT: PortType[Any] = PortType("script", _to_program)
+
+
+class ScriptInput(Input[Callable[[], Any]]):
+    """A script, which the node runs as `self.<name>()`. A `condition` gives True or False.
+
+    `{key}` means that the text of the script is in that entry.
+    """
+
+    def __init__(
+        self, *, condition: bool, name: str = "", description: str = "", default: Any = MISSING
+    ) -> None:
+        super().__init__(_SCRIPT, default=default, name=name, description=description)
+        self.condition = condition
+
+    def reads(self, text: str, enums: Enums) -> Collection[str]:
+        return super().reads(text, enums) or parse(text).reads(enums)
+
+    def writes(self, text: str, enums: Enums) -> Collection[str]:
+        return parse(text).writes() if pointed_key(text, self.name) is None else ()
+
+    def bind(self, node: Node, text: str | None) -> None:
+        super().bind(node, text)
+        entry = node.bindings.get(self.attribute)
+        if entry is not None:
+            setattr(node, self.attribute, self._follow(node, entry))
+
+    def _bind_literal(self, node: Node, text: str) -> None:
+        setattr(node, self.attribute, self._runner(node, parse(text)))
+
+    def _runner(self, node: Node, program: Program) -> Callable[[], Any]:
+        bind = program.bind_condition if self.condition else program.bind
+        return bind(node.blackboard, node.context.enums)
+
+    def _follow(self, node: Node, entry: Entry) -> Callable[[], Any]:
+        """Make a function that runs whichever script the entry holds at the time."""
+        text: str | None = None
+        run: Callable[[], Any]
+
+        def follow() -> Any:
+            nonlocal text, run
+            held = entry.get()
+            if type(held) is not str or held != text:
+                if held is MISSING:
+                    raise TreeError(f"port '{self.name}' reads '{entry.key}', which has no value")
+                run, text = self._runner(node, self._convert(node, held)), held
+            return run()
+
+        return follow
