@@ -11,6 +11,7 @@ from bt_py.core.ports import InOut, Input, Output
 from bt_py.core.status import Status
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
+from bt_py.loader import Factory
 
 __all__ = [
     "Blackboard",
@@ -18,6 +19,7 @@ __all__ = [
     "Condition",
     "Control",
     "Decorator",
+    "Factory",
     "Failure",
     "Feed",
     "GeneratorAction",

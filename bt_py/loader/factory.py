@@ -1,0 +1,195 @@
+"""The node classes that a program knows, and the trees made from them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from types import MappingProxyType
+
+from bt_py.core.blackboard import Blackboard
+from bt_py.core.clock import Clock
+from bt_py.core.context import Context
+from bt_py.core.errors import TreeError
+from bt_py.core.node import Node
+from bt_py.core.tree import Tree
+from bt_py.loader.building import Substitute, build
+from bt_py.loader.catalog import Catalog, Classes
+from bt_py.loader.library import KINDS, TEXT, Library
+from bt_py.loader.linking import Linker
+from bt_py.loader.node_checks import NodeChecks
+from bt_py.loader.problems import Problem, Report
+from bt_py.nodes import BUILT_IN
+
+FilePath = str | os.PathLike[str]
+
+
+class Factory:
+    """Builds and checks trees. It starts with every built-in node that needs no ROS."""
+
+    def __init__(self) -> None:
+        self._classes = dict(BUILT_IN)
+        self._enums: dict[str, int] = {}
+
+    @property
+    def node_classes(self) -> Mapping[str, type[Node]]:
+        """The registered classes, by ID."""
+        return MappingProxyType(self._classes)
+
+    def register(self, cls: type[Node], id: str | None = None) -> None:
+        """Let trees use a node class, under its own name or `id`."""
+        if not (isinstance(cls, type) and issubclass(cls, Node)):
+            raise TreeError(f"cannot register {cls!r}: it is not a node class")
+        name = cls.__name__ if id is None else id
+        if not isinstance(name, str) or not name or (name in KINDS and name not in BUILT_IN):
+            raise TreeError(f"cannot register {cls.__name__}: {name!r} cannot be a node's ID")
+        other = self._classes.setdefault(name, cls)
+        if other is not cls:
+            owner = (
+                "a built-in node" if name in BUILT_IN else f"{other.__module__}.{other.__name__}"
+            )
+            raise TreeError(f"cannot register {cls.__name__}: the ID '{name}' belongs to {owner}")
+
+    def register_enum(self, cls: type[Enum]) -> None:
+        """Let scripts and ports use the names of an enum whose values are whole numbers."""
+        if not (isinstance(cls, type) and issubclass(cls, Enum)):
+            raise TreeError(f"cannot register {cls!r}: it is not an Enum")
+        values = {name: member.value for name, member in cls.__members__.items()}
+        for name, value in values.items():
+            if not isinstance(value, int):
+                raise TreeError(f"cannot register {cls.__name__}: {name} is not a whole number")
+            if self._enums.get(name, value) != value:
+                raise TreeError(
+                    f"cannot register {cls.__name__}: {name} is {self._enums[name]} already"
+                )
+        self._enums.update(values)
+
+    def load_plugin(self, plugin: FilePath) -> None:
+        """Import a module or `.py` file, and call its `register(factory)`.
+
+        Without one, register the node classes in its `__all__`, or else the public ones it defines.
+        """
+        from bt_py.loader import plugins
+
+        name = os.fspath(plugin)
+        try:
+            module = plugins.import_plugin(name)
+            if callable(getattr(module, "register", None)):
+                module.register(self)
+                return
+            classes = plugins.node_classes(module)
+            if not classes:
+                raise TreeError("it defines no node class and no register(factory)")
+            for id, cls in classes.items():
+                self.register(cls, id)
+        except (Exception, SystemExit) as error:
+            raise plugins.plugin_error(name, error) from error
+
+    def from_file(
+        self,
+        path: FilePath,
+        *,
+        clock: Clock | None = None,
+        main_tree: str | None = None,
+        blackboard: Blackboard | None = None,
+        host: object = None,
+        substitute: Substitute | None = None,
+    ) -> Tree:
+        """Build a file's main tree, or raise TreeError.
+
+        `blackboard` becomes the root blackboard, and `host` the nodes' `context.host`.
+        `substitute(spec, cls)` returns the class to build each node from.
+        """
+        context = Context(clock, dict(self._enums), host)
+        return self._build(os.fspath(path), None, main_tree, context, blackboard, substitute)
+
+    def from_text(
+        self,
+        xml: str,
+        *,
+        clock: Clock | None = None,
+        main_tree: str | None = None,
+        blackboard: Blackboard | None = None,
+        host: object = None,
+        substitute: Substitute | None = None,
+    ) -> Tree:
+        """Do as `from_file` does, for XML in a string. Includes start from the current folder."""
+        context = Context(clock, dict(self._enums), host)
+        return self._build(TEXT, xml, main_tree, context, blackboard, substitute)
+
+    def check_file(
+        self,
+        path: FilePath,
+        *,
+        main_tree: str | None = None,
+        blackboard: Blackboard | None = None,
+        allow_unknown: bool = False,
+        models: Iterable[FilePath] = (),
+        assumed: Classes | None = None,
+    ) -> list[Problem]:
+        """Return every error and warning in a file, building nothing.
+
+        `blackboard` has the feeds and initial values; None means that they are not known.
+        `models` are palette files that declare further nodes. `assumed` are classes for the IDs
+        that nothing else registers or declares.
+        """
+        catalog = Catalog(self._classes, self._enums, assumed, allow_unknown)
+        return _check(os.fspath(path), None, main_tree, blackboard, catalog, models)
+
+    def check_text(
+        self,
+        xml: str,
+        *,
+        main_tree: str | None = None,
+        blackboard: Blackboard | None = None,
+        allow_unknown: bool = False,
+        models: Iterable[FilePath] = (),
+        assumed: Classes | None = None,
+    ) -> list[Problem]:
+        """Do as `check_file` does, for XML in a string."""
+        catalog = Catalog(self._classes, self._enums, assumed, allow_unknown)
+        return _check(TEXT, xml, main_tree, blackboard, catalog, models)
+
+    def _build(
+        self,
+        file: str,
+        text: str | None,
+        main: str | None,
+        context: Context,
+        blackboard: Blackboard | None,
+        substitute: Substitute | None,
+    ) -> Tree:
+        report, catalog = Report(), Catalog(self._classes, self._enums)
+        board = Blackboard() if blackboard is None else blackboard
+        try:
+            library = Library(file, text, report)
+        except TreeError as error:
+            report.caught(error)
+            report.raise_first_error()
+        main = library.require_main_tree(main)
+        linker = Linker(library, main, catalog, report)
+        NodeChecks(catalog, report, thorough=False).check(linker.specs)
+        report.raise_first_error()
+        return Tree(build(linker.roots[main], catalog.classes, context, board, substitute), main)
+
+
+def _check(
+    file: str,
+    text: str | None,
+    main: str | None,
+    blackboard: Blackboard | None,
+    catalog: Catalog,
+    models: Iterable[FilePath],
+) -> list[Problem]:
+    report = Report()
+    try:
+        for path in models:
+            catalog.declare(Library(os.fspath(path), None, report).models, trusted=True)
+        library = Library(file, text, report, lenient=catalog.allow_unknown)
+        catalog.declare(library.models, trusted=False)
+        main = library.main_tree(main)
+        linker = Linker(library, main, catalog, report)
+        NodeChecks(catalog, report, thorough=True).check(linker.specs)
+    except TreeError as error:
+        report.caught(error)
+    return report.problems()

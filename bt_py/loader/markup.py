@@ -1,0 +1,136 @@
+"""XML text to elements with line numbers, as tolerantly as BehaviorTree.CPP's tinyxml2.
+
+Real trees have raw `&&` and `<` in attributes, `--` in comments and the like. One pass rewrites
+those as standard XML, on the same lines, and the standard parser does the rest.
+"""
+
+from __future__ import annotations
+
+import re
+from xml.parsers import expat
+
+from bt_py.core.context import NodeSpec
+from bt_py.core.errors import TreeError
+from bt_py.loader.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_NODES
+from bt_py.loader.problems import Report
+
+_BARE_AMPERSAND = r"&(?!(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});)"
+# Once an alternative has begun it cannot fail, which keeps the pass linear on any input.
+_MARKUP = re.compile(
+    r"(?P<remark><!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z))"
+    r"|(?P<verbatim><!\[CDATA\[.*?(?:\]\]>|\Z))"
+    r"""|<[^<>"'=]*=[^<>"']*(?:(?:"[^"]*"?|'[^']*'?)[^<>"']*)*"""
+    rf"|(?P<ampersand>{_BARE_AMPERSAND})",
+    re.DOTALL,
+)
+_PLAIN_TAG = re.compile(r"""<[^"'&]*(?:"[^"<&\n\t]*"(?:[\s/][^"'&]*|\Z))*""")
+_VALUE = re.compile(r""""[^"]*"|'[^']*'""")
+_AMPERSAND = re.compile(_BARE_AMPERSAND)
+_ESCAPES = str.maketrans({"<": "&lt;", "\n": "&#10;", "\t": "&#9;"})
+_NOT_UTF8 = re.compile("[\0\ud800-\udfff]")
+
+
+def read_file(path: str) -> str:
+    """Read a file, stopping just past the size limit. Bad bytes matter only outside comments."""
+    try:
+        with open(path, encoding="utf-8", errors="surrogateescape") as file:
+            return file.read(MAX_CHARACTERS + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise TreeError(f"cannot read this file: {reason}", path) from None
+
+
+def _escape_value(match: re.Match[str]) -> str:
+    value = match[0]
+    return _AMPERSAND.sub("&amp;", value).translate(_ESCAPES) + " " + "\n" * value.count("\n")
+
+
+def _standardise(match: re.Match[str]) -> str:
+    text, kind = match[0], match.lastgroup
+    if kind is None:
+        return text if _PLAIN_TAG.fullmatch(text) else _VALUE.sub(_escape_value, text)
+    if kind == "remark":
+        return "\n" * text.count("\n") if text.endswith(("-->", "?>")) else text
+    return "&amp;" if kind == "ampersand" else text
+
+
+class Parser:
+    """Parses the files of one load, which share the limits on size."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._characters = 0
+        self._elements = 0
+
+    def parse(self, text: str, file: str) -> NodeSpec:
+        """Return the top element. Here a spec's `id` is its tag, and its `children` are a list."""
+        self._characters += len(text)
+        if self._characters > MAX_CHARACTERS:
+            raise TreeError(f"too large: the limit is {MAX_CHARACTERS:,} characters", file)
+        text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        text = _MARKUP.sub(_standardise, text)
+        if bad := _NOT_UTF8.search(text):
+            line = text.count("\n", 0, bad.start()) + 1
+            raise TreeError("this is not UTF-8 text; save the file as UTF-8", file, line)
+        return self._read_elements(text, file)
+
+    def _read_elements(self, text: str, file: str) -> NodeSpec:
+        parser = expat.ParserCreate()
+        top: list[NodeSpec] = []
+        opened: list[NodeSpec] = []
+        siblings = [top]
+
+        def refusal(message: str) -> TreeError:
+            return TreeError(message, file, parser.CurrentLineNumber)
+
+        def start(tag: str, attributes: dict[str, str]) -> None:
+            self._elements += 1
+            if self._elements > MAX_NODES:
+                raise refusal(f"too large: the limit is {MAX_NODES:,} elements")
+            if len(opened) >= MAX_DEPTH + 2:
+                raise refusal(f"too deep: nodes may nest {MAX_DEPTH} levels")
+            children: list[NodeSpec] = []
+            element = NodeSpec(tag, attributes, children, file, parser.CurrentLineNumber)
+            siblings[-1].append(element)
+            siblings.append(children)
+            opened.append(element)
+
+        def end(_: str) -> None:
+            siblings.pop()
+            opened.pop()
+
+        def characters(data: str) -> None:
+            if not data.isspace() and (len(opened) < 2 or opened[1].id != "TreeNodesModel"):
+                self._report.error(
+                    opened[-1]._replace(line=parser.CurrentLineNumber),
+                    f"stray text {data.strip()[:40]!r}; a comment is written <!-- like this -->",
+                )
+
+        def doctype(_name: str, _system: object, _public: object, has_definitions: int) -> None:
+            if has_definitions:
+                raise refusal("a DOCTYPE may not define entities or anything else")
+
+        parser.StartElementHandler, parser.EndElementHandler = start, end
+        parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = characters, doctype
+        try:
+            parser.Parse(text, True)
+        except expat.ExpatError as error:
+            raise TreeError(_explain(error, text, opened), file, error.lineno) from None
+        finally:  # the handlers and the parser refer to each other
+            parser.StartElementHandler = parser.CharacterDataHandler = None
+            parser.StartDoctypeDeclHandler = None
+        return top[0]
+
+
+def _explain(error: expat.ExpatError, text: str, opened: list[NodeSpec]) -> str:
+    reason = expat.ErrorString(error.code)
+    if opened and reason in (
+        expat.errors.XML_ERROR_TAG_MISMATCH,
+        expat.errors.XML_ERROR_NO_ELEMENTS,
+    ):
+        return f"bad XML: expected </{opened[-1].id}>, to close the one on line {opened[-1].line}"
+    if not text.strip():
+        return "there is no XML here; a tree file has a <root> with a <BehaviorTree> in it"
+    line = text.split("\n", error.lineno)[error.lineno - 1]
+    near = line[max(error.offset - 30, 0) : error.offset + 20].strip()
+    return f"bad XML: {reason}" + (f", near {near!r}" if near else "")

@@ -1,0 +1,80 @@
+"""Importing a plugin: a Python module, given by its name or as a `.py` file."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import sys
+import traceback
+from types import ModuleType
+
+from bt_py.core.errors import TreeError
+from bt_py.core.node import Node
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
+
+
+def import_plugin(plugin: str) -> ModuleType:
+    """Import a module once. A file can import the modules that lie beside it."""
+    if not plugin.endswith(".py") and os.sep not in plugin:
+        return importlib.import_module(plugin)
+    path = os.path.realpath(plugin)
+    if not path.endswith(".py") or not os.path.isfile(path):
+        raise TreeError("there is no such Python file")
+    folder, name = os.path.split(path.removesuffix(".py"))
+    if folder not in sys.path:
+        sys.path.append(folder)
+    importlib.invalidate_caches()
+    if not name.isidentifier() or _origin(name) != path:
+        name = f"bt_py_plugin_{path.encode(errors='replace').hex()}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None
+        assert spec.loader is not None
+        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _origin(name: str) -> str | None:
+    """Return the file that `import name` would give."""
+    if name in sys.modules:
+        origin = getattr(sys.modules[name], "__file__", None)
+    else:
+        origin = getattr(importlib.util.find_spec(name), "origin", None)
+    return origin and os.path.realpath(origin)
+
+
+def node_classes(module: ModuleType) -> dict[str, type[Node]]:
+    """Return the node classes in a module's `__all__`, or else the public ones that it defines."""
+    listed = getattr(module, "__all__", None)
+    members = vars(module) if listed is None else {name: getattr(module, name) for name in listed}
+    return {
+        name: cls
+        for name, cls in members.items()
+        if isinstance(cls, type) and issubclass(cls, Node)
+        if listed is not None or (cls.__module__ == module.__name__ and not name.startswith("_"))
+    }
+
+
+def plugin_error(plugin: str, error: BaseException) -> TreeError:
+    """Describe a fault in a plugin, at the line of the plugin's own code that was running."""
+    frames = [
+        (frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not frame.f_code.co_filename.startswith((_PACKAGE, "<"))
+        and not frame.f_globals.get("__name__", "").startswith("importlib")
+    ]
+    own = [frame for frame in frames if frame[0] == frames[0][0]]
+    file, line = own[-1] if own else (plugin, 0)
+    reason = error.message if isinstance(error, TreeError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        file, line, reason = error.filename, error.lineno, f"{type(error).__name__}: {error.msg}"
+    elif isinstance(error, ModuleNotFoundError) and not frames:
+        reason = "there is no such module; give a module on PYTHONPATH, or the path of a .py file"
+    return TreeError(f"cannot load the plugin: {reason}", file, line)

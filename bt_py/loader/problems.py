@@ -1,0 +1,85 @@
+"""What is wrong with a tree, collected so that one pass can report all of it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Literal, NamedTuple
+
+from bt_py.core.context import NodeSpec
+from bt_py.core.errors import TreeError, did_you_mean
+
+Severity = Literal["error", "warning"]
+MAX_PROBLEMS = 1000
+
+
+class Problem(NamedTuple):
+    """One error or warning. `line` is 0 if it concerns a whole file."""
+
+    file: str
+    line: int
+    severity: Severity
+    message: str
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return f"{place}: {self.severity}: {self.message}"
+
+
+def label(spec: NodeSpec) -> str:
+    """Name a node in a message: its ID, and its own name or the tree it calls."""
+    name = spec.attributes.get("name") or spec.attributes.get("ID")
+    return f"{spec.id} '{name}'" if name and name != spec.id else spec.id
+
+
+class Report:
+    """Gathers problems, each once. A hopeless file ends the pass with a TreeError."""
+
+    def __init__(self) -> None:
+        self._found: dict[Problem, str] = {}
+        self._errors = 0
+        self._comparisons_left = 30_000
+
+    def add(self, severity: Severity, spec: NodeSpec, message: str) -> None:
+        """Record a problem of one node or element."""
+        if severity == "warning" and len(self._found) >= MAX_PROBLEMS:
+            return
+        node = label(spec)
+        problem = Problem(spec.file, spec.line, severity, f"{node}: {message}")
+        self._errors += severity == "error"
+        if self._errors > MAX_PROBLEMS:
+            raise TreeError(f"stopped after {MAX_PROBLEMS} errors", spec.file, spec.line)
+        self._found[problem] = node
+
+    def error(self, spec: NodeSpec, message: str) -> None:
+        """Record a mistake."""
+        self.add("error", spec, message)
+
+    def warn(self, spec: NodeSpec, message: str) -> None:
+        """Record something that is allowed, but is unlikely to do what its author meant."""
+        self.add("warning", spec, message)
+
+    def caught(self, error: TreeError) -> None:
+        """Record an error that was raised."""
+        self._found[Problem(error.file, error.line, "error", error.message)] = ""
+
+    def hint(self, word: str, choices: Collection[str]) -> str:
+        """Suggest a spelling, until a file with a flood of mistakes has made that too slow."""
+        self._comparisons_left -= len(choices)
+        return did_you_mean(word, choices) if self._comparisons_left > 0 else ""
+
+    def problems(self) -> list[Problem]:
+        """Return everything found, file by file and line by line."""
+        files = dict.fromkeys(problem.file for problem in self._found)
+        order = {file: place for place, file in enumerate(files)}
+        return sorted(self._found, key=lambda problem: (order[problem.file], problem.line))
+
+    def raise_first_error(self) -> None:
+        """Raise the first error, if there is one, saying how many follow."""
+        errors = [problem for problem in self.problems() if problem.severity == "error"]
+        if errors:
+            first, more = errors[0], len(errors) - 1
+            node = self._found[first]
+            message = first.message.removeprefix(f"{node}: ")
+            if more:
+                message += f" (and {more} more error{'s' * (more > 1)}: see `bt_py check`)"
+            raise TreeError(message, first.file, first.line, node)
