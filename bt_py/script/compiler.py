@@ -22,6 +22,8 @@ from bt_py.script.tokens import Mistake, quote
 MAX_NESTING = 64
 
 _NESTING = ("group", "unary", "choice", "assignment")
+_IS_TEXT = "type({0}) is str"
+_IS_NUMBER = "(type({0}) is float or type({0}) is int or type({0}) is bool)"
 _EQUAL = "({a} == {b} or type({a}) is not str and -2**-23 <= {a} - {b} <= 2**-23)"
 _TEMPLATE = """\
 def bind(text, enums, {operands}):
@@ -149,7 +151,7 @@ class Shape:
         if name[0] in _LITERALS:
             return _Value(name, _LITERALS[name[0]])
         if name[0] == "f":
-            return self._store(slot, f"read(*{name})", _Kind.ANY)
+            return self._store(slot, f"read({name}[0], {name}[1])", _Kind.ANY)
         value = self._store(slot, f"{name}.value", _Kind.ANY)
         self._emit(f"if {value.name} is MISSING: {value.name} = read({name})")
         return value
@@ -203,14 +205,16 @@ class Shape:
 
     def _keep(self, slot: int, value: _Value) -> _Value:
         """Put a value in a slot, as scripts see it."""
-        return self._store(slot, _data(value), _Kind.REAL if value.kind is _Kind.TEST else value.kind)
+        return self._store(
+            slot, _data(value), _Kind.REAL if value.kind is _Kind.TEST else value.kind
+        )
 
     def _compare(self, slot: int, left: _Value, symbol: str, right: _Value) -> _Value:
         left = self._keep(slot, left) if left.kind is _Kind.TEST else left
         right = self._keep(slot + 1, right) if right.kind is _Kind.TEST else right
         texts = _Kind.TEXT in (left.kind, right.kind)
         ready = " and ".join(
-            f"type({name}) is str" if texts else f"(type({name}) is float or type({name}) is int)"
+            (_IS_TEXT if texts else _IS_NUMBER).format(name)
             for name, kind in (left, right)
             if kind not in ((_Kind.TEXT,) if texts else _NUMBERS)
         )
@@ -237,15 +241,15 @@ class Shape:
             why = "fields are read-only" if entry[0] == "f" else "to compare, write '=='"
             raise self._mistake(f"{{found}} needs a key on its left; {why}", symbol)
         self.targets.add(entry)
+        self._emit(f"if {entry}.value is MISSING: check_empty({entry}, '{symbol}')")
         value = yield source, slot + 1
         old = self._store(slot, f"{entry}.value", _Kind.ANY)
-        self._emit(f"if {old.name} is MISSING: {old.name} = held({entry}, '{symbol}')")
         if symbol not in (":=", "="):
             self.updated.add(entry)
             value = self._operate(slot + 1, old, symbol[0], value)
         new = self._keep(slot + 1, value).name
         self._emit(
-            f"if type({new}) is not float or type({old.name}) is not float:"
+            f"if type({new}) is not type({old.name}):"
             f" {new} = kept({old.name}, {new}, {entry}.key, enums)"
         )
         self._emit(f"{entry}.set({new})")

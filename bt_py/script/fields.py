@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import types
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from enum import Enum
 from functools import lru_cache
 from numbers import Number
 from typing import Any
@@ -17,7 +18,6 @@ _MACHINERY: tuple[Any, ...] = (
     Callable, Iterator, AsyncIterator, Awaitable,
     types.ModuleType, types.FrameType, types.CodeType, types.TracebackType, types.CellType,
 )  # fmt: skip
-_WORDS = {"and": "&&", "or": "||", "not": "!"}
 
 _Reader = Callable[[Any, str, Any], Any]
 
@@ -28,8 +28,7 @@ def read(entry: Entry, fields: tuple[str, ...] = ()) -> Any:
     if value is MISSING:
         value = entry.get()
         if value is MISSING:
-            hint = f"; did you mean '{_WORDS[entry.key]}'?" if entry.key in _WORDS else ""
-            raise TreeError(f"'{entry.key}' has no value{hint}")
+            raise TreeError(f"'{entry.key}' has no value")
     if fields:
         value = _follow(value, entry.key, fields)
     if (type(value) is not float or value != value) and isinstance(entry, Feed):
@@ -39,7 +38,8 @@ def read(entry: Entry, fields: tuple[str, ...] = ()) -> Any:
 
 def _follow(value: Any, key: str, fields: tuple[str, ...]) -> Any:
     reader = _reader(type(value))
-    for depth, field in enumerate(fields):
+    depth = 0
+    for field in fields:
         try:
             found = MISSING if reader is None else reader(value, field, MISSING)
         except NoData:
@@ -47,22 +47,26 @@ def _follow(value: Any, key: str, fields: tuple[str, ...]) -> Any:
         except Exception as error:  # from a property, which is the user's own code
             path = ".".join((key, *fields[: depth + 1]))
             raise TreeError(f"reading '{path}' raised {type(error).__name__}: {error}") from error
-        if found is MISSING or (reader := _reader(type(found))) is None:
+        reader = _from_scalar if type(found) is float else _reader(type(found))
+        if found is MISSING or reader is None:
             raise TreeError(_why_not(value, ".".join((key, *fields[:depth])), field, found))
         value = found
+        depth += 1  # noqa: SIM113 - enumerate is slower
     return value
 
 
-@lru_cache(maxsize=1024)
-def _reader(kind: Any) -> _Reader | None:
+def _choose_reader(kind: type) -> _Reader | None:
     """Return how to read a field of such an object, or None if scripts must not reach it."""
     if issubclass(kind, _MACHINERY):
         return None
     if issubclass(kind, Mapping):
         return _from_mapping
-    if issubclass(kind, str | Number) or (kind.__module__ == "numpy" and not _is_list(kind)):
+    if issubclass(kind, str | Number | Enum) or (kind.__module__ == "numpy" and not _is_list(kind)):
         return _from_scalar
     return _from_list if _is_list(kind) else getattr
+
+
+_reader: Callable[[type], _Reader | None] = lru_cache(maxsize=1024)(_choose_reader)
 
 
 def _is_list(kind: type) -> bool:

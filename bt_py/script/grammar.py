@@ -42,6 +42,7 @@ AMPERSAND: "&"
 OPEN: "("
 %ignore " "
 """
+_CLOSERS = {"(": ")", "?": ":"}
 
 
 @cache
@@ -58,12 +59,22 @@ def syntax_tree(shape: str) -> Any:
     try:
         return _parser().parse(shape)
     except UnexpectedToken as error:
-        token = error.token
-        possible = error.interactive_parser.accepts()
-        closers = [text for name, text in (("RPAR", "')'"), ("COLON", "':'")) if name in possible]
-        wanted = " or ".join(["an operator", *closers]) if "AND" in possible else "a value"
-        index = len(shape.split()) if token.type == "$END" else token_index(shape, token)
-        raise Mistake(f"found {{found}}, expected {wanted}", index) from None
+        words = shape.split()
+        index = len(words) if error.token.type == "$END" else token_index(shape, error.token)
+        raise Mistake(f"found {{found}}, expected {_wanted(words[:index])}", index) from None
+
+
+def _wanted(words: list[str]) -> str:
+    """Say what may follow the start of a shape."""
+    if not words or not (words[-1].isalnum() or words[-1] == ")"):
+        return "a value"
+    closers = []
+    for word in words:
+        if word in _CLOSERS:
+            closers.append(_CLOSERS[word])
+        elif word in _CLOSERS.values():
+            closers.pop()
+    return f"an operator or '{closers[-1]}'" if closers else "an operator"
 
 
 def token_index(shape: str, token: Any) -> int:

@@ -66,7 +66,8 @@ class ScriptInput(Input[Callable[[], Any]]):
             if type(held) is not str or held != text:
                 if held is MISSING:
                     raise TreeError(f"port '{self.name}' reads '{entry.key}', which has no value")
-                run, text = self._runner(node, self._convert(node, held)), held
+                program: Any = self._convert(node, held)
+                run, text = self._runner(node, program), held
             return run()
 
         return follow

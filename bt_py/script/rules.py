@@ -12,11 +12,10 @@ from bt_py.core.blackboard import MISSING, Entry
 from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.core.feed import Feed
 from bt_py.core.values import Enums, is_numpy_bool, parse_number, port_type
-from bt_py.script.tokens import MAX_INTEGER
+from bt_py.script.tokens import BOOLEANS, MAX_INTEGER
 
 MAX_TEXT = 65_536
-
-_BOOLEANS = {"true": 1.0, "false": 0.0}
+_SCALARS = frozenset({float, int, str})
 
 
 def describe(value: Any) -> str:
@@ -37,11 +36,13 @@ def _refuse(wanted: str, value: Any) -> NoReturn:
 def plain(value: Any) -> Any:
     """Return the int, float or str that a value stands for; any other object as it is."""
     kind = type(value)
-    if kind is float or kind is int or kind is str:
+    if kind in _SCALARS:
         return value
+    if kind is bool:
+        return 1 if value else 0
     if isinstance(value, Enum):
         return plain(value.value)
-    if kind is bool or isinstance(value, Integral) or is_numpy_bool(value):
+    if isinstance(value, Integral) or is_numpy_bool(value):
         return int(value)
     if isinstance(value, Real):
         return float(value)
@@ -61,13 +62,9 @@ def number(value: Any, symbol: str) -> int | float:
 def whole(value: Any, symbol: str) -> int:
     """Return the operand of a bit operator; only `~` drops a fraction."""
     found = number(value, symbol)
-    if not _fits(found) or (symbol != "~" and found % 1):
+    if not -MAX_INTEGER - 1 <= found <= MAX_INTEGER or (symbol != "~" and found % 1):
         _refuse(f"'{symbol}' needs a whole number of at most 64 bits", value)
     return int(found)
-
-
-def _fits(value: float) -> bool:
-    return -MAX_INTEGER - 1 <= value <= MAX_INTEGER
 
 
 def truth(value: Any) -> bool | None:
@@ -82,11 +79,12 @@ def truth(value: Any) -> bool | None:
 
 def nonzero(value: Any, symbol: str) -> bool:
     """Return the test of `!` or `?:`. The latter also takes a number written as text."""
-    written = parse_number(value) if symbol == "?" and isinstance(value, str) else None
-    found = number(value, symbol) if written is None else written
-    if found != found:
+    if type(value) is not float and type(value) is not int:
+        written = parse_number(value) if symbol == "?" and isinstance(value, str) else None
+        value = number(value, symbol) if written is None else written
+    if value != value:
         undecided()
-    return found != 0
+    return bool(value)
 
 
 def undecided() -> NoReturn:
@@ -95,7 +93,7 @@ def undecided() -> NoReturn:
 
 
 def _from_text(text: str, enums: Enums) -> float:
-    found = enums.get(text, _BOOLEANS.get(text.lower()))
+    found = enums.get(text, BOOLEANS.get(text.lower()))
     if found is None:
         found = parse_number(text)
     if found is None:
@@ -105,18 +103,28 @@ def _from_text(text: str, enums: Enums) -> float:
 
 def comparable(left: Any, right: Any, enums: Enums) -> tuple[Any, Any]:
     """Return the operands of a comparison as two numbers or two strings."""
-    left, right = _member_named(left, right), _member_named(right, left)
+    left, right = _member_named(left, right, enums), _member_named(right, left, enums)
     pair = plain(left), plain(right)
     if type(pair[0]) is str and type(pair[1]) is str:
         return pair
     return _compared_number(pair[0], enums), _compared_number(pair[1], enums)
 
 
-def _member_named(value: Any, other: Any) -> Any:
-    """Read text as a member's name if it is compared with a member of the same enum."""
-    if type(value) is str and isinstance(other, Enum):
-        return type(other).__members__.get(value, value)
-    return value
+def _member_named(value: Any, other: Any, enums: Enums) -> Any:
+    """Read text as a member's name if it is compared with a member of an enum."""
+    if type(value) is not str or not isinstance(other, Enum):
+        return value
+    members = type(other).__members__
+    if value in members or type(other.value) is str or parse_number(value) is not None:
+        return members.get(value, value)
+    return _member(type(other), value, enums)
+
+
+def _member(cls: type[Enum], value: Any, enums: Enums) -> Enum:
+    try:
+        return port_type(cls).convert(value, enums)
+    except ValueError as error:
+        raise TreeError(f"not a {cls.__name__}: {error}") from None
 
 
 def _compared_number(value: Any, enums: Enums) -> Any:
@@ -160,40 +168,47 @@ def _printed(value: Any) -> str:
     return str(value)
 
 
-def held(entry: Entry, symbol: str) -> Any:
-    """Return the value that an assignment replaces. Only `:=` may find MISSING."""
+def check_empty(entry: Entry, symbol: str) -> None:
+    """Refuse an assignment to an entry with no value of its own, unless it may create one."""
     if isinstance(entry, Feed):
         entry.set(MISSING)  # which refuses, with or without data
-    value = entry.get()
-    if value is MISSING and symbol != ":=":
-        raise TreeError(f"'{symbol}' cannot create '{entry.key}'; use ':=' for that")
-    return value
+    if symbol != ":=" and entry.get() is MISSING:
+        raise TreeError(f"'{entry.key}' has no value for '{symbol}' to change; ':=' creates one")
 
 
 def kept(old: Any, new: Any, key: str, enums: Enums) -> Any:
     """Return what an entry that holds `old` stores for `new`. An entry keeps its kind."""
-    if old is MISSING or old is None:
-        return new
-    if isinstance(old, Enum):
-        try:
-            return port_type(type(old)).convert(new, enums)
-        except ValueError as error:
-            raise TreeError(f"'{key}' holds a {type(old).__name__}: {error}") from None
-    kind, value = type(plain(old)), plain(new)
-    if kind is str:
-        if type(value) is str or isinstance(new, Enum):
-            return new.name if isinstance(new, Enum) else value
-        _refuse(f"'{key}' holds text", new)
-    if kind is not float and kind is not int:
-        if type(value) in (float, int, str):
-            _refuse(f"'{key}' holds {describe(old)}", new)
-        return new
+    kind = type(old)
+    if kind is not float and kind is not int and kind is not bool:
+        if old is MISSING or old is None:
+            return new
+        if isinstance(old, Enum):
+            return _member(kind, new, enums)
+        kind = bool if is_numpy_bool(old) else type(plain(old))
+        if kind is not float and kind is not int and kind is not bool:
+            return _kept_other(old, new, key)
+    value = new if type(new) is float else plain(new)
     if type(value) is str:
-        kind, value = float, _from_text(value, enums)
+        value = _from_text(value, enums)
+        kind = bool if kind is bool and value in (0, 1) else float
     elif type(value) is not float and type(value) is not int:
         _refuse(f"'{key}' holds a number", new)
-    if value in (0, 1) and (type(old) is bool or is_numpy_bool(old)):
-        return bool(value)
-    if kind is int and type(value) is float and (not _fits(value) or value % 1):
-        _refuse(f"'{key}' holds an integer (start it as a real, such as 1.0, to lift that)", new)
-    return kind(value)
+    if kind is float:
+        return float(value)
+    if type(value) is float and not (value.is_integer() and abs(value) < 2.0**64):
+        _refuse(f"'{key}' holds an integer (for a real, start it as 1.0 rather than 1)", new)
+    return value == 1 if kind is bool and 0 <= value <= 1 else int(value)
+
+
+def _kept_other(old: Any, new: Any, key: str) -> Any:
+    """Text stays text, and an object may become any other but a number or text."""
+    value = plain(new)
+    if not isinstance(old, str):
+        if type(value) in _SCALARS:
+            _refuse(f"'{key}' holds {describe(old)}", new)
+        return new
+    if isinstance(new, Enum):
+        return new.name
+    if type(value) is not str:
+        _refuse(f"'{key}' holds text", new)
+    return value

@@ -13,20 +13,25 @@ from typing import Any, NamedTuple
 
 MAX_LENGTH = 20_000
 MAX_INTEGER = 2**63 - 1
+BOOLEANS = {"true": 1.0, "false": 0.0}
 
+# A letter, a digit, `_`, or anything beyond ASCII but space; `_name` sorts out the latter.
 _LETTER = r"[^\s\x00-\x2f\x3a-\x40\x5b-\x5e`\x7b-\x7f]"
+_PYTHON_WORD = rf"(?:and|or|not)(?!{_LETTER})(?=\s*(?:{_LETTER}|[('@]|!(?!=)))"
 _TOKEN = re.compile(
     rf"""(\.\.|&&|\|\||[-+*/:=!<>]=|[-+*/=<>!~&|^?:;()])
     |([0-9](?:[eE][-+](?=[0-9])|{_LETTER}|\.(?!\.))*)
-    |(@?{_LETTER}+(?:\.{_LETTER}+)*)
+    |((?!{_PYTHON_WORD})@?{_LETTER}+(?:\.{_LETTER}+)*)
     |('[^']*')
-    |(\S)""",
+    |({_PYTHON_WORD}|\S)""",
     re.VERBOSE,
 )
 _INTEGER = re.compile(r"0*([0-9]+)|0[xX]([0-9a-fA-F]+)")
 _REAL = re.compile(r"[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
-_BOOLEANS = {"true": 1.0, "false": 0.0}
 _STRAY = {
+    "and": "found 'and', which is written '&&'",
+    "or": "found 'or', which is written '||'",
+    "not": "found 'not', which is written '!'",
     "'": "found text with no closing quote",
     '"': "found a double quote; text goes in single quotes, as in 'text'",
     "{": "found '{'; a script names a key without braces",
@@ -112,8 +117,8 @@ def _number(word: str, index: int) -> tuple[str, float]:
 
 
 def _name(word: str, index: int) -> tuple[str, Name | float]:
-    if word in _BOOLEANS:
-        return "r", _BOOLEANS[word]
+    if word in BOOLEANS:
+        return "r", BOOLEANS[word]
     if not word.isascii() and not f"_{word.lstrip('@').replace('.', '')}".isidentifier():
         raise Mistake("found {found}, which is neither a name nor an operator", index)
     if "." not in word:

@@ -8,9 +8,7 @@ from bt_py import Blackboard, TreeError
 from bt_py.script import ScriptError, parse
 from support.shared import shared
 
-CASES = [
-    json.loads(line) for line in shared("conformance/scripts.jsonl").read_text().splitlines()
-]
+CASES = [json.loads(line) for line in shared("conformance/scripts.jsonl").read_text().splitlines()]
 
 
 def typed(value):

@@ -1,0 +1,130 @@
+"""What parses, what a mistake is told, and the limits."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from bt_py import TreeError
+from bt_py.script import ScriptError, parse
+from support.shared import ROOT
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("", "column 1: found the end, expected a value"),
+        ("x >  ", "column 4: found the end, expected a value"),
+        ("x > * 2", "column 5: found '*', expected a value"),
+        ("(x > 1", "column 7: found the end, expected an operator or ')'"),
+        ("x ? 1", "found the end, expected an operator or ':'"),
+        ("(" + "1 + " * 4000 + "1", "expected an operator or ')'"),
+        ("x + 1)", "column 6: found ')', expected an operator"),
+        ("x := 1;\r\ny := %", "line 2, column 6: found '%'"),
+        ("s == 'open", "column 6: found text with no closing quote"),
+        ('s == "a"', "text goes in single quotes"),
+        ("{x} > 1", "without braces"),
+        ("ranges[0]", "ranges.0"),
+        ("x > .5", "as in 0.5"),
+        ("x > 5abc", "found '5abc', expected a number"),
+        ("99999999999999999999", "too large"),
+        ("9" * 5000, "too large"),
+        ("1e999", "too large"),
+        ("x > 1 and y < 2", "column 7: found 'and', which is written '&&'"),
+        ("a or (b)", "'||'"),
+        ("not done", "'!'"),
+        ("x + 1 = 2", "column 7: '=' needs a key on its left; to compare, write '=='"),
+        ("pose.x := 2", "fields are read-only"),
+        ("pose.__class__", "cannot start with '_'"),
+        ("x ≥ 1", "found '≥'"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_mistake_is_named(code, message):
+    with pytest.raises(ScriptError, match=re.escape(message)):
+        parse(code)
+
+
+def test_names_may_start_like_python_words(run):
+    assert run("order + note + android + or", order=1, note=2, android=3, **{"or": 4}) == 10
+
+
+def test_any_script_of_writing(run, board):
+    assert run("速度 := 2; गति := 'तेज़'; größe := गति .. 速度") == "तेज़2"
+    assert set(board) == {"速度", "गति", "größe"}
+
+
+def test_text_stays_text(run):
+    text = '{0} "); import os #\\\n'
+    assert run(f"'{text}'") == text
+
+
+def test_capitalised_booleans(run, holds):
+    assert holds("True") is True
+    assert holds("False || FALSE") is False
+    assert run("x := True; x == true && TRUE") == 1
+    assert holds("s == True", s="True")
+
+
+def test_reads_and_writes():
+    program = parse("a := pose.position.x + RED; @b += c; d = True; RED := a")
+    assert program.reads({"RED": 1}) == ("pose", "@b", "c", "a")
+    assert program.writes() == ("a", "@b", "d", "RED")
+
+
+def test_scripts_of_one_shape_keep_their_own_operands(run):
+    assert [run("a + 1", a=1), run("b + 5", b=2), run("a + 1")] == [2, 7, 2]
+
+
+@pytest.mark.parametrize(
+    "nest",
+    [
+        lambda n: "(" * n + "1" + ")" * n,
+        lambda n: "-" * n + "1",
+        lambda n: "x := " * n + "1",
+        lambda n: "0 ? 0 : " * n + "1",
+        lambda n: "1 ? " * n + "1" + " : 0" * n,
+        lambda n: "0 < 1 <= (" * n + "1" + ")" * n,
+    ],
+)
+def test_nesting_limit(nest, run):
+    assert run(nest(64)) == 1
+    for depth in (65, 1500):
+        with pytest.raises(ScriptError, match="nested 64 levels"):
+            parse(nest(depth))
+
+
+def test_length_limit(run):
+    assert run("1".ljust(20_000)) == 1
+    with pytest.raises(ScriptError, match="20000 characters"):
+        parse("1".ljust(20_001))
+
+
+def test_built_text_limit(run, board):
+    with pytest.raises(TreeError, match="at most 65536 characters"):
+        run("s += s;" * 100, s="x")
+    assert len(board["s"]) == 65_536
+
+
+@pytest.mark.parametrize("joint", [" && ", " || ", " == ", " * ", " | ", "; "])
+def test_flat_chains_are_not_nesting(joint, holds):
+    assert holds(joint.join(["x"] * 500), x=1.0) is True
+
+
+def test_lark_is_loaded_by_the_first_script_even_deep_in_a_tick():
+    program = """
+import sys
+from bt_py import Blackboard
+from bt_py.script import parse
+assert "lark" not in sys.modules
+
+def descend(frames):
+    if frames:
+        return descend(frames - 1)
+    code = "1 ? " * 64 + " && ".join(["1"] * 500) + " : 0" * 64
+    return parse(code).bind_condition(Blackboard(), {})()
+
+assert descend(850) is True
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)
