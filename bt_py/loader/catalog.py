@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from bt_py.core.context import NodeSpec
 from bt_py.core.node import Node
 from bt_py.core.values import Enums
 from bt_py.loader.format3_nodes import FORMAT3_NODES
 from bt_py.loader.palette import stand_in
+from bt_py.nodes import BUILT_IN, navigation
 
 Classes = Mapping[str, type[Node]]
+STANDARD_NODES = frozenset(
+    name for name, cls in BUILT_IN.items() if cls.__module__ != navigation.__name__
+) - {"RateController", "Loop", "IsDataFresh", "WaitForMessage"}
+"""The built-in nodes that BehaviorTree.CPP has too."""
 
 
 class Catalog:
@@ -33,7 +37,7 @@ class Catalog:
         self.classes: dict[str, type[Node]] = {**(assumed or {}), **self.registered}
         self.tags: dict[str, str] = {}
         """The kinds that the trees themselves give, as in `<Action ID="...">`."""
-        self.declared: dict[str, Any] = {}
+        self.declared: dict[str, bool] = {}
         """The IDs that a palette declares, each with whether that palette is to be trusted."""
 
     def declare(self, models: Iterable[NodeSpec], trusted: bool) -> None:
@@ -44,6 +48,11 @@ class Catalog:
                 cls = stand_in(model, self.classes.get(name), name in self.registered)
                 if cls is not None:
                     self.classes[name], self.declared[name] = cls, trusted
+
+    def is_exact(self, name: str) -> bool:
+        """Tell whether this ID's class is the real one, whose ports say all that it does."""
+        guessed = self.allow_unknown and name not in self.registered
+        return name in self.classes and name not in self.declared and not guessed
 
     def kind(self, spec: NodeSpec) -> str:
         """Return a node's kind, going by its shape if nothing declares it."""

@@ -15,6 +15,7 @@ from bt_py.core.node import Node
 from bt_py.core.tree import Tree
 from bt_py.loader.building import Substitute, build
 from bt_py.loader.catalog import Catalog, Classes
+from bt_py.loader.keys import KeyFlow
 from bt_py.loader.library import KINDS, TEXT, Library
 from bt_py.loader.linking import Linker
 from bt_py.loader.node_checks import NodeChecks
@@ -161,15 +162,13 @@ class Factory:
     ) -> Tree:
         report, catalog = Report(), Catalog(self._classes, self._enums)
         board = Blackboard() if blackboard is None else blackboard
-        try:
+        with report.raising():
             library = Library(file, text, report)
-        except TreeError as error:
-            report.caught(error)
-            report.raise_first_error()
-        main = library.require_main_tree(main)
-        linker = Linker(library, main, catalog, report)
-        NodeChecks(catalog, report, thorough=False).check(linker.specs)
-        report.raise_first_error()
+            main = library.require_main_tree(main)
+            linker = Linker(library, main, catalog, report)
+            NodeChecks(catalog, report, thorough=False).check(linker.specs)
+            if board.feeds and main in linker.roots:
+                KeyFlow(linker.roots[main], board, catalog, report).check_feeds()
         return Tree(build(linker.roots[main], catalog.classes, context, board, substitute), main)
 
 
@@ -181,15 +180,6 @@ def _check(
     catalog: Catalog,
     models: Iterable[FilePath],
 ) -> list[Problem]:
-    report = Report()
-    try:
-        for path in models:
-            catalog.declare(Library(os.fspath(path), None, report).models, trusted=True)
-        library = Library(file, text, report, lenient=catalog.allow_unknown)
-        catalog.declare(library.models, trusted=False)
-        main = library.main_tree(main)
-        linker = Linker(library, main, catalog, report)
-        NodeChecks(catalog, report, thorough=True).check(linker.specs)
-    except TreeError as error:
-        report.caught(error)
-    return report.problems()
+    from bt_py.loader.checking import check
+
+    return check(file, text, main, blackboard, catalog, map(os.fspath, models))

@@ -37,9 +37,9 @@ class _BlackboardCheck(Decorator):
 
     def tick(self) -> Status:
         first, second = self.first, self.second
-        if first is not None and second is not None:
-            if abs(first - second) <= 2**-23 if isinstance(first, float) else first == second:
-                return self.child.execute()
+        reals = isinstance(first, float) and isinstance(second, float)
+        if first is not None and (first == second or (reals and abs(first - second) <= 2**-23)):
+            return self.child.execute()
         self.child.halt()
         if self.return_on_mismatch is FAILURE:
             return self.fail(f"{first!r} is not {second!r}")

@@ -36,7 +36,7 @@ class Library:
         self._seen: set[str] = set()
         self.root = self._read(file, text, ())
 
-    def main_tree(self, chosen: str | None) -> str | None:
+    def main_tree(self, chosen: str | None, required: bool = False) -> str | None:
         """Return the ID of the tree to run, or None if the file does not single one out."""
         name = chosen or self.root.attributes.get("main_tree_to_execute")
         if not name:
@@ -46,14 +46,17 @@ class Library:
         if name in self.trees:
             return name
         hint = self._report.hint(name, self.trees) or f"; {self._choices()}"
-        self._report.error(self.root, f"the main tree '{name}' does not exist{hint}")
+        problem = f"the main tree '{name}' does not exist{hint}"
+        if required:
+            raise TreeError(problem, self.root.file, self.root.line)
+        if self.complete:
+            self._report.error(self.root, problem)
         return None
 
     def require_main_tree(self, chosen: str | None) -> str:
         """Return the ID of the tree to run, or raise."""
-        name = self.main_tree(chosen)
+        name = self.main_tree(chosen, required=True)
         if name is None:
-            self._report.raise_first_error()
             advice = "; name one with main_tree, or main_tree_to_execute on <root>" * bool(
                 self.trees
             )

@@ -91,7 +91,8 @@ class Linker:
         name, attributes, children, file, line = spec
         if name in KINDS and name != "SubTree" and attributes.get("ID"):
             attributes = dict(attributes)
-            self._catalog.tags[attributes["ID"]], name = name, attributes.pop("ID")
+            name = attributes.pop("ID")
+            self._catalog.tags[name] = spec.id
         if attributes:
             self._characters += sum(map(len, attributes.values())) + len(attributes)
             if "=" in attributes.values() and name != "SubTree":

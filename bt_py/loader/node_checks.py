@@ -16,7 +16,7 @@ from bt_py.loader.library import KINDS
 from bt_py.loader.problems import Report
 from bt_py.loader.remapping import TRUTH
 from bt_py.nodes.controls import Parallel, ParallelAll
-from bt_py.script import ScriptError, parse
+from bt_py.script import parse
 
 CONDITIONS = (*PRE_CONDITIONS, *POST_CONDITIONS)
 _SPECIAL = {name[1:].casefold(): name for name in (*CONDITIONS, "_autoremap")}
@@ -80,7 +80,7 @@ class NodeChecks:
         self, spec: NodeSpec, cls: type[Node] | None, name: str, text: str
     ) -> str | None:
         """Say what is wrong with one attribute, if anything is."""
-        port = cls and cls.find_port(name)
+        port = cls.find_port(name) if cls else None
         try:
             if port:
                 port.check(text, self._catalog.enums)
@@ -93,7 +93,7 @@ class NodeChecks:
                     raise ValueError(f"expected {' or '.join(ON_RESUME)}, got '{text}'")
             else:
                 return self._other_attribute(spec, cls, name)
-        except (ValueError, ScriptError, TreeError) as error:
+        except (ValueError, TreeError) as error:
             return f"port '{name}': {error}" if port else f"{name}: {error}"
         except Exception as error:  # from the `from_text` of a user's type
             return f"port '{name}': {type(error).__name__}: {error}"

@@ -42,10 +42,10 @@ def outline_text(
 
 def _outline(file: str, text: str | None, main: str | None, classes: Classes | None) -> Outline:
     report = Report()
-    library = Library(file, text, report, lenient=True)
     catalog = Catalog(BUILT_IN, {}, classes, allow_unknown=True)
-    catalog.declare(library.models, trusted=False)
-    main = library.require_main_tree(main)
-    linker = Linker(library, main, catalog, report)
-    report.raise_first_error()
+    with report.raising():
+        library = Library(file, text, report, lenient=True)
+        catalog.declare(library.models, trusted=False)
+        main = library.require_main_tree(main)
+        linker = Linker(library, main, catalog, report)
     return Outline(main, linker.roots[main], {spec.id: catalog.kind(spec) for spec in linker.specs})

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 from bt_py.core.context import NodeSpec
@@ -22,7 +23,16 @@ class Problem(NamedTuple):
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.line else self.file
-        return f"{place}: {self.severity}: {self.message}"
+        return printable(f"{place}: {self.severity}: {self.message}")
+
+
+def printable(text: str) -> str:
+    """Put text from a file on one line, with nothing in it that a terminal would act on."""
+    if text.isprintable():
+        return text
+    return "".join(
+        each if each.isprintable() else repr(each)[1:-1] for each in " ".join(text.split())
+    )
 
 
 def label(spec: NodeSpec) -> str:
@@ -73,8 +83,13 @@ class Report:
         order = {file: place for place, file in enumerate(files)}
         return sorted(self._found, key=lambda problem: (order[problem.file], problem.line))
 
-    def raise_first_error(self) -> None:
-        """Raise the first error, if there is one, saying how many follow."""
+    @contextmanager
+    def raising(self) -> Iterator[None]:
+        """End a block by raising the first error reported or raised in it, counting the rest."""
+        try:
+            yield
+        except TreeError as error:
+            self.caught(error)
         errors = [problem for problem in self.problems() if problem.severity == "error"]
         if errors:
             first, more = errors[0], len(errors) - 1

@@ -1,0 +1,57 @@
+"""What several commands share: their options, the nodes they know, and how errors look."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from bt_py.core.errors import TreeError
+from bt_py.core.node import Node
+from bt_py.loader import Factory, Problem
+from bt_py.nodes import BUILT_IN
+
+if TYPE_CHECKING:
+    Subparsers = argparse._SubParsersAction[argparse.ArgumentParser]
+
+
+def add_plugin_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--plugin`."""
+    parser.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="a Python module or .py file with node classes; may be repeated",
+    )
+
+
+def add_main_tree_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--main-tree`."""
+    parser.add_argument(
+        "--main-tree", metavar="ID", help="which of the file's trees is the main one"
+    )
+
+
+def make_factory(plugins: Iterable[str]) -> Factory:
+    """Return a factory with these plugins loaded."""
+    factory = Factory()
+    for plugin in plugins:
+        factory.load_plugin(plugin)
+    return factory
+
+
+def robot_nodes() -> dict[str, type[Node]]:
+    """Return the ROS and Nav2 nodes, by ID. Their ports are known without ROS."""
+    from bt_py import ros
+
+    factory = Factory()
+    ros.register(factory)
+    return {name: cls for name, cls in factory.node_classes.items() if name not in BUILT_IN}
+
+
+def print_error(error: TreeError) -> None:
+    """Print an error in the form that `check` uses."""
+    message = ": ".join(filter(None, (error.node, error.message)))
+    print(Problem(error.file or "bt_py", error.line, "error", message), file=sys.stderr)

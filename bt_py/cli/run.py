@@ -1,0 +1,120 @@
+"""`bt_py run`: tick a tree to its end, without ROS."""
+
+from __future__ import annotations
+
+import argparse
+import signal
+import sys
+import time
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING
+
+from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory, robot_nodes
+from bt_py.core.blackboard import Blackboard
+from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_py.core.tree import Tree
+from bt_py.core.values import parse_number, read_json
+from bt_py.loader.problems import printable
+
+if TYPE_CHECKING:
+    from bt_py.cli.common import Subparsers
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    """Declare the command."""
+    about = "run a tree without ROS; exit 0 on SUCCESS, 1 on FAILURE or SKIPPED, 2 on an error"
+    parser = subparsers.add_parser("run", help=about, description=about)
+    parser.add_argument("file", metavar="FILE")
+    add_plugin_option(parser)
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=_assignment,
+        metavar="KEY=VALUE",
+        help="an initial value: a number, true, false, json:... or text; may be repeated",
+    )
+    parser.add_argument(
+        "--tick-rate", type=_rate, default=20.0, metavar="HZ", help="at most 1000; default: 20"
+    )
+    add_main_tree_option(parser)
+    parser.set_defaults(run=run)
+
+
+def _assignment(text: str) -> tuple[str, object]:
+    key, equals, value = text.partition("=")
+    key = key.strip().removesuffix(":")  # ROS users type key:=value
+    if not key or not equals:
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, got '{text}'")
+    if value.startswith("json:"):
+        try:
+            return key, read_json(value)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+    number = parse_number(value)
+    return key, {"true": True, "false": False}.get(
+        value.lower(), value
+    ) if number is None else number
+
+
+def _rate(text: str) -> float:
+    rate = parse_number(text)
+    if rate is None or not 0 < rate <= 1000:
+        raise argparse.ArgumentTypeError(f"expected a rate above 0 and at most 1000, got '{text}'")
+    return rate
+
+
+def run(options: argparse.Namespace) -> int:
+    """Check the tree, run it, and print how it ended."""
+    factory, blackboard = make_factory(options.plugin), Blackboard()
+    blackboard.update(options.set)
+    problems = factory.check_file(options.file, main_tree=options.main_tree, blackboard=blackboard)
+    for problem in problems:
+        print(problem, file=sys.stderr)
+    if any(problem.severity == "error" for problem in problems):
+        named = {problem.message.split()[0].rstrip(":") for problem in problems}
+        if names := sorted(named & robot_nodes().keys() - factory.node_classes.keys()):
+            print(f"bt_py: {', '.join(names)}: ROS nodes run in bt_executor", file=sys.stderr)
+        return 2
+    tree = factory.from_file(options.file, main_tree=options.main_tree, blackboard=blackboard)
+    status = _tick_to_end(tree, 1 / options.tick_rate)
+    if isinstance(status, signal.Signals):
+        print(f"halted by {status.name}")
+        return 128 + status
+    print(printable(f"FAILURE: {tree.failure}") if status is FAILURE else status.name)
+    return 0 if status is SUCCESS else 1
+
+
+def _tick_to_end(tree: Tree, period: float) -> Status | signal.Signals:
+    """Return the tree's result, or the signal that halted it."""
+    # Unlike an Event, this queue is safe to use from a signal handler.
+    wakes: SimpleQueue[None] = SimpleQueue()
+    received: list[signal.Signals] = []
+
+    def on_signal(number: int, _frame: object) -> None:
+        if received:  # the first did not help, so a node is stuck in its tick
+            raise KeyboardInterrupt
+        received.append(signal.Signals(number))
+        wakes.put(None)
+
+    tree.context.wake = lambda: wakes.put(None)
+    previous = {each: signal.signal(each, on_signal) for each in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        due = time.monotonic()
+        while not received:
+            status = tree.tick()
+            if status is not RUNNING:
+                return status
+            now = time.monotonic()
+            if now >= due:
+                due = max(due + period, now)
+            with suppress(Empty):
+                wakes.get(timeout=min(due - now, 3600))
+        return received[0]
+    finally:
+        try:
+            tree.halt()
+        finally:
+            for each, handler in previous.items():
+                signal.signal(each, handler)

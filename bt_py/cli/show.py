@@ -1,0 +1,107 @@
+"""`bt_py show`: draw a tree as text, or for Mermaid or Graphviz."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory, robot_nodes
+from bt_py.core.context import NodeSpec
+from bt_py.loader import Outline, outline_file
+from bt_py.loader.problems import label, printable
+from bt_py.loader.remapping import FORMAT3_CALL
+
+if TYPE_CHECKING:
+    from bt_py.cli.common import Subparsers
+
+_HIDDEN = ("name", "ID", FORMAT3_CALL, "_uid", "_fullpath", "_collapsed", "_description")
+_MERMAID_SHAPES = {
+    "Action": '["{}"]',
+    "Condition": '(["{}"])',
+    "Control": '[/"{}"/]',
+    "Decorator": '{{{{"{}"}}}}',
+    "SubTree": '[["{}"]]',
+}
+_DOT_SHAPES = {
+    "Action": "shape=box",
+    "Condition": "shape=box, style=rounded",
+    "Control": "shape=box, style=filled, fillcolor=gray90",
+    "Decorator": "shape=box, style=dashed",
+    "SubTree": "shape=box, peripheries=2",
+}
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    """Declare the command."""
+    about = "draw a tree with its subtrees expanded; its nodes need not be known"
+    parser = subparsers.add_parser("show", help=about, description=about)
+    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("--format", choices=_FORMATS, default="text", help="default: text")
+    add_plugin_option(parser)
+    add_main_tree_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    """Print the drawing."""
+    classes = {**robot_nodes(), **make_factory(options.plugin).node_classes}
+    outline = outline_file(options.file, main_tree=options.main_tree, classes=classes)
+    print("\n".join(_FORMATS[options.format](outline)))
+    return 0
+
+
+def _caption(spec: NodeSpec) -> list[str]:
+    """Return a node's title, then a line for each port and condition."""
+    called = spec.attributes.get("ID")
+    title = label(spec)
+    if spec.id == "SubTree" and spec.attributes.get("name"):
+        title += f" ({called})"
+    ports = [f'{name}="{text}"' for name, text in spec.attributes.items() if name not in _HIDDEN]
+    return [printable(line) for line in (title, *ports)]
+
+
+def _numbered(outline: Outline) -> Iterator[tuple[int, int, NodeSpec]]:
+    """Yield each node's number, its parent's (0 for the root) and the node, parents first."""
+    stack, count = [(0, outline.root)], 0
+    while stack:
+        parent, spec = stack.pop()
+        count += 1
+        yield count, parent, spec
+        stack += [(count, child) for child in reversed(spec.children)]
+
+
+def _text(outline: Outline) -> Iterator[str]:
+    yield printable(outline.name)
+    stack = [("", True, outline.root)]
+    while stack:
+        indent, last, spec = stack.pop()
+        yield indent + ("└─ " if last else "├─ ") + " ".join(_caption(spec))
+        indent += "   " if last else "│  "
+        stack += [(indent, not place, child) for place, child in enumerate(reversed(spec.children))]
+
+
+def _mermaid(outline: Outline) -> Iterator[str]:
+    yield "flowchart TD"
+    for number, parent, spec in _numbered(outline):
+        lines = [re.sub(r"[^\w .,='/-]", lambda m: f"#{ord(m[0])};", x) for x in _caption(spec)]
+        shape = _MERMAID_SHAPES[outline.kinds[spec.id]].format("<br/>".join(lines))
+        yield f"  n{number}{shape}"
+        if parent:
+            yield f"  n{parent} --> n{number}"
+
+
+def _dot(outline: Outline) -> Iterator[str]:
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+    yield f'digraph "{printable(outline.name).translate(escapes)}" {{'
+    yield "  ordering=out;"
+    for number, parent, spec in _numbered(outline):
+        text = "\\n".join(line.translate(escapes) for line in _caption(spec))
+        yield f'  n{number} [label="{text}", {_DOT_SHAPES[outline.kinds[spec.id]]}];'
+        if parent:
+            yield f"  n{parent} -> n{number};"
+    yield "}"
+
+
+_FORMATS = {"text": _text, "mermaid": _mermaid, "dot": _dot}
