@@ -42,6 +42,9 @@ class Entry:
         while copies:
             delattr(*copies.pop())
 
+    def claim(self) -> None:
+        """Hear that something uses this entry."""
+
     def stamp(self) -> int:
         """Return a number that changes with each write, or 0 while there is no value."""
         return 0 if self.value is MISSING else self.version
@@ -77,6 +80,7 @@ class Blackboard(MutableMapping[str, Any]):
         entry = board.entries.get(key)
         if entry is None:
             entry = board.entries[key] = Entry(key)
+        entry.claim()
         return entry
 
     def unset(self, key: str) -> None:
@@ -103,8 +107,7 @@ class Blackboard(MutableMapping[str, Any]):
 
     def __getitem__(self, key: str) -> Any:
         board, owned = self._owner(key)
-        entry = board.entries.get(owned)
-        value = MISSING if entry is None else entry.get()
+        value = board.entry(owned).get() if owned in board.entries else MISSING
         if value is MISSING:
             raise KeyError(key)
         return value

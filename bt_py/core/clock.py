@@ -8,6 +8,9 @@ _ROUNDING = 1e-9
 class Clock:
     """Seconds on the system's monotonic clock."""
 
+    simulated = False
+    """Whether it may run at another pace than the system's."""
+
     def now(self) -> float:
         """Return the time in seconds. It never goes back."""
         return time.monotonic()

@@ -47,10 +47,10 @@ class Failure(NamedTuple):
         return f"{self.path}: {self.reason}"
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
+def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """Return a suggestion to append to a message, or nothing if no choice is close."""
     from difflib import get_close_matches
 
     by_fold = {choice.casefold(): choice for choice in choices}
-    close = get_close_matches(word[:100].casefold(), by_fold, n=1)
+    close = get_close_matches(word[:100].casefold(), by_fold, n=1, cutoff=cutoff)
     return f"; did you mean '{by_fold[close[0]]}'?" if close else ""

@@ -1,10 +1,13 @@
 """Blackboard entries that a topic fills, and that go empty when it falls silent."""
 
+from numbers import Real
 from typing import Any
 
 from bt_py.core.blackboard import MISSING, Entry
 from bt_py.core.clock import Clock
 from bt_py.core.errors import NoData, TreeError
+
+_REALS = (float, Real)  # float is there for speed
 
 
 class Feed(Entry):
@@ -56,7 +59,7 @@ class Feed(Entry):
 
     def refuse_nan(self, value: Any) -> Any:
         """Return a value read from this feed, or a field of one; raise NoData if it is NaN."""
-        if isinstance(value, float) and value != value:
+        if isinstance(value, _REALS) and value != value:
             raise NoData(f"no data on {self.topic}: its value is NaN")
         return value
 

@@ -169,7 +169,7 @@ class Output(InOut[T]):
 
     def check(self, text: str, enums: Enums) -> None:
         if text.strip() and pointed_key(text, self.name) is None:
-            raise ValueError(f"an output needs a key in braces, as in \"{{{text.strip()}}}\"")
+            raise ValueError(f'an output needs a key in braces, as in "{{{text.strip()}}}"')
 
     def _bind_literal(self, node: Node, text: str) -> None:
         self.check(text, node.context.enums)

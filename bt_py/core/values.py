@@ -65,7 +65,9 @@ def _to_int(value: Any, enums: Enums) -> int:
     if type(value) is int:
         return value
     number = _number(value, enums)
-    if isinstance(number, Integral) or (number is not None and abs(number) < 2**53 and not number % 1):
+    if isinstance(number, Integral) or (
+        number is not None and abs(number) < 2**53 and not number % 1
+    ):
         return int(number)
     raise refusal(value, "a whole number")
 

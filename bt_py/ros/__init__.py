@@ -1,0 +1,21 @@
+"""ROS 2 nodes for trees, and the executor that runs them. Importing this needs no ROS."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bt_py.ros.action import RosAction
+from bt_py.ros.protocol import Outcome
+from bt_py.ros.service import RosService
+from bt_py.ros.topic_nodes import RosPublish, TopicCondition
+
+if TYPE_CHECKING:
+    from bt_py.loader import Factory
+
+__all__ = ["Outcome", "RosAction", "RosPublish", "RosService", "TopicCondition", "register"]
+
+
+def register(factory: Factory) -> None:
+    """Add the ROS nodes to a factory."""
+    for cls in (RosAction, RosService, RosPublish, TopicCondition):
+        factory.register(cls)

@@ -1,0 +1,140 @@
+"""The life of a process that runs trees: start, spin, and leave no goal behind."""
+
+from __future__ import annotations
+
+import gc
+import os
+import re
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from bt_py.core.errors import TreeError
+from bt_py.ros.ledger import why_still_live
+
+if TYPE_CHECKING:
+    from bt_py.ros.managed import TreeNode
+
+EXIT_GRACE = 4.0
+"""Seconds that goals get to end at exit. `ros2 launch` escalates at 5."""
+_STUCK = 0.5
+
+
+class _Signals:
+    """Turns SIGINT, SIGTERM and SIGHUP into a request to stop. Further ones change nothing."""
+
+    def __init__(self) -> None:
+        self.received_at: float | None = None
+        self._node: TreeNode[Any] | None = None
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._on_signal)
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # respect nohup
+            signal.signal(signal.SIGHUP, self._on_signal)
+
+    def serve(self, node: TreeNode[Any]) -> None:
+        """End the loop's wait on a signal, since Python runs no handler during it."""
+        self._node = node
+        source, sink = os.pipe()
+        os.set_blocking(sink, False)
+        signal.set_wakeup_fd(sink, warn_on_full_buffer=False)
+
+        def relay() -> None:
+            while os.read(source, 1) and self._node is not None:
+                node.ros.loop.call_from_thread(lambda: None)
+
+        threading.Thread(target=relay, name="signals", daemon=True).start()
+
+    def retire(self) -> None:
+        """Let the process end undisturbed."""
+        self._node = None
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.SIG_IGN)
+
+    def _on_signal(self, *_: object) -> None:
+        if self.received_at is None:
+            self.received_at = time.monotonic()
+            signal.signal(signal.SIGALRM, self._on_alarm)
+            signal.setitimer(signal.ITIMER_REAL, _STUCK / 2, _STUCK / 2)
+
+    def _on_alarm(self, *_: object) -> None:
+        """Break into a node that is stuck, so that it cannot keep the cancels from going out."""
+        since = self._node and self._node.runner.busy_since
+        if self._node and since and time.monotonic() - since > _STUCK:
+            self._node.runner.busy_since = time.monotonic()
+            raise KeyboardInterrupt
+
+
+def run(name: str, make_node: Callable[[], TreeNode[Any]], arguments: list[str] | None) -> int:
+    """Run a node until it is finished or told to stop, and return the exit code."""
+    signals = _Signals()
+    try:
+        node = _start(make_node, arguments)
+    except TreeError as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        return 2
+    signals.serve(node)
+    try:
+        node.begin()
+        gc.freeze()  # a full collection of all that is loaded by now would make a tick late
+        while node.exit_code is None and signals.received_at is None:
+            _spin(node, 1.0)
+    except TreeError as error:
+        node.log.error(str(error))
+        node.exit_code = 2
+    finally:
+        drained = _drain(node, (signals.received_at or time.monotonic()) + EXIT_GRACE)
+        signals.retire()
+        node.ros.close()
+        node.destroy_node()
+        node.context.try_shutdown()
+    return (node.exit_code or 0) if drained else 2
+
+
+def _start(make_node: Callable[[], TreeNode[Any]], arguments: list[str] | None) -> TreeNode[Any]:
+    try:
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
+        from rclpy.utilities import remove_ros_args
+    except ImportError as error:
+        raise TreeError(f"ROS 2 is needed, but {error}; source its setup.bash") from None
+    try:
+        # rclpy's own handlers would shut the context down before any cancel could go out.
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+        if len(stray := remove_ros_args(arguments)) > 1:
+            raise TreeError(
+                f"unexpected argument '{stray[1]}'; parameters are given as "
+                "--ros-args -p NAME:=VALUE or --ros-args --params-file FILE"
+            )
+        return make_node()
+    except (RuntimeError, ValueError) as error:
+        raise TreeError(re.sub(r", at \S+:\d+", "", str(error)).strip()) from None
+
+
+def _spin(node: TreeNode[Any], timeout: float) -> None:
+    try:
+        node.ros.loop.run_once(timeout)
+    except KeyboardInterrupt:
+        node.log.error("a node did not return, and was interrupted")
+        node.exit_code = 2
+    except (Exception, SystemExit) as error:
+        node.after_error(TreeError(f"a callback raised {error!r}"))
+
+
+def _drain(node: TreeNode[Any], deadline: float) -> bool:
+    """Stop the tree and keep spinning until its goals have ended; tell whether they did."""
+    goals = node.ros.goals
+    goals.cancel_all()
+    with suppress(KeyboardInterrupt, RuntimeError):  # a halt hook hung, or it has been shut down
+        node.trigger_shutdown()
+    for goal in goals.live():
+        node.log.info(f"cancelling {goal}")
+    while goals.live() and time.monotonic() < deadline:
+        _spin(node, min(deadline - time.monotonic(), 0.05))
+    for goal in goals.live():
+        node.log.error(why_still_live(goal))
+    return not goals.live()

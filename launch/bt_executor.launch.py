@@ -1,0 +1,74 @@
+"""Runs a behavior tree: ros2 launch bt_py bt_executor.launch.py tree:=FILE."""
+
+import os
+from typing import Any
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+# Each argument that is given sets this parameter, overriding the parameter file.
+PARAMETERS = {
+    "tree": ("tree_file", "The tree's XML file"),
+    "main_tree": ("main_tree", "Which of the file's trees to run"),
+    "tick_rate": ("tick_rate", "Ticks a second"),
+    "plugins": ("plugins", "Python modules or .py files with node classes, separated by commas"),
+    "on_finish": ("on_finish", "hold, repeat or exit"),
+    "autostart": ("autostart", "false leaves the lifecycle and ~/start to you"),
+    "viewer": ("viewer", "true serves the web viewer and prints its URL"),
+    "groot": ("groot", "true serves Groot2's monitoring protocol"),
+    "record_dir": ("record_dir", "A folder in which to record each run"),
+}
+OTHERS = {
+    "params_file": "A ROS parameter file",
+    "namespace": "The node's namespace",
+    "use_sim_time": "true follows /clock",
+}
+
+
+def executor(context: LaunchContext) -> list[Any]:
+    given = context.launch_configurations
+    values: dict[str, Any] = {
+        parameter: ParameterValue(given[name], value_type=str)
+        for name, (parameter, _) in PARAMETERS.items()
+        if given[name]
+    }
+    if given["use_sim_time"]:
+        if given["use_sim_time"].lower() not in ("true", "false"):
+            raise ValueError(f"use_sim_time must be true or false, not '{given['use_sim_time']}'")
+        values["use_sim_time"] = given["use_sim_time"].lower() == "true"
+    arguments = []
+    if given["params_file"]:  # launch_ros would pass over a missing file with only a warning
+        arguments = ["--ros-args", "--params-file", os.path.expanduser(given["params_file"]), "--"]
+    return [
+        Node(
+            package="bt_py",
+            executable="bt_executor",
+            name="bt_executor",
+            namespace=given["namespace"],
+            arguments=arguments,
+            parameters=[values] if values else [],
+            output="screen",
+            on_exit=pass_on_failure,
+        )
+    ]
+
+
+def pass_on_failure(event: Any, context: LaunchContext) -> None:
+    """Make `ros2 launch` itself end with a non-zero code when the executor does."""
+    if event.returncode and not context.is_shutdown:
+        raise RuntimeError(f"bt_executor ended with code {event.returncode}")
+
+
+def generate_launch_description() -> LaunchDescription:
+    descriptions = {name: about for name, (_, about) in PARAMETERS.items()} | OTHERS
+    return LaunchDescription(
+        [
+            *(
+                DeclareLaunchArgument(name, default_value="", description=about)
+                for name, about in descriptions.items()
+            ),
+            OpaqueFunction(function=executor),
+        ]
+    )

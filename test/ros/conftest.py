@@ -1,0 +1,5 @@
+import pytest
+
+pytest.importorskip("rclpy", reason="needs ROS 2: run it through scripts/test")
+
+from support.ros_fixtures import contexts, world  # noqa: F401
