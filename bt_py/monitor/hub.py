@@ -1,0 +1,127 @@
+"""The thread that takes records off the tick thread's hands, and the live state that it keeps."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+
+from bt_py.monitor.recorder import Recorder
+from bt_py.monitor.state import Record, Run, plain_tick, to_json
+
+_BACKLOG = 200_000
+"""About how many transitions may wait here. Past that, the tap drops records and says so."""
+_RECORD_WEIGHT = 4
+_ATTENTION = 2.0
+"""Seconds after a request for which somebody counts as looking."""
+_SLICE = 0.0005
+"""Seconds of work after which the thread offers the interpreter to the tick thread."""
+
+
+class Hub:
+    """Adds records up into `run.state` and passes them on. It never waits for a disk or a client.
+
+    The state changes, and `listeners` are called, only while `changed` is held.
+    """
+
+    def __init__(self, recorder: Recorder | None) -> None:
+        self.recording = recorder is not None
+        self.run = Run(None)
+        self.changed = threading.Condition()
+        self.listeners: list[Callable[[Record], None]] = []
+        self._recorder = recorder
+        self._queue: deque[Run | tuple[Record, int, bool] | None] = deque()
+        self._sent = self._taken = 0  # each is written by one thread only
+        self._samples = 0
+        self._looked = -math.inf
+        self._work = threading.Event()
+        self._thread = threading.Thread(target=self._pump, name="bt_py monitors", daemon=True)
+        self._thread.start()
+
+    def begin(self, run: Run) -> None:
+        """End the run that there is, and take the records that follow as this one's."""
+        self._queue.append(run)
+
+    def send(self, record: Record, weight: int = 0, keep: bool = True) -> None:
+        """Take a record about as large as `weight` transitions; record it only if `keep`."""
+        self._sent += weight + _RECORD_WEIGHT
+        self._queue.append((record, weight + _RECORD_WEIGHT, keep))
+
+    def full(self) -> bool:
+        """Tell whether records are coming faster than they can be dealt with."""
+        return self._sent - self._taken > _BACKLOG
+
+    def wake(self) -> None:
+        """Have what was sent dealt with now."""
+        if self._queue:
+            self._work.set()
+
+    def looked_at(self) -> bool:
+        """Tell whether a client has lately asked for values."""
+        return time.monotonic() - self._looked < _ATTENTION
+
+    def look(self) -> None:
+        """Note that a client wants values. If none did before, wait a little for fresh ones."""
+        with self.changed:
+            fresh, samples = self.looked_at(), self._samples
+            self._looked = time.monotonic()
+            if not fresh:
+                self.changed.wait_for(lambda: self._samples > samples, timeout=0.5)
+
+    def tree_json(self) -> bytes:
+        """Answer the page's request for the tree."""
+        return to_json({"mode": "live", "tree": self.run.tree})
+
+    def state_json(self, _: Mapping[str, str]) -> bytes:
+        """Answer the page's request for the state."""
+        self.look()
+        with self.changed:
+            tree, state = self.run.tree, self.run.state
+            return to_json({"tree": tree and tree["id"], "state": vars(state)})
+
+    def close(self, deadline: float) -> bool:
+        """Stop, and tell whether everything was dealt with by `deadline`."""
+        self._queue.append(None)
+        self._work.set()
+        self._thread.join(deadline - time.monotonic())
+        written = self._recorder is None or self._recorder.close(deadline)
+        return written and not self._thread.is_alive()
+
+    def _pump(self) -> None:
+        while True:
+            self._work.wait(0.25)  # even a tick that hangs leaves the ones before it on the disk
+            self._work.clear()
+            pause = time.monotonic() + _SLICE
+            for _ in range(len(self._queue)):
+                item = self._queue.popleft()
+                if isinstance(item, tuple):
+                    self._take(*item)
+                else:
+                    if self._recorder is not None:
+                        self._recorder.end(self.run)
+                    if item is None:
+                        return
+                    with self.changed:
+                        self.run = item
+                if time.monotonic() > pause:
+                    time.sleep(0)
+                    pause = time.monotonic() + _SLICE
+            if self._recorder is not None:
+                self._recorder.flush()
+
+    def _take(self, record: Record, weight: int, keep: bool) -> None:
+        record["t"] = round(record["t"], 6)
+        if "tick" in record:
+            record.update(plain_tick(record["tick"]))
+        if self._recorder is not None and keep:
+            self._recorder.add(self.run, record)
+        with self.changed:
+            self.run.state.apply(record)
+            for listener in self.listeners:
+                listener(record)
+            if "feeds" in record:
+                self._samples += 1
+                self.changed.notify_all()
+        self._taken += weight

@@ -1,0 +1,138 @@
+"""The one object that a program which ticks a tree needs in order to be watched."""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from bt_py.core.errors import TreeError
+from bt_py.core.tree import Tree
+
+if TYPE_CHECKING:
+    from bt_py.monitor.hub import Hub
+    from bt_py.monitor.tap import Tap
+
+_LOG = logging.getLogger("bt_py")
+
+
+class Monitors:
+    """Whichever of the viewer, the Groot2 server and the recorder are asked for.
+
+    A port of None is off, and 0 is any free one. Call every method on the tick thread; `facts`
+    and `warn` are called only there.
+    """
+
+    def __init__(
+        self,
+        viewer_port: int | None = None,
+        groot_port: int | None = None,
+        host: str = "127.0.0.1",
+        record_dir: str | os.PathLike[str] | None = None,
+        record_max_bytes: int = 100_000_000,
+        facts: Callable[[], Mapping[str, Any]] = dict,
+        warn: Callable[[str], object] = _LOG.warning,
+    ) -> None:
+        self.url: str | None = None
+        """Where the viewer is, if it is on."""
+        self.groot_port: int | None = None
+        """The port that the Groot2 server listens on, if it is on."""
+        self._warn = warn
+        self._warnings: deque[str] = deque(maxlen=20)
+        self._servers = ExitStack()
+        self._hub: Hub | None = None
+        self._tap: Tap | None = None
+        if viewer_port is None and groot_port is None and not record_dir:
+            return
+        for name, port in (("viewer", viewer_port), ("Groot2", groot_port)):
+            if port is not None and not 0 <= port <= 65535:
+                raise TreeError(f"the {name} port must be from 0 to 65535, not {port}")
+
+        from bt_py.monitor.hub import Hub
+        from bt_py.monitor.recorder import Recorder
+        from bt_py.monitor.sampler import Sampler
+
+        report = self._warnings.append
+        self._sampler = Sampler(facts, report)
+        recorder = Recorder(record_dir, record_max_bytes, report) if record_dir else None
+        self._hub = Hub(recorder)
+        try:
+            self._serve(self._hub, host or "127.0.0.1", viewer_port, groot_port)
+        except BaseException:
+            self.close()
+            raise
+
+    def _serve(self, hub: Hub, host: str, viewer_port: int | None, groot_port: int | None) -> None:
+        if viewer_port is not None:
+            from bt_py.monitor.viewer import Viewer
+
+            viewer = Viewer(hub, host, viewer_port)
+            self._servers.callback(viewer.close)
+            self.url = viewer.url
+        if groot_port is not None:
+            try:
+                from bt_py.monitor.groot import GrootServer
+            except ImportError as error:
+                raise TreeError(
+                    f"the Groot2 server needs pyzmq and msgpack, but {error.name} is missing;"
+                    " install python3-zmq and python3-msgpack, or bt_py[groot2]"
+                ) from None
+            groot = GrootServer(hub, host, groot_port)
+            self._servers.callback(groot.close)
+            self.groot_port = groot.port
+
+    def watch(self, tree: Tree | None) -> None:
+        """Show `tree` from now on, as a new run. Its recording begins when it first ticks."""
+        if self._hub is None:
+            return
+        from bt_py.monitor.description import describe
+        from bt_py.monitor.state import Run
+        from bt_py.monitor.tap import Tap
+
+        old, self._tap = self._tap, None
+        if old is not None:
+            old.close()
+        if tree is None:
+            self._hub.begin(Run(None))
+        else:
+            run = Run(old.run.tree if old is not None and old.tree is tree else describe(tree))
+            self._hub.begin(run)
+            self._tap = Tap(tree, run, self._hub)
+        self._sampler.restart()
+
+    def refresh(self) -> None:
+        """Bring the monitors up to date. Call it about ten times a second, ticking or not."""
+        self._refresh(last=False)
+
+    def _refresh(self, last: bool) -> None:
+        hub, tap = self._hub, self._tap
+        if hub is not None:
+            ticked = tap is not None and tap.refresh()
+            recording = hub.recording and tap is not None and tap.begun
+            if recording or hub.looked_at():
+                feeds = {} if tap is None else tap.tree.blackboard.feeds
+                sample, keep = self._sampler.sample(feeds, ticked, hub.looked_at(), last)
+                if sample:
+                    hub.send({"t": 0 if tap is None else tap.now(), **sample}, keep=keep)
+            hub.wake()
+        self._pass_on_warnings()
+
+    def close(self, timeout: float = 1.0) -> None:
+        """Finish the recording and stop. Waits about `timeout` seconds at most for the disk."""
+        if self._hub is not None:
+            deadline = time.monotonic() + timeout
+            self._refresh(last=True)
+            self.watch(None)
+            hub, self._hub = self._hub, None
+            self._servers.close()
+            if not hub.close(deadline) and hub.recording:
+                self._warnings.append("the end of the recording could not be written in time")
+            self._pass_on_warnings()
+
+    def _pass_on_warnings(self) -> None:
+        while self._warnings:
+            self._warn(self._warnings.popleft())
