@@ -5,7 +5,6 @@ A blackboard goes by the uid of the SubTree node that made it, and the root's by
 
 from __future__ import annotations
 
-import uuid
 from typing import Any
 
 from bt_py.core.blackboard import Blackboard
@@ -13,6 +12,9 @@ from bt_py.core.context import NodeSpec
 from bt_py.core.node import Node
 from bt_py.core.ports import pointed_key
 from bt_py.core.tree import Tree
+from bt_py.loader import Outline
+from bt_py.loader.palette import default_text
+from bt_py.loader.remapping import FORMAT3_CALL
 
 Description = dict[str, Any]
 
@@ -27,29 +29,43 @@ def blackboards(tree: Tree) -> dict[int, Blackboard]:
 
 
 def describe(tree: Tree) -> Description:
-    """Describe a built tree. The `id` tells a client when to fetch the description again."""
+    """Describe a built tree."""
     numbers = {id(board): number for number, board in blackboards(tree).items()}
     nodes = []
     for node in tree.nodes:
         described = _node(node.spec, node.node_kind, node.parent.uid if node.parent else 0)
         attributes = described["attributes"]
         for name, port in node.ports.items():
-            if name not in attributes and isinstance(port.default, str | int | float):
-                default = port.default
-                attributes[name] = str(default).lower() if type(default) is bool else str(default)
-        for name, text in attributes.items():
+            if name not in attributes and (default := default_text(port.default)) is not None:
+                described.setdefault("defaults", {})[name] = default
+        for name, text in (*attributes.items(), *described.get("defaults", {}).items()):
             key = pointed_key(text, name)
             if key is not None:
                 board, key = node.blackboard._owner(key)
                 described.setdefault("keys", {})[name] = [numbers.get(id(board), 0), key]
         nodes.append(described)
-    classes = {node.spec.id: type(node) for node in tree.nodes}
-    models = {name: _model(cls) for name, cls in classes.items()}
-    return {"id": uuid.uuid4().hex, "name": tree.name, "nodes": nodes, "models": models}
+    ports = {name: _ports(cls) for name, cls in node_classes(tree).items()}
+    return {"name": tree.name, "nodes": nodes, "ports": ports}
+
+
+def describe_outline(outline: Outline) -> Description:
+    """Describe a tree that has only been read."""
+    nodes, stack = [], [(0, outline.root)]
+    while stack:
+        parent, spec = stack.pop()
+        nodes.append(_node(spec, outline.kinds[spec.id], parent))
+        stack += [(len(nodes), child) for child in reversed(spec.children)]
+    return {"name": outline.name, "nodes": nodes, "ports": {}}
+
+
+def node_classes(tree: Tree) -> dict[str, type[Node]]:
+    """Return the classes that a tree uses, by ID."""
+    return {node.spec.id: type(node) for node in tree.nodes}
 
 
 def _node(spec: NodeSpec, kind: str, parent: int) -> dict[str, Any]:
     attributes = dict(spec.attributes)
+    attributes.pop(FORMAT3_CALL, None)
     return {
         "id": spec.id,
         "name": attributes.pop("name", ""),
@@ -61,7 +77,7 @@ def _node(spec: NodeSpec, kind: str, parent: int) -> dict[str, Any]:
     }
 
 
-def _model(cls: type[Node]) -> dict[str, Any]:
+def _ports(cls: type[Node]) -> dict[str, Any]:
     return {
         name: {"direction": port.direction, "type": port.type.name, "text": port.description}
         for name, port in cls.ports.items()

@@ -26,12 +26,13 @@ class RecordingFile:
     """One run's file, made at the first write. It keeps to `limit` by losing its oldest part."""
 
     def __init__(self, folder: Path, run: Run, limit: int) -> None:
-        assert run.tree is not None
+        assert run.subject is not None
+        tree = run.subject.description
         stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime(run.started))
-        title = re.sub(r"[^\w-]+", "_", run.tree["name"])[:40]
+        title = re.sub(r"[^\w-]+", "_", tree["name"])[:40]
         milliseconds = int(run.started % 1 * 1000)
         self.path = folder / f"{stamp}.{milliseconds:03}Z-{title}-{os.urandom(3).hex()}.btrec"
-        rest = {"version": VERSION, "started": round(run.started, 3), "tree": run.tree}
+        rest = {"version": VERSION, "started": round(run.started, 3), "tree": tree}
         self.header = MAGIC + to_json(rest)[1:] + b"\n"
         self.size = 0
         self._limit = limit

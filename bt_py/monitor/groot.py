@@ -14,6 +14,7 @@ import msgpack
 import zmq
 
 from bt_py.core.status import IDLE, RUNNING, SKIPPED
+from bt_py.loader import palette_element
 from bt_py.monitor.description import Description
 from bt_py.monitor.hub import Hub
 from bt_py.monitor.state import Record
@@ -82,19 +83,20 @@ class GrootServer:
         if kind == "B":
             self._hub.look()
         run = self._hub.run
-        if run.tree is None:
+        if run.subject is None:
             raise _Refusal("no tree is loaded")
-        if len(run.tree["nodes"]) > _MAX_UID:
+        tree = run.subject.description
+        if len(tree["nodes"]) > _MAX_UID:
             raise _Refusal(f"Groot2's protocol cannot number more than {_MAX_UID} nodes")
-        head = _PROTOCOL + header[1:] + bytes.fromhex(run.tree["id"])
+        head = _PROTOCOL + header[1:] + run.subject.id.bytes
         if kind == "T":
-            return [head, _tree_xml(run.tree)]
+            return [head, _tree_xml(tree, palette_element(run.subject.classes))]
         with self._hub.changed:
             if kind == "S":
-                return [head, _statuses(run.tree, run.state.status, run.state.since)]
+                return [head, _statuses(tree, run.state.status, run.state.since)]
             if kind == "B":
                 names = argument.decode(errors="replace").split(";")
-                return [head, _blackboards(run.tree, run.state.boards, run.state.feeds, names)]
+                return [head, _blackboards(tree, run.state.boards, run.state.feeds, names)]
             return [head, *self._control(kind, argument)]
 
     def _control(self, kind: str, argument: bytes) -> list[bytes]:
@@ -151,13 +153,13 @@ def _main_id(tree: Description) -> str:
     return tree["name"] or "MainTree"
 
 
-def _tree_xml(tree: Description) -> bytes:
+def _tree_xml(tree: Description, palette: Element) -> bytes:
     root = Element("root", BTCPP_format="4")
     holders = [SubElement(root, "BehaviorTree", ID=_main_id(tree), _fullpath="")]
     paths = _subtree_paths(tree)
-    kinds = {}
     for uid, node in enumerate(tree["nodes"], 1):
-        attributes = {"name": node["name"] or node["id"], "_uid": str(uid), **node["attributes"]}
+        attributes = {"name": node["name"] or node["id"], **node["attributes"], "_uid": str(uid)}
+        attributes |= node.get("defaults", {})
         holder = holders[node["parent"]]
         if uid in paths:
             instance = {"ID": _subtree_id(node), "_fullpath": paths[uid]}
@@ -165,17 +167,11 @@ def _tree_xml(tree: Description) -> bytes:
             SubElement(holder, "SubTree", attributes | instance)
             holders.append(SubElement(root, "BehaviorTree", instance))
             continue
-        kinds[node["id"]] = node["kind"]
         if _TAG.fullmatch(node["id"]):
             holders.append(SubElement(holder, node["id"], attributes))
         else:
             holders.append(SubElement(holder, node["kind"], attributes, ID=node["id"]))
-    models = SubElement(root, "TreeNodesModel")
-    for name, kind in sorted(kinds.items()):
-        model = SubElement(models, kind, ID=name)
-        for key, port in tree["models"][name].items():
-            tag = f"{port['direction']}_port"
-            SubElement(model, tag, name=key, type=port["type"]).text = port["text"]
+    root.append(palette)
     return bytes(tostring(root, encoding="utf-8"))
 
 
@@ -201,7 +197,7 @@ def _blackboards(
 ) -> bytes:
     numbers = {path: uid for uid, path in _subtree_paths(tree).items()} | {_main_id(tree): 0}
     found = {}
-    for name in numbers.keys() & names:
+    for name in numbers.keys() & names if any(names) else numbers:
         values = {key: value for key, (_, value) in boards.get(str(numbers[name]), {}).items()}
         if not numbers[name]:
             values |= {key: feed.get("value") for key, feed in feeds.items()}

@@ -72,14 +72,17 @@ class Hub:
 
     def tree_json(self) -> bytes:
         """Answer the page's request for the tree."""
-        return to_json({"mode": "live", "tree": self.run.tree})
+        subject = self.run.subject
+        if subject is None:
+            return to_json({"mode": "live", "id": None, "tree": None})
+        return to_json({"mode": "live", "id": subject.id.hex, "tree": subject.description})
 
     def state_json(self, _: Mapping[str, str]) -> bytes:
         """Answer the page's request for the state."""
         self.look()
         with self.changed:
-            tree, state = self.run.tree, self.run.state
-            return to_json({"tree": tree and tree["id"], "state": vars(state)})
+            subject, state = self.run.subject, self.run.state
+            return to_json({"id": subject and subject.id.hex, "state": vars(state)})
 
     def close(self, deadline: float) -> bool:
         """Stop, and tell whether everything was dealt with by `deadline`."""

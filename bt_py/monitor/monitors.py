@@ -89,8 +89,8 @@ class Monitors:
         """Show `tree` from now on, as a new run. Its recording begins when it first ticks."""
         if self._hub is None:
             return
-        from bt_py.monitor.description import describe
-        from bt_py.monitor.state import Run
+        from bt_py.monitor.description import describe, node_classes
+        from bt_py.monitor.state import Run, Subject
         from bt_py.monitor.tap import Tap
 
         old, self._tap = self._tap, None
@@ -99,7 +99,11 @@ class Monitors:
         if tree is None:
             self._hub.begin(Run(None))
         else:
-            run = Run(old.run.tree if old is not None and old.tree is tree else describe(tree))
+            subject = None if old is None else old.run.subject
+            if old is None or old.tree is not tree:
+                new = Subject(describe(tree), node_classes(tree))
+                subject = subject if subject == new else new  # a page then keeps its view
+            run = Run(subject)
             self._hub.begin(run)
             self._tap = Tap(tree, run, self._hub)
         self._sampler.restart()

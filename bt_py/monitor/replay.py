@@ -9,6 +9,7 @@ import threading
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NoReturn
 
 from bt_py.core.errors import TreeError
@@ -27,6 +28,18 @@ def _finite(text: str) -> NoReturn:
 
 
 _decode = json.JSONDecoder(parse_constant=_finite).decode
+
+
+def find_recording(name: str) -> Path | None:
+    """Return the recording that a file is or a folder got last, or None for any other file."""
+    path = Path(name)
+    if path.is_dir():
+        newest = max(path.glob("*.btrec"), key=os.path.getmtime, default=None)
+        if newest is None:
+            raise TreeError("this folder has no recording (*.btrec)", name)
+        return newest
+    with path.open("rb") as file:
+        return path if path.suffix == ".btrec" or file.read(len(MAGIC)) == MAGIC else None
 
 
 class Replay:
@@ -160,7 +173,7 @@ class Replay:
 def _check_tree(tree: Any) -> None:
     """Raise unless the page can draw this."""
     shapes = {"id": str, "name": str, "kind": str, "parent": int, "attributes": dict}
-    if not (tree["nodes"] and isinstance(tree["name"], str) and isinstance(tree["models"], dict)):
+    if not (tree["nodes"] and isinstance(tree["name"], str) and isinstance(tree["ports"], dict)):
         raise ValueError("no tree")
     for index, node in enumerate(tree["nodes"]):
         if not all(isinstance(node[key], shape) for key, shape in shapes.items()):

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from bt_py.core.errors import Failure
+from bt_py.core.node import Node
 from bt_py.core.status import FAILURE, IDLE, RUNNING
 from bt_py.core.transitions import Transition
 from bt_py.monitor.description import Description
@@ -119,10 +121,19 @@ class State:
         return bool(new)
 
 
+@dataclass
+class Subject:
+    """A tree as the monitors know it. Its `id` tells a client when to fetch it again."""
+
+    description: Description
+    classes: Mapping[str, type[Node]]
+    id: uuid.UUID = field(default_factory=uuid.uuid4, compare=False)
+
+
 class Run:
     """One run of a tree, or the lack of one."""
 
-    def __init__(self, tree: Description | None) -> None:
-        self.tree = tree
+    def __init__(self, subject: Subject | None) -> None:
+        self.subject = subject
         self.started = time.time()
-        self.state = State.initial(len(tree["nodes"]) if tree else 0)
+        self.state = State.initial(len(subject.description["nodes"]) if subject else 0)

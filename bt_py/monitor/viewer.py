@@ -15,6 +15,9 @@ from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import parse_qsl, urlsplit
 
+from bt_py.monitor.description import Description
+from bt_py.monitor.state import State, to_json
+
 _MAX_CONNECTIONS = 64
 _TYPES = {
     ".html": "text/html; charset=utf-8",
@@ -42,6 +45,19 @@ class Source(Protocol):
 
     def state_json(self, query: Mapping[str, str], /) -> bytes:
         """Return what changes, or raise ValueError for a bad query."""
+
+
+class Drawing:
+    """A tree that does not run."""
+
+    def __init__(self, tree: Description, file: str) -> None:
+        self._tree, self._file = tree, file
+
+    def tree_json(self) -> bytes:
+        return to_json({"mode": "drawing", "file": self._file, "tree": self._tree})
+
+    def state_json(self, _: Mapping[str, str]) -> bytes:
+        return to_json({"state": vars(State.initial(len(self._tree["nodes"])))})
 
 
 class Viewer(socketserver.ThreadingTCPServer):

@@ -1,0 +1,85 @@
+// Pan and zoom, by mouse, wheel or touch.
+
+const MARGIN = 28;
+const TOOLBAR = 40;
+
+export class Camera {
+  x = 0;
+  y = 0;
+  scale = 1;
+  /** Whether the user has moved the view since it was last fitted. */
+  moved = false;
+  /** Whether the last press was a drag, and so no click. */
+  dragged = false;
+  #pointers = new Map();
+
+  constructor(surface, scene) {
+    this.surface = surface;
+    this.scene = scene;
+    surface.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
+    surface.addEventListener("pointerdown", (event) => {
+      if (event.button === 0) this.#pointers.set(event.pointerId, event);
+      this.dragged = false;
+    });
+    addEventListener("pointermove", (event) => this.#drag(event));
+    for (const end of ["pointerup", "pointercancel"]) {
+      addEventListener(end, (event) => this.#pointers.delete(event.pointerId));
+    }
+  }
+
+  /** Shows a scene of this size whole, or from the left at `least` scale, with `middle` central. */
+  fit(width, height, least = 0.01, middle = height / 2) {
+    const view = this.surface.getBoundingClientRect();
+    const room = { x: view.width - 2 * MARGIN, y: view.height - 2 * MARGIN - 2 * TOOLBAR };
+    this.scale = Math.max(least, Math.min(1.15, room.x / width, room.y / height));
+    this.x = MARGIN + Math.max(0, room.x - width * this.scale) / 2;
+    this.y = view.height / 2 - (height * this.scale > room.y + 1 ? middle : height / 2) * this.scale;
+    this.pan(0, 0);
+    this.moved = false;
+  }
+
+  /** Brings a box into view at a readable size, unless it already is. */
+  reveal({ x, y, width }) {
+    const view = this.surface.getBoundingClientRect();
+    const [left, top] = [this.x + x * this.scale, this.y + y * this.scale];
+    const across = left > 0 && left + width * this.scale < view.width;
+    if (this.scale >= 0.6 && across && top > 2 * TOOLBAR && top < view.height - TOOLBAR) return;
+    this.scale = Math.max(this.scale, 0.85);
+    this.x = Math.min(MARGIN, view.width * 0.6 - (x + width / 2) * this.scale);
+    this.y = view.height / 2 - y * this.scale;
+    this.pan(0, 0);
+  }
+
+  pan(dx, dy) {
+    this.x += dx;
+    this.y += dy;
+    this.moved = true;
+    this.scene.setAttribute("transform", `translate(${this.x} ${this.y}) scale(${this.scale})`);
+    this.scene.classList.toggle("far", this.scale < 0.3);
+  }
+
+  #zoom(factor, { clientX, clientY }) {
+    const view = this.surface.getBoundingClientRect();
+    const scale = Math.min(3, Math.max(0.01, this.scale * factor));
+    const shrink = 1 - scale / this.scale;
+    this.scale = scale;
+    this.pan((clientX - view.left - this.x) * shrink, (clientY - view.top - this.y) * shrink);
+  }
+
+  #wheel(event) {
+    event.preventDefault();
+    this.#zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.0015)), event);
+  }
+
+  #drag(event) {
+    const last = this.#pointers.get(event.pointerId);
+    if (!last) return;
+    const apart = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
+    if (!this.dragged && apart(event, last) < 4) return;
+    this.dragged = true;
+    this.#pointers.set(event.pointerId, event);
+    const other = [...this.#pointers.values()].find((each) => each !== event);
+    if (other) this.#zoom(apart(event, other) / (apart(last, other) || 1), other);
+    else this.pan(event.clientX - last.clientX, event.clientY - last.clientY);
+  }
+}

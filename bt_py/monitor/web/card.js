@@ -1,0 +1,64 @@
+// One node's drawing.
+
+import { clip, svg } from "./dom.js";
+
+export const HEIGHT = 40;
+const TEXT_X = 37;
+const GLYPHS = [
+  [/^ReactiveSequence/, "↠"], [/Sequence/, "→"], [/Fallback|^Recovery/, "?"], [/^Parallel/, "⇉"],
+  [/^Inverter/, "!"], [/^(Repeat|Retry|Loop|KeepRunning|RoundRobin)/, "↻"],
+]; // prettier-ignore
+const KIND_GLYPHS = { Action: "▸", Condition: "◆", Control: "⋮", Decorator: "◇", SubTree: "⊞" };
+
+const ruler = document.createElement("canvas").getContext("2d");
+const family = getComputedStyle(document.body).fontFamily;
+
+function measure(text, font) {
+  ruler.font = `${font} ${family}`;
+  return ruler.measureText(text).width;
+}
+
+function subtitle(node) {
+  if (node.kind === "SubTree") return node.title === node.type ? "SubTree" : node.type;
+  const { code, action_name, service_name, topic_name } = node.attributes;
+  const gist = code ?? action_name ?? service_name ?? topic_name;
+  if (gist) return gist;
+  if (node.title !== node.type) return node.type;
+  return node.ports.map(([name, text]) => `${name}=${text}`).join("  ");
+}
+
+function glyph(node) {
+  const special = node.children.length && GLYPHS.find(([pattern]) => pattern.test(node.id));
+  return special ? special[1] : (KIND_GLYPHS[node.kind] ?? "");
+}
+
+/** Makes a node's card, whose left edge has its middle at the origin. */
+export function makeCard(node) {
+  const [title, below] = [clip(node.title, 28), clip(subtitle(node), 26)];
+  const text = Math.max(measure(title, "600 13px"), measure(below, "11px"));
+  const width = Math.ceil(TEXT_X + text + (node.children.length ? 17 : 13));
+  const round = node.kind === "Condition";
+  const count = svg("text", { class: "count", x: width + 14 }, `${node.size - 1} more`);
+  const reason = svg("text", { class: "reason", x: width + 12 });
+  const element = svg(
+    "g",
+    { "data-uid": node.uid },
+    svg("rect", { class: "box", y: -HEIGHT / 2, width, height: HEIGHT, rx: round ? 20 : 8 }),
+    svg("rect", { class: "badge", x: 8, y: -11, width: 22, height: 22, rx: round ? 11 : 5 }),
+    svg("text", { class: "glyph", x: 19 }, glyph(node)),
+    svg("text", { class: "name", x: TEXT_X, y: below ? -7 : 0 }, title),
+    below && svg("text", { class: "detail", x: TEXT_X, y: 8.5 }, below),
+    ...(node.children.length ? [foldButton(width), count] : [reason]),
+  );
+  return { element, reason, width };
+}
+
+function foldButton(x) {
+  return svg(
+    "g",
+    { class: "fold", transform: `translate(${x} 0)` },
+    svg("circle", { r: 7 }),
+    svg("path", { d: "M-3 0h6" }),
+    svg("path", { class: "upright", d: "M0-3v6" }),
+  );
+}

@@ -1,0 +1,160 @@
+// The tree, drawn from left to right: a node's children run from top to bottom.
+
+import { Camera } from "./camera.js";
+import { HEIGHT, makeCard } from "./card.js";
+import { clip, svg } from "./dom.js";
+import { ancestors, failureOf, isCurrent, lookOf, statusOf } from "./model.js";
+
+const ROW = HEIGHT + 10;
+const GAP = 40;
+const FIRST_ROWS = 40; // a tree with more leaves than this starts out partly folded
+const READABLE = 0.6;
+const NOTE_ROOM = 150; // kept free to the right of a leaf, for its failure's reason
+
+export class Graph {
+  #nodes = [];
+  #boxes = new Map(); // what is drawn for each node that has been visible
+  #shown = [];
+  #folded = new Set();
+  #found = new Set();
+  #selected = null;
+  #state = null;
+  #size = [1, 1];
+
+  constructor(surface, onSelect) {
+    this.scene = surface.appendChild(svg("g", {}));
+    this.camera = new Camera(surface, this.scene);
+    surface.addEventListener("click", ({ target }) => {
+      if (this.camera.dragged) return;
+      const node = this.#nodes[target.closest("[data-uid]")?.dataset.uid - 1];
+      if (target.closest(".fold")) this.#toggle(node);
+      else onSelect(node ?? null);
+    });
+    new ResizeObserver(() => this.camera.moved || this.fit(READABLE)).observe(surface);
+  }
+
+  load(nodes) {
+    this.#nodes = nodes;
+    this.#boxes.clear();
+    this.#state = this.#selected = null;
+    let depth = 1;
+    const rows = (limit) =>
+      nodes.filter((n) => n.depth === limit || (n.depth < limit && !n.children.length)).length;
+    while (nodes.some((node) => node.depth > depth) && rows(depth + 1) <= FIRST_ROWS) depth += 1;
+    this.fold((node) => node.depth >= depth);
+  }
+
+  /** Folds just the nodes that pass this test. */
+  fold(test) {
+    this.#folded = new Set(this.#nodes.filter((node) => node.children.length && test(node)));
+    this.#arrange();
+    this.fit(READABLE);
+  }
+
+  showRunning() {
+    const running = (node) => this.#state && statusOf(node, this.#state) === "running";
+    this.fold((node) => node.parent && !running(node));
+    const deepest = this.#shown.findLast(running);
+    if (deepest) this.camera.reveal(this.#boxes.get(deepest));
+  }
+
+  fit(least) {
+    this.camera.fit(...this.#size, least, this.#boxes.get(this.#nodes[0])?.y);
+  }
+
+  select(node) {
+    this.#selected = node;
+    this.#paint();
+  }
+
+  reveal(node) {
+    if (ancestors(node).filter((each) => this.#folded.delete(each)).length) this.#arrange();
+    this.camera.reveal(this.#boxes.get(node));
+  }
+
+  highlight(nodes) {
+    this.#found = new Set(nodes);
+    this.scene.classList.toggle("searching", nodes.length > 0);
+    this.#paint();
+  }
+
+  show(state) {
+    this.#state = state;
+    this.#paint();
+  }
+
+  #toggle(node) {
+    const box = this.#boxes.get(node);
+    const before = box.y;
+    if (!this.#folded.delete(node)) this.#folded.add(node);
+    this.#arrange();
+    this.camera.pan(0, (before - box.y) * this.camera.scale);
+  }
+
+  #arrange() {
+    this.#shown = [];
+    this.#size = [1, 0];
+    if (this.#nodes.length) this.#place(this.#nodes[0], 0);
+    const boxes = this.#shown.map((node) => this.#boxes.get(node));
+    this.scene.replaceChildren();
+    this.#shown.forEach((node, index) => {
+      const box = boxes[index];
+      box.element.setAttribute("transform", `translate(${box.x} ${box.y})`);
+      if (node.parent) {
+        box.edge.setAttribute("d", curve(this.#boxes.get(node.parent), box));
+        this.scene.append(box.edge);
+      }
+    });
+    for (const box of boxes) this.scene.append(box.element);
+    this.#paint();
+  }
+
+  /** Gives each visible leaf a row of its own, and puts a parent midway between its children. */
+  #place(node, x) {
+    if (!this.#boxes.has(node)) this.#boxes.set(node, { ...makeCard(node), edge: svg("path", {}) });
+    const box = this.#boxes.get(node);
+    this.#shown.push(node);
+    box.x = x;
+    if (node.children.length && !this.#folded.has(node)) {
+      const rows = node.children.map((child) => this.#place(child, x + box.width + GAP));
+      box.y = (rows[0] + rows.at(-1)) / 2;
+    } else {
+      const [width, height] = this.#size;
+      box.y = height + ROW / 2;
+      this.#size = [Math.max(width, x + box.width + NOTE_ROOM / 2), height + ROW];
+    }
+    return box.y;
+  }
+
+  #paint() {
+    const state = this.#state;
+    for (const node of this.#shown) {
+      const box = this.#boxes.get(node);
+      const status = state ? lookOf(node, state) : "idle";
+      const past = status !== "idle" && !isCurrent(node, state);
+      const failure = (status === "failure" || status === "blind") && failureOf(node, state);
+      const reason = failure ? clip(String(failure.reason), 70) : "";
+      const look = [
+        status,
+        past && "past",
+        this.#folded.has(node) && "folded",
+        this.#found.has(node) && "found",
+        node === this.#selected && "selected",
+      ].filter(Boolean).join(" "); // prettier-ignore
+      if (look !== box.look) {
+        box.look = look;
+        box.element.setAttribute("class", `node ${look}`);
+        box.edge.setAttribute("class", `edge ${look}`);
+      }
+      if (reason !== box.reason.textContent) box.reason.textContent = reason;
+    }
+  }
+}
+
+function curve(parent, child) {
+  const [start, middle] = [parent.x + parent.width, child.x - GAP / 2 + 3];
+  const side = Math.sign(child.y - parent.y);
+  const bend = Math.min(8, Math.abs(child.y - parent.y) / 2);
+  return `M${start} ${parent.y} H${middle - bend} q${bend} 0 ${bend} ${side * bend}
+    V${child.y - side * bend} q0 ${side * bend} ${bend} ${side * bend} H${child.x}`;
+}
