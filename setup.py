@@ -38,6 +38,7 @@ setup(
             "bt_executor = bt_py.ros.main:main",
             "bt_navigator = bt_py.nav2.main:main",
         ],
+        "pytest11": ["bt_py = bt_py.testing.plugin"],
     },
     zip_safe=False,
 )

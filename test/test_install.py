@@ -73,6 +73,7 @@ def test_entry_points(distribution):
         ("console_scripts", "bt_py", "bt_py.cli:main"),
         ("console_scripts", "bt_executor", "bt_py.ros.main:main"),
         ("console_scripts", "bt_navigator", "bt_py.nav2.main:main"),
+        ("pytest11", "bt_py", "bt_py.testing.plugin"),
     }
 
 

@@ -1,0 +1,202 @@
+"""A tree under test: what a test does to it, and what it can ask."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from bt_py.core.clock import ManualClock, PausableClock
+from bt_py.core.errors import Failure
+from bt_py.core.long_actions import ThreadedAction
+from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
+from bt_py.core.tree import Tree
+from bt_py.loader import Problem
+from bt_py.testing import session
+from bt_py.testing.puppet import Puppet, Result
+from bt_py.testing.record import Record, brief, describe_feed
+from bt_py.testing.selection import Selector, UsageError
+from bt_py.testing.topics import Topics
+
+__tracebackhide__ = True
+PATIENCE = 600.0
+"""Seconds on the tree's clock that `run()` gives it to finish."""
+
+
+class Harness:
+    """What `load` returns. `str()` draws the tree with its statuses.
+
+    A `node` argument is a name, an ID, the end of a path, or an action, service or topic name.
+    It means every node that matches, and raises UsageError if none does.
+    """
+
+    def __init__(
+        self, tree: Tree, clock: ManualClock, tick_rate: float, warnings: Sequence[Problem]
+    ) -> None:
+        assert isinstance(tree.context.clock, PausableClock)
+        self.blackboard = tree.blackboard
+        self.warnings = [str(warning) for warning in warnings]
+        """What the executor would warn of at load."""
+        self._tree, self._clock, self._period = tree, clock, 1 / tick_rate
+        self._tree_clock = tree.context.clock
+        self._topics: Topics = tree.context.host
+        self._paused = False
+        self._selector, self._record = Selector(tree.nodes), Record(tree)
+        self._puppets = {node: Puppet(node, self._record) for node in tree.nodes}
+        self._threaded = [node for node in tree.nodes if isinstance(node, ThreadedAction)]
+        tree.instrument(lambda node, ticker: self._puppets[node].attach(ticker))
+        self._use()
+
+    def script(
+        self,
+        node: str,
+        *results: Result,
+        outputs: Mapping[str, Any] | None = None,
+        reason: str = "",
+    ) -> None:
+        """Make a node give these results, one a tick, and the last for ever. None at all undoes it.
+
+        `outputs`, by port, are written when it finishes. `reason` is that of its failures.
+        """
+        for puppet in self._find(node):
+            puppet.script(results, outputs or {}, reason)
+
+    def feed(self, key: str, value: Any) -> None:
+        """Give a fed key this value, which stays fresh until `silence`."""
+        self._topics.set_key(key, value)
+
+    def publish(self, topic: str, message: Any) -> None:
+        """Give a message, as a dict or an object, to a topic's TopicConditions and fed keys."""
+        self._topics.set_topic(topic, message)
+
+    def silence(self, key_or_topic: str, age: float = 0.0) -> None:
+        """Stop a feed's messages. `age` makes the last one that old; `math.inf` withdraws it."""
+        self._topics.silence(key_or_topic, age)
+
+    def tick(self) -> Status:
+        """Tick once. No time passes."""
+        self._use()
+        if self._paused:
+            raise UsageError("a paused tree is not ticked: resume() it, or advance() the clock")
+        return self._tree.tick()
+
+    def advance(self, seconds: float) -> None:
+        """Move the clock, without a tick."""
+        self._clock.advance(_duration(seconds))
+        if seconds:
+            self._topics.republish()
+
+    def run(self, seconds: float | None = None) -> Status:
+        """Tick at the tick rate until the tree finishes, or for `seconds` at most."""
+        end = self._clock.now() + (PATIENCE if seconds is None else _duration(seconds))
+        while (status := self.tick()) is RUNNING and (left := end - self._clock.now()) > 1e-9:
+            for node in self._threaded:  # a thread works in real time
+                if node._thread_run is not None:
+                    node._thread_run.join(self._period)
+            self.advance(min(self._period, left))
+        if status is RUNNING and seconds is None:
+            leaves = [n.name for n in self._tree.nodes if n.status is RUNNING and not n.children]
+            still = ", ".join(leaves) or self._tree.name
+            raise AssertionError(f"still RUNNING after {PATIENCE:g} s: {still}")
+        return status
+
+    def pause(self) -> None:
+        """Halt the running leaves and freeze the tree's time, as `~/pause` does. Feeds age on."""
+        self._paused = True
+        self._tree_clock.pause()
+        self._tree.pause()
+
+    def resume(self) -> None:
+        """End a pause. The next tick starts the interrupted leaves again."""
+        if not self._paused:
+            raise UsageError("nothing to resume: the tree is not paused")
+        self._paused = False
+        self._tree_clock.resume()
+
+    def halt(self) -> None:
+        """Halt and rewind the tree."""
+        if self._paused:
+            self.resume()
+        self._tree.halt()
+
+    @property
+    def failure(self) -> Failure | None:
+        """The tree's last failure, with its `path`, `reason` and `no_data`."""
+        return self._tree.failure
+
+    def running(self, node: str) -> bool:
+        """Tell whether a node is RUNNING now."""
+        return any(puppet.node._last_status is RUNNING for puppet in self._find(node))
+
+    def started(self, node: str) -> int:
+        """Count a node's starts. One that a condition such as `_skipIf` prevented is none."""
+        return len(self.start_order(node))
+
+    def succeeded(self, node: str) -> int:
+        """Count a node's successes."""
+        return self._count(node, SUCCESS)
+
+    def failed(self, node: str) -> int:
+        """Count a node's failures."""
+        return self._count(node, FAILURE)
+
+    def halted(self, node: str) -> int:
+        """Count the times that a node was halted while it ran."""
+        return self._count(node, IDLE)
+
+    def why(self, node: str) -> str:
+        """Return the reason for a node's latest failure. It must have failed."""
+        nodes, failures = {puppet.node for puppet in self._find(node)}, self._record.failures
+        for each in reversed(failures):
+            if each in nodes:
+                return failures[each].reason
+        raise AssertionError(f"{node} has not failed")
+
+    def start_order(self, *nodes: str) -> list[str]:
+        """Return these names in the order of their nodes' starts, once for each start."""
+        if not nodes:
+            raise UsageError("name the nodes whose order is wanted")
+        names = {puppet.node: name for name in nodes for puppet in self._find(name)}
+        return [names[node] for node in self._record.starts if node in names]
+
+    def sent(self, node: str) -> list[dict[str, Any]]:
+        """Return the inputs, by port, that the tree gave a scripted node at each of its starts."""
+        puppets = self._find(node)
+        if not all(puppet.ever_scripted for puppet in puppets):
+            raise UsageError(f"only a scripted node's inputs are kept, and {node} is not scripted")
+        nodes = {puppet.node for puppet in puppets}
+        return [values for each, values in self._record.sent if each in nodes]
+
+    def forget(self) -> None:
+        """Forget what has started, ended and been sent so far. The tree goes on as it is."""
+        self._record.clear()
+
+    def __str__(self) -> str:
+        tree, scripted = self._tree, {node for node, each in self._puppets.items() if each.scripted}
+        state = ", paused" * self._paused + " (* is scripted)" * bool(scripted)
+        lines = [f"{tree.name} in {tree.root.spec.file} at {self._tree_clock.now():g} s{state}"]
+        lines += self._record.draw(scripted)
+        lines += map(describe_feed, self._topics.fields)
+        own = [key for key in self.blackboard if key not in self.blackboard.feeds]
+        lines += [f"{key} = {brief(self.blackboard[key])}" for key in own]
+        return "\n".join([*lines, *self.warnings])
+
+    def __repr__(self) -> str:
+        return f"<{self._tree.name}>"
+
+    def _use(self) -> None:
+        if session.drawings is not None:
+            session.drawings[self.__str__] = None
+
+    def _find(self, name: str) -> list[Puppet]:
+        self._use()
+        return [self._puppets[node] for node in self._selector.find(name)]
+
+    def _count(self, name: str, status: Status) -> int:
+        return sum(self._record.ends[puppet.node, status] for puppet in self._find(name))
+
+
+def _duration(seconds: float) -> float:
+    if not 0 <= seconds < math.inf:
+        raise UsageError(f"expected 0 or more seconds, got {seconds!r}")
+    return seconds

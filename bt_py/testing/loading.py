@@ -1,0 +1,101 @@
+"""Loading a tree as the executor would, but with stand-ins for ROS."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from typing import Any
+
+from bt_py import ros
+from bt_py.core.clock import ManualClock, PausableClock
+from bt_py.core.context import NodeSpec
+from bt_py.core.errors import TreeError
+from bt_py.core.node import Node
+from bt_py.loader.factory import Factory, FilePath
+from bt_py.ros.settings import ExecutorSettings, read_params_file
+from bt_py.testing.harness import Harness
+from bt_py.testing.selection import names_of, refuse
+from bt_py.testing.stand_ins import stand_in, without_ros
+from bt_py.testing.topics import Topics
+
+__tracebackhide__ = True
+Plugin = FilePath | type[Node] | type[Enum]
+
+
+def load(
+    tree: FilePath,
+    *,
+    params: FilePath | None = None,
+    plugins: Plugin | Iterable[Plugin] = (),
+    feeds: Mapping[str, float | Mapping[str, Any]] | None = None,
+    blackboard: Mapping[str, Any] | None = None,
+    stand_ins: str | Iterable[str] = (),
+    main_tree: str | None = None,
+) -> Harness:
+    """Check and build a tree file, or XML in a string. Raise TreeError if the executor would.
+
+    `plugins`, `feeds` (a `max_age`, or the options of `topics.<key>`) and `blackboard` add to the
+    parameter file `params`. `stand_ins` names further nodes whose own code must not run.
+    """
+    settings = ExecutorSettings() if params is None else read_params_file(params)
+    settings.load(_parameters(settings, feeds or {}, blackboard or {}))
+    factory = _factory([*settings.plugins, *_several(plugins)])
+    clock = ManualClock()
+    topics = Topics(clock)
+    fed = {key: topics.subscribe(feed, key) for key, feed in settings.topics.items()}
+    options: dict[str, Any] = {
+        "main_tree": main_tree or settings.main_tree or None,
+        "blackboard": settings.make_blackboard(fed),
+    }
+    is_text = isinstance(tree, str) and tree.lstrip("\ufeff \t\r\n").startswith("<")
+    source = os.fspath(tree) if is_text else os.path.expanduser(tree)
+    problems = (factory.check_text if is_text else factory.check_file)(source, **options)
+    if errors := [str(problem) for problem in problems if problem.severity == "error"]:
+        raise TreeError("\n".join(errors))
+
+    wanted, seen = set(_several(stand_ins)), set[str]()
+    made: dict[tuple[str, bool], type[Node]] = {}
+
+    def substitute(spec: NodeSpec, cls: type[Node]) -> type[Node]:
+        seen.update(names := names_of(spec))
+        key = (spec.id, bool(names & wanted))
+        if key not in made:
+            made[key] = stand_in(cls) if key[1] else without_ros(cls)
+        return made[key]
+
+    build = factory.from_text if is_text else factory.from_file
+    built = build(source, clock=PausableClock(clock), host=topics, substitute=substitute, **options)
+    for name in sorted(wanted - seen):
+        refuse("node", name, seen)
+    return Harness(built, clock, settings.tick_rate, problems)
+
+
+def _several(given: Any) -> Iterable[Any]:
+    return [given] if isinstance(given, str | os.PathLike | type) else given
+
+
+def _parameters(
+    settings: ExecutorSettings, feeds: Mapping[str, Any], blackboard: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Spell a test's feeds and values as parameters, so that they get the same checks."""
+    parameters = {f"blackboard.{key}": value for key, value in blackboard.items()}
+    for key, given in feeds.items():
+        known = settings.topics.get(key)
+        options = {"topic": key, "type": "any"} if known is None else known._asdict()
+        options.update(given if isinstance(given, Mapping) else {"max_age": given})
+        parameters |= {f"topics.{key}.{name}": value for name, value in options.items()}
+    return parameters
+
+
+def _factory(plugins: Iterable[Plugin]) -> Factory:
+    factory = Factory()
+    ros.register(factory)
+    for plugin in plugins:
+        if not isinstance(plugin, type):
+            factory.load_plugin(plugin)
+        elif issubclass(plugin, Enum):
+            factory.register_enum(plugin)
+        else:
+            factory.register(plugin)
+    return factory

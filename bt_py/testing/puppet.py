@@ -1,0 +1,147 @@
+"""One node under test: it behaves as it is, until the test scripts its results."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from functools import cached_property
+from typing import Any, Final
+
+from bt_py.core.errors import Failure, NoData
+from bt_py.core.kinds import Condition, StatefulAction
+from bt_py.core.node import Node, Ticker
+from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
+from bt_py.loader.problems import label
+from bt_py.ros.request import Request
+from bt_py.testing.record import Record
+from bt_py.testing.selection import UsageError
+from bt_py.testing.stand_ins import StandIn
+from bt_py.testing.wiring import Wiring
+
+__tracebackhide__ = True
+
+
+class _Special(Enum):
+    NO_DATA = 0
+
+
+NO_DATA: Final = _Special.NO_DATA
+"""The result of a node that fails for lack of data."""
+Result = Status | bool | _Special
+_HOOKS = ("on_start", "on_running", "on_halted")
+
+
+class Puppet:
+    """Sits between a node's conditions and its own code, and notes each start in a record."""
+
+    def __init__(self, node: Node, record: Record) -> None:
+        self.node = node
+        self._record = record
+        self._class = node.real if isinstance(node, StandIn) else type(node)
+        self._results: deque[Result] = deque()
+        self._outputs: Mapping[str, Any] = {}
+        self._reason = ""
+        self._own: Ticker
+        self._in_charge = False
+        self.ever_scripted = False
+        self.script((), {}, "")
+
+    @cached_property
+    def _wiring(self) -> Wiring:
+        return Wiring(self.node, self._class)
+
+    @property
+    def scripted(self) -> bool:
+        """Whether its results come from a script."""
+        return bool(self._results)
+
+    def attach(self, ticker: Ticker) -> Ticker:
+        """Return what is to tick the node in place of `ticker`."""
+        guards = self.node._guards
+        self._own = ticker if guards is None else self.node._make_ticker()
+        return self._tick if guards is None else guards.around(self.node, self._tick)
+
+    def script(self, results: Sequence[Result], outputs: Mapping[str, Any], reason: str) -> None:
+        """Play these results from the next tick on; with none, behave as at first."""
+        node = self.node
+        allowed: list[Result] = [SUCCESS, FAILURE, NO_DATA]
+        if not isinstance(node, Condition):
+            allowed += [SKIPPED, RUNNING] if node._may_run else [SKIPPED]
+        results = [SUCCESS if r is True else FAILURE if r is False else r for r in results]
+        for result in results:
+            if not any(result is each for each in allowed):
+                names = ", ".join(each.name for each in allowed if isinstance(each, Enum))
+                raise UsageError(f"{label(node.spec)} cannot give {result!r}, only {names}")
+        if not results and isinstance(node, StandIn):
+            results = node.unscripted
+        if outputs or reason:
+            self._wiring.check_outputs(outputs)
+            if not results:
+                raise UsageError(f"give {label(node.spec)} a result too, such as SUCCESS")
+        self._results, self._outputs, self._reason = deque(results), dict(outputs), reason
+        self.ever_scripted |= bool(results)
+
+    def _tick(self) -> object:
+        node = self.node
+        if self.scripted != self._in_charge:
+            self._change_hands()
+        if isinstance(node, StatefulAction):
+            if self._in_charge:
+                return StatefulAction.tick(node)
+            starts = node._last_status is IDLE and not node._interrupted
+        else:
+            starts = node._last_status is not RUNNING
+        if self._in_charge:
+            status = self._start() if starts else self._play()
+            return status is SUCCESS if isinstance(node, Condition) else status
+        if starts:
+            self._record.starts.append(node)
+        return self._own()
+
+    def _change_hands(self) -> None:
+        """Swap the node's own code for the script or back, ending what the former had begun."""
+        node = self.node
+        running, self._in_charge = node._last_status is RUNNING, self.scripted
+        if self._in_charge:
+            if running:
+                for child in node.children:
+                    child.halt()
+                node.on_halted()
+                node.rewind()
+            vars(node).update(zip(_HOOKS, (self._start, self._play, lambda: None), strict=True))
+        else:
+            for hook in _HOOKS:
+                delattr(node, hook)
+            if running:
+                node._last_status = IDLE
+
+    def _start(self) -> Status:
+        try:
+            self._record.sent.append((self.node, self._wiring.read()))
+        except NoData as error:
+            return self.node.fail_with(Failure(self.node, str(error), no_data=True))
+        self._record.starts.append(self.node)
+        if issubclass(self._class, Request):  # no server answers within the tick
+            if self._results[0] is RUNNING:
+                self._next()
+            return RUNNING
+        return self._play()
+
+    def _next(self) -> Result:
+        return self._results.popleft() if len(self._results) > 1 else self._results[0]
+
+    def _play(self) -> Status:
+        node, result = self.node, self._next()
+        if result is NO_DATA:
+            return node.fail_with(Failure(node, self._reason or "no data (scripted)", True))
+        assert isinstance(result, Status)
+        if result is RUNNING:
+            self._wiring.write({k: v for k, v in self._outputs.items() if k.startswith("feedback")})
+        elif result is not SKIPPED:
+            if isinstance(node, StandIn):
+                self._wiring.write(node.usual_outputs(result))
+            self._wiring.write(self._outputs)
+        if result is SUCCESS:
+            self._wiring.fill_in()
+        return node.fail(self._reason or "scripted to fail") if result is FAILURE else result

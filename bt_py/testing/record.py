@@ -1,0 +1,105 @@
+"""What has happened to each node of a tree under test, and a drawing of that."""
+
+from __future__ import annotations
+
+import os
+import reprlib
+from collections import Counter
+from collections.abc import Container, Iterator
+from functools import cache
+from typing import Any
+
+from bt_py.core.errors import Failure
+from bt_py.core.feed import Feed
+from bt_py.core.kinds import StatefulAction
+from bt_py.core.node import Node
+from bt_py.core.status import IDLE, RUNNING, SKIPPED, Status
+from bt_py.core.transitions import Transition
+from bt_py.core.tree import Tree
+from bt_py.loader.library import TEXT
+from bt_py.loader.problems import label, printable
+from bt_py.testing import session
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 100
+
+
+class Record:
+    """Listens to a tree. In `ends`, IDLE stands for a halt."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.starts: list[Node] = []
+        self.sent: list[tuple[Node, dict[str, Any]]] = []
+        self.ends: Counter[tuple[Node, Status]] = Counter()
+        self.failures: dict[Node, Failure] = {}
+        self._tree = tree
+        self._latest: dict[Node, tuple[float, Transition]] = {}
+        self._unreached = dict(_places(tree))
+        for place in self._unreached.values():
+            session.reached.setdefault(place, False)
+        tree.subscribe(self._hear)
+
+    def clear(self) -> None:
+        """Count from nothing again."""
+        self.starts.clear()
+        self.sent.clear()
+        self.ends.clear()
+        self.failures.clear()
+
+    def _hear(self, time: float, transitions: tuple[Transition, ...]) -> None:
+        for transition in transitions:
+            node, old, new, failure = transition
+            if old is new and (new is RUNNING or isinstance(node, StatefulAction)):
+                continue  # still running, or finished and kept so by its parent
+            self._latest[node] = (time, transition)
+            self.ends[node, new] += 1
+            if failure is not None:
+                self.failures.pop(node, None)  # so that the latest comes last
+                self.failures[node] = failure
+            if new is not SKIPPED and node in self._unreached:
+                session.reached[self._unreached.pop(node)] = True
+
+    def draw(self, scripted: Container[Node]) -> Iterator[str]:
+        """Yield a line for each node, with its latest status and when that came."""
+        rows, stack = [], [("", "", self._tree.root)]
+        while stack:
+            branch, indent, node = stack.pop()
+            name = printable(label(node.spec)) + " *" * (node in scripted)
+            rows.append((f"{node.spec.line:>4}  {branch}{name}", self._state(node)))
+            for place, child in enumerate(reversed(node.children)):
+                fork, below = ("├─ ", "│  ") if place else ("└─ ", "   ")
+                stack.append((indent + fork, indent + below, child))
+        width = max(len(name) for name, _ in rows)
+        for name, state in rows:
+            yield f"{name:{width}}  {state}".rstrip()
+
+    def _state(self, node: Node) -> str:
+        if node not in self._latest:
+            return ""
+        time, (_, _, status, failure) = self._latest[node]
+        word = "halted" if status is IDLE else status.name
+        why = f": {printable(failure.reason)}" if failure and failure.node is node else ""
+        return f"{word} {'since' if status is RUNNING else 'at'} {time:g} s{why}"
+
+
+def describe_feed(feed: Feed) -> str:
+    """Say what a feed holds and how old that is."""
+    age = feed.age()
+    held = "no message" if age is None else f"{brief(feed.sample())}, {age:g} s old"
+    return f"{feed.key}: {held} (max_age {feed.max_age:g})"
+
+
+def brief(value: object) -> str:
+    """Show a value on one short line."""
+    return printable(_SHORT.repr(value))
+
+
+def _places(tree: Tree) -> Iterator[tuple[Node, session.Place]]:
+    """Yield where each node that comes from a file stands. A subtree's calls share its nodes."""
+    real_path = cache(os.path.realpath)
+    siblings = {child: at for node in tree.nodes for at, child in enumerate(node.children)}
+    for node in tree.nodes:
+        spec = node.spec
+        if spec.file != TEXT:
+            name = printable(label(spec))
+            yield node, (real_path(spec.file), spec.line, siblings.get(node, 0), name)

@@ -1,0 +1,58 @@
+"""Finding the nodes that a test means. A name that matches nothing is an error."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NoReturn
+
+from bt_py.core.context import NodeSpec
+from bt_py.core.errors import did_you_mean
+from bt_py.core.node import Node
+
+__tracebackhide__ = True
+ADDRESSES = ("action_name", "service_name", "server_name", "topic_name")
+
+
+class UsageError(Exception):
+    """A mistake in a test. It is no TreeError, so a test that expects one cannot swallow it."""
+
+
+def refuse(what: str, name: object, choices: Iterable[str]) -> NoReturn:
+    """Raise the error for a name that is not among the choices."""
+    known = sorted(set(choices))
+    listed = ", ".join(known[:20]) + ", ..." * (len(known) > 20)
+    hint = did_you_mean(str(name), known) or (f"; there are: {listed}" if known else "")
+    raise UsageError(f"there is no {what} {name!r}{hint}")
+
+
+def names_of(spec: NodeSpec) -> set[str]:
+    """Return a node's ID, its name, and for a SubTree the tree that it calls."""
+    return {spec.id, *filter(None, map(spec.attributes.get, ("name", "ID")))}
+
+
+class Selector:
+    """Looks nodes up by name or ID, else by the end of their path, else by their ROS name."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self._nodes = nodes
+        by_name: dict[str, list[Node]] = {}
+        self._by_address: dict[str, list[Node]] = {}
+        for node in nodes:
+            for name in names_of(node.spec):
+                by_name.setdefault(name, []).append(node)
+            for address in set(filter(None, map(node.spec.attributes.get, ADDRESSES))):
+                self._by_address.setdefault(address, []).append(node)
+        self._by_name = by_name
+
+    def find(self, name: str) -> list[Node]:
+        """Return every node that `name` means, in the tree's order."""
+        found = (
+            self._by_name.get(name)
+            or [node for node in self._nodes if f"/{node.node_path}".endswith(f"/{name}")]
+            or self._by_address.get(name)
+        )
+        if found:
+            return found
+        steps = str(name).count("/") + 1
+        paths = ["/".join(node.node_path.split("/")[-steps:]) for node in self._nodes]
+        refuse("node", name, [*self._by_name, *self._by_address, *paths])

@@ -1,0 +1,115 @@
+"""The ports of a scripted node, read and written on its behalf. No message type is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from bt_py.core.blackboard import MISSING, Entry
+from bt_py.core.errors import TreeError
+from bt_py.core.node import Node
+from bt_py.core.ports import Input, KeyInput, Port, pointed_key
+from bt_py.core.values import parse_number, read_json
+from bt_py.loader.problems import label
+from bt_py.ros import RosAction, RosPublish, RosService
+from bt_py.ros.fields import MessageScript
+from bt_py.script import ScriptInput
+from bt_py.testing.selection import ADDRESSES, refuse
+
+__tracebackhide__ = True
+_DELIVERY = {*ADDRESSES, "server_timeout"} | {
+    name
+    for cls in (RosAction, RosService, RosPublish)
+    for name, port in cls.ports.items()
+    if not port.family
+}
+"""The ports of ROS nodes that say how a message travels, not what is in it."""
+
+
+class Unscripted:
+    """An output that the test gave no value for. Only another scripted node can make use of it."""
+
+    def __init__(self, port: str) -> None:
+        self.port = port
+
+    def __repr__(self) -> str:
+        return f"<unscripted {self.port}>"
+
+
+def _by_its_looks(value: Any) -> Any:
+    """Read text as a message's field of unknown type most likely would."""
+    if not isinstance(value, str):
+        return value
+    if value.startswith("json:"):
+        return read_json(value)
+    number = parse_number(value)
+    return {"true": True, "false": False}.get(value.lower(), value) if number is None else number
+
+
+class Wiring:
+    """Connects one node's attributes to the blackboard, going by the ports of its real class."""
+
+    def __init__(self, node: Node, cls: type[Node]) -> None:
+        self._node = node
+        self._on_ros = issubclass(cls, RosAction | RosService | RosPublish)
+        self._inputs: dict[str, tuple[Port[Any], Entry]] = {}
+        self._outputs: dict[str, tuple[Port[Any], Entry]] = {
+            name: (port, Entry(name))
+            for name, port in cls.ports.items()
+            if port.direction != "input" and not port.family
+        }
+        defaults = {
+            name: port.default
+            for name, port in cls.ports.items()
+            if isinstance(port.default, str) and pointed_key(port.default, name)
+        }
+        for name, text in {**defaults, **node.spec.attributes}.items():
+            key = pointed_key(text, name.rpartition(".")[2])
+            port = cls.find_port(name)
+            if port is None and key is not None and cls.node_kind == "SubTree":
+                self._outputs[name] = (Input(), node.blackboard.entry(key))
+            elif port is not None and not isinstance(port, KeyInput | ScriptInput | MessageScript):
+                entry = Entry("", text) if key is None else node.blackboard.entry(key)
+                if port.direction != "output":
+                    self._inputs[name] = (port, entry)
+                if port.direction != "input":
+                    self._outputs[name] = (port, entry)
+
+    def read(self) -> dict[str, Any]:
+        """Return the inputs that the tree gives. A stale feed raises NoData."""
+        values = {}
+        for name, (port, entry) in self._inputs.items():
+            value = entry.get()
+            if value is MISSING and not port.optional:
+                raise TreeError(f"port '{name}' reads '{entry.key}', which has no value")
+            if value is not MISSING and not (self._on_ros and name in _DELIVERY):
+                values[name] = self._convert(name, port, value)
+        return values
+
+    def check_outputs(self, outputs: Mapping[str, Any]) -> None:
+        """Raise unless the node has all these outputs."""
+        for name in outputs:
+            if name not in self._outputs:
+                refuse(f"output of {label(self._node.spec)} called", name, self._outputs)
+
+    def write(self, outputs: Mapping[str, Any]) -> None:
+        """Store outputs."""
+        for name, value in outputs.items():
+            port, entry = self._outputs[name]
+            entry.set(value if port.family else self._convert(name, port, value))
+
+    def fill_in(self) -> None:
+        """Give each output that has no value a placeholder."""
+        for name, (port, entry) in self._outputs.items():
+            if port.direction == "output" and entry.value is MISSING:
+                entry.set(Unscripted(name))
+
+    def _convert(self, name: str, port: Port[Any], value: Any) -> Any:
+        if isinstance(value, Unscripted):
+            return value
+        try:
+            if port.family:
+                return _by_its_looks(value)
+            return port.type.convert(value, self._node.context.enums)
+        except ValueError as error:
+            raise TreeError(f"port '{name}': {error}") from None
