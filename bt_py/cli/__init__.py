@@ -8,11 +8,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from bt_py.cli import check, palette, run, show
+from bt_py.cli import check, palette, run, show, view
 from bt_py.cli.common import print_error
 from bt_py.core.errors import TreeError
 
-COMMANDS = (check, show, run, palette)
+COMMANDS = (check, show, run, palette, view)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

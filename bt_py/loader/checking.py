@@ -40,6 +40,8 @@ def check(
         catalog.declare(library.models, trusted=False)
         main = library.main_tree(main)
         linker = Linker(library, main, catalog, report)
+        if catalog.allow_unknown:
+            catalog.forget_namesakes(linker.specs, library.formats)
         NodeChecks(catalog, report, thorough=True).check(linker.specs)
         _check_trees(linker, main, blackboard, catalog, report)
     except TreeError as error:
@@ -57,6 +59,8 @@ def _check_trees(
     traits = Traits(linker.specs, catalog)
     shapes = ShapeWarnings(traits, report)
     tops = [name for name in linker.roots if name == main or name not in linker.called]
+    used = filter(None, map(catalog.classes.get, {spec.id for spec in linker.specs}))
+    reads_topic = any(cls.reads_topic for cls in used)
     nodes_left = MAX_NODES  # many small trees may each call a huge one
     for name in tops:
         shapes.check(linker.roots[name])
@@ -67,4 +71,5 @@ def _check_trees(
             )
             flow.check_feeds()
             flow.check_unwritten(root_is_known=name == main)
-            FeedWarnings(catalog, traits, report).check(flow.root)
+            if reads_topic or flow.root.board.feeds:
+                FeedWarnings(catalog, traits, report).check(flow.root)

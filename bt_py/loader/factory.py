@@ -82,7 +82,8 @@ class Factory:
             if not classes:
                 raise TreeError("it defines no node class and no register(factory)")
             for id, cls in classes.items():
-                self.register(cls, id)
+                with plugins.blaming(cls):
+                    self.register(cls, id)
         except (Exception, SystemExit) as error:
             raise plugins.plugin_error(name, error) from error
 
@@ -182,4 +183,4 @@ def _check(
 ) -> list[Problem]:
     from bt_py.loader.checking import check
 
-    return check(file, text, main, blackboard, catalog, map(os.fspath, models))
+    return check(file, text, main, blackboard, catalog, [os.fspath(path) for path in models])

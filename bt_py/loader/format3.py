@@ -8,6 +8,7 @@ from functools import cached_property
 
 from bt_py.core.context import NodeSpec
 from bt_py.core.guards import POST_CONDITIONS, PRE_CONDITIONS
+from bt_py.core.node import Node
 from bt_py.core.ports import Output, pointed_key
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.format3_nodes import FORMAT3_NODES
@@ -39,8 +40,15 @@ def _walk(specs: Sequence[NodeSpec]) -> Iterator[NodeSpec]:
         stack += spec.children
 
 
+def refuse_in_format4(spec: NodeSpec, catalog: Catalog, report: Report) -> None:
+    """Report one of format 3's own nodes in a file that says it is format 4."""
+    if catalog.classes[spec.id] is FORMAT3_NODES[spec.id] and not catalog.allow_unknown:
+        nearest = "SequenceWithMemory" if spec.id == "SequenceStar" else "Precondition"
+        report.error(spec, f"this node is format 3's; the nearest in format 4 is '{nearest}'")
+
+
 class Translator:
-    """Rewrites the nodes of one file, whose `<BehaviorTree>` elements are `trees`.
+    """Rewrites the nodes of the files whose `<BehaviorTree>` elements are `trees`.
 
     Old spellings mean nothing else in format 4, so they are simply accepted. The one thing that
     the formats read differently is `<SubTree port="word">`: a key in 3, and text in 4.
@@ -57,6 +65,11 @@ class Translator:
         self._trees, self._declared, self._tree_ids = trees, declared, tree_ids
         self._catalog, self._report = catalog, report
         self._told = False
+
+    @property
+    def is_format3(self) -> bool:
+        """Whether the files say that they are format 3, or could be nothing else."""
+        return self._declared or self._evidence == {3}
 
     def translate(self, spec: NodeSpec) -> NodeSpec:
         """Return one node as format 4 has it."""
@@ -80,11 +93,20 @@ class Translator:
             for old, new in RENAMED_PORTS.items():
                 if old in attributes and new not in attributes:
                     attributes[new] = attributes.pop(old)
-        elif name in classes:
-            for port, text in attributes.items():
-                if isinstance(classes[name].ports.get(port), Output) and _KEY.fullmatch(text):
-                    attributes[port] = f"{{{text}}}"
+        if name in classes:
+            self._translate_ports(classes[name], attributes)
         return NodeSpec(name, attributes, spec.children, spec.file, spec.line)
+
+    def _translate_ports(self, cls: type[Node], attributes: dict[str, str]) -> None:
+        for name, text in list(attributes.items()):
+            port = cls.ports.get(name)
+            if isinstance(port, Output) and _KEY.fullmatch(text):
+                attributes[name] = f"{{{text}}}"
+            elif port is not None and not text and not port.required:
+                try:
+                    port.check(text, {})
+                except ValueError:  # Groot writes a port that was left unset like this
+                    del attributes[name]
 
     def _translate_call(self, spec: NodeSpec, attributes: dict[str, str]) -> None:
         remapped = [port for port in attributes if is_remapping(port)]
@@ -106,19 +128,21 @@ class Translator:
             return
         for port in remapped:
             text = attributes[port]
-            if _KEY.fullmatch(text) and self._names_a_key(spec, port, text):
+            if not text and self.is_format3:
+                del attributes[port]
+            elif text and pointed_key(text, port) is None and self._names_a_key(spec, port, text):
                 attributes[port] = f"{{{text}}}"
 
     def _names_a_key(self, spec: NodeSpec, port: str, word: str) -> bool:
-        if self._declared or self._evidence == {3}:
+        if self.is_format3:
             return True
-        if self._evidence == {4}:
+        if self._evidence == {4} or not (_KEY.fullmatch(word) or word in self._keys_passed):
             return False
         readings = (
             f"{port}=\"{word}\" passes the key {{{word}}} in format 3, but the text '{word}' in"
             ' format 4; write BTCPP_format="3" or "4" on <root>'
         )
-        if self._evidence or not self._words_are_keys:
+        if self._evidence or not self._keys_passed:
             self._report.error(spec, readings)
         elif not self._told:
             self._told = True
@@ -127,7 +151,7 @@ class Translator:
 
     @cached_property
     def _evidence(self) -> set[int]:
-        """The formats that alone could load some part of this file."""
+        """The formats that alone could load some part of these files."""
         found = set()
         for spec in _walk(self._trees):
             words = {spec.id, spec.attributes.get("ID"), *spec.attributes}
@@ -143,12 +167,12 @@ class Translator:
         return found
 
     @cached_property
-    def _words_are_keys(self) -> bool:
-        """Whether some word given to a SubTree is used as a key in this file."""
+    def _keys_passed(self) -> set[str | None]:
+        """The words given to a SubTree that are used as keys elsewhere."""
         keys, words = set(), set()
         for spec in _walk(self._trees):
             for port, text in spec.attributes.items():
                 keys.add(text if port == "output_key" else pointed_key(text, port))
                 if spec.id == "SubTree" and is_remapping(port):
                     words.add(text)
-        return bool(keys & words)
+        return keys & words

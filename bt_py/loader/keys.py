@@ -74,6 +74,8 @@ class KeyFlow:
         defaults = {name: p.default for name, p in ports.items() if isinstance(p.default, str)}
         for name, text in {**defaults, **spec.attributes}.items():
             port = cls.find_port(name) if cls else None
+            if pointed_key(text, "=") == "=":
+                text = f"{{{name.rpartition('.')[2]}}}"
             with suppress(ValueError):  # bad text, which is reported elsewhere
                 if port is not None:
                     reads, writes = port.reads(text, enums), port.writes(text, enums)

@@ -94,7 +94,9 @@ class Library:
             self._report.error(root, f"BTCPP_format must be 3 or 4, not '{version}'")
         self.formats[root.file] = major
         for name in root.attributes:
-            if name not in _ROOT_ATTRIBUTES and (hint := self._report.hint(name, _ROOT_ATTRIBUTES)):
+            if name not in _ROOT_ATTRIBUTES and (
+                hint := self._report.hint(name, _ROOT_ATTRIBUTES, 0.8)
+            ):
                 self._report.error(root, f"unknown attribute '{name}'{hint}")
 
     def _add_tree(self, tree: NodeSpec) -> None:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import NamedTuple
 
 from bt_py.core.context import NodeSpec
 from bt_py.core.errors import TreeError
 from bt_py.loader.catalog import Catalog
-from bt_py.loader.format3 import Translator
+from bt_py.loader.format3 import Translator, refuse_in_format4
+from bt_py.loader.format3_nodes import FORMAT3_NODES
 from bt_py.loader.library import KINDS, Library
 from bt_py.loader.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_NODES
-from bt_py.loader.palette import declared_ports
 from bt_py.loader.problems import Report
-from bt_py.loader.remapping import autoremaps
+from bt_py.loader.remapping import autoremaps, is_remapping
+from bt_py.loader.stand_ins import declared_ports
 
 
 class _Linked(NamedTuple):
@@ -42,14 +42,11 @@ class Linker:
         self._subtree_models = {
             model.attributes.get("ID"): model for model in library.models if model.id == "SubTree"
         }
-        by_file = defaultdict(list)
-        for tree in library.trees.values():
-            by_file[tree.file].append(tree)
-        self._translators = {
-            file: Translator(trees, library.formats[file] == "3", library.trees, catalog, report)
-            for file, trees in by_file.items()
-            if library.formats[file] != "4"
-        }
+        self._translators: dict[str, Translator] = {}
+        for version in ("3", None):
+            trees = [t for t in library.trees.values() if library.formats[t.file] == version]
+            translator = Translator(trees, version == "3", library.trees, catalog, report)
+            self._translators.update({tree.file: translator for tree in trees})
         self.specs: list[NodeSpec] = []
         """Every node as written, once, children before parents."""
         self.called: set[str] = set()
@@ -68,15 +65,18 @@ class Linker:
             self._calling.append(name)
             roots = [self._link(child, depth + 1) for child in tree.children]
             self._calling.pop()
-            if self._nodes > MAX_NODES or self._characters > MAX_CHARACTERS:
-                limit = f"{MAX_NODES:,} nodes and {MAX_CHARACTERS:,} characters"
-                message = f"'{name}' is too large with its subtrees expanded: the limit is {limit}"
-                raise TreeError(message, tree.file, tree.line)
+            self._check_size(tree)
             if roots:
                 size = self._nodes, self._characters, self._deepest - depth
                 self._linked[name] = _Linked(roots[0], *size)
             self._nodes, self._characters, self._deepest = outer
         return self._linked.get(name)
+
+    def _check_size(self, spec: NodeSpec) -> None:
+        if self._nodes > MAX_NODES or self._characters > MAX_CHARACTERS:
+            limit = f"{MAX_NODES:,} nodes and {MAX_CHARACTERS:,} characters"
+            message = f"too large with its subtrees expanded: the limit is {limit}"
+            raise TreeError(message, spec.file, spec.line)
 
     def _reach(self, spec: NodeSpec, depth: int) -> None:
         if depth > MAX_DEPTH:
@@ -97,13 +97,15 @@ class Linker:
             self._characters += sum(map(len, attributes.values())) + len(attributes)
             if "=" in attributes.values() and name != "SubTree":
                 attributes = {
-                    port: "{=}" if text == "=" and port != "name" else text
+                    port: "{=}" if text == "=" and port != "name" and "." not in port else text
                     for port, text in attributes.items()
                 }
         children = [self._link(child, depth + 1) for child in children] if children else ()
         spec = NodeSpec(name, attributes, children, file, line)
         if file in self._translators:
             spec = self._translators[file].translate(spec)
+        elif name in FORMAT3_NODES:
+            refuse_in_format4(spec, self._catalog, self._report)
         if spec.id == "SubTree":
             spec = self._link_call(spec, depth)
         self.specs.append(spec)
@@ -132,21 +134,25 @@ class Linker:
     def _missing_tree(self, call: NodeSpec, name: str) -> None:
         if self._library.complete and not self._catalog.allow_unknown:
             hint = self._report.hint(name, self._library.trees) or "; is an <include> missing?"
-            severity = "error" if self._in_use else "warning"
-            self._report.add(severity, call, f"there is no tree with this ID{hint}")  # type: ignore[arg-type]
+            tell = self._report.error if self._in_use else self._report.warn
+            tell(call, f"there is no tree with this ID{hint}")
 
     def _with_defaults(self, call: NodeSpec) -> NodeSpec:
+        """Fill in the ports that a call of format 4 leaves out, from the tree's declaration."""
         model = self._subtree_models.get(call.attributes.get("ID"))
-        if model is None or autoremaps(call):
+        translator = self._translators.get(call.file)
+        if model is None or autoremaps(call) or (translator and translator.is_format3):
             return call
         attributes = dict(call.attributes)
+        self._characters += len(model.children)
         for port in declared_ports(model):
             name, default = port.attributes["name"], port.attributes.get("default")
+            if name in attributes or not is_remapping(name):
+                continue
             self._characters += len(name) + len(default or "")
             if default:
-                attributes.setdefault(name, default)
-            elif name not in attributes and call.file not in self._translators:
-                self._report.warn(
-                    call, f"its declared port '{name}' is not given and has no default"
-                )
+                attributes[name] = default
+            elif translator is None:
+                self._report.warn(call, f"its declared port '{name}' has no default; give it here")
+        self._check_size(call)
         return call._replace(attributes=attributes)

@@ -50,7 +50,8 @@ def _standardise(match: re.Match[str]) -> str:
     if kind is None:
         return text if _PLAIN_TAG.fullmatch(text) else _VALUE.sub(_escape_value, text)
     if kind == "remark":
-        return "\n" * text.count("\n") if text.endswith(("-->", "?>")) else text
+        lines = "\n" * text.count("\n")
+        return f"<!--{lines}-->" if text.endswith(("-->", "?>")) else text
     return "&amp;" if kind == "ampersand" else text
 
 

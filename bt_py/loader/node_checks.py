@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import islice
 
 from bt_py.core.context import NodeSpec
 from bt_py.core.errors import TreeError
@@ -29,6 +30,7 @@ class NodeChecks:
     def __init__(self, catalog: Catalog, report: Report, thorough: bool) -> None:
         self._catalog, self._report, self._thorough = catalog, report, thorough
         self._verdicts: dict[tuple[str, str, str], str | None] = {}
+        self._required: dict[type[Node], list[str]] = {}
 
     def check(self, specs: Iterable[NodeSpec]) -> None:
         """Report the mistakes in each of these nodes."""
@@ -47,7 +49,13 @@ class NodeChecks:
                     if key not in self._verdicts:
                         self._verdicts[key] = self._attribute(spec, cls, name, text)
                     if verdict := self._verdicts[key]:
-                        self._report.error(spec, verdict)
+                        self._mistake(spec, verdict, by_class=not name.startswith("_"))
+
+    def _mistake(self, spec: NodeSpec, message: str, by_class: bool = True) -> None:
+        if by_class and self._catalog.declared.get(spec.id) is False:
+            self._report.warn(spec, f"{message} (going by the <TreeNodesModel>, which may be old)")
+        else:
+            self._report.error(spec, message)
 
     def _unknown_node(self, spec: NodeSpec) -> None:
         if spec.id in KINDS:
@@ -63,11 +71,13 @@ class NodeChecks:
             try:
                 cls.check_child_count(len(spec.children))
             except ValueError as error:
-                self._report.error(spec, str(error))
+                self._mistake(spec, str(error))
 
     def _foresee(self, spec: NodeSpec, cls: type[Node]) -> None:
-        for name, port in cls.ports.items():
-            if port.required and name not in spec.attributes:
+        if cls not in self._required:
+            self._required[cls] = [name for name, port in cls.ports.items() if port.required]
+        for name in self._required[cls]:
+            if name not in spec.attributes and not self._misspelt(spec, cls, name):
                 self._report.error(spec, f"the port '{name}' is required")
         if issubclass(cls, Parallel | ParallelAll) and spec.children:
             for name in cls.ports:
@@ -75,6 +85,11 @@ class NodeChecks:
                 if count is not None and count > len(spec.children):
                     message = f"{name} is {count}, more than its children ({len(spec.children)})"
                     self._report.error(spec, message)
+
+    def _misspelt(self, spec: NodeSpec, cls: type[Node], port: str) -> bool:
+        """Tell whether an unknown attribute, which gets an error of its own, stands for a port."""
+        others = [name for name in spec.attributes if name != "name" and name[0] != "_"]
+        return bool(self._report.hint(port, [name for name in others if not cls.find_port(name)]))
 
     def _attribute(
         self, spec: NodeSpec, cls: type[Node] | None, name: str, text: str
@@ -106,7 +121,9 @@ class NodeChecks:
         hint = self._report.hint(name, [*cls.ports, "name", *CONDITIONS])
         if spec.id == "Parallel" and name in RENAMED_PORTS:
             hint = f"; format 4 calls it '{RENAMED_PORTS[name]}'"
-        listing = f"; its ports are {', '.join(cls.ports)}" if cls.ports else "; it has none"
+        listing = (
+            f"; its ports are {', '.join(islice(cls.ports, 20))}" if cls.ports else "; it has none"
+        )
         return f"unknown port '{name}'{hint or listing}"
 
 

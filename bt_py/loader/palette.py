@@ -1,17 +1,13 @@
-"""Palettes (`<TreeNodesModel>`): written from node classes, and read as stand-ins for them."""
+"""A palette (`<TreeNodesModel>`), written from node classes."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from enum import Enum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bt_py.core.blackboard import MISSING
-from bt_py.core.context import NodeSpec
-from bt_py.core.kinds import Condition, Control, Decorator
 from bt_py.core.node import Node
-from bt_py.core.ports import InOut, Input, Port
-from bt_py.core.values import Enums
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -23,17 +19,6 @@ _CPP_TYPES = {
     "script": "std::string",
     "any": "BT::Any",
     "Status": "BT::NodeStatus",
-}
-_PYTHON_TYPES: dict[str, type] = {
-    "bool": bool,
-    **dict.fromkeys(("double", "float"), float),
-    **dict.fromkeys(("int", "unsigned", "unsigned int", "long", "unsigned long"), int),
-}
-_BASES: dict[str, type[Node]] = {
-    "Action": Node,
-    "Condition": Condition,
-    "Control": Control,
-    "Decorator": Decorator,
 }
 
 
@@ -78,55 +63,3 @@ def palette(classes: Mapping[str, type[Node]]) -> str:
     root.append(palette_element(classes))
     indent(root)
     return tostring(root, encoding="unicode") + "\n"
-
-
-class _DeclaredOutput(InOut[Any]):
-    """An output in a palette. Palettes are often wrong about direction, so it takes any text."""
-
-    direction = "output"
-
-    def check(self, text: str, enums: Enums) -> None:
-        """Accept anything."""
-
-
-_PORTS: dict[str, type[Port[Any]]] = {
-    "input_port": Input,
-    "output_port": _DeclaredOutput,
-    "inout_port": InOut,
-    "bidirectional_port": InOut,
-}
-
-
-def declared_ports(model: NodeSpec) -> list[NodeSpec]:
-    """Return the elements of a declaration that are ports."""
-    return [port for port in model.children if port.id in _PORTS and port.attributes.get("name")]
-
-
-def stand_in(model: NodeSpec, known: type[Node] | None, registered: bool) -> type[Node] | None:
-    """Make a class to check a declared node against. It is never built.
-
-    `known` is what the ID meant so far. If that is `registered`, it only gains the ports it lacks.
-    """
-    if model.id not in _BASES:
-        return None
-    ports: dict[str, Port[Any]] = {}
-    for element in declared_ports(model):
-        name = element.attributes["name"]
-        kind = _PYTHON_TYPES.get(element.attributes.get("type", ""), object)
-        ports[name] = _PORTS[element.id](kind, name=name, default=None)
-    if known is not None and registered:
-        if ports.keys() <= known.ports.keys():
-            return None
-        return _subclass(known, ports={**ports, **known.ports})
-    if known is not None and known.node_kind == model.id:
-        families = {name: port for name, port in known.ports.items() if port.family}
-        facts = {"asynchronous": known.asynchronous, "reads_topic": known.reads_topic}
-        return _subclass(_BASES[model.id], ports={**ports, **families}, **facts)
-    return _subclass(_BASES[model.id], ports=ports)
-
-
-def _subclass(base: type[Node], **members: object) -> type[Node]:
-    cls: type[Node] = type(base.__name__, (base,), {})
-    for name, value in members.items():  # afterwards, since a class collects its ports when made
-        setattr(cls, name, value)
-    return cls

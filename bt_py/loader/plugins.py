@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import inspect
 import os
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from types import ModuleType
 
 from bt_py.core.errors import TreeError
@@ -62,6 +65,17 @@ def node_classes(module: ModuleType) -> dict[str, type[Node]]:
     }
 
 
+@contextmanager
+def blaming(cls: type[Node]) -> Iterator[None]:
+    """Give an error the place where a class is defined, if its source says."""
+    try:
+        yield
+    except TreeError as error:
+        with suppress(OSError, TypeError):
+            error.file, error.line = inspect.getfile(cls), inspect.getsourcelines(cls)[1]
+        raise
+
+
 def plugin_error(plugin: str, error: BaseException) -> TreeError:
     """Describe a fault in a plugin, at the line of the plugin's own code that was running."""
     frames = [
@@ -73,7 +87,9 @@ def plugin_error(plugin: str, error: BaseException) -> TreeError:
     own = [frame for frame in frames if frame[0] == frames[0][0]]
     file, line = own[-1] if own else (plugin, 0)
     reason = error.message if isinstance(error, TreeError) else f"{type(error).__name__}: {error}"
-    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+    if isinstance(error, TreeError) and error.line:
+        file, line = error.file, error.line
+    elif isinstance(error, SyntaxError) and error.filename and error.lineno:
         file, line, reason = error.filename, error.lineno, f"{type(error).__name__}: {error.msg}"
     elif isinstance(error, ModuleNotFoundError) and not frames:
         reason = "there is no such module; give a module on PYTHONPATH, or the path of a .py file"

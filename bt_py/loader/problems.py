@@ -72,10 +72,10 @@ class Report:
         """Record an error that was raised."""
         self._found[Problem(error.file, error.line, "error", error.message)] = ""
 
-    def hint(self, word: str, choices: Collection[str]) -> str:
+    def hint(self, word: str, choices: Collection[str], cutoff: float = 0.6) -> str:
         """Suggest a spelling, until a file with a flood of mistakes has made that too slow."""
         self._comparisons_left -= len(choices)
-        return did_you_mean(word, choices) if self._comparisons_left > 0 else ""
+        return did_you_mean(word, choices, cutoff) if self._comparisons_left > 0 else ""
 
     def problems(self) -> list[Problem]:
         """Return everything found, file by file and line by line."""

@@ -131,11 +131,9 @@ def _results(spec: NodeSpec, below: list[_Facts]) -> frozenset[Status]:
         name == "Repeat" and number(spec, "num_cycles") == -1
     ):
         return skipped | {FAILURE}
-    if name == "SubTree" and below:
-        return below[0].results
     if name in GOES_ON_AFTER and below:
         on = GOES_ON_AFTER[name]
         passes = all(child.results & {on, SKIPPED} for child in below)
         stops = frozenset().union(*(child.results for child in below)) - {on}
         return stops | {on} if passes else stops - {SKIPPED}
-    return _EITHER | skipped
+    return _EITHER | skipped  # a SubTree too: its tree may be a placeholder for the real one

@@ -1,0 +1,83 @@
+"""Print docs/nodes.md, from the node classes and their ports."""
+
+import inspect
+from collections import defaultdict
+
+from bt_py import Factory
+from bt_py.cli.common import robot_nodes
+from bt_py.loader.format3_nodes import FORMAT3_NODES
+from bt_py.loader.palette import default_text
+
+INTRODUCTION = """# Node reference
+
+<!-- Generated: scripts/dev-env python scripts/node_reference.py > docs/nodes.md -->
+
+A port takes a literal or a `{key}`. Every node also takes a `name` and the pre- and
+post-conditions of [tree files](trees.md). A node marked asynchronous can be RUNNING of its own
+accord; an asynchronous action also takes `on_resume="restart"` or `"fail"`, for after a pause.
+"""
+SECTIONS = {
+    "bt_py.nodes.controls": "Sequences, fallbacks and parallels",
+    "bt_py.nodes.branches": "Choosing a branch",
+    "bt_py.nodes.decorators": "Decorators",
+    "bt_py.nodes.loops": "Loops",
+    "bt_py.nodes.timing": "Time",
+    "bt_py.nodes.navigation": "Nav2's general controls",
+    "bt_py.nodes.leaves": "Scripts and the blackboard",
+    "bt_py.ros": "ROS",
+    "bt_py.nav2": "Nav2",
+    "bt_py.loader": "Format 3 only",
+}
+
+
+def port_row(port):
+    default = default_text(port.default)
+    cells = [
+        f"`{port.name}.<field>`" if port.family else f"`{port.name}`",
+        port.direction,
+        f"`{port.type.name}`",
+        "required" if port.required else f"`{default}`" if default else "",
+        port.description.replace("<", "&lt;"),
+    ]
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def describe(name, cls):
+    facts = [cls.node_kind]
+    fewest, most = cls.child_count
+    if cls.node_kind == "Control" and (fewest, most) != (1, None):
+        more = "" if most == fewest else f" or {most or 'more'}"
+        facts.append(f"{fewest}{more} children")
+    if cls.asynchronous:
+        facts.append("asynchronous")
+    if cls.asynchronous and getattr(cls, "on_resume", "") == "fail":
+        facts.append("fails after a pause")
+    summary = inspect.cleandoc(cls.__doc__ or "").partition("\n\n")
+    yield f"### {name}\n"
+    yield f"*{', '.join(facts)}.* {summary[0]}".rstrip() + "\n"
+    if summary[2]:
+        yield summary[2] + "\n"
+    if cls.ports:
+        yield "| Port | Direction | Type | Default | Meaning |\n|---|---|---|---|---|"
+        yield "\n".join(map(port_row, cls.ports.values())) + "\n"
+
+
+def page():
+    sections = defaultdict(dict)
+    for name, cls in {**Factory().node_classes, **robot_nodes(), **FORMAT3_NODES}.items():
+        title = next(title for start, title in SECTIONS.items() if cls.__module__.startswith(start))
+        sections[title][name] = cls
+    titles = [title for title in SECTIONS.values() if title in sections]
+    yield INTRODUCTION
+    yield "| Group | Nodes |\n|---|---|"
+    for title in titles:
+        yield f"| {title} | {', '.join(f'[{n}](#{n.lower()})' for n in sections[title])} |"
+    yield ""
+    for title in titles:
+        yield f"## {title}\n"
+        for name, cls in sections[title].items():
+            yield from describe(name, cls)
+
+
+if __name__ == "__main__":
+    print("\n".join(page()).rstrip())

@@ -1,0 +1,84 @@
+"""`bt_py check`, on small files and on other projects' trees."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bt_py.cli import main
+from support.loading import document
+from support.shared import shared
+
+PARAMS = """bt_executor:
+  ros__parameters:
+    blackboard: {limit: 3}
+    topics:
+      estop: {topic: /estop, type: std_msgs/msg/Bool, field: data, max_age: 1.0}
+"""
+
+
+@pytest.fixture
+def check(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        code = main(["check", *map(str, arguments)])
+        return code, capsys.readouterr().out.splitlines()
+
+    return call
+
+
+def test_only_an_error_gives_code_1(check):
+    Path("good.xml").write_text(document("<Fallback><AlwaysSuccess/>\n<AlwaysFailure/></Fallback>"))
+    Path("bad.xml").write_text(document('\n\n<RosActoin action_name="/a"/>'))
+    code, (line,) = check("good.xml")
+    assert code == 0 and line.startswith("good.xml:2: warning: ")
+    assert check("bad.xml", "gone.xml") == (
+        1,
+        [
+            "bad.xml:3: error: RosActoin: unknown node; did you mean 'RosAction'?",
+            "gone.xml: error: cannot read this file: No such file or directory",
+        ],
+    )
+    assert check("--allow-unknown", "bad.xml") == (0, [])
+
+
+def test_a_parameter_file_gives_feeds_and_values(check):
+    Path("params.yaml").write_text(PARAMS)
+    Path("tree.xml").write_text(document('<Script code="estop := limit + other"/>'))
+    assert check("tree.xml") == (0, [])
+    code, lines = check("--params", "params.yaml", "tree.xml")
+    assert code == 1 and len(lines) == 2
+    assert "fed by /estop" in lines[0] and "'other', which nothing writes" in lines[1]
+
+
+@pytest.mark.parametrize("option", ["--params", "--plugin"])
+def test_a_missing_helper_file_is_one_line_and_code_2(option, capsys):
+    assert main(["check", option, "gone.py", "tree.xml"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("gone.py: error: ")
+
+
+def test_the_ros_nodes_are_known_without_importing_ros(tmp_path):
+    goal = '<RosAction action_name="/go" type="a/action/B" goal.pose.x="{=}" result.code="{c}"/>'
+    (tmp_path / "tree.xml").write_text(document(goal))
+    program = "import sys, bt_py.cli; sys.exit(bt_py.cli.main() or 'rclpy' in sys.modules)"
+    command = [sys.executable, "-c", program, "check", str(tmp_path / "tree.xml")]
+    assert subprocess.run(command, cwd=Path(__file__).parents[2], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("branch", ["humble", "jazzy", "lyrical"])
+def test_nav2s_trees_fit_their_palette(check, branch):
+    folder = shared("corpus") / "nav2" / branch
+    _, lines = check("--models", folder / "nav2_tree_nodes.xml", *sorted(folder.glob("*.xml")))
+    # Humble's Spin has this port, and its palette leaves it out.
+    omitted = [line for line in lines if "Spin: unknown port 'is_recovery'" in line]
+    assert lines == omitted
+    assert len(omitted) == (4 if branch == "humble" else 0)
+
+
+def test_other_projects_trees_raise_no_alarm_but_the_broken_one(check):
+    files = sorted(path for path in (shared("corpus") / "community").rglob("*") if path.is_file())
+    code, (line,) = check("--allow-unknown", *files)
+    assert code == 1 and "at-e43c429/ping_pong.xml:11: error: " in line

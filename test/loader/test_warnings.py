@@ -1,0 +1,146 @@
+"""Each warning, and the sound trees that resemble what it looks for."""
+
+import pytest
+
+from bt_py import Blackboard
+from support.loading import Above, document, factory, fed, messages
+
+TEST = '<Above value="1"/>'
+STOP = '<Sequence><ScriptCondition code="estop"/><Drive name="stop"/></Sequence>'
+
+
+def under(*tags, body):
+    for tag in reversed(tags):
+        body = f"<{tag}>{body}</{tag.split()[0]}>"
+    return body
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (under("ForceSuccess", body=TEST), "discards the answer"),
+        (under("ForceSuccess", "Inverter", body=TEST), "discards the answer"),
+        (under("ForceSuccess", body="<Drive/>"), "<Timeout"),
+        (under("ForceSuccess", 'Timeout msec="0"', body="<Drive/>"), "<Timeout"),
+        (under("ForceSuccess", "Sequence", body=TEST + "<Drive/>"), "<Timeout"),
+        (under("ReactiveSequence", body='<Sleep msec="5"/><Drive/>'), "starts it again"),
+        (under("ReactiveFallback", body="<Drive/><Drive/>"), "starts it again"),
+        (under("ReactiveSequence", body='<SubTree ID="Go"/><Drive/>'), "starts it again"),
+        (under("ReactiveSequence", body="<Drive/>" + TEST), "put guards first"),
+        (under("Sequence", body='<Drive _while="true"/><Drive/>'), "gives SKIPPED"),
+        (under("Fallback", body="<AlwaysSuccess/><Drive/>"), "never fails"),
+        (under("Sequence", body="<AlwaysFailure/><Drive/>"), "never succeeds"),
+        (under("Sequence", body=under('Repeat num_cycles="-1"', body=TEST) + TEST), "never run"),
+        (under("Sequence", body=under("KeepRunningUntilFailure", body=TEST) + TEST), "never run"),
+        (under('Repeat num_cycles="0"', body=TEST), "num_cycles is 0"),
+        (under('Switch2 variable="{v}" case_1="a" case_2="a"', body=TEST * 3), "repeats case_1"),
+    ],
+)
+def test_a_doubtful_shape_gets_one_warning(body, message):
+    (found,) = factory().check_text(document(body, Go="<Drive/>"))
+    assert found.severity == "warning" and message in found.message
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        under("ForceSuccess", 'Timeout msec="5"', body="<Drive/>"),
+        under('Timeout msec="5"', "ForceSuccess", body="<Drive/>"),
+        under("ForceSuccess", body='<Sleep msec="5"/>'),
+        under("ForceSuccess", body='<Above value="1" _onSuccess="high := true"/>'),
+        under("ForceSuccess", "Sequence", body=TEST + '<Script code="a := 1"/>'),
+        under("ReactiveSequence", body=TEST + "<Drive/>"),
+        under("ReactiveSequence", body=TEST + '<Drive/><Script code="done := true"/>'),
+        under("ReactiveSequence", body=under("Fallback", body=TEST + "<Drive/>") + "<Drive/>"),
+        under("ReactiveSequence", body=under("RunOnce", body="<Drive/>") + "<Drive/>"),
+        under("ReactiveSequence", body='<Drive _skipIf="done"/><Drive/>'),
+        under("ReactiveSequence", body='<WaitForMessage key="scan"/><Drive/>'),
+        under("Sequence", body='<Drive/><Drive _while="true"/>'),
+        under("Sequence", body='<Drive _while="mode == 1"/><Drive _while="mode == 2"/>'),
+        under("Fallback", body='<AlwaysSuccess _skipIf="a"/><Drive/>'),
+        under("Fallback", body=under("ForceSuccess", "RunOnce", body="<Copy source='1'/>") + TEST),
+    ],
+)
+def test_a_sound_shape_gets_none(body):
+    assert factory().check_text(document(body)) == []
+
+
+class TestSilentTopicUnderFallback:
+    @pytest.mark.parametrize(
+        "guard",
+        [
+            STOP,
+            '<Above value="{estop}"/>',
+            '<Drive _failureIf="!estop"/>',
+            '<SubTree ID="Halt" pressed="{estop}"/>',
+        ],
+    )
+    def test_it_is_reported(self, guard):
+        xml = document(
+            under("ReactiveFallback", body=guard + '<Drive name="cruise"/>'),
+            Halt='<ScriptCondition code="pressed"/>',
+        )
+        (found,) = [m for m in messages(xml, "warning", blackboard=fed("estop")) if "silent" in m]
+        assert "/estop" in found and "'cruise'" in found and "topics.estop.if_stale" in found
+
+    def test_if_stale_mends_it(self):
+        xml = document(under("Fallback", body=STOP + "<Drive/>"))
+        assert not messages(xml, "warning", blackboard=fed(estop=True))
+
+    @pytest.mark.parametrize(
+        "body",
+        [
+            under("Sequence", body='<IsDataFresh key="estop"/>' + under("Fallback", body=STOP * 2)),
+            under(
+                "Sequence", body=f'<IsDataFresh key="estop"/><Fallback>{STOP}<Drive/></Fallback>'
+            ),
+            under(
+                "Fallback", body=f'{STOP}<Sequence><IsDataFresh key="estop"/><Drive/></Sequence>'
+            ),
+            under("Fallback", body=STOP + '<Drive _while="!estop"/>'),
+            under("Fallback", body=STOP + TEST),
+            under("Fallback", body="<Drive/>" + STOP),
+        ],
+    )
+    def test_it_is_not_when_no_branch_can_run_blind(self, body):
+        assert not messages(document(body), "warning", blackboard=fed("estop"))
+
+    def test_a_node_with_its_own_subscription_counts(self):
+        assumed = {"Bumped": type("Bumped", (Above,), {"reads_topic": True})}
+        xml = document(under("Fallback", body='<Bumped value="1"/><Drive/>'))
+        (found,) = messages(xml, "warning", assumed=assumed)
+        assert "goes silent" in found
+
+
+class TestUnwrittenKeys:
+    def test_the_root_is_judged_only_if_what_is_set_from_outside_is_known(self):
+        xml, board = document('<Above value="{levle}"/>'), Blackboard()
+        board["level"] = 1
+        assert not messages(xml, "warning")
+        (found,) = messages(xml, "warning", blackboard=board)
+        assert "'levle', which nothing writes" in found and "did you mean 'level'" in found
+        board["levle"] = 1
+        assert not messages(xml, "warning", blackboard=board)
+
+    def test_a_key_that_was_not_passed_to_a_subtree(self):
+        main = '<Sequence><Script code="level := 1"/><SubTree ID="A" {}/></Sequence>'
+        inner = '<Above value="{level}"/>'
+        (found,) = messages(document(main.format(""), A=inner), "warning")
+        assert 'level="{level}"' in found
+        for passing in ('level="{=}"', 'level="3"', '_autoremap="true"'):
+            xml = document(main.format(passing), A=inner)
+            assert not messages(xml, "warning", blackboard=Blackboard())
+
+    @pytest.mark.parametrize(
+        "writer",
+        ['<Mine out="{k}"/>', '<SetBlackboard output_key="{@name}" value="1"/>'],
+    )
+    def test_what_might_write_it_silences_the_warning(self, writer):
+        xml = document(
+            '<SubTree ID="A"/>', A=under("Sequence", body=writer + '<Above value="{k}"/>')
+        )
+        assert not messages(xml, "warning", allow_unknown=True)
+
+    def test_an_optional_port_does_not_mind(self):
+        xml = document(under('Switch2 variable="{v}" case_1="a" case_2="b"', body=TEST * 3))
+        assert not messages(xml, "warning", blackboard=Blackboard())
