@@ -71,6 +71,10 @@ class PersistentSequence(Control):
         return SUCCESS
 
 
+class Overruled(Failure):
+    """A failure that somebody asked for, by cancelling a goal. There is nothing to recover from."""
+
+
 class RecoveryNode(Control):
     """Runs the first child; each time it fails, runs the second and tries again."""
 
@@ -85,7 +89,11 @@ class RecoveryNode(Control):
         while self.retries <= self.number_of_retries:
             if self.trouble is None:
                 status = work.execute()
-                if status is not FAILURE or self.retries >= self.number_of_retries:
+                if (
+                    status is not FAILURE
+                    or self.retries >= self.number_of_retries
+                    or isinstance(work.failure, Overruled)
+                ):
                     if status is not RUNNING:
                         self.rewind()
                     return status
@@ -111,6 +119,8 @@ class RoundRobin(Control):
     """Runs the next child each time, going on past those that fail; fails when all have."""
 
     wrap_around = Input(bool, default=True, description="if false, fail after the last child")
+    index: int
+    failures: list[Failure | None]
 
     def __init__(self) -> None:
         self.rewind()
@@ -137,7 +147,7 @@ class RoundRobin(Control):
 
     def rewind(self) -> None:
         self.index = 0
-        self.failures: list[Failure | None] = []
+        self.failures = []
 
 
 class SingleTrigger(Decorator):
