@@ -113,8 +113,9 @@ class Blackboard(MutableMapping[str, Any]):
         return value
 
     def __contains__(self, key: object) -> bool:
+        board, owned = self._owner(str(key))
         try:
-            return isinstance(key, str) and super().__contains__(key)
+            return owned in board.entries and board.entries[owned].get() is not MISSING
         except NoData:
             return False
 

@@ -34,12 +34,12 @@ class Chain(Control):
     _skipped: int
     _blind: Failure | None
 
-    def tick(self) -> Status:
+    def tick(self) -> Status:  # noqa: C901 - a call here would cost as much as a leaf
         link = untraced = self._plan
         while link is not None:
             ticker, passes, child, link = link
             try:
-                result = ticker()
+                result: object = ticker()
             except Exception as error:
                 result = child._recover(error)
             if result is passes:

@@ -60,6 +60,7 @@ class StatefulAction(Node):
     """
 
     __slots__ = ("_interrupted",)
+    _interrupted: bool
     asynchronous = True
     on_resume: ClassVar[str] = "restart"
     """What follows a pause, unless the tree says otherwise: `restart` or `fail`."""

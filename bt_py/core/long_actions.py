@@ -34,7 +34,7 @@ class GeneratorAction(StatefulAction):
         try:
             yielded = next(self._generator)
         except StopIteration as end:
-            return SUCCESS if end.value is None else end.value  # type: ignore[no-any-return]
+            return SUCCESS if end.value is None else end.value
         if yielded is not None and yielded is not RUNNING:
             raise TreeError(f"run() yielded {yielded!r}; a bare yield waits, and return finishes")
         return RUNNING

@@ -175,7 +175,7 @@ class Node:
         return self._settle(result)
 
     def execute_and_keep(self) -> Status:
-        """Tick this node and leave it finished until it is halted, so an action does not restart."""
+        """Tick this node, and leave it finished until halted so that an action stays done."""
         status = self.execute()
         if status is not SKIPPED:
             self._last_status = status
@@ -272,7 +272,7 @@ class Node:
             result = self._normalise(result)
             if result is not RUNNING and result is not SKIPPED:
                 return self._settle(result)
-            status = result  # type: ignore[assignment]
+            status = result
         if context.trace is not None:
             context.trace.append((self, self._last_status, status, failure))
         self._last_status = RUNNING if status is RUNNING else IDLE

@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from numbers import Integral, Real
-from typing import Any, Generic, TypeVar, get_args, get_origin
+from typing import Any, Generic, TypeVar, cast, get_args, get_origin
 
 from bt_py.core.errors import did_you_mean
 
@@ -56,7 +56,7 @@ def _to_float(value: Any, enums: Enums) -> float:
     if type(value) is float:
         return value
     number = _number(value, enums)
-    if number is None:
+    if number is None or (isinstance(number, int) and number.bit_length() > 1023):
         raise refusal(value, "a number")
     return float(number)
 
@@ -166,7 +166,7 @@ def port_type(kind: type[T] | PortType[T]) -> PortType[T]:
     """Find the conversion for a Python type. A class reads literals if it has `from_text`."""
     if isinstance(kind, PortType):
         return kind
-    found: PortType[Any]
+    found: Any
     if kind in _PLAIN:
         found = _PLAIN[kind]
     elif (get_origin(kind) or kind) is list:
@@ -177,7 +177,7 @@ def port_type(kind: type[T] | PortType[T]) -> PortType[T]:
         found = _enum_type(kind)
     else:
         found = _class_type(get_origin(kind) or kind)
-    return found
+    return cast("PortType[T]", found)
 
 
 def at_least(lowest: float, kind: type[T]) -> PortType[T]:

@@ -1,0 +1,181 @@
+"""Errors, failures, halting, pausing and the stream of transitions."""
+
+import random
+
+import numpy
+import pytest
+
+from bt_py import Condition, Control, Input, StatefulAction, Status, SyncAction, TreeError
+from bt_py.core.tree import MAX_DEPTH
+from support.scripted import Scripted
+
+
+class Faulty(StatefulAction):
+    where = Input(str)
+    halts = 0
+
+    def on_start(self):
+        return 1 / 0 if self.where == "start" else Status.RUNNING
+
+    def on_running(self):
+        return 1 / 0 if "running" in self.where else Status.RUNNING
+
+    def on_halted(self):
+        self.halts += 1
+        if "halt" in self.where:
+            raise OSError("halt broke")
+
+
+@pytest.mark.parametrize("where", ["start", "running", "running and halt"])
+def test_an_error_names_its_place_and_everything_is_halted_once(where):
+    run = Scripted(
+        f'<Parallel><Act name="a"/>\n<Faulty where="{where}"/><Faulty where="halt"/></Parallel>',
+        Faulty,
+        a="R",
+    )
+    with pytest.raises(TreeError, match="ZeroDivisionError") as raised:
+        run.tick(), run.tick()
+    assert (raised.value.line, raised.value.node) == (2, "Parallel/Faulty")
+    assert isinstance(raised.value.__cause__, ZeroDivisionError)
+    assert run.events.count("a:halt") == run.tree.nodes[2].halts == 1
+    assert all(node.status is Status.IDLE for node in run.tree.nodes)
+
+
+def test_a_halt_hook_that_raises_stops_no_other():
+    run = Scripted('<Parallel><Faulty where="halt"/><Act name="a"/></Parallel>', Faulty, a="R")
+    run.tick()
+    with pytest.raises(TreeError, match="halt broke"):
+        run.halt()
+    assert run.tick() == "RUNNING a:halt a:start=R"
+
+
+@pytest.mark.parametrize("result", [Status.RUNNING, Status.IDLE, True, None])
+def test_a_sync_action_must_finish_with_a_status(result):
+    class Odd(SyncAction):
+        def tick(self):
+            return result
+
+    with pytest.raises(TreeError, match="Sequence/Odd"):
+        Scripted("<Sequence><Odd/></Sequence>", Odd).tick()
+
+
+def test_a_condition_may_answer_with_a_numpy_bool_or_a_reason():
+    class Near(Condition):
+        limit = Input(float)
+
+        def check(self):
+            return numpy.float32(1) < self.limit or self.no("too far")
+
+    run = Scripted(
+        '<Sequence name="go"><Near limit="2"/><Near name="b" limit="0"/></Sequence>', Near
+    )
+    assert run.tick() == "FAILURE"
+    assert (run.tree.failure.path, run.tree.failure.reason) == ("go/b", "too far")
+
+
+def test_a_custom_control_cannot_leave_a_child_running():
+    class Race(Control):
+        def tick(self):
+            statuses = [child.execute() for child in self.children]
+            return Status.SUCCESS if Status.SUCCESS in statuses else Status.RUNNING
+
+    run = Scripted('<Race><Act name="a"/><Act name="b"/></Race>', Race, a="R", b="S")
+    assert run.tick() == "SUCCESS a:start=R b:start=S a:halt"
+
+
+def test_pause_restarts_leaves_in_place_and_rechecks_their_pre_conditions():
+    xml = '<Sequence><Act name="a"/><Act name="b" _failureIf="bad"/></Sequence>'
+    run = Scripted(xml, a="S", b="R")
+    run.blackboard["bad"] = False
+    run.tick(), run.tree.pause()
+    assert (run.tick(), run.tick()) == ("RUNNING b:halt b:start=R", "RUNNING b:running=R")
+    run.tree.pause()
+    run.blackboard["bad"] = True
+    assert run.tick() == "FAILURE b:halt"
+
+
+def test_on_resume_fail_applies_only_to_the_run_that_was_paused():
+    xml = '<ReactiveSequence><Cond name="c"/><Act name="a" on_resume="fail"/></ReactiveSequence>'
+    run = Scripted(xml, c="SFSS", a="R")
+    run.tick(), run.tree.pause(), run.tick()
+    assert run.tick() == "RUNNING c:tick=S a:start=R"
+    run.tree.pause()
+    assert run.tick() == "FAILURE a:halt c:tick=S"
+
+
+def test_the_deepest_tree_fits_the_stack():
+    depth = MAX_DEPTH - 1
+    xml = (
+        '<PipelineSequence _while="true">' * depth
+        + '<Act name="a"/>'
+        + "</PipelineSequence>" * depth
+    )
+    run = Scripted(xml, a="R")
+    assert (run.tick(), run.halt()) == ("RUNNING a:start=R", "a:halt")
+
+
+CONTROLS = "Sequence Fallback ReactiveSequence ReactiveFallback AsyncSequence SequenceWithMemory"
+CONTROLS += " Parallel ParallelAll PipelineSequence RoundRobin RecoveryNode WhileDoElse IfThenElse"
+CONTROLS += " TryCatch"
+DECORATORS = [
+    "Inverter",
+    "ForceSuccess",
+    'Timeout msec="2"',
+    'Repeat num_cycles="2"',
+    "RateController",
+]
+
+
+def random_tree(rng, leaves, depth):
+    if depth == 0 or rng.random() < 0.2:
+        name = f"n{len(leaves)}"
+        kind, letters = rng.choice([("Act", "RRSF"), ("Cond", "SSF")])
+        leaves[name] = "".join(rng.choices(letters, k=5))
+        return f'<{kind} name="{name}"/>'
+    tag, count = rng.choice([(rng.choice(CONTROLS.split()), 2), (rng.choice(DECORATORS), 1)])
+    body = "".join(random_tree(rng, leaves, depth - 1) for _ in range(count))
+    return f"<{tag}>{body}</{tag.split()[0]}>"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_action_is_left_running_and_the_stream_agrees_with_the_nodes(seed):
+    rng = random.Random(seed)
+    for _ in range(40):
+        leaves, running, streamed = {}, set(), set()
+        run = Scripted(random_tree(rng, leaves, 5), **leaves)
+
+        def listen(_, transitions, streamed=streamed):
+            for node, _, new, failure in transitions:
+                (streamed.add if new is Status.RUNNING else streamed.discard)(node)
+                assert (failure is not None) == (new is Status.FAILURE)
+
+        run.tree.subscribe(listen)
+        for _ in range(25):
+            step = rng.choice([run.tree.tick] * 6 + [run.tree.halt, run.tree.pause])
+            status = step()
+            run.clock.advance(0.001)
+            for name, _, call in (event.partition(":") for event in run.take_events()):
+                assert (name in running) == call.startswith(("running", "halt"))
+                (running.add if call.endswith("R") else running.discard)(name)
+            assert status is Status.RUNNING or not running
+            assert streamed == {node for node in run.tree.nodes if node.status is Status.RUNNING}
+
+
+def test_a_repeated_tick_passes_the_same_tuple_and_unsubscribing_stops_the_stream():
+    xml = '<ReactiveSequence><Cond name="c"/><Act name="a"/></ReactiveSequence>'
+    run, heard = Scripted(xml, c="S", a="R"), []
+
+    def listen(_, transitions):
+        heard.append(transitions)
+
+    run.tree.subscribe(listen)
+    run.tick(), run.tick(), run.tick()
+    run.tree.unsubscribe(listen)
+    run.tick()
+    first, second, third = heard
+    assert [(each.node.name, each.new.name) for each in first] == [
+        ("c", "SUCCESS"),
+        ("a", "RUNNING"),
+        ("ReactiveSequence", "RUNNING"),
+    ]
+    assert second is third and second == first[:1]

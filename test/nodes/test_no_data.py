@@ -1,0 +1,171 @@
+"""Guarantee 3: no data is never "yes", through every node and into subtrees."""
+
+import math
+import random
+
+import numpy
+import pytest
+
+from bt_py import Condition, Input, StatefulAction, Status, TreeError
+from support.scripted import Scripted, document
+
+GUARD = '<ScriptCondition code="level > 0"/>'
+NO, ACT = "<AlwaysFailure/>", '<Act name="a"/>'
+ALONE = "Sequence ReactiveSequence AsyncSequence SequenceWithMemory PipelineSequence Inverter"
+ALONE += " NonblockingSequence ForceFailure KeepRunningUntilFailure SingleTrigger RateController"
+BESIDE_A_NO = "Fallback ReactiveFallback AsyncFallback RoundRobin ParallelAll RecoveryNode"
+PASSES_IT_UP = [
+    *(f"<{name}>{{}}</{name}>" for name in ALONE.split()),
+    *(f"<{name}>{two}</{name}>" for name in BESIDE_A_NO.split() for two in ("{}" + NO, NO + "{}")),
+    f'<Parallel success_count="1" failure_count="2">{{}}{NO}</Parallel>',
+    '<Fallback>{}<Delay delay_msec="0">' + NO + "</Delay></Fallback>",
+    "<TryCatch>{}<AlwaysSuccess/></TryCatch>",
+    '<RetryUntilSuccessful num_attempts="2">{}</RetryUntilSuccessful>',
+    '<Repeat num_cycles="2">{}</Repeat>',
+    '<RunOnce then_skip="false">{}</RunOnce>',
+    '<Timeout msec="100">{}</Timeout>',
+    '<LoopInt queue="1;2">{}</LoopInt>',
+    '<Precondition if="true">{}</Precondition>',
+    f"<IfThenElse>{{}}{ACT}{ACT}</IfThenElse>",
+    f"<WhileDoElse>{{}}{ACT}{ACT}</WhileDoElse>",
+]
+
+
+class Above(Condition):
+    value = Input(float)
+
+    def check(self):
+        return self.value > 0
+
+
+class Tracks(StatefulAction):
+    value = Input(float, optional=True)
+
+    def on_start(self):
+        self.halts = 0
+        return Status.RUNNING
+
+    def on_running(self):
+        return Status.RUNNING if self.value else Status.SUCCESS
+
+    def on_halted(self):
+        self.halts += 1
+
+
+def build(xml):
+    return Scripted(xml, Above, Tracks, feeds=["level"], a="R")
+
+
+def assert_fails_for_lack_of_data(run):
+    outcome = next(line for line in (run.tick() for _ in range(500)) if line != "RUNNING")
+    assert outcome == "FAILURE"
+    assert run.tree.failure.no_data and "/level" in run.tree.failure.reason
+
+
+@pytest.mark.parametrize("shape", PASSES_IT_UP)
+def test_the_mark_survives_each_node_so_an_inverter_still_fails(shape):
+    run = build(f"<Inverter>{shape.format(GUARD)}</Inverter>")
+    assert_fails_for_lack_of_data(run)
+    assert_fails_for_lack_of_data(run)
+
+
+def test_the_mark_survives_random_stacks_of_them():
+    rng = random.Random(3)
+    for _ in range(300):
+        xml = GUARD
+        for shape in rng.sample(PASSES_IT_UP, 4):
+            xml = shape.format(xml)
+        assert_fails_for_lack_of_data(build(f"<Inverter>{xml}</Inverter>"))
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        '<Above value="{level}"/>',
+        '<Script code="copy := level"/>',
+        '<SetBlackboard output_key="copy" value="{level}"/>',
+        '<WasEntryUpdated entry="level"/>',
+        f'<SkipUnlessUpdated entry="level">{ACT}</SkipUnlessUpdated>',
+        f'<Precondition if="level" else="SUCCESS">{ACT}</Precondition>',
+        f'<Switch2 variable="{{level}}" case_1="1" case_2="2">{ACT * 3}</Switch2>',
+        f'<Repeat num_cycles="{{level}}">{ACT}</Repeat>',
+        '<AlwaysSuccess _post="copy := level"/>',
+        *(f'<Act name="a" {name}="level"/>' for name in ("_while", "_skipIf", "_failureIf")),
+        '<Act name="a" _successIf="!level"/>',
+    ],
+)
+@pytest.mark.parametrize("trouble", ["never came", "old", math.nan, numpy.float32("nan")])
+def test_every_way_of_reading_fails(reader, trouble):
+    run = build(f"<Inverter>{reader}</Inverter>")
+    if trouble != "never came":
+        run.feeds["level"].push(*((1, 1.5) if trouble == "old" else (trouble,)))
+    assert_fails_for_lack_of_data(run)
+
+
+@pytest.mark.parametrize(
+    ("call", "key"),
+    [("", "level"), ('x="{level}"', "x"), ('_autoremap="true"', "level"), ("", "@level")],
+)
+def test_a_subtree_sees_the_feed_and_its_staleness(call, key):
+    inner = f'<BehaviorTree ID="Inner"><Above value="{{{key}}}"/></BehaviorTree>'
+    run = build(document(f'<Inverter><SubTree ID="Inner" {call}/></Inverter>', inner))
+    run.feeds["level"].push(0.0)
+    assert run.tick() == "SUCCESS"
+    run.clock.advance(2)
+    assert_fails_for_lack_of_data(run)
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        '<Act name="a" _while="level"/>',
+        f'<Sequence _while="level">{ACT}</Sequence>',
+        f"<WhileDoElse>{GUARD}{ACT}{ACT}</WhileDoElse>",
+        f'<Switch2 variable="{{level}}" case_1="1" case_2="2">{ACT * 3}</Switch2>',
+        f'<Parallel success_count="{{level}}">{ACT}</Parallel>',
+    ],
+)
+def test_what_runs_is_halted_when_the_data_goes_stale(xml):
+    run = build(xml)
+    run.feeds["level"].push(1)
+    assert (run.tick(), run.tick(2)) == ("RUNNING a:start=R", "FAILURE a:halt")
+
+
+def test_an_optional_port_does_not_hide_a_stale_feed():
+    run = build('<Tracks value="{level}"/>')
+    run.feeds["level"].push(1)
+    assert [run.tick(), run.tick(), run.tick(2)] == ["RUNNING", "RUNNING", "FAILURE"]
+    assert run.tree.root.halts == 1
+
+
+def test_a_fallback_goes_on_and_a_later_real_no_is_not_marked():
+    run = build(
+        f"<Inverter><Sequence><Fallback>{GUARD}<AlwaysSuccess/></Fallback>{NO}</Sequence></Inverter>"
+    )
+    assert run.tick() == "SUCCESS"
+
+
+def test_a_reactive_fallback_forgets_the_mark_when_the_data_returns():
+    xml = f'<Inverter><ReactiveFallback>{GUARD}<Act name="a"/></ReactiveFallback></Inverter>'
+    run = Scripted(xml, feeds=["level"], a="RRF")
+    run.tick(), run.tick()
+    run.feeds["level"].push(0)
+    assert run.tick() == "SUCCESS a:running=F"
+
+
+def test_is_data_fresh_gives_a_real_answer_and_wait_for_message_waits():
+    run = build(
+        '<Sequence><Inverter><IsDataFresh key="level"/></Inverter><WaitForMessage key="level"/>'
+        '<IsDataFresh key="level" max_age="0.5"/></Sequence>'
+    )
+    for age, status in [(0.4, "SUCCESS"), (0.6, "FAILURE")]:
+        assert run.tick(5) == "RUNNING"
+        run.feeds["level"].push(1, age)
+        assert run.tick() == status
+    assert not run.tree.failure.no_data
+
+
+@pytest.mark.parametrize("key", ["level", "@level"])
+def test_a_fed_key_is_read_only(key):
+    with pytest.raises(TreeError, match="fed by /level"):
+        build(GUARD).blackboard[key] = 1
