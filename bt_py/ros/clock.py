@@ -43,9 +43,9 @@ class RosClock(Clock):
         if not self.simulated:
             return time.monotonic() + self._offset
         source = self._source()
-        if source < self._last:
+        if source < self._last or not self._last:  # nor is the first /clock a leap forward
             self._offset += self._last - source
-            self.resets += 1
+            self.resets += source < self._last
         self._last = source
         return source + self._offset
 

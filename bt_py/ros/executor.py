@@ -50,7 +50,8 @@ class Executor(TreeNode[ExecutorSettings]):
             self.start()
 
     def deactivate(self) -> None:
-        self._end("IDLE")
+        if self._under_way:
+            self._end("IDLE")
 
     def apply_settings(self) -> None:
         super().apply_settings()
@@ -78,7 +79,7 @@ class Executor(TreeNode[ExecutorSettings]):
 
     def pause(self) -> str:
         """Halt the running leaves, keep every position, and freeze the tree's time."""
-        if self._startup is None and self.reporter.status not in ("RUNNING", "PAUSED"):
+        if not self._under_way:
             raise TreeError(f"nothing to pause: the tree is {self.reporter.status}")
         self._cancel_startup()
         self._tree_clock.pause()
@@ -128,6 +129,10 @@ class Executor(TreeNode[ExecutorSettings]):
         self._end("ERROR", str(error))
         if self.settings.on_finish == "exit":
             self.exit_code = 2
+
+    @property
+    def _under_way(self) -> bool:
+        return self._startup is not None or self.reporter.status in ("RUNNING", "PAUSED")
 
     @property
     def _tree_clock(self) -> PausableClock:

@@ -77,7 +77,7 @@ class _Basic(Kind):
             raise refusal(value, f"{self.limits[0]} to {self.limits[1]} ({self.name})")
         if self.name == "float" and _FLOAT32_MAX < abs(number) < math.inf:
             raise refusal(value, "a number that fits a float32")
-        return bytes([number]) if self.name == "octet" else number
+        return bytes([int(number)]) if self.name == "octet" else number
 
 
 class _Text(Kind):

@@ -40,11 +40,11 @@ def _choice(*choices: str) -> Convert:
     return convert
 
 
-def _names(value: Any) -> list[str]:
+def _names(value: Any) -> tuple[str, ...]:
     names = value.split(",") if isinstance(value, str) else value
     if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
         raise refusal(value, "a list of names")
-    return [name.strip() for name in names if name.strip()]
+    return tuple(name.strip() for name in names if name.strip())
 
 
 _positive = _number("seconds above 0", lambda value: value > 0)
@@ -81,14 +81,16 @@ _FEED: dict[str, Convert] = {
 
 def _parameter(default: Any, convert: Convert, about: str, live: bool = False) -> Any:
     metadata = {"convert": convert, "about": about, "live": live}
-    return field(default_factory=lambda: default, metadata=metadata)
+    return field(default=default, metadata=metadata)
 
 
 @dataclass
 class Settings:
     """What every node that runs trees takes. Only `live` parameters change once configured."""
 
-    plugins: list[str] = _parameter([], _names, "Python modules or .py files with node classes")
+    plugins: tuple[str, ...] = _parameter(
+        (), _names, "Python modules or .py files with node classes"
+    )
     cancel_timeout: float = _parameter(
         2.0, _positive, "Seconds a cancelled goal may take to end", live=True
     )
@@ -182,7 +184,9 @@ class ExecutorSettings(Settings):
         "Seconds the first tick waits for feeds and servers",
         live=True,
     )
-    wait_for_nodes: list[str] = _parameter([], _names, "Lifecycle nodes that must be active first")
+    wait_for_nodes: tuple[str, ...] = _parameter(
+        (), _names, "Lifecycle nodes that must be active first"
+    )
     groot: bool = _parameter(False, _plain(bool), "Serve Groot2's monitoring protocol")
     groot_port: int = _parameter(1667, _port, "Groot2's port; the next one is used too")
 

@@ -110,6 +110,7 @@ class World:
         self.frozen = False
         """While set, the world handles nothing, like a single-threaded server that is busy."""
         self.robots = []
+        self.processes = []
         self.servers = []
         self.statuses = []
         self.diagnostics = {}
@@ -210,6 +211,8 @@ class World:
         return self.call(SetParameters, "bt_executor/set_parameters", request).results[0]
 
     def close(self):
+        for process in self.processes:
+            process.close()
         for robot in self.robots:
             if robot.configured:
                 robot.trigger_shutdown()

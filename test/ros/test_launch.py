@@ -1,0 +1,85 @@
+"""The colcon route, with the real `ros2` command."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from support.processes import Process
+from support.shared import ROOT
+from support.world import job
+
+pytest.importorskip("launch_ros", reason="needs a full ROS 2: the wheels have no launch")
+if not (shutil.which("colcon") and shutil.which("ros2")):
+    pytest.skip("needs colcon and the ros2 command", allow_module_level=True)
+
+
+@pytest.fixture(scope="module")
+def env(tmp_path_factory):
+    """The environment of a sourced workspace in which bt_py has been built from a copy."""
+    workspace = tmp_path_factory.mktemp("workspace")
+    unwanted = shutil.ignore_patterns(".*", "build", "install", "log", "__pycache__", "*.egg-info")
+    shutil.copytree(ROOT, workspace / "src/bt_py", ignore=unwanted)
+    clean = dict(os.environ)
+    for name in ("PATH", "PYTHONPATH"):
+        kept = [each for each in clean.get(name, "").split(":") if not each.startswith(str(ROOT))]
+        clean[name] = ":".join(kept)
+    script = "colcon build >&2 && source install/setup.bash && env -0"
+    listing = subprocess.check_output(["bash", "-c", script], cwd=workspace, env=clean, text=True)
+    return dict(each.split("=", 1) for each in listing.split("\0") if each)
+
+
+def launch(world, env, *arguments):
+    command = ("ros2", "launch", "bt_py", "bt_executor.launch.py", f"namespace:={world.namespace}")
+    return Process(world, *command, *arguments, env=env)
+
+
+def ros2(world, env, command):
+    process = Process(
+        world, "ros2", *command.replace("~", f"{world.namespace}/bt_executor").split(), env=env
+    )
+    assert process.wait() == 0, process.output
+    return process.output
+
+
+def test_launch_then_param_set_then_ctrl_c(world, env):
+    server = world.server()
+    process = launch(world, env, f"tree:={world.write('my tree.xml', job())}", "tick_rate:=5")
+    world.until(lambda: 1 in server.running)
+
+    def measured():
+        return float(world.diagnostics.get("measured tick rate", 0))
+
+    world.until(lambda: 4 <= measured() <= 6)
+    assert "successful" in ros2(world, env, "param set --no-daemon --spin-time 2 ~ tick_rate 50")
+    world.until(lambda: 45 <= measured() <= 55)
+    process.signal(signal.SIGINT)
+    assert process.wait() == 0
+    assert server.log == ["goal 1", "cancel 1", "canceled 1"]
+
+
+def test_the_ros2_command_drives_the_node(world, env):
+    server = world.server()
+    parameters = world.write(
+        "params.yaml", "\ufeff/**:\r\n  ros__parameters:\r\n    autostart: False\r\n"
+    )
+    launch(world, env, f"tree:={world.write('tree.xml', job())}", f"params_file:={parameters}")
+    world.until_status("IDLE")
+    for transition in ("configure", "activate"):
+        assert "successful" in ros2(
+            world, env, f"lifecycle set --no-daemon --spin-time 2 ~ {transition}"
+        )
+    for service, status in [("start", "RUNNING"), ("pause", "PAUSED"), ("resume", "RUNNING")]:
+        assert "success=True" in ros2(world, env, f"service call ~/{service} std_srvs/srv/Trigger")
+        world.until_status(status)
+    assert "tick_rate: 20" in ros2(world, env, "param dump --no-daemon --spin-time 2 ~")
+    ros2(world, env, "lifecycle set --no-daemon --spin-time 2 ~ deactivate")
+    world.until(lambda: server.log.count("canceled 1") == 2)
+
+
+def test_launch_fails_when_the_tree_is_bad(world, env):
+    process = launch(world, env, f"tree:={world.write('tree.xml', '<Sleap/>')}")
+    assert process.wait() != 0
+    assert "did you mean 'Sleep'" in process.output and "Traceback" not in process.output

@@ -1,0 +1,148 @@
+"""The executor as a process: signals, exit codes and messages."""
+
+import os
+import signal
+import sys
+import time
+
+import pytest
+from rclpy.task import Future
+
+from support.processes import Process, executor
+from support.shared import ROOT
+from support.world import job
+
+STUCK = """
+import time
+from bt_py import Status, SyncAction
+
+class Stuck(SyncAction):
+    def tick(self):
+        print("stuck now", flush=True)
+        time.sleep(1000)
+"""
+SERVER = """
+import sys, rclpy
+from support.world import Server
+rclpy.init(args=sys.argv)
+node = rclpy.create_node("server")
+server = Server(node)
+while True:
+    rclpy.spin_once(node, timeout_sec=0.1)
+    server.step()
+    while server.log:
+        print(server.log.pop(0), flush=True)
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_cancels_the_goal_before_the_exit(world, number):
+    server = world.server()
+    process = executor(world, job(), tick_rate=0.001)
+    world.until(lambda: 1 in server.running)
+    process.signal(number)
+    assert process.wait() == 0
+    assert server.log == ["goal 1", "cancel 1", "canceled 1"]
+    assert "Traceback" not in process.output
+
+
+def test_a_second_ctrl_c_does_not_abandon_an_unacknowledged_goal(world):
+    server = world.server()
+    server.hold_acknowledgement = Future()
+    process = executor(world, job(accept_timeout=90))
+    world.until(lambda: server.log)
+    process.signal(signal.SIGINT)
+    world.until(lambda: "cancelling" in process.output)
+    process.signal(signal.SIGINT)
+    server.hold_acknowledgement.set_result(None)
+    assert process.wait() == 0
+    assert server.log[-1] == "canceled 1"
+
+
+def test_a_goal_that_will_not_end_is_named_and_the_exit_is_bounded(world):
+    server = world.server()
+    server.on_cancel = "reject"
+    process = executor(world, job())
+    world.until(lambda: 1 in server.running)
+    process.signal(signal.SIGTERM)
+    assert process.wait() == 2
+    assert "job1" in process.output.splitlines()[-1]
+
+
+def test_a_node_that_is_stuck_cannot_keep_the_cancel_from_going_out(world):
+    server = world.server()
+    tree = f'<Parallel>{job()}<Sequence><WaitValueUpdate entry="go"><Stuck/></WaitValueUpdate></Sequence></Parallel>'  # noqa: E501
+    process = executor(world, tree, plugins=world.write("stuck.py", STUCK))
+    world.until(lambda: 1 in server.running)
+    world.until_status("RUNNING")
+    request = world.set_parameter("blackboard.go", True)
+    world.until(lambda: request.successful and "stuck now" in process.output)
+    process.signal(signal.SIGINT)
+    assert process.wait() == 2
+    assert server.log[-1] == "canceled 1"
+
+
+@pytest.mark.parametrize(
+    ("tree", "code", "status"),
+    [
+        ("<AlwaysSuccess/>", 0, "SUCCESS"),
+        ("<AlwaysFailure/>", 1, "FAILURE"),
+        ('<AlwaysSuccess _skipIf="true"/>', 1, "SKIPPED"),
+        ('<Script code="missing += 1"/>', 2, "ERROR"),
+    ],
+)
+def test_on_finish_exit_gives_the_result_as_the_exit_code(world, tree, code, status):
+    server = world.server()
+    process = executor(world, f"<IfThenElse>{job()}{tree}</IfThenElse>", on_finish="exit")
+    world.until(lambda: 1 in server.running)
+    world.until_status("RUNNING")
+    server.finish(1)
+    assert process.wait() == code
+    world.until_status(status)
+
+
+@pytest.mark.parametrize(
+    ("tree", "arguments", "message"),
+    [
+        ("<Sequnce><AlwaysSuccess/></Sequnce>", [], "tree.xml:1"),
+        (job().replace("Fibonacci", "Fibonaci"), [], "did you mean 'Fibonacci'"),
+        (job(), ["-p", "tick_rate:=-1"], "tick_rate"),
+        (job(), ["-p", "tree_file:=/nowhere.xml"], "/nowhere.xml"),
+        (job(), ["-p", "plugins:=[nowhere]"], "nowhere"),
+        (job(), ["--params-file", "/nowhere.yaml"], "/nowhere.yaml"),
+    ],
+)
+def test_bad_input_ends_with_a_message_and_no_traceback(world, tree, arguments, message):
+    process = executor(world, tree, *arguments)
+    assert process.wait() == 2
+    assert message in process.output and "Traceback" not in process.output
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_killed_server_is_lost_within_the_lease(world, restarted):
+    env = os.environ | {"PYTHONPATH": f"{ROOT}/test:{os.environ.get('PYTHONPATH', '')}"}
+    command = (sys.executable, "-c", SERVER, "--ros-args", "-r", f"__ns:={world.namespace}")
+    server = Process(world, *command, env=env)
+    robot = world.run(job(accept_timeout=90))
+    world.until(lambda: [goal.state.name for goal in robot.ros.goals.live()] == ["ACTIVE"])
+    server.close()
+    killed = time.monotonic()
+    if restarted:
+        world.server()
+    assert "lost its server" in world.failure().reason
+    lease = 20  # Fast DDS's; Cyclone's is 10 s
+    assert time.monotonic() - killed < (lease / 4 if restarted else lease + 5)
+
+
+def test_the_demo_tells_its_story(world):
+    process = Process(world, sys.executable, "-m", "bt_py.demo")
+    assert process.wait() == 0
+    story = [line.partition("%  ")[2] for line in process.output.splitlines() if "goal" in line]
+    assert story == [
+        "sweep: goal started",
+        "sweep: goal cancelled by the tree",
+        "charge: goal started",
+        "charge: goal succeeded",
+        "sweep: goal started",
+        "sweep: goal succeeded",
+    ]
