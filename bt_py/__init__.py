@@ -1,5 +1,7 @@
 """Behavior trees for ROS 2, in Python. Importing this package never imports ROS."""
 
+from typing import TYPE_CHECKING
+
 from bt_py.core.blackboard import Blackboard
 from bt_py.core.clock import Clock, ManualClock
 from bt_py.core.errors import Failure, NoData, TreeError
@@ -11,7 +13,19 @@ from bt_py.core.ports import InOut, Input, Output
 from bt_py.core.status import Status
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
-from bt_py.loader import Factory
+
+if TYPE_CHECKING:
+    from bt_py.loader import Factory
+else:
+
+    def __getattr__(name):
+        """Import the loader on first use, since a module that only defines nodes never needs it."""
+        if name != "Factory":
+            raise AttributeError(f"module 'bt_py' has no attribute {name!r}")
+        from bt_py.loader import Factory
+
+        return Factory
+
 
 __all__ = [
     "Blackboard",

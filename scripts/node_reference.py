@@ -52,11 +52,9 @@ def describe(name, cls):
         facts.append("asynchronous")
     if cls.asynchronous and getattr(cls, "on_resume", "") == "fail":
         facts.append("fails after a pause")
-    summary = inspect.cleandoc(cls.__doc__ or "").partition("\n\n")
+    summary = inspect.cleandoc(cls.__doc__ or "").partition("\n\n")[0]
     yield f"### {name}\n"
-    yield f"*{', '.join(facts)}.* {summary[0]}".rstrip() + "\n"
-    if summary[2]:
-        yield summary[2] + "\n"
+    yield f"*{', '.join(facts)}.* {summary}".rstrip() + "\n"
     if cls.ports:
         yield "| Port | Direction | Type | Default | Meaning |\n|---|---|---|---|---|"
         yield "\n".join(map(port_row, cls.ports.values())) + "\n"

@@ -85,7 +85,7 @@ def _text(outline: Outline) -> Iterator[str]:
 def _mermaid(outline: Outline) -> Iterator[str]:
     yield "flowchart TD"
     for number, parent, spec in _numbered(outline):
-        lines = [re.sub(r"[^\w .,='/-]", lambda m: f"#{ord(m[0])};", x) for x in _caption(spec)]
+        lines = [re.sub(r"[^\w .,='/{}-]", lambda m: f"#{ord(m[0])};", x) for x in _caption(spec)]
         shape = _MERMAID_SHAPES[outline.kinds[spec.id]].format("<br/>".join(lines))
         yield f"  n{number}{shape}"
         if parent:

@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from bt_py.core.blackboard import MISSING
+from bt_py.core.context import NodeSpec
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.keys import Placed
 from bt_py.loader.problems import Report, label
 from bt_py.loader.traits import FALLBACKS, Traits
 
-_ABSORB_FAILURE = ("ForceSuccess", *FALLBACKS)
+
+class _Source(NamedTuple):
+    """A topic, and the key that it feeds. A node's own subscription feeds none."""
+
+    topic: str
+    key: str | None
+
+
+class _Branch(NamedTuple):
+    spec: NodeSpec
+    needs: dict[_Source, NodeSpec]
+    """The topics whose silence can fail the branch, each with the first node to test it."""
+    asks_fresh: set[str]
+    """The keys that it asks IsDataFresh about."""
 
 
 class FeedWarnings:
@@ -19,63 +33,54 @@ class FeedWarnings:
     def __init__(self, catalog: Catalog, traits: Traits, report: Report) -> None:
         self._catalog, self._traits, self._report = catalog, traits, report
 
-    def check(self, node: Placed, guarded: frozenset[str] = frozenset()) -> None:
-        """Check a node and those below it. IsDataFresh has been asked about the `guarded` keys."""
-        if node.spec.id in FALLBACKS:
-            self._check_fallback(node, guarded.union(*map(self._asked_fresh, node.children)))
+    def check(self, root: Placed) -> None:
+        """Check every Fallback of a tree."""
+        self._visit(root, frozenset())
+
+    def _visit(self, node: Placed, guarded: frozenset[str]) -> _Branch:
+        spec, branch, children = node.spec, self._alone(node), []
         for child in node.children:
-            if child.children:
-                self.check(child, guarded)
-            guarded = guarded | asked if (asked := self._asked_fresh(child)) else guarded
+            children.append(self._visit(child, guarded))
+            if not children[-1].asks_fresh <= guarded:
+                guarded |= children[-1].asks_fresh
+        if spec.id in FALLBACKS:
+            self._check_fallback(children, guarded)
+        if spec.id != "ForceSuccess":
+            for below in children:
+                branch.asks_fresh.update(below.asks_fresh)
+                if spec.id not in FALLBACKS or self._traits.is_test(spec):
+                    for source, tester in below.needs.items():
+                        branch.needs.setdefault(source, tester)
+        return branch
 
-    def _asked_fresh(self, node: Placed) -> set[str]:
-        return {
-            feed.key
-            for each in self._tests(node, stop_at=("ForceSuccess",))
-            if each.spec.id == "IsDataFresh"
-            for feed in each.feeds_tested(True)
-        }
-
-    def _tests(self, node: Placed, stop_at: tuple[str, ...] = _ABSORB_FAILURE) -> Iterator[Placed]:
-        """Yield the nodes whose failure can make this one fail."""
-        stack = [node]
-        while stack:
-            yield (node := stack.pop())
-            if node.spec.id not in stop_at or self._traits.is_test(node.spec):
-                stack += reversed(node.children)
-
-    def _needs(self, node: Placed) -> dict[str, str]:
-        """Return the topics without which a node's test fails, by key."""
-        cls = self._catalog.classes.get(node.spec.id)
+    def _alone(self, node: Placed) -> _Branch:
+        spec, cls = node.spec, self._catalog.classes.get(node.spec.id)
         is_condition = cls is not None and cls.node_kind == "Condition"
-        needs = {f.key: f.topic for f in node.feeds_tested(is_condition) if f.if_stale is MISSING}
+        feeds = list(node.feeds_tested(is_condition))
+        if spec.id == "IsDataFresh":
+            return _Branch(spec, {}, {feed.key for feed in feeds})
+        needs = {_Source(feed.topic, feed.key): spec for feed in feeds if feed.if_stale is MISSING}
         if cls is not None and is_condition and cls.reads_topic:
-            topic = node.spec.attributes.get("topic_name", "its topic")
-            needs[f" {topic}"] = topic
-        return needs
+            needs[_Source(spec.attributes.get("topic_name", f"{spec.id}'s topic"), None)] = spec
+        return _Branch(spec, needs, set())
 
-    def _check_fallback(self, fallback: Placed, guarded: frozenset[str]) -> None:
-        following: Placed | None = None  # the next branch that does something
-        shared: set[str] = set()  # the topics that every such branch needs too
-        for branch in reversed(fallback.children):
-            needed = [(node, self._needs(node)) for node in self._tests(branch)]
-            for node, needs in needed:
-                for key in needs.keys() - guarded - shared if following else ():
-                    assert following is not None
-                    self._warn(node, key, needs[key], following)
-            if not self._traits.is_test(branch.spec) and branch.spec.id != "AlwaysFailure":
-                keys = {key for _, needs in needed for key in needs}
-                following, shared = branch, keys & shared if following else keys
+    def _check_fallback(self, branches: list[_Branch], guarded: frozenset[str]) -> None:
+        following: NodeSpec | None = None  # the next branch that acts
+        shared: set[_Source] = set()  # what that and every later one needs too
+        for spec, needs, _ in reversed(branches):
+            for source, tester in needs.items():
+                if following is not None and source not in shared and source.key not in guarded:
+                    self._warn(tester, source, following)
+            if not self._traits.is_test(spec) and spec.id != "AlwaysFailure":
+                following, shared = spec, shared & needs.keys() if following else set(needs)
 
-    def _warn(self, node: Placed, key: str, topic: str, branch: Placed) -> None:
-        if key.startswith(" "):
+    def _warn(self, tester: NodeSpec, source: _Source, branch: NodeSpec) -> None:
+        topic, key = source
+        mend = f'set topics.{key}.if_stale, or guard the Fallback with <IsDataFresh key="{key}"/>'
+        if key is None:
             mend = "feed the topic to a key, and give that an if_stale or guard it with IsDataFresh"
-        else:
-            mend = (
-                f'set topics.{key}.if_stale, or guard the Fallback with <IsDataFresh key="{key}"/>'
-            )
         self._report.warn(
-            node.spec,
-            f"if {topic} goes silent this fails, and {label(branch.spec)} (line"
-            f" {branch.spec.line}) runs as if the answer were no; {mend}",
+            tester,
+            f"if {topic} goes silent this fails, and {label(branch)} (line {branch.line}) runs as"
+            f" if the answer were no; {mend}",
         )

@@ -50,8 +50,8 @@ def _blackboard_check(suffix: str, kind: type) -> type[Node]:
     members = {
         "__module__": __name__,
         "__doc__": f"Runs the child while two `{kind.__name__}` values are set and equal.",
-        "first": Input(port_type(kind), name="value_A", optional=True),
-        "second": Input(port_type(kind), name="value_B", optional=True),
+        "first": Input(port_type(kind), name="value_A", optional=True, description="one value"),
+        "second": Input(port_type(kind), name="value_B", optional=True, description="the other"),
     }
     return type(f"BlackboardCheck{suffix}", (_BlackboardCheck,), members)
 

@@ -35,9 +35,13 @@ def printable(text: str) -> str:
     )
 
 
+def _name(spec: NodeSpec) -> str:
+    return spec.attributes.get("name") or spec.attributes.get("ID", "")
+
+
 def label(spec: NodeSpec) -> str:
     """Name a node in a message: its ID, and its own name or the tree it calls."""
-    name = spec.attributes.get("name") or spec.attributes.get("ID")
+    name = _name(spec)
     return f"{spec.id} '{name}'" if name and name != spec.id else spec.id
 
 
@@ -53,9 +57,9 @@ class Report:
         """Record a problem of one node or element."""
         if severity == "warning" and len(self._found) >= MAX_PROBLEMS:
             return
-        node = label(spec)
+        node = label(spec) if len(spec.id) + len(_name(spec)) < 100 else spec.id[:100]
         problem = Problem(spec.file, spec.line, severity, f"{node}: {message}")
-        self._errors += severity == "error"
+        self._errors += severity == "error" and problem not in self._found
         if self._errors > MAX_PROBLEMS:
             raise TreeError(f"stopped after {MAX_PROBLEMS} errors", spec.file, spec.line)
         self._found[problem] = node
