@@ -124,7 +124,7 @@ class Hub:
             self.run.state.apply(record)
             for listener in self.listeners:
                 listener(record)
-            if "feeds" in record:
+            if "facts" in record:
                 self._samples += 1
                 self.changed.notify_all()
         self._taken += weight

@@ -105,7 +105,7 @@ class Monitors:
                 subject = subject if subject == new else new  # a page then keeps its view
             run = Run(subject)
             self._hub.begin(run)
-            self._tap = Tap(tree, run, self._hub)
+            self._tap = Tap(tree, run, self._hub, self._sampler)
         self._sampler.restart()
 
     def refresh(self) -> None:

@@ -20,11 +20,14 @@ _BUDGET = 0.002
 """CPU seconds for the feeds in one sample. Those that are left over come first in the next."""
 _PATIENCE = 0.02
 """CPU seconds that a feed may take in reads over the budget, in a row, before it is left unread."""
+_CHEAP = 0.0005
+"""CPU seconds for the feeds that are read along with a failure."""
 
 
 @dataclass
 class _Turn:
     last: float = -math.inf
+    cost: float = 0.0
     overrun: float = 0.0
 
 
@@ -39,7 +42,7 @@ class Sampler:
 
     def restart(self) -> None:
         """Sample at the next chance."""
-        self._due = -math.inf
+        self._due = self._failure_due = -math.inf
         self._ticked = False
         self._gist: object = None
 
@@ -63,8 +66,16 @@ class Sampler:
         record: Record = {"wall": round(time.time(), 3), "facts": summarise(facts, scale=20)}
         if due:
             self._due, self._ticked = time.monotonic() + PERIOD, False
-            record["feeds"] = self._read_feeds(feeds)
+            record["feeds"] = self._read_feeds(feeds, _BUDGET)
         return record, keep
+
+    def at_failure(self, feeds: Mapping[str, Entry]) -> dict[str, Any]:
+        """Read the cheap feeds as a tick has just seen them, at most once in a period."""
+        if time.monotonic() < self._failure_due:
+            return {}
+        self._failure_due = time.monotonic() + PERIOD
+        cheap = {key for key, turn in self._turns.items() if turn.cost < _CHEAP}
+        return self._read_feeds({key: feeds[key] for key in cheap & feeds.keys()}, _CHEAP)
 
     def _read_facts(self) -> Mapping[str, Any]:
         try:
@@ -75,7 +86,7 @@ class Sampler:
                 self._warn(f"the monitors cannot show the status: {error!r}")
             return {}
 
-    def _read_feeds(self, feeds: Mapping[str, Entry]) -> dict[str, Any]:
+    def _read_feeds(self, feeds: Mapping[str, Entry], budget: float) -> dict[str, Any]:
         turns = [
             (self._turns.setdefault(key, _Turn()), key, feed)
             for key, feed in feeds.items()
@@ -88,8 +99,9 @@ class Sampler:
             readings[key] = _read(feed, affordable)
             turn.last, end = time.monotonic(), time.thread_time()
             if affordable:
-                turn.overrun = turn.overrun + end - start if end - start > _BUDGET else 0.0
-            if end - began > _BUDGET:
+                turn.cost = end - start
+                turn.overrun = turn.overrun + turn.cost if turn.cost > _BUDGET else 0.0
+            if end - began > budget:
                 break
             start = end
         return readings

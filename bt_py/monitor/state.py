@@ -19,7 +19,7 @@ from bt_py.monitor.summary import shorten
 Record = dict[str, Any]
 _RECENT_FAILURES = 20
 _IDLE, _RUNNING, _FAILURE = IDLE.value, RUNNING.value, FAILURE.value
-_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
 def to_json(data: object) -> bytes:
@@ -98,7 +98,8 @@ class State:
                 board.pop(key, None)
         if "facts" in record:
             self.facts, self.wall = record["facts"], [now, record["wall"]]
-            self.feeds.update(record.get("feeds", {}))
+        if "feeds" in record:
+            self.feeds.update(record["feeds"])
         return news
 
     def _resume(self, running: set[int]) -> None:

@@ -8,11 +8,13 @@ from typing import Any
 
 from bt_py.core.blackboard import MISSING, Blackboard, Entry
 from bt_py.core.feed import Feed
+from bt_py.core.node import Node
 from bt_py.core.status import RUNNING
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
 from bt_py.monitor.description import blackboards
 from bt_py.monitor.hub import Hub
+from bt_py.monitor.sampler import Sampler
 from bt_py.monitor.state import Record, Run
 from bt_py.monitor.summary import summarise
 
@@ -77,12 +79,13 @@ class _Writes:
 class Tap:
     """Listens to one run of a tree and sends records of it to the hub."""
 
-    def __init__(self, tree: Tree, run: Run, hub: Hub) -> None:
-        self.tree, self.run, self._hub = tree, run, hub
+    def __init__(self, tree: Tree, run: Run, hub: Hub, sampler: Sampler) -> None:
+        self.tree, self.run, self._hub, self._sampler = tree, run, hub, sampler
         self.begun = False
         """Whether the tree has ticked in this run."""
         self._origin = self._time = tree.context.clock.now()
         self._last: tuple[Transition, ...] | None = None
+        self._failed: set[Node] = set()
         self._repeats = 0
         self._ticked = False
         self._lost = 0
@@ -111,7 +114,17 @@ class Tap:
                 record["repeat"] = 1
             else:
                 record["tick"] = self._last = transitions
+                if self._hub.recording and self.tree.blackboard.feeds:
+                    self._add_feeds_if_failed(record)
             self._send(self._with_writes(record), len(transitions))
+
+    def _add_feeds_if_failed(self, record: Record) -> None:
+        """Keep the values that a new failure was decided on, which the next sample may miss."""
+        before, self._failed = self._failed, {each.node for each in record["tick"] if each.failure}
+        if self._failed - before and (
+            feeds := self._sampler.at_failure(self.tree.blackboard.feeds)
+        ):
+            record["feeds"] = feeds
 
     def refresh(self) -> bool:
         """Send what is pending, and tell whether the tree has ticked since the last call."""

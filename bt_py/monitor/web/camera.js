@@ -13,9 +13,8 @@ export class Camera {
   dragged = false;
   #pointers = new Map();
 
-  constructor(surface, scene) {
-    this.surface = surface;
-    this.scene = scene;
+  constructor(surface, scene, onMove) {
+    Object.assign(this, { surface, scene, onMove });
     surface.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     surface.addEventListener("pointerdown", (event) => {
       if (event.button === 0) this.#pointers.set(event.pointerId, event);
@@ -56,6 +55,12 @@ export class Camera {
     this.moved = true;
     this.scene.setAttribute("transform", `translate(${this.x} ${this.y}) scale(${this.scale})`);
     this.scene.classList.toggle("far", this.scale < 0.3);
+    this.onMove();
+  }
+
+  /** Returns the scene's heights at the top and the bottom of the window. */
+  span() {
+    return [-this.y / this.scale, (innerHeight - this.y) / this.scale];
   }
 
   #zoom(factor, { clientX, clientY }) {

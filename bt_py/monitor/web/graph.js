@@ -9,7 +9,7 @@ const ROW = HEIGHT + 10;
 const GAP = 40;
 const FIRST_ROWS = 40; // a tree with more leaves than this starts out partly folded
 const READABLE = 0.6;
-const NOTE_ROOM = 150; // kept free to the right of a leaf, for its failure's reason
+const NOTE_ROOM = 75; // kept free to the right of a leaf, for its failure's reason
 
 export class Graph {
   #nodes = [];
@@ -23,14 +23,16 @@ export class Graph {
 
   constructor(surface, onSelect) {
     this.scene = surface.appendChild(svg("g", {}));
-    this.camera = new Camera(surface, this.scene);
+    [this.edges, this.runningEdges, this.cards] = [0, 1, 2].map(() => svg("g", {}));
+    this.scene.append(this.edges, this.runningEdges, this.cards);
+    this.camera = new Camera(surface, this.scene, () => this.#paint());
     surface.addEventListener("click", ({ target }) => {
       if (this.camera.dragged) return;
       const node = this.#nodes[target.closest("[data-uid]")?.dataset.uid - 1];
       if (target.closest(".fold")) this.#toggle(node);
       else onSelect(node ?? null);
     });
-    new ResizeObserver(() => this.camera.moved || this.fit(READABLE)).observe(surface);
+    new ResizeObserver(() => (this.camera.moved ? this.#paint() : this.fit(READABLE))).observe(surface);
   }
 
   load(nodes) {
@@ -95,17 +97,13 @@ export class Graph {
     this.#shown = [];
     this.#size = [1, 0];
     if (this.#nodes.length) this.#place(this.#nodes[0], 0);
-    const boxes = this.#shown.map((node) => this.#boxes.get(node));
-    this.scene.replaceChildren();
-    this.#shown.forEach((node, index) => {
-      const box = boxes[index];
+    for (const layer of this.scene.children) layer.replaceChildren();
+    for (const node of this.#shown) {
+      const box = this.#boxes.get(node);
+      box.look = null;
       box.element.setAttribute("transform", `translate(${box.x} ${box.y})`);
-      if (node.parent) {
-        box.edge.setAttribute("d", curve(this.#boxes.get(node.parent), box));
-        this.scene.append(box.edge);
-      }
-    });
-    for (const box of boxes) this.scene.append(box.element);
+      if (node.parent) box.edge.setAttribute("d", curve(this.#boxes.get(node.parent), box));
+    }
     this.#paint();
   }
 
@@ -121,13 +119,15 @@ export class Graph {
     } else {
       const [width, height] = this.#size;
       box.y = height + ROW / 2;
-      this.#size = [Math.max(width, x + box.width + NOTE_ROOM / 2), height + ROW];
+      this.#size = [Math.max(width, x + box.width + NOTE_ROOM), height + ROW];
     }
     return box.y;
   }
 
+  /** Colours the nodes. Only the cards in the window are in the document, which keeps it quick. */
   #paint() {
     const state = this.#state;
+    const [top, bottom] = this.camera.span();
     for (const node of this.#shown) {
       const box = this.#boxes.get(node);
       const status = state ? lookOf(node, state) : "idle";
@@ -145,7 +145,10 @@ export class Graph {
         box.look = look;
         box.element.setAttribute("class", `node ${look}`);
         box.edge.setAttribute("class", `edge ${look}`);
+        (status === "running" ? this.runningEdges : this.edges).append(box.edge);
       }
+      if (box.y < top - ROW || box.y > bottom + ROW) box.element.remove();
+      else if (!box.element.isConnected) this.cards.append(box.element);
       if (reason !== box.reason.textContent) box.reason.textContent = reason;
     }
   }

@@ -1,13 +1,14 @@
 // The status line and the side panels.
 
 import { byId, duration, html, patch, spell } from "./dom.js";
-import { failureOf, lookOf, pathOf, readFailure, statusOf } from "./model.js";
+import { ancestors, failureOf, lookOf, readFailure, statusOf } from "./model.js";
 
 const MAX_KEYS = 300;
 
 export function showPanels(nodes, state, selected, query) {
   showStatus(nodes, state);
-  fill("node", "Node", selected ? details(selected, nodes, state) : hint(state));
+  fill("error", "Error", state.facts.error ? [html("p", "fault error", state.facts.error)] : []);
+  fill("node", "Node", selected ? details(selected, nodes, state) : [aside("Click a node for its ports.")]);
   fill("goals", "Goals", (state.facts.goals ?? []).filter((goal) => goal.action).map(goalRow));
   fill("feeds", "Feeds", Object.entries(state.feeds).sort(byKey).map(feedRow));
   const failures = state.recent.map(readFailure).reverse().slice(0, 5);
@@ -24,7 +25,6 @@ const byKey = ([a], [b]) => a.localeCompare(b, undefined, { numeric: true });
 const line = (...parts) => html("div", "line", ...parts);
 const aside = (text) => html("span", "aside", text);
 const pair = (key, ...value) => html("div", "pair", html("span", "key", key), html("code", "", ...value));
-const hint = (state) => (state.tick_time === null ? [aside("Click a node to see its ports.")] : []);
 
 function showStatus(nodes, state) {
   const { status, tick_rate: wanted, measured_rate: measured, overruns } = state.facts;
@@ -49,7 +49,7 @@ function details(node, nodes, state) {
   return [
     line(html("h3", "", node.title), status, since !== null && aside(when.replace("$", duration(state.t - since)))),
     html("p", "path", `${node.type}${place}`),
-    html("p", "path", pathOf(node)),
+    html("p", "path", ancestors(node).map((each) => each.title).join(" › ")),
     ...node.ports.map((port) => portRow(node, port, state, "")),
     ...defaults.map((port) => portRow(node, port, state, " (default)")),
     ...(failure ? [html("h2", "inner", "Last failure"), failureRow(failure, nodes, state)] : []),

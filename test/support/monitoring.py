@@ -1,0 +1,100 @@
+"""Small trees, and ways to ask the monitors what they show."""
+
+import json
+import time
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+from bt_py import Blackboard, Factory, Feed, Input, ManualClock, StatefulAction, Status
+
+
+class Work(StatefulAction):
+    """Runs for as long as `until` is empty, then succeeds on "done" and fails on anything else."""
+
+    until = Input(str, default="", description="How it ends")
+
+    def on_start(self):
+        return self.on_running()
+
+    def on_running(self):
+        if self.until == "done":
+            return Status.SUCCESS
+        return self.fail(self.until) if self.until else Status.RUNNING
+
+
+PATROL = """
+<root BTCPP_format="4" main_tree_to_execute="Patrol">
+  <BehaviorTree ID="Patrol">
+    <ReactiveSequence name="guarded">
+      <ScriptCondition name="charged" code="battery > 0.2"/>
+      <Sequence name="round">
+        <Script name="count" code="laps += 1"/>
+        <SubTree ID="Visit" name="visit" outcome="{outcome}"/>
+      </Sequence>
+    </ReactiveSequence>
+  </BehaviorTree>
+  <BehaviorTree ID="Visit">
+    <Sequence name="steps">
+      <Script name="aim" code="room := 'lab'"/>
+      <Work name="drive" until="{outcome}"/>
+    </Sequence>
+  </BehaviorTree>
+</root>
+"""
+GUARDED, CHARGED, ROUND, COUNT, VISIT, STEPS, AIM, DRIVE = range(1, 9)
+
+
+def build(xml, **options):
+    """Build a tree on a manual clock from a whole file, or from just its root node."""
+    if "<root" not in xml:
+        xml = f'<root BTCPP_format="4"><BehaviorTree ID="Main">{xml}</BehaviorTree></root>'
+    factory = Factory()
+    factory.register(Work)
+    return factory.from_text(xml, **{"clock": ManualClock(), **options})
+
+
+def patrol():
+    """Build PATROL, with a full battery that stays fresh for 10 s."""
+    clock = ManualClock(100)
+    battery = Feed("battery", "/battery", 10.0, clock)
+    battery.push(0.9)
+    tree = build(PATROL, clock=clock, blackboard=Blackboard({"battery": battery}))
+    tree.blackboard.update(laps=0, outcome="")
+    return tree
+
+
+def tick(tree, times=1, period=0.1):
+    """Advance the clock and tick, so many times."""
+    for _ in range(times):
+        tree.context.clock.advance(period)
+        status = tree.tick()
+    return status
+
+
+def request(url, path, method="GET", **headers):
+    """Return the response to one request, with its body as `body`."""
+    connection = HTTPConnection(urlsplit(url).netloc, timeout=20)
+    try:
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        connection.request(method, path, headers=headers)
+        response = connection.getresponse()
+        response.body = response.read()
+        return response
+    finally:
+        connection.close()
+
+
+def get(url, path):
+    """Return the JSON at a path."""
+    return json.loads(request(url, path).body)
+
+
+def eventually(monitors, probe):
+    """Refresh as a tick thread would until `probe()` gives something true, and return that."""
+    deadline = time.monotonic() + 30
+    while time.monotonic() < deadline:
+        monitors.refresh()
+        if result := probe():
+            return result
+        time.sleep(0.01)
+    raise AssertionError("the monitors never showed it")
