@@ -1,0 +1,91 @@
+"""Plane geometry on poses and paths. It reads their fields, and changes none of its arguments."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+Pose = Any
+"""A PoseStamped."""
+
+
+def replaced(message: Any, **fields: Any) -> Any:
+    """Return a shallow copy of a message, with some fields set."""
+    message = copy.copy(message)
+    for name, value in fields.items():
+        setattr(message, name, value)
+    return message
+
+
+def nanoseconds(stamp: Any) -> int:
+    """Return a Time or Duration message as one number."""
+    return int(stamp.sec * 10**9 + stamp.nanosec)
+
+
+def distance(one: Pose, other: Pose) -> float:
+    """Return the distance between two poses, leaving height out."""
+    a, b = one.pose.position, other.pose.position
+    return math.hypot(a.x - b.x, a.y - b.y)
+
+
+def turn(one: Pose, other: Pose) -> float:
+    """Return the smallest angle that takes one pose's orientation to the other's."""
+    a, b = ([getattr(each.pose.orientation, axis) for axis in "xyzw"] for each in (one, other))
+    scale = math.hypot(*a) * math.hypot(*b)
+    cosine = abs(sum(p * q for p, q in zip(a, b, strict=True))) / scale if scale else 1.0
+    return 2 * math.acos(min(cosine, 1.0))
+
+
+def is_finite(pose: Pose) -> bool:
+    """Tell whether a pose is free of NaN and infinity."""
+    at, facing = pose.pose.position, pose.pose.orientation
+    return all(map(math.isfinite, (at.x, at.y, at.z, facing.x, facing.y, facing.z, facing.w)))
+
+
+def length(poses: Sequence[Pose]) -> float:
+    """Return the sum of the gaps between poses."""
+    return sum(distance(*gap) for gap in pairwise(poses))
+
+
+def first_beyond(poses: Sequence[Pose], start: int, limit: float, step: int = 1) -> int:
+    """Return the first index more than `limit` along the path from `start`, or just off its end."""
+    end, travelled = len(poses) if step > 0 else -1, 0.0
+    for index in range(start + step, end, step):
+        travelled += distance(poses[index - step], poses[index])
+        if travelled > limit:
+            return index
+    return end
+
+
+def nearest(poses: Sequence[Pose], to: Pose, among: range, turn_weight: float = 0.0) -> int:
+    """Return the index of the pose nearest another. The later one wins a tie."""
+
+    def cost(index: int) -> float:
+        angle = turn_weight * turn(poses[index], to) if turn_weight else 0.0
+        return math.hypot(distance(poses[index], to), angle)
+
+    return min(reversed(among), key=cost)
+
+
+def stop_short(poses: Sequence[Pose], gap: float) -> list[Pose]:
+    """Drop end poses until the last is `gap` from the old end, or two remain, and face that end."""
+    kept = list(poses)
+    while len(kept) > 2 and distance(kept[-1], poses[-1]) < gap:
+        kept.pop()
+    if len(kept) < len(poses):
+        kept[-1] = last = copy.deepcopy(kept[-1])
+        at, end, facing = last.pose.position, poses[-1].pose.position, last.pose.orientation
+        half = math.atan2(end.y - at.y, end.x - at.x) / 2
+        facing.x, facing.y, facing.z, facing.w = 0.0, 0.0, math.sin(half), math.cos(half)
+    return kept
+
+
+def not_yet_passed(goals: list[Pose], robot: Pose, radius: float) -> list[Pose]:
+    """Drop the leading goals that lie within `radius` of the robot, but never the last."""
+    passed = 0
+    while passed < len(goals) - 1 and distance(goals[passed], robot) <= radius:
+        passed += 1
+    return goals[passed:] if passed else goals
