@@ -32,7 +32,8 @@ export class Camera {
     const room = { x: view.width - 2 * MARGIN, y: view.height - 2 * MARGIN - 2 * TOOLBAR };
     this.scale = Math.max(least, Math.min(1.15, room.x / width, room.y / height));
     this.x = MARGIN + Math.max(0, room.x - width * this.scale) / 2;
-    this.y = view.height / 2 - (height * this.scale > room.y + 1 ? middle : height / 2) * this.scale;
+    this.y =
+      view.height / 2 - (height * this.scale > room.y + 1 ? middle : height / 2) * this.scale;
     this.pan(0, 0);
     this.moved = false;
   }

@@ -5,9 +5,13 @@ import { clip, svg } from "./dom.js";
 export const HEIGHT = 40;
 const TEXT_X = 37;
 const GLYPHS = [
-  [/^ReactiveSequence/, "↠"], [/Sequence/, "→"], [/Fallback|^Recovery/, "?"], [/^Parallel/, "⇉"],
-  [/^Inverter/, "!"], [/^(Repeat|Retry|Loop|KeepRunning|RoundRobin)/, "↻"],
-]; // prettier-ignore
+  [/^ReactiveSequence/, "↠"],
+  [/Sequence/, "→"],
+  [/Fallback|^Recovery/, "?"],
+  [/^Parallel/, "⇉"],
+  [/^Inverter/, "!"],
+  [/^(Repeat|Retry|Loop|KeepRunning|RoundRobin)/, "↻"],
+];
 const KIND_GLYPHS = { Action: "▸", Condition: "◆", Control: "⋮", Decorator: "◇", SubTree: "⊞" };
 
 const ruler = document.createElement("canvas").getContext("2d");
@@ -39,7 +43,7 @@ export function makeCard(node) {
   const width = Math.ceil(TEXT_X + text + (node.children.length ? 17 : 13));
   const round = node.kind === "Condition";
   const count = svg("text", { class: "count", x: width + 14 }, `${node.size - 1} more`);
-  const reason = svg("text", { class: "reason", x: width + 12 });
+  const reason = svg("g", { class: "reason", transform: `translate(${width + 12} 0)` });
   const element = svg(
     "g",
     { "data-uid": node.uid },
@@ -51,6 +55,14 @@ export function makeCard(node) {
     ...(node.children.length ? [foldButton(width), count] : [reason]),
   );
   return { element, reason, width };
+}
+
+/** Writes a failure's reason beside a card, on one line or two. */
+export function showReason(card, text) {
+  const [, first, rest] = text.replace(/\s+/g, " ").match(/^(.{0,34}(?: |$)|.{34})(.*)/u);
+  const lines = [first, clip(rest, 38)].filter(Boolean);
+  const y = (index) => 15 * (index - (lines.length - 1) / 2);
+  card.reason.replaceChildren(...lines.map((line, index) => svg("text", { y: y(index) }, line)));
 }
 
 function foldButton(x) {

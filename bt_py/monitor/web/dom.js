@@ -42,7 +42,8 @@ export function spell(value) {
   if (typeof value === "number") {
     return String(Number.isInteger(value) || Math.abs(value) > 1e5 ? value : +value.toPrecision(6));
   }
-  if (typeof value === "string") return /^(…|<.*>$|(nan|-?inf)$)/.test(value) ? value : `"${value}"`;
+  if (typeof value === "string")
+    return /^(…|<.*>$|(nan|-?inf)$)/.test(value) ? value : `"${value}"`;
   if (Array.isArray(value)) return `[${value.map(spell).join(", ")}]`;
   if (value === null || typeof value !== "object") return String(value);
   const { __type: type, ...fields } = value;

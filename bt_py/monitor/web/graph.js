@@ -1,8 +1,8 @@
 // The tree, drawn from left to right: a node's children run from top to bottom.
 
 import { Camera } from "./camera.js";
-import { HEIGHT, makeCard } from "./card.js";
-import { clip, svg } from "./dom.js";
+import { HEIGHT, makeCard, showReason } from "./card.js";
+import { svg } from "./dom.js";
 import { ancestors, failureOf, isCurrent, lookOf, statusOf } from "./model.js";
 
 const ROW = HEIGHT + 10;
@@ -32,7 +32,9 @@ export class Graph {
       if (target.closest(".fold")) this.#toggle(node);
       else onSelect(node ?? null);
     });
-    new ResizeObserver(() => (this.camera.moved ? this.#paint() : this.fit(READABLE))).observe(surface);
+    new ResizeObserver(() => (this.camera.moved ? this.#paint() : this.fit(READABLE))).observe(
+      surface,
+    );
   }
 
   load(nodes) {
@@ -133,14 +135,16 @@ export class Graph {
       const status = state ? lookOf(node, state) : "idle";
       const past = status !== "idle" && !isCurrent(node, state);
       const failure = (status === "failure" || status === "blind") && failureOf(node, state);
-      const reason = failure ? clip(String(failure.reason), 70) : "";
+      const reason = failure ? String(failure.reason) : "";
       const look = [
         status,
         past && "past",
         this.#folded.has(node) && "folded",
         this.#found.has(node) && "found",
         node === this.#selected && "selected",
-      ].filter(Boolean).join(" "); // prettier-ignore
+      ]
+        .filter(Boolean)
+        .join(" ");
       if (look !== box.look) {
         box.look = look;
         box.element.setAttribute("class", `node ${look}`);
@@ -149,7 +153,8 @@ export class Graph {
       }
       if (box.y < top - ROW || box.y > bottom + ROW) box.element.remove();
       else if (!box.element.isConnected) this.cards.append(box.element);
-      if (reason !== box.reason.textContent) box.reason.textContent = reason;
+      if (reason !== (box.said ?? "")) showReason(box, reason);
+      box.said = reason;
     }
   }
 }
