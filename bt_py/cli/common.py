@@ -44,10 +44,11 @@ def make_factory(plugins: Iterable[str]) -> Factory:
 
 def robot_nodes() -> dict[str, type[Node]]:
     """Return the ROS and Nav2 nodes, by ID. Their ports are known without ROS."""
-    from bt_py import ros
+    from bt_py import nav2, ros
 
     factory = Factory()
     ros.register(factory)
+    nav2.register(factory)
     return {name: cls for name, cls in factory.node_classes.items() if name not in BUILT_IN}
 
 

@@ -49,9 +49,11 @@ def stand_in(model: NodeSpec, namesake: type[Node] | None) -> type[Node] | None:
     """Make a declared node's class. What a palette cannot say is taken from its `namesake`."""
     if model.id not in _BASES:
         return None
-    like = namesake if namesake is not None and namesake.node_kind == model.id else Node
-    ports = _ports(model)
-    ports.update({name: port for name, port in like.ports.items() if port.family})
+    ports, like = _ports(model), namesake or Node
+    shared = ports.keys() & like.ports.keys()
+    if like.node_kind != model.id or (ports and not shared):  # another node by that name
+        like, shared = Node, set()
+    ports.update({name: like.ports[name] for name in shared if like.ports[name].family})
     facts = {"asynchronous": like.asynchronous, "reads_topic": like.reads_topic}
     return _subclass(_BASES[model.id], ports=ports, **facts)
 

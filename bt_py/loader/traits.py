@@ -23,7 +23,8 @@ _ALWAYS_TICK_CHILD = {
     "RetryUntilSuccessful", "RecoveryNode", *FALLBACKS,
 }  # fmt: skip
 _MAY_SKIP = ("RunOnce", "Precondition", "SkipUnlessUpdated")
-_TIME_LIMITS = ("msec", "timeout", "time_allowance", "wait_duration")
+_TIME_LIMITS = ("msec", "timeout", "time_allowance", "wait_duration", "service_name")
+"""Ports that show an action to end by itself. Every call of a service has a deadline."""
 _EITHER = frozenset((SUCCESS, FAILURE))
 
 

@@ -78,6 +78,27 @@ def test_nav2s_trees_fit_their_palette(check, branch):
     assert len(omitted) == (4 if branch == "humble" else 0)
 
 
+@pytest.mark.parametrize("branch", ["humble", "jazzy"])
+def test_nav2s_nodes_are_known_without_a_palette(check, branch):
+    assert check(*sorted((shared("corpus") / "nav2" / branch).glob("*.xml"))) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("node", "model", "warnings"),
+    [
+        ('<FollowPath path="{path}"/>', "", 1),
+        ("<Spin/>", "", 0),
+        ('<ClearEntireCostmap service_name="clear"/>', "", 0),
+        ('<Wait seconds="1"/>', '<Action ID="Wait"><input_port name="seconds"/></Action>', 0),
+    ],
+)
+def test_only_a_nav2_action_that_may_never_end_needs_a_timeout(check, node, model, warnings):
+    extra = f"<TreeNodesModel>{model}</TreeNodesModel>"
+    Path("tree.xml").write_text(document(f"<ForceSuccess>{node}</ForceSuccess>", extra=extra))
+    code, lines = check("tree.xml")
+    assert (code, len(lines)) == (0, warnings)
+
+
 def test_other_projects_trees_raise_no_alarm_but_the_broken_one(check):
     files = sorted(path for path in (shared("corpus") / "community").rglob("*") if path.is_file())
     code, (line,) = check("--allow-unknown", *files)
