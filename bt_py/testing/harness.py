@@ -39,7 +39,7 @@ class Harness:
         """What the executor would warn of at load."""
         self._tree, self._clock, self._period = tree, clock, 1 / tick_rate
         self._tree_clock = tree.context.clock
-        self._topics: Topics = tree.context.host
+        self._topics: Topics = tree.context.host.topics
         self._paused = False
         self._selector, self._record = Selector(tree.nodes), Record(tree)
         self._puppets = {node: Puppet(node, self._record) for node in tree.nodes}

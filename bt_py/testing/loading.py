@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import Any
 
-from bt_py import ros
+from bt_py import nav2, ros
 from bt_py.core.clock import ManualClock, PausableClock
 from bt_py.core.context import NodeSpec
 from bt_py.core.errors import TreeError
@@ -15,6 +15,7 @@ from bt_py.core.node import Node
 from bt_py.loader.factory import Factory, FilePath
 from bt_py.ros.settings import ExecutorSettings, read_params_file
 from bt_py.testing.harness import Harness
+from bt_py.testing.host import Host
 from bt_py.testing.selection import names_of, refuse
 from bt_py.testing.stand_ins import stand_in, without_ros
 from bt_py.testing.topics import Topics
@@ -42,8 +43,8 @@ def load(
     settings.load(_parameters(settings, feeds or {}, blackboard or {}))
     factory = _factory([*settings.plugins, *_several(plugins)])
     clock = ManualClock()
-    topics = Topics(clock)
-    fed = {key: topics.subscribe(feed, key) for key, feed in settings.topics.items()}
+    host = Host(Topics(clock))
+    fed = {key: host.feed(feed, key) for key, feed in settings.topics.items()}
     options: dict[str, Any] = {
         "main_tree": main_tree or settings.main_tree or None,
         "blackboard": settings.make_blackboard(fed),
@@ -65,7 +66,7 @@ def load(
         return made[key]
 
     build = factory.from_text if is_text else factory.from_file
-    built = build(source, clock=PausableClock(clock), host=topics, substitute=substitute, **options)
+    built = build(source, clock=PausableClock(clock), host=host, substitute=substitute, **options)
     for name in sorted(wanted - seen):
         refuse("node", name, seen)
     return Harness(built, clock, settings.tick_rate, problems)
@@ -98,4 +99,6 @@ def _factory(plugins: Iterable[Plugin]) -> Factory:
             factory.register_enum(plugin)
         else:
             factory.register(plugin)
+    for name in nav2.NODES.keys() - factory.node_classes.keys():
+        factory.register(nav2.NODES[name], name)
     return factory

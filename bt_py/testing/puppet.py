@@ -13,6 +13,7 @@ from bt_py.core.kinds import Condition, StatefulAction
 from bt_py.core.node import Node, Ticker
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.loader.problems import label
+from bt_py.nav2.clients import Nav2Action
 from bt_py.ros.request import Request
 from bt_py.testing.record import Record
 from bt_py.testing.selection import UsageError
@@ -42,6 +43,7 @@ class Puppet:
         self._results: deque[Result] = deque()
         self._outputs: Mapping[str, Any] = {}
         self._reason = ""
+        self._inputs: dict[str, Any] = {}
         self._own: Ticker
         self._in_charge = False
         self.ever_scripted = False
@@ -118,7 +120,7 @@ class Puppet:
 
     def _start(self) -> Status:
         try:
-            self._record.sent.append((self.node, self._wiring.read()))
+            self._send(self._wiring.read())
         except NoData as error:
             return self.node.fail_with(Failure(self.node, str(error), no_data=True))
         self._record.starts.append(self.node)
@@ -127,6 +129,10 @@ class Puppet:
                 self._next()
             return RUNNING
         return self._play()
+
+    def _send(self, inputs: dict[str, Any]) -> None:
+        self._inputs = inputs
+        self._record.sent.append((self.node, inputs))
 
     def _next(self) -> Result:
         return self._results.popleft() if len(self._results) > 1 else self._results[0]
@@ -137,10 +143,13 @@ class Puppet:
             return node.fail_with(Failure(node, self._reason or "no data (scripted)", True))
         assert isinstance(result, Status)
         if result is RUNNING:
+            follows = issubclass(self._class, Nav2Action) and self._class.follows_inputs
+            if follows and (inputs := self._wiring.read()) != self._inputs:
+                self._send(inputs)
             self._wiring.write({k: v for k, v in self._outputs.items() if k.startswith("feedback")})
         elif result is not SKIPPED:
             if isinstance(node, StandIn):
-                self._wiring.write(node.usual_outputs(result))
+                self._wiring.write(node.usual_outputs(result, self._inputs))
             self._wiring.write(self._outputs)
         if result is SUCCESS:
             self._wiring.fill_in()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NoReturn
 
 from bt_py.core.context import NodeSpec
@@ -10,7 +10,7 @@ from bt_py.core.errors import did_you_mean
 from bt_py.core.node import Node
 
 __tracebackhide__ = True
-ADDRESSES = ("action_name", "service_name", "server_name", "topic_name")
+_ADDRESSES = ("action_name", "service_name", "server_name", "topic_name")
 
 
 class UsageError(Exception):
@@ -30,6 +30,12 @@ def names_of(spec: NodeSpec) -> set[str]:
     return {spec.id, *filter(None, map(spec.attributes.get, ("name", "ID")))}
 
 
+def _ancestors(node: Node) -> Iterator[Node]:
+    while node.parent is not None:
+        node = node.parent
+        yield node
+
+
 class Selector:
     """Looks nodes up by name or ID, else by the end of their path, else by their ROS name."""
 
@@ -40,7 +46,7 @@ class Selector:
         for node in nodes:
             for name in names_of(node.spec):
                 by_name.setdefault(name, []).append(node)
-            for address in set(filter(None, map(node.spec.attributes.get, ADDRESSES))):
+            for address in set(filter(None, map(node.spec.attributes.get, _ADDRESSES))):
                 self._by_address.setdefault(address, []).append(node)
         self._by_name = by_name
 
@@ -52,7 +58,9 @@ class Selector:
             or self._by_address.get(name)
         )
         if found:
-            return found
+            # Nav2's trees name the control around an action after that action.
+            above = {each for node in found if node.spec.id == name for each in _ancestors(node)}
+            return [node for node in found if node.spec.id == name or node not in above]
         steps = str(name).count("/") + 1
         paths = ["/".join(node.node_path.split("/")[-steps:]) for node in self._nodes]
         refuse("node", name, [*self._by_name, *self._by_address, *paths])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from types import SimpleNamespace
 from typing import Any
 
 from bt_py.core.blackboard import MISSING, Entry
@@ -20,10 +21,7 @@ __tracebackhide__ = True
 
 
 class Topics:
-    """Keeps each feed that the test has set fresh, until the test silences it.
-
-    It is also the nodes' `context.host`, and refuses whatever they ask of ROS.
-    """
+    """Keeps each feed that the test has set fresh, until the test silences it."""
 
     def __init__(self, clock: Clock) -> None:
         self.by_key: dict[str, Feed] = {}
@@ -31,11 +29,6 @@ class Topics:
         """Every feed, with the field of the message that it takes."""
         self._clock = clock
         self._steady: set[Feed] = set()
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        raise TreeError("it needs ROS; name it in load(..., stand_ins=[...]) and script it")
 
     def subscribe(self, settings: FeedSettings, key: str = "") -> Feed:
         """Make a feed. `key` names it, if it is on the blackboard."""
@@ -56,10 +49,11 @@ class Topics:
 
     def set_topic(self, topic: str, message: Any) -> None:
         """Give this message from now on to all that listen to a topic."""
+        source = Entry(topic, _as_object(message))
         for feed in self._on(topic) or refuse("topic", topic, (f.topic for f in self.fields)):
             path = self.fields[feed]
             try:
-                value = read(Entry(topic, message), tuple(path.split(".")) if path else ())
+                value = read(source, tuple(path.split(".")) if path else ())
             except TreeError as error:
                 raise UsageError(f"the message for {error}") from None
             self._set(feed, value)
@@ -93,8 +87,15 @@ class Topics:
         return [feed for feed in self.fields if feed.topic.lstrip("/") == topic.lstrip("/")]
 
 
+def _as_object(data: Any) -> Any:
+    """Turn the dicts of a message into objects, since nodes read its fields as attributes."""
+    if isinstance(data, dict):
+        return SimpleNamespace(**{name: _as_object(each) for name, each in data.items()})
+    return [_as_object(each) for each in data] if isinstance(data, list) else data
+
+
 class _Field(Feed):
-    """One field of a feed's message, which may be an object or a mapping."""
+    """One field of a feed's message."""
 
     def __init__(self, name: str, source: Feed) -> None:
         super().__init__(name, source.topic, source.max_age, source.clock)
@@ -117,6 +118,6 @@ class OfflineTopicCondition(TopicCondition):
 
     def __init__(self) -> None:
         settings = FeedSettings(self.topic_name, self.message_type, self.max_age)
-        self._feed = self.context.host.subscribe(settings)
+        self._feed = self.context.host.feed(settings)
         scope = _MessageScope(self, self._feed)
         self._test = parse(self.spec.attributes["code"]).bind_condition(scope, self.context.enums)

@@ -11,19 +11,22 @@ from bt_py.core.node import Node
 from bt_py.core.ports import Input, KeyInput, Port, pointed_key
 from bt_py.core.values import parse_number, read_json
 from bt_py.loader.problems import label
+from bt_py.nav2.ports import PATH, POSE, empty
 from bt_py.ros import RosAction, RosPublish, RosService
 from bt_py.ros.fields import MessageScript
 from bt_py.script import ScriptInput
-from bt_py.testing.selection import ADDRESSES, refuse
+from bt_py.testing.selection import refuse
 
 __tracebackhide__ = True
-_DELIVERY = {*ADDRESSES, "server_timeout"} | {
-    name
-    for cls in (RosAction, RosService, RosPublish)
-    for name, port in cls.ports.items()
-    if not port.family
-}
-"""The ports of ROS nodes that say how a message travels, not what is in it."""
+
+
+def _delivery_ports(cls: type[Node]) -> set[str]:
+    """Return the ports of a ROS node that say how its message travels, not what is in it."""
+    for base in (RosAction, RosService, RosPublish):
+        if issubclass(cls, base):
+            own = [name for name, port in base.ports.items() if not port.family]
+            return {*own, "server_name", "server_timeout"}
+    return set()
 
 
 class Unscripted:
@@ -51,7 +54,7 @@ class Wiring:
 
     def __init__(self, node: Node, cls: type[Node]) -> None:
         self._node = node
-        self._on_ros = issubclass(cls, RosAction | RosService | RosPublish)
+        self._delivery = _delivery_ports(cls)
         self._inputs: dict[str, tuple[Port[Any], Entry]] = {}
         self._outputs: dict[str, tuple[Port[Any], Entry]] = {
             name: (port, Entry(name))
@@ -82,7 +85,7 @@ class Wiring:
             value = entry.get()
             if value is MISSING and not port.optional:
                 raise TreeError(f"port '{name}' reads '{entry.key}', which has no value")
-            if value is not MISSING and not (self._on_ros and name in _DELIVERY):
+            if value is not MISSING and name not in self._delivery:
                 values[name] = self._convert(name, port, value)
         return values
 
@@ -99,10 +102,10 @@ class Wiring:
             entry.set(value if port.family else self._convert(name, port, value))
 
     def fill_in(self) -> None:
-        """Give each output that has no value a placeholder."""
+        """Give each output that has no value a placeholder, or an empty pose or path."""
         for name, (port, entry) in self._outputs.items():
             if port.direction == "output" and entry.value is MISSING:
-                entry.set(Unscripted(name))
+                entry.set(empty(port.type) if port.type in (POSE, PATH) else Unscripted(name))
 
     def _convert(self, name: str, port: Port[Any], value: Any) -> Any:
         if isinstance(value, Unscripted):

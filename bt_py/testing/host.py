@@ -1,0 +1,46 @@
+"""What nodes find at `context.host` in a test: the test's topics, and nothing else of ROS."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+from bt_py.core.errors import NoData, TreeError
+from bt_py.core.feed import Feed
+from bt_py.nav2.settings import NodeSettings
+from bt_py.ros.settings import FeedSettings
+from bt_py.testing.topics import Topics
+
+_NEEDS_ROS = "it needs ROS; name it in load(..., stand_ins=[...]) and script it"
+
+
+def _no_odometry() -> NoReturn:
+    raise NoData("a test has no odometry")
+
+
+class Host:
+    """Offers the part of RosHost that only listens."""
+
+    def __init__(self, topics: Topics) -> None:
+        self.topics = topics
+
+    def feed(self, settings: FeedSettings, key: str = "") -> Feed:
+        """Return a feed that the test can publish to."""
+        return self.topics.subscribe(settings, key)
+
+    def share(self, key: Hashable, create: object) -> Any:
+        """Return the counterpart of a resource that Nav2's nodes share."""
+        match key:
+            case "nav2":
+                return SimpleNamespace(settings=NodeSettings())
+            case ("nav2 odometry", *_):
+                return SimpleNamespace(speed=_no_odometry)
+            case ("nav2 topic", str(topic), str(kind)):
+                feed = self.feed(FeedSettings(topic, kind, math.inf, if_stale=None))
+                return SimpleNamespace(name=topic, get=feed.get)
+        raise TreeError(_NEEDS_ROS)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(name) if name.startswith("_") else TreeError(_NEEDS_ROS)
