@@ -133,8 +133,13 @@ class Node:
 
     @property
     def failure(self) -> Failure | None:
-        """The cause of this node's latest FAILURE, which may lie in a descendant."""
+        """Why `execute` last returned FAILURE. The cause may lie in a descendant."""
         return self._last_failure
+
+    @property
+    def lacked_data(self) -> bool:
+        """Whether that failure was for lack of data, and so is not a real "no"."""
+        return self._last_failure is not None and self._last_failure.no_data
 
     @property
     def node_path(self) -> str:

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from bt_py.core.chain import Chain
 from bt_py.core.errors import Failure
 from bt_py.core.node import Node
-from bt_py.core.status import IDLE, SUCCESS, Status
+from bt_py.core.status import FAILURE, IDLE, Status
 
 
 class Transition(NamedTuple):
@@ -53,28 +54,38 @@ class Stream:
 def _expand(trace: list[Any]) -> tuple[Transition, ...]:
     transitions: list[Transition] = []
     for record in trace:
-        if len(record) == 2:
+        if len(record) == 3:
             _insert_run(transitions, *record)
         else:
             transitions.append(Transition._make(record))
     return tuple(transitions)
 
 
-def _insert_run(transitions: list[Transition], first: Node, stop: Node | None) -> None:
-    """Add the siblings that a sequence passed straight over, each after its own descendants."""
-    parent = first.parent
-    assert parent is not None
+def _insert_run(
+    transitions: list[Transition], first: Node, stop: Node | None, ending: Status | None
+) -> None:
+    """Add the children that a chain dealt with in passing, each after its own descendants.
+
+    Those from `first` up to `stop` let it go on. `stop` is included if it gave an `ending`.
+    """
+    chain = first.parent
+    assert isinstance(chain, Chain)
     start = len(transitions)
-    while start and first.uid <= transitions[start - 1].node.uid <= parent._last_uid:
+    while start and first.uid <= transitions[start - 1].node.uid <= chain._last_uid:
         start -= 1
     inner = transitions[start:][::-1]
     del transitions[start:]
-    siblings = parent.children
+    siblings = chain.children
     for index in range(bisect_left(siblings, first.uid, key=attrgetter("uid")), len(siblings)):
         node = siblings[index]
-        if node is stop:
+        status = ending if node is stop else chain.proceed_on
+        if status is None:
             break
+        failure = node._plain_failure
         while inner and inner[-1].node.uid <= node._last_uid:
             transitions.append(inner.pop())
-        transitions.append(Transition(node, IDLE, SUCCESS, None))
+            failure = transitions[-1].failure or failure
+        transitions.append(Transition(node, IDLE, status, failure if status is FAILURE else None))
+        if node is stop:
+            break
     transitions.extend(reversed(inner))

@@ -23,10 +23,9 @@ class _TwoWay(Control):
             raise TreeError("its first child was skipped, so there is no branch to choose")
         if answer is SUCCESS:
             return self.children[1]
-        failure = self.children[0].failure
-        if len(self.children) == 3 and not (failure and failure.no_data):
+        if len(self.children) == 3 and not self.children[0].lacked_data:
             return self.children[2]
-        self.fail_with(failure)
+        self.fail_with(self.children[0].failure)
         return None
 
 

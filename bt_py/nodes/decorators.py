@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from bt_py.core.kinds import Decorator
+from bt_py.core.node import Ticker
 from bt_py.core.ports import Input, KeyInput
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.core.values import Enums, PortType, port_type, refusal
@@ -23,7 +24,14 @@ def _to_result(value: object, enums: Enums) -> Status:
 RESULT = PortType("Status", _to_result)
 
 
-class SubTree(Decorator):
+class _InStep(Decorator):
+    """Ends only when its child does, so there is never a child left to halt."""
+
+    def _make_ticker(self) -> Ticker:
+        return self.tick
+
+
+class SubTree(_InStep):
     """Runs the tree named by `ID` on a blackboard of its own; other attributes remap its keys."""
 
     node_kind = "SubTree"
@@ -32,20 +40,20 @@ class SubTree(Decorator):
         return self.child.execute()
 
 
-class Inverter(Decorator):
+class Inverter(_InStep):
     """Swaps SUCCESS and FAILURE, except that a failure for lack of data stays a failure."""
 
     def tick(self) -> Status:
         status = self.child.execute()
         if status is SUCCESS:
-            return self.fail(f"{self.child.name} succeeded")
-        if status is FAILURE:
-            failure = self.child.failure
-            return FAILURE if failure and failure.no_data else SUCCESS
-        return status
+            return self.fail_with(self._plain_failure or self._explain())
+        return SUCCESS if status is FAILURE and not self.child.lacked_data else status
+
+    def _default_reason(self) -> str:
+        return f"{self.child.name} succeeded"
 
 
-class ForceSuccess(Decorator):
+class ForceSuccess(_InStep):
     """Succeeds however the child ends. RUNNING and SKIPPED pass through."""
 
     def tick(self) -> Status:
@@ -53,7 +61,7 @@ class ForceSuccess(Decorator):
         return SUCCESS if status is FAILURE else status
 
 
-class ForceFailure(Decorator):
+class ForceFailure(_InStep):
     """Fails however the child ends. RUNNING and SKIPPED pass through."""
 
     def tick(self) -> Status:

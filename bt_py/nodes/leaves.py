@@ -52,7 +52,7 @@ class ScriptCondition(Condition):
         return self.code if plain else super()._make_ticker()
 
     def _default_reason(self) -> str:
-        return f"'{self.spec.attributes['code']}' is false"
+        return f"'{self.spec.attributes.get('code')}' is false"
 
 
 class _TargetKey(Input[str]):

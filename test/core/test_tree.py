@@ -148,6 +148,7 @@ def test_no_action_is_left_running_and_the_stream_agrees_with_the_nodes(seed):
             for node, _, new, failure in transitions:
                 (streamed.add if new is Status.RUNNING else streamed.discard)(node)
                 assert (failure is not None) == (new is Status.FAILURE)
+                assert failure is None or failure.path.startswith(node.node_path)
 
         run.tree.subscribe(listen)
         for _ in range(25):

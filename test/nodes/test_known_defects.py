@@ -1,4 +1,4 @@
-"""Where BehaviorTree.CPP 4.10 goes wrong and bt_py does not, numbered as in the conformance data."""
+"""Where BehaviorTree.CPP 4.10 goes wrong and bt_py does not, by their conformance numbers."""
 
 import pytest
 
@@ -78,7 +78,8 @@ def test_7_nested_timeouts_halt_once():
 
 def test_8_set_blackboard_never_erases():
     run = Scripted(
-        """<Sequence><Script code="m := 'a'"/><SetBlackboard output_key="m" value="b"/></Sequence>"""
+        """<Sequence><Script code="m := 'a'"/>"""
+        '<SetBlackboard output_key="m" value="b"/></Sequence>'
     )
     assert (run.tick(), run.blackboard["m"]) == ("SUCCESS", "b")
 

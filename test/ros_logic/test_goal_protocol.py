@@ -1,4 +1,4 @@
-"""The goal state machine, with no ROS, against a server and a network that do things in any order."""
+"""The goal state machine, without ROS, against a server and network that act in any order."""
 
 import itertools
 import random
