@@ -127,6 +127,8 @@ class Loop(SingleThreadedExecutor):
                     ordinary = True
         if ordinary:
             self.spin_once(0)
+            if getattr(self, "_ready_tasks", None):  # its wait used up the call for these
+                self.wake()
 
     def _wait(self, timeout: float) -> Any:
         node = self._node
