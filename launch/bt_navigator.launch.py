@@ -1,0 +1,126 @@
+"""Brings up Nav2 with bt_py's navigator: ros2 launch bt_py bt_navigator.launch.py map:=FILE.
+
+It runs your own launch file, with every argument passed on, and changes only the navigator.
+"""
+
+import os
+from typing import Any
+
+from ament_index_python import get_package_share_directory
+from launch import LaunchContext, LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    GroupAction,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+)
+from launch.launch_description_sources import AnyLaunchDescriptionSource
+from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
+from launch_ros.actions import LoadComposableNodes, Node, SetParameter
+from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.substitutions import ExecutableInPackage
+
+# Each argument that is given sets the navigator's parameter of that name.
+PARAMETERS = {
+    "plugins": "Python modules or .py files with node classes, separated by commas",
+    "viewer": "true serves the web viewer and prints its URL",
+    "record_dir": "A folder in which to record each navigation",
+}
+CONTAINERS = (LaunchDescription, IncludeLaunchDescription, GroupAction, OpaqueFunction)
+
+
+def is_nav2s(package: Any, context: LaunchContext) -> bool:
+    name = perform_substitutions(context, normalize_to_list_of_substitutions(package))
+    return name == "nav2_bt_navigator"
+
+
+class Swap:
+    """Follows a launch file as it unfolds, and puts our navigator where it starts Nav2's."""
+
+    def __init__(self, parameters: dict[str, str]) -> None:
+        self.parameters = parameters
+        self.done = False
+
+    def within(self, entity: Any) -> OpaqueFunction:
+        return OpaqueFunction(function=self.visit, args=[entity])
+
+    def visit(self, context: LaunchContext, entity: Any) -> list[Any]:
+        if isinstance(entity, CONTAINERS):
+            return [self.within(each) for each in entity.visit(context) or ()]
+        if not isinstance(entity, Node | LoadComposableNodes):
+            return [entity]
+        if entity.condition is not None and not entity.condition.evaluate(context):
+            return []
+        if isinstance(entity, LoadComposableNodes):
+            return self.take_out(context, entity)
+        if entity.node_package is None or not is_nav2s(entity.node_package, context):
+            return [entity]
+        entity.cmd[0] = [ExecutableInPackage(package="bt_py", executable="bt_navigator")]
+        return [self.start(entity)]
+
+    def take_out(self, context: LaunchContext, load: LoadComposableNodes) -> list[Any]:
+        """A Python node cannot join a container, so it gets a process of its own."""
+        components = load._LoadComposableNodes__composable_node_descriptions
+        actions = []
+        for component in [each for each in components if is_nav2s(each.package, context)]:
+            components.remove(component)
+            condition = component.condition()
+            if condition is None or condition.evaluate(context):
+                node = Node(
+                    package="bt_py",
+                    executable="bt_navigator",
+                    name=component.node_name,
+                    namespace=component.node_namespace,
+                    parameters=component.parameters,
+                    remappings=component.remappings,
+                    output="screen",
+                )
+                actions.append(self.start(node))
+        return [load, *actions] if components else actions
+
+    def start(self, node: Node) -> GroupAction:
+        self.done = True
+        given = self.parameters.items()
+        settings = [
+            SetParameter(name, ParameterValue(text, value_type=str)) for name, text in given
+        ]
+        return GroupAction([*settings, node])
+
+    def confirm(self, _: LaunchContext, path: str) -> None:
+        if not self.done:
+            raise RuntimeError(
+                f"{path} does not start nav2_bt_navigator directly, so it could not be replaced;"
+                " give that node package='bt_py' in your own launch file instead"
+            )
+
+
+def bring_up(context: LaunchContext) -> list[Any]:
+    given = context.launch_configurations
+    path = os.path.expanduser(given["launch_file"])
+    if not os.path.isfile(path):
+        stock = os.path.join(get_package_share_directory("nav2_bringup"), "launch", path)
+        if not os.path.isfile(stock):
+            raise ValueError(f"launch_file: there is no {path}, here or in nav2_bringup")
+        path = stock
+    swap = Swap({name: given[name] for name in PARAMETERS if given[name]})
+    return [
+        swap.within(IncludeLaunchDescription(AnyLaunchDescriptionSource(path))),
+        OpaqueFunction(function=swap.confirm, args=[path]),
+    ]
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument(
+                "launch_file",
+                default_value="bringup_launch.py",
+                description="Your Nav2 launch file, or the name of one of nav2_bringup's",
+            ),
+            *(
+                DeclareLaunchArgument(name, default_value="", description=about)
+                for name, about in PARAMETERS.items()
+            ),
+            OpaqueFunction(function=bring_up),
+        ]
+    )
