@@ -1,0 +1,74 @@
+"""Starts ROS processes for a benchmark, on loopback, and measures them from outside."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from benchmarks.common import document
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ.setdefault("ROS_DOMAIN_ID", str(20 + os.getpid() % 80))
+NAMESPACE = os.environ.setdefault("BENCHMARK_NAMESPACE", f"/benchmark_{os.getpid()}")
+
+
+@contextmanager
+def python(module: str, *arguments: str, **options: Any) -> Iterator[subprocess.Popen[str]]:
+    """Run a module until the block ends."""
+    with subprocess.Popen(
+        [sys.executable, "-m", module, *arguments], text=True, **options
+    ) as child:
+        try:
+            yield child
+        finally:
+            child.send_signal(signal.SIGTERM)
+            try:
+                child.wait(10)
+            finally:
+                child.kill()
+
+
+@contextmanager
+def executor(body: str, parameters: Mapping[str, Any]) -> Iterator[subprocess.Popen[str]]:
+    """Run `bt_executor` on a tree until the block ends."""
+    with tempfile.TemporaryDirectory() as folder:
+        tree, params = Path(folder, "tree.xml"), Path(folder, "params.yaml")
+        tree.write_text(document(body))
+        given = {"tree_file": str(tree), "startup_timeout": 60, **parameters}
+        params.write_text(yaml.safe_dump({"/**": {"ros__parameters": given}}))
+        arguments = [
+            "--params-file",
+            str(params),
+            "-r",
+            f"__ns:={NAMESPACE}",
+            "--log-level",
+            "error",
+        ]
+        with python("bt_py.ros.main", "--ros-args", *arguments, stdout=subprocess.PIPE) as child:
+            yield child
+
+
+def cpu_seconds(pid: int) -> float:
+    """Return the CPU time of all a process's threads, the middleware's included."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def cpu_percent(pid: int, seconds: float) -> float:
+    """Watch a process for a while, and return its share of one core."""
+    before, began = cpu_seconds(pid), time.monotonic()
+    time.sleep(seconds)
+    return 100 * (cpu_seconds(pid) - before) / (time.monotonic() - began)
+
+
+def resident_megabytes(pid: int) -> float:
+    """Return a process's resident memory."""
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
