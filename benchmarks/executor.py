@@ -29,7 +29,8 @@ def feeds(topics: list[Topic]) -> dict[str, Any]:
 def measure(guards: str, later: str = "", **parameters: Any) -> tuple[float, float, list[float]]:
     """Return the executor's CPU share, its tick rate, and the gaps between ticks."""
     probe = f'<Probe seconds="{WARM_UP + WINDOW + 0.5}"/>'
-    body = f"<ReactiveSequence>{probe}{guards}<Sequence><Forever/>{later}</Sequence></ReactiveSequence>"
+    work = f"<Sequence><Forever/>{later}</Sequence>"
+    body = f"<ReactiveSequence>{probe}{guards}{work}</ReactiveSequence>"
     given = {"plugins": ["benchmarks.probe"], "on_finish": "exit", **parameters}
     with rig.executor(body, given) as child:
         child.stdout.readline()

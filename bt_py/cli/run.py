@@ -14,7 +14,7 @@ from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_facto
 from bt_py.core.blackboard import Blackboard
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
-from bt_py.core.values import parse_number, read_json
+from bt_py.core.values import parse_number, read_untyped
 from bt_py.loader.problems import printable
 
 if TYPE_CHECKING:
@@ -47,15 +47,10 @@ def _assignment(text: str) -> tuple[str, object]:
     key = key.strip().removesuffix(":")  # ROS users type key:=value
     if not key or not equals:
         raise argparse.ArgumentTypeError(f"expected KEY=VALUE, got '{text}'")
-    if value.startswith("json:"):
-        try:
-            return key, read_json(value)
-        except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-    number = parse_number(value)
-    return key, {"true": True, "false": False}.get(
-        value.lower(), value
-    ) if number is None else number
+    try:
+        return key, read_untyped(value)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _rate(text: str) -> float:

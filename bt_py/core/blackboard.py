@@ -40,7 +40,10 @@ class Entry:
         """Make every port read this entry anew."""
         copies = self.copies
         while copies:
-            delattr(*copies.pop())
+            try:
+                delattr(*copies.pop())
+            except AttributeError:  # the node has dropped it already
+                pass
 
     def claim(self) -> None:
         """Hear that something uses this entry."""

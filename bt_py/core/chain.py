@@ -7,7 +7,7 @@ from functools import lru_cache
 from types import FunctionType
 from typing import Any, ClassVar, Final
 
-from bt_py.core.errors import Failure
+from bt_py.core.errors import Failure, NoData
 from bt_py.core.kinds import Control
 from bt_py.core.node import Node, Ticker
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
@@ -52,7 +52,7 @@ class Chain(Control):
             ticker, passes, child, details, link = link
             try:
                 result = ticker()
-            except Exception as error:
+            except (Exception, NoData) as error:
                 result = child._recover(error)
             if result is passes:
                 continue
@@ -146,6 +146,6 @@ class Chain(Control):
 
 
 @lru_cache(maxsize=1024)
-def _details(cls: type[Node], is_leaf: bool) -> tuple[object, object, bool]:
+def _details(cls: Any, is_leaf: bool) -> tuple[object, object, bool]:
     # Of the parents, only a chain is known to have noted the cause of a failure that it returns.
     return cls._yes, cls._no if is_leaf or issubclass(cls, Chain) else _NEVER, is_leaf

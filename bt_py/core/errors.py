@@ -24,10 +24,11 @@ class TreeError(Exception):
         return ": ".join(part for part in (place, self.node, self.message) if part)
 
 
-class NoData(Exception):
+class NoData(BaseException):
     """Raised on reading topic data that is absent, too old or NaN.
 
-    The engine halts the node that was reading and fails it with the `no_data` mark.
+    The engine halts the node that was reading and fails it with the `no_data` mark. Like
+    asyncio's CancelledError it is no Exception, so that `except Exception` cannot make it a "no".
     """
 
 

@@ -48,7 +48,7 @@ class Guards:
                     for script in (on_success if result is node._yes else on_failure, post):
                         if script is not None:
                             script()
-                except Exception:
+                except BaseException:
                     node._last_status = IDLE  # its work has ended, so there is nothing to halt
                     raise
                 return result

@@ -24,7 +24,7 @@ class Condition(Node):
 
     def check(self) -> bool:
         """Return True for SUCCESS or False for FAILURE."""
-        raise TreeError(f"{type(self).__name__} must define check()")
+        raise NotImplementedError
 
     def no(self, reason: str) -> Literal[False]:
         """Answer no, with a reason: `return self.no("why")`."""
@@ -32,6 +32,8 @@ class Condition(Node):
         return False
 
     def _make_ticker(self) -> Ticker:
+        if type(self).check is Condition.check:
+            raise TreeError(f"{type(self).__name__} must define check()")
         if type(self).on_halted is not Node.on_halted:
             raise TreeError("a condition is never halted, so it cannot have on_halted()")
         return self.check
@@ -40,6 +42,7 @@ class Condition(Node):
         if isinstance(result, bool) or is_numpy_bool(result):
             return bool(result)
         hint = "; a condition cannot be RUNNING, use an action" if result is RUNNING else ""
+        hint = '; to give a reason, return self.no("why")' if result is FAILURE else hint
         raise self.locate(TreeError(f"check() must return True or False, not {result!r}{hint}"))
 
     def _default_reason(self) -> str:
@@ -105,17 +108,13 @@ class StatefulAction(Node):
 class Control(Node):
     """Decides which of `self.children` run, by calling their `execute` and `halt`.
 
-    Children that still run when `tick` returns anything but RUNNING are halted for it.
+    Children that still run when `tick` returns anything but RUNNING are halted for it. If it
+    returns FAILURE while a child's last result was a failure for lack of data, so is its own.
     """
 
     __slots__ = ()
     node_kind = "Control"
     child_count: ClassVar[tuple[int, int | None]] = (1, None)
-
-    def halt_children(self) -> None:
-        """Halt every child, left to right."""
-        for child in self.children:
-            child.halt()
 
     def _make_ticker(self) -> Ticker:
         try:
@@ -129,10 +128,24 @@ class Control(Node):
 
     def _tick_and_tidy(self) -> Status:
         status = self.tick()
+        if status is FAILURE:
+            self._find_cause()
         if status is not RUNNING:
             for child in self.children:
                 child.halt()
         return status
+
+    def _find_cause(self) -> None:
+        given = self._next_failure
+        failures = [child._last_failure for child in self.children if child._last_failure]
+        blind = next((each for each in failures if each.no_data), None)
+        if given is None:
+            self._next_failure = blind or (failures[-1] if failures else self._explain())
+        elif blind is not None and not given.no_data:
+            own = given.node is self
+            self._next_failure = (
+                Failure(self, f"{given.reason}: {blind.reason}", True) if own else blind
+            )
 
 
 class Decorator(Control):

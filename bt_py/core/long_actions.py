@@ -14,8 +14,7 @@ from bt_py.core.status import RUNNING, SUCCESS, Status
 class GeneratorAction(StatefulAction):
     """Write `run` as a generator: each `yield` is RUNNING, and a halt runs its `finally`."""
 
-    __slots__ = ("_generator",)
-    _generator: Generator[object, None, Status | None] | None
+    _generator: Generator[object, None, Status | None] | None = None
 
     def run(self) -> Generator[object, None, Status | None]:
         """Do the work. Returning nothing is SUCCESS."""
@@ -39,7 +38,7 @@ class GeneratorAction(StatefulAction):
             raise TreeError(f"run() yielded {yielded!r}; a bare yield waits, and return finishes")
         return RUNNING
 
-    def on_halted(self) -> None:
+    def _abandon(self) -> None:
         if self._generator is not None:
             self._generator.close()
 
@@ -58,8 +57,9 @@ class _Run(threading.Thread):
         }
         self.versions = {name: entry.version for name, entry in self.private.items()}
         self.outcome: Status | BaseException | None = None
-        for entry in self.shared.values():
-            entry.drop_copies()
+        for port in node.ports.values():
+            if port.attribute in self.shared:
+                port.refresh(node)
         node.bindings = self.private
 
     def run(self) -> None:
@@ -116,6 +116,6 @@ class ThreadedAction(StatefulAction):
         self._thread_run.start()
         return RUNNING
 
-    def on_halted(self) -> None:
+    def _abandon(self) -> None:
         if self._thread_run is not None:
             self.halt_requested.set()

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Final, Literal, TypeVar
 from bt_py.core.blackboard import Blackboard, Entry
 from bt_py.core.context import Context, NodeSpec
 from bt_py.core.errors import Failure, NoData, TreeError
+from bt_py.core.pitfalls import check_class, initialise, rereading_feeds
 from bt_py.core.ports import Port
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 
@@ -72,12 +73,7 @@ class Node:
     def __init_subclass__(cls) -> None:
         members = {key: value for base in cls.__mro__[::-1] for key, value in vars(base).items()}
         cls.ports = {port.name: port for port in members.values() if isinstance(port, Port)}
-        for port in cls.ports.values():
-            if port.attribute in _RESERVED or port.name == "name":
-                raise TreeError(
-                    f"{cls.__name__} cannot have a port called '{port.attribute}', since every node"
-                    f" uses that name; declare it under another, with name='{port.name}' if need be"
-                )
+        check_class(cls)
 
     @classmethod
     def find_port(cls, attribute: str) -> Port[Any] | None:
@@ -119,9 +115,12 @@ class Node:
                     port.bind(node, spec.attributes.get(name))
                 except ValueError as error:
                     raise TreeError(f"port '{name}': {error}") from None
-            cls.__init__(node)
+            if cls.__init__ is not object.__init__:
+                initialise(node)
             ticker = node._make_ticker()
-        except Exception as error:
+            if blackboard.feeds:
+                ticker = rereading_feeds(node, ticker)
+        except (Exception, NoData) as error:
             raise node.locate(error)  # noqa: B904 - locate sets the cause
         node._ticker = ticker if guards is None else guards.around(node, ticker)
         return node
@@ -133,7 +132,7 @@ class Node:
 
     @property
     def failure(self) -> Failure | None:
-        """Why `execute` last returned FAILURE. The cause may lie in a descendant."""
+        """Why `execute` returned FAILURE, if it last did so in this run of the node's parent."""
         return self._last_failure
 
     @property
@@ -173,7 +172,7 @@ class Node:
         """Tick this node. For its parent to call."""
         try:
             result = self._ticker()
-        except Exception as error:
+        except (Exception, NoData) as error:
             result = self._recover(error)
         if result is RUNNING and self._last_status is RUNNING:
             return RUNNING
@@ -188,12 +187,13 @@ class Node:
 
     def halt(self) -> None:
         """Stop this node and its descendants if it is RUNNING, and make it idle."""
+        self._last_failure = None
         if self._last_status is RUNNING:
             self._stop()
         else:
             self._last_status = IDLE
 
-    def locate(self, error: Exception) -> TreeError:
+    def locate(self, error: BaseException) -> TreeError:
         """Turn an exception from this node into a TreeError that says where it is."""
         if not isinstance(error, TreeError):
             cause, error = error, TreeError(f"{type(error).__name__}: {error}")
@@ -215,12 +215,18 @@ class Node:
         """Stop a running leaf so that it can be started again in place."""
         self.halt()
 
+    def _abandon(self) -> None:
+        """Do a base class's share of a halt, which overriding `on_halted` must not lose."""
+
     def _stop(self) -> None:
         self._last_status = IDLE
         try:
             for child in self.children:
                 child.halt()
-            self.on_halted()
+            try:
+                self._abandon()
+            finally:
+                self.on_halted()
             self.rewind()
             if self._guards is not None:
                 self._guards.halted()
@@ -232,7 +238,7 @@ class Node:
             if self.context.trace is not None:
                 self.context.trace.append((self, RUNNING, IDLE, None))
 
-    def _recover(self, error: Exception) -> object:
+    def _recover(self, error: BaseException) -> object:
         """Turn missing data into a marked failure; anything else is an error."""
         if not isinstance(error, NoData):
             raise self.locate(error)
@@ -268,7 +274,7 @@ class Node:
                 failure = context.failure
                 if failure is None or not self.uid < failure[0].uid <= self._last_uid:
                     failure = self._plain_failure or self._explain()
-            context.failure = self._last_failure = failure
+            context.failure = failure
         elif result is self._yes:
             status = SUCCESS
         elif result is SKIP:
@@ -280,6 +286,7 @@ class Node:
             status = result
         if context.trace is not None:
             context.trace.append((self, self._last_status, status, failure))
+        self._last_failure = failure
         self._last_status = RUNNING if status is RUNNING else IDLE
         return status
 
@@ -289,6 +296,3 @@ class Node:
 
     def _default_reason(self) -> str:
         return f"{self.spec.id} returned FAILURE"
-
-
-_RESERVED = frozenset(dir(Node)) - {"status", "failure"}

@@ -90,6 +90,9 @@ class Port(Generic[T]):
         elif text is not None:
             self._bind_literal(node, text)
 
+    def refresh(self, node: Node) -> None:
+        """Drop anything that the node has put in the way of its bound port."""
+
     def _bind_literal(self, node: Node, text: str) -> None:
         self.check(text, node.context.enums)
         node.bindings[self.attribute] = Entry("", text)
@@ -117,6 +120,12 @@ class Input(Port[T]):
     """A value that the node reads as `self.<name>`, converted to the port's type."""
 
     direction = "input"
+
+    def refresh(self, node: Node) -> None:
+        try:
+            delattr(node, self.attribute)
+        except AttributeError:
+            pass
 
     def _bind_literal(self, node: Node, text: str) -> None:
         value = self.type.convert(text, node.context.enums)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from bt_py.core.errors import Failure, TreeError
+from bt_py.core.errors import Failure, NoData, TreeError
 from bt_py.core.node import Node, Ticker
 from bt_py.core.status import RUNNING, Status
 from bt_py.core.transitions import Listener, Stream
@@ -81,7 +81,9 @@ class Tree:
             try:
                 step(node)
             except BaseException as error:
-                errors.append(node.locate(error) if isinstance(error, Exception) else error)
+                errors.append(
+                    node.locate(error) if isinstance(error, Exception | NoData) else error
+                )
         if self._stream is not None:
             self._stream.flush(self.context.clock.now())
         if errors:

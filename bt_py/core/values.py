@@ -7,7 +7,8 @@ import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from numbers import Integral, Real
-from typing import Any, Generic, TypeVar, cast, get_args, get_origin
+from types import NoneType, UnionType
+from typing import Any, Generic, TypeVar, Union, cast, get_args, get_origin
 
 from bt_py.core.errors import did_you_mean
 
@@ -124,6 +125,12 @@ def list_of(item: PortType[T]) -> PortType[list[T]]:
     return PortType(f"list[{item.name}]", convert)
 
 
+def _or_none(kind: PortType[T]) -> PortType[T | None]:
+    return PortType(
+        kind.name, lambda each, enums: None if each is None else kind.convert(each, enums)
+    )
+
+
 def _split(text: str) -> list[str]:
     return text.removesuffix(";").split(";") if text else []
 
@@ -138,10 +145,20 @@ def read_json(text: str) -> Any:
         raise ValueError(f"bad JSON in {reprlib.repr(text)}: {error}") from None
 
 
+def read_untyped(text: str) -> Any:
+    """Read text that has no declared type: as `json:...`, a number, a truth value, or itself."""
+    if text.startswith("json:"):
+        return read_json(text)
+    number = parse_number(text)
+    return _BOOLEANS.get(text.lower(), text) if number is None else number
+
+
 def _class_type(cls: type) -> PortType[Any]:
     def convert(value: Any, _: Enums) -> Any:
         if isinstance(value, str) and hasattr(cls, "from_text"):
             value = cls.from_text(value)
+        elif isinstance(value, str) and hasattr(cls, "__fspath__"):
+            value = cls(value)
         elif isinstance(value, str) and value.startswith("json:"):
             value = read_json(value)
         if not isinstance(value, cls):
@@ -167,7 +184,10 @@ def port_type(kind: type[T] | PortType[T]) -> PortType[T]:
     if isinstance(kind, PortType):
         return kind
     found: Any
-    if kind in _PLAIN:
+    if get_origin(kind) in (Union, UnionType):
+        members = [each for each in get_args(kind) if each is not NoneType]
+        found = _or_none(port_type(members[0])) if len(members) == 1 else ANY
+    elif kind in _PLAIN:
         found = _PLAIN[kind]
     elif (get_origin(kind) or kind) is list:
         found = list_of(port_type(next(iter(get_args(kind)), object)))

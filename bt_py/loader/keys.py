@@ -122,8 +122,11 @@ class KeyFlow:
 
     def _written(self) -> set[Entry] | None:
         """Return the entries that may get a value, or None if any might."""
-        keys = [*self._board.feeds, *(self._outside or ())]
-        written = {self._board.entry(key) for key in keys}
+        feeds, outside = self._board.feeds, () if self._outside is None else self._outside
+        written = {
+            *feeds.values(),
+            *(self._board.entry(key) for key in outside if key not in feeds),
+        }
         for spec, board, accesses, children in self._users:
             written.update(board.entry(access.key) for access in accesses if access.writes)
             if spec.id == "SetBlackboard" and "{" in spec.attributes.get("output_key", ""):

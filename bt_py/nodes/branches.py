@@ -23,10 +23,8 @@ class _TwoWay(Control):
             raise TreeError("its first child was skipped, so there is no branch to choose")
         if answer is SUCCESS:
             return self.children[1]
-        if len(self.children) == 3 and not self.children[0].lacked_data:
-            return self.children[2]
-        self.fail_with(self.children[0].failure)
-        return None
+        has_else = len(self.children) == 3 and not self.children[0].lacked_data
+        return self.children[2] if has_else else None
 
 
 class IfThenElse(_TwoWay):

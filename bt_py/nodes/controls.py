@@ -2,26 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import ClassVar
 
 from bt_py.core.chain import Chain
-from bt_py.core.errors import Failure, TreeError
+from bt_py.core.errors import TreeError
 from bt_py.core.kinds import Control
 from bt_py.core.ports import Input
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
-
-
-def cause(failures: Iterable[Failure | None]) -> Failure | None:
-    """Pick the failure to pass up: the first that lacked data, else the last.
-
-    A FAILURE that missing data had any part in is not a real "no".
-    """
-    chosen = None
-    for chosen in filter(None, failures):
-        if chosen.no_data:
-            break
-    return chosen
 
 
 class Sequence(Chain):
@@ -55,7 +42,6 @@ class _Yielding(Control):
     proceed_on: ClassVar[Status]
     index = 0
     skipped = 0
-    so_far: Failure | None = None
 
     def tick(self) -> Status:
         while self.index < len(self.children):
@@ -70,20 +56,15 @@ class _Yielding(Control):
             self.index += 1
             if status is SKIPPED:
                 self.skipped += 1
-                continue
-            if status is FAILURE:
-                self.so_far = cause((self.so_far, child.failure))
-            if was_idle and self.index < len(self.children):
+            elif was_idle and self.index < len(self.children):
                 return RUNNING
         status = SKIPPED if self.skipped == len(self.children) else self.proceed_on
-        if status is FAILURE:
-            self.fail_with(self.so_far)
         self.index = 0
         self.rewind()
         return status
 
     def rewind(self) -> None:
-        self.index, self.skipped, self.so_far = 0, 0, None
+        self.index = self.skipped = 0
 
 
 class AsyncSequence(_Yielding):
@@ -111,7 +92,7 @@ class _Concurrent(Control):
 
     def rewind(self) -> None:
         self.finished: set[int] = set()
-        self.failures: list[Failure | None] = []
+        self.failures = 0
 
     def threshold(self, count: int) -> int:
         """Count a negative number back from the number of children."""
@@ -124,17 +105,13 @@ class _Concurrent(Control):
         """Tick a child unless it has finished, and tell whether it was skipped."""
         if index in self.finished:
             return False
-        child = self.children[index]
-        status = child.execute()
+        status = self.children[index].execute()
         if status is SUCCESS or status is FAILURE:
             self.finished.add(index)
-        if status is FAILURE:
-            self.failures.append(child.failure)
+            self.failures += status is FAILURE
         return status is SKIPPED
 
     def finish(self, status: Status) -> Status:
-        if status is FAILURE:
-            self.fail_with(cause(self.failures) or Failure(self, "its failure limit is 0"))
         self.rewind()
         return status
 
@@ -151,7 +128,7 @@ class Parallel(_Concurrent):
         skipped = 0
         for index in range(total):
             skipped += self.step(index)
-            failed = len(self.failures)
+            failed = self.failures
             if len(self.finished) - failed + (skipped if count < 0 else 0) >= needed:
                 return self.finish(SUCCESS)
             if failed == limit or total - failed < needed:
@@ -171,4 +148,4 @@ class ParallelAll(_Concurrent):
             return SKIPPED
         if skipped + len(self.finished) < total:
             return RUNNING
-        return self.finish(FAILURE if len(self.failures) >= limit else SUCCESS)
+        return self.finish(FAILURE if self.failures >= limit else SUCCESS)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from bt_py.core.errors import Failure
 from bt_py.core.kinds import Decorator
 from bt_py.core.node import Ticker
 from bt_py.core.ports import Input, KeyInput
@@ -83,16 +84,17 @@ class RunOnce(Decorator):
 
     then_skip = Input(bool, default=True, description="then be SKIPPED, or repeat the result")
     result: Status | None = None
+    cause: Failure | None = None
 
     def tick(self) -> Status:
         if self.result is None:
             status = self.child.execute()
             if status is SUCCESS or status is FAILURE:
-                self.result = status
+                self.result, self.cause = status, self.child.failure
             return status
         if self.then_skip:
             return SKIPPED
-        return self.fail_with(self.child.failure) if self.result is FAILURE else self.result
+        return self.fail_with(self.cause) if self.result is FAILURE else self.result
 
 
 class Precondition(Decorator):

@@ -29,8 +29,6 @@ class _Counted(Decorator):
             self.count += 1
             if was_idle and (limit == -1 or self.count < limit):
                 return RUNNING
-        if on is FAILURE:
-            self.fail_with(self.child.failure) if self.count else self.fail("no attempt is allowed")
         self.rewind()
         return on
 
@@ -54,6 +52,9 @@ class RetryUntilSuccessful(_Counted):
 
     def tick(self) -> Status:
         return self.again(FAILURE, self.num_attempts)
+
+    def _default_reason(self) -> str:
+        return "no attempt is allowed"
 
 
 class Loop(Decorator):

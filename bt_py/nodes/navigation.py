@@ -7,7 +7,6 @@ from bt_py.core.kinds import Control, Decorator
 from bt_py.core.ports import InOut, Input
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.core.values import at_least
-from bt_py.nodes.controls import cause
 
 
 class PipelineSequence(Control):
@@ -81,13 +80,12 @@ class RecoveryNode(Control):
     child_count = (2, 2)
     number_of_retries = Input(at_least(0, int), default=1)
     retries = 0
-    trouble: Failure | None = None
-    """The first child's failure, while the second is dealing with it."""
+    recovering = False
 
     def tick(self) -> Status:
         work, recovery = self.children
         while self.retries <= self.number_of_retries:
-            if self.trouble is None:
+            if not self.recovering:
                 status = work.execute()
                 if (
                     status is not FAILURE
@@ -97,57 +95,53 @@ class RecoveryNode(Control):
                     if status is not RUNNING:
                         self.rewind()
                     return status
-                self.trouble = work.failure
+                self.recovering = True
             status = recovery.execute()
             if status is RUNNING:
                 return RUNNING
-            trouble, self.trouble = self.trouble, None
+            self.recovering = False
             if status is SKIPPED:
-                return self.fail_with(trouble)
+                return FAILURE
             if status is FAILURE:
                 self.rewind()
-                return self.fail_with(cause((trouble, recovery.failure)))
+                return FAILURE
             self.retries += 1
         self.rewind()
-        return self.fail_with(work.failure)
+        return FAILURE
 
     def rewind(self) -> None:
-        self.retries, self.trouble = 0, None
+        self.retries, self.recovering = 0, False
 
 
 class RoundRobin(Control):
     """Runs the next child each time, going on past those that fail; fails when all have."""
 
     wrap_around = Input(bool, default=True, description="if false, fail after the last child")
-    index: int
-    failures: list[Failure | None]
-
-    def __init__(self) -> None:
-        self.rewind()
+    index = 0
+    failures = 0
 
     def tick(self) -> Status:
         total, skipped = len(self.children), 0
-        while len(self.failures) + skipped < total:
-            child = self.children[self.index]
-            status = child.execute()
+        while self.failures + skipped < total:
+            status = self.children[self.index].execute()
             if status is RUNNING:
                 return RUNNING
             self.index = (self.index + 1) % total
-            if status is FAILURE:
-                self.failures.append(child.failure)
+            self.failures += status is FAILURE
             if not self.index and not self.wrap_around:
                 break
             if status is SUCCESS:
-                self.failures = []
+                self.failures = 0
                 return SUCCESS
             skipped += status is SKIPPED
-        failure = cause(self.failures) or Failure(self, "it has no child left to try")
         self.rewind()
-        return SKIPPED if skipped == total else self.fail_with(failure)
+        return SKIPPED if skipped == total else FAILURE
 
     def rewind(self) -> None:
-        self.index = 0
-        self.failures = []
+        self.index = self.failures = 0
+
+    def _default_reason(self) -> str:
+        return "it has no child left to try"
 
 
 class SingleTrigger(Decorator):

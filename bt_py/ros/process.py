@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from bt_py.core.errors import TreeError
+from bt_py.core.errors import NoData, TreeError
 from bt_py.ros.ledger import why_still_live
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ def _spin(node: TreeNode[Any], timeout: float) -> None:
     except KeyboardInterrupt:
         node.log.error("a node did not return, and was interrupted")
         node.exit_code = 2
-    except (Exception, SystemExit) as error:
+    except (Exception, NoData, SystemExit) as error:
         node.after_error(TreeError(f"a callback raised {error!r}"))
 
 

@@ -35,7 +35,7 @@ class Reporter:
         host = RosHost(ros)
         self._status = host.share("status", lambda: _latched(ros.node))
         self._diagnostics = host.publisher(DiagnosticArray, "/diagnostics")
-        self._refresh = ros.loop.timer(0.1, lambda: self._monitors and self._monitors.refresh())
+        self._refresh = ros.loop.timer(0.1, self._refresh_monitors)
         ros.loop.timer(1.0, self._each_second).start()
         self.set_status("IDLE")
 
@@ -46,6 +46,11 @@ class Reporter:
             self.status = status
             self._status.publish(String(data=status))
             self._diagnose()
+            self._refresh_monitors()
+
+    def _refresh_monitors(self) -> None:
+        if self._monitors is not None:
+            self._monitors.refresh()
 
     def open_monitors(self, settings: Settings, groot_port: int | None) -> None:
         """Start the viewer, the recorder and the Groot2 server, as far as they are asked for."""
@@ -86,6 +91,7 @@ class Reporter:
         now = time.monotonic()
         return {
             "status": self.status,
+            "error": self.error,
             "tick_rate": self._runner.rate,
             "measured_rate": self._measured_rate,
             "overruns": self._runner.overruns,

@@ -188,7 +188,7 @@ class ExecutorSettings(Settings):
         (), _names, "Lifecycle nodes that must be active first"
     )
     groot: bool = _parameter(False, _plain(bool), "Serve Groot2's monitoring protocol")
-    groot_port: int = _parameter(1667, _port, "Groot2's port; the next one is used too")
+    groot_port: int = _parameter(1667, _port, "The port for Groot2")
 
 
 def _flatten(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -10,7 +10,7 @@ from numbers import Number
 from typing import Any
 
 from bt_py.core.blackboard import MISSING, Entry
-from bt_py.core.errors import NoData, TreeError, did_you_mean
+from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.core.feed import Feed
 from bt_py.script.rules import describe, plain
 
@@ -42,8 +42,6 @@ def _follow(value: Any, key: str, fields: tuple[str, ...]) -> Any:
     for field in fields:
         try:
             found = MISSING if reader is None else reader(value, field, MISSING)
-        except NoData:
-            raise
         except Exception as error:  # from a property, which is the user's own code
             path = ".".join((key, *fields[: depth + 1]))
             raise TreeError(f"reading '{path}' raised {type(error).__name__}: {error}") from error

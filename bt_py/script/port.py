@@ -48,6 +48,9 @@ class ScriptInput(Input[Callable[[], Any]]):
         if entry is not None:
             setattr(node, self.attribute, self._follow(node, entry))
 
+    def refresh(self, node: Node) -> None:
+        """Keep the function that `bind` has put there."""
+
     def _bind_literal(self, node: Node, text: str) -> None:
         setattr(node, self.attribute, self._runner(node, parse(text)))
 

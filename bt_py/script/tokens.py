@@ -22,7 +22,7 @@ _TOKEN = re.compile(
     rf"""(\.\.|&&|\|\||[-+*/:=!<>]=|[-+*/=<>!~&|^?:;()])
     |([0-9](?:[eE][-+](?=[0-9])|{_LETTER}|\.(?!\.))*)
     |((?!{_PYTHON_WORD})@?{_LETTER}+(?:\.{_LETTER}+)*)
-    |('[^']*')
+    |('[^']*'|"[^"]*")
     |({_PYTHON_WORD}|\S)""",
     re.VERBOSE,
 )
@@ -33,7 +33,7 @@ _STRAY = {
     "or": "found 'or', which is written '||'",
     "not": "found 'not', which is written '!'",
     "'": "found text with no closing quote",
-    '"': "found a double quote; text goes in single quotes, as in 'text'",
+    '"': "found text with no closing quote",
     "{": "found '{'; a script names a key without braces",
     "[": "found '['; an item of a list is written as in ranges.0",
     ".": "found a stray '.'; write a number as in 0.5, and a field as in pose.position",
@@ -99,6 +99,8 @@ def split(text: str) -> tuple[str, dict[str, Any]]:
             symbol = f"{kind}{index}"
             operands[symbol] = operand
         shape.append(symbol)
+    if shape == ["t0"] and text.lstrip()[0] == '"':
+        raise Mistake("the whole script is in double quotes, so it would do nothing", 0)
     return " ".join(shape), operands
 
 

@@ -109,6 +109,7 @@ class Puppet:
             if running:
                 for child in node.children:
                     child.halt()
+                node._abandon()
                 node.on_halted()
                 node.rewind()
             vars(node).update(zip(_HOOKS, (self._start, self._play, lambda: None), strict=True))

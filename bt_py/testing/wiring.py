@@ -9,7 +9,7 @@ from bt_py.core.blackboard import MISSING, Entry
 from bt_py.core.errors import TreeError
 from bt_py.core.node import Node
 from bt_py.core.ports import Input, KeyInput, Port, pointed_key
-from bt_py.core.values import parse_number, read_json
+from bt_py.core.values import read_untyped
 from bt_py.loader.problems import label
 from bt_py.nav2.ports import PATH, POSE, empty
 from bt_py.ros import RosAction, RosPublish, RosService
@@ -41,12 +41,7 @@ class Unscripted:
 
 def _by_its_looks(value: Any) -> Any:
     """Read text as a message's field of unknown type most likely would."""
-    if not isinstance(value, str):
-        return value
-    if value.startswith("json:"):
-        return read_json(value)
-    number = parse_number(value)
-    return {"true": True, "false": False}.get(value.lower(), value) if number is None else number
+    return read_untyped(value) if isinstance(value, str) else value
 
 
 class Wiring:

@@ -23,6 +23,9 @@ class Steps(GeneratorAction):
         finally:
             self.cleaned += 1
 
+    def on_halted(self):
+        """Overriding this takes nothing away."""
+
 
 def test_each_yield_is_running_and_a_halt_runs_finally():
     run = Scripted('<Steps count="2"/>', Steps)
@@ -60,6 +63,9 @@ class Divide(ThreadedAction):
         self.started.put(self.halt_requested)
         self.go.acquire()
         self.quotient = 1 / self.by
+
+    def on_halted(self):
+        """Overriding this takes nothing away."""
 
 
 @pytest.fixture

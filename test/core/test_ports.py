@@ -3,6 +3,7 @@
 import random
 from dataclasses import dataclass
 from enum import Enum
+from pathlib import Path
 
 import numpy
 import pytest
@@ -56,6 +57,8 @@ def reader(port, attributes):
         (list[Gear], "json:[1]", [Gear.SLOW]),
         (list[str], "", []),
         (Spot, "2.5", Spot(2.5)),
+        (float | None, "2", 2.0),
+        (Path, "/maps/a.yaml", Path("/maps/a.yaml")),
     ],
 )
 def test_literals_and_entries_are_converted(kind, given, expected):
@@ -136,7 +139,7 @@ def test_a_port_cannot_take_a_name_that_the_engine_needs():
 
 
 def test_init_sees_the_name_and_ports_and_need_not_call_super():
-    class Ready(Condition):
+    class Ready(SyncAction):
         test = Input(int, name="if")
 
         def __init__(self):

@@ -180,3 +180,23 @@ def test_a_repeated_tick_passes_the_same_tuple_and_unsubscribing_stops_the_strea
         ("ReactiveSequence", "RUNNING"),
     ]
     assert second is third and second == first[:1]
+
+
+@pytest.mark.parametrize("name", ["halt", "on_halt", "onHalted"])
+def test_a_misnamed_halt_hook_is_refused(name):
+    with pytest.raises(TreeError, match="the hook to write is on_halted"):
+        type("Move", (StatefulAction,), {name: lambda self: None})
+
+
+def test_init_cannot_overwrite_the_engines_attributes_or_hide_a_port():
+    class Linked(Faulty):
+        def __init__(self):
+            self.where = "nowhere"
+            if self.name == "bad":
+                self.parent = "base_link"
+
+    with pytest.raises(TreeError, match="assigns self.parent"):
+        Scripted('<Linked name="bad" where="x"/>', Linked)
+    run = Scripted('<Linked where="{k}"/>', Linked)
+    run.blackboard["k"] = "here"
+    assert run.tree.root.where == "here"

@@ -70,6 +70,9 @@ def test_a_condition_that_does_not_say_yes_or_no_is_an_error_naming_it(answer, s
 
 def test_a_condition_cannot_have_a_halt_hook():
     class Busy(Condition):
+        def check(self):
+            return True
+
         def on_halted(self):
             pass
 

@@ -6,7 +6,7 @@ import random
 import numpy
 import pytest
 
-from bt_py import Condition, Input, StatefulAction, Status, TreeError
+from bt_py import Condition, Control, Input, StatefulAction, Status, TreeError
 from support.scripted import Scripted, document
 
 GUARD = '<ScriptCondition code="level > 0"/>'
@@ -169,3 +169,48 @@ def test_is_data_fresh_gives_a_real_answer_and_wait_for_message_waits():
 def test_a_fed_key_is_read_only(key):
     with pytest.raises(TreeError, match="fed by /level"):
         build(GUARD).blackboard[key] = 1
+
+
+class Clamps(Condition):
+    value = Input(float)
+
+    def check(self):
+        self.value = min(self.value, 1)
+        return self.value < 0
+
+
+class Swallows(Above):
+    def check(self):
+        try:
+            return self.value < 0
+        except Exception:
+            return False
+
+
+class AnyOf(Control):
+    def tick(self):
+        statuses = [child.execute() for child in self.children]
+        return Status.SUCCESS if Status.SUCCESS in statuses else self.fail("none of them")
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        '<Clamps value="{level}"/>',
+        '<Swallows value="{level}"/>',
+        f'<AnyOf><ScriptCondition code="!level"/>{NO}</AnyOf>',
+    ],
+)
+def test_careless_user_code_cannot_turn_no_data_into_yes(xml):
+    run = Scripted(f"<Inverter>{xml}</Inverter>", Clamps, Swallows, AnyOf, feeds=["level"])
+    for _ in range(2):
+        run.feeds["level"].push(1)
+        assert run.tick() == "SUCCESS"
+        run.clock.advance(2)
+        assert_fails_for_lack_of_data(run)
+
+
+def test_a_mark_from_an_earlier_run_is_forgotten():
+    xml = f'<Inverter><AsyncSequence><Cond name="c"/>{GUARD}</AsyncSequence></Inverter>'
+    run = Scripted(xml, feeds=["level"], c="SF")
+    assert [run.tick() for _ in range(3)] == ["RUNNING c:tick=S", "FAILURE", "SUCCESS c:tick=F"]

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bt_py import TreeError
+from bt_py import Blackboard, TreeError
 from bt_py.script import ScriptError, parse
 from support.shared import ROOT
 
@@ -23,7 +23,8 @@ from support.shared import ROOT
         ("x + 1)", "column 6: found ')', expected an operator"),
         ("x := 1;\r\ny := %", "line 2, column 6: found '%'"),
         ("s == 'open", "column 6: found text with no closing quote"),
-        ('s == "a"', "text goes in single quotes"),
+        ('s == "a', "no closing quote"),
+        ('"s == 1"', "the whole script is in double quotes"),
         ("{x} > 1", "without braces"),
         ("ranges[0]", "ranges.0"),
         ("x > .5", "as in 0.5"),
@@ -128,3 +129,9 @@ def descend(frames):
 assert descend(850) is True
 """
     subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)
+
+
+def test_text_may_be_in_double_quotes():
+    blackboard = Blackboard()
+    parse("""s := "it's" .. '"'""").bind(blackboard, {})()
+    assert blackboard["s"] == "it's\""
