@@ -84,6 +84,7 @@ class Robot:
         self.estop.publish(Bool(data=True))
         self.until(lambda: self.cancel_at > pressed)
         self.finish()
+        self.until(lambda: self.result_at > pressed)
         return (self.cancel_at - pressed) * 1e3, next_goal * 1e3
 
 
@@ -91,7 +92,7 @@ def main() -> None:
     rclpy.init()
     rows, rng = [], random.Random(1)
     for wake in (True, False):
-        node = rclpy.create_node("robot", namespace=rig.NAMESPACE)
+        node = rclpy.create_node(f"robot_{len(rows)}", namespace=rig.NAMESPACE)
         robot = Robot(node)
         estop = {"topic": "estop", "type": "std_msgs/Bool", "field": "data", "max_age": 60}
         with rig.executor(

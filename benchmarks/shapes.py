@@ -18,6 +18,14 @@ class No(Condition):
         return False
 
 
+class Flip(Condition):
+    answer = False
+
+    def check(self) -> bool:
+        self.answer = not self.answer
+        return self.answer
+
+
 class Above(Condition):
     value = Input(float)
 
@@ -40,7 +48,7 @@ class Forever(StatefulAction):
 
 def make_factory() -> Factory:
     factory = Factory()
-    for cls in (Yes, No, Above, Ok, Forever):
+    for cls in (Yes, No, Flip, Above, Ok, Forever):
         factory.register(cls)
     return factory
 

@@ -1,5 +1,6 @@
 """The cost of a tick: beside the Python peers, with a recording, and for scripts and subtrees."""
 
+import random
 import tempfile
 from contextlib import closing, suppress
 from statistics import geometric_mean
@@ -7,7 +8,7 @@ from xml.etree import ElementTree
 
 from benchmarks.common import document, race, table
 from benchmarks.peers import PEERS
-from benchmarks.shapes import load, shapes
+from benchmarks.shapes import load, random_branch, shapes
 from bt_py.monitor import Monitors
 
 
@@ -36,6 +37,25 @@ def against_peers() -> None:
     print(f"\nGeometric mean over py_trees: {geometric_mean(over_py_trees):.1f} times")
 
 
+def never_the_same() -> None:
+    """The recorder's worst case: no tick repeats the one before."""
+    rows = []
+    for size in (30, 200):
+        guards = random_branch(random.Random(size), size, True)
+        xml = document(f"<Sequence><Fallback><Flip/><Ok/></Fallback>{guards}</Sequence>")
+        plain, recorded = load(xml), load(xml)
+        with tempfile.TemporaryDirectory() as folder, closing(Monitors(record_dir=folder)) as tap:
+            tap.watch(recorded)
+            cost = race({"plain": plain.tick, "recorded": recorded.tick})
+        plain_cost, recorded_cost = cost["plain"] * 1e6, cost["recorded"] * 1e6
+        rows.append([len(plain.nodes), plain_cost, recorded_cost, recorded_cost / plain_cost])
+    table(
+        "Microseconds a tick, if each differs from the last",
+        ["Nodes", "Plain", "Recorded", "Ratio"],
+        rows,
+    )
+
+
 def features() -> None:
     inner = '<BehaviorTree ID="Inner"><Above value="{level}"/></BehaviorTree>'
     units = {
@@ -56,4 +76,5 @@ def features() -> None:
 
 if __name__ == "__main__":
     against_peers()
+    never_the_same()
     features()

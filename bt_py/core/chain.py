@@ -27,7 +27,16 @@ class Chain(Control):
     running one.
     """
 
-    __slots__ = ("_blind", "_busy", "_is_sequence", "_plan", "_running", "_skipped", "_whole")
+    __slots__ = (
+        "_blind",
+        "_busy",
+        "_is_sequence",
+        "_plan",
+        "_resumed",
+        "_running",
+        "_skipped",
+        "_whole",
+    )
     proceed_on: ClassVar[Status]
     reactive: ClassVar[bool]
 
@@ -36,6 +45,8 @@ class Chain(Control):
     _busy: bool
     """Whether there may be anything to rewind."""
     _running: Node | None
+    _resumed: Node | None
+    """The running child, if its going on is no news: it is ticked first, and no pause stops it."""
     _skipped: int
     _blind: Failure | None
     """A failure for lack of data that a fallback has gone past."""
@@ -56,6 +67,8 @@ class Chain(Control):
                 result = child._recover(error)
             if result is passes:
                 continue
+            if result is RUNNING and child is self._resumed:
+                return RUNNING
             yes, no, is_leaf = details
             if result is yes:
                 status: Status = SUCCESS
@@ -109,6 +122,8 @@ class Chain(Control):
         self._plan = (child._ticker, _NEVER, child, (_NEVER, _NEVER, False), rest)
         if self.reactive:
             self._plan = self._prepend(self.children[: self.children.index(child)], self._plan)
+        elif child.children:
+            self._resumed = child
         if previous is not None and previous is not child:
             previous.halt()
 
@@ -124,7 +139,7 @@ class Chain(Control):
         return status
 
     def rewind(self) -> None:
-        running, self._running = self._running, None
+        running, self._running, self._resumed = self._running, None, None
         self._plan, self._busy, self._skipped, self._blind = self._whole, False, 0, None
         if running is not None:
             running.halt()

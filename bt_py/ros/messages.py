@@ -104,18 +104,37 @@ class ListKind(Kind):
         self.item, self.fewest, self.most = item, fewest, most
 
     def convert(self, value: Any, enums: Enums) -> Any:
-        items = value if isinstance(value, list | array.array) else _ITEMS.convert(value, enums)
+        items = self._as_numbers(value)
+        sound = items is not None
+        if items is None:
+            items = value if isinstance(value, list) else _ITEMS.convert(value, enums)
         if len(items) < self.fewest or (self.most is not None and len(items) > self.most):
             bound = "exactly" if self.fewest else "at most"
             raise ValueError(f"expected {bound} {self.most} items, got {len(items)}")
-        if isinstance(items, array.array) and items.typecode == self._typecode():
+        if sound:
             return items
         converted = [self.item.convert(each, enums) for each in items]
         same = type(items) is list and all(map(is_, converted, items))
         return items if same else converted
 
-    def _typecode(self) -> str | None:
-        return _TYPECODES.get(self.item.name) if isinstance(self.item, _Basic) else None
+    def _as_numbers(self, value: Any) -> Any:
+        """Convert a whole list of numbers in one go, or return None if it takes a closer look."""
+        code = _TYPECODES.get(self.item.name) if isinstance(self.item, _Basic) else None
+        if code is None:
+            return None
+        if type(value).__module__ == "numpy":
+            if self.fewest and value.dtype == code and value.ndim == 1 and value.flags.c_contiguous:
+                return value
+            value = value.tolist()
+        if getattr(value, "typecode", None) == code:
+            return value
+        if not isinstance(value, list | tuple) and not (code == "B" and isinstance(value, bytes)):
+            return None
+        try:
+            numbers = array.array(code, value)
+        except (TypeError, OverflowError):
+            return None
+        return None if code == "f" and not math.isfinite(sum(numbers)) else numbers
 
     def blank(self) -> Any:
         return [self.item.blank() for _ in range(self.fewest)]
