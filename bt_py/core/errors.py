@@ -48,6 +48,16 @@ class Failure(NamedTuple):
         return f"{self.path}: {self.reason}"
 
 
+def describe(error: BaseException) -> str:
+    """Put an exception on one line, with the last place outside bt_py that it passed through."""
+    place, trace = "", error.__traceback__
+    while trace is not None:
+        if not trace.tb_frame.f_globals.get("__name__", "").startswith("bt_py."):
+            place = f" ({trace.tb_frame.f_code.co_filename}:{trace.tb_lineno})"
+        trace = trace.tb_next
+    return f"{type(error).__name__}: {error}{place}"
+
+
 def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """Return a suggestion to append to a message, or nothing if no choice is close."""
     from difflib import get_close_matches

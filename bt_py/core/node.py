@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Final, Literal, TypeVar
 
 from bt_py.core.blackboard import Blackboard, Entry
 from bt_py.core.context import Context, NodeSpec
-from bt_py.core.errors import Failure, NoData, TreeError
+from bt_py.core.errors import Failure, NoData, TreeError, describe
 from bt_py.core.pitfalls import check_class, initialise, rereading_feeds
 from bt_py.core.ports import Port
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
@@ -196,7 +196,7 @@ class Node:
     def locate(self, error: BaseException) -> TreeError:
         """Turn an exception from this node into a TreeError that says where it is."""
         if not isinstance(error, TreeError):
-            cause, error = error, TreeError(f"{type(error).__name__}: {error}")
+            cause, error = error, TreeError(describe(error))
             error.__cause__ = cause
         if not error.node:
             error.file, error.line, error.node = self.spec.file, self.spec.line, self.node_path

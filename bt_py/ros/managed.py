@@ -10,7 +10,7 @@ from rclpy.lifecycle import TransitionCallbackReturn
 from bt_py.core.blackboard import Blackboard
 from bt_py.core.clock import PausableClock
 from bt_py.core.context import Context
-from bt_py.core.errors import TreeError
+from bt_py.core.errors import TreeError, describe
 from bt_py.core.status import Status
 from bt_py.core.tree import Tree
 from bt_py.loader import Factory
@@ -150,7 +150,7 @@ class TreeNode(ParameterNode[S]):
             for step in steps:
                 step()
         except Exception as cause:  # rclpy would swallow it without a word
-            error = cause if isinstance(cause, TreeError) else TreeError(repr(cause))
+            error = cause if isinstance(cause, TreeError) else TreeError(describe(cause))
             if self._quiet_errors is None:
                 self.log.error(str(error))
             else:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from bt_py.core.errors import NoData, TreeError
+from bt_py.core.errors import NoData, TreeError, describe
 from bt_py.ros.ledger import why_still_live
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def _spin(node: TreeNode[Any], timeout: float) -> None:
         node.log.error("a node did not return, and was interrupted")
         node.exit_code = 2
     except (Exception, NoData, SystemExit) as error:
-        node.after_error(TreeError(f"a callback raised {error!r}"))
+        node.after_error(TreeError(f"a callback raised {describe(error)}"))
 
 
 def _drain(node: TreeNode[Any], deadline: float) -> bool:

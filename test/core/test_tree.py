@@ -33,7 +33,7 @@ def test_an_error_names_its_place_and_everything_is_halted_once(where):
         Faulty,
         a="R",
     )
-    with pytest.raises(TreeError, match="ZeroDivisionError") as raised:
+    with pytest.raises(TreeError, match=r"ZeroDivisionError.*test_tree.py:\d+") as raised:
         run.tick(), run.tick()
     assert (raised.value.line, raised.value.node) == (2, "Parallel/Faulty")
     assert isinstance(raised.value.__cause__, ZeroDivisionError)
