@@ -70,7 +70,7 @@ class Inbox:
         self.topic: str = node.resolve_topic_name(topic)
         self._fixed = NAMED_QOS.get(qos)
         self._opened_at: dict[Qos, int] = {}
-        self._stamps: deque[int] = deque(maxlen=2 * depth + _HISTORY)
+        self._seen: deque[tuple[int, bytes]] = deque(maxlen=2 * depth + _HISTORY)
         self._lead = 0.0
         self.survey()
 
@@ -131,14 +131,18 @@ class Inbox:
         return [
             (raw, min(self._age(info, began), window))
             for raw, info, history in found
-            if self._is_news(info["source_timestamp"], history)
+            if self._is_news(info["source_timestamp"], raw, history)
         ]
 
-    def _is_news(self, stamp: int, history: bool) -> bool:
-        stamps = self._stamps
-        if stamp and (stamp in stamps or (history and stamps and stamp < stamps[-1])):
+    def _is_news(self, stamp: int, raw: bytes, history: bool) -> bool:
+        """Drop a second subscription's copy of a message, and history older than what we have.
+
+        A copy does count if an older message has come since, as one that was sent again does.
+        """
+        seen, message = self._seen, (stamp, raw[:64])
+        if stamp and seen and stamp <= seen[-1][0] and (history or message in seen):
             return False
-        stamps.append(stamp)
+        seen.append(message)
         return True
 
     def _age(self, info: dict[str, Any], began: int) -> float:

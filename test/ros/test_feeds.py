@@ -8,6 +8,7 @@ from sensor_msgs.msg import BatteryState, Image, LaserScan
 from std_msgs.msg import Bool, Float32, Int32
 
 from bt_py import NoData, TreeError
+from bt_py.ros.inbox import Inbox
 from support.world import BEST_EFFORT, LATCHED, PATIENCE, feed, job
 
 GUARDED = f'<ReactiveSequence><ScriptCondition code="battery > 0.2"/>{job()}</ReactiveSequence>'
@@ -261,3 +262,11 @@ def test_a_large_topic_that_nothing_reads_is_dropped_until_something_does(world)
 def test_a_bad_feed_is_refused(world, options, message):
     with pytest.raises(TreeError, match=f"topics.level.*{message}"):
         world.run(FOREVER, feed("level", "Float32", 1, **options))
+
+
+def test_a_message_that_is_sent_again_late_does_not_stay_as_the_value(world):
+    inbox = Inbox(world.node, Int32, "level", "auto", depth=10)
+    # Best effort misses the first; then the reliable subscription has both, in order.
+    arrivals = [(2, b"stop"), (1, b"go"), (2, b"stop"), (2, b"stop")]
+    assert [inbox._is_news(*each, history=False) for each in arrivals] == [True, True, True, False]
+    inbox.close()
