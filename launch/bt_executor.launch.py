@@ -1,12 +1,18 @@
 """Runs a behavior tree: ros2 launch bt_py bt_executor.launch.py tree:=FILE."""
 
+import atexit
 import os
+import re
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+
+from bt_py.ros.settings import read_parameters
 
 # Each argument that is given sets this parameter, overriding the parameter file.
 PARAMETERS = {
@@ -27,6 +33,20 @@ OTHERS = {
 }
 
 
+def parameter_file(path: str, namespace: str) -> str:
+    """Return a file that reaches the node. ROS passes over one that does not without a word."""
+    nodes = read_parameters(path)
+    if not any(name.rpartition("/")[2] in ("bt_executor", "*", "**") for name in nodes):
+        raise ValueError(f"{path} has parameters for {', '.join(nodes)}, but none for bt_executor")
+    if not namespace.strip("/") or not nodes.keys() & {"bt_executor", "/bt_executor"}:
+        return path
+    text = Path(path).read_text(encoding="utf-8-sig")
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".yaml", delete=False) as copy:
+        copy.write(re.sub(r"""(?m)^(["']?)/?(?=bt_executor\b)""", r"\1/**/", text))
+    atexit.register(os.remove, copy.name)
+    return copy.name
+
+
 def executor(context: LaunchContext) -> list[Any]:
     given = context.launch_configurations
     values: dict[str, Any] = {
@@ -39,8 +59,9 @@ def executor(context: LaunchContext) -> list[Any]:
             raise ValueError(f"use_sim_time must be true or false, not '{given['use_sim_time']}'")
         values["use_sim_time"] = given["use_sim_time"].lower() == "true"
     arguments = []
-    if given["params_file"]:  # launch_ros would pass over a missing file with only a warning
-        arguments = ["--ros-args", "--params-file", os.path.expanduser(given["params_file"]), "--"]
+    if given["params_file"]:
+        path = parameter_file(os.path.expanduser(given["params_file"]), given["namespace"])
+        arguments = ["--ros-args", "--params-file", path, "--"]
     return [
         Node(
             package="bt_py",

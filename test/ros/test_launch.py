@@ -63,9 +63,16 @@ def test_launch_then_param_set_then_ctrl_c(world, env):
 def test_the_ros2_command_drives_the_node(world, env):
     server = world.server()
     parameters = world.write(
-        "params.yaml", "\ufeff/**:\r\n  ros__parameters:\r\n    autostart: False\r\n"
+        "params.yaml",
+        "\ufeffbt_executor:\r\n  ros__parameters: {autostart: False, tick_rate: 7}\r\n",
     )
-    launch(world, env, f"tree:={world.write('tree.xml', job())}", f"params_file:={parameters}")
+    launch(
+        world,
+        env,
+        f"tree:={world.write('tree.xml', job())}",
+        f"params_file:={parameters}",
+        "tick_rate:=30",
+    )
     world.until_status("IDLE")
     for transition in ("configure", "activate"):
         assert "successful" in ros2(
@@ -74,7 +81,7 @@ def test_the_ros2_command_drives_the_node(world, env):
     for service, status in [("start", "RUNNING"), ("pause", "PAUSED"), ("resume", "RUNNING")]:
         assert "success=True" in ros2(world, env, f"service call ~/{service} std_srvs/srv/Trigger")
         world.until_status(status)
-    assert "tick_rate: 20" in ros2(world, env, "param dump --no-daemon --spin-time 2 ~")
+    assert "tick_rate: 30" in ros2(world, env, "param dump --no-daemon --spin-time 2 ~")
     ros2(world, env, "lifecycle set --no-daemon --spin-time 2 ~ deactivate")
     world.until(lambda: server.log.count("canceled 1") == 2)
 
@@ -83,3 +90,10 @@ def test_launch_fails_when_the_tree_is_bad(world, env):
     process = launch(world, env, f"tree:={world.write('tree.xml', '<Sleap/>')}")
     assert process.wait() != 0
     assert "did you mean 'Sleep'" in process.output and "Traceback" not in process.output
+
+
+def test_launch_refuses_a_parameter_file_that_would_not_reach_the_node(world, env):
+    parameters = world.write("params.yaml", "bt_excutor:\n  ros__parameters: {tick_rate: 5}\n")
+    process = launch(world, env, f"params_file:={parameters}")
+    assert process.wait() != 0
+    assert "none for bt_executor" in process.output and "Traceback" not in process.output
