@@ -51,7 +51,7 @@ class Dispatcher:
         self.review()
 
     def review(self) -> None:
-        """Act on cancels, start the waiting goal if it can be, and give the answers that are due."""
+        """Act on cancels, try to start the waiting goal, and give the answers that are due."""
         if any(goal and goal.handle.is_cancel_requested for goal in (self.current, self.waiting)):
             self.stop("the navigation was cancelled")
         if self.waiting is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import TYPE_CHECKING, Any
 
 from bt_py.core.errors import NoData
@@ -33,10 +34,15 @@ class Feedback:
         self._message = goal.action.cls.Impl.FeedbackMessage(goal_id=goal.handle.goal_id)
         self._progress = Progress()
         self._began = self._clock.now()
+        self._due = time.monotonic()
 
     def publish(self) -> None:
-        """Publish it, unless the robot's pose is unknown."""
+        """Publish it if that is due, unless the robot's pose is unknown."""
+        now = time.monotonic()
+        if now < self._due:
+            return
         settings, feedback = self._settings, self._message.feedback
+        self._due = max(self._due + 1 / settings.feedback_rate, now)
         try:
             pose = self._transforms.pose(settings.global_frame, settings.robot_base_frame)
         except NoData:

@@ -8,7 +8,6 @@ from bt_py.core.ports import Input
 from bt_py.core.status import SUCCESS, Status
 from bt_py.nav2.clients import Nav2Service, server
 from bt_py.nav2.ports import PATH, POSE, option
-from bt_py.ros.service import RosService
 
 
 class ClearEntireCostmap(Nav2Service):
@@ -71,9 +70,7 @@ class IsPathValid(Nav2Service):
 class _Cancel(Nav2Service):
     service_type = "action_msgs/srv/CancelGoal"
     action_name: Input[Any]
-    wait_for_cancels = Input(
-        bool, default=False, description=RosService.wait_for_cancels.description
-    )
+    wait_for_cancels = Input(bool, default=False, description="true holds it back like a goal")
 
     @property
     def service_name(self) -> str:

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from bt_py.ros.settings import Settings, _names, _number, _parameter, _plain, _positive
+from bt_py.ros.settings import RATE, Settings, _names, _number, _parameter, _plain, _positive
 
 _text = _plain(str)
 _not_negative = _number("0 or more", lambda value: 0 <= value < math.inf)
@@ -46,6 +46,7 @@ class NavigatorSettings(NodeSettings):
     default_nav_through_poses_bt_xml: str = _parameter("", _text, "A tree file; empty is Nav2's")
     always_reload_bt_xml: bool = _parameter(False, _plain(bool), "Read the tree for every goal")
     bt_loop_duration: int = _parameter(10, _whole(1), "Milliseconds between ticks")
+    feedback_rate: float = _parameter(20.0, RATE, "The most feedback messages a second")
     transform_tolerance: float = _parameter(
         0.1, _not_negative, "Seconds a goal waits for TF, if that is more than tf_max_age"
     )

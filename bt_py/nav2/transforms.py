@@ -30,7 +30,7 @@ _LATEST = Time()
 
 
 class Transforms:
-    """Keeps `/tf` serialised, and decodes into a tf2 buffer only as far back as a question needs."""
+    """Keeps `/tf` serialised, and decodes it only as far back as a question needs."""
 
     def __init__(self, ros: Ros, robot: Robot) -> None:
         self.name: str = ros.node.resolve_topic_name("/tf")

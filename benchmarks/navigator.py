@@ -1,0 +1,107 @@
+"""bt_navigator beside Nav2's C++ navigator: the same servers, tree, parameters and route."""
+
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
+
+ROUNDS = 2
+START, GOAL = (-6.0, 0.0), (6.0, 0.0)
+FOLLOWING, IDLING = 10.0, 3.0
+STARTS = 8
+
+
+def cpu_percent(pid, seconds):
+    """Measure a process's share of one core over an interval."""
+    clock = ~pid << 3 | 2  # Linux's CPU clock of that process, which counts ended threads too
+    began, used = time.monotonic(), time.clock_gettime(clock)
+    time.sleep(seconds)
+    return 100 * (time.clock_gettime(clock) - used) / (time.monotonic() - began)
+
+
+def megabytes(pid):
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+class Client:
+    """An ordinary action client, which subscribes to the feedback as every client does."""
+
+    def __init__(self, stack):
+        from nav2_msgs.action import NavigateToPose
+        from rclpy.action import ActionClient
+
+        self.stack, self.goal_type, self.feedback = stack, NavigateToPose.Goal, 0
+        self.client = ActionClient(stack.node, NavigateToPose, "navigate_to_pose")
+
+    def _count(self, _):
+        self.feedback += 1
+
+    def go(self):
+        """Send the goal, and return the milliseconds until the first command that moves."""
+        from support.nav2_stack import pose
+
+        stack = self.stack
+        stack.place(*START)
+        stack.until(self.client.server_is_ready)
+        seen, began = len(stack.commands), time.monotonic()
+        self.sent = self.client.send_goal_async(self.goal_type(pose=pose(*GOAL)), self._count)
+        moved = stack.until(lambda: [at for at, moves in stack.commands[seen:] if moves], 0.05)
+        return 1e3 * (moved[0] - began)
+
+    def cancel(self):
+        self.stack.until(self.sent.done)
+        result = self.sent.result().get_result_async()
+        self.sent.result().cancel_goal_async()
+        self.stack.until(result.done)
+        self.stack.until_still()
+
+
+def measure(stack, client, nav2s, figures):
+    def note(name, value):
+        figures.setdefault(name, {}).setdefault(nav2s, []).append(value)
+
+    def follow(variant, **changes):
+        pid = stack.start_navigator(nav2s, **changes).pid
+        time.sleep(2)  # for discovery, which is not what is measured
+        client.go()
+        client.feedback = 0
+        note(f"CPU following a path{variant} (% of a core)", cpu_percent(pid, FOLLOWING))
+        note(f"Feedback messages a second{variant}", client.feedback / FOLLOWING)
+        client.cancel()
+        return pid
+
+    follow(", feedback on every tick", feedback_rate=1000)
+    pid = follow("")
+    note("CPU with no goal (% of a core)", cpu_percent(pid, IDLING))
+    note("Resident memory (MB)", megabytes(pid))
+    for _ in range(STARTS):
+        note("Goal to first motion (ms)", client.go())
+        client.cancel()
+
+
+def main():
+    from support.nav2_needs import missing_servers
+
+    if reason := missing_servers():
+        print(f"The navigator is not measured: it {reason}.")
+        return
+    from support.nav2_stack import Stack
+
+    figures = {}
+    with tempfile.TemporaryDirectory() as folder, Stack(Path(folder), speed=0.5) as stack:
+        client = Client(stack)
+        for nav2s in (True, False) * ROUNDS:
+            measure(stack, client, nav2s, figures)
+    print("| Median | bt_py | Nav2 (C++) | Ratio |\n|---|---:|---:|---:|")
+    for name, samples in figures.items():
+        ours, theirs = (statistics.median(samples[nav2s]) for nav2s in (False, True))
+        print(f"| {name} | {ours:.1f} | {theirs:.1f} | {ours / theirs:.2f} |")
+
+
+if __name__ == "__main__":
+    main()

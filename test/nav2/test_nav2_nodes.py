@@ -1,0 +1,374 @@
+"""Nav2's nodes in the executor, against scripted servers and topics."""
+
+import math
+
+import pytest
+from geometry_msgs.msg import PoseStamped, TransformStamped
+from nav2_msgs import srv
+from nav2_msgs.action import ComputeAndTrackRoute
+from nav_msgs.msg import Odometry
+from rclpy.serialization import serialize_message
+from rclpy.task import Future
+from sensor_msgs.msg import BatteryState
+from std_msgs.msg import Float64, String
+from std_srvs.srv import Empty
+from tf2_msgs.msg import TFMessage
+
+from bt_py.nav2.listeners import read_velocity
+from support.nav2_world import path, pose
+from support.world import LATCHED, feed
+
+POSE = "0;map;1;2;0;0;0;0;1"
+PATH = f"0;map;{POSE}"
+GUARDED = '<ReactiveSequence><ScriptCondition code="go"/>{}</ReactiveSequence>'
+WHILE = "<KeepRunningUntilFailure>{}</KeepRunningUntilFailure>"
+UNTIL = '<RetryUntilSuccessful num_attempts="-1">{}</RetryUntilSuccessful>'
+
+
+def read(message, dotted):
+    for step in dotted.split("."):
+        message = message[int(step)] if step.isdigit() else getattr(message, step)
+    return message
+
+
+@pytest.mark.parametrize(
+    ("node", "server", "ports", "fields", "recoveries"),
+    [
+        ("Spin", "spin", 'spin_dist="2"', {"target_yaw": 2, "time_allowance.sec": 10}, 1),
+        ("Spin", "spin", 'is_recovery="false" spin_dist="{unset}"', {"target_yaw": 1.57}, 0),
+        ("BackUp", "backup", 'backup_dist="0.5"', {"target.x": 0.5, "speed": 0.025}, 1),
+        ("DriveOnHeading", "drive_on_heading", 'speed="1"', {"target.x": 0.15, "speed": 1}, 0),
+        ("Wait", "wait", 'wait_duration="-2.5"', {"time.sec": 2, "time.nanosec": 5e8}, 1),
+        ("AssistedTeleop", "assisted_teleop", "", {"time_allowance.sec": 10}, 0),
+        ("ComputePathToPose", "compute_path_to_pose", f'goal="{POSE}" planner_id="{{unset}}"', {"goal.pose.position.y": 2, "use_start": False, "planner_id": ""}, 0),
+        ("ComputePathToPose", "compute_path_to_pose", f'start="{POSE}"', {"use_start": True}, 0),
+        ("ComputePathToPose", "compute_path_to_pose", f'start="{POSE}" use_start="false"', {"use_start": False}, 0),
+        ("ComputePathThroughPoses", "compute_path_through_poses", f'goals="{POSE};{POSE}"', {"goals.1.pose.position.x": 1}, 0),
+        ("ComputeRoute", "compute_route", 'start_id="3" goal_id="4"', {"start_id": 3, "goal_id": 4, "use_poses": False}, 0),
+        ("ComputeAndTrackRoute", "compute_and_track_route", f'use_poses="true" goal="{POSE}"', {"goal.pose.position.x": 1, "use_poses": True}, 0),
+        ("SmoothPath", "smooth_path", f'unsmoothed_path="{PATH}"', {"path.poses.0.pose.position.y": 2, "max_smoothing_duration.sec": 3}, 0),
+        ("FollowPath", "follow_path", f'path="{PATH}" controller_id="c"', {"path.header.frame_id": "map", "controller_id": "c"}, 0),
+        ("NavigateToPose", "navigate_to_pose", f'goal="{POSE}" behavior_tree="t"', {"pose.pose.position.x": 1, "behavior_tree": "t"}, 0),
+        ("NavigateThroughPoses", "navigate_through_poses", f'goals="{POSE}"', {"poses.0.pose.position.x": 1}, 0),
+        ("DockRobot", "dock_robot", 'dock_id="home"', {"dock_id": "home", "use_dock_id": True}, 0),
+        ("UndockRobot", "undock_robot", "", {"max_undocking_time": 30}, 0),
+    ],
+)  # fmt: skip
+def test_an_action_node_fills_its_goal(world, node, server, ports, fields, recoveries):
+    server = world.serve(node, server)
+    robot = world.mission(f'<{node} {ports} error_code_id="{{code}}"/>')
+    goal = world.goal(server, 0)
+    assert {name: read(goal, name) for name in fields} == pytest.approx(fields)
+    server.finish(0)
+    world.until_status("SUCCESS")
+    assert robot.tree.blackboard["code"] == 0
+    assert robot.tree.blackboard.get("number_recoveries", 0) == recoveries
+
+
+@pytest.mark.parametrize(
+    ("node", "cls", "ports", "fields"),
+    [
+        ("ClearEntireCostmap", srv.ClearEntireCostmap, "", {}),
+        ("ClearCostmapAroundRobot", srv.ClearCostmapAroundRobot, "", {"reset_distance": 1}),
+        ("ClearCostmapExceptRegion", srv.ClearCostmapExceptRegion, 'reset_distance="3"', {"reset_distance": 3}),
+        ("ClearCostmapAroundPose", srv.ClearCostmapAroundPose, f'pose="{POSE}"', {"pose.pose.position.y": 2}),
+        ("ReinitializeGlobalLocalization", Empty, "", {}),
+    ],
+)  # fmt: skip
+def test_a_service_node_fills_its_request(world, node, cls, ports, fields):
+    requests = world.service(cls, "do")
+    robot = world.mission(f'<{node} service_name="do" {ports}/>')
+    world.until_status("SUCCESS")
+    assert [{name: read(each, name) for name in fields} for each in requests] == [fields]
+    assert robot.tree.blackboard.get("number_recoveries", 0) == node.startswith("Clear")
+
+
+def test_a_planner_gives_its_path_and_empties_it_on_failure(world):
+    server = world.serve("ComputePathToPose", "compute_path_to_pose")
+    robot = world.mission(WHILE.format('<ComputePathToPose path="{path}" error_code_id="{code}"/>'))
+    world.goal(server, 0)
+    server.finish(0, path=path(1, 2))
+    world.goal(server, 1)
+    assert robot.tree.blackboard["path"] == path(1, 2)
+    server.finish(1, "abort", error_code=208)
+    assert "error code 208" in world.failure().reason
+    assert (robot.tree.blackboard["path"].poses, robot.tree.blackboard["code"]) == ([], 208)
+
+
+def test_a_tracked_route_reports_progress_and_follows_its_inputs(world):
+    server = world.serve("ComputeAndTrackRoute", "compute_and_track_route")
+    tree = '<ComputeAndTrackRoute goal_id="{to}" next_node_id="{next}"/>'
+    board = world.mission(tree, {"blackboard.to": 4}).tree.blackboard
+    world.goal(server, 0)
+    server.running[0][0].publish_feedback(ComputeAndTrackRoute.Feedback(next_node_id=7))
+    world.until(lambda: board.get("next") == 7)
+    board["to"] = 5
+    assert world.goal(server, 1).goal_id == 5
+
+
+@pytest.mark.parametrize(("recovery", "status"), [("false", "SUCCESS"), ("true", "FAILURE")])
+def test_teleop_that_runs_out_of_time_fails_only_as_a_recovery(world, recovery, status):
+    server = world.serve("AssistedTeleop", "assisted_teleop")
+    robot = world.mission(f'<AssistedTeleop is_recovery="{recovery}" error_code_id="{{code}}"/>')
+    world.goal(server, 0)
+    server.finish(0, "abort", error_code=731)
+    world.until_status(status)
+    assert robot.tree.blackboard["code"] == 731
+
+
+@pytest.mark.parametrize(("valid", "status"), [(True, "SUCCESS"), (False, "FAILURE")])
+def test_is_path_valid_is_running_until_the_planner_answers(world, valid, status):
+    requests = world.service(srv.IsPathValid, "is_path_valid", is_valid=valid)
+    robot = world.mission(f'<IsPathValid path="{PATH}" timeout="90"/>')
+    world.frozen = True
+    world.ticks(10)
+    assert robot.reporter.status == "RUNNING"
+    world.frozen = False
+    world.until_status(status)
+    assert len(requests[0].path.poses) == 1
+
+
+def test_an_unset_input_is_empty_but_a_silent_feed_is_not(world):
+    server = world.serve("Spin", "spin")
+    world.mission('<Spin spin_dist="{angle}"/>', feed("angle", "Float64", 1.0), startup_timeout=0)
+    failure = world.failure()
+    assert failure.no_data and "angle" in failure.reason
+    world.stream(world.publisher(Float64, "angle"), Float64(data=0.5))
+    world.until(lambda: "angle" in world.robot.tree.blackboard)
+    world.command("start")
+    assert world.goal(server, 0).target_yaw == 0.5
+    assert len(server.goals) == 1
+
+
+def test_follow_path_replaces_its_goal_without_a_cancel_and_a_halt_cancels_both(world):
+    server = world.serve("FollowPath", "follow_path")
+    robot = world.mission(GUARDED.format('<FollowPath path="{path}"/>'), {"blackboard.go": True})
+    board = robot.tree.blackboard
+    board["path"] = path(1)
+    world.goal(server, 0)
+    for same_or_empty in (path(1), path()):
+        board["path"] = same_or_empty
+        world.ticks(5)
+    board["path"] = path(2)
+    assert world.goal(server, 1).path == path(2)
+    server.finish(0, "abort")  # as Nav2's controller ends the goal that was replaced
+    board["path"] = path(3)
+    assert world.goal(server, 2).path == path(3)
+    assert not server.cancelling() and robot.reporter.status == "RUNNING"
+    board["go"] = False
+    world.until(lambda: {"canceled 1", "canceled 2"} <= set(server.log))
+
+
+def test_a_halt_before_the_acknowledgement_leaves_no_orphan(world):
+    server = world.serve("Spin", "spin")
+    server.hold_acknowledgement = Future()
+    robot = world.mission(GUARDED.format("<Spin/>"), {"blackboard.go": True})
+    world.until(lambda: server.log)
+    robot.tree.blackboard["go"] = False
+    world.until_status("FAILURE")
+    server.hold_acknowledgement.set_result(None)
+    assert world.until(lambda: "canceled 0" in server.log)
+
+
+def test_a_timeout_writes_an_error_code_and_leaves_no_orphan(world):
+    server = world.serve("ComputePathToPose", "compute_path_to_pose")
+    server.hold_acknowledgement = Future()
+    robot = world.mission(
+        '<Fallback><ComputePathToPose accept_timeout="0.1" error_code_id="{code}"/>'
+        '<WouldAPlannerRecoveryHelp error_code="{code}"/></Fallback>'
+    )
+    world.until_status("SUCCESS")
+    assert robot.tree.blackboard["code"] == 207
+    server.hold_acknowledgement.set_result(None)
+    assert world.until(lambda: "canceled 0" in server.log)
+
+
+def test_a_missing_server_leaves_no_earlier_error_code_standing(world):
+    tree = '<FollowPath accept_timeout="0.1" error_code_id="{code}"/>'
+    robot = world.mission(tree, {"blackboard.code": 103}, startup_timeout=0)
+    assert "no server" in world.failure().reason
+    assert robot.tree.blackboard["code"] == 100
+
+
+def test_twenty_milliseconds_is_no_limit_on_a_server(world):
+    server = world.serve("Spin", "spin")
+    server.hold_acknowledgement = Future()
+    world.mission('<Spin server_timeout="20"/>', default_server_timeout=20)
+    world.until(lambda: server.log)
+    world.ticks(20)
+    server.hold_acknowledgement.set_result(None)
+    world.goal(server, 0)
+    server.finish(0)
+    world.until_status("SUCCESS")
+    assert "FAILURE" not in world.statuses
+
+
+def test_a_second_behavior_waits_until_the_first_has_stopped(world):
+    server = world.serve("Spin", "spin")
+    server.obeys = False
+    tree = f'<Fallback>{GUARDED.format("<Spin/>")}<Spin spin_dist="3"/></Fallback>'
+    robot = world.mission(tree, {"blackboard.go": True})
+    world.goal(server, 0)
+    robot.tree.blackboard["go"] = False
+    world.until(server.cancelling)
+    world.ticks(10)
+    server.obeys = True
+    world.goal(server, 1)
+    assert server.log == ["asked", "canceled 0", "asked"]
+
+
+def test_a_goal_that_someone_else_cancels_sets_off_no_recovery(world):
+    server, spin = world.serve("NavigateToPose", "navigate_to_pose"), world.serve("Spin", "spin")
+    world.mission(
+        "<RecoveryNode><Sequence><RecoveryNode><NavigateToPose/><Spin/></RecoveryNode></Sequence>"
+        "<Spin/></RecoveryNode>"
+    )
+    world.goal(server, 0)
+    world.cancel_everything("navigate_to_pose")
+    assert "someone else" in world.failure().reason
+    assert spin.log == []
+
+
+@pytest.mark.parametrize(
+    ("cancel", "node", "name"),
+    [
+        ("CancelControl", "FollowPath", "follow_path"),
+        ("CancelSpin", "Spin", "spin"),
+        ("CancelBackUp", "BackUp", "backup"),
+        ("CancelWait", "Wait", "wait"),
+        ("CancelDriveOnHeading", "DriveOnHeading", "drive_on_heading"),
+        ("CancelAssistedTeleop", "AssistedTeleop", "assisted_teleop"),
+        ("CancelComputeAndTrackRoute", "ComputeAndTrackRoute", "compute_and_track_route"),
+    ],
+)
+def test_the_trees_own_cancel_is_not_taken_for_someone_elses(world, cancel, node, name):
+    server = world.serve(node, name)
+    wait = UNTIL.format('<ScriptCondition code="now"/>')
+    tree = f"<Parallel><{node}/><Sequence>{wait}<{cancel}/></Sequence></Parallel>"
+    robot = world.mission(tree, {"blackboard.now": False})
+    world.goal(server, 0)
+    robot.tree.blackboard["now"] = True
+    world.until_status("SUCCESS")
+    assert world.until(lambda: "canceled 0" in server.log)
+
+
+def test_a_cancel_node_cancels_other_clients_goals(world):
+    server = world.serve("NavigateToPose", "navigate_to_pose")
+    theirs = world.navigate(pose(1))
+    world.goal(server, 0)
+    world.mission('<CancelControl server_name="navigate_to_pose"/>')
+    assert theirs.end() == "canceled"
+
+
+def test_a_relative_motion_is_not_started_again_after_a_pause(world):
+    server = world.serve("BackUp", "backup")
+    world.mission("<BackUp/>")
+    world.goal(server, 0)
+    world.command("pause")
+    world.command("resume")
+    assert "pause" in world.failure().reason
+    assert len(server.goals) == 1
+
+
+def test_a_selector_gives_its_default_and_then_the_last_choice(world):
+    tree = WHILE.format('<PlannerSelector default_planner="A" selected_planner="{chosen}"/>')
+    board = world.mission(tree).tree.blackboard
+    world.until(lambda: board.get("chosen") == "A")
+    publisher = world.publisher(String, "planner_selector", LATCHED)
+    publisher.publish(String(data="B"))
+    world.until(lambda: board["chosen"] == "B")
+    world.node.destroy_publisher(publisher)
+    world.command("start")
+    assert world.until(lambda: world.robot.tree.blackboard.get("chosen")) == "B"
+
+
+def test_a_selector_with_no_choice_fails(world):
+    world.mission("<GoalCheckerSelector/>")
+    assert "goal_checker_selector" in world.failure().reason
+
+
+def test_goal_updater_hears_its_topic(world):
+    inner = f'<GoalUpdater input_goal="{POSE}" output_goal="{{out}}"><AlwaysSuccess/></GoalUpdater>'
+    board = world.mission(WHILE.format(inner), goal_updater_topic="target").tree.blackboard
+    assert world.until(lambda: board.get("out")) == pose(1, 2)
+    update = pose(9)
+    update.header.stamp.sec = 1
+    world.stream(world.publisher(PoseStamped, "target"), update)
+    assert world.until(lambda: board["out"] == update)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        '<Inverter><IsBatteryLow battery_topic="b" min_battery="0.2" max_age="2"/></Inverter>',
+        '<IsBatteryLow battery_topic="b" min_battery="12" is_voltage="true" max_age="2"/>',
+        '<IsBatteryCharging battery_topic="b" max_age="2"/>',
+    ],
+)
+def test_a_battery_that_falls_silent_is_no_data(world, condition):
+    state = BatteryState(percentage=0.5, voltage=11.0, power_supply_status=1)
+    timer = world.stream(world.publisher(BatteryState, "b"), state)
+    world.mission(WHILE.format(condition))
+    world.ticks(5)
+    timer.cancel()
+    failure = world.failure()
+    assert failure.no_data and "older than 2 s" in failure.reason
+
+
+def test_a_battery_level_that_is_nan_is_no_data(world):
+    world.stream(world.publisher(BatteryState, "b"), BatteryState(percentage=math.nan))
+    world.mission('<Inverter><IsBatteryLow battery_topic="b" min_battery="0.2"/></Inverter>')
+    assert "NaN" in world.failure().reason
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        '<GoalReached goal="0;world;1.1;0;0;0;0;0;1"/>',
+        '<TransformAvailable parent="world" child="body"/>',
+        '<ArePosesNear ref_pose="0;body;1;0;0;0;0;0;1" target_pose="0;world;2;0;0;0;0;0;1"/>',
+        "<GetCurrentPose/>",
+    ],
+)
+def test_a_transform_that_has_stopped_coming_is_no_data(world, node):
+    _, timer = world.broadcast("body", "world", x=1.0)
+    world.mission(WHILE.format(node), global_frame="world", robot_base_frame="body")
+    world.ticks(5)
+    timer.cancel()
+    failure = world.failure()
+    assert failure.no_data and "older than 2 s" in failure.reason
+
+
+def test_a_static_transform_does_not_age(world):
+    fixed = TransformStamped(header=pose(0).header, child_frame_id="base_link")
+    fixed.header.stamp.sec, fixed.transform.translation.y = 1, 3.0
+    world.publisher(TFMessage, "tf_static", LATCHED).publish(TFMessage(transforms=[fixed]))
+    robot = world.mission('<GetCurrentPose current_pose="{pose}"/>', tf_max_age=0.001)
+    world.until_status("SUCCESS")
+    assert robot.tree.blackboard["pose"].pose == pose(0, 3).pose
+
+
+def test_is_stuck_sees_hard_braking_and_not_old_odometry(world):
+    publisher, odometry = world.publisher(Odometry, "odom"), Odometry()
+
+    def brake():
+        odometry.header.stamp = world.node.get_clock().now().to_msg()
+        odometry.twist.twist.linear.x -= 100.0
+        publisher.publish(odometry)
+
+    timer = world.node.create_timer(0.02, brake)
+    world.mission(f"<Sequence>{UNTIL.format('<IsStuck/>')}{WHILE.format('<IsStuck/>')}</Sequence>")
+    world.until(lambda: world.robot.tree.nodes[3].status.name == "RUNNING")
+    timer.cancel()
+    failure = world.failure()
+    assert failure.no_data and "odom" in failure.reason
+
+
+def test_the_velocity_is_found_whatever_the_frames_are_called():
+    odometry = Odometry()
+    odometry.header.stamp.sec, odometry.header.stamp.nanosec = 3, 500_000_000
+    odometry.twist.twist.linear.x, odometry.twist.twist.linear.y = 1.5, -2.0
+    for one in range(10):
+        for other in range(10):
+            odometry.header.frame_id, odometry.child_frame_id = "a" * one, "é" * other
+            assert read_velocity(serialize_message(odometry)) == (3.5, 1.5, -2.0)

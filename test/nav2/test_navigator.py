@@ -1,0 +1,425 @@
+"""The navigator against scripted servers: its contract with clients and the lifecycle manager."""
+
+import math
+import socket
+import struct
+
+import pytest
+from bond.msg import Status
+from geometry_msgs.msg import PoseStamped
+from nav2_msgs.msg import BehaviorTreeLog
+from nav2_msgs.srv import ClearEntireCostmap
+from nav_msgs.msg import Odometry
+from std_msgs.msg import Float64
+
+from bt_py import TreeError
+from bt_py.ros.settings import read_parameters
+from support.nav2_world import path, pose
+from support.shared import shared
+from support.world import feed
+
+PLAN = '<ComputePathToPose goal="{goal}" path="{path}" error_code_id="{compute_path_error_code}"/>'
+FOLLOW = '<FollowPath path="{path}" error_code_id="{follow_path_error_code}"/>'
+REPLANNING = (
+    f"<PipelineSequence><GoalUpdatedController>{PLAN}</GoalUpdatedController>{FOLLOW}"
+    "</PipelineSequence>"
+)
+
+
+def stock(name):
+    return str(shared("corpus") / "nav2" / "jazzy" / f"{name}.xml")
+
+
+@pytest.fixture
+def nav(world):
+    """A world with TF and the servers of the stock trees."""
+    world.place, world.tf_timer = world.broadcast()
+    world.planner = world.serve("ComputePathToPose", "compute_path_to_pose")
+    world.controller = world.serve("FollowPath", "follow_path")
+    world.spin = world.serve("Spin", "spin")
+    world.clearings = [
+        world.service(ClearEntireCostmap, f"{each}_costmap/clear_entirely_{each}_costmap")
+        for each in ("local", "global")
+    ]
+    return world
+
+
+def plan(nav, number, how="succeed", **fields):
+    goal = nav.goal(nav.planner, number).goal
+    nav.planner.finish(number, how, **(fields or {"path": path(0, 1, goal.pose.position.x)}))
+    return goal
+
+
+def following(nav, tree=REPLANNING, **parameters):
+    nav.navigator(tree, **parameters)
+    navigation = nav.navigate(pose(5))
+    plan(nav, 0)
+    nav.goal(nav.controller, 0)
+    return navigation
+
+
+def test_a_goal_is_reached_with_feedback_and_a_log(nav):
+    events, odometry = [], Odometry()
+    nav.node.create_subscription(
+        BehaviorTreeLog, "behavior_tree_log", lambda log: events.extend(log.event_log), 100
+    )
+    wheels, odometry.twist.twist.linear.y = nav.publisher(Odometry, "odom"), 2.0
+
+    def drive():
+        odometry.header.stamp = nav.node.get_clock().now().to_msg()
+        wheels.publish(odometry)
+
+    nav.node.create_timer(0.05, drive)
+    navigation = following(nav)
+    nav.place.x = 1.25
+    nav.until(
+        lambda: (
+            navigation.feedback
+            and navigation.feedback[-1].estimated_time_remaining.sec == 2
+            and navigation.feedback[-1].distance_remaining == 4
+        )
+    )
+    feedback = navigation.feedback[-1]
+    assert feedback.current_pose.pose.position.x == 1.25
+    assert feedback.navigation_time.nanosec or feedback.navigation_time.sec
+    nav.until(lambda: events)
+    nav.controller.finish(0)
+    assert (navigation.end(), navigation.result.error_code) == ("succeeded", 0)
+
+    def changes():
+        own = [each for each in events if each.node_name == "FollowPath"]
+        return [(each.previous_status, each.current_status) for each in own]
+
+    nav.until(lambda: changes()[-2:] == [("RUNNING", "SUCCESS"), ("SUCCESS", "IDLE")])
+
+
+def test_no_transitions_are_collected_while_nobody_reads_the_log(nav):
+    following(nav)
+    assert nav.robot.runner.tree.context.trace is None
+
+
+def test_goals_are_transformed_and_counted(nav):
+    nav.broadcast("shelf", x=10.0)
+    planner = nav.serve("ComputePathThroughPoses", "compute_path_through_poses")
+    nav.navigator('<ComputePathThroughPoses goals="{via}"/>', goals_blackboard_id="via")
+    navigation = nav.navigate([pose(1), pose(2, frame="shelf")])
+    goals = nav.goal(planner, 0).goals
+    assert [(each.header.frame_id, each.pose.position.x) for each in goals] == [
+        ("map", 1),
+        ("map", 12),
+    ]
+    assert nav.until(lambda: navigation.feedback)[0].number_of_poses_remaining == 2
+
+
+def test_the_smallest_error_code_is_reported_once(nav):
+    nav.navigator(f"<Fallback>{PLAN}{FOLLOW}</Fallback>")
+    first = nav.navigate(pose(5))
+    plan(nav, 0, "abort", error_code=208)
+    nav.goal(nav.controller, 0)
+    nav.controller.finish(0, "abort", error_code=103)
+    assert (first.end(), first.result.error_code) == ("aborted", 103)
+    assert "follow_path" in first.result.error_msg
+    second = nav.navigate(pose(5))
+    plan(nav, 1)
+    assert (second.end(), second.result.error_code) == ("succeeded", 0)
+
+
+def test_a_recovery_that_fails_reports_the_planners_code_whatever_key_backup_writes(nav):
+    nav.navigator(
+        f'<RecoveryNode>{PLAN}<BackUp error_code_id="{{backup_code_id}}"/></RecoveryNode>',
+        error_code_names=["compute_path_error_code", "backup_code_id"],
+    )
+    backup, navigation = nav.serve("BackUp", "backup"), nav.navigate(pose(5))
+    plan(nav, 0, "abort", error_code=208)
+    nav.goal(backup, 0)
+    backup.finish(0, "abort", error_code=714)
+    assert (navigation.end(), navigation.result.error_code) == ("aborted", 208)
+    assert "error code 714" in navigation.result.error_msg
+
+
+def test_a_new_goal_preempts_without_stopping_the_robot(nav):
+    old = following(nav)
+    new = nav.navigate(pose(7))
+    assert (old.end(), old.result.error_code) == ("aborted", 0)
+    assert plan(nav, 1) == pose(7)
+    assert nav.goal(nav.controller, 1).path == path(0, 1, 7)
+    assert nav.controller.log == ["asked", "asked"]
+    nav.controller.finish(1)
+    assert new.end() == "succeeded"
+
+
+def test_reaching_the_old_goal_is_not_reported_for_the_new_one(nav):
+    following(nav, f"<Sequence>{PLAN}{FOLLOW}</Sequence>")
+    new = nav.navigate(pose(7))
+    nav.controller.finish(0)
+    assert plan(nav, 1) == pose(7)
+    nav.goal(nav.controller, 1)
+    assert not new.future.done()
+    nav.controller.finish(1)
+    assert new.end() == "succeeded"
+
+
+@pytest.mark.parametrize(
+    ("where", "tree", "reason"),
+    [
+        (pose(7, frame="nowhere"), "", "nowhere"),
+        (pose(7, frame=""), "", "frame_id"),
+        (pose(math.nan), "", "NaN"),
+        (pose(7), "/another.xml", "another tree"),
+        ([pose(7)], "", "navigate_to_pose is running"),
+    ],
+)
+def test_a_bad_new_goal_leaves_the_running_one_and_its_target_alone(nav, where, tree, reason):
+    old = following(nav, tf_max_age=2.0)
+    new = nav.navigate(where, tree)
+    assert new.end() == "aborted" and reason in new.result.error_msg
+    assert nav.robot.runner.tree.blackboard["goal"] == pose(5)
+    nav.controller.finish(0)
+    assert old.end() == "succeeded"
+
+
+def test_a_new_goal_interrupts_a_recovery(nav):
+    nav.navigator(stock("navigate_to_pose_w_replanning_and_recovery"))
+    old = nav.navigate(pose(5))
+    for number in range(4):
+        plan(nav, number, "abort", error_code=208)
+    nav.goal(nav.spin, 0)
+    nav.until(lambda: old.feedback and old.feedback[-1].number_of_recoveries == 5)
+    new = nav.navigate(pose(7))
+    assert plan(nav, 4) == pose(7)
+    assert nav.spin.log == ["asked", "canceled 0"]
+    assert nav.until(lambda: new.feedback)[-1].number_of_recoveries == 0
+
+
+def test_a_cancel_is_answered_once_the_robots_goal_has_ended(nav):
+    nav.controller.obeys = False
+    navigation = following(nav)
+    navigation.handle.cancel_goal_async()
+    nav.until(nav.controller.cancelling)
+    nav.elapse(0.2)
+    assert not navigation.future.done()
+    nav.controller.obeys = True
+    assert navigation.end() == "canceled"
+
+
+def test_a_server_that_ignores_the_cancel_does_not_keep_the_client_waiting(nav):
+    nav.controller.obeys = False
+    navigation = following(nav, cancel_timeout=0.2)
+    navigation.handle.cancel_goal_async()
+    assert navigation.end() == "canceled"
+    assert nav.robot.ros.goals.blocker() is not None
+
+
+def test_a_goal_that_waits_for_tf_can_be_cancelled(world):
+    world.navigator("<AlwaysSuccess/>")
+    navigation = world.navigate(pose(1))
+    navigation.handle.cancel_goal_async()
+    assert navigation.end() == "canceled"
+
+
+def test_a_goal_is_not_started_on_a_dead_tf(nav):
+    nav.navigator("<AlwaysSuccess/>", tf_max_age=1.0)
+    nav.until(lambda: nav.navigate(pose(1)).end() == "succeeded")
+    nav.tf_timer.cancel()
+    nav.elapse(1.2)
+    navigation = nav.navigate(pose(1))
+    assert navigation.end() == "aborted" and "older than" in navigation.result.error_msg
+
+
+@pytest.mark.parametrize(
+    "tree",
+    [
+        "navigate_to_pose_w_replanning_and_recovery",
+        "navigate_to_pose_w_replanning_goal_patience_and_recovery",
+        f"<Sequence>{PLAN}<Fallback>{FOLLOW}<Spin/></Fallback></Sequence>",
+        f"<Sequence>{PLAN}<ForceSuccess>{FOLLOW}</ForceSuccess></Sequence>",
+    ],
+)
+def test_someone_elses_cancel_ends_the_navigation_unreached_and_unmoved(nav, tree):
+    navigation = following(nav, tree if "<" in tree else stock(tree))
+    nav.cancel_everything("follow_path")
+    assert navigation.end() == "aborted" and "someone else" in navigation.result.error_msg
+    assert (nav.spin.log, nav.clearings, len(nav.controller.goals)) == ([], [[], []], 1)
+
+
+def test_the_goal_patience_tree_waits_at_a_detour_and_then_goes_on(nav):
+    wait = nav.serve("Wait", "wait")
+    nav.navigator(stock("navigate_to_pose_w_replanning_goal_patience_and_recovery"))
+    navigation = nav.navigate(pose(1))
+    plan(nav, 0, path=path(0, 1))
+    nav.goal(nav.controller, 0)
+    plan(nav, 1, path=path(0, 5, 1))
+    nav.goal(wait, 0)
+    assert nav.controller.log == ["asked", "canceled 0"]
+    wait.finish(0)
+    assert nav.goal(nav.controller, 1).path == path(0, 5, 1)
+    nav.controller.finish(1)
+    assert navigation.end() == "succeeded"
+
+
+def test_a_goal_names_its_tree_and_the_blackboard_carries_over(nav):
+    nav.navigator('<Script code="visits += 1"/>', {"blackboard.visits": 0})
+    other = nav.write("other.xml", '<ScriptCondition code="visits == 1"/>')
+    ends = [nav.navigate(pose(1), tree).end() for tree in (other, "", other)]
+    assert ends == ["aborted", "succeeded", "succeeded"]
+
+
+@pytest.mark.parametrize(("reload", "end"), [(False, "succeeded"), (True, "aborted")])
+def test_a_tree_is_read_again_only_if_asked_for(nav, reload, end):
+    nav.navigator("<AlwaysSuccess/>", always_reload_bt_xml=reload)
+    nav.write("default.xml", "<AlwaysFailure/>")
+    assert nav.navigate(pose(1)).end() == end
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [(None, "bad.xml"), ("<Spinn/>", "Spin"), ('<Script code="a := b"/>', "'b'")],
+)
+def test_a_bad_tree_aborts_its_goal_only(nav, text, reason):
+    nav.navigator("<AlwaysSuccess/>")
+    bad = nav.navigate(pose(1), nav.write("bad.xml", text) if text else str(nav.folder / "bad.xml"))
+    assert bad.end() == "aborted" and reason in bad.result.error_msg
+    assert nav.navigate(pose(1)).end() == "succeeded"
+
+
+def test_goal_pose_starts_a_navigation_that_others_can_cancel(nav):
+    nav.navigator(PLAN)
+    publisher = nav.publisher(PoseStamped, "goal_pose")
+    nav.until(publisher.get_subscription_count)
+    publisher.publish(pose(3))
+    assert nav.goal(nav.planner, 0).goal == pose(3)
+    nav.cancel_everything("navigate_to_pose")
+    assert nav.until(lambda: "canceled 0" in nav.planner.log)
+
+
+def test_plugins_and_feeds_work_as_in_the_executor(nav):
+    plugin = nav.write(
+        "nav2_fast_plugin.py",
+        "from bt_py import Condition, Input\n"
+        "class IsFast(Condition):\n"
+        "    speed = Input(float)\n"
+        "    def check(self):\n"
+        "        return self.speed > self.context.host.node.get_parameter('limit').value\n",
+    )
+    given = feed("speed", "Float64", 60.0)
+    nav.navigator('<IsFast speed="{speed}"/>', given, plugins=[plugin], limit=2.0)
+    blind = nav.navigate(pose(1))
+    assert blind.end() == "aborted" and "no data" in blind.result.error_msg
+    nav.stream(nav.publisher(Float64, "speed"), Float64(data=3.0))
+    nav.until(lambda: "speed" in nav.robot.trees[0].blackboard)
+    assert nav.navigate(pose(1)).end() == "succeeded"
+
+
+def test_deactivation_cancels_answers_and_rejects_until_the_next_activation(nav):
+    navigation = following(nav)
+    nav.robot.transition(nav.robot.trigger_deactivate)
+    assert navigation.end() == "aborted"
+    assert "canceled 0" in nav.controller.log
+    assert not nav.navigate(pose(1)).handle.accepted
+    nav.robot.transition(nav.robot.trigger_activate)
+    nav.navigate(pose(2))
+    assert plan(nav, 1) == pose(2)
+
+
+def test_a_clean_up_straight_after_deactivation_still_answers_and_can_be_undone(nav):
+    navigation, robot = following(nav), nav.robot
+    robot.transition(robot.trigger_deactivate)
+    robot.transition(robot.trigger_cleanup)
+    assert navigation.end() == "aborted"
+    nav.until(lambda: not nav.node.count_publishers("navigate_to_pose/_action/status"))
+    robot.transition(robot.trigger_configure)
+    robot.transition(robot.trigger_activate)
+    nav.navigate(pose(2))
+    assert plan(nav, 1) == pose(2)
+
+
+def test_the_bond_beats_through_a_slow_load_and_announces_its_end(nav):
+    plugin = nav.write(
+        "nav2_slow_plugin.py",
+        "import time\n"
+        "from bt_py import Condition\n"
+        "class Slow(Condition):\n"
+        "    def __init__(self):\n"
+        "        began = time.monotonic()\n"
+        "        time.sleep(1)\n"
+        "        self.blackboard['load'] = (began, time.monotonic())\n"
+        "    def check(self):\n"
+        "        return True\n",
+    )
+    beats = []
+    nav.node.create_subscription(Status, "bond", beats.append, 100)
+    nav.navigator("<AlwaysSuccess/>", plugins=[plugin])
+    nav.until(lambda: beats)
+    assert nav.navigate(pose(1), nav.write("slow.xml", "<Slow/>")).end() == "succeeded"
+    began, ended = nav.robot.trees[-1].blackboard["load"]
+    nav.robot.transition(nav.robot.trigger_deactivate)
+    nav.until(lambda: not beats[-1].active)
+    times = [each.header.stamp.sec + each.header.stamp.nanosec / 1e9 for each in beats]
+    assert any(began < each < ended for each in times)
+    assert {(each.id, each.instance_id) for each in beats} == {
+        ("bt_navigator", beats[0].instance_id)
+    }
+
+
+def test_nav2s_parameter_file_and_any_unknown_name_are_taken(nav, capfd):
+    packages = pytest.importorskip("ament_index_python")
+    if "nav2_bringup" not in packages.get_packages_with_prefixes():
+        pytest.skip("needs nav2_bringup")
+    share = packages.get_package_share_directory("nav2_bringup")
+    given = read_parameters(f"{share}/params/nav2_params.yaml")["bt_navigator"]
+    given |= {"goals_updater_topic": "x", "default_cancel_timeout": 50}
+    robot = nav.navigator(None, given, plugin_lib_names=["nav2_spin_action_bt_node", "my_bt_node"])
+    assert [action.tree.name for action in robot.actions] == ["MainTree", "MainTree"]
+    assert robot.get_parameter("default_cancel_timeout").value == 50
+    said = capfd.readouterr().err
+    assert "my_bt_node is not loaded" in said and "nav2_spin" not in said
+
+
+@pytest.mark.parametrize(
+    ("tree", "parameters", "message"),
+    [
+        ("/missing.xml", {}, "missing.xml"),
+        ("<MyCppNode/>", {}, "unknown node"),
+        ("<AlwaysSuccess/>", {"navigators": ["mine"], "mine.plugin": "my::Nav"}, "C\\+\\+"),
+        ("<AlwaysSuccess/>", {"bt_loop_duration": 0}, "bt_loop_duration"),
+        (
+            "<AlwaysSuccess/>",
+            {"navigate_to_pose.enable_groot_monitoring": "maybe"},
+            "true or false",
+        ),
+    ],
+)
+def test_a_bad_set_up_fails_the_transition_and_says_why(world, tree, parameters, message):
+    with pytest.raises(TreeError, match=message):
+        world.navigator(tree, parameters)
+
+
+def test_each_action_serves_groot_on_its_own_port(nav):
+    zmq = pytest.importorskip("zmq")
+    pytest.importorskip("msgpack")
+    given = {}
+    with (
+        socket.create_server(("127.0.0.1", 0)) as one,
+        socket.create_server(("127.0.0.1", 0)) as two,
+    ):
+        ports = {
+            "navigate_to_pose": one.getsockname()[1],
+            "navigate_through_poses": two.getsockname()[1],
+        }
+    for name, port in ports.items():
+        given |= {f"{name}.enable_groot_monitoring": True, f"{name}.groot_server_port": port}
+    given["default_nav_to_pose_bt_xml"] = nav.write("one.xml", PLAN)
+    given["default_nav_through_poses_bt_xml"] = nav.write("two.xml", "<AlwaysFailure/>")
+    nav.navigator(None, given)
+
+    def ask(name, kind):
+        with zmq.Context() as context, context.socket(zmq.REQ) as client:
+            client.connect(f"tcp://127.0.0.1:{ports[name]}")
+            client.send(b"\x02" + kind + struct.pack("<I", 1))
+            nav.until(lambda: client.poll(0))
+            return client.recv_multipart()[1]
+
+    nav.until(lambda: b"<ComputePathToPose" in ask("navigate_to_pose", b"T"))
+    nav.until(lambda: b"<AlwaysFailure" in ask("navigate_through_poses", b"T"))
+    nav.navigate(pose(1))
+    assert nav.until(lambda: ask("navigate_to_pose", b"S") == struct.pack("<HB", 1, 1))

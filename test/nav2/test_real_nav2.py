@@ -1,0 +1,253 @@
+"""Nav2's unmodified stock trees under our navigator, with its real servers and its commander."""
+
+import math
+import signal
+import sys
+
+import pytest
+
+from support.nav2_needs import missing_servers
+
+if reason := missing_servers():
+    pytest.skip(reason, allow_module_level=True)
+
+from action_msgs.srv import CancelGoal
+from geometry_msgs.msg import PoseStamped
+from nav2_msgs.msg import BehaviorTreeLog
+from nav2_simple_commander.robot_navigator import BasicNavigator, TaskResult
+from sensor_msgs.msg import BatteryState
+from std_msgs.msg import Bool
+
+from support.nav2_stack import UNREACHABLE, Stack, pose, stock_trees
+from support.shared import ROOT
+
+TO_POSE = "navigate_to_pose_w_replanning_and_recovery"
+THROUGH_POSES = "navigate_through_poses_w_replanning_and_recovery"
+PLAIN_TREES = [
+    TO_POSE,
+    "nav_to_pose_with_consistent_replanning_and_if_path_becomes_invalid",
+    "navigate_to_pose_w_replanning_goal_patience_and_recovery",
+    "navigate_w_recovery_and_replanning_only_if_path_becomes_invalid",
+    "navigate_w_replanning_distance",
+    "navigate_w_replanning_only_if_goal_is_updated",
+    "navigate_w_replanning_only_if_path_becomes_invalid",
+    "navigate_w_replanning_speed",
+    "navigate_w_replanning_time",
+]
+
+
+def tree(name):
+    return str(stock_trees() / f"{name}.xml")
+
+
+class Commander(BasicNavigator):
+    def __init__(self, stack):
+        super().__init__()
+        self.stack = stack
+
+    def until(self, condition):
+        """Keep taking feedback until the condition holds."""
+        return self.stack.until(lambda: (self.isTaskComplete(), condition())[1], period=0.0)
+
+    def outcome(self):
+        self.until(self.isTaskComplete)
+        return self.getResult()
+
+    def result(self):
+        return self.result_future.result().result
+
+    def set_off(self, name=None):
+        """Start on a long way, and return once the robot is under way."""
+        assert self.goToPose(pose(7, 0), tree(name) if name else "")
+        self.until(lambda: self.stack.position()[0] > 0.3)
+
+
+@pytest.fixture(scope="module")
+def servers(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("nav2")) as stack:
+        yield stack
+
+
+@pytest.fixture
+def stack(servers):
+    if "navigator" not in servers.processes:
+        servers.start_navigator()
+    servers.place(0, 0)
+    return servers
+
+
+@pytest.fixture
+def commander(stack):
+    commander = Commander(stack)
+    commander.waitUntilNav2Active(localizer="robot_localization")  # which means: no AMCL
+    yield commander
+    if "navigator" in stack.processes and not commander.isTaskComplete():
+        commander.cancelTask()
+        commander.outcome()
+    commander.destroy_node()
+
+
+@pytest.fixture
+def log(stack):
+    """The names of the nodes as they start running."""
+    started = []
+
+    def hear(message):
+        started.extend(e.node_name for e in message.event_log if e.current_status == "RUNNING")
+
+    subscription = stack.node.create_subscription(BehaviorTreeLog, "behavior_tree_log", hear, 1000)
+    stack.until(subscription.get_publisher_count)
+    yield started
+    subscription.callback = lambda _: None  # destroying it could raise in the spinning thread
+
+
+def test_every_stock_tree_has_a_test_here():
+    tested = {*PLAIN_TREES, THROUGH_POSES, "follow_point", "odometry_calibration"}
+    assert {path.stem for path in stock_trees().glob("*.xml")} == tested
+
+
+@pytest.mark.parametrize("name", PLAIN_TREES)
+def test_a_stock_tree_reaches_a_pose(stack, commander, name):
+    assert commander.goToPose(pose(2.5, 0.5), tree(name))
+    assert commander.outcome() is TaskResult.SUCCEEDED, commander.result()
+    assert stack.is_near(2.5, 0.5)
+    assert commander.getFeedback().number_of_recoveries == 0
+    assert commander.getFeedback().distance_remaining < 1
+
+
+def test_the_robot_goes_through_poses(stack, commander):
+    assert commander.goThroughPoses([pose(2, 2), pose(4, 0), pose(6, 2)])
+    for place in [(2, 2), (4, 0)]:
+        commander.until(lambda place=place: stack.is_near(*place, radius=0.9))
+    assert commander.outcome() is TaskResult.SUCCEEDED, commander.result()
+    assert stack.is_near(6, 2)
+
+
+def test_follow_point_keeps_a_metre_from_a_moving_target(stack, commander):
+    updates = stack.node.create_publisher(PoseStamped, "goal_update", 1)
+    assert commander.goToPose(pose(2.5, 0), tree("follow_point"))
+    commander.until(lambda: stack.is_near(1.5, 0))
+    target = pose(1.5, 3)
+    target.header.stamp = stack.node.get_clock().now().to_msg()
+    commander.until(lambda: updates.publish(target) or stack.is_near(1.5, 2))
+    assert not commander.isTaskComplete()
+
+
+def test_odometry_calibration_drives_three_squares(stack, commander, log):
+    assert commander.goToPose(pose(0, 0), tree("odometry_calibration"))
+    commander.until(lambda: stack.is_near(2, 2, radius=0.8))
+    assert commander.outcome() is TaskResult.SUCCEEDED, commander.result()
+    stack.until(lambda: (log.count("DriveOnHeading"), log.count("Spin")) == (12, 12))
+
+
+@pytest.mark.parametrize("name", [TO_POSE, "navigate_w_replanning_only_if_path_becomes_invalid"])
+def test_a_new_goal_preempts_and_the_controller_is_never_cancelled(stack, commander, name):
+    before = len(stack.log("controller_server"))
+    commander.set_off(name)
+    first = commander.result_future
+    assert commander.goToPose(pose(3, 2), tree(name))
+    assert commander.outcome() is TaskResult.SUCCEEDED, commander.result()
+    assert stack.is_near(3, 2)
+    assert first.result().status == 6  # aborted
+    said = stack.log("controller_server")[before:]
+    assert "Passing new path" in said and "ancel" not in said
+
+
+def test_a_cancel_stops_the_robot(stack, commander):
+    commander.set_off()
+    commander.cancelTask()
+    assert commander.outcome() is TaskResult.CANCELED
+    stack.until_still()
+    assert stack.position()[0] < 6
+
+
+def test_a_third_partys_cancel_stops_the_robot_for_good(stack, commander, log):
+    client = stack.node.create_client(CancelGoal, "follow_path/_action/cancel_goal")
+    stack.until(client.service_is_ready)
+    commander.set_off("navigate_w_recovery_and_replanning_only_if_path_becomes_invalid")
+    client.call_async(CancelGoal.Request())
+    assert commander.outcome() is TaskResult.FAILED
+    stack.until_still()
+    assert "FollowPath" in log and not [name for name in log if "Clear" in name or "Spin" in name]
+
+
+def test_the_patrol_example_patrols_stops_docks_and_leaves_again(stack):
+    battery, estop = BatteryState(percentage=1.0), Bool(data=False)
+    topics = [("battery_status", battery), ("estop", estop)]
+    publishers = [(stack.node.create_publisher(type(m), name, 1), m) for name, m in topics]
+    timer = stack.node.create_timer(0.1, lambda: [each.publish(m) for each, m in publishers])
+    patrol = ROOT / "config" / "patrol"
+    stack.start(
+        "patrol",
+        [
+            *(sys.executable, "-m", "bt_py.ros.main", "--ros-args"),
+            *("--params-file", patrol / "patrol.yaml", "-p", f"tree_file:={patrol}/patrol.xml"),
+            *("-p", f"plugins:=bt_py.nav2,{patrol}/patrol_nodes.py"),
+        ],
+    )
+    try:
+        for waypoint in [(0.55, -0.55), (1.8, 0.5)]:
+            stack.until(lambda waypoint=waypoint: stack.is_near(*waypoint))
+        estop.data = True
+        stack.until_still()
+        assert not stack.is_near(-2, -0.5)
+        battery.percentage, estop.data = 0.1, False
+        stack.until(lambda: stack.is_near(-2, -0.5))
+        stack.until_still()
+        battery.percentage = 0.95
+        stack.until(lambda: stack.position()[0] > -1.2)
+        before = len(stack.log("navigator"))
+        battery.percentage = 0.1  # on the way to a waypoint
+        stack.until(lambda: "navigating to (-2.00, -0.50)" in stack.log("navigator")[before:])
+        stack.until(lambda: stack.is_near(-2, -0.5))
+    finally:
+        timer.cancel()
+        stack.stop("patrol")
+        stack.until_still()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
+def test_a_signal_stops_the_robot_and_the_client_is_answered(stack, commander, number):
+    commander.set_off()
+    process = stack.processes["navigator"]
+    process.send_signal(number)
+    try:
+        assert commander.outcome() is TaskResult.FAILED
+        assert process.wait(30) == 0
+        stack.until_still()
+        assert stack.position()[0] < 6
+    finally:
+        stack.stop_navigator()
+
+
+def test_failures_end_as_they_do_under_nav2s_own_navigator(stack, log):
+    def fail_at(commander, x, y):
+        stack.place(0, 0)
+        log.clear()
+        assert commander.goToPose(pose(x, y))
+        outcome, feedback = commander.outcome(), commander.getFeedback()
+        motions = [name for name in log if name in ("Spin", "Wait", "BackUp")]
+        moved = math.dist(stack.position(), (0, 0)) > 0.2
+        return (
+            outcome,
+            commander.result().error_code,
+            motions,
+            moved,
+            feedback is not None and feedback.number_of_recoveries > 5,
+        )
+
+    def failures():
+        commander = Commander(stack)
+        try:
+            return [fail_at(commander, 50, 50), fail_at(commander, *UNREACHABLE)]
+        finally:
+            commander.destroy_node()
+            stack.stop_navigator()
+
+    ours = failures()
+    stack.start_navigator(nav2s=True)
+    assert ours == failures()
+    assert ours == [
+        (TaskResult.FAILED, 204, [], False, False),
+        (TaskResult.FAILED, 208, ["Spin", "Wait", "BackUp", "Spin"], True, True),
+    ]
