@@ -57,7 +57,7 @@ class Chain(Control):
             # CPython tunes each copy of a function's code to one class, which is a quarter faster.
             cls.tick = FunctionType(Chain.tick.__code__.replace(), globals())  # type: ignore[method-assign]
 
-    def tick(self) -> Status:
+    def tick(self) -> Status:  # noqa: C901 - a call here would cost as much as a leaf
         link = untraced = self._plan
         while link is not None:
             ticker, passes, child, details, link = link
