@@ -269,4 +269,5 @@ def test_a_message_that_is_sent_again_late_does_not_stay_as_the_value(world):
     # Best effort misses the first; then the reliable subscription has both, in order.
     arrivals = [(2, b"stop"), (1, b"go"), (2, b"stop"), (2, b"stop")]
     assert [inbox._is_news(*each, history=False) for each in arrivals] == [True, True, True, False]
+    assert not inbox._is_news(1, b"latched long ago", history=True)
     inbox.close()
