@@ -71,8 +71,8 @@ class Swap:
                     executable="bt_navigator",
                     name=component.node_name,
                     namespace=component.node_namespace,
-                    parameters=component.parameters,
-                    remappings=component.remappings,
+                    parameters=list(component.parameters or ()),
+                    remappings=list(component.remappings or ()),
                     output="screen",
                 )
                 actions.append(self.start(node))

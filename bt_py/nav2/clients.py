@@ -17,6 +17,9 @@ from bt_py.ros.request import Request
 from bt_py.ros.service import RosService
 from bt_py.ros.settings import SECONDS
 
+_LEAST_WAIT = 5.0
+_PATIENCE = "seconds to wait for the server; by default 5, or Nav2's timeouts if they are longer"
+
 
 def server(default: str) -> Input[Any]:
     """Declare the `server_name` port."""
@@ -41,10 +44,10 @@ class _Client(Request):
         self._asked = self.fields()
         return {name: value for name, value in self._asked.items() if value is not None}
 
-    def _at_least(self, seconds: float) -> float:
+    def _seconds_to_wait(self) -> float:
         settings, given = self.robot.settings, self.server_timeout
         answer = settings.default_server_timeout if given is None else given
-        return float(max(seconds, answer / 1000, settings.wait_for_service_timeout / 1000))
+        return float(max(_LEAST_WAIT, answer / 1000, settings.wait_for_service_timeout / 1000))
 
     def _count(self) -> None:
         if self.is_recovery:
@@ -56,14 +59,12 @@ class Nav2Service(_Client, RosService):
     """A Nav2 service: SUCCESS on a reply."""
 
     request_fields = None  # type: ignore[assignment]
-    patience = Input(
-        SECONDS, name="timeout", default=5.0, description=RosService.timeout.description
-    )
+    patience = option(SECONDS, None, _PATIENCE, name="timeout")
 
     @property
     def timeout(self) -> float:
         """Seconds to find the server and hear back."""
-        return self._at_least(self.patience)
+        return self.patience or self._seconds_to_wait()
 
     def make_request(self, request: Any) -> Mapping[str, Any]:
         return self._message()
@@ -77,12 +78,7 @@ class Nav2Action(_Client, RosAction):
     """A Nav2 action. A subclass declares its ports, `fields` and `report`."""
 
     goal_fields = None  # type: ignore[assignment]
-    patience = Input(
-        SECONDS,
-        name="accept_timeout",
-        default=5.0,
-        description=RosAction.accept_timeout.description,
-    )
+    patience = option(SECONDS, None, _PATIENCE, name="accept_timeout")
     error_code_id: Any = Output(int, description="the result's error code; 0 is none")
     follows_inputs: ClassVar[bool] = False
     """Whether a change of `fields` replaces the running goal."""
@@ -92,7 +88,7 @@ class Nav2Action(_Client, RosAction):
     @property
     def accept_timeout(self) -> float:
         """Seconds to find the server, and for it to acknowledge."""
-        return self._at_least(self.patience)
+        return self.patience or self._seconds_to_wait()
 
     def report(self, result: Any) -> None:
         """Write a result to the outputs."""

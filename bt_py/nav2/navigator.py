@@ -71,9 +71,8 @@ class Navigator(TreeNode[NavigatorSettings]):
                     f"plugin_lib_names: the C++ library {library} is not loaded, so a tree that"
                     " uses its nodes will not load; list Python versions of them in 'plugins'"
                 )
-        if any(action.goals for action in self._retired):
-            raise TreeError("the last navigation is still ending; try again in a moment")
-        self._close_retired()
+        while self._retired:
+            self._retired.pop().close()
         self.runner.rate = 1000 / settings.bt_loop_duration
         self.dispatcher = Dispatcher(self)
         odometry(self.host)
@@ -118,13 +117,18 @@ class Navigator(TreeNode[NavigatorSettings]):
         self.host.release()
         super().clean_up()
 
+    def on_cleanup(self, state: Any) -> Any:
+        if self.dispatcher is not None:
+            self.dispatcher.answer_all()
+        return super().on_cleanup(state)
+
     def trigger_shutdown(self) -> Any:
         """Shut down, and spin until every client has been answered."""
         began = time.monotonic()
         try:
             return super().trigger_shutdown()
         finally:
-            while any(action.goals for action in self._retired):
+            while any(action.owes_results() for action in self._retired):
                 if time.monotonic() - began > _WAIT_FOR_ANSWERS:
                     break
                 if time.monotonic() - began > _WAIT_FOR_SERVERS and self.dispatcher is not None:
@@ -191,6 +195,6 @@ class Navigator(TreeNode[NavigatorSettings]):
             self._upkeep.stop()
 
     def _close_retired(self) -> None:
-        for action in [each for each in self._retired if not each.goals]:
+        for action in [each for each in self._retired if not each.owes_results()]:
             self._retired.remove(action)
             action.close()

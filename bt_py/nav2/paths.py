@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from typing import Any
 
@@ -21,7 +22,7 @@ class GetCurrentPose(Located, SyncAction):
     current_pose = Output(POSE, description="the pose in the global frame")
 
     def tick(self) -> Status:
-        self.current_pose = self.robot_pose()
+        self.current_pose = copy.deepcopy(self.robot_pose())
         return SUCCESS
 
 

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from bt_py.nav2.dispatch import Dispatcher
     from bt_py.nav2.navigator import Navigator
 
+_DELIVERY = 0.25
+"""Seconds for a result to be asked for and sent, once there is one."""
+
 
 class Kind(NamedTuple):
     """What tells the two actions apart."""
@@ -78,10 +81,10 @@ class ServedAction:
         self.kind, self.host, self._dispatcher = kind, navigator.host, dispatcher
         self.cls = load_interface(f"nav2_msgs/action/{kind.type}", "action")
         self.goals: dict[bytes, ClientGoal] = {}
-        """The goals whose result has not gone out."""
+        """The goals that have no result yet."""
         self.tree: Tree | None = None
         self.file = ""
-        self._navigator = navigator
+        self._navigator, self._answered_at = navigator, -math.inf
         self._default_file = self._find_default_file()
         self.groot = self._open_groot()
         self._feedback_topic = f"{navigator.resolve_topic_name(kind.name)}/_action/feedback"
@@ -168,7 +171,12 @@ class ServedAction:
         else:
             handle.abort()
         del self.goals[bytes(handle.goal_id.uuid)]
+        self._answered_at = time.monotonic()
         return goal.result
+
+    def owes_results(self) -> bool:
+        """Tell whether a client may still be without its result."""
+        return bool(self.goals) or time.monotonic() - self._answered_at < _DELIVERY
 
     def close_groot(self) -> None:
         """Stop the Groot2 server, if there is one."""

@@ -1,5 +1,8 @@
 """Nav2's nodes in the executor, against scripted servers and topics."""
 
+# The tables read best with one case to a line.
+# ruff: noqa: E501
+
 import math
 
 import pytest

@@ -6,11 +6,13 @@ import struct
 
 import pytest
 from bond.msg import Status
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, TransformStamped
 from nav2_msgs.msg import BehaviorTreeLog
 from nav2_msgs.srv import ClearEntireCostmap
 from nav_msgs.msg import Odometry
+from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64
+from tf2_msgs.msg import TFMessage
 
 from bt_py import TreeError
 from bt_py.ros.settings import read_parameters
@@ -423,3 +425,25 @@ def test_each_action_serves_groot_on_its_own_port(nav):
     nav.until(lambda: b"<AlwaysFailure" in ask("navigate_through_poses", b"T"))
     nav.navigate(pose(1))
     assert nav.until(lambda: ask("navigate_to_pose", b"S") == struct.pack("<HB", 1, 1))
+
+
+def test_under_simulated_time_feedback_follows_it_and_a_cancel_works_in_a_pause(world):
+    clock, transform = Clock(), TransformStamped(header=pose(0).header, child_frame_id="base_link")
+    transform.header.stamp = clock.clock
+    ticker, tf = world.publisher(Clock, "clock"), world.publisher(TFMessage, "tf")
+
+    def advance():
+        clock.clock.sec += 1
+        ticker.publish(clock)
+        tf.publish(TFMessage(transforms=[transform]))
+
+    timer = world.node.create_timer(0.02, advance)
+    spin = world.serve("Spin", "spin")
+    world.navigator("<Spin/>", use_sim_time=True)
+    navigation = world.navigate(pose(1))
+    world.goal(spin, 0)
+    world.until(lambda: navigation.feedback and navigation.feedback[-1].navigation_time.sec > 20)
+    timer.cancel()
+    navigation.handle.cancel_goal_async()
+    assert navigation.end() == "canceled"
+    assert spin.log == ["asked", "canceled 0"]

@@ -116,11 +116,11 @@ def test_a_stock_tree_reaches_a_pose(stack, commander, name):
 
 
 def test_the_robot_goes_through_poses(stack, commander):
-    assert commander.goThroughPoses([pose(2, 2), pose(4, 0), pose(6, 2)])
-    for place in [(2, 2), (4, 0)]:
-        commander.until(lambda place=place: stack.is_near(*place, radius=0.9))
+    assert commander.goThroughPoses([pose(1, 0.8), pose(2, 0.8), pose(2.5, 0)])
+    for place in [(1, 0.8), (2, 0.8)]:
+        commander.until(lambda place=place: stack.is_near(*place, radius=0.7))
     assert commander.outcome() is TaskResult.SUCCEEDED, commander.result()
-    assert stack.is_near(6, 2)
+    assert stack.is_near(2.5, 0)
 
 
 def test_follow_point_keeps_a_metre_from_a_moving_target(stack, commander):

@@ -14,7 +14,7 @@ from tf2_msgs.msg import TFMessage
 from bt_py.nav2.navigator import Navigator
 from support.world import PATIENCE, World
 
-REMAP_TF = ["-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
+REMAPPINGS = ["-r", "/clock:=clock", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
 ENDS = {
     GoalStatus.STATUS_SUCCEEDED: "succeeded",
     GoalStatus.STATUS_ABORTED: "aborted",
@@ -133,7 +133,7 @@ class Nav2World(World):
         self.call(CancelGoal, f"{name}/_action/cancel_goal", CancelGoal.Request())
 
     def mission(self, tree, parameters=(), **more):
-        return self.run(tree, parameters, REMAP_TF, plugins=["bt_py.nav2"], **more)
+        return self.run(tree, parameters, REMAPPINGS, plugins=["bt_py.nav2"], **more)
 
     def navigator(self, tree=None, parameters=(), start=True, **more):
         given = {"cancel_timeout": PATIENCE, "tf_max_age": PATIENCE, **dict(parameters), **more}
@@ -145,7 +145,7 @@ class Nav2World(World):
         self.robot = Navigator(
             context=self.robot_context,
             namespace=self.namespace,
-            cli_args=["--ros-args", *REMAP_TF],
+            cli_args=["--ros-args", *REMAPPINGS],
             parameter_overrides=[Parameter(name, value=value) for name, value in given.items()],
         )
         self.robots.append(self.robot)
