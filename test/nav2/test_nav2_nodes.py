@@ -6,6 +6,12 @@
 import math
 
 import pytest
+
+from support.nav2_needs import missing_interfaces
+
+if reason := missing_interfaces():
+    pytest.skip(reason, allow_module_level=True)
+
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from nav2_msgs import srv
 from nav2_msgs.action import ComputeAndTrackRoute

@@ -5,6 +5,12 @@ import socket
 import struct
 
 import pytest
+
+from support.nav2_needs import missing_interfaces
+
+if reason := missing_interfaces():
+    pytest.skip(reason, allow_module_level=True)
+
 from bond.msg import Status
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from nav2_msgs.msg import BehaviorTreeLog

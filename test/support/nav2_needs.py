@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-MODULES = ("rclpy", "nav2_msgs", "tf2_ros", "tf2_geometry_msgs", "bond")
+MODULES = ("rclpy", "nav2_msgs", "tf2_ros", "tf2_geometry_msgs", "bond", "test_msgs")
 PACKAGES = (
     "nav2_behaviors",
     "nav2_bringup",
