@@ -72,13 +72,16 @@ class TopicFeed(Feed):
         self._claimed = self.parked = False
         self._ros = ros
         depth = WAKE_QUEUE if self.wake else 1
-        self._inbox = Inbox(ros.node, self.message_type, settings.topic, settings.qos, depth)
+        alert = self.wake or settings.max_age == math.inf
+        self._inbox = Inbox(ros.node, self.message_type, settings.topic, settings.qos, depth, alert)
         super().__init__(key, self._inbox.topic, settings.max_age, ros.clock, if_stale)
         self.name = self.topic
         self.opened_at = self._surveyed_at = time.monotonic()
         self._polled_at = ros.clock.now()
         self._resets = ros.clock.resets
         self._senders: set[bytes] | None = None
+        """The publishers that may have sent the sample; None until the next survey."""
+        self._doubted_at = 0.0
         self._unsettled = True
         self._count = len(self._inbox.publishers)
         self._watch(True)
@@ -92,6 +95,7 @@ class TopicFeed(Feed):
         if self.parked:
             self.parked, self.opened_at = False, time.monotonic()
             self._withdraw()
+            self._inbox.forget()
             self._survey(self.opened_at)
 
     def age(self) -> float | None:
@@ -119,9 +123,10 @@ class TopicFeed(Feed):
             self._receive(_Sample(self, raw, now - age * pace))
         if self.max_age == math.inf and not messages and not self._inbox.matched():
             self._withdraw()
+            self._inbox.forget()  # should a publisher come back, its latched value counts again
 
     def _receive(self, sample: _Sample) -> None:
-        self._senders = None
+        self._senders = self._inbox.awaited = None
         if not self.wake:
             self._show(sample)
         elif self.changes and sample.repeats(self.changes[-1]):
@@ -160,6 +165,11 @@ class TopicFeed(Feed):
             self.close()
         if self.parked:
             return
+        if inbox.awaited is not None and now - self._doubted_at >= _SURVEY:
+            self.poll()
+            if inbox.awaited is not None:
+                inbox.awaited = None
+                self._withdraw()
         age = super().age()
         quiet = age is None or age > _SURVEY or self.max_age == math.inf
         count = self._ros.node.handle.get_count_publishers(self.topic)
@@ -175,14 +185,32 @@ class TopicFeed(Feed):
         inbox.survey()
         self.poll()
         inbox.close(inbox.spare)
+        if self.max_age == math.inf:
+            self._check_senders(known, now)
         self._watch(True)
         self._surveyed_at, self._unsettled = now, kinds != inbox.subscriptions.keys()
-        if self._senders is None:
-            self._senders = known | inbox.publishers
-        elif self.max_age == math.inf and not self._senders & inbox.publishers:
-            self._withdraw()  # those there now have said nothing yet
         for name in inbox.other_types - others:
             self._ros.log.warning(f"{self.topic} has a publisher of another type: {name}")
+
+    def _check_senders(self, known: set[bytes], now: float) -> None:
+        """Keep a value with no age limit only while its publisher exists.
+
+        A message does not say who sent it. So when a publisher leaves, the value is kept only if
+        one of the others turns out to have it latched.
+        """
+        inbox, held = self._inbox, self._sample is not MISSING
+        senders = known | inbox.publishers if self._senders is None else self._senders
+        self._senders = senders & inbox.publishers
+        if held and not self._senders:
+            self._withdraw()
+            inbox.forget()
+        elif held and self._senders != senders:
+            self._doubted_at = now
+            inbox.ask_again((self.changes[-1] if self.changes else self._sample).raw)
+            inbox.survey()
+        if self._sample is MISSING and not self.changes and inbox.publishers - known:
+            inbox.ask_again()  # one that was cut off for a while may think that we still have it
+            inbox.survey()
 
     def _watch(self, on: bool) -> None:
         handlers = self._ros.loop.subscriptions

@@ -57,9 +57,17 @@ def take_all(subscription: Any, most: int) -> list[tuple[bytes, dict[str, Any]]]
 
 
 class Inbox:
-    """Subscribes to one topic once for each kind of publisher it has, and merges the messages."""
+    """Subscribes to one topic once for each kind of publisher it has, and merges the messages.
 
-    def __init__(self, node: Any, cls: Any, topic: str, qos: str, depth: int) -> None:
+    An `alert` one is also ready for a publisher of any other kind that says one thing and leaves.
+    """
+
+    def __init__(
+        self, node: Any, cls: Any, topic: str, qos: str, depth: int, alert: bool = False
+    ) -> None:
+        self.awaited: bytes | None = None
+        """A message that `ask_again` has asked the latched publishers for, until one has it."""
+        self._alert = alert
         self.subscriptions: dict[Qos, Any] = {}
         self.publishers: set[bytes] = set()
         self.other_types: set[str] = set()
@@ -103,9 +111,18 @@ class Inbox:
             for each in publishers
         }
         # Best effort matches whatever comes next, and reliable does not lose its first message.
-        if self._depth > 1 or not wanted:
-            wanted.add(BEST_EFFORT)
-        return wanted if publishers else {*wanted, RELIABLE}
+        if self._alert or not wanted:
+            wanted |= {BEST_EFFORT, RELIABLE}
+        return wanted | {each._replace(latched=False) for each in wanted}
+
+    def ask_again(self, awaited: bytes | None = None) -> None:
+        """Have the latched publishers send their last messages anew, from the next survey."""
+        self.awaited = awaited
+        self.close({qos for qos in self.subscriptions if qos.latched})
+
+    def forget(self) -> None:
+        """Take whatever comes next as news, even if it has come before."""
+        self._seen.clear()
 
     def close(self, kinds: set[Qos] | None = None) -> None:
         """End some subscriptions, or all."""
@@ -125,6 +142,8 @@ class Inbox:
             for raw, info in take_all(subscription, self._depth + _HISTORY * qos.latched):
                 history = qos.latched and info["source_timestamp"] < self._opened_at[qos]
                 found.append((raw, info, history))
+                if qos.latched and raw == self.awaited:
+                    self.awaited = None
         if len(self.subscriptions) > 1 or any(history for _, _, history in found):
             found.sort(key=lambda each: each[1]["source_timestamp"])
         window = time.monotonic() - earliest

@@ -22,6 +22,13 @@ from bt_py.ros.reporting import Reporter
 from bt_py.ros.runner import Runner
 
 
+def _uses_blackboard(cls: type) -> bool:
+    """Tell whether a user's node class goes to `self.blackboard` itself."""
+    own = [base for base in cls.__mro__ if not base.__module__.startswith("bt_py.")]
+    methods = [each for base in own for each in vars(base).values() if hasattr(each, "__code__")]
+    return any("blackboard" in method.__code__.co_names for method in methods)
+
+
 class TreeNode(ParameterNode[S]):
     """Plugins, feeds, loading and reporting. A subclass decides what runs when.
 
@@ -128,6 +135,9 @@ class TreeNode(ParameterNode[S]):
         except BaseException:
             host.release()
             raise
+        if any(map(_uses_blackboard, {type(node) for node in tree.nodes})):
+            for feed in blackboard.feeds.values():
+                feed.claim()  # no port says which of them it reads
         self.runner.prepare(tree)
         self.trees.append(tree)
         return tree

@@ -271,3 +271,63 @@ def test_a_message_that_is_sent_again_late_does_not_stay_as_the_value(world):
     assert [inbox._is_news(*each, history=False) for each in arrivals] == [True, True, True, False]
     assert not inbox._is_news(1, b"latched long ago", history=True)
     inbox.close()
+
+
+def test_a_latched_feed_is_ready_for_a_volatile_publisher_that_speaks_once(world):
+    world.publisher(Int32, "level", LATCHED).publish(Int32(data=1))
+    robot = world.run(FOREVER, feed("level", "Int32", math.inf))
+    world.until(lambda: value(robot) == 1)
+    world.elapse(2.5)  # the subscriptions have settled
+    robots, world.robots = world.robots, []  # no survey can find the newcomer
+    once = world.publisher(Int32, "level")
+    world.until(lambda: once.get_subscription_count() >= 2)
+    once.publish(Int32(data=2))
+    assert world.until(lambda: value(robot) == 2)
+    world.robots = robots
+
+
+@pytest.mark.parametrize(("leaver", "expected"), [(0, 2), (1, None)])
+def test_a_latched_value_goes_with_the_publisher_that_sent_it(world, leaver, expected):
+    publishers = [world.publisher(Int32, "level", LATCHED) for _ in range(2)]
+    publishers[0].publish(Int32(data=1))
+    publishers[1].publish(Int32(data=2))
+    robot = world.run(FOREVER, feed("level", "Int32", math.inf))
+    world.until(lambda: value(robot) == 2)
+    world.elapse(1.5)  # a survey has seen both
+    world.node.destroy_publisher(publishers[leaver])
+    world.until(lambda: value(robot) == expected)
+    seen, end = set(), time.monotonic() + 3
+    world.until(lambda: seen.add(value(robot)) or time.monotonic() > end)
+    assert seen == {expected}
+
+
+def test_a_large_latched_message_comes_again_when_a_reloaded_tree_reads_it(world):
+    publisher = world.publisher(Image, "image", LATCHED)
+    publisher.publish(Image(width=7, data=bytes(100_000)))
+    group = {"topic": "image", "type": "sensor_msgs/msg/Image", "max_age": math.inf}
+    robot = world.run(FOREVER, {f"topics.image.{name}": each for name, each in group.items()})
+    world.until(lambda: robot.ros.feeds[0].parked)
+    world.write("tree.xml", '<ScriptCondition code="image.width == 7"/>')
+    assert world.command("reload").success and world.command("start").success
+    world.until_status("SUCCESS")
+
+
+PEEK = """
+from bt_py import Condition
+
+class Peek(Condition):
+    def check(self):
+        return self.blackboard["image"].width == 7
+"""
+
+
+def test_a_large_topic_stays_subscribed_if_a_node_reads_the_blackboard_itself(world):
+    world.stream(world.publisher(Image, "image"), Image(width=7, data=bytes(100_000)), period=0.1)
+    group = {"topic": "image", "type": "sensor_msgs/msg/Image", "max_age": PATIENCE}
+    world.run(
+        '<Delay delay_msec="1500"><Peek/></Delay>',
+        {f"topics.image.{name}": each for name, each in group.items()},
+        plugins=[world.write("peek.py", PEEK)],
+    )
+    world.until(lambda: world.statuses[-1:] in (["SUCCESS"], ["FAILURE"]))
+    assert world.statuses[-1] == "SUCCESS"
