@@ -13,20 +13,31 @@ POST_CONDITIONS = ("_onSuccess", "_onFailure", "_post", "_onHalted")
 
 
 class Guards:
-    """One node's conditions, by attribute name. A pre-condition returns True or False."""
+    """One node's conditions, by attribute name. A pre-condition returns True or False.
 
-    __slots__ = ("_scripts",)
+    A finished node that its parent ticks again is not idle, and so has no pre-conditions checked,
+    unless they are `fed`: an answer that came from a topic must not outlive the data.
+    """
 
-    def __init__(self, scripts: Mapping[str, Callable[[], object]]) -> None:
-        self._scripts = scripts
+    __slots__ = ("_fed", "_scripts")
+
+    def __init__(self, scripts: Mapping[str, Callable[[], object]], fed: bool = False) -> None:
+        self._scripts, self._fed = scripts, fed
 
     def around(self, node: Node, ticker: Ticker) -> Ticker:
         """Wrap a node's ticker in the conditions."""
         failure_if, success_if, skip_if, while_ = map(self._scripts.get, PRE_CONDITIONS)
         on_success, on_failure, post, _ = map(self._scripts.get, POST_CONDITIONS)
 
+        fed, ran = self._fed, False
+
         def guarded() -> object:
+            nonlocal ran
             idle = node._last_status is IDLE
+            if fed and node._last_status is not RUNNING:
+                ran, idle = ran and not idle, True
+                if not ran:  # its result so far was only a pre-condition's
+                    node._last_status = IDLE
             result: object
             try:
                 if idle and failure_if is not None and failure_if():
@@ -40,6 +51,7 @@ class Guards:
                     node.halt()
                     return SKIP
                 else:
+                    ran = True
                     result = node._normalise(ticker())
             except NoData as error:
                 result = node._recover(error)

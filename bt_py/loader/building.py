@@ -7,6 +7,7 @@ from collections.abc import Callable
 from bt_py.core.blackboard import Blackboard
 from bt_py.core.context import Context, NodeSpec
 from bt_py.core.errors import TreeError
+from bt_py.core.feed import Feed
 from bt_py.core.guards import PRE_CONDITIONS, Guards
 from bt_py.core.node import Node
 from bt_py.loader.catalog import Classes
@@ -48,11 +49,14 @@ def build(
 
 def _guards(spec: NodeSpec, board: Blackboard, context: Context) -> Guards:
     scripts: dict[str, Callable[[], object]] = {}
+    fed = False
     for name in _CONDITIONS.intersection(spec.attributes):
         try:
             program = parse(spec.attributes[name])
             bind = program.bind_condition if name in PRE_CONDITIONS else program.bind
             scripts[name] = bind(board, context.enums)
+            if board.feeds and name in PRE_CONDITIONS:
+                fed |= any(isinstance(board.entry(k), Feed) for k in program.reads(context.enums))
         except (ScriptError, TreeError) as error:
             raise TreeError(f"{name}: {error}", spec.file, spec.line, label(spec)) from None
-    return Guards(scripts)
+    return Guards(scripts, fed)

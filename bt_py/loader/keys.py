@@ -153,6 +153,8 @@ class KeyFlow:
 
     def _advice(self, entry: Entry, written: set[str]) -> str:
         key = entry.key
+        if key.partition(".")[0] in written - {key}:
+            return "; a port cannot name a field, so use a Script, or a feed's `field` option"
         hint = "" if key in written else self._report.hint(key, written)
         if self._is_at_root(entry):
             mend = f"; write it first, or set the parameter blackboard.{key}"

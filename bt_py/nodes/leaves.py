@@ -117,10 +117,8 @@ class WaitForMessage(StatefulAction):
 
     key = KeyInput(fed=True, description="a key fed by a topic")
 
-    def on_start(self) -> Status:
-        return self.on_running()
-
-    def on_running(self) -> Status:
+    def tick(self) -> Status:
+        """Look anew each time, also under a parent that would have an action repeat its result."""
         assert isinstance(self.key, Feed)
         try:
             self.key.real()

@@ -65,9 +65,10 @@ class Loop(Decorator):
     value: Output[Any] = Output(object, description="the current item")
     if_empty = Input(RESULT, default=SUCCESS, description="the result once no item is left")
     busy = False
+    items: deque[Any] | None = None
 
     def tick(self) -> Status:
-        if self.status is IDLE:
+        if self.status is IDLE or self.items is None:
             self.items, self.busy = deque(self.queue), False
         if not self.busy:
             if not self.items:

@@ -75,7 +75,7 @@ class RateController(_Timed, Decorator):
     busy = False
 
     def tick(self) -> Status:
-        if self.status is IDLE:
+        if self.status is IDLE or not self.seconds:
             self.begin(1 / self.hz if self.hz else float("inf"))
         elif not self.busy and not self.due():
             return RUNNING

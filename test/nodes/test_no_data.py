@@ -214,3 +214,35 @@ def test_a_mark_from_an_earlier_run_is_forgotten():
     xml = f'<Inverter><AsyncSequence><Cond name="c"/>{GUARD}</AsyncSequence></Inverter>'
     run = Scripted(xml, feeds=["level"], c="SF")
     assert [run.tick() for _ in range(3)] == ["RUNNING c:tick=S", "FAILURE", "SUCCESS c:tick=F"]
+
+
+@pytest.mark.parametrize("parent", ["WhileDoElse", "PipelineSequence", "NonblockingSequence"])
+@pytest.mark.parametrize(
+    "guard",
+    [
+        '<AlwaysSuccess _failureIf="!level"/>',
+        '<AlwaysSuccess _while="level"/>',
+        '<Sleep msec="0" _skipIf="!level"/>',
+        '<LoopInt queue="1" _successIf="level"><AlwaysSuccess/></LoopInt>',
+    ],
+)
+def test_a_finished_node_that_is_ticked_again_rechecks_fed_pre_conditions(parent, guard):
+    run = build(f"<{parent}>{guard}{ACT}</{parent}>")
+    run.feeds["level"].push(1)
+    assert (run.tick(), run.tick()) == ("RUNNING a:start=R", "RUNNING a:running=R")
+    assert run.tick(2) == "FAILURE a:halt"
+
+
+def test_a_result_that_a_fed_pre_condition_forced_is_not_repeated():
+    xml = f'<WhileDoElse><Act name="b" _successIf="level"/>{ACT}</WhileDoElse>'
+    run = Scripted(xml, feeds=["level"], a="R", b="F")
+    run.feeds["level"].push(1)
+    assert run.tick() == "RUNNING a:start=R"
+    run.feeds["level"].push(0)
+    assert run.tick() == "FAILURE b:start=F a:halt"
+
+
+def test_wait_for_message_does_not_repeat_an_old_yes():
+    run = build(f'<WhileDoElse><WaitForMessage key="level"/>{ACT}</WhileDoElse>')
+    run.feeds["level"].push(1)
+    assert (run.tick(), run.tick(2)) == ("RUNNING a:start=R", "RUNNING a:halt")
