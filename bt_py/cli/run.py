@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory, robot_nodes
 from bt_py.core.blackboard import Blackboard
+from bt_py.core.long_actions import wait_for_halted_threads
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
 from bt_py.core.values import parse_number, read_untyped
@@ -19,6 +20,8 @@ from bt_py.loader.problems import printable
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
+
+_THREAD_GRACE = 4.0
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -113,3 +116,5 @@ def _tick_to_end(tree: Tree, period: float) -> Status | signal.Signals:
         finally:
             for each, handler in previous.items():
                 signal.signal(each, handler)
+            for node in wait_for_halted_threads(_THREAD_GRACE):
+                print(f"bt_py: the thread of {node.node_path} has not returned", file=sys.stderr)

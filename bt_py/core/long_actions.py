@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Generator
 
 from bt_py.core.blackboard import Entry
@@ -49,6 +50,7 @@ class _Run(threading.Thread):
     def __init__(self, node: ThreadedAction) -> None:
         super().__init__(name=node.name, daemon=True)
         self.node = node
+        self.halted = node.halt_requested
         self.shared = node.bindings
         reading = {port.attribute for port in node.ports.values() if port.direction != "output"}
         self.private = {
@@ -76,6 +78,19 @@ class _Run(threading.Thread):
             entry.drop_copies()
             if keep_outputs and name in self.shared and entry.version != self.versions[name]:
                 self.shared[name].set(entry.value)
+
+
+def _halted_runs() -> list[_Run]:
+    runs = (each for each in threading.enumerate() if isinstance(each, _Run))
+    return [run for run in runs if run.halted.is_set() and run.outcome is None]
+
+
+def wait_for_halted_threads(seconds: float) -> list[ThreadedAction]:
+    """Let halted ThreadedActions finish before the process ends; return those that have not."""
+    deadline = time.monotonic() + seconds
+    for run in _halted_runs():
+        run.join(max(0.0, deadline - time.monotonic()))
+    return [run.node for run in _halted_runs()]
 
 
 class ThreadedAction(StatefulAction):
@@ -110,11 +125,17 @@ class ThreadedAction(StatefulAction):
                 if run.outcome is RUNNING:
                     raise TreeError("run() returned RUNNING; it must block until the work is done")
                 return run.outcome
+        if any(self._succeeds(old.node) for old in _halted_runs()):
+            return RUNNING
         self.halt_requested = threading.Event()
         self.fail_with(None)  # a halted run may have left a reason behind
         self._thread_run = _Run(self)
         self._thread_run.start()
         return RUNNING
+
+    def _succeeds(self, other: ThreadedAction) -> bool:
+        """Tell whether this is the same node in a tree that its program has since built anew."""
+        return other.context.wake == self.context.wake and other.node_path == self.node_path
 
     def _abandon(self) -> None:
         if self._thread_run is not None:

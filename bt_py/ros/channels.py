@@ -96,6 +96,8 @@ class SentGoal(Goal):
         self.servers = channel.look_for_servers()
         self.feedback: deque[bytes] = deque(maxlen=_DEPTH)
         self.reported = False
+        self.cut_off = False
+        """Whether discovery has dropped its server, which may yet come back."""
         self._cancels: deque[int] = deque()
         self._results: deque[int] = deque()
         request = channel.action.Impl.SendGoalService.Request()
@@ -212,6 +214,15 @@ class ActionChannel:
             if raw[_GOAL_ID] in self.goals:
                 self.goals[raw[_GOAL_ID]].feedback.append(raw)
 
+    def recover_lost(self) -> None:
+        """Take up again the goals whose server has come back."""
+        lost = [goal for goal in self.goals.values() if goal.cut_off]
+        servers = self.look_for_servers() if lost and self.ready() else frozenset()
+        for goal in lost:
+            if goal.servers & servers:
+                goal.cut_off = False
+                self.tell(goal, goal.server_returned)
+
     def poll(self, survey: bool) -> bool:
         """Move the goals' clocks on, check on the servers if `survey`, and tell if work remains."""
         before = self._servers
@@ -221,6 +232,7 @@ class ActionChannel:
             if survey and goal.live:
                 goal.servers = goal.servers or self._servers
                 if not goal.servers & self._servers:
+                    goal.cut_off = True
                     self.tell(goal, goal.server_lost)
                 elif self._servers - before - goal.servers:
                     self.tell(goal, goal.server_appeared)

@@ -43,7 +43,14 @@ class Ledger:
 
     def blocker(self) -> SentGoal | None:
         """Return a cancelled goal that has not ended, if there is one."""
+        for channel in list(self._channels):
+            channel.recover_lost()
         return next((goal for goal in self.live() if goal.blocking), None)
+
+    def cut_off(self) -> list[SentGoal]:
+        """Return the goals whose server vanished, and that no cancel is known to have reached."""
+        goals = (goal for channel in self._channels for goal in channel.goals.values())
+        return [goal for goal in goals if goal.cut_off and not goal.live and not goal.settled]
 
     def unconfirmed(self) -> list[SentGoal]:
         """Return the cancelled goals that have outlived `cancel_timeout`."""

@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from bt_py.core.errors import NoData, TreeError, describe
+from bt_py.core.long_actions import wait_for_halted_threads
 from bt_py.ros.ledger import why_still_live
 
 if TYPE_CHECKING:
@@ -111,7 +112,7 @@ def _start(make_node: Callable[[], TreeNode[Any]], arguments: list[str] | None) 
                 "--ros-args -p NAME:=VALUE or --ros-args --params-file FILE"
             )
         return make_node()
-    except (RuntimeError, ValueError) as error:
+    except Exception as error:  # rclpy has many kinds for a bad argument or parameter
         raise TreeError(re.sub(r", at \S+:\d+", "", str(error)).strip()) from None
 
 
@@ -137,4 +138,9 @@ def _drain(node: TreeNode[Any], deadline: float) -> bool:
         _spin(node, min(deadline - time.monotonic(), 0.05))
     for goal in goals.live():
         node.log.error(why_still_live(goal))
-    return not goals.live()
+    for goal in goals.cut_off():
+        node.log.warning(f"{goal} lost its server; if that is only cut off, the goal may still run")
+    threads = wait_for_halted_threads(deadline - time.monotonic())
+    for each in threads:
+        node.log.error(f"{each.node_path} was halted, but its thread has not returned")
+    return not goals.live() and not threads

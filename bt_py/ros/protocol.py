@@ -150,6 +150,15 @@ class Goal:
             self._result_due = None
             self._ask_cancel(now)
 
+    def server_returned(self, now: float) -> None:
+        """The lost server was only cut off, and may well be working on the goal still."""
+        if self.state is State.LOST:
+            if self._existed:
+                self._exists(now)
+            else:
+                self.state, self.unwanted_at = State.RECALLING, now
+            self._ask_cancel(now)
+
     def server_appeared(self, now: float) -> None:
         """A new server has come, which may have taken the place of the goal's own."""
         if self.live and self.state not in _UNACKNOWLEDGED:

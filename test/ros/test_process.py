@@ -21,6 +21,17 @@ class Stuck(SyncAction):
         print("stuck now", flush=True)
         time.sleep(1000)
 """
+PUMP = """
+import time
+from bt_py import ThreadedAction
+
+class Pump(ThreadedAction):
+    def run(self):
+        print("pump on", flush=True)
+        self.halt_requested.wait()
+        time.sleep(0.5)  # it takes a while to stop
+        print("pump off", flush=True)
+"""
 SERVER = """
 import sys, rclpy
 from support.world import Server
@@ -107,6 +118,7 @@ def test_on_finish_exit_gives_the_result_as_the_exit_code(world, tree, code, sta
         ("<Sequnce><AlwaysSuccess/></Sequnce>", [], "tree.xml:1"),
         (job().replace("Fibonacci", "Fibonaci"), [], "did you mean 'Fibonacci'"),
         (job(), ["-p", "tick_rate:=-1"], "tick_rate"),
+        (job(), ["-p", "use_sim_time:=1"], "use_sim_time"),
         (job(), ["-p", "tree_file:=/nowhere.xml"], "/nowhere.xml"),
         (job(), ["-p", "plugins:=[nowhere]"], "nowhere"),
         (job(), ["--params-file", "/nowhere.yaml"], "/nowhere.yaml"),
@@ -118,11 +130,38 @@ def test_bad_input_ends_with_a_message_and_no_traceback(world, tree, arguments, 
     assert message in process.output and "Traceback" not in process.output
 
 
-@pytest.mark.parametrize("restarted", [False, True])
-def test_a_killed_server_is_lost_within_the_lease(world, restarted):
+def server_process(world):
     env = os.environ | {"PYTHONPATH": f"{ROOT}/test:{os.environ.get('PYTHONPATH', '')}"}
     command = (sys.executable, "-c", SERVER, "--ros-args", "-r", f"__ns:={world.namespace}")
-    server = Process(world, *command, env=env)
+    return Process(world, *command, env=env)
+
+
+def test_a_server_that_was_only_cut_off_gets_its_cancel_before_any_new_goal(world):
+    server = server_process(world)
+    robot = world.run(f"<Fallback>{job(1)}{job(2, accept_timeout=90)}</Fallback>")
+    world.until(lambda: [goal.state.name for goal in robot.ros.goals.live()] == ["ACTIVE"])
+    server.signal(signal.SIGSTOP)
+    assert "lost its server" in world.until(lambda: robot.tree.failure).reason
+    server.signal(signal.SIGCONT)
+    world.until(lambda: "goal 2" in server.output)
+    events = [line for line in server.output.splitlines() if line[-1:] in "12" and len(line) < 12]
+    assert events == ["goal 1", "cancel 1", "canceled 1", "goal 2"]
+
+
+def test_a_halted_thread_finishes_before_a_restart_and_before_the_exit(world):
+    process = executor(world, "<Pump/>", plugins=world.write("pump.py", PUMP))
+    world.until(lambda: "pump on" in process.output)
+    assert world.command("start").success
+    world.until(lambda: process.output.count("pump on") == 2)
+    process.signal(signal.SIGINT)
+    assert process.wait() == 0
+    events = [line for line in process.output.splitlines() if line.startswith("pump")]
+    assert events == ["pump on", "pump off"] * 2
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_killed_server_is_lost_within_the_lease(world, restarted):
+    server = server_process(world)
     robot = world.run(job(accept_timeout=90))
     world.until(lambda: [goal.state.name for goal in robot.ros.goals.live()] == ["ACTIVE"])
     server.close()

@@ -150,6 +150,9 @@ def test_random_histories_with_reordered_and_lost_messages():
                 it.goal.server_lost(it.now)  # cut off, but still alive
             elif roll < 0.84:
                 it.goal.server_appeared(it.now)
+            elif roll < 0.86:
+                it.goal.server_returned(it.now)
+                assert it.goal.state is not State.LOST
             else:
                 it.wait(rng.choice([0.1, 0.6, 6.0]))
             it.check_safety()
