@@ -11,6 +11,7 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 
 from bt_py.ros.settings import read_parameters
 
@@ -36,10 +37,13 @@ OTHERS = {
 def parameter_file(path: str, namespace: str) -> str:
     """Return a file that reaches the node. ROS passes over one that does not without a word."""
     nodes = read_parameters(path)
-    if not any(name.rpartition("/")[2] in ("bt_executor", "*", "**") for name in nodes):
-        raise ValueError(f"{path} has parameters for {', '.join(nodes)}, but none for bt_executor")
-    if not namespace.strip("/") or not nodes.keys() & {"bt_executor", "/bt_executor"}:
-        return path
+    full_name = prefix_namespace(namespace, "bt_executor")
+    if not nodes.keys() & {"bt_executor", "/bt_executor"}:
+        patterns = (re.escape(f"/{name.lstrip('/')}") for name in nodes)
+        patterns = (p.replace(r"/\*\*", r"(/\w+)*").replace(r"/\*", r"/\w+") for p in patterns)
+        if any(re.fullmatch(pattern, full_name) for pattern in patterns):
+            return path
+        raise ValueError(f"{path} has parameters for {', '.join(nodes)}, but none for {full_name}")
     text = Path(path).read_text(encoding="utf-8-sig")
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".yaml", delete=False) as copy:
         copy.write(re.sub(r"""(?m)^(["']?)/?(?=bt_executor\b)""", r"\1/**/", text))
@@ -60,7 +64,9 @@ def executor(context: LaunchContext) -> list[Any]:
         values["use_sim_time"] = given["use_sim_time"].lower() == "true"
     arguments = []
     if given["params_file"]:
-        path = parameter_file(os.path.expanduser(given["params_file"]), given["namespace"])
+        namespace = prefix_namespace(given.get("ros_namespace"), given["namespace"] or None)
+        path = os.path.expanduser(given["params_file"])
+        path = parameter_file(path, make_namespace_absolute(namespace or "/"))
         arguments = ["--ros-args", "--params-file", path, "--"]
     return [
         Node(

@@ -93,7 +93,12 @@ def test_launch_fails_when_the_tree_is_bad(world, env):
 
 
 def test_launch_refuses_a_parameter_file_that_would_not_reach_the_node(world, env):
-    parameters = world.write("params.yaml", "bt_excutor:\n  ros__parameters: {tick_rate: 5}\n")
+    parameters = world.write(
+        "params.yaml", "/other/bt_executor:\n  ros__parameters: {tick_rate: 5}\n"
+    )
     process = launch(world, env, f"params_file:={parameters}")
     assert process.wait() != 0
-    assert "none for bt_executor" in process.output and "Traceback" not in process.output
+    assert (
+        f"none for {world.namespace}/bt_executor" in process.output
+        and "Traceback" not in process.output
+    )
