@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 import time
 from collections import deque
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,19 @@ _COLLECT = 0.5
 _HISTORY = 10.0
 """Seconds of the past that can be asked about, as in tf2."""
 _LATEST = Time()
+_SLOT = 100_000_000
+
+
+def _source_and_slot(raw: bytes) -> object:
+    """Tell a serialised message by its size, first two frames, and tenth of a second."""
+    order = "<" if raw[1] & 1 else ">"
+    try:
+        sec, nanosec, parent = struct.unpack_from(f"{order}iII", raw, 8)
+        at = 20 + parent + -parent % 4
+        (child,) = struct.unpack_from(f"{order}I", raw, at)
+    except struct.error:  # it holds no transform
+        return None
+    return len(raw), raw[20 : 20 + parent], raw[at + 4 : at + 4 + child], sec, nanosec // _SLOT
 
 
 class Transforms:
@@ -117,11 +131,13 @@ class Transforms:
         self._collect()
         for raw, _ in take_all(self._fixed, _DEPTH):
             self._decode(raw, self._buffer.set_transform_static)
-        backlog, wanted = self._backlog, []
+        backlog, wanted = self._backlog, dict[object, bytes]()
         since = self._clock.now() - max(seconds, self.settings.tf_max_age)
         while backlog and backlog[-1][0] >= since:
-            wanted.append(backlog.pop()[1])
-        for raw in reversed(wanted):
+            raw = backlog.pop()[1]
+            # Decoding is the cost of TF. The latest pose needs only each slot's newest message.
+            wanted.setdefault(raw if seconds else _source_and_slot(raw), raw)
+        for raw in reversed(wanted.values()):
             self._decode(raw, self._buffer.set_transform)
 
     def _decode(self, raw: bytes, insert: Any) -> None:

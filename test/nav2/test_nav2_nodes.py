@@ -381,3 +381,21 @@ def test_the_velocity_is_found_whatever_the_frames_are_called():
         for other in range(10):
             odometry.header.frame_id, odometry.child_frame_id = "a" * one, "é" * other
             assert read_velocity(serialize_message(odometry)) == (3.5, 1.5, -2.0)
+
+
+def test_a_burst_of_transforms_gives_the_newest_of_each_frame(world):
+    publisher = world.publisher(TFMessage, "tf", 1000)
+    tree = UNTIL.format('<GoalReached goal="0;robot/frame_1;297;0;0;0;0;0;1"/>')
+    world.mission(tree, robot_base_frame="robot/frame_4", tf_max_age=90, startup_timeout=0)
+    world.until(publisher.get_subscription_count)
+    publisher.publish(TFMessage())
+    now = world.node.get_clock().now().to_msg().sec
+    for step in range(100):
+        for link in (1, 2, 3):
+            transform = TransformStamped(child_frame_id=f"robot/frame_{link + 1}")
+            transform.header.frame_id = f"robot/frame_{link}"
+            transform.header.stamp.sec, transform.header.stamp.nanosec = now, step * 5_000_000
+            transform.transform.translation.x = float(step)
+            publisher.publish(TFMessage(transforms=[transform]))
+    world.until_status("SUCCESS")
+    assert "FAILURE" not in world.statuses

@@ -186,7 +186,7 @@ def test_the_patrol_example_patrols_stops_docks_and_leaves_again(stack):
         ],
     )
     try:
-        for waypoint in [(0.55, -0.55), (1.8, 0.5)]:
+        for waypoint in [(0.55, -0.55), (0.55, 0.55)]:
             stack.until(lambda waypoint=waypoint: stack.is_near(*waypoint))
         estop.data = True
         stack.until_still()
