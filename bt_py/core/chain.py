@@ -62,7 +62,7 @@ class Chain(Control):
         while link is not None:
             ticker, passes, child, details, link = link
             try:
-                result = ticker()
+                result: object = ticker()
             except (Exception, NoData) as error:
                 result = child._recover(error)
             if result is passes:
@@ -156,11 +156,12 @@ class Chain(Control):
     def _prepend(self, children: Sequence[Node], plan: Plan) -> Plan:
         for child in reversed(children):
             passes = child._yes if self._is_sequence else _NEVER
-            plan = (child._ticker, passes, child, _details(type(child), not child.children), plan)
+            cls: Any = type(child)
+            plan = (child._ticker, passes, child, _details(cls, not child.children), plan)
         return plan
 
 
 @lru_cache(maxsize=1024)
-def _details(cls: Any, is_leaf: bool) -> tuple[object, object, bool]:
+def _details(cls: type[Node], is_leaf: bool) -> tuple[object, object, bool]:
     # Of the parents, only a chain is known to have noted the cause of a failure that it returns.
     return cls._yes, cls._no if is_leaf or issubclass(cls, Chain) else _NEVER, is_leaf
