@@ -16,7 +16,7 @@
             <Loop queue="{waypoints}" value="{waypoint}">
               <Sequence>
                 <NavigateToPose name="go to the waypoint" goal="{waypoint}"/>
-                <Spin name="look around" spin_dist="3.14" is_recovery="false"/>
+                <Sleep name="keep watch" msec="1000"/>
               </Sequence>
             </Loop>
           </ReactiveSequence>
