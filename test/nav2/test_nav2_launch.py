@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -72,9 +73,9 @@ def launch(tmp_path):
     yield launch
     for process in started:
         process.send_signal(signal.SIGINT)
-        try:
+        with suppress(subprocess.TimeoutExpired):
             process.wait(30)
-        except subprocess.TimeoutExpired:
+        with suppress(ProcessLookupError):  # a launch that fails can leave its children behind
             os.killpg(process.pid, signal.SIGKILL)
 
 
