@@ -1,31 +1,20 @@
 """bt_navigator beside Nav2's C++ navigator: the same servers, tree, parameters and route."""
 
-import os
 import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
+from benchmarks.common import ROOT
+from benchmarks.rig import cpu_percent, resident_megabytes
+
+sys.path.insert(0, str(ROOT / "test"))  # the Nav2 stack is the tests' own
 
 ROUNDS = 2
 START, GOAL = (-6.0, 0.0), (6.0, 0.0)
 FOLLOWING, IDLING = 10.0, 3.0
 STARTS = 8
-
-
-def cpu_percent(pid, seconds):
-    """Measure a process's share of one core over an interval."""
-    clock = ~pid << 3 | 2  # Linux's CPU clock of that process, which counts ended threads too
-    began, used = time.monotonic(), time.clock_gettime(clock)
-    time.sleep(seconds)
-    return 100 * (time.clock_gettime(clock) - used) / (time.monotonic() - began)
-
-
-def megabytes(pid):
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 class Client:
@@ -78,7 +67,7 @@ def measure(stack, client, nav2s, figures):
     follow(", feedback on every tick", feedback_rate=1000)
     pid = follow("")
     note("CPU with no goal (% of a core)", cpu_percent(pid, IDLING))
-    note("Resident memory (MB)", megabytes(pid))
+    note("Resident memory (MB)", resident_megabytes(pid))
     for _ in range(STARTS):
         note("Goal to first motion (ms)", client.go())
         client.cancel()

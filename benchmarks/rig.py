@@ -56,17 +56,12 @@ def executor(body: str, parameters: Mapping[str, Any]) -> Iterator[subprocess.Po
             yield child
 
 
-def cpu_seconds(pid: int) -> float:
-    """Return the CPU time of all a process's threads, the middleware's included."""
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
-
-
 def cpu_percent(pid: int, seconds: float) -> float:
-    """Watch a process for a while, and return its share of one core."""
-    before, began = cpu_seconds(pid), time.monotonic()
+    """Watch a process for a while, and return its share of one core, all threads counted."""
+    clock = ~pid << 3 | 2  # Linux's CPU clock of that process
+    before, began = time.clock_gettime(clock), time.monotonic()
     time.sleep(seconds)
-    return 100 * (cpu_seconds(pid) - before) / (time.monotonic() - began)
+    return 100 * (time.clock_gettime(clock) - before) / (time.monotonic() - began)
 
 
 def resident_megabytes(pid: int) -> float:

@@ -58,6 +58,10 @@ class Chain(Control):
             cls.tick = FunctionType(Chain.tick.__code__.replace(), globals())  # type: ignore[method-assign]
 
     def tick(self) -> Status:  # noqa: C901 - a call here would cost as much as a leaf
+        child: Node
+        yes: object
+        no: object
+        passes: object
         link = untraced = self._plan
         while link is not None:
             ticker, passes, child, details, link = link

@@ -123,11 +123,16 @@ class Control(Node):
             return self._miscounted
         return self._tick_and_tidy
 
+    def _link(self) -> None:
+        if not type(self).__module__.startswith("bt_py."):
+            for child in self.children:  # ticked behind the engine's back, it would never be halted
+                child.tick = child.execute  # type: ignore[method-assign]
+
     def _miscounted(self) -> None:
         self.check_child_count(len(self.children))
 
     def _tick_and_tidy(self) -> Status:
-        status = self.tick()
+        status = type(self).tick(self)
         if status is FAILURE:
             self._find_cause()
         if status is not RUNNING:

@@ -17,6 +17,7 @@ from bt_py.loader.traits import (
 )
 
 _COUNTS = {"Repeat": "num_cycles", "RetryUntilSuccessful": "num_attempts"}
+_TRUE = ("true", "1")
 
 
 def _at(spec: NodeSpec) -> str:
@@ -41,6 +42,8 @@ class ShapeWarnings:
             self._restarts(spec)
         if spec.id in SEQUENCES:
             self._while_on_step(spec)
+        if spec.id == "TryCatch" and spec.attributes.get("catch_on_halt", "").lower() in _TRUE:
+            self._catch_on_halt(spec.children[-1])
         self._unreachable(spec)
         for child in spec.children:
             self.check(child, timed or limits_time(spec))
@@ -58,6 +61,15 @@ class ShapeWarnings:
                 spec,
                 f"it passes RUNNING through, so if {_at(action)} never ends the tree waits for"
                 ' ever; put a <Timeout msec="..."> between them',
+            )
+
+    def _catch_on_halt(self, catch: NodeSpec) -> None:
+        is_brake = catch.attributes.get("wait_for_cancels", "true").lower() not in _TRUE
+        if self._traits.always_runs(catch) and not is_brake:
+            self._report.warn(
+                catch,
+                "after a halt it is ticked once and halted, so it cannot finish; use a node that"
+                ' ends within a tick, or a RosService with wait_for_cancels="false"',
             )
 
     def _restarts(self, spec: NodeSpec) -> None:

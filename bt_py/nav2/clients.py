@@ -12,10 +12,10 @@ from bt_py.nav2.ports import option
 from bt_py.nav2.robot import robot
 from bt_py.nodes.navigation import Overruled
 from bt_py.ros.action import RosAction
+from bt_py.ros.options import SECONDS
 from bt_py.ros.protocol import Outcome
 from bt_py.ros.request import Request
 from bt_py.ros.service import RosService
-from bt_py.ros.settings import SECONDS
 
 _LEAST_WAIT = 5.0
 _PATIENCE = "seconds to wait for the server; by default 5, or Nav2's timeouts if they are longer"

@@ -10,8 +10,9 @@ from bt_py.nav2.geometry import distance
 from bt_py.nav2.ports import PATH, POSE, option
 from bt_py.nav2.robot import Located, odometry, transforms
 from bt_py.nav2.watching import GoalWatcher, Remembering
+from bt_py.ros.options import SECONDS
 from bt_py.ros.request import ros_host
-from bt_py.ros.settings import SECONDS, FeedSettings
+from bt_py.ros.settings import FeedSettings
 
 _HARD_BRAKING = -10.0
 _CHARGING = 1  # BatteryState.POWER_SUPPLY_STATUS_CHARGING

@@ -6,31 +6,32 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from bt_py.ros.settings import RATE, Settings, _names, _number, _parameter, _plain, _positive
+from bt_py.ros.options import RATE, name_list, number, parameter, plain, positive
+from bt_py.ros.settings import Settings
 
-_text = _plain(str)
-_not_negative = _number("0 or more", lambda value: 0 <= value < math.inf)
+_text = plain(str)
+_not_negative = number("0 or more", lambda value: 0 <= value < math.inf)
 
 
 def _whole(lowest: int) -> Any:
-    return _number(f"{lowest} or more milliseconds", lambda value: value >= lowest, int)
+    return number(f"{lowest} or more milliseconds", lambda value: value >= lowest, int)
 
 
 @dataclass
 class NodeSettings(Settings):
     """What Nav2's nodes read, in the navigator and in the executor alike."""
 
-    global_frame: str = _parameter("map", _text, "The frame that goals are kept in")
-    robot_base_frame: str = _parameter("base_link", _text, "The robot's own frame")
-    tf_max_age: float = _parameter(2.0, _positive, "Seconds after which a transform is no data")
-    odom_topic: str = _parameter("odom", _text, "The topic of nav_msgs/Odometry")
-    odom_max_age: float = _parameter(1.0, _positive, "Seconds after which odometry is no data")
-    goal_reached_tol: float = _parameter(0.25, _not_negative, "GoalReached's radius, in metres")
-    goal_updater_topic: str = _parameter("goal_update", _text, "GoalUpdater's topic")
-    default_server_timeout: int = _parameter(
+    global_frame: str = parameter("map", _text, "The frame that goals are kept in")
+    robot_base_frame: str = parameter("base_link", _text, "The robot's own frame")
+    tf_max_age: float = parameter(2.0, positive, "Seconds after which a transform is no data")
+    odom_topic: str = parameter("odom", _text, "The topic of nav_msgs/Odometry")
+    odom_max_age: float = parameter(1.0, positive, "Seconds after which odometry is no data")
+    goal_reached_tol: float = parameter(0.25, _not_negative, "GoalReached's radius, in metres")
+    goal_updater_topic: str = parameter("goal_update", _text, "GoalUpdater's topic")
+    default_server_timeout: int = parameter(
         20, _whole(0), "Milliseconds for a server to answer; it only ever lengthens the wait"
     )
-    wait_for_service_timeout: int = _parameter(
+    wait_for_service_timeout: int = parameter(
         1000, _whole(0), "Milliseconds to find a server; it only ever lengthens the wait"
     )
 
@@ -39,37 +40,37 @@ class NodeSettings(Settings):
 class NavigatorSettings(NodeSettings):
     """The parameters of `bt_navigator`."""
 
-    navigators: tuple[str, ...] = _parameter(
-        ("navigate_to_pose", "navigate_through_poses"), _names, "The actions to serve"
+    navigators: tuple[str, ...] = parameter(
+        ("navigate_to_pose", "navigate_through_poses"), name_list, "The actions to serve"
     )
-    default_nav_to_pose_bt_xml: str = _parameter("", _text, "A tree file; empty is Nav2's")
-    default_nav_through_poses_bt_xml: str = _parameter("", _text, "A tree file; empty is Nav2's")
-    always_reload_bt_xml: bool = _parameter(False, _plain(bool), "Read the tree for every goal")
-    bt_loop_duration: int = _parameter(10, _whole(1), "Milliseconds between ticks")
-    feedback_rate: float = _parameter(20.0, RATE, "The most feedback messages a second")
-    transform_tolerance: float = _parameter(
+    default_nav_to_pose_bt_xml: str = parameter("", _text, "A tree file; empty is Nav2's")
+    default_nav_through_poses_bt_xml: str = parameter("", _text, "A tree file; empty is Nav2's")
+    always_reload_bt_xml: bool = parameter(False, plain(bool), "Read the tree for every goal")
+    bt_loop_duration: int = parameter(10, _whole(1), "Milliseconds between ticks")
+    feedback_rate: float = parameter(20.0, RATE, "The most feedback messages a second")
+    transform_tolerance: float = parameter(
         0.1, _not_negative, "Seconds a goal waits for TF, if that is more than tf_max_age"
     )
-    error_code_names: tuple[str, ...] = _parameter(
+    error_code_names: tuple[str, ...] = parameter(
         ("follow_path_error_code", "compute_path_error_code"),
-        _names,
+        name_list,
         "The keys whose smallest non-zero value is the result's error code",
     )
-    goal_blackboard_id: str = _parameter("goal", _text, "The key of NavigateToPose's pose")
-    goals_blackboard_id: str = _parameter("goals", _text, "The key of NavigateThroughPoses' poses")
-    path_blackboard_id: str = _parameter("path", _text, "The key of the path, for feedback")
-    plugin_lib_names: tuple[str, ...] = _parameter(
-        (), _names, "C++ libraries, which are not loaded"
+    goal_blackboard_id: str = parameter("goal", _text, "The key of NavigateToPose's pose")
+    goals_blackboard_id: str = parameter("goals", _text, "The key of NavigateThroughPoses' poses")
+    path_blackboard_id: str = parameter("path", _text, "The key of the path, for feedback")
+    plugin_lib_names: tuple[str, ...] = parameter(
+        (), name_list, "C++ libraries, which are not loaded"
     )
-    action_server_result_timeout: float = _parameter(
+    action_server_result_timeout: float = parameter(
         900.0,
-        _number("seconds above 0", lambda value: 0 < value < 2**31),
+        number("seconds above 0", lambda value: 0 < value < 2**31),
         "Seconds to keep results",
     )
-    bond_heartbeat_period: float = _parameter(
-        0.1, _number("seconds", math.isfinite), "Seconds between heartbeats; 0 is no bond"
+    bond_heartbeat_period: float = parameter(
+        0.1, number("seconds", math.isfinite), "Seconds between heartbeats; 0 is no bond"
     )
-    autostart_node: bool = _parameter(False, _plain(bool), "Configure and activate by itself")
+    autostart_node: bool = parameter(False, plain(bool), "Configure and activate by itself")
 
     def refuse_near_miss(self, name: str) -> None:
         """Refuse nothing: a Nav2 parameter file may hold any name."""

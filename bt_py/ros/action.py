@@ -10,9 +10,9 @@ from bt_py.core.ports import Input
 from bt_py.core.status import RUNNING, Status
 from bt_py.ros.fields import FieldInputs, FieldOutputs, store
 from bt_py.ros.messages import load_interface
+from bt_py.ros.options import SECONDS, SECONDS_OR_OFF
 from bt_py.ros.protocol import Outcome, State
 from bt_py.ros.request import Request, explanation, known_at_load
-from bt_py.ros.settings import SECONDS, SECONDS_OR_OFF
 
 if TYPE_CHECKING:
     from bt_py.ros.channels import ActionChannel, SentGoal

@@ -64,6 +64,8 @@ class Loop(SingleThreadedExecutor):
         self._alarm = GuardCondition(None, None, context=node.context)
         self._entities: tuple[list[Any], ...] = ()
         self._wait_set: Any = None
+        self._additions: list[tuple[Callable[[Any], object], Any]] = []
+        self._turns_owed = 0
         self.add_node(node)
 
     def timer(self, period: float, callback: Callback, clock: Clock = STEADY) -> Timer:
@@ -88,7 +90,7 @@ class Loop(SingleThreadedExecutor):
         for timer in self.timers:
             if not timer.clock.simulated:  # a simulated clock moves only when a message wakes us
                 timeout = min(timeout, timer.due - timer.clock.now())
-        self._serve(0.0 if self._soon or timeout < 0 else timeout)
+        self._serve(0.0 if self._soon or self._turns_owed or timeout < 0 else timeout)
         for timer in list(self.timers):
             late = timer.clock.now() - timer.due
             if late >= 0 and timer in self.timers:
@@ -125,10 +127,11 @@ class Loop(SingleThreadedExecutor):
                     deliver(entity)
                 else:
                     ordinary = True
-        if ordinary:
+        # Twice, since a wait of its own can use up the wake-up for a task that it has yet to run.
+        self._turns_owed = 2 if ordinary else self._turns_owed
+        if self._turns_owed:
+            self._turns_owed -= 1
             self.spin_once(0)
-            if getattr(self, "_ready_tasks", None):  # its wait used up the call for these
-                self.wake()
 
     def _wait(self, timeout: float) -> Any:
         node = self._node

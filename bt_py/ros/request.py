@@ -67,7 +67,7 @@ class Request(StatefulAction):
         return self._tick_and_let_go
 
     def _tick_and_let_go(self) -> Status:
-        status = self.tick()
+        status = type(self).tick(self)
         if status is not RUNNING:
             self._let_go()
         return status
@@ -117,7 +117,10 @@ class Request(StatefulAction):
                 self._held_since = None
                 self._send(message)
 
-        goals.offers[self] = send
+        if waits:
+            goals.offers[self] = send
+        else:  # a brake must go out even from a node that is halted straight afterwards
+            send()
         return RUNNING
 
     def _keep(self, reply: Any) -> None:

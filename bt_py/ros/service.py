@@ -10,8 +10,8 @@ from bt_py.core.ports import Input
 from bt_py.core.status import RUNNING, Status
 from bt_py.ros.fields import FieldInputs, FieldOutputs
 from bt_py.ros.messages import load_interface
+from bt_py.ros.options import SECONDS
 from bt_py.ros.request import Request, known_at_load
-from bt_py.ros.settings import SECONDS
 
 if TYPE_CHECKING:
     from bt_py.ros.channels import ServiceChannel

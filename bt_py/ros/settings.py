@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -12,48 +12,18 @@ from bt_py.core.blackboard import MISSING, Blackboard
 from bt_py.core.clock import Clock
 from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.core.feed import Feed
-from bt_py.core.values import PortType, at_least, port_type, refusal
-
-Convert = Callable[[Any], Any]
-
-
-def _plain(kind: type) -> Convert:
-    return lambda value: port_type(kind).convert(value, {})
-
-
-def _number(wanted: str, holds: Callable[[float], bool], kind: type = float) -> Convert:
-    def convert(value: Any) -> Any:
-        number = _plain(kind)(math.inf if value == ".inf" else value)
-        if isinstance(value, bool) or not holds(number):
-            raise refusal(value, wanted)
-        return number
-
-    return convert
-
-
-def _choice(*choices: str) -> Convert:
-    def convert(value: Any) -> str:
-        if str(value).lower() not in choices:
-            raise refusal(value, f"one of {', '.join(choices)}")
-        return str(value).lower()
-
-    return convert
-
-
-def _names(value: Any) -> tuple[str, ...]:
-    names = value.split(",") if isinstance(value, str) else value
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise refusal(value, "a list of names")
-    return tuple(name.strip() for name in names if name.strip())
-
-
-_positive = _number("seconds above 0", lambda value: value > 0)
-_port = _number("a port number", lambda value: 0 <= value < 65535, int)
-_qos = _choice("auto", "reliable", "best_effort", "sensor_data", "latched", "transient_local")
-SECONDS: PortType[float] = PortType("float", lambda value, _: _positive(value))
-SECONDS_OR_OFF = at_least(0, float)
-QOS: PortType[str] = PortType("str", lambda value, _: _qos(value))
-RATE = _number("a rate above 0 and at most 1000 Hz", lambda value: 0 < value <= 1000)
+from bt_py.ros.options import (
+    RATE,
+    Convert,
+    choice,
+    name_list,
+    number,
+    parameter,
+    plain,
+    port_number,
+    positive,
+    qos_name,
+)
 
 
 class FeedSettings(NamedTuple):
@@ -69,37 +39,32 @@ class FeedSettings(NamedTuple):
 
 
 _FEED: dict[str, Convert] = {
-    "topic": _plain(str),
-    "type": _plain(str),
-    "max_age": _positive,
-    "field": _plain(str),
+    "topic": plain(str),
+    "type": plain(str),
+    "max_age": positive,
+    "field": plain(str),
     "if_stale": lambda value: value,
-    "qos": _qos,
-    "wake": _plain(bool),
+    "qos": qos_name,
+    "wake": plain(bool),
 }
-
-
-def _parameter(default: Any, convert: Convert, about: str, live: bool = False) -> Any:
-    metadata = {"convert": convert, "about": about, "live": live}
-    return field(default=default, metadata=metadata)
 
 
 @dataclass
 class Settings:
     """What every node that runs trees takes. Only `live` parameters change once configured."""
 
-    plugins: tuple[str, ...] = _parameter(
-        (), _names, "Python modules or .py files with node classes"
+    plugins: tuple[str, ...] = parameter(
+        (), name_list, "Python modules or .py files with node classes"
     )
-    cancel_timeout: float = _parameter(
-        2.0, _positive, "Seconds a cancelled goal may take to end", live=True
+    cancel_timeout: float = parameter(
+        2.0, positive, "Seconds a cancelled goal may take to end", live=True
     )
-    viewer: bool = _parameter(False, _plain(bool), "Serve the web viewer")
-    viewer_port: int = _parameter(0, _port, "The viewer's port; 0 is any free one")
-    monitor_host: str = _parameter("127.0.0.1", _plain(str), "The address that monitors listen on")
-    record_dir: str = _parameter("", _plain(str), "A folder in which to record each run")
-    record_max_mb: float = _parameter(
-        100.0, _number("1 or more", lambda value: 1 <= value < math.inf), "A recording's size limit"
+    viewer: bool = parameter(False, plain(bool), "Serve the web viewer")
+    viewer_port: int = parameter(0, port_number, "The viewer's port; 0 is any free one")
+    monitor_host: str = parameter("127.0.0.1", plain(str), "The address that monitors listen on")
+    record_dir: str = parameter("", plain(str), "A folder in which to record each run")
+    record_max_mb: float = parameter(
+        100.0, number("1 or more", lambda value: 1 <= value < math.inf), "A recording's size limit"
     )
     blackboard: dict[str, Any] = field(default_factory=dict)
     topics: dict[str, FeedSettings] = field(default_factory=dict)
@@ -171,24 +136,24 @@ def _feed_option(key: str, option: str, value: Any) -> Any:
 class ExecutorSettings(Settings):
     """The parameters of `bt_executor`."""
 
-    tree_file: str = _parameter("", _plain(str), "The tree; read again by ~/reload", live=True)
-    main_tree: str = _parameter("", _plain(str), "Which of the file's trees to run", live=True)
-    tick_rate: float = _parameter(20.0, RATE, "Ticks a second, at most 1000", live=True)
-    autostart: bool = _parameter(True, _plain(bool), "Configure, activate and start by itself")
-    on_finish: str = _parameter(
-        "hold", _choice("hold", "repeat", "exit"), "hold, repeat or exit", live=True
+    tree_file: str = parameter("", plain(str), "The tree; read again by ~/reload", live=True)
+    main_tree: str = parameter("", plain(str), "Which of the file's trees to run", live=True)
+    tick_rate: float = parameter(20.0, RATE, "Ticks a second, at most 1000", live=True)
+    autostart: bool = parameter(True, plain(bool), "Configure, activate and start by itself")
+    on_finish: str = parameter(
+        "hold", choice("hold", "repeat", "exit"), "hold, repeat or exit", live=True
     )
-    startup_timeout: float = _parameter(
+    startup_timeout: float = parameter(
         5.0,
-        _number("0 or more seconds", lambda value: value >= 0),
+        number("0 or more seconds", lambda value: value >= 0),
         "Seconds the first tick waits for feeds and servers",
         live=True,
     )
-    wait_for_nodes: tuple[str, ...] = _parameter(
-        (), _names, "Lifecycle nodes that must be active first"
+    wait_for_nodes: tuple[str, ...] = parameter(
+        (), name_list, "Lifecycle nodes that must be active first"
     )
-    groot: bool = _parameter(False, _plain(bool), "Serve Groot2's monitoring protocol")
-    groot_port: int = _parameter(1667, _port, "The port for Groot2")
+    groot: bool = parameter(False, plain(bool), "Serve Groot2's monitoring protocol")
+    groot_port: int = parameter(1667, port_number, "The port for Groot2")
 
 
 def _flatten(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -219,10 +184,10 @@ def read_parameters(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
         raise TreeError(" ".join(str(error).split()), str(path)) from None
     nodes: dict[str, dict[str, Any]] = {}
     for name, value in _flatten(document if isinstance(document, Mapping) else {}):
-        node, found, parameter = name.partition(".ros__parameters.")
+        node, found, key = name.partition(".ros__parameters.")
         if not found:
             raise TreeError(f"'{name}' is not under <node name>: ros__parameters:", str(path))
-        nodes.setdefault(node.replace(".", "/"), {})[parameter] = value
+        nodes.setdefault(node.replace(".", "/"), {})[key] = value
     if not nodes:
         raise TreeError("it has no parameters under <node name>: ros__parameters:", str(path))
     return nodes

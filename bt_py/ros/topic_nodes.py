@@ -8,8 +8,9 @@ from bt_py.core.ports import Input
 from bt_py.core.status import SUCCESS, Status
 from bt_py.ros.fields import FieldInputs, MessageScript
 from bt_py.ros.messages import load_interface
+from bt_py.ros.options import QOS, SECONDS
 from bt_py.ros.request import known_at_load, ros_host
-from bt_py.ros.settings import QOS, SECONDS, FeedSettings
+from bt_py.ros.settings import FeedSettings
 
 
 class RosPublish(SyncAction):

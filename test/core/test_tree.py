@@ -200,3 +200,13 @@ def test_init_cannot_overwrite_the_engines_attributes_or_hide_a_port():
     run = Scripted('<Linked where="{k}"/>', Linked)
     run.blackboard["k"] = "here"
     assert run.tree.root.where == "here"
+
+
+def test_a_custom_control_that_calls_tick_on_its_child_still_gets_it_halted():
+    class Passes(Control):
+        def tick(self):
+            return self.children[0].tick()
+
+    run = Scripted('<Passes><Timeout msec="9"><Act name="a"/></Timeout></Passes>', Passes, a="R")
+    assert (run.tick(), run.tick()) == ("RUNNING a:start=R", "RUNNING a:running=R")
+    assert run.halt() == "a:halt"

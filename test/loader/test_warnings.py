@@ -32,6 +32,7 @@ def under(*tags, body):
         (under("Sequence", body="<AlwaysFailure/><Drive/>"), "never succeeds"),
         (under("Sequence", body=under('Repeat num_cycles="-1"', body=TEST) + TEST), "never run"),
         (under("Sequence", body=under("KeepRunningUntilFailure", body=TEST) + TEST), "never run"),
+        (under('TryCatch catch_on_halt="true"', body="<Drive/><Drive/>"), "cannot finish"),
         (under('Repeat num_cycles="0"', body=TEST), "num_cycles is 0"),
         (under('Switch2 variable="{v}" case_1="a" case_2="a"', body=TEST * 3), "repeats case_1"),
     ],

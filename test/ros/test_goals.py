@@ -274,3 +274,17 @@ def test_an_action_name_is_remapped(world):
     server = world.server("elsewhere")
     world.run(job(), arguments=["-r", "job:=elsewhere"])
     assert world.until(lambda: 1 in server.running)
+
+
+def test_an_exempt_service_call_goes_out_from_a_catch_on_halt(world):
+    server = world.server()
+    world.node.create_service(
+        Trigger, "brake", lambda _, reply: server.log.append("brake") or reply
+    )
+    world.run(
+        f'<TryCatch catch_on_halt="true">{job()}<RosService service_name="brake"'
+        ' type="std_srvs/srv/Trigger" wait_for_cancels="false"/></TryCatch>'
+    )
+    world.until(lambda: 1 in server.running)
+    assert world.command("stop").success
+    assert world.until(lambda: {"brake", "canceled 1"} <= set(server.log))

@@ -25,10 +25,10 @@ def test_it_loads_without_a_warning(patrol):
 
 def test_it_goes_round_the_waypoints(patrol):
     patrol.script("NavigateToPose", SUCCESS)
-    patrol.script("Spin", SUCCESS)
-    assert patrol.run(2) is RUNNING
-    places = [sent["goal"].pose.position.x for sent in patrol.sent("go to the waypoint")]
-    assert places[:4] == [0.55, 1.8, -0.55, 0.55]
+    assert patrol.run(5) is RUNNING
+    places = [sent["goal"].pose.position for sent in patrol.sent("go to the waypoint")]
+    expected = [(0.55, -0.55), (0.55, 0.55), (-0.55, 0.55), (0.55, -0.55)]
+    assert [(each.x, each.y) for each in places[:4]] == expected
     assert not patrol.started("go to the dock")
 
 
