@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.common import ROOT
+from benchmarks.common import ROOT, table
 from benchmarks.rig import cpu_percent, resident_megabytes
 
 sys.path.insert(0, str(ROOT / "test"))  # the Nav2 stack is the tests' own
@@ -86,10 +86,12 @@ def main():
         client = Client(stack)
         for nav2s in (True, False) * ROUNDS:
             measure(stack, client, nav2s, figures)
-    print("| Median | bt_py | Nav2 (C++) | Ratio |\n|---|---:|---:|---:|")
-    for name, samples in figures.items():
-        ours, theirs = (statistics.median(samples[nav2s]) for nav2s in (False, True))
-        print(f"| {name} | {ours:.1f} | {theirs:.1f} | {ours / theirs:.2f} |")
+    medians = {
+        name: [statistics.median(samples[nav2s]) for nav2s in (False, True)]
+        for name, samples in figures.items()
+    }
+    rows = [[name, ours, theirs, ours / theirs] for name, (ours, theirs) in medians.items()]
+    table("The navigator", ["Median", "bt_py", "Nav2 (C++)", "Ratio"], rows)
 
 
 if __name__ == "__main__":

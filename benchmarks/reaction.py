@@ -97,8 +97,10 @@ def main() -> None:
         estop = {"topic": "estop", "type": "std_msgs/Bool", "field": "data", "max_age": 60}
         with rig.executor(
             TREE, {"on_finish": "repeat", "topics": {"estop": estop | {"wake": wake}}}
-        ):
+        ) as executor:
             cancels, goals = zip(*(robot.trial(rng) for _ in range(TRIALS)), strict=True)
+            executor.terminate()
+            robot.until(lambda executor=executor: executor.poll() is not None)
         node.destroy_node()
         measured = {
             f"Guard published to cancel received, {'`wake`' if wake else 'polled'}": cancels

@@ -58,10 +58,6 @@ class Chain(Control):
             cls.tick = FunctionType(Chain.tick.__code__.replace(), globals())  # type: ignore[method-assign]
 
     def tick(self) -> Status:  # noqa: C901 - a call here would cost as much as a leaf
-        child: Node
-        yes: object
-        no: object
-        passes: object
         link = untraced = self._plan
         while link is not None:
             ticker, passes, child, details, link = link
@@ -88,7 +84,7 @@ class Chain(Control):
                         self.context.trace.append((untraced[2], child, None))
                     untraced = link
                 if result is RUNNING and child._last_status is RUNNING and not self._busy:
-                    return RUNNING
+                    return RUNNING  # type: ignore[no-any-return]
                 ending = self._heed(child, result, link)
                 if ending is None:
                     continue

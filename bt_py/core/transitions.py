@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -32,6 +33,14 @@ A tick that went just as the one before passes the very same tuple, so `is` can 
 """
 
 
+_make: Callable[[tuple[Any, ...]], Transition] = partial(
+    tuple.__new__, Transition
+)  # no Python call
+_UID, _FAILURE = attrgetter("uid"), attrgetter("failure")
+_Groups = list[tuple[int, list[Transition]]]
+"""Transitions in order, in groups that each have the uid of a node that they belong with."""
+
+
 class Stream:
     """Collects the engine's raw trace and hands it to the listeners."""
 
@@ -52,40 +61,42 @@ class Stream:
 
 
 def _expand(trace: list[Any]) -> tuple[Transition, ...]:
-    transitions: list[Transition] = []
+    groups: _Groups = []
     for record in trace:
         if len(record) == 3:
-            _insert_run(transitions, *record)
+            groups.append((record[0].uid, _merge_run(groups, *record)))
         else:
-            transitions.append(Transition._make(record))
-    return tuple(transitions)
+            groups.append((record[0].uid, [_make(record)]))
+    return tuple([each for _, group in groups for each in group])
 
 
-def _insert_run(
-    transitions: list[Transition], first: Node, stop: Node | None, ending: Status | None
-) -> None:
-    """Add the children that a chain dealt with in passing, each after its own descendants.
+def _merge_run(
+    groups: _Groups, first: Node, stop: Node | None, ending: Status | None
+) -> list[Transition]:
+    """List the children that a chain dealt with in passing, each after its own descendants.
 
     Those from `first` up to `stop` let it go on. `stop` is included if it gave an `ending`.
     """
     chain = first.parent
     assert isinstance(chain, Chain)
-    start = len(transitions)
-    while start and first.uid <= transitions[start - 1].node.uid <= chain._last_uid:
-        start -= 1
-    inner = transitions[start:][::-1]
-    del transitions[start:]
+    inner, merged = [], []
+    while groups and first.uid <= groups[-1][0] <= chain._last_uid:
+        inner.append(groups.pop())
     siblings = chain.children
-    for index in range(bisect_left(siblings, first.uid, key=attrgetter("uid")), len(siblings)):
+    for index in range(bisect_left(siblings, first.uid, key=_UID), len(siblings)):
         node = siblings[index]
         status = ending if node is stop else chain.proceed_on
         if status is None:
             break
-        failure = node._plain_failure
-        while inner and inner[-1].node.uid <= node._last_uid:
-            transitions.append(inner.pop())
-            failure = transitions[-1].failure or failure
-        transitions.append(Transition(node, IDLE, status, failure if status is FAILURE else None))
+        while inner and inner[-1][0] <= node._last_uid:
+            merged += inner.pop()[1]
+        failure = None
+        if status is FAILURE:  # a chain's is that of the last node below it to fail
+            below = filter(None, map(_FAILURE, reversed(merged))) if node.children else iter(())
+            failure = next(below, node._plain_failure)
+        merged.append(_make((node, IDLE, status, failure)))
         if node is stop:
             break
-    transitions.extend(reversed(inner))
+    while inner:
+        merged += inner.pop()[1]
+    return merged

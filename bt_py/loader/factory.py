@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from enum import Enum
 from types import MappingProxyType
 
@@ -23,6 +25,18 @@ from bt_py.loader.problems import Problem, Report
 from bt_py.nodes import BUILT_IN
 
 FilePath = str | os.PathLike[str]
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Hold off the garbage collector, whose passes over a growing tree would double its cost."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 class Factory:
@@ -152,6 +166,7 @@ class Factory:
         catalog = Catalog(self._classes, self._enums, assumed, allow_unknown)
         return _check(TEXT, xml, main_tree, blackboard, catalog, models)
 
+    @_without_collections()
     def _build(
         self,
         file: str,
@@ -173,6 +188,7 @@ class Factory:
         return Tree(build(linker.roots[main], catalog.classes, context, board, substitute), main)
 
 
+@_without_collections()
 def _check(
     file: str,
     text: str | None,
