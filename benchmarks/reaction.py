@@ -16,7 +16,7 @@ from benchmarks import rig
 from benchmarks.common import percentile, table
 from bt_py.ros.loop import Loop
 
-TRIALS = 200
+TRIALS = 500
 TREE = (
     '<ReactiveSequence><ScriptCondition code="!estop"/><Sequence>'
     + '<RosAction action_name="job" type="test_msgs/action/Fibonacci"/>' * 2
