@@ -22,6 +22,10 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>unique_identifier_msgs</exec_depend>
 
+  <!-- For the demo robot. -->
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>test_msgs</exec_depend>
+
   <exec_depend>python3-lark-parser</exec_depend>
   <exec_depend>python3-msgpack</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
@@ -34,8 +38,6 @@
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-pytest-timeout</test_depend>
-  <test_depend>sensor_msgs</test_depend>
-  <test_depend>test_msgs</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -1,0 +1,30 @@
+"""The monitors on the real executor."""
+
+import json
+import re
+from contextlib import closing
+
+from std_msgs.msg import Float32
+
+from bt_py.monitor.replay import Replay
+from support.monitoring import get
+from support.processes import executor
+from support.world import feed, job
+
+
+def test_the_page_shows_the_run_and_a_kill_leaves_its_recording(world):
+    server, runs = world.server(), world.folder / "runs"
+    world.stream(world.publisher(Float32, "battery"), Float32(data=0.625))
+    tree = f'<Fallback><ScriptCondition code="battery > 0.9"/>{job()}</Fallback>'
+    process = executor(world, tree, viewer=True, record_dir=runs, **feed("battery", "Float32", 90))
+    world.until(lambda: 1 in server.running)
+    url = re.search(r"viewer: (\S+)", process.output)[1]
+    shown = ["ACTIVE", "0.625", "'battery > 0.9' is false"]
+    world.until(lambda: all(each in json.dumps(get(url, "/state")) for each in shown))
+    world.until(lambda: any(b"ACTIVE" in path.read_bytes() for path in runs.iterdir()))
+    process.close()
+
+    (recording,) = runs.iterdir()
+    with closing(Replay(recording)) as replay:
+        last = json.loads(replay.state_json({"step": "999999"}))
+    assert all(each in json.dumps(last) for each in shown)
