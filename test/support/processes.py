@@ -6,6 +6,12 @@ import subprocess
 import sys
 
 
+def _heed_signals():
+    """Undo what `nohup` or `&` has done to the test run, which a child would inherit."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Process:
     """A child in a process group of its own, with its output in a file."""
 
@@ -20,7 +26,7 @@ class Process:
                 stdin=subprocess.DEVNULL,
                 env=env,
                 start_new_session=True,
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                preexec_fn=_heed_signals,
             )
         world.processes.append(self)
 
