@@ -112,14 +112,15 @@ def test_a_latched_value_lasts_as_long_as_its_publisher(world):
 
 
 def test_an_old_latched_message_does_not_replace_a_newer_value(world):
-    live = world.publisher(Int32, "level")
     robot = world.run(FOREVER, feed("level", "Int32", PATIENCE))
+    live = world.publisher(Int32, "level")
     latched = world.publisher(Int32, "level", LATCHED)
-    latched.publish(Int32(data=1))
-    robots, world.robots = world.robots, []  # the executor must not look yet
-    matched(world, live)
-    while value(robot) != 2:
-        live.publish(Int32(data=2))
+    robots, world.robots = world.robots, []  # the executor must not find it yet
+    for number, publisher in enumerate((latched, live), 1):
+        world.until(lambda publisher=publisher: publisher.get_subscription_count() == 2)
+        publisher.publish(Int32(data=number))
+        publisher.wait_for_all_acked()
+        world.until(lambda number=number: value(robot) == number)
     world.robots = robots
     inbox = robot.tree.blackboard.feeds["level"]._inbox
     world.until(lambda: any(qos.latched for qos in inbox.subscriptions))
