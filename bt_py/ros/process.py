@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 EXIT_GRACE = 4.0
 """Seconds that goals get to end at exit. `ros2 launch` escalates at 5."""
 _STUCK = 0.5
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class _Signals:
@@ -39,30 +40,36 @@ class _Signals:
     def serve(self, node: TreeNode[Any]) -> None:
         """End the loop's wait on a signal, since Python runs no handler during it."""
         self._node = node
+        main_thread = threading.get_ident()
         source, sink = os.pipe()
         os.set_blocking(sink, False)
         signal.set_wakeup_fd(sink, warn_on_full_buffer=False)
 
         def relay() -> None:
-            while os.read(source, 1) and self._node is not None:
+            while (number := os.read(source, 1)[0]) not in _STOP_SIGNALS:
+                pass
+            if self._node is not None:
                 node.ros.loop.call_from_thread(lambda: None)
+            # Only a signal to the main thread itself ends a blocking call in a node that is stuck.
+            while self._node is not None:
+                signal.pthread_kill(main_thread, number)
+                time.sleep(_STUCK / 2)
 
         threading.Thread(target=relay, name="signals", daemon=True).start()
 
     def retire(self) -> None:
         """Let the process end undisturbed."""
         self._node = None
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
 
     def _on_signal(self, *_: object) -> None:
         if self.received_at is None:
             self.received_at = time.monotonic()
-            signal.signal(signal.SIGALRM, self._on_alarm)
-            signal.setitimer(signal.ITIMER_REAL, _STUCK / 2, _STUCK / 2)
+        elif time.monotonic() - self.received_at > _STUCK:
+            self._interrupt()
 
-    def _on_alarm(self, *_: object) -> None:
+    def _interrupt(self) -> None:
         """Break into a node that is stuck, so that it cannot keep the cancels from going out."""
         since = self._node and self._node.runner.busy_since
         if self._node and since and time.monotonic() - since > _STUCK:
