@@ -40,6 +40,13 @@ def choice(*choices: str) -> Convert:
     return convert
 
 
+def name_text(value: Any) -> str:
+    """Accept a name, but not the boolean that ROS has made of one."""
+    if isinstance(value, bool):
+        raise ValueError("ROS reads a bare y, n, yes, no, on or off as a boolean; put it in quotes")
+    return str(plain(str)(value))
+
+
 def name_list(value: Any) -> tuple[str, ...]:
     """Accept a list of names, or one text with commas between them."""
     names = value.split(",") if isinstance(value, str) else value

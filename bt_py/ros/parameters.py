@@ -40,7 +40,8 @@ class ParameterNode(LifecycleNode, Generic[S]):
     def _declare(self) -> None:
         """Declare our parameters with dynamic types, so that `20` will do for `20.0`."""
         given = {name: each.value for name, each in self._parameter_overrides.items()}
-        given = {name: value for name, value in given.items() if value is not None}
+        # rcl leaves an empty list without a value, since it cannot tell its type.
+        given = {name: [] if value is None else value for name, value in given.items()}
         foreign = self.settings.load(given)
         for name in foreign:
             self.settings.refuse_near_miss(name)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from bt_py.ros.options import (
     Convert,
     choice,
     name_list,
+    name_text,
     number,
     parameter,
     plain,
@@ -39,10 +39,10 @@ class FeedSettings(NamedTuple):
 
 
 _FEED: dict[str, Convert] = {
-    "topic": plain(str),
+    "topic": name_text,
     "type": plain(str),
     "max_age": positive,
-    "field": plain(str),
+    "field": name_text,
     "if_stale": lambda value: value,
     "qos": qos_name,
     "wake": plain(bool),
@@ -137,7 +137,7 @@ class ExecutorSettings(Settings):
     """The parameters of `bt_executor`."""
 
     tree_file: str = parameter("", plain(str), "The tree; read again by ~/reload", live=True)
-    main_tree: str = parameter("", plain(str), "Which of the file's trees to run", live=True)
+    main_tree: str = parameter("", name_text, "Which of the file's trees to run", live=True)
     tick_rate: float = parameter(20.0, RATE, "Ticks a second, at most 1000", live=True)
     autostart: bool = parameter(True, plain(bool), "Configure, activate and start by itself")
     on_finish: str = parameter(
@@ -154,55 +154,3 @@ class ExecutorSettings(Settings):
     )
     groot: bool = parameter(False, plain(bool), "Serve Groot2's monitoring protocol")
     groot_port: int = parameter(1667, port_number, "The port for Groot2")
-
-
-def _flatten(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in tree.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
-def read_parameters(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
-    """Read a ROS parameter file: each node's parameters by dotted name, under its own name."""
-    import yaml
-
-    class Loader(yaml.SafeLoader):
-        def compose_node(self, parent: Any, index: Any) -> Any:
-            if self.check_event(yaml.AliasEvent):
-                raise yaml.YAMLError("ROS does not read YAML aliases")
-            return super().compose_node(parent, index)
-
-        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            return {str(key.value): self.construct_object(value) for key, value in node.value}
-
-    try:
-        with open(path, "rb") as file:
-            document = yaml.load(file, Loader)
-    except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
-        raise TreeError(" ".join(str(error).split()), str(path)) from None
-    nodes: dict[str, dict[str, Any]] = {}
-    for name, value in _flatten(document if isinstance(document, Mapping) else {}):
-        node, found, key = name.partition(".ros__parameters.")
-        if not found:
-            raise TreeError(f"'{name}' is not under <node name>: ros__parameters:", str(path))
-        nodes.setdefault(node.replace(".", "/"), {})[key] = value
-    if not nodes:
-        raise TreeError("it has no parameters under <node name>: ros__parameters:", str(path))
-    return nodes
-
-
-def read_params_file(path: str | os.PathLike[str]) -> ExecutorSettings:
-    """Read the settings that a parameter file gives to a node that runs trees."""
-    nodes = read_parameters(path)
-    names = ("*", "**", "bt_executor", "bt_navigator")
-    ours = [each for name, each in nodes.items() if name.rpartition("/")[2] in names]
-    settings = ExecutorSettings()
-    try:
-        parameters = {key: value for each in ours or nodes.values() for key, value in each.items()}
-        for name in settings.load(parameters):
-            settings.refuse_near_miss(name)
-    except TreeError as error:
-        raise TreeError(error.message, str(path)) from None
-    return settings

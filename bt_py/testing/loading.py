@@ -13,7 +13,8 @@ from bt_py.core.context import NodeSpec
 from bt_py.core.errors import TreeError
 from bt_py.core.node import Node
 from bt_py.loader.factory import Factory, FilePath
-from bt_py.ros.settings import ExecutorSettings, read_params_file
+from bt_py.ros.params_file import read_params_file
+from bt_py.ros.settings import ExecutorSettings
 from bt_py.testing.harness import Harness
 from bt_py.testing.host import Host
 from bt_py.testing.selection import names_of, refuse

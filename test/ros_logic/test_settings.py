@@ -5,7 +5,8 @@ import math
 import pytest
 
 from bt_py import TreeError
-from bt_py.ros.settings import FeedSettings, read_params_file
+from bt_py.ros.params_file import read_params_file
+from bt_py.ros.settings import FeedSettings
 
 CLEAN = """\
 /**/bt_executor:
@@ -53,9 +54,13 @@ def test_a_file_as_people_write_it(tmp_path, text):
         ("速度", "estop", "fed by a topic"),
         ("ros__parameters", "ros_parameters", "not under"),
         ("{速度: 0.5}", "{a: &x 1, b: *x}", "aliases"),
+        ("wake: true", "field: y", "topics.estop.field.*put it in quotes"),
+        ("0.5", "[1, 2.5]", "速度.*one type in a list, but it has 1 and 2.5"),
+        ("0.5", "[[1, 2]]", "速度.*inside a list"),
+        (" 20.0", "", "tick_rate.*no value"),
         ("    autostart", "\tautostart", "line 4"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, old, new, message):
-    with pytest.raises(TreeError, match=f"params.yaml: .*{message}"):
+    with pytest.raises(TreeError, match=f"params.yaml:.*{message}"):
         read(tmp_path, CLEAN.replace(old, new))
