@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ from bt_py.core.long_actions import wait_for_halted_threads
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
 from bt_py.core.values import parse_number, read_untyped
-from bt_py.loader.problems import printable
+from bt_py.loader.problems import Rejected, printable
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
@@ -67,15 +68,17 @@ def run(options: argparse.Namespace) -> int:
     """Check the tree, run it, and print how it ended."""
     factory, blackboard = make_factory(options.plugin), Blackboard()
     blackboard.update(options.set)
-    problems = factory.check_file(options.file, main_tree=options.main_tree, blackboard=blackboard)
-    for problem in problems:
-        print(problem, file=sys.stderr)
-    if any(problem.severity == "error" for problem in problems):
-        named = {problem.message.split()[0].rstrip(":") for problem in problems}
+    complain = partial(print, file=sys.stderr)
+    try:
+        tree = factory.from_file(
+            options.file, main_tree=options.main_tree, blackboard=blackboard, warn=complain
+        )
+    except Rejected as error:
+        complain(*error.problems, sep="\n")
+        named = {problem.message.split()[0].rstrip(":") for problem in error.problems}
         if names := sorted(named & robot_nodes().keys() - factory.node_classes.keys()):
-            print(f"bt_py: {', '.join(names)}: ROS nodes run in bt_executor", file=sys.stderr)
+            complain(f"bt_py: {', '.join(names)}: ROS nodes run in bt_executor")
         return 2
-    tree = factory.from_file(options.file, main_tree=options.main_tree, blackboard=blackboard)
     status = _tick_to_end(tree, 1 / options.tick_rate)
     if isinstance(status, signal.Signals):
         print(f"halted by {status.name}")

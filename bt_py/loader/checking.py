@@ -43,19 +43,20 @@ def check(
         if catalog.allow_unknown:
             catalog.forget_namesakes(linker.specs, library.formats)
         NodeChecks(catalog, report, thorough=True).check(linker.specs)
-        _check_trees(linker, main, blackboard, catalog, report)
+        check_trees(linker, main, blackboard, catalog, report)
     except TreeError as error:
         report.caught(error)
     return report.problems()
 
 
-def _check_trees(
+def check_trees(
     linker: Linker,
     main: str | None,
     blackboard: Blackboard | None,
     catalog: Catalog,
     report: Report,
 ) -> None:
+    """Report what shows only in a whole tree: its shape, its keys and its use of feeds."""
     traits = Traits(linker.specs, catalog)
     shapes = ShapeWarnings(traits, report)
     tops = [name for name in linker.roots if name == main or name not in linker.called]

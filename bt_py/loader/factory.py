@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import Enum
 from types import MappingProxyType
@@ -25,6 +25,7 @@ from bt_py.loader.problems import Problem, Report
 from bt_py.nodes import BUILT_IN
 
 FilePath = str | os.PathLike[str]
+Warn = Callable[[Problem], object]
 
 
 @contextmanager
@@ -110,14 +111,16 @@ class Factory:
         blackboard: Blackboard | None = None,
         host: object = None,
         substitute: Substitute | None = None,
+        warn: Warn | None = None,
     ) -> Tree:
         """Build a file's main tree, or raise TreeError.
 
         `blackboard` becomes the root blackboard, and `host` the nodes' `context.host`.
         `substitute(spec, cls)` returns the class to build each node from.
+        With `warn`, the file must pass `check_file`'s checks, and `warn` is given each warning.
         """
         context = Context(clock, dict(self._enums), host)
-        return self._build(os.fspath(path), None, main_tree, context, blackboard, substitute)
+        return self._build(os.fspath(path), None, main_tree, context, blackboard, substitute, warn)
 
     def from_text(
         self,
@@ -128,10 +131,19 @@ class Factory:
         blackboard: Blackboard | None = None,
         host: object = None,
         substitute: Substitute | None = None,
+        warn: Warn | None = None,
     ) -> Tree:
         """Do as `from_file` does, for XML in a string. Includes start from the current folder."""
         context = Context(clock, dict(self._enums), host)
-        return self._build(TEXT, xml, main_tree, context, blackboard, substitute)
+        return self._build(TEXT, xml, main_tree, context, blackboard, substitute, warn)
+
+    def from_tree(
+        self, tree: Tree, *, clock: Clock | None, blackboard: Blackboard, host: object
+    ) -> Tree:
+        """Build a tree afresh from the description that `tree` has, reading no file."""
+        context = Context(clock, dict(self._enums), host)
+        classes = Catalog(self._classes, self._enums).classes
+        return Tree(build(tree.root.spec, classes, context, blackboard, None), tree.name)
 
     def check_file(
         self,
@@ -175,16 +187,24 @@ class Factory:
         context: Context,
         blackboard: Blackboard | None,
         substitute: Substitute | None,
+        warn: Warn | None,
     ) -> Tree:
         report, catalog = Report(), Catalog(self._classes, self._enums)
         board = Blackboard() if blackboard is None else blackboard
-        with report.raising():
+        with report.raising(in_full=warn is not None):
             library = Library(file, text, report)
             main = library.require_main_tree(main)
             linker = Linker(library, main, catalog, report)
-            NodeChecks(catalog, report, thorough=False).check(linker.specs)
-            if board.feeds and main in linker.roots:
+            NodeChecks(catalog, report, thorough=warn is not None).check(linker.specs)
+            if warn is not None:
+                from bt_py.loader.checking import check_trees
+
+                check_trees(linker, main, board, catalog, report)
+            elif board.feeds and main in linker.roots:
                 KeyFlow(linker.roots[main], board, catalog, report).check_feeds()
+        if warn is not None:
+            for problem in report.problems():
+                warn(problem)
         return Tree(build(linker.roots[main], catalog.classes, context, board, substitute), main)
 
 

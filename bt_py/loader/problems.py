@@ -26,6 +26,14 @@ class Problem(NamedTuple):
         return printable(f"{place}: {self.severity}: {self.message}")
 
 
+class Rejected(TreeError):
+    """A file has failed its checks. The message lists the errors among its `problems`."""
+
+    def __init__(self, problems: list[Problem]) -> None:
+        super().__init__("\n".join(str(each) for each in problems if each.severity == "error"))
+        self.problems = problems
+
+
 def printable(text: str) -> str:
     """Put text from a file on one line, with nothing in it that a terminal would act on."""
     if text.isprintable():
@@ -88,13 +96,15 @@ class Report:
         return sorted(self._found, key=lambda problem: (order[problem.file], problem.line))
 
     @contextmanager
-    def raising(self) -> Iterator[None]:
-        """End a block by raising the first error reported or raised in it, counting the rest."""
+    def raising(self, in_full: bool = False) -> Iterator[None]:
+        """End a block by raising the errors reported or raised in it: all, or else the first."""
         try:
             yield
         except TreeError as error:
             self.caught(error)
         errors = [problem for problem in self.problems() if problem.severity == "error"]
+        if errors and in_full:
+            raise Rejected(self.problems())
         if errors:
             first, more = errors[0], len(errors) - 1
             node = self._found[first]

@@ -56,11 +56,6 @@ class Navigator(TreeNode[NavigatorSettings]):
                 except TreeError as error:
                     self.log.warning(str(error))
 
-    def begin(self) -> None:
-        if self.settings.autostart_node:
-            self.transition(self.trigger_configure)
-            self.transition(self.trigger_activate)
-
     def configure(self) -> None:
         super().configure()
         register(self.factory)

@@ -72,5 +72,9 @@ class NavigatorSettings(NodeSettings):
     )
     autostart_node: bool = parameter(False, plain(bool), "Configure and activate by itself")
 
+    @property
+    def manages_itself(self) -> bool:
+        return self.autostart_node
+
     def refuse_near_miss(self, name: str) -> None:
         """Refuse nothing: a Nav2 parameter file may hold any name."""

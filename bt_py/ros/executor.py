@@ -33,11 +33,6 @@ class Executor(TreeNode[ExecutorSettings]):
         for command in (self.start, self.stop, self.pause, self.resume, self.reload):
             self.create_service(Trigger, f"~/{command.__name__}", partial(self._serve, command))
 
-    def begin(self) -> None:
-        if self.settings.autostart:
-            self.transition(self.trigger_configure)
-            self.transition(self.trigger_activate)
-
     def configure(self) -> None:
         super().configure()
         self.tree, self._used = self._load(), False

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.lifecycle import TransitionCallbackReturn
 
 from bt_py.core.blackboard import Blackboard
 from bt_py.core.clock import PausableClock
-from bt_py.core.context import Context
 from bt_py.core.errors import TreeError, describe
 from bt_py.core.status import Status
 from bt_py.core.tree import Tree
 from bt_py.loader import Factory
-from bt_py.loader.building import build
 from bt_py.ros import register
 from bt_py.ros.host import Ros, RosHost
 from bt_py.ros.parameters import ParameterNode, S
@@ -50,7 +49,10 @@ class TreeNode(ParameterNode[S]):
         self._service_change_state.callback = self._change_state_if_valid
 
     def begin(self) -> None:
-        """Do what comes before the first request, such as starting by itself."""
+        """Configure and activate, unless that is left to somebody else."""
+        if self.settings.manages_itself:
+            self.transition(self.trigger_configure)
+            self.transition(self.trigger_activate)
 
     def configure(self) -> None:
         """Load plugins. A subclass then loads its trees."""
@@ -101,29 +103,12 @@ class TreeNode(ParameterNode[S]):
 
     def load(self, path: str, main_tree: str | None = None) -> Tree:
         """Check and build a tree file. An error leaves everything as it was."""
-
-        def checked(**parts: Any) -> Tree:
-            problems = self.factory.check_file(
-                path, main_tree=main_tree, blackboard=parts["blackboard"]
-            )
-            errors = [str(each) for each in problems if each.severity == "error"]
-            if errors:
-                raise TreeError("\n".join(errors))
-            for problem in problems:
-                self.log.warning(str(problem))
-            return self.factory.from_file(path, main_tree=main_tree, **parts)
-
-        return self._build(checked)
+        make = partial(self.factory.from_file, path, main_tree=main_tree)
+        return self._build(partial(make, warn=lambda problem: self.log.warning(str(problem))))
 
     def renew(self, tree: Tree) -> Tree:
         """Replace a tree with a fresh one from the same description."""
-
-        def again(clock: PausableClock, blackboard: Blackboard, host: RosHost) -> Tree:
-            context = Context(clock, tree.context.enums, host)
-            classes = {node.spec.id: type(node) for node in tree.nodes}
-            return Tree(build(tree.root.spec, classes, context, blackboard, None), tree.name)
-
-        fresh = self._build(again)
+        fresh = self._build(partial(self.factory.from_tree, tree))
         self.discard(tree)
         return fresh
 

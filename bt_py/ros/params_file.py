@@ -31,7 +31,8 @@ _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 
 
 class _Composer(yaml.BaseLoader):
-    DEFAULT_SCALAR_TAG = "?"  # so that a `!!str` stands out
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        return "?"  # so that a `!!str` stands out
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):

@@ -69,6 +69,11 @@ class Settings:
     blackboard: dict[str, Any] = field(default_factory=dict)
     topics: dict[str, FeedSettings] = field(default_factory=dict)
 
+    @property
+    def manages_itself(self) -> bool:
+        """Whether the node configures and activates by itself."""
+        return False
+
     @classmethod
     def declarations(cls) -> dict[str, Mapping[str, Any]]:
         """Return each plain parameter's `convert`, `about` and `live`, by name."""
@@ -154,3 +159,7 @@ class ExecutorSettings(Settings):
     )
     groot: bool = parameter(False, plain(bool), "Serve Groot2's monitoring protocol")
     groot_port: int = parameter(1667, port_number, "The port for Groot2")
+
+    @property
+    def manages_itself(self) -> bool:
+        return self.autostart

@@ -10,9 +10,9 @@ from typing import Any
 from bt_py import nav2, ros
 from bt_py.core.clock import ManualClock, PausableClock
 from bt_py.core.context import NodeSpec
-from bt_py.core.errors import TreeError
 from bt_py.core.node import Node
 from bt_py.loader.factory import Factory, FilePath
+from bt_py.loader.problems import Problem
 from bt_py.ros.params_file import read_params_file
 from bt_py.ros.settings import ExecutorSettings
 from bt_py.testing.harness import Harness
@@ -46,16 +46,6 @@ def load(
     clock = ManualClock()
     host = Host(Topics(clock))
     fed = {key: host.feed(feed, key) for key, feed in settings.topics.items()}
-    options: dict[str, Any] = {
-        "main_tree": main_tree or settings.main_tree or None,
-        "blackboard": settings.make_blackboard(fed),
-    }
-    is_text = isinstance(tree, str) and tree.lstrip("\ufeff \t\r\n").startswith("<")
-    source = os.fspath(tree) if is_text else os.path.expanduser(tree)
-    problems = (factory.check_text if is_text else factory.check_file)(source, **options)
-    if errors := [str(problem) for problem in problems if problem.severity == "error"]:
-        raise TreeError("\n".join(errors))
-
     wanted, seen = set(_several(stand_ins)), set[str]()
     made: dict[tuple[str, bool], type[Node]] = {}
 
@@ -66,11 +56,20 @@ def load(
             made[key] = stand_in(cls) if key[1] else without_ros(cls)
         return made[key]
 
-    build = factory.from_text if is_text else factory.from_file
-    built = build(source, clock=PausableClock(clock), host=host, substitute=substitute, **options)
+    warnings: list[Problem] = []
+    is_text = isinstance(tree, str) and tree.lstrip("\ufeff \t\r\n").startswith("<")
+    built = (factory.from_text if is_text else factory.from_file)(
+        os.fspath(tree) if is_text else os.path.expanduser(tree),
+        clock=PausableClock(clock),
+        main_tree=main_tree or settings.main_tree or None,
+        blackboard=settings.make_blackboard(fed),
+        host=host,
+        substitute=substitute,
+        warn=warnings.append,
+    )
     for name in sorted(wanted - seen):
         refuse("node", name, seen)
-    return Harness(built, clock, settings.tick_rate, problems)
+    return Harness(built, clock, settings.tick_rate, warnings)
 
 
 def _several(given: Any) -> Iterable[Any]:

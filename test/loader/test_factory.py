@@ -149,3 +149,18 @@ def test_a_palette_has_each_ports_direction_type_default_and_description():
     gear, steps = models[1]
     assert (gear.get("default"), gear.text) == ("LOW", "<up> & down")
     assert (steps.get("type"), steps.get("default")) == ("std::vector<double>", "1.0;2.0")
+
+
+def test_with_warn_a_load_lists_every_error_that_check_finds():
+    xml = document("<Sequence>\n<Sleep/>\n<IfThenElse><AlwaysSuccess/></IfThenElse></Sequence>")
+    errors = [str(each) for each in Factory().check_text(xml) if each.severity == "error"]
+    with pytest.raises(TreeError) as raised:
+        Factory().from_text(xml, warn=print)
+    assert len(errors) == 2 and str(raised.value).splitlines() == errors
+
+
+def test_with_warn_a_load_passes_on_the_warnings_and_builds():
+    xml, heard = document('<ForceSuccess><ScriptCondition code="false"/></ForceSuccess>'), []
+    tree = Factory().from_text(xml, warn=heard.append)
+    assert heard and heard == Factory().check_text(xml)
+    assert tree.tick() is Status.SUCCESS

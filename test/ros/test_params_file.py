@@ -9,9 +9,11 @@ from rclpy._rclpy_pybind11 import RCLError
 from bt_py import TreeError
 from bt_py.ros.params_file import read_parameters
 
-WORDS = """y Y n yes Yes yEs NO on Off true TRUE tRUE null ~ 1e3 1E-3 1. .5 -.5e+2 010 08 0x1F -0 0o7
-1_000 12:30 2027-01-02 .inf -.INF +.Inf .iNf .nan -.nan inf Infinity NaN 9223372036854775807
-9223372036854775808 -9223372036854775808 ٣ '1' "y" '' [1,2] [y,off] [1e1,2.0] [a,'1']""".split()  # noqa: SIM905
+WORDS = """
+y Y n yes Yes yEs NO on Off true TRUE tRUE null ~ 12:30 2027-01-02 ٣ '1' "y" ''
+1e3 1E-3 1. .5 -.5e+2 010 08 0x1F -0 0o7 1_000 .inf -.INF +.Inf .iNf .nan -.nan inf Infinity NaN
+9223372036854775807 9223372036854775808 -9223372036854775808 [1,2] [y,off] [1e1,2.0] [a,'1']
+"""
 
 
 def write(world, values):
@@ -35,7 +37,7 @@ def read_by_ros(world, path):
 def test_bare_words_mean_what_they_do_to_ros(world):
     rng = random.Random(2)
     made_up = ("".join(rng.choices("00112789+.e", k=rng.randint(1, 4))) for _ in range(150))
-    values = [*WORDS, "!!str 5", *made_up]
+    values = [*WORDS.split(), "!!str 5", *made_up]
     path = write(world, values)
     ours, theirs = read_parameters(path)["/**"], read_by_ros(world, path)
     assert len(ours) == len(values)
