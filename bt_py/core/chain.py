@@ -64,6 +64,9 @@ class Chain(Control):
             try:
                 result: object = ticker()
             except (Exception, NoData) as error:
+                if self.context.trace is not None and untraced[2] is not child:
+                    self.context.trace.append((untraced[2], child, None))  # in case it is an error
+                    untraced = (ticker, passes, child)
                 result = child._recover(error)
             if result is passes:
                 continue

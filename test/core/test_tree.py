@@ -182,6 +182,20 @@ def test_a_repeated_tick_passes_the_same_tuple_and_unsubscribing_stops_the_strea
     assert second is third and second == first[:1]
 
 
+def test_a_tick_that_raises_still_streams_what_came_before():
+    inner = '<Fallback><Cond name="b"/><Faulty where="start"/></Fallback>'
+    run = Scripted(f'<Sequence><Cond name="a"/>{inner}</Sequence>', Faulty, a="S", b="F")
+    heard = []
+    run.tree.subscribe(lambda _, transitions: heard.extend(transitions))
+    with pytest.raises(TreeError, match="ZeroDivisionError"):
+        run.tree.tick()
+    assert [(each.node.name, each.new.name) for each in heard] == [
+        ("a", "SUCCESS"),
+        ("b", "FAILURE"),
+        ("Faulty", "IDLE"),
+    ]
+
+
 @pytest.mark.parametrize("name", ["halt", "on_halt", "onHalted"])
 def test_a_misnamed_halt_hook_is_refused(name):
     with pytest.raises(TreeError, match="the hook to write is on_halted"):
