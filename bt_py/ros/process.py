@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import re
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 EXIT_GRACE = 4.0
 """Seconds that goals get to end at exit. `ros2 launch` escalates at 5."""
+_UNLOAD_GRACE = 10
+"""Seconds for libraries to unload. Fast DDS can spin for ever there, where only SIGALRM reaches."""
 _STUCK = 0.5
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -80,6 +83,7 @@ class _Signals:
 def run(name: str, make_node: Callable[[], TreeNode[Any]], arguments: list[str] | None) -> int:
     """Run a node until it is finished or told to stop, and return the exit code."""
     signals = _Signals()
+    atexit.register(signal.alarm, _UNLOAD_GRACE)  # registered before any plugin's, so it runs after
     try:
         node = _start(make_node, arguments)
     except TreeError as error:

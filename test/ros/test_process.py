@@ -32,6 +32,13 @@ class Pump(ThreadedAction):
         time.sleep(0.5)  # it takes a while to stop
         print("pump off", flush=True)
 """
+STUCK_LIBRARY = """
+import ctypes
+
+def register(factory):
+    libc = ctypes.CDLL(None)
+    libc.on_exit(libc.pause, None)
+"""
 SERVER = """
 import sys, rclpy
 from support.world import Server
@@ -91,6 +98,13 @@ def test_a_node_that_is_stuck_cannot_keep_the_cancel_from_going_out(world):
     process.signal(signal.SIGINT)
     assert process.wait() == 2
     assert server.log[-1] == "canceled 1"
+
+
+def test_a_library_that_hangs_while_it_unloads_cannot_keep_the_process_alive(world):
+    plugin = world.write("library.py", STUCK_LIBRARY)
+    process = executor(world, "<AlwaysSuccess/>", plugins=plugin, on_finish="exit")
+    assert process.wait() == -signal.SIGALRM
+    assert "finished with SUCCESS" in process.output
 
 
 @pytest.mark.parametrize(
