@@ -118,7 +118,12 @@ class NodeChecks:
         if name.startswith("_") or cls is None or spec.id == "SubTree":
             meant = _misspelt_special(name)
             return meant and f"unknown attribute '{name}'; did you mean '{meant}'?"
-        hint = self._report.hint(name, [*cls.ports, "name", *CONDITIONS])
+        head, dot, path = name.partition(".")
+        families = [key for key, port in cls.ports.items() if port.family]
+        if dot and self._report.hint(head, families):
+            hint = self._report.hint(name, [f"{key}.{path}" for key in families])
+        else:
+            hint = self._report.hint(name, [*cls.ports, "name", *CONDITIONS])
         if spec.id == "Parallel" and name in RENAMED_PORTS:
             hint = f"; format 4 calls it '{RENAMED_PORTS[name]}'"
         listing = (

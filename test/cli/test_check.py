@@ -44,6 +44,20 @@ def test_only_an_error_gives_code_1(check):
     assert check("--allow-unknown", "bad.xml") == (0, [])
 
 
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("gaol.pose.header.frame_id", "goal.pose.header.frame_id"),
+        ("Result.error_code", "result.error_code"),
+        ("action.name", "action_name"),
+    ],
+)
+def test_a_mistyped_field_port_gets_a_suggestion(check, typed, meant):
+    Path("tree.xml").write_text(document(f'<RosAction action_name="a" type="b" {typed}="{{c}}"/>'))
+    code, (line,) = check("tree.xml")
+    assert code == 1 and line.endswith(f"unknown port '{typed}'; did you mean '{meant}'?")
+
+
 def test_a_parameter_file_gives_feeds_and_values(check):
     Path("params.yaml").write_text(PARAMS)
     Path("tree.xml").write_text(document('<Script code="estop := limit + other"/>'))
