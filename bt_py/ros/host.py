@@ -62,10 +62,20 @@ class Publisher:
         """Tell whether a subscriber has been found, or there has been time to find one."""
         return self.heard() or time.monotonic() - self.opened_at > _SUBSCRIBER_GRACE
 
+    def delivered(self, patience: float = 0.0) -> bool:
+        """Tell whether the subscribers have confirmed all that was published."""
+        return bool(self._publisher.wait_for_all_acked(Duration(seconds=patience)))
+
     def close(self) -> None:
         """Give the subscribers a moment to confirm what was published, then end."""
-        self._publisher.wait_for_all_acked(Duration(seconds=0.2))
+        self.delivered(patience=0.2)
         self._node.destroy_publisher(self._publisher)
+
+
+def _has_work_left(resource: Resource) -> bool:
+    if isinstance(resource, Publisher):
+        return not resource.delivered()  # closing it now would hold up the tick
+    return isinstance(resource, ActionChannel) and bool(resource.goals)
 
 
 class Ros:
@@ -97,7 +107,7 @@ class Ros:
         """Close what nobody uses any more, and look after the feeds."""
         for key in [key for key, count in self.users.items() if not count]:
             resource = self.resources[key]
-            if not (isinstance(resource, ActionChannel) and resource.goals):
+            if not _has_work_left(resource):
                 del self.resources[key], self.users[key]
                 resource.close()
                 self.list_feeds()

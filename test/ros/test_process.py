@@ -39,6 +39,14 @@ def register(factory):
     libc = ctypes.CDLL(None)
     libc.on_exit(libc.pause, None)
 """
+LISTENER = """
+import sys, rclpy
+from std_msgs.msg import String
+rclpy.init(args=sys.argv)
+node = rclpy.create_node("listener")
+node.create_subscription(String, "out", lambda message: print(message.data, flush=True), 10)
+rclpy.spin(node)
+"""
 SERVER = """
 import sys, rclpy
 from support.world import Server
@@ -160,6 +168,28 @@ def test_a_server_that_was_only_cut_off_gets_its_cancel_before_any_new_goal(worl
     world.until(lambda: "goal 2" in server.output)
     events = [line for line in server.output.splitlines() if line[-1:] in "12" and len(line) < 12]
     assert events == ["goal 1", "cancel 1", "canceled 1", "goal 2"]
+
+
+def test_a_reload_neither_waits_for_a_slow_subscriber_nor_drops_its_message(world):
+    namespace = ["--ros-args", "-r", f"__ns:={world.namespace}"]
+    listener = Process(world, sys.executable, "-c", LISTENER, *namespace)
+    say = '<RosPublish topic_name="out" type="std_msgs/msg/String" msg.data="{word}"/>'
+    robot = world.run(say, {"blackboard.word": "hello"}, on_finish="repeat", tick_rate=5)
+    world.until(lambda: "hello" in listener.output)
+    listener.signal(signal.SIGSTOP)
+    os.waitpid(listener.child.pid, os.WUNTRACED)
+    robot.tree.blackboard["word"] = "docked"
+    world.ticks(1)
+    world.write("tree.xml", "<AlwaysSuccess/>")
+    robot.reload()
+    robot.ros.tidy()
+
+    def is_open():
+        return any(each.topic_name.endswith("/out") for each in robot.publishers)
+
+    assert is_open()
+    listener.signal(signal.SIGCONT)
+    world.until(lambda: "docked" in listener.output and not is_open())
 
 
 def test_a_halted_thread_finishes_before_a_restart_and_before_the_exit(world):
