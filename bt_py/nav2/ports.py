@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from types import SimpleNamespace
 from typing import Any
 
 from bt_py.core.ports import Input
 from bt_py.core.values import Enums, PortType, port_type, read_json, refusal
-from bt_py.ros.messages import load_interface, sendable
+from bt_py.ros.messages import load_interface, look_alike, sendable
 
 _HEADER = {"stamp": {"sec": 0, "nanosec": 0}, "frame_id": ""}
 _POSE = {
@@ -43,18 +42,12 @@ def _complete(given: Any, shape: Any) -> Any:
     }
 
 
-def _plain_object(data: Any) -> Any:
-    if isinstance(data, dict):
-        return SimpleNamespace(**{name: _plain_object(each) for name, each in data.items()})
-    return [_plain_object(each) for each in data] if isinstance(data, list) else data
-
-
 def _message(type_name: str, data: dict[str, Any]) -> Any:
     """Make a message or, where trees are checked and tested without ROS, its look-alike."""
     try:
         cls = load_interface(type_name, "msg")
     except ValueError:
-        return _plain_object(data)
+        return look_alike(data)
     return sendable(data, cls)
 
 

@@ -14,8 +14,6 @@ class Progress:
 
     def __init__(self) -> None:
         self._path: Any = None
-        self._pose: Any = None
-        self._remaining = 0.0
 
     def remaining(self, path: Any, pose: Any) -> float:
         """Return the length of a path from its pose nearest to `pose`, or 0 if there is no path."""
@@ -26,12 +24,9 @@ class Progress:
             self._points = numpy.array([complex(at.x, at.y) for at in places])
             gaps = numpy.abs(numpy.diff(self._points))
             self._lengths = numpy.append(gaps[::-1].cumsum()[::-1], 0.0)
-            self._path, self._pose = path, None
-        if pose is not self._pose:
-            at = pose.pose.position
-            nearest = numpy.abs(self._points - complex(at.x, at.y)).argmin()
-            self._pose, self._remaining = pose, float(self._lengths[nearest])
-        return self._remaining
+            self._path = path
+        at = pose.pose.position
+        return float(self._lengths[numpy.abs(self._points - complex(at.x, at.y)).argmin()])
 
 
 def time_remaining(distance: float, speed: float) -> float:

@@ -13,7 +13,7 @@ from bt_py.core.clock import PausableClock
 from bt_py.core.errors import TreeError, describe
 from bt_py.core.status import Status
 from bt_py.core.tree import Tree
-from bt_py.loader import Factory
+from bt_py.loader import Factory, Problem
 from bt_py.ros import register
 from bt_py.ros.host import Ros, RosHost
 from bt_py.ros.parameters import ParameterNode, S
@@ -103,8 +103,11 @@ class TreeNode(ParameterNode[S]):
 
     def load(self, path: str, main_tree: str | None = None) -> Tree:
         """Check and build a tree file. An error leaves everything as it was."""
-        make = partial(self.factory.from_file, path, main_tree=main_tree)
-        return self._build(partial(make, warn=lambda problem: self.log.warning(str(problem))))
+
+        def warn(problem: Problem) -> None:
+            self.log.warning(str(problem))
+
+        return self._build(partial(self.factory.from_file, path, main_tree=main_tree, warn=warn))
 
     def renew(self, tree: Tree) -> Tree:
         """Replace a tree with a fresh one from the same description."""

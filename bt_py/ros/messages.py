@@ -12,6 +12,7 @@ import math
 from collections.abc import Iterable, Mapping
 from functools import cache
 from operator import attrgetter, is_
+from types import SimpleNamespace
 from typing import Any
 
 from bt_py.core.errors import did_you_mean
@@ -267,3 +268,10 @@ def _kind_of(slot: Any) -> Kind:
 def sendable(message: Any, cls: Any) -> Any:
     """Return `message` as a `cls` that is safe to send, or raise ValueError naming the field."""
     return message_kind(cls).convert(message, {})
+
+
+def look_alike(data: Any) -> Any:
+    """Turn a message's dicts into objects, so that nodes can read its fields without ROS."""
+    if isinstance(data, dict):
+        return SimpleNamespace(**{name: look_alike(each) for name, each in data.items()})
+    return [look_alike(each) for each in data] if isinstance(data, list) else data

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from types import SimpleNamespace
 from typing import Any
 
 from bt_py.core.blackboard import MISSING, Entry
@@ -12,6 +11,7 @@ from bt_py.core.errors import TreeError
 from bt_py.core.feed import Feed
 from bt_py.core.node import Node
 from bt_py.ros import TopicCondition
+from bt_py.ros.messages import look_alike
 from bt_py.ros.settings import FeedSettings
 from bt_py.script import parse
 from bt_py.script.fields import read
@@ -49,7 +49,7 @@ class Topics:
 
     def set_topic(self, topic: str, message: Any) -> None:
         """Give this message from now on to all that listen to a topic."""
-        source = Entry(topic, _as_object(message))
+        source = Entry(topic, look_alike(message))
         for feed in self._on(topic) or refuse("topic", topic, (f.topic for f in self.fields)):
             path = self.fields[feed]
             try:
@@ -85,13 +85,6 @@ class Topics:
 
     def _on(self, topic: str) -> list[Feed]:
         return [feed for feed in self.fields if feed.topic.lstrip("/") == topic.lstrip("/")]
-
-
-def _as_object(data: Any) -> Any:
-    """Turn the dicts of a message into objects, since nodes read its fields as attributes."""
-    if isinstance(data, dict):
-        return SimpleNamespace(**{name: _as_object(each) for name, each in data.items()})
-    return [_as_object(each) for each in data] if isinstance(data, list) else data
 
 
 class _Field(Feed):
