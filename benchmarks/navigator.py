@@ -32,7 +32,7 @@ class Client:
 
     def go(self):
         """Send the goal, and return the milliseconds until the first command that moves."""
-        from support.nav2_stack import pose
+        from support.nav2_world import pose
 
         stack = self.stack
         stack.place(*START)

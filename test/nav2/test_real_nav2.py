@@ -18,7 +18,8 @@ from nav2_simple_commander.robot_navigator import BasicNavigator, TaskResult
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Bool
 
-from support.nav2_stack import UNREACHABLE, Stack, pose, stock_trees
+from support.nav2_stack import UNREACHABLE, Stack, stock_trees
+from support.nav2_world import pose
 from support.shared import ROOT
 
 TO_POSE = "navigate_to_pose_w_replanning_and_recovery"

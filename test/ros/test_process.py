@@ -152,14 +152,14 @@ def test_bad_input_ends_with_a_message_and_no_traceback(world, tree, arguments, 
     assert message in process.output and "Traceback" not in process.output
 
 
-def server_process(world):
+def node_process(world, code):
     env = os.environ | {"PYTHONPATH": f"{ROOT}/test:{os.environ.get('PYTHONPATH', '')}"}
-    command = (sys.executable, "-c", SERVER, "--ros-args", "-r", f"__ns:={world.namespace}")
+    command = (sys.executable, "-c", code, "--ros-args", "-r", f"__ns:={world.namespace}")
     return Process(world, *command, env=env)
 
 
 def test_a_server_that_was_only_cut_off_gets_its_cancel_before_any_new_goal(world):
-    server = server_process(world)
+    server = node_process(world, SERVER)
     robot = world.run(f"<Fallback>{job(1)}{job(2, accept_timeout=90)}</Fallback>")
     world.until(lambda: [goal.state.name for goal in robot.ros.goals.live()] == ["ACTIVE"])
     server.signal(signal.SIGSTOP)
@@ -171,8 +171,7 @@ def test_a_server_that_was_only_cut_off_gets_its_cancel_before_any_new_goal(worl
 
 
 def test_a_reload_neither_waits_for_a_slow_subscriber_nor_drops_its_message(world):
-    namespace = ["--ros-args", "-r", f"__ns:={world.namespace}"]
-    listener = Process(world, sys.executable, "-c", LISTENER, *namespace)
+    listener = node_process(world, LISTENER)
     say = '<RosPublish topic_name="out" type="std_msgs/msg/String" msg.data="{word}"/>'
     robot = world.run(say, {"blackboard.word": "hello"}, on_finish="repeat", tick_rate=5)
     world.until(lambda: "hello" in listener.output)
@@ -205,7 +204,7 @@ def test_a_halted_thread_finishes_before_a_restart_and_before_the_exit(world):
 
 @pytest.mark.parametrize("restarted", [False, True])
 def test_a_killed_server_is_lost_within_the_lease(world, restarted):
-    server = server_process(world)
+    server = node_process(world, SERVER)
     robot = world.run(job(accept_timeout=90))
     world.until(lambda: [goal.state.name for goal in robot.ros.goals.live()] == ["ACTIVE"])
     server.close()

@@ -13,11 +13,13 @@ import rclpy
 import tf2_ros
 import yaml
 from ament_index_python import get_package_prefix, get_package_share_directory
-from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, Twist
+from geometry_msgs.msg import PoseWithCovarianceStamped, Twist
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-PATIENCE = int(os.environ.get("BT_PY_TEST_PATIENCE", "90"))
+from support.nav2_world import pose
+from support.world import PATIENCE
+
 SERVERS = {
     "controller_server": "nav2_controller",
     "planner_server": "nav2_planner",
@@ -38,13 +40,6 @@ def executable(package, name):
 
 def stock_trees():
     return Path(get_package_share_directory("nav2_bt_navigator"), "behavior_trees")
-
-
-def pose(x, y, frame="map"):
-    message = PoseStamped()
-    message.header.frame_id = frame
-    message.pose.position.x, message.pose.position.y = float(x), float(y)
-    return message
 
 
 def write_map(folder):

@@ -7,7 +7,6 @@ from nav2_msgs import action
 from nav_msgs.msg import Path
 from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.parameter import Parameter
 from rclpy.task import Future
 from tf2_msgs.msg import TFMessage
 
@@ -142,13 +141,7 @@ class Nav2World(World):
             given |= dict.fromkeys(
                 ["default_nav_to_pose_bt_xml", "default_nav_through_poses_bt_xml"], file
             )
-        self.robot = Navigator(
-            context=self.robot_context,
-            namespace=self.namespace,
-            cli_args=["--ros-args", *REMAPPINGS],
-            parameter_overrides=[Parameter(name, value=value) for name, value in given.items()],
-        )
-        self.robots.append(self.robot)
+        self.add_robot(Navigator, given, REMAPPINGS)
         if start:
             self.robot.transition(self.robot.trigger_configure)
             self.robot.transition(self.robot.trigger_activate)

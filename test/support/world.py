@@ -152,14 +152,17 @@ class World:
         """Start an executor in this process."""
         given = {"tree_file": self.write("tree.xml", tree), "startup_timeout": PATIENCE}
         given |= {"tick_rate": 50, "cancel_timeout": PATIENCE, **dict(parameters), **more}
-        self.robot = Executor(
+        self.add_robot(Executor, given, arguments).begin()
+        return self.robot
+
+    def add_robot(self, cls, parameters, arguments):
+        self.robot = cls(
             context=self.robot_context,
             namespace=self.namespace,
             cli_args=["--ros-args", *arguments],
-            parameter_overrides=[Parameter(name, value=value) for name, value in given.items()],
+            parameter_overrides=[Parameter(key, value=value) for key, value in parameters.items()],
         )
         self.robots.append(self.robot)
-        self.robot.begin()
         return self.robot
 
     def step(self):
