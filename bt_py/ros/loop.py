@@ -11,7 +11,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.guard_condition import GuardCondition
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.waitable import NumberOfEntities
@@ -21,6 +21,8 @@ from bt_py.core.clock import Clock
 Callback = Callable[[], object]
 STEADY = Clock()
 _LONGEST_WAIT = 1.0
+_TASK_POLL = 0.02
+"""Seconds between looks at a waiting coroutine, where rclpy does not say when it can go on."""
 _SWITCH = 0.02  # a wait that took longer than this did not find a message already there
 
 
@@ -65,7 +67,6 @@ class Loop(SingleThreadedExecutor):
         self._entities: tuple[list[Any], ...] = ()
         self._wait_set: Any = None
         self._additions: list[tuple[Callable[[Any], object], Any]] = []
-        self._turns_owed = 0
         self.add_node(node)
 
     def timer(self, period: float, callback: Callback, clock: Clock = STEADY) -> Timer:
@@ -90,7 +91,9 @@ class Loop(SingleThreadedExecutor):
         for timer in self.timers:
             if not timer.clock.simulated:  # a simulated clock moves only when a message wakes us
                 timeout = min(timeout, timer.due - timer.clock.now())
-        self._serve(0.0 if self._soon or self._turns_owed or timeout < 0 else timeout)
+        if self._polled_tasks():
+            timeout = min(timeout, _TASK_POLL)
+        self._serve(0.0 if self._soon or self._has_ready_tasks() or timeout < 0 else timeout)
         for timer in list(self.timers):
             late = timer.clock.now() - timer.due
             if late >= 0 and timer in self.timers:
@@ -99,6 +102,25 @@ class Loop(SingleThreadedExecutor):
         for callback in self._soon.copy():
             self.cancel_soon(callback)
             callback()
+        for task in self._polled_tasks():  # this pass may have set the Future that it awaits
+            _run(task)
+
+    def _has_ready_tasks(self) -> bool:
+        """Tell whether rclpy has queued a task. Its own wait may have used up the wake-up."""
+        return bool(getattr(self, "_ready_tasks", ()))
+
+    def _polled_tasks(self) -> list[Any]:
+        """Return the unfinished tasks of an rclpy before 7.1.9, which resumes none by itself."""
+        return [task for task, _, _ in getattr(self, "_tasks", ()) if not task.done()]
+
+    def _run_ordinary_callbacks(self) -> None:
+        """Run all that rclpy's executor has ready. `spin_once` would run only the first."""
+        while True:
+            try:
+                task, _, _ = self.wait_for_ready_callbacks(0)
+            except TimeoutException:
+                return
+            _run(task)
 
     def _serve(self, timeout: float) -> None:
         wait_set = self._wait(timeout)
@@ -127,11 +149,8 @@ class Loop(SingleThreadedExecutor):
                     deliver(entity)
                 else:
                     ordinary = True
-        # Twice, since a wait of its own can use up the wake-up for a task that it has yet to run.
-        self._turns_owed = 2 if ordinary else self._turns_owed
-        if self._turns_owed:
-            self._turns_owed -= 1
-            self.spin_once(0)
+        if ordinary or self._has_ready_tasks():
+            self._run_ordinary_callbacks()
 
     def _wait(self, timeout: float) -> Any:
         node = self._node
@@ -182,6 +201,12 @@ class Loop(SingleThreadedExecutor):
             for entity in group
         ]
         self._additions += [(waitable.add_to_wait_set, wait_set) for waitable in waitables]
+
+
+def _run(task: Any) -> None:
+    """Run a task until it ends or awaits something, and raise what it raises."""
+    task()
+    task.result()
 
 
 def _is_plain(subscription: Any, node: Any) -> bool:
