@@ -19,8 +19,8 @@ from std_srvs.srv import Trigger
 
 from benchmarks import rig
 from benchmarks.common import table
-from bt_py.ros.inbox import LATCHED
 from bt_py.ros.loop import Loop
+from bt_py.ros.topics.inbox import LATCHED
 
 PATIENCE = 60.0
 """Seconds without a goal that count as a hang: well over the middleware's lease."""

@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from bt_py.core.blackboard import Blackboard
 from bt_py.core.clock import Clock, ManualClock
+from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.data.feed import Feed
+from bt_py.core.data.ports import InOut, Input, Output
+from bt_py.core.engine.base_nodes import Condition, Control, Decorator, StatefulAction, SyncAction
+from bt_py.core.engine.long_actions import GeneratorAction, ThreadedAction
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import Failure, NoData, TreeError
-from bt_py.core.feed import Feed
-from bt_py.core.kinds import Condition, Control, Decorator, StatefulAction, SyncAction
-from bt_py.core.long_actions import GeneratorAction, ThreadedAction
-from bt_py.core.node import Node
-from bt_py.core.ports import InOut, Input, Output
 from bt_py.core.status import Status
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree

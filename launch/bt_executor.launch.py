@@ -13,7 +13,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 
-from bt_py.ros.params_file import read_parameters
+from bt_py.ros.config.params_file import read_parameters
 
 # Each argument that is given sets this parameter, overriding the parameter file.
 PARAMETERS = {

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from bt_py import Factory
 from bt_py.cli.common import robot_nodes
-from bt_py.loader.format3_nodes import FORMAT3_NODES
 from bt_py.loader.palette import default_text
+from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 
 INTRODUCTION = """# Node reference
 

@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
     """Print the problems, and a count of them."""
     plugins, blackboard, main_tree = options.plugin, None, options.main_tree
     if options.params:
-        from bt_py.ros.params_file import read_params_file
+        from bt_py.ros.config.params_file import read_params_file
 
         settings = read_params_file(options.params)
         plugins, blackboard = [*settings.plugins, *plugins], settings.make_blackboard()

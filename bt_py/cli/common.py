@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
-from bt_py.core.node import Node
 from bt_py.loader import Factory, Problem
 from bt_py.nodes import BUILT_IN
 

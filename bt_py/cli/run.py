@@ -12,11 +12,11 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory, robot_nodes
-from bt_py.core.blackboard import Blackboard
-from bt_py.core.long_actions import wait_for_halted_threads
+from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.data.values import parse_number, read_untyped
+from bt_py.core.engine.long_actions import wait_for_halted_threads
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
-from bt_py.core.values import parse_number, read_untyped
 from bt_py.loader.problems import Rejected, printable
 
 if TYPE_CHECKING:

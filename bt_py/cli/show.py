@@ -11,7 +11,7 @@ from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_facto
 from bt_py.core.context import NodeSpec
 from bt_py.loader import Outline, outline_file
 from bt_py.loader.problems import label, printable
-from bt_py.loader.remapping import FORMAT3_CALL
+from bt_py.loader.reading.remapping import FORMAT3_CALL
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers

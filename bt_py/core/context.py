@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bt_py.core.clock import Clock
+from bt_py.core.data.values import Enums
 from bt_py.core.errors import Failure
-from bt_py.core.values import Enums
 
 
 class NodeSpec(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from bt_py.core.node import Node
+    from bt_py.core.engine.node import Node
 
 
 class TreeError(Exception):

@@ -8,9 +8,9 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from bt_py.core.chain import Chain
+from bt_py.core.engine.chain import Chain
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import Failure
-from bt_py.core.node import Node
 from bt_py.core.status import FAILURE, IDLE, Status
 
 

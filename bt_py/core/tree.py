@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from bt_py.core.engine.node import Node, Ticker
 from bt_py.core.errors import Failure, NoData, TreeError
-from bt_py.core.node import Node, Ticker
 from bt_py.core.status import RUNNING, Status
 from bt_py.core.transitions import Listener, Stream
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from bt_py.core.blackboard import Blackboard
 from bt_py.core.context import Context, NodeSpec
+from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.data.feed import Feed
+from bt_py.core.engine.guards import PRE_CONDITIONS, Guards
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
-from bt_py.core.feed import Feed
-from bt_py.core.guards import PRE_CONDITIONS, Guards
-from bt_py.core.node import Node
 from bt_py.loader.catalog import Classes
-from bt_py.loader.node_checks import CONDITIONS
+from bt_py.loader.checks.node_checks import CONDITIONS
 from bt_py.loader.problems import label
-from bt_py.loader.remapping import inner_blackboard
+from bt_py.loader.reading.remapping import inner_blackboard
 from bt_py.script import ScriptError, parse
 
 Substitute = Callable[[NodeSpec, type[Node]], type[Node]]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from bt_py.core.context import NodeSpec
+from bt_py.core.data.values import Enums
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import did_you_mean
-from bt_py.core.node import Node
-from bt_py.core.values import Enums
-from bt_py.loader.format3_nodes import FORMAT3_NODES
-from bt_py.loader.stand_ins import extended, stand_in
+from bt_py.loader.reading.declared_nodes import extended, stand_in
+from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 from bt_py.nodes import BUILT_IN, navigation
 
 Classes = Mapping[str, type[Node]]

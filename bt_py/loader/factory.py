@@ -9,19 +9,19 @@ from contextlib import contextmanager
 from enum import Enum
 from types import MappingProxyType
 
-from bt_py.core.blackboard import Blackboard
 from bt_py.core.clock import Clock
 from bt_py.core.context import Context
+from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
-from bt_py.core.node import Node
 from bt_py.core.tree import Tree
 from bt_py.loader.building import Substitute, build
 from bt_py.loader.catalog import Catalog, Classes
-from bt_py.loader.keys import KeyFlow
-from bt_py.loader.library import KINDS, TEXT, Library
-from bt_py.loader.linking import Linker
-from bt_py.loader.node_checks import NodeChecks
+from bt_py.loader.checks.keys import KeyFlow
+from bt_py.loader.checks.node_checks import NodeChecks
 from bt_py.loader.problems import Problem, Report
+from bt_py.loader.reading.library import KINDS, TEXT, Library
+from bt_py.loader.reading.linking import Linker
 from bt_py.nodes import BUILT_IN
 
 FilePath = str | os.PathLike[str]
@@ -197,7 +197,7 @@ class Factory:
             linker = Linker(library, main, catalog, report)
             NodeChecks(catalog, report, thorough=warn is not None).check(linker.specs)
             if warn is not None:
-                from bt_py.loader.checking import check_trees
+                from bt_py.loader.checks.checking import check_trees
 
                 check_trees(linker, main, board, catalog, report)
             elif board.feeds and main in linker.roots:
@@ -217,6 +217,6 @@ def _check(
     catalog: Catalog,
     models: Iterable[FilePath],
 ) -> list[Problem]:
-    from bt_py.loader.checking import check
+    from bt_py.loader.checks.checking import check
 
     return check(file, text, main, blackboard, catalog, [os.fspath(path) for path in models])

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from bt_py.core.context import NodeSpec
 from bt_py.loader.catalog import Catalog, Classes
-from bt_py.loader.library import TEXT, Library
-from bt_py.loader.linking import Linker
 from bt_py.loader.problems import Report
+from bt_py.loader.reading.library import TEXT, Library
+from bt_py.loader.reading.linking import Linker
 from bt_py.nodes import BUILT_IN
 
 

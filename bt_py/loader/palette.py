@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import TYPE_CHECKING
 
-from bt_py.core.blackboard import MISSING
-from bt_py.core.node import Node
+from bt_py.core.data.blackboard import MISSING
+from bt_py.core.engine.node import Node
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from bt_py.core.blackboard import Blackboard
 from bt_py.core.context import NodeSpec
-from bt_py.core.node import Node
-from bt_py.core.ports import pointed_key
+from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.data.ports import pointed_key
+from bt_py.core.engine.node import Node
 from bt_py.core.tree import Tree
 from bt_py.loader import Outline
 from bt_py.loader.palette import default_text
-from bt_py.loader.remapping import FORMAT3_CALL
+from bt_py.loader.reading.remapping import FORMAT3_CALL
 
 Description = dict[str, Any]
 

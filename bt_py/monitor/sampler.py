@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bt_py.core.blackboard import Entry
+from bt_py.core.data.blackboard import Entry
+from bt_py.core.data.feed import Feed
 from bt_py.core.errors import NoData
-from bt_py.core.feed import Feed
 from bt_py.monitor.state import Record
 from bt_py.monitor.summary import shorten, summarise
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import Failure
-from bt_py.core.node import Node
 from bt_py.core.status import FAILURE, IDLE, RUNNING
 from bt_py.core.transitions import Transition
 from bt_py.monitor.description import Description

@@ -13,7 +13,7 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
-from bt_py.core.values import is_numpy_bool
+from bt_py.core.data.values import is_numpy_bool
 
 MORE = "…"
 _VALUES, _ITEMS, _CHARACTERS, _DEPTH = 40, 8, 200, 6

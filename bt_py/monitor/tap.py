@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sized
 from itertools import islice
 from typing import Any
 
-from bt_py.core.blackboard import MISSING, Blackboard, Entry
-from bt_py.core.feed import Feed
-from bt_py.core.node import Node
+from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
+from bt_py.core.data.feed import Feed
+from bt_py.core.engine.node import Node
 from bt_py.core.status import RUNNING
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree

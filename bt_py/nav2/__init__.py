@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from bt_py.core.node import Node
-from bt_py.nav2 import actions, conditions, decorators, paths, selectors, services
+from bt_py.core.engine.node import Node
+from bt_py.nav2.nodes import actions, conditions, decorators, paths, selectors, services
 
 if TYPE_CHECKING:
     from bt_py.loader import Factory

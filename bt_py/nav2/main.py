@@ -9,12 +9,12 @@ from bt_py.core.errors import TreeError
 from bt_py.ros.process import run
 
 if TYPE_CHECKING:
-    from bt_py.nav2.navigator import Navigator
+    from bt_py.nav2.navigator.node import Navigator
 
 
 def _make_navigator() -> Navigator:
     try:
-        from bt_py.nav2.navigator import Navigator
+        from bt_py.nav2.navigator.node import Navigator
     except ImportError as error:
         raise TreeError(f"Nav2 is needed, but {error}; install and source navigation2") from None
     return Navigator()

@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from bt_py.ros.options import RATE, name_list, number, parameter, plain, positive
-from bt_py.ros.settings import Settings
+from bt_py.ros.config.options import RATE, name_list, number, parameter, plain, positive
+from bt_py.ros.config.settings import Settings
 
 _text = plain(str)
 _not_negative = number("0 or more", lambda value: 0 <= value < math.inf)

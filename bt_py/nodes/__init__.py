@@ -1,6 +1,6 @@
 """The built-in nodes that need no ROS."""
 
-from bt_py.core.node import Node
+from bt_py.core.engine.node import Node
 from bt_py.nodes import branches, controls, decorators, leaves, loops, navigation, timing
 
 BUILT_IN: dict[str, type[Node]] = {

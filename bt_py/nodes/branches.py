@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from bt_py.core.data.ports import Input
+from bt_py.core.data.values import Enums, port_type
+from bt_py.core.engine.base_nodes import Control
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import Failure, TreeError
-from bt_py.core.kinds import Control
-from bt_py.core.node import Node
-from bt_py.core.ports import Input
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
-from bt_py.core.values import Enums, port_type
 
 _TEXT, _NUMBER = port_type(str), port_type(float)
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from bt_py.core.chain import Chain
+from bt_py.core.data.ports import Input
+from bt_py.core.engine.base_nodes import Control
+from bt_py.core.engine.chain import Chain
 from bt_py.core.errors import TreeError
-from bt_py.core.kinds import Control
-from bt_py.core.ports import Input
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from bt_py.core.data.ports import Input, KeyInput
+from bt_py.core.data.values import Enums, PortType, port_type, refusal
+from bt_py.core.engine.base_nodes import Decorator
+from bt_py.core.engine.node import Ticker
 from bt_py.core.errors import Failure
-from bt_py.core.kinds import Decorator
-from bt_py.core.node import Ticker
-from bt_py.core.ports import Input, KeyInput
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
-from bt_py.core.values import Enums, PortType, port_type, refusal
 from bt_py.script import ScriptInput
 
 _STATUS = port_type(Status)

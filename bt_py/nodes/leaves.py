@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from bt_py.core.blackboard import MISSING
+from bt_py.core.data.blackboard import MISSING
+from bt_py.core.data.feed import Feed
+from bt_py.core.data.ports import Input, KeyInput, pointed_key
+from bt_py.core.data.values import Enums, at_least
+from bt_py.core.engine.base_nodes import Condition, StatefulAction, SyncAction
+from bt_py.core.engine.node import Ticker
 from bt_py.core.errors import NoData
-from bt_py.core.feed import Feed
-from bt_py.core.kinds import Condition, StatefulAction, SyncAction
-from bt_py.core.node import Ticker
-from bt_py.core.ports import Input, KeyInput, pointed_key
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
-from bt_py.core.values import Enums, at_least
 from bt_py.script import ScriptInput
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import deque
 from typing import Any
 
-from bt_py.core.kinds import Decorator
-from bt_py.core.node import Node
-from bt_py.core.ports import Input, Output
+from bt_py.core.data.ports import Input, Output
+from bt_py.core.data.values import list_of, port_type
+from bt_py.core.engine.base_nodes import Decorator
+from bt_py.core.engine.node import Node
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
-from bt_py.core.values import list_of, port_type
 from bt_py.nodes.decorators import RESULT
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from bt_py.core.data.ports import InOut, Input
+from bt_py.core.data.values import at_least
+from bt_py.core.engine.base_nodes import Control, Decorator
 from bt_py.core.errors import Failure, TreeError
-from bt_py.core.kinds import Control, Decorator
-from bt_py.core.ports import InOut, Input
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
-from bt_py.core.values import at_least
 
 
 class PipelineSequence(Control):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from bt_py.core.kinds import Decorator, StatefulAction
-from bt_py.core.node import Node
-from bt_py.core.ports import Input
+from bt_py.core.data.ports import Input
+from bt_py.core.data.values import at_least
+from bt_py.core.engine.base_nodes import Decorator, StatefulAction
+from bt_py.core.engine.node import Node
 from bt_py.core.status import IDLE, RUNNING, SUCCESS, Status
-from bt_py.core.values import at_least
 
 MILLISECONDS = at_least(0, int)
 

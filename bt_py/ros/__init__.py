@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from bt_py.ros.action import RosAction
-from bt_py.ros.protocol import Outcome
-from bt_py.ros.service import RosService
-from bt_py.ros.topic_nodes import RosPublish, TopicCondition
+from bt_py.ros.goals.protocol import Outcome
+from bt_py.ros.nodes.action import RosAction
+from bt_py.ros.nodes.service import RosService
+from bt_py.ros.nodes.topic_nodes import RosPublish, TopicCondition
 
 if TYPE_CHECKING:
     from bt_py.loader import Factory

@@ -13,8 +13,8 @@ from bt_py.core.clock import PausableClock
 from bt_py.core.errors import TreeError
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
+from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.managed import TreeNode
-from bt_py.ros.settings import ExecutorSettings
 from bt_py.ros.startup import Startup
 
 _REPEATED_LOG_GAP = 5.0

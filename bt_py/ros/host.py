@@ -13,14 +13,14 @@ from rclpy.duration import Duration
 from rclpy.event_handler import PublisherEventCallbacks
 
 from bt_py.core.errors import TreeError
-from bt_py.ros.channels import ActionChannel, ServiceChannel
 from bt_py.ros.clock import RosClock
-from bt_py.ros.feeds import TopicFeed
-from bt_py.ros.inbox import NAMED_QOS, RELIABLE
-from bt_py.ros.ledger import Ledger
+from bt_py.ros.config.settings import FeedSettings
+from bt_py.ros.goals.channels import ActionChannel, ServiceChannel
+from bt_py.ros.goals.ledger import Ledger
 from bt_py.ros.loop import Loop
 from bt_py.ros.messages import load_interface
-from bt_py.ros.settings import FeedSettings
+from bt_py.ros.topics.feeds import TopicFeed
+from bt_py.ros.topics.inbox import NAMED_QOS, RELIABLE
 
 _HOUSEKEEPING = 0.25
 _SUBSCRIBER_GRACE = 2.0

@@ -8,15 +8,15 @@ from typing import Any
 
 from rclpy.lifecycle import TransitionCallbackReturn
 
-from bt_py.core.blackboard import Blackboard
 from bt_py.core.clock import PausableClock
+from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError, describe
 from bt_py.core.status import Status
 from bt_py.core.tree import Tree
 from bt_py.loader import Factory, Problem
 from bt_py.ros import register
+from bt_py.ros.config.parameters import ParameterNode, S
 from bt_py.ros.host import Ros, RosHost
-from bt_py.ros.parameters import ParameterNode, S
 from bt_py.ros.reporting import Reporter
 from bt_py.ros.runner import Runner
 

@@ -15,8 +15,8 @@ from operator import attrgetter, is_
 from types import SimpleNamespace
 from typing import Any
 
+from bt_py.core.data.values import ANY, Enums, list_of, port_type, read_json, refusal
 from bt_py.core.errors import did_you_mean
-from bt_py.core.values import ANY, Enums, list_of, port_type, read_json, refusal
 
 _INTEGERS = {f"int{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (8, 16, 32, 64)}
 _INTEGERS |= {f"uint{bits}": (0, 2**bits - 1) for bits in (8, 16, 32, 64)}

@@ -14,9 +14,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from bt_py.core.engine.long_actions import wait_for_halted_threads
 from bt_py.core.errors import NoData, TreeError, describe
-from bt_py.core.long_actions import wait_for_halted_threads
-from bt_py.ros.ledger import why_still_live
+from bt_py.ros.goals.ledger import why_still_live
 
 if TYPE_CHECKING:
     from bt_py.ros.managed import TreeNode

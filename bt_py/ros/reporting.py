@@ -10,11 +10,11 @@ from std_msgs.msg import String
 
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.tree import Tree
-from bt_py.ros.feeds import TopicFeed
+from bt_py.ros.config.settings import Settings
+from bt_py.ros.goals.ledger import why_still_live
 from bt_py.ros.host import Publisher, Ros, RosHost
-from bt_py.ros.ledger import why_still_live
 from bt_py.ros.runner import Runner
-from bt_py.ros.settings import Settings
+from bt_py.ros.topics.feeds import TopicFeed
 
 if TYPE_CHECKING:
     from bt_py.monitor import Monitors

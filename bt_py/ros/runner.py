@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
+from bt_py.core.engine.node import Node, Ticker
 from bt_py.core.errors import TreeError
-from bt_py.core.node import Node, Ticker
 from bt_py.core.status import Status
 from bt_py.core.tree import Tree
 from bt_py.ros.host import Ros

@@ -13,7 +13,7 @@ from enum import Enum, auto
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from bt_py.core.blackboard import MISSING
+from bt_py.core.data.blackboard import MISSING
 from bt_py.core.errors import TreeError
 from bt_py.script import fields, rules
 from bt_py.script.grammar import syntax_tree, token_index

@@ -9,9 +9,9 @@ from functools import lru_cache
 from numbers import Number
 from typing import Any
 
-from bt_py.core.blackboard import MISSING, Entry
+from bt_py.core.data.blackboard import MISSING, Entry
+from bt_py.core.data.feed import Feed
 from bt_py.core.errors import TreeError, did_you_mean
-from bt_py.core.feed import Feed
 from bt_py.script.rules import describe, plain
 
 _MACHINERY: tuple[Any, ...] = (

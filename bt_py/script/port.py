@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
-from bt_py.core.blackboard import MISSING, Entry
+from bt_py.core.data.blackboard import MISSING, Entry
+from bt_py.core.data.ports import Input, pointed_key
+from bt_py.core.data.values import Enums, PortType, refusal
 from bt_py.core.errors import TreeError
-from bt_py.core.ports import Input, pointed_key
-from bt_py.core.values import Enums, PortType, refusal
 from bt_py.script.program import Program, parse
 
 if TYPE_CHECKING:
-    from bt_py.core.node import Node
+    from bt_py.core.engine.node import Node
 
 
 def _to_program(value: Any, _: Enums) -> Program:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Protocol
 
-from bt_py.core.blackboard import Entry
-from bt_py.core.values import Enums
+from bt_py.core.data.blackboard import Entry
+from bt_py.core.data.values import Enums
 from bt_py.script.compiler import compile_shape
 from bt_py.script.tokens import Mistake, Name, split
 

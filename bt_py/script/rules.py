@@ -8,10 +8,10 @@ from enum import Enum
 from numbers import Integral, Real
 from typing import Any, NoReturn
 
-from bt_py.core.blackboard import MISSING, Entry
+from bt_py.core.data.blackboard import MISSING, Entry
+from bt_py.core.data.feed import Feed
+from bt_py.core.data.values import Enums, is_numpy_bool, parse_number, port_type
 from bt_py.core.errors import TreeError, did_you_mean
-from bt_py.core.feed import Feed
-from bt_py.core.values import Enums, is_numpy_bool, parse_number, port_type
 from bt_py.script.tokens import BOOLEANS, MAX_INTEGER
 
 MAX_TEXT = 65_536

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bt_py.core.clock import ManualClock, PausableClock
+from bt_py.core.engine.long_actions import ThreadedAction
 from bt_py.core.errors import Failure
-from bt_py.core.long_actions import ThreadedAction
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
 from bt_py.loader import Problem

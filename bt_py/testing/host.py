@@ -7,10 +7,10 @@ from collections.abc import Hashable
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
+from bt_py.core.data.feed import Feed
 from bt_py.core.errors import NoData, TreeError
-from bt_py.core.feed import Feed
 from bt_py.nav2.settings import NodeSettings
-from bt_py.ros.settings import FeedSettings
+from bt_py.ros.config.settings import FeedSettings
 from bt_py.testing.topics import Topics
 
 _NEEDS_ROS = "it needs ROS; name it in load(..., stand_ins=[...]) and script it"

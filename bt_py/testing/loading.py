@@ -10,11 +10,11 @@ from typing import Any
 from bt_py import nav2, ros
 from bt_py.core.clock import ManualClock, PausableClock
 from bt_py.core.context import NodeSpec
-from bt_py.core.node import Node
+from bt_py.core.engine.node import Node
 from bt_py.loader.factory import Factory, FilePath
 from bt_py.loader.problems import Problem
-from bt_py.ros.params_file import read_params_file
-from bt_py.ros.settings import ExecutorSettings
+from bt_py.ros.config.params_file import read_params_file
+from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.testing.harness import Harness
 from bt_py.testing.host import Host
 from bt_py.testing.selection import names_of, refuse

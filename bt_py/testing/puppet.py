@@ -8,13 +8,13 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, Final
 
+from bt_py.core.engine.base_nodes import Condition, StatefulAction
+from bt_py.core.engine.node import Node, Ticker
 from bt_py.core.errors import Failure, NoData
-from bt_py.core.kinds import Condition, StatefulAction
-from bt_py.core.node import Node, Ticker
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.loader.problems import label
-from bt_py.nav2.clients import Nav2Action
-from bt_py.ros.request import Request
+from bt_py.nav2.nodes.clients import Nav2Action
+from bt_py.ros.nodes.request import Request
 from bt_py.testing.record import Record
 from bt_py.testing.selection import UsageError
 from bt_py.testing.stand_ins import StandIn

@@ -9,15 +9,15 @@ from collections.abc import Container, Iterator
 from functools import cache
 from typing import Any
 
+from bt_py.core.data.feed import Feed
+from bt_py.core.engine.base_nodes import StatefulAction
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import Failure
-from bt_py.core.feed import Feed
-from bt_py.core.kinds import StatefulAction
-from bt_py.core.node import Node
 from bt_py.core.status import IDLE, RUNNING, SKIPPED, Status
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
-from bt_py.loader.library import TEXT
 from bt_py.loader.problems import label, printable
+from bt_py.loader.reading.library import TEXT
 from bt_py.testing import session
 
 _SHORT = reprlib.Repr()

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NoReturn
 
 from bt_py.core.context import NodeSpec
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import did_you_mean
-from bt_py.core.node import Node
 
 __tracebackhide__ = True
 _ADDRESSES = ("action_name", "service_name", "server_name", "topic_name")

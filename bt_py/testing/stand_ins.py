@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from bt_py.core.engine.base_nodes import Condition, Control, Decorator, StatefulAction, SyncAction
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
-from bt_py.core.kinds import Condition, Control, Decorator, StatefulAction, SyncAction
-from bt_py.core.node import Node
 from bt_py.core.status import RUNNING, SUCCESS, Status
-from bt_py.nav2 import conditions, paths
-from bt_py.nav2.clients import Nav2Action
-from bt_py.nav2.decorators import DistanceController
-from bt_py.nav2.ports import POSE, empty
-from bt_py.nav2.robot import Located
+from bt_py.nav2.nodes import conditions, paths
+from bt_py.nav2.nodes.clients import Nav2Action
+from bt_py.nav2.nodes.decorators import DistanceController
+from bt_py.nav2.nodes.ports import POSE, empty
+from bt_py.nav2.robot.shared import Located
 from bt_py.ros import RosPublish, TopicCondition
-from bt_py.ros.request import Request
+from bt_py.ros.nodes.request import Request
 from bt_py.testing.topics import OfflineTopicCondition
 
 _ASKS_THE_ROBOT = (

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from bt_py.core.blackboard import MISSING, Entry
 from bt_py.core.clock import Clock
+from bt_py.core.data.blackboard import MISSING, Entry
+from bt_py.core.data.feed import Feed
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
-from bt_py.core.feed import Feed
-from bt_py.core.node import Node
 from bt_py.ros import TopicCondition
+from bt_py.ros.config.settings import FeedSettings
 from bt_py.ros.messages import look_alike
-from bt_py.ros.settings import FeedSettings
 from bt_py.script import parse
 from bt_py.script.fields import read
 from bt_py.testing.selection import UsageError, refuse

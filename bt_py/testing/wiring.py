@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from bt_py.core.blackboard import MISSING, Entry
+from bt_py.core.data.blackboard import MISSING, Entry
+from bt_py.core.data.ports import Input, KeyInput, Port, pointed_key
+from bt_py.core.data.values import read_untyped
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
-from bt_py.core.node import Node
-from bt_py.core.ports import Input, KeyInput, Port, pointed_key
-from bt_py.core.values import read_untyped
 from bt_py.loader.problems import label
-from bt_py.nav2.ports import PATH, POSE, empty
+from bt_py.nav2.nodes.ports import PATH, POSE, empty
 from bt_py.ros import RosAction, RosPublish, RosService
-from bt_py.ros.fields import MessageScript
+from bt_py.ros.nodes.fields import MessageScript
 from bt_py.script import ScriptInput
 from bt_py.testing.selection import refuse
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from bt_py.ros.settings import ExecutorSettings, FeedSettings
+from bt_py.ros.config.settings import ExecutorSettings, FeedSettings
 from docs.examples import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -23,7 +23,7 @@ from std_msgs.msg import Float64, String
 from std_srvs.srv import Empty
 from tf2_msgs.msg import TFMessage
 
-from bt_py.nav2.listeners import read_velocity
+from bt_py.nav2.robot.listeners import read_velocity
 from support.nav2_world import path, pose
 from support.world import LATCHED, feed
 

@@ -21,7 +21,7 @@ from std_msgs.msg import Float64
 from tf2_msgs.msg import TFMessage
 
 from bt_py import TreeError
-from bt_py.ros.params_file import read_parameters
+from bt_py.ros.config.params_file import read_parameters
 from support.nav2_world import path, pose
 from support.shared import shared
 from support.world import feed

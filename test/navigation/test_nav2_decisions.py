@@ -3,7 +3,7 @@
 import pytest
 
 from bt_py import TreeError
-from bt_py.nav2.changes import Changes
+from bt_py.nav2.navigator.changes import Changes
 from support.nav2_plain import Plain, path, pose
 
 INTERRUPTS = "<ReactiveFallback>{}<Forever/></ReactiveFallback>"

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from bt_py.nav2 import geometry
+from bt_py.nav2.robot import geometry
 from support.nav2_plain import Plain, path, pose, xs
 
 LINE = path(*range(11))
@@ -105,7 +105,7 @@ def test_paths_are_joined_under_the_first_header():
 
 def test_the_remaining_distance_is_the_length_from_the_nearest_pose():
     pytest.importorskip("numpy")
-    from bt_py.nav2.progress import Progress, time_remaining
+    from bt_py.nav2.navigator.progress import Progress, time_remaining
 
     chance, progress = random.Random(5), Progress()
     for size in range(1, 30):

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 from bt_py import Factory, nav2
-from bt_py.core.blackboard import MISSING
-from bt_py.nav2.ports import PATH, POSE, POSES
+from bt_py.core.data.blackboard import MISSING
+from bt_py.nav2.nodes.ports import PATH, POSE, POSES
 from support.scripted import document
 from support.shared import ROOT, shared
 

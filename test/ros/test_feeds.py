@@ -8,7 +8,7 @@ from sensor_msgs.msg import BatteryState, Image, LaserScan
 from std_msgs.msg import Bool, Float32, Int32
 
 from bt_py import NoData, TreeError
-from bt_py.ros.inbox import Inbox
+from bt_py.ros.topics.inbox import Inbox
 from support.world import BEST_EFFORT, LATCHED, PATIENCE, feed, job
 
 GUARDED = f'<ReactiveSequence><ScriptCondition code="battery > 0.2"/>{job()}</ReactiveSequence>'

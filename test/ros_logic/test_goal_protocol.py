@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from bt_py.ros.protocol import GIVE_UP, CancelReply, Goal, Outcome, State
+from bt_py.ros.goals.protocol import GIVE_UP, CancelReply, Goal, Outcome, State
 
 TIMEOUT = 1.0
 

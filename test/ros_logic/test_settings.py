@@ -5,8 +5,8 @@ import math
 import pytest
 
 from bt_py import TreeError
-from bt_py.ros.params_file import read_params_file
-from bt_py.ros.settings import FeedSettings
+from bt_py.ros.config.params_file import read_params_file
+from bt_py.ros.config.settings import FeedSettings
 
 CLEAN = """\
 /**/bt_executor:

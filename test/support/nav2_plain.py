@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 from bt_py import Factory, ManualClock, NoData, StatefulAction, Status, nav2
-from bt_py.nav2.ports import PATH, POSE
+from bt_py.nav2.nodes.ports import PATH, POSE
 from bt_py.nav2.settings import NodeSettings
 from support.scripted import document
 

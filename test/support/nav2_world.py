@@ -10,7 +10,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from tf2_msgs.msg import TFMessage
 
-from bt_py.nav2.navigator import Navigator
+from bt_py.nav2.navigator.node import Navigator
 from support.world import PATIENCE, World
 
 REMAPPINGS = ["-r", "/clock:=clock", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]

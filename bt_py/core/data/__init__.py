@@ -1,0 +1,1 @@
+"""Where values live, and how nodes reach them: blackboard, feeds, ports and their types."""

@@ -1,0 +1,1 @@
+"""From XML files to the description of a tree."""

@@ -1,0 +1,163 @@
+"""A file and all that it includes: its trees by ID, and its node declarations."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from bt_py.core.context import NodeSpec
+from bt_py.core.errors import TreeError
+from bt_py.loader.limits import MAX_FILES, MAX_INCLUDE_DEPTH
+from bt_py.loader.problems import Report
+from bt_py.loader.reading.markup import Parser, read_file
+
+TEXT = "<text>"
+"""The file name of XML that was given as a string."""
+KINDS = ("Action", "Condition", "Control", "Decorator", "SubTree")
+_SECTIONS = ("BehaviorTree", "include", "TreeNodesModel")
+_ROOT_ATTRIBUTES = ("BTCPP_format", "main_tree_to_execute")
+
+
+class Library:
+    """Reads `file`, or `text` in its place. With `lenient`, a missing package is only a warning."""
+
+    def __init__(self, file: str, text: str | None, report: Report, lenient: bool = False) -> None:
+        self.trees: dict[str, NodeSpec] = {}
+        """The `<BehaviorTree>` elements."""
+        self.models: list[NodeSpec] = []
+        """The elements inside `<TreeNodesModel>`."""
+        self.formats: dict[str, str | None] = {}
+        """Each file's `BTCPP_format`."""
+        self.complete = True
+        """Whether every include could be read."""
+        self._report = report
+        self._lenient = lenient
+        self._parser = Parser(report)
+        self._seen: set[str] = set()
+        self.root = self._read(file, text, ())
+
+    def main_tree(self, chosen: str | None, required: bool = False) -> str | None:
+        """Return the ID of the tree to run, or None if the file does not single one out."""
+        name = chosen or self.root.attributes.get("main_tree_to_execute")
+        if not name:
+            own = [name for name, tree in self.trees.items() if tree.file == self.root.file]
+            candidates = own or list(self.trees)
+            return candidates[0] if len(candidates) == 1 else None
+        if name in self.trees:
+            return name
+        hint = self._report.hint(name, self.trees) or f"; {self._choices()}"
+        problem = f"the main tree '{name}' does not exist{hint}"
+        if required:
+            raise TreeError(problem, self.root.file, self.root.line)
+        if self.complete:
+            self._report.error(self.root, problem)
+        return None
+
+    def require_main_tree(self, chosen: str | None) -> str:
+        """Return the ID of the tree to run, or raise."""
+        name = self.main_tree(chosen, required=True)
+        if name is None:
+            advice = "; name one with main_tree, or main_tree_to_execute on <root>" * bool(
+                self.trees
+            )
+            message = f"no tree to run: {self._choices()}{advice}"
+            raise TreeError(message, self.root.file, self.root.line)
+        return name
+
+    def _choices(self) -> str:
+        names = [*self.trees][:10] + ["..."] * (len(self.trees) > 10)
+        return f"the trees are {', '.join(names)}" if names else "there is no <BehaviorTree>"
+
+    def _read(self, file: str, text: str | None, chain: tuple[str, ...]) -> NodeSpec:
+        chain = (*chain, os.path.realpath(file) if "\0" not in file else file)
+        self._seen.add(chain[-1])
+        root = self._parser.parse(read_file(file) if text is None else text, file)
+        if root.id != "root":
+            raise TreeError(f"the top element must be <root>, not <{root.id}>", file, root.line)
+        self._read_header(root)
+        for section in root.children:
+            if section.id == "BehaviorTree":
+                self._add_tree(section)
+            elif section.id == "TreeNodesModel":
+                self.models += section.children
+            elif section.id == "include":
+                self._include(section, chain)
+            else:
+                hint = self._report.hint(section.id, _SECTIONS) or "; put it in a <BehaviorTree>"
+                self._report.error(section, f"this element cannot stand directly in <root>{hint}")
+        return root
+
+    def _read_header(self, root: NodeSpec) -> None:
+        version = root.attributes.get("BTCPP_format")
+        major = None if version is None else version.strip().partition(".")[0]
+        if major not in (None, "3", "4"):
+            self._report.error(root, f"BTCPP_format must be 3 or 4, not '{version}'")
+        self.formats[root.file] = major
+        for name in root.attributes:
+            if name not in _ROOT_ATTRIBUTES and (
+                hint := self._report.hint(name, _ROOT_ATTRIBUTES, 0.8)
+            ):
+                self._report.error(root, f"unknown attribute '{name}'{hint}")
+
+    def _add_tree(self, tree: NodeSpec) -> None:
+        name = tree.attributes.get("ID") or f"BehaviorTree_{len(self.trees)}"
+        if name in self.trees:
+            other = self.trees[name]
+            self._report.error(tree, f"this ID is already used at {other.file}:{other.line}")
+        else:
+            self.trees[name] = tree
+        if len(tree.children) != 1:
+            count = len(tree.children)
+            advice = "; put them in a Sequence" if count else ""
+            self._report.error(tree, f"takes exactly 1 child, but has {count}{advice}")
+
+    def _include(self, element: NodeSpec, chain: tuple[str, ...]) -> None:
+        path = self._locate(element)
+        if path is None:
+            self.complete = False
+        elif (real := os.path.realpath(path)) in chain:
+            self._report.error(element, f"'{path}' ends up including itself")
+        elif real not in self._seen:
+            if len(chain) > MAX_INCLUDE_DEPTH or len(self._seen) >= MAX_FILES:
+                limit = f"{MAX_FILES} files, nested {MAX_INCLUDE_DEPTH} deep"
+                raise TreeError(f"too many includes: the limit is {limit}", *element[3:])
+            self._read(path, None, chain)
+
+    def _locate(self, element: NodeSpec) -> str | None:
+        """Return the file that an `<include>` names, or report why there is none."""
+        report, known = self._report, ("path", "ros_pkg")
+        for name in element.attributes:
+            if name not in known and not name.startswith("_"):
+                report.error(element, f"unknown attribute '{name}'{report.hint(name, known)}")
+        if element.children:
+            report.error(element, "takes no children")
+        path, package = map(element.attributes.get, known)
+        if not path:
+            report.error(element, "needs a path")
+            return None
+        folder = os.path.dirname(element.file)
+        if package and not os.path.isabs(path):
+            found = next(filter(os.path.isdir, _package_folders(package, folder)), None)
+            if found is None:
+                message = f"cannot find the package '{package}'; source the workspace that has it"
+                report.add("warning" if self._lenient else "error", element, message)
+                return None
+            folder = found
+        path = os.path.join(folder, path.removeprefix("./"))
+        if not os.path.isfile(path):
+            report.error(element, f"there is no file '{path}'")
+            return None
+        return path
+
+
+def _package_folders(package: str, start: str) -> Iterator[str]:
+    """Yield where a ROS package may be: installed, or else among the sources around `start`."""
+    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
+        yield os.path.join(prefix, "share", package)
+    folder, below = os.path.abspath(start), ""
+    while folder != below:
+        if os.path.basename(folder) == package:
+            yield folder
+        if os.path.isfile(os.path.join(folder, package, "package.xml")):
+            yield os.path.join(folder, package)
+        folder, below = os.path.dirname(folder), folder

@@ -1,0 +1,68 @@
+"""The feedback of a navigation goal."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, Any
+
+from bt_py.core.errors import NoData
+from bt_py.core.tree import Tree
+from bt_py.nav2.navigator.progress import Progress, time_remaining
+from bt_py.nav2.robot.shared import odometry, transforms
+from bt_py.nav2.settings import NavigatorSettings
+
+if TYPE_CHECKING:
+    from bt_py.nav2.navigator.serving import ClientGoal
+
+_INT16 = 2**15 - 1
+
+
+def _set(duration: Any, seconds: float) -> None:
+    duration.sec, duration.nanosec = divmod(int(min(seconds, 2**31 - 1) * 1e9), 10**9)
+
+
+class Feedback:
+    """Refills one message, since making a new one costs more than a tick."""
+
+    def __init__(self, goal: ClientGoal, tree: Tree, settings: NavigatorSettings) -> None:
+        board, self._clock = tree.blackboard, tree.context.clock
+        self._goal, self._settings = goal, settings
+        self._transforms, self._odometry = transforms(goal.action.host), odometry(goal.action.host)
+        self._path = board.entry(settings.path_blackboard_id)
+        self._goals = board.entry(settings.goals_blackboard_id)
+        self._recoveries = board.entry("number_recoveries")
+        self._message = goal.action.cls.Impl.FeedbackMessage(goal_id=goal.handle.goal_id)
+        self._progress = Progress()
+        self._began = self._clock.now()
+        self._due = time.monotonic()
+
+    def publish(self) -> None:
+        """Publish it if that is due, unless the robot's pose is unknown."""
+        now = time.monotonic()
+        if now < self._due:
+            return
+        settings, feedback = self._settings, self._message.feedback
+        self._due = max(self._due + 1 / settings.feedback_rate, now)
+        try:
+            pose = self._transforms.pose(settings.global_frame, settings.robot_base_frame)
+        except NoData:
+            return
+        if pose is not feedback.current_pose:
+            self._measure(feedback, pose)
+        _set(feedback.navigation_time, self._clock.now() - self._began)
+        count = self._recoveries.value
+        feedback.number_of_recoveries = max(0, min(count, _INT16)) if type(count) is int else 0
+        if self._goal.action.kind.several:
+            goals = self._goals.value
+            left = len(goals) if isinstance(goals, list) else 0
+            feedback.number_of_poses_remaining = min(left, _INT16)
+        self._goal.action.publish_feedback(self._message)
+
+    def _measure(self, feedback: Any, pose: Any) -> None:
+        try:
+            speed = self._odometry.speed()
+        except NoData:
+            speed = 0.0
+        feedback.current_pose = pose
+        feedback.distance_remaining = left = self._progress.remaining(self._path.value, pose)
+        _set(feedback.estimated_time_remaining, time_remaining(left, speed))

@@ -1,0 +1,52 @@
+"""Publishes `behavior_tree_log`, and costs nothing while nobody subscribes to it."""
+
+from __future__ import annotations
+
+import time
+
+from builtin_interfaces.msg import Time
+from nav2_msgs.msg import BehaviorTreeLog, BehaviorTreeStatusChange
+
+from bt_py.core.transitions import Transition
+from bt_py.core.tree import Tree
+from bt_py.nav2.navigator.changes import Changes
+from bt_py.ros.host import RosHost
+
+
+class TreeLog:
+    """One message for each tick or halt that changed a status."""
+
+    def __init__(self, host: RosHost) -> None:
+        self._publisher = host.publisher(BehaviorTreeLog, "behavior_tree_log")
+        self._clock = host.node.get_clock()
+        self._tree: Tree | None = None
+        self._changes = Changes()
+
+    def follow(self, tree: Tree | None) -> None:
+        """Log this tree if there is a subscriber. Call it now and then, to notice new ones."""
+        tree = tree if self._publisher.heard() else None
+        if tree is not self._tree:
+            if self._tree is not None:
+                self._tree.unsubscribe(self._publish)
+            self._tree, self._changes = tree, Changes()
+            if tree is not None:
+                tree.subscribe(self._publish)
+
+    def _publish(self, _: float, transitions: tuple[Transition, ...]) -> None:
+        changes = self._changes.after(transitions)
+        if not changes:
+            return
+        sec, nanosec = divmod(time.time_ns(), 10**9)
+        stamp = Time(sec=sec, nanosec=nanosec)
+        events = [
+            BehaviorTreeStatusChange(
+                timestamp=stamp,
+                node_name=node.name,
+                uid=node.uid % 2**16,
+                previous_status=old.name,
+                current_status=new.name,
+            )
+            for node, old, new in changes
+        ]
+        now = self._clock.now().to_msg()
+        self._publisher.publish(BehaviorTreeLog(timestamp=now, event_log=events))

@@ -1,0 +1,145 @@
+"""What Nav2's action and service nodes have in common: timeouts, error codes and cancels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+from bt_py.core.data.ports import Input, Output
+from bt_py.core.data.values import at_least
+from bt_py.core.status import SUCCESS, Status
+from bt_py.nav2.nodes.ports import option
+from bt_py.nav2.robot.shared import robot
+from bt_py.nodes.navigation import Overruled
+from bt_py.ros.config.options import SECONDS
+from bt_py.ros.goals.protocol import Outcome
+from bt_py.ros.nodes.action import RosAction
+from bt_py.ros.nodes.request import Request
+from bt_py.ros.nodes.service import RosService
+
+_LEAST_WAIT = 5.0
+_PATIENCE = "seconds to wait for the server; by default 5, or Nav2's timeouts if they are longer"
+
+
+def server(default: str) -> Input[Any]:
+    """Declare the `server_name` port."""
+    return option(str, default, "the action's name", name="server_name")
+
+
+class _Client(Request):
+    server_timeout = option(
+        at_least(0, float), None, "milliseconds for the server to answer; only lengthens the wait"
+    )
+    is_recovery: Any = False
+    """Whether each start counts in `number_recoveries`."""
+
+    def __init__(self) -> None:
+        self.robot = robot(self.host)
+
+    def fields(self) -> dict[str, Any]:
+        """Return the fields of the goal or request. One that is None stays empty."""
+        return {}
+
+    def _message(self) -> dict[str, Any]:
+        self._asked = self.fields()
+        return {name: value for name, value in self._asked.items() if value is not None}
+
+    def _seconds_to_wait(self) -> float:
+        settings, given = self.robot.settings, self.server_timeout
+        answer = settings.default_server_timeout if given is None else given
+        return float(max(_LEAST_WAIT, answer / 1000, settings.wait_for_service_timeout / 1000))
+
+    def _count(self) -> None:
+        if self.is_recovery:
+            board = self.blackboard.root
+            board["number_recoveries"] = board.get("number_recoveries", 0) + 1
+
+
+class Nav2Service(_Client, RosService):
+    """A Nav2 service: SUCCESS on a reply."""
+
+    request_fields = None  # type: ignore[assignment]
+    patience = option(SECONDS, None, _PATIENCE, name="timeout")
+
+    @property
+    def timeout(self) -> float:
+        """Seconds to find the server and hear back."""
+        return self.patience or self._seconds_to_wait()
+
+    def make_request(self, request: Any) -> Mapping[str, Any]:
+        return self._message()
+
+    def on_start(self) -> Status:
+        self._count()
+        return super().on_start()
+
+
+class Nav2Action(_Client, RosAction):
+    """A Nav2 action. A subclass declares its ports, `fields` and `report`."""
+
+    goal_fields = None  # type: ignore[assignment]
+    patience = option(SECONDS, None, _PATIENCE, name="accept_timeout")
+    error_code_id: Any = Output(int, description="the result's error code; 0 is none")
+    follows_inputs: ClassVar[bool] = False
+    """Whether a change of `fields` replaces the running goal."""
+    empties_outputs: ClassVar[bool] = False
+    """Whether a failure or a halt reports an empty result."""
+
+    @property
+    def accept_timeout(self) -> float:
+        """Seconds to find the server, and for it to acknowledge."""
+        return self.patience or self._seconds_to_wait()
+
+    def report(self, result: Any) -> None:
+        """Write a result to the outputs."""
+
+    def make_goal(self, goal: Any) -> Mapping[str, Any]:
+        return self._message()
+
+    def needs_update(self) -> bool:
+        if not self.follows_inputs:
+            return False
+        asked, self._asked = self._asked, self.fields()
+        return asked != self._asked
+
+    def on_start(self) -> Status:
+        self._count()
+        self._asked = {}
+        return super().on_start()
+
+    def on_result(self, result: Any) -> Status:
+        status = super().on_result(result)
+        self.report(result)
+        self.error_code_id = 0 if status is SUCCESS else result.error_code
+        return status
+
+    def on_failure(self, outcome: Outcome, result: Any) -> Status:
+        if outcome is Outcome.WITHDRAWN:  # by one of this tree's own Cancel nodes
+            self._end_with(0)
+            return SUCCESS
+        status = super().on_failure(outcome, result)
+        if outcome is Outcome.ABORTED:
+            self.error_code_id = result.error_code
+        elif outcome is Outcome.UNACKNOWLEDGED:
+            self.error_code_id = self._code("TIMEOUT") or self._code("UNKNOWN")
+        elif outcome is not Outcome.LOST:
+            self.error_code_id = 0
+        if outcome is Outcome.CANCELED and self._next_failure is not None:
+            self.robot.overruled = Overruled(*self._next_failure)
+            self.fail_with(self.robot.overruled)
+        return status
+
+    def fail(self, reason: str) -> Literal[Status.FAILURE]:
+        self._end_with(self._code("UNKNOWN"))  # never leave an earlier goal's code standing
+        return super().fail(reason)
+
+    def on_halted(self) -> None:
+        self._end_with(0)
+
+    def _code(self, name: str) -> int:
+        return getattr(self._action.Result, name, 0)
+
+    def _end_with(self, code: int) -> None:
+        self.error_code_id = code
+        if self.empties_outputs:
+            self.report(self._action.Result())

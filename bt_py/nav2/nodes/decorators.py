@@ -1,0 +1,141 @@
+"""Nav2's decorators that look at the goal, the path or the robot."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bt_py.core.data.ports import Output
+from bt_py.core.engine.base_nodes import Decorator
+from bt_py.core.errors import NoData, TreeError
+from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
+from bt_py.nav2.nodes.ports import PATH, POSE, empty, option
+from bt_py.nav2.nodes.watching import GoalWatcher
+from bt_py.nav2.robot.geometry import distance, length, nanoseconds
+from bt_py.nav2.robot.shared import Located, last_message, odometry, robot
+from bt_py.ros.nodes.request import ros_host
+
+
+class _Pacer(Decorator):
+    """Runs the child on entry, while it is RUNNING and when `due`; is RUNNING in between."""
+
+    asynchronous = True
+
+    def due(self, entered: bool) -> bool:
+        raise NotImplementedError
+
+    def tick(self) -> Status:
+        entered = self.status is IDLE
+        if self.due(entered) or entered or self.child.status is RUNNING:
+            return self.child.execute()
+        return RUNNING
+
+
+class GoalUpdatedController(GoalWatcher, _Pacer):
+    """Runs the child on entry and for each new goal."""
+
+    def due(self, entered: bool) -> bool:
+        # A goal that comes while the child is busy with the old one gets its turn afterwards.
+        return self.child.status is not RUNNING and self.goal_changed()
+
+
+class DistanceController(Located, _Pacer):
+    """Runs the child on entry, and whenever the robot is `distance` from where it last did."""
+
+    distance = option(float, 1.0, "metres, in a straight line")
+
+    def due(self, entered: bool) -> bool:
+        self._pose = self.robot_pose()
+        if entered:
+            self._mark = self._pose
+        return bool(distance(self._mark, self._pose) >= self.distance)
+
+    def tick(self) -> Status:
+        status = super().tick()
+        if status is SUCCESS:
+            self._mark = self._pose
+        return status
+
+
+class SpeedController(GoalWatcher, _Pacer):
+    """Runs the child at a rate that grows with the robot's speed, and at once for a new goal."""
+
+    min_rate = option(float, 0.1, "Hz, at min_speed")
+    max_rate = option(float, 1.0, "Hz, at max_speed, and while there is no odometry")
+    min_speed = option(float, 0.0, "metres a second")
+    max_speed = option(float, 0.5, "metres a second")
+    _since = _period = 0.0
+
+    def __init__(self) -> None:
+        self._odometry = odometry(ros_host(self))
+        self._rates()
+
+    def _rates(self) -> tuple[float, float]:
+        if not (self.min_rate > 0 and self.max_rate > 0):
+            raise TreeError("min_rate and max_rate must be above 0")
+        return self.min_rate, self.max_rate
+
+    def due(self, entered: bool) -> bool:
+        clock = self.context.clock
+        afresh = (self.child.status is not RUNNING and self.goal_changed()) or entered
+        if not afresh and not clock.passed(self._period, self._since):
+            return False
+        slowest, fastest = self._rates()
+        share = 1.0 if afresh else self._share_of_speed()
+        self._since, self._period = clock.now(), 1 / (slowest + share * (fastest - slowest))
+        return True
+
+    def _share_of_speed(self) -> float:
+        span = self.max_speed - self.min_speed
+        try:
+            over = self._odometry.speed() - self.min_speed
+        except NoData:
+            return 1.0
+        return float(min(max(over / span, 0.0), 1.0) if span > 0 else over >= 0)
+
+
+class GoalUpdater(Decorator):
+    """Gives the child the pose last published on `goal_update`, if that is newer than the goal."""
+
+    input_goal = option(POSE, None, "the original goal")
+    output_goal = Output(POSE, description="the goal to use")
+
+    def __init__(self) -> None:
+        host = ros_host(self)
+        topic = robot(host).settings.goal_updater_topic
+        self._updates = last_message(host, "geometry_msgs/msg/PoseStamped", topic, "best_effort")
+
+    def tick(self) -> Status:
+        goal, update = self.input_goal or empty(POSE), self._updates.get()
+        newer = update and nanoseconds(update.header.stamp) > nanoseconds(goal.header.stamp)
+        self.output_goal = update if newer else goal
+        return self.child.execute()
+
+
+class PathLongerOnApproach(Decorator):
+    """Runs the child if, near the goal, the path suddenly gets much longer. Else it succeeds."""
+
+    path = option(PATH, None, "the path to watch")
+    prox_len = option(float, 3.0, "metres of path that count as near the goal")
+    length_factor = option(float, 2.0, "how many times longer the new path must be")
+    _old: Any = ()
+    _judged: Any = None
+    _detour = False
+
+    def tick(self) -> Status:
+        path = self.path
+        new = path.poses if path else ()
+        if new is not self._judged:
+            self._judged, self._detour = new, self._is_detour(self._old, new)
+        status = self.child.execute() if self._detour else SUCCESS
+        if status is SUCCESS or status is FAILURE:
+            self._old, self._detour = new, False
+        return status
+
+    def _is_detour(self, old: Any, new: Any) -> bool:
+        if not old or not new or len(old) == len(new) or old[-1].pose != new[-1].pose:
+            return False
+        short = length(old)
+        return bool(short < self.prox_len and length(new) > self.length_factor * short)
+
+    def rewind(self) -> None:
+        self._old, self._judged, self._detour = (), None, False

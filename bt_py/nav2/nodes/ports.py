@@ -1,0 +1,131 @@
+"""Nav2's port types and literals, and its rule that an unset input is empty."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from bt_py.core.data.ports import Input
+from bt_py.core.data.values import Enums, PortType, port_type, read_json, refusal
+from bt_py.ros.messages import load_interface, look_alike, sendable
+
+_HEADER = {"stamp": {"sec": 0, "nanosec": 0}, "frame_id": ""}
+_POSE = {
+    "header": _HEADER,
+    "pose": {
+        "position": dict.fromkeys("xyz", 0.0),
+        "orientation": {**dict.fromkeys("xyz", 0.0), "w": 1.0},
+    },
+}
+_PATH = {"header": _HEADER, "poses": [_POSE]}
+_POSE_TEXT = "stamp_ns;frame;x;y;z;qx;qy;qz;qw"
+_POSE_PARTS = 9
+
+
+def _complete(given: Any, shape: Any) -> Any:
+    """Check plain data against a message's shape, and fill in the fields that it leaves out."""
+    if isinstance(shape, list):
+        if not isinstance(given, list):
+            raise refusal(given, "a list")
+        return [_complete(each, shape[0]) for each in given]
+    if not isinstance(shape, dict):
+        value = port_type(type(shape)).convert(given, {})
+        if isinstance(value, float) and not math.isfinite(value):
+            raise refusal(given, "a finite number")
+        return value
+    if not isinstance(given, Mapping) or given.keys() - shape.keys() - {"__type"}:
+        raise refusal(given, f"the fields {', '.join(shape)}")
+    return {
+        name: _complete(given.get(name, [] if isinstance(inner, list) else inner), inner)
+        for name, inner in shape.items()
+    }
+
+
+def _message(type_name: str, data: dict[str, Any]) -> Any:
+    """Make a message or, where trees are checked and tested without ROS, its look-alike."""
+    try:
+        cls = load_interface(type_name, "msg")
+    except ValueError:
+        return look_alike(data)
+    return sendable(data, cls)
+
+
+def _parts(text: str) -> list[str]:
+    text = text.strip().removesuffix(";")
+    return [part.strip() for part in text.split(";")] if text else []
+
+
+def _header(stamp: str, frame: str) -> dict[str, Any]:
+    sec, nanosec = divmod(port_type(int).convert(stamp, {}), 10**9)
+    return {"stamp": {"sec": sec, "nanosec": nanosec}, "frame_id": frame}
+
+
+def _poses(parts: list[str]) -> list[dict[str, Any]]:
+    if len(parts) % _POSE_PARTS:
+        raise refusal(";".join(parts), f"{_POSE_TEXT} for each pose")
+    return [
+        {
+            "header": _header(*parts[at : at + 2]),
+            "pose": {
+                "position": dict(zip("xyz", parts[at + 2 : at + 5], strict=True)),
+                "orientation": dict(zip("xyzw", parts[at + 5 : at + 9], strict=True)),
+            },
+        }
+        for at in range(0, len(parts), _POSE_PARTS)
+    ]
+
+
+def _is_pose(value: Any) -> bool:
+    return hasattr(value, "header") and hasattr(getattr(value, "pose", None), "position")
+
+
+def _to_pose(value: Any, _: Enums) -> Any:
+    if _is_pose(value):
+        return value
+    if isinstance(value, str) and value.startswith("json:"):
+        value = read_json(value)
+    elif isinstance(value, str) and len(_parts(value)) == _POSE_PARTS:
+        value = _poses(_parts(value))[0]
+    if not isinstance(value, Mapping):
+        raise refusal(value, f"a PoseStamped, written {_POSE_TEXT}")
+    return _message("geometry_msgs/msg/PoseStamped", _complete(value, _POSE))
+
+
+def _to_poses(value: Any, enums: Enums) -> list[Any]:
+    if isinstance(value, str):
+        value = read_json(value) if value.startswith("json:") else _poses(_parts(value))
+    if not isinstance(value, list | tuple):
+        raise refusal(value, "a list of PoseStamped")
+    if isinstance(value, list) and all(map(_is_pose, value)):
+        return value
+    return [_to_pose(each, enums) for each in value]
+
+
+def _to_path(value: Any, _: Enums) -> Any:
+    if hasattr(value, "header") and hasattr(value, "poses"):
+        return value
+    if isinstance(value, str) and value.startswith("json:"):
+        value = read_json(value)
+    elif isinstance(value, str) and len(parts := _parts(value)) % _POSE_PARTS == 2:
+        value = {"header": _header(*parts[:2]), "poses": _poses(parts[2:])}
+    if not isinstance(value, Mapping):
+        raise refusal(value, f"a Path, written stamp_ns;frame and then {_POSE_TEXT} for each pose")
+    return _message("nav_msgs/msg/Path", _complete(value, _PATH))
+
+
+POSE: PortType[Any] = PortType("PoseStamped", _to_pose)
+POSES: PortType[Any] = PortType("list[PoseStamped]", _to_poses)
+PATH: PortType[Any] = PortType("Path", _to_path)
+ROUTE: PortType[Any] = PortType("Route", lambda value, _: value)
+DURATION: PortType[Any] = PortType("Duration", lambda value, _: value)
+
+
+def empty(kind: PortType[Any]) -> Any:
+    """Return a new, empty POSE or PATH."""
+    return kind.convert({}, {})
+
+
+def option(kind: Any, default: Any, description: str, name: str = "") -> Input[Any]:
+    """Declare an input that gives `default` while it is left out or its key has no value."""
+    return Input(kind, default=default, name=name, description=description, optional=True)

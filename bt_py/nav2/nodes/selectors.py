@@ -1,0 +1,48 @@
+"""The nodes that let a topic choose among a server's plugins."""
+
+from __future__ import annotations
+
+from bt_py.core.data.ports import Input, Output
+from bt_py.core.engine.base_nodes import SyncAction
+from bt_py.core.status import SUCCESS, Status
+from bt_py.nav2.nodes.ports import option
+from bt_py.nav2.robot.shared import last_message
+from bt_py.ros.nodes.request import ros_host
+
+
+class _Selector(SyncAction):
+    topic_name: Input[str]
+    default: Input[str]
+    selected: Output[str]
+
+    def __init__(self) -> None:
+        host = ros_host(self)
+        self._choice = last_message(host, "std_msgs/msg/String", self.topic_name, "latched")
+
+    def tick(self) -> Status:
+        message = self._choice.get()
+        choice = (message and message.data) or self.default
+        if not choice:
+            return self.fail(f"nothing is chosen on {self._choice.name}, and there is no default")
+        entry = self.bindings.get("selected")
+        if entry is None or entry.value != choice:  # a write makes every reader look again
+            self.selected = choice
+        return SUCCESS
+
+
+def _selector(name: str, plugin: str) -> type[_Selector]:
+    members = {
+        "__module__": __name__,
+        "__doc__": f"Gives the {plugin.replace('_', ' ')} last named on a topic, or the default.",
+        "topic_name": option(str, f"{plugin}_selector", "a latched std_msgs/String topic"),
+        "default": option(str, "", "the choice until a message comes", name=f"default_{plugin}"),
+        "selected": Output(str, name=f"selected_{plugin}", description="the choice"),
+    }
+    return type(name, (_Selector,), members)
+
+
+PlannerSelector = _selector("PlannerSelector", "planner")
+ControllerSelector = _selector("ControllerSelector", "controller")
+SmootherSelector = _selector("SmootherSelector", "smoother")
+GoalCheckerSelector = _selector("GoalCheckerSelector", "goal_checker")
+ProgressCheckerSelector = _selector("ProgressCheckerSelector", "progress_checker")

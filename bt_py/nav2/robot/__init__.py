@@ -1,0 +1,1 @@
+"""What Nav2's nodes know of the robot: its pose, its speed, and their geometry."""

@@ -1,0 +1,165 @@
+"""The executor's parameters: declared once, checked without ROS."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+from bt_py.core.clock import Clock
+from bt_py.core.data.blackboard import MISSING, Blackboard
+from bt_py.core.data.feed import Feed
+from bt_py.core.errors import TreeError, did_you_mean
+from bt_py.ros.config.options import (
+    RATE,
+    Convert,
+    choice,
+    name_list,
+    name_text,
+    number,
+    parameter,
+    plain,
+    port_number,
+    positive,
+    qos_name,
+)
+
+
+class FeedSettings(NamedTuple):
+    """One `topics.<key>` group."""
+
+    topic: str
+    type: str
+    max_age: float
+    field: str = ""
+    if_stale: Any = MISSING
+    qos: str = "auto"
+    wake: bool = False
+
+
+_FEED: dict[str, Convert] = {
+    "topic": name_text,
+    "type": plain(str),
+    "max_age": positive,
+    "field": name_text,
+    "if_stale": lambda value: value,
+    "qos": qos_name,
+    "wake": plain(bool),
+}
+
+
+@dataclass
+class Settings:
+    """What every node that runs trees takes. Only `live` parameters change once configured."""
+
+    plugins: tuple[str, ...] = parameter(
+        (), name_list, "Python modules or .py files with node classes"
+    )
+    cancel_timeout: float = parameter(
+        2.0, positive, "Seconds a cancelled goal may take to end", live=True
+    )
+    viewer: bool = parameter(False, plain(bool), "Serve the web viewer")
+    viewer_port: int = parameter(0, port_number, "The viewer's port; 0 is any free one")
+    monitor_host: str = parameter("127.0.0.1", plain(str), "The address that monitors listen on")
+    record_dir: str = parameter("", plain(str), "A folder in which to record each run")
+    record_max_mb: float = parameter(
+        100.0, number("1 or more", lambda value: 1 <= value < math.inf), "A recording's size limit"
+    )
+    blackboard: dict[str, Any] = field(default_factory=dict)
+    topics: dict[str, FeedSettings] = field(default_factory=dict)
+
+    @property
+    def manages_itself(self) -> bool:
+        """Whether the node configures and activates by itself."""
+        return False
+
+    @classmethod
+    def declarations(cls) -> dict[str, Mapping[str, Any]]:
+        """Return each plain parameter's `convert`, `about` and `live`, by name."""
+        return {each.name: each.metadata for each in fields(cls) if each.metadata}
+
+    def load(self, parameters: Mapping[str, Any]) -> list[str]:
+        """Take parameters by their dotted names, and return the names that are not ours."""
+        declared, groups, foreign = self.declarations(), dict[str, dict[str, Any]](), []
+        for name, value in parameters.items():
+            group, _, key = name.partition(".")
+            try:
+                if name in declared:
+                    setattr(self, name, declared[name]["convert"](value))
+                elif group == "blackboard" and key:
+                    self.blackboard[key] = value
+                elif group == "topics":
+                    key, _, option = key.rpartition(".")
+                    groups.setdefault(key, {})[option] = _feed_option(key, option, value)
+                else:
+                    foreign.append(name)
+            except ValueError as error:
+                raise TreeError(f"parameter '{name}': {error}") from None
+        for key, options in groups.items():
+            for option in ("topic", "type", "max_age"):
+                if options.get(option, "") == "":
+                    raise TreeError(f"parameter 'topics.{key}.{option}' is required")
+            self.topics[key] = FeedSettings(**options)
+        for key in self.topics.keys() & self.blackboard.keys():
+            raise TreeError(f"parameter 'blackboard.{key}': that key is fed by a topic")
+        return foreign
+
+    def refuse_near_miss(self, name: str) -> None:
+        """Raise if a foreign name, which might be a plugin's, looks like a mistyped one of ours."""
+        known = [*self.declarations(), "blackboard", "topics"]
+        hint = did_you_mean(name.partition(".")[0], known, cutoff=0.85)
+        if hint:
+            raise TreeError(f"unknown parameter '{name}'{hint}")
+
+    def make_blackboard(self, feeds: Mapping[str, Feed] | None = None) -> Blackboard:
+        """Make a root blackboard with the initial values. Without `feeds`, those stay empty."""
+        if feeds is None:
+            feeds = {
+                key: Feed(key, each.topic, each.max_age, Clock(), each.if_stale)
+                for key, each in self.topics.items()
+            }
+        blackboard = Blackboard(feeds)
+        for key in self.blackboard:
+            blackboard[key] = self.initial_value(key)
+        return blackboard
+
+    def initial_value(self, key: str) -> Any:
+        """Return the value of `blackboard.<key>`; a list is a new one each time."""
+        value = self.blackboard[key]
+        return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else value
+
+
+def _feed_option(key: str, option: str, value: Any) -> Any:
+    if not key or option not in _FEED:
+        hint = did_you_mean(option, _FEED) or f" ({', '.join(_FEED)})"
+        raise ValueError(f"expected topics.<key>.<option>{hint}")
+    return _FEED[option](value)
+
+
+@dataclass
+class ExecutorSettings(Settings):
+    """The parameters of `bt_executor`."""
+
+    tree_file: str = parameter("", plain(str), "The tree; read again by ~/reload", live=True)
+    main_tree: str = parameter("", name_text, "Which of the file's trees to run", live=True)
+    tick_rate: float = parameter(20.0, RATE, "Ticks a second, at most 1000", live=True)
+    autostart: bool = parameter(True, plain(bool), "Configure, activate and start by itself")
+    on_finish: str = parameter(
+        "hold", choice("hold", "repeat", "exit"), "hold, repeat or exit", live=True
+    )
+    startup_timeout: float = parameter(
+        5.0,
+        number("0 or more seconds", lambda value: value >= 0),
+        "Seconds the first tick waits for feeds and servers",
+        live=True,
+    )
+    wait_for_nodes: tuple[str, ...] = parameter(
+        (), name_list, "Lifecycle nodes that must be active first"
+    )
+    groot: bool = parameter(False, plain(bool), "Serve Groot2's monitoring protocol")
+    groot_port: int = parameter(1667, port_number, "The port for Groot2")
+
+    @property
+    def manages_itself(self) -> bool:
+        return self.autostart

@@ -1,0 +1,1 @@
+"""Sending goals and calls, and following each goal to its end."""

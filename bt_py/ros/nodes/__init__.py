@@ -1,0 +1,1 @@
+"""The tree nodes that use actions, services and topics."""

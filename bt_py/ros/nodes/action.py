@@ -1,0 +1,119 @@
+"""RosAction: an action goal as a node."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, Any
+
+from bt_py.core.data.ports import Input
+from bt_py.core.engine.node import Ticker
+from bt_py.core.status import RUNNING, Status
+from bt_py.ros.config.options import SECONDS, SECONDS_OR_OFF
+from bt_py.ros.goals.protocol import Outcome, State
+from bt_py.ros.messages import load_interface
+from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, store
+from bt_py.ros.nodes.request import Request, explanation, known_at_load
+
+if TYPE_CHECKING:
+    from bt_py.ros.goals.channels import ActionChannel, SentGoal
+
+
+class RosAction(Request):
+    """Sends a goal and is RUNNING until it ends: SUCCESS only if it succeeded. A halt cancels it.
+
+    A subclass may fix `action_type` and `action_name`, and override the hooks below.
+    """
+
+    action_name: Any = Input(str, description="the action, such as /navigate_to_pose")
+    action_type: Any = Input(str, name="type", description="pkg/action/Type")
+    goal_fields = FieldInputs("goal", 'goal.<field>="value or {key}"')
+    feedback_fields = FieldOutputs("feedback", 'feedback.<field>="{key}"')
+    result_fields = FieldOutputs("result", 'result.<field>="{key}"')
+    accept_timeout: Any = Input(
+        SECONDS, default=5.0, description="seconds to find the server, and for it to acknowledge"
+    )
+    feedback_timeout: Any = Input(
+        SECONDS_OR_OFF, default=0.0, description="seconds without feedback that fail it; 0 is off"
+    )
+    _noun = "goal"
+
+    def make_goal(self, goal: Any) -> Any:
+        """Fill in `goal`, or return another. Called on each tick until the goal has gone out."""
+
+    def on_feedback(self, feedback: Any) -> None:
+        """Use one feedback message."""
+
+    def on_result(self, result: Any) -> Status:
+        """Give the status for a goal that succeeded."""
+        return self._judge(result, self._channel.name)
+
+    def on_failure(self, outcome: Outcome, result: Any) -> Status:
+        """Give the status for a goal that did not succeed. `result` is None if none came."""
+        return self.fail(f"the goal on {self._channel.name} {outcome.value}{explanation(result)}")
+
+    def needs_update(self) -> bool:
+        """Say, on each tick of a running goal, whether to replace it without a cancel."""
+        return False
+
+    def _make_ticker(self) -> Ticker:
+        self._channel: ActionChannel
+        if known_at_load(self, "action_name"):
+            self._channel = self.host.action(self.action_type, self.action_name)
+        self._action = action = load_interface(self.action_type, "action")
+        self._attach(RosAction.goal_fields, action.Goal, RosAction.result_fields, action.Result)
+        self._feedback_targets = RosAction.feedback_fields.attach(self, action.Feedback)
+        self._goals: list[SentGoal] = []  # the current one last, after those that it replaced
+        return super()._make_ticker()
+
+    def on_start(self) -> Status:
+        self._channel = self.host.action(self._action, self.action_name)
+        self._waiting_since, self._updating = time.monotonic(), False
+        return self._offer(self._channel, self.accept_timeout)
+
+    def on_running(self) -> Status:
+        if not self._goals:
+            return self._offer(self._channel, self.accept_timeout)
+        *replaced, goal = self._goals
+        heard = self._hear(goal)
+        ended = next((old for old in replaced if old.outcome is Outcome.CANCELED), goal)
+        if ended.outcome is not None:
+            if ended.result is not None:
+                self._keep(ended.result)
+            if ended.outcome is not Outcome.SUCCEEDED:
+                return self.on_failure(ended.outcome, ended.result)
+            if not self._updating:
+                return self.on_result(ended.result)
+        if goal.state is not State.ACTIVE or heard:
+            self._heard_at = self.context.clock.now()
+        elif (limit := self.feedback_timeout) and self.context.clock.passed(limit, self._heard_at):
+            return self.fail(f"no feedback from {self._channel.name} for {limit:g} s")
+        if not self._updating and self.needs_update():
+            self._waiting_since, self._updating = time.monotonic(), True
+        if self._updating and goal.state is not State.SENT:
+            return self._offer(self._channel, self.accept_timeout)
+        return RUNNING
+
+    def _hear(self, goal: SentGoal) -> bool:
+        hooked = type(self).on_feedback is not RosAction.on_feedback
+        if not (hooked or self._feedback_targets or self.feedback_timeout):
+            return False
+        heard = goal.take_feedback()
+        for raw in heard if hooked else heard[-1:] if self._feedback_targets else ():
+            feedback = goal.decode_feedback(raw)
+            store(feedback, self._feedback_targets)
+            self.on_feedback(feedback)
+        return bool(heard)
+
+    def _fill(self, message: Any) -> Any:
+        self._accept_timeout = self.accept_timeout
+        return self.make_goal(message)
+
+    def _send(self, message: Any) -> None:
+        goal = self._channel.send(message, self._accept_timeout, self.node_path)
+        self._goals = [*(old for old in self._goals if old.live), goal]
+        self._heard_at, self._updating = self.context.clock.now(), False
+
+    def _let_go(self) -> None:
+        super()._let_go()
+        while self._goals:
+            self._goals.pop().withdraw()

@@ -1,0 +1,224 @@
+"""Ports that reach into a message: `goal.pose.position.x="{x}"`, `result.error_code="{code}"`."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Collection
+from typing import Any
+
+from bt_py.core.data.blackboard import MISSING, Entry
+from bt_py.core.data.feed import Feed
+from bt_py.core.data.ports import Output, Port, pointed_key
+from bt_py.core.data.values import Enums, PortType
+from bt_py.core.engine.node import Node
+from bt_py.core.errors import TreeError, did_you_mean
+from bt_py.ros.messages import Kind, ListKind, MessageKind, message_kind
+from bt_py.script import parse
+
+_FIELDS: PortType[Any] = PortType("fields", lambda value, _: value)
+
+
+class FieldPath:
+    """A dotted path into a message class, checked when it is made. Empty is the whole message."""
+
+    def __init__(self, cls: Any, path: str) -> None:
+        self.text = path
+        self.steps = path.split(".") if path else []
+        self.kinds: list[Kind] = [message_kind(cls)]
+        for step in self.steps:
+            self.kinds.append(self.kinds[-1].step(step))
+
+    def get(self, value: Any) -> Any:
+        """Read the field. Raises ValueError if a list is too short."""
+        try:
+            for step in self.steps:
+                value = value[int(step)] if step.isdigit() else getattr(value, step)
+        except IndexError:
+            raise ValueError(f"'{self.text}' is past the end of a list") from None
+        return value.item() if type(value).__module__ == "numpy" and not value.ndim else value
+
+    def convert(self, value: Any, enums: Enums) -> Any:
+        """Convert a value, or the name of a constant of an enclosing message, for the field."""
+        for kind in reversed(self.kinds[:-1]):
+            value = kind.constant(value) if isinstance(kind, MessageKind) else value
+        return self.kinds[-1].convert(value, enums)
+
+    def put(self, holder: Any, value: Any, shared: bool, depth: int = 0) -> Any:
+        """Return `holder` with the field set. If `shared`, what is on the way is copied first."""
+        if depth == len(self.steps):
+            return value
+        kind, step = self.kinds[depth], self.steps[depth]
+        if isinstance(kind, ListKind):
+            index = int(step)
+            items = [*holder, *(kind.item.blank() for _ in range(len(holder), index + 1))]
+            items[index] = self.put(items[index], value, shared, depth + 1)
+            return items
+        holder = copy.copy(holder) if shared else holder
+        setattr(holder, step, self.put(getattr(holder, step), value, shared, depth + 1))
+        return holder
+
+
+class _Family(Port[Any]):
+    family = True
+
+    def __init__(self, name: str, description: str) -> None:
+        super().__init__(_FIELDS, name=name, default=None, description=description)
+
+    def bind(self, node: Node, text: str | None) -> None:
+        """Leave it to `attach`, since the message's type is not known yet."""
+
+    def _given(self, node: Node, cls: Any, use: Callable[[str, FieldPath, str], None]) -> None:
+        names = [name for name in node.spec.attributes if node.find_port(name) is self]
+        for name in sorted(names, key=lambda name: name.count(".")):
+            try:
+                use(name, FieldPath(cls, name.partition(".")[2]), node.spec.attributes[name])
+            except ValueError as error:
+                raise TreeError(f"port '{name}': {error}") from None
+
+
+class FieldInputs(_Family):
+    """The attributes that fill an outgoing message."""
+
+    direction = "input"
+
+    def check(self, text: str, enums: Enums) -> None:
+        """Accept anything: only `attach` knows the field's type."""
+
+    def attach(self, node: Node, cls: Any) -> Callable[[], Any]:
+        """Check the node's attributes against `cls`, and return a function that makes one.
+
+        That function raises ValueError if a blackboard value does not fit its field.
+        """
+        enums = node.context.enums
+        parts: list[tuple[str, FieldPath, Callable[[], Any], bool]] = []
+        whole: set[tuple[str, ...]] = set()
+
+        def use(name: str, path: FieldPath, text: str) -> None:
+            steps = tuple(path.steps)
+            shared = any(steps[:length] in whole for length in range(len(steps)))
+            whole.add(steps)
+            parts.append((name, path, _source(node, name, path, text), shared))
+
+        def make() -> Any:
+            message = cls()
+            for name, path, read, shared in parts:
+                try:
+                    message = path.put(message, path.convert(read(), enums), shared)
+                except ValueError as error:
+                    raise ValueError(f"{name}: {error}") from None
+            return message
+
+        self._given(node, cls, use)
+        return make
+
+
+def _source(node: Node, name: str, path: FieldPath, text: str) -> Callable[[], Any]:
+    key = pointed_key(text, name.rpartition(".")[2])
+    if key is not None:
+        entry = node.blackboard.entry(key)
+
+        def read() -> Any:
+            value = entry.get()
+            if value is MISSING:
+                raise TreeError(f"port '{name}' reads '{key}', which has no value")
+            return value
+
+        return read
+    if text == "now" and getattr(path.kinds[-1], "name", "") == "builtin_interfaces/msg/Time":
+        return lambda: node.context.host.node.get_clock().now().to_msg()
+    path.convert(text, node.context.enums)
+    return lambda: text
+
+
+class FieldOutputs(_Family):
+    """The attributes that copy fields of an incoming message to the blackboard."""
+
+    direction = "output"
+
+    def check(self, text: str, enums: Enums) -> None:
+        Output().check(text, enums)
+
+    def attach(self, node: Node, cls: Any) -> list[tuple[FieldPath, Entry]]:
+        """Check the node's attributes against `cls`, and return what `store` needs."""
+        targets = []
+
+        def use(name: str, path: FieldPath, text: str) -> None:
+            self.check(text, {})
+            key = pointed_key(text, name.rpartition(".")[2])
+            if key is not None:
+                targets.append((path, node.blackboard.entry(key)))
+
+        self._given(node, cls, use)
+        return targets
+
+
+def store(message: Any, targets: list[tuple[FieldPath, Entry]]) -> None:
+    """Copy fields to their entries. An item that a list lacks empties its entry."""
+    for path, entry in targets:
+        try:
+            entry.set(path.get(message))
+        except ValueError:
+            entry.set(MISSING)
+
+
+class _Field(Feed):
+    """One field of the message that another entry holds."""
+
+    def __init__(self, name: str, source: Entry) -> None:
+        Entry.__init__(self, name)
+        self._source = source
+        self.topic = source.key
+
+    def get(self) -> Any:
+        return self.refuse_nan(getattr(self._source.get(), self.key))
+
+    def refuse_nan(self, value: Any) -> Any:
+        return self._source.refuse_nan(value) if isinstance(self._source, Feed) else value
+
+
+class MessageScript(Port[Any]):
+    """A condition script whose names are a message's fields and constants; `@key` is the root's."""
+
+    direction = "input"
+
+    def __init__(self, *, name: str, default: Any = MISSING, description: str) -> None:
+        kind: PortType[Any] = PortType("script", lambda value, _: parse(value))
+        super().__init__(kind, name=name, default=default, description=description)
+
+    def check(self, text: str, enums: Enums) -> None:
+        if any(not key.startswith("@") for key in parse(text).writes()):
+            raise ValueError("it cannot assign to a message's field; to compare, write ==")
+
+    def reads(self, text: str, enums: Enums) -> Collection[str]:
+        return [key for key in parse(text).reads(enums) if key.startswith("@")]
+
+    def writes(self, text: str, enums: Enums) -> Collection[str]:
+        return parse(text).writes()
+
+    def bind(self, node: Node, text: str | None) -> None:
+        """Leave it to `attach`, since the message's type is not known yet."""
+
+    def attach(self, node: Node, cls: Any, source: Entry) -> Callable[[], bool] | None:
+        """Bind the script, if the node has one, to the message that `source` will hold."""
+        text = node.spec.attributes.get(self.name)
+        try:
+            scope = _MessageScope(node, message_kind(cls), source)
+            return None if text is None else parse(text).bind_condition(scope, node.context.enums)
+        except ValueError as error:
+            raise TreeError(f"port '{self.name}': {error}") from None
+
+
+class _MessageScope:
+    def __init__(self, node: Node, kind: MessageKind, source: Entry) -> None:
+        self._node, self._kind, self._source = node, kind, source
+
+    def entry(self, key: str) -> Entry:
+        if key.startswith("@"):
+            return self._node.blackboard.entry(key)
+        if key in self._kind.constants:
+            return Entry(key, self._kind.constants[key])
+        if key not in self._kind.fields:
+            hint = did_you_mean(key, [*self._kind.fields, *self._kind.constants])
+            hint = hint or f"; a blackboard key is written @{key}"
+            raise ValueError(f"{self._kind.name} has no field '{key}'{hint}")
+        return _Field(key, self._source)

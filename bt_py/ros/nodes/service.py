@@ -1,0 +1,83 @@
+"""RosService: a service call as a node."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, Any
+
+from bt_py.core.data.ports import Input
+from bt_py.core.engine.node import Ticker
+from bt_py.core.status import RUNNING, Status
+from bt_py.ros.config.options import SECONDS
+from bt_py.ros.messages import load_interface
+from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs
+from bt_py.ros.nodes.request import Request, known_at_load
+
+if TYPE_CHECKING:
+    from bt_py.ros.goals.channels import ServiceChannel
+
+
+class RosService(Request):
+    """Calls a service and is RUNNING until the reply. A halt cannot recall the request.
+
+    A subclass may fix `service_type` and `service_name`, and override the hooks below.
+    """
+
+    service_name: Any = Input(str, description="the service, such as /arm")
+    service_type: Any = Input(str, name="type", description="pkg/srv/Type")
+    request_fields = FieldInputs("request", 'request.<field>="value or {key}"')
+    response_fields = FieldOutputs("response", 'response.<field>="{key}"')
+    timeout: Any = Input(
+        SECONDS, default=5.0, description="seconds to find the server and hear back"
+    )
+    _noun = "request"
+
+    def make_request(self, request: Any) -> Any:
+        """Fill in `request`, or return another. Called on each tick until it has gone out."""
+
+    def on_response(self, response: Any) -> Status:
+        """Give the status for a reply."""
+        return self._judge(response, self._channel.name)
+
+    def _make_ticker(self) -> Ticker:
+        self._channel: ServiceChannel
+        if known_at_load(self, "service_name"):
+            self._channel = self.host.service(self.service_type, self.service_name)
+        self._service = service = load_interface(self.service_type, "srv")
+        self._attach(
+            RosService.request_fields, service.Request, RosService.response_fields, service.Response
+        )
+        self._call: int | None = None
+        self._response: Any = None
+        return super()._make_ticker()
+
+    def on_start(self) -> Status:
+        self._channel = self.host.service(self._service, self.service_name)
+        self._waiting_since = time.monotonic()
+        return self.on_running()
+
+    def on_running(self) -> Status:
+        if self._call is None:
+            return self._offer(self._channel, self.timeout)
+        if self._response is not None:
+            self._keep(self._response)
+            return self.on_response(self._response)
+        if time.monotonic() - self._waiting_since >= self.timeout:
+            return self.fail(f"no reply from {self._channel.name} within {self.timeout:g} s")
+        return RUNNING
+
+    def _fill(self, message: Any) -> Any:
+        return self.make_request(message)
+
+    def _send(self, message: Any) -> None:
+        self._call = self._channel.call(message, self._receive)
+
+    def _receive(self, response: Any) -> None:
+        self._response = response
+        self.context.wake()
+
+    def _let_go(self) -> None:
+        super()._let_go()
+        if self._call is not None:
+            self._channel.forget(self._call)
+        self._call = self._response = None

@@ -1,0 +1,66 @@
+"""Nodes that publish to a topic, or ask something of one."""
+
+from __future__ import annotations
+
+from bt_py.core.data.ports import Input
+from bt_py.core.engine.base_nodes import Condition, SyncAction
+from bt_py.core.errors import TreeError
+from bt_py.core.status import SUCCESS, Status
+from bt_py.ros.config.options import QOS, SECONDS
+from bt_py.ros.config.settings import FeedSettings
+from bt_py.ros.messages import load_interface
+from bt_py.ros.nodes.fields import FieldInputs, MessageScript
+from bt_py.ros.nodes.request import known_at_load, ros_host
+
+
+class RosPublish(SyncAction):
+    """Publishes one message and succeeds. Its publisher exists from load."""
+
+    topic_name = Input(str, description="the topic, such as /say")
+    message_type = Input(str, name="type", description="pkg/msg/Type")
+    fields = FieldInputs("msg", 'msg.<field>="value or {key}"')
+    qos = Input(QOS, default="reliable", description="reliable, best_effort or latched")
+
+    def __init__(self) -> None:
+        host = ros_host(self)
+        self._cls = load_interface(self.message_type, "msg")
+        self._make = RosPublish.fields.attach(self, self._cls)
+        if known_at_load(self, "topic_name"):
+            host.publisher(self._cls, self.topic_name, self.qos)
+
+    def tick(self) -> Status:
+        try:
+            message = self._make()
+        except ValueError as error:
+            return self.fail(str(error))
+        ros_host(self).publisher(self._cls, self.topic_name, self.qos).publish(message)
+        return SUCCESS
+
+
+class TopicCondition(Condition):
+    """Holds if a script is true of a topic's latest message. No message, or an old one, fails."""
+
+    reads_topic = True
+    topic_name = Input(str, description="the topic, such as /estop")
+    message_type = Input(str, name="type", description="pkg/msg/Type")
+    max_age = Input(SECONDS, description="seconds; inf is for as long as a publisher exists")
+    code = MessageScript(name="code", description="a script on the message's fields")
+    qos = Input(QOS, default="auto", description="auto, reliable, best_effort or latched")
+    wake = Input(bool, default=False, description="tick at once on a new value")
+
+    def __init__(self) -> None:
+        settings = FeedSettings(
+            self.topic_name, self.message_type, self.max_age, qos=self.qos, wake=self.wake
+        )
+        self._feed = ros_host(self).feed(settings)
+        test = TopicCondition.code.attach(self, self._feed.message_type, self._feed)
+        if test is None:
+            raise TreeError("port 'code' has no value and no default")
+        self._test = test
+
+    def check(self) -> bool:
+        self._feed.require_fresh()
+        return self._test()
+
+    def _default_reason(self) -> str:
+        return f"'{self.spec.attributes['code']}' is false on {self._feed.topic}"
