@@ -1,0 +1,1 @@
+"""The boundary around ROS: an interface, and its implementation on rclpy."""
