@@ -26,7 +26,6 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>test_msgs</exec_depend>
 
-  <exec_depend>python3-lark-parser</exec_depend>
   <exec_depend>python3-msgpack</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>

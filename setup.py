@@ -17,7 +17,7 @@ def shared(pattern: str) -> list[tuple[str, list[str]]]:
 setup(
     python_requires=">=3.10",
     packages=find_packages(include=["bt_py", "bt_py.*"]),
-    package_data={"": ["py.typed", "*.lark"], "bt_py.monitor": ["web/*", "web/**/*"]},
+    package_data={"": ["py.typed"], "bt_py.monitor": ["web/*", "web/**/*"]},
     include_package_data=False,
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/bt_py"]),
@@ -27,7 +27,7 @@ setup(
         *shared("launch/*.launch.py"),
         *shared("config/**/*"),
     ],
-    install_requires=["lark>=1.1", "PyYAML>=5.4"],
+    install_requires=["PyYAML>=5.4"],
     extras_require={
         "groot2": ["msgpack>=1.0", "pyzmq>=22"],
         "test": ["build", "hypothesis", "pytest", "pytest-timeout"],

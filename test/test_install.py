@@ -81,6 +81,6 @@ def test_pip_and_ros_see_the_same_version(distribution):
     assert distribution.version == ElementTree.parse(ROOT / "package.xml").findtext("version")
 
 
-def test_pip_requires_only_lark_and_yaml(distribution):
+def test_pip_requires_only_yaml(distribution):
     required = {line.partition(">")[0] for line in distribution.requires if "extra" not in line}
-    assert required == {"lark", "PyYAML"}
+    assert required == {"PyYAML"}

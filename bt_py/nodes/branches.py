@@ -10,6 +10,7 @@ from bt_py.core.engine.base_nodes import Control
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import Failure, TreeError
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
+from bt_py.script.rules import nearly_equal
 
 _TEXT, _NUMBER = port_type(str), port_type(float)
 
@@ -104,7 +105,7 @@ def same_value(left: object, right: object, enums: Enums) -> bool:
         first, second = (_NUMBER.convert(_truth(each), enums) for each in (left, right))
     except ValueError:
         return False
-    return abs(first - second) <= 2**-23
+    return nearly_equal(first, second)
 
 
 def _truth(value: object) -> object:

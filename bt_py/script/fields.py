@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import types
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from enum import Enum
@@ -11,7 +12,7 @@ from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed
-from bt_py.core.errors import TreeError, did_you_mean
+from bt_py.core.errors import NoData, TreeError, did_you_mean
 from bt_py.script.rules import describe, plain
 
 _MACHINERY: tuple[Any, ...] = (
@@ -22,6 +23,10 @@ _MACHINERY: tuple[Any, ...] = (
 _Reader = Callable[[Any, str, Any], Any]
 
 
+class _NoSuchItem(TreeError):
+    """An index past the end of a list."""
+
+
 def read(entry: Entry, fields: tuple[str, ...] = ()) -> Any:
     """Return an entry's value, or the field of it at the end of a path."""
     value = entry.value
@@ -30,10 +35,23 @@ def read(entry: Entry, fields: tuple[str, ...] = ()) -> Any:
         if value is MISSING:
             raise TreeError(f"'{entry.key}' has no value")
     if fields:
-        value = _follow(value, entry.key, fields)
+        try:
+            value = _follow(value, entry.key, fields)
+        except _NoSuchItem as error:
+            if isinstance(entry, Feed):
+                _refuse_missing_item(entry, error.message)
+            raise
     if (type(value) is not float or value != value) and isinstance(entry, Feed):
         entry.refuse_nan(plain(value))
     return value
+
+
+def _refuse_missing_item(feed: Feed, why: str) -> None:
+    """Raise NoData wherever NaN would: an item that a topic did not send is just as unknown."""
+    try:
+        feed.refuse_nan(math.nan)
+    except NoData:
+        raise NoData(f"no data on {feed.topic}: {why}") from None
 
 
 def _follow(value: Any, key: str, fields: tuple[str, ...]) -> Any:
@@ -47,7 +65,7 @@ def _follow(value: Any, key: str, fields: tuple[str, ...]) -> Any:
             raise TreeError(f"reading '{path}' raised {type(error).__name__}: {error}") from error
         reader = _from_scalar if type(found) is float else _reader(type(found))
         if found is MISSING or reader is None:
-            raise TreeError(_why_not(value, ".".join((key, *fields[:depth])), field, found))
+            raise _refusal(value, ".".join((key, *fields[:depth])), field, found)
         value = found
         depth += 1  # noqa: SIM113 - enumerate is slower
     return value
@@ -92,15 +110,15 @@ def _declared(value: Any) -> list[str]:
     return [*getattr(value, "_fields", ()), *getattr(value, "__dict__", ())]
 
 
-def _why_not(owner: Any, path: str, field: str, found: Any) -> str:
+def _refusal(owner: Any, path: str, field: str, found: Any) -> TreeError:
     reader = _reader(type(owner))
     if reader is None or found is not MISSING:
-        return f"'{path}.{field}' is Python code, not data, so a script cannot read it"
+        return TreeError(f"'{path}.{field}' is Python code, not data, so a script cannot read it")
     if reader is _from_scalar:
-        return f"'{path}' is {describe(owner)}, which has no field '{field}'"
+        return TreeError(f"'{path}' is {describe(owner)}, which has no field '{field}'")
     if reader is _from_list and field.isdecimal():
-        return f"'{path}' has no item {field}: its length is {len(owner)}"
+        return _NoSuchItem(f"'{path}' has no item {field}: its length is {len(owner)}")
     names = owner if reader is _from_mapping else dir(owner)
     names = _declared(owner) if reader is _from_list else names
     public = [name for name in names if isinstance(name, str) and not name.startswith("_")]
-    return f"'{path}' has no field '{field}'{did_you_mean(field, public)}"
+    return TreeError(f"'{path}' has no field '{field}'{did_you_mean(field, public)}")

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 def _to_program(value: Any, _: Enums) -> Program:
     if not isinstance(value, str):
         raise refusal(value, "the text of a script")
-    return parse(value)
+    program = parse(value)
+    program.check()
+    return program
 
 
 _SCRIPT: PortType[Any] = PortType("script", _to_program)

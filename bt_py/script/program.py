@@ -4,79 +4,94 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, Protocol
 
-from bt_py.core.data.blackboard import Entry
 from bt_py.core.data.values import Enums
-from bt_py.script.compiler import compile_shape
-from bt_py.script.tokens import Mistake, Name, split
+from bt_py.core.errors import TreeError
+from bt_py.script.closures import Binder, Scope
+from bt_py.script.parser import parse_statements
+from bt_py.script.rules import NO, UNDECIDED, YES, truth
+from bt_py.script.syntax import Assignment, Expression, Name, walk
+from bt_py.script.tokens import mistake, quote
 
 _SPELLINGS = {"True": 1, "TRUE": 1, "False": 0, "FALSE": 0}
 
 
-class Scope(Protocol):
-    """Where a script finds its keys: a blackboard, or a view of a message's fields."""
-
-    def entry(self, key: str) -> Entry:
-        """Return the entry that `key` means. Called at bind, never in a tick."""
-
-
 class Program:
-    """A script that has been parsed. It holds no state, so any number of nodes can share it."""
+    """A script that has been parsed. It holds no state, so any number of nodes can share it.
 
-    __slots__ = ("_operands", "_shape", "text")
+    `statements` is its syntax tree. Programs with the same text are equal.
+    """
+
+    __slots__ = ("_placed", "statements", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
-        try:
-            shape, self._operands = split(text)
-            self._shape = compile_shape(shape)
-        except Mistake as mistake:
-            raise mistake.within(text) from None
+        self._placed = parse_statements(text)
+        self.statements: tuple[Expression, ...] = tuple(each.expression for each in self._placed)
+
+    def check(self) -> None:
+        """Raise ScriptError if the script can run, but cannot be what its author meant."""
+        for expression, start, end in self._placed[:-1]:
+            if not any(isinstance(node, Assignment) for node in walk(expression)):
+                message = (
+                    f"{quote(self.text[start:end])} has no effect, because only the last statement"
+                    " gives the result; to test both, join them with '&&'"
+                )
+                raise mistake(self.text, start, message)
 
     def reads(self, enums: Enums) -> tuple[str, ...]:
         """Return the keys whose values the script may use, in order of appearance."""
-        shape = self._shape
-        keys = {
-            operand.key: None
-            for place, operand in self._operands.items()
-            if type(operand) is Name
-            and (
-                place in shape.updated
-                if place in shape.targets
-                else operand.key not in enums and operand.key not in _SPELLINGS
-            )
-        }
-        return tuple(keys)
+        keys = []
+        for node in walk(*self.statements):
+            if isinstance(node, Name):
+                if node.key not in enums and node.key not in _SPELLINGS:
+                    keys.append(node.key)
+            elif isinstance(node, Assignment) and node.operator:
+                keys.append(node.key)
+        return tuple(dict.fromkeys(keys))
 
     def writes(self) -> tuple[str, ...]:
         """Return the keys that the script may assign, in order of appearance."""
-        targets = self._shape.targets
-        return tuple({name.key: None for place, name in self._operands.items() if place in targets})
+        keys = (node.key for node in walk(*self.statements) if isinstance(node, Assignment))
+        return tuple(dict.fromkeys(keys))
 
     def bind(self, scope: Scope, enums: Enums) -> Callable[[], object]:
         """Return a function that runs the script and gives the value of its last statement."""
         # BehaviorTree.CPP reads `True` as a key. That stands where a constant would do nothing.
-        spellings = {} if self.text in _SPELLINGS else _SPELLINGS
-        return self._shape.bind(self.text, enums, *self._resolve(scope, enums, spellings))
+        constants = [enums] if self.text in _SPELLINGS else [enums, _SPELLINGS]
+        evaluate = Binder(scope, enums, constants).bind(self.statements)
+
+        def run() -> object:
+            try:
+                value = evaluate()
+            except (TreeError, OverflowError) as error:
+                raise self._blame(error) from error.__cause__
+            return NO if value is UNDECIDED else value
+
+        return run
 
     def bind_condition(self, scope: Scope, enums: Enums) -> Callable[[], bool]:
         """Return a function that runs the script and gives exactly True or False."""
-        operands = self._resolve(scope, enums, _SPELLINGS)
-        return self._shape.bind_condition(self.text, enums, *operands)
+        evaluate = Binder(scope, enums, [enums, _SPELLINGS]).bind(self.statements)
 
-    def _resolve(self, scope: Scope, enums: Enums, spellings: Enums) -> list[Any]:
-        resolved = []
-        for place, operand in self._operands.items():
-            if type(operand) is Name:
-                key, fields = operand
-                if (key in enums or key in spellings) and place not in self._shape.targets:
-                    entry = Entry(key, float(enums[key] if key in enums else spellings[key]))
-                else:
-                    entry = scope.entry(key)
-                operand = (entry, fields) if fields else entry
-            resolved.append(operand)
-        return resolved
+        def holds() -> bool:
+            try:
+                value = evaluate()
+                return value is YES or (value is not NO and truth(value) is True)
+            except (TreeError, OverflowError) as error:
+                raise self._blame(error) from error.__cause__
+
+        return holds
+
+    def _blame(self, error: Exception) -> TreeError:
+        cause = error.message if isinstance(error, TreeError) else "a number is too large"
+        return TreeError(f"script {quote(self.text)}: {cause}")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Program) and other.text == self.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
 
     def __repr__(self) -> str:
         return f"Program({self.text!r})"

@@ -1,12 +1,18 @@
-"""What operators make of their operands. Compiled scripts call these for all but plain numbers."""
+"""What each operator means. The tables at the end list them all.
+
+A test gives YES or NO, which are the reals 1 and 0. A test on NaN gives UNDECIDED, which only
+`&&` and `||` accept, and which is false as a script's result.
+"""
 
 from __future__ import annotations
 
 import math
+import operator
 import reprlib
+from collections.abc import Callable
 from enum import Enum
 from numbers import Integral, Real
-from typing import Any, NoReturn
+from typing import Any, Final, NoReturn
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed
@@ -15,7 +21,13 @@ from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.script.tokens import BOOLEANS, MAX_INTEGER
 
 MAX_TEXT = 65_536
+YES: Final = 1.0
+NO: Final = 0.0
+UNDECIDED: Final[Any] = object()
+
+_NUMBERS = frozenset({float, int, bool})
 _SCALARS = frozenset({float, int, str})
+_OUTCOMES = {True: YES, False: NO, None: UNDECIDED}
 
 
 def describe(value: Any) -> str:
@@ -30,7 +42,14 @@ def describe(value: Any) -> str:
 
 
 def _refuse(wanted: str, value: Any) -> NoReturn:
-    raise TreeError(f"{wanted}, but got {describe(value)}")
+    raise TreeError(f"{wanted}, but got {describe(decided(value))}")
+
+
+def decided(value: Any) -> Any:
+    """Return a value that is to be used. Using a test on NaN could turn it into a yes."""
+    if value is UNDECIDED:
+        raise TreeError("a test on NaN is neither true nor false, so its result cannot be used")
+    return value
 
 
 def plain(value: Any) -> Any:
@@ -53,10 +72,15 @@ def plain(value: Any) -> Any:
 
 def number(value: Any, symbol: str) -> int | float:
     """Return the operand of an operator that takes only numbers."""
-    found: int | float = plain(value)
+    found: int | float = value if type(value) is int else plain(value)
     if type(found) is not float and type(found) is not int:
         _refuse(f"'{symbol}' needs a number", value)
     return found
+
+
+def real(value: Any, symbol: str) -> float:
+    """Return the operand of an arithmetic operator."""
+    return value if type(value) is float else float(number(value, symbol))
 
 
 def whole(value: Any, symbol: str) -> int:
@@ -74,6 +98,8 @@ def truth(value: Any) -> bool | None:
         return found > 0 if found == found else None
     if type(found) is int and 0 <= found <= 1:
         return found == 1
+    if value is UNDECIDED:
+        return None
     _refuse("a condition must be true, false, 0, 1 or a real that is not negative", value)
 
 
@@ -82,14 +108,39 @@ def nonzero(value: Any, symbol: str) -> bool:
     if type(value) is not float and type(value) is not int:
         written = parse_number(value) if symbol == "?" and isinstance(value, str) else None
         value = number(value, symbol) if written is None else written
-    if value != value:
-        undecided()
-    return bool(value)
+    return bool(decided(UNDECIDED if value != value else value))
 
 
-def undecided() -> NoReturn:
-    """Refuse to use the outcome of a test on NaN, which could turn it into a yes."""
-    raise TreeError("a test on NaN is neither true nor false, so its result cannot be used")
+def both(left: Any, right: Any) -> Any:
+    """`&&`: the first side that is not true gives the result."""
+    first, second = truth(left), truth(right)
+    return _OUTCOMES[second if first else first]
+
+
+def either(left: Any, right: Any) -> Any:
+    """`||`: one true side is enough, even if the other is a test on NaN."""
+    first, second = truth(left), truth(right)
+    if first or second:
+        return YES
+    return UNDECIDED if first is None or second is None else NO
+
+
+def nearly_equal(first: float, second: float) -> bool:
+    """Tell whether two numbers are equal as BehaviorTree.CPP sees it: within 2**-23."""
+    return first == second or abs(first - second) <= 2**-23
+
+
+def _equal(left: Any, right: Any) -> bool:
+    return left == right if type(left) is str else nearly_equal(left, right)
+
+
+def compare(left: Any, symbol: str, right: Any, enums: Enums) -> Any:
+    """Return the outcome of one comparison."""
+    if type(left) not in _NUMBERS or type(right) not in _NUMBERS:
+        left, right = _comparable(left, right, enums)
+    if left != left or right != right:
+        return UNDECIDED
+    return YES if COMPARISONS[symbol](left, right) else NO
 
 
 def _from_text(text: str, enums: Enums) -> float:
@@ -101,8 +152,10 @@ def _from_text(text: str, enums: Enums) -> float:
     return found
 
 
-def comparable(left: Any, right: Any, enums: Enums) -> tuple[Any, Any]:
+def _comparable(left: Any, right: Any, enums: Enums) -> tuple[Any, Any]:
     """Return the operands of a comparison as two numbers or two strings."""
+    if type(left) is str and type(right) is str:
+        return left, right
     left, right = _member_named(left, right, enums), _member_named(right, left, enums)
     pair = plain(left), plain(right)
     if type(pair[0]) is str and type(pair[1]) is str:
@@ -135,16 +188,17 @@ def _compared_number(value: Any, enums: Enums) -> Any:
     return value
 
 
-def divide_by_zero(dividend: float, zero: float) -> float:
-    """Return an infinity, or NaN for 0/0."""
-    return dividend * math.copysign(math.inf, zero)
+def divide(left: Any, right: Any) -> float:
+    """Divide two numbers. Dividing by zero gives an infinity, or NaN for 0/0."""
+    dividend, divisor = real(left, "/"), real(right, "/")
+    return dividend / divisor if divisor else dividend * math.copysign(math.inf, divisor)
 
 
 def add(left: Any, right: Any) -> float | str:
     """Join two strings, or add two numbers."""
     if isinstance(left, str) and isinstance(right, str):
         return join(left, right)
-    return float(number(left, "+")) + number(right, "+")
+    return real(left, "+") + real(right, "+")
 
 
 def join(left: Any, right: Any) -> str:
@@ -179,13 +233,13 @@ def check_empty(entry: Entry, symbol: str) -> None:
 def kept(old: Any, new: Any, key: str, enums: Enums) -> Any:
     """Return what an entry that holds `old` stores for `new`. An entry keeps its kind."""
     kind = type(old)
-    if kind is not float and kind is not int and kind is not bool:
+    if kind not in _NUMBERS:
         if old is MISSING or old is None:
             return new
         if isinstance(old, Enum):
             return _member(kind, new, enums)
         kind = bool if is_numpy_bool(old) else type(plain(old))
-        if kind is not float and kind is not int and kind is not bool:
+        if kind not in _NUMBERS:
             return _kept_other(old, new, key)
     value = new if type(new) is float else plain(new)
     if type(value) is str:
@@ -212,3 +266,31 @@ def _kept_other(old: Any, new: Any, key: str) -> Any:
     if type(value) is not str:
         _refuse(f"'{key}' holds text", new)
     return value
+
+
+UNARY: dict[str, Callable[[Any], Any]] = {
+    "-": lambda value: -real(value, "-"),
+    "~": lambda value: float(~whole(value, "~")),
+    "!": lambda value: NO if nonzero(value, "!") else YES,
+}
+BINARY: dict[str, Callable[[Any, Any], Any]] = {
+    "||": either,
+    "&&": both,
+    "|": lambda left, right: float(whole(left, "|") | whole(right, "|")),
+    "^": lambda left, right: float(whole(left, "^") ^ whole(right, "^")),
+    "&": lambda left, right: float(whole(left, "&") & whole(right, "&")),
+    "+": add,
+    "-": lambda left, right: real(left, "-") - real(right, "-"),
+    "..": join,
+    "*": lambda left, right: real(left, "*") * real(right, "*"),
+    "/": divide,
+}
+# These take two strings, or two numbers that are not NaN.
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "==": _equal,
+    "!=": lambda left, right: not _equal(left, right),
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}

@@ -1,15 +1,12 @@
-"""Splits a script into its shape and its operands.
-
-`x > 0.5` has the shape `k0 > r1`. Scripts of one shape share their parsing and their compiled
-code, and nothing that a user wrote gets any further than the operands.
-"""
+"""Splits the text of a script into tokens."""
 
 from __future__ import annotations
 
 import math
 import re
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from bt_py.script.syntax import Name, Number, Text
 
 MAX_LENGTH = 20_000
 MAX_INTEGER = 2**63 - 1
@@ -19,11 +16,11 @@ BOOLEANS = {"true": 1.0, "false": 0.0}
 _LETTER = r"[^\s\x00-\x2f\x3a-\x40\x5b-\x5e`\x7b-\x7f]"
 _PYTHON_WORD = rf"(?:and|or|not)(?!{_LETTER})(?=\s*(?:{_LETTER}|[('@]|!(?!=)))"
 _TOKEN = re.compile(
-    rf"""(\.\.|&&|\|\||[-+*/:=!<>]=|[-+*/=<>!~&|^?:;()])
-    |([0-9](?:[eE][-+](?=[0-9])|{_LETTER}|\.(?!\.))*)
-    |((?!{_PYTHON_WORD})@?{_LETTER}+(?:\.{_LETTER}+)*)
-    |('[^']*'|"[^"]*")
-    |({_PYTHON_WORD}|\S)""",
+    rf"""(?P<symbol>\.\.|&&|\|\||[-+*/:=!<>]=|[-+*/=<>!~&|^?:;()])
+    |(?P<number>[0-9](?:[eE][-+](?=[0-9])|{_LETTER}|\.(?!\.))*)
+    |(?P<name>(?!{_PYTHON_WORD})@?{_LETTER}+(?:\.{_LETTER}+)*)
+    |(?P<text>'[^']*'|"[^"]*")
+    |(?P<stray>{_PYTHON_WORD}|\S)""",
     re.VERBOSE,
 )
 _INTEGER = re.compile(r"0*([0-9]+)|0[xX]([0-9a-fA-F]+)")
@@ -44,29 +41,17 @@ class ScriptError(ValueError):
     """A mistake in the text of a script."""
 
 
-class Mistake(Exception):
-    """A syntax error at the token with this index. `{found}` in the message stands for it."""
+class Token(NamedTuple):
+    """A piece of a script, and where it starts. `operand` is None for a symbol."""
 
-    def __init__(self, message: str, index: int) -> None:
-        self.message = message
-        self.index = index
+    word: str
+    start: int
+    operand: Number | Text | Name | None = None
 
-    def within(self, text: str) -> ScriptError:
-        """Make the error that a user sees."""
-        match = next(islice(_TOKEN.finditer(text), self.index, None), None)
-        before = text[: match.start()] if match else text.rstrip()
-        *lines, last = before.split("\n")
-        place = f"line {len(lines) + 1}, " * bool(lines) + f"column {len(last) + 1}"
-        found = quote(match.group()) if match else "the end"
-        message = self.message.replace("{found}", found)
-        return ScriptError(f"script {quote(text)}, {place}: {message}")
-
-
-class Name(NamedTuple):
-    """A key or an enum name, and the fields to follow from it."""
-
-    key: str
-    fields: tuple[str, ...] = ()
+    @property
+    def end(self) -> int:
+        """Where the token ends."""
+        return self.start + len(self.word)
 
 
 def quote(text: str) -> str:
@@ -75,57 +60,57 @@ def quote(text: str) -> str:
     return repr(short if len(short) <= 100 else f"{short[:97]}...")
 
 
-def split(text: str) -> tuple[str, dict[str, Any]]:
-    """Return the shape, and the operand that each of its placeholders stands for.
+def mistake(text: str, position: int, message: str) -> ScriptError:
+    """Make the error for a mistake at this place in a script."""
+    *lines, last = text[:position].split("\n")
+    line = f"line {len(lines) + 1}, " if lines else ""
+    return ScriptError(f"script {quote(text)}, {line}column {len(last) + 1}: {message}")
 
-    A placeholder is its token's index after a letter: `k` for a key, `f` for a key with fields,
-    `i` for an integer, `r` for a real and `t` for text.
-    """
+
+def tokenize(text: str) -> list[Token]:
+    """Return the tokens of a script, and one with an empty word for its end."""
     if len(text) > MAX_LENGTH:
         raise ScriptError(f"a script may have {MAX_LENGTH} characters, but this has {len(text)}")
-    shape = []
-    operands = {}
-    for index, (symbol, number, name, string, stray) in enumerate(_TOKEN.findall(text)):
-        if not symbol:
-            operand: Any
-            if name:
-                kind, operand = _name(name, index)
-            elif number:
-                kind, operand = _number(number, index)
-            elif string:
-                kind, operand = "t", string[1:-1]
-            else:
-                raise Mistake(_STRAY.get(stray, "found {found}, which is not an operator"), index)
-            symbol = f"{kind}{index}"
-            operands[symbol] = operand
-        shape.append(symbol)
-    if shape == ["t0"] and text.lstrip()[0] == '"':
-        raise Mistake("the whole script is in double quotes, so it would do nothing", 0)
-    return " ".join(shape), operands
+    tokens = []
+    for match in _TOKEN.finditer(text):
+        word = match.group()
+        try:
+            tokens.append(Token(word, match.start(), _operand(match.lastgroup, word)))
+        except ValueError as error:
+            raise mistake(text, match.start(), str(error)) from None
+    return [*tokens, Token("", len(text.rstrip()))]
 
 
-def _number(word: str, index: int) -> tuple[str, float]:
+def _operand(kind: str | None, word: str) -> Number | Text | Name | None:
+    if kind == "symbol":
+        return None
+    if kind == "name":
+        return Number(BOOLEANS[word]) if word in BOOLEANS else _name(word)
+    if kind == "number":
+        return _number(word)
+    if kind == "text":
+        return Text(word[1:-1])
+    raise ValueError(_STRAY.get(word, f"found {quote(word)}, which is not an operator"))
+
+
+def _number(word: str) -> Number:
     if integer := _INTEGER.fullmatch(word):
         decimal, hexadecimal = integer.groups()
         # Twenty digits are too many already, and int() refuses a few thousand.
         value = int(decimal[:20]) if decimal else int(hexadecimal, 16)
         if value <= MAX_INTEGER:
-            return "i", value
+            return Number(value)
     elif not _REAL.fullmatch(word):
-        raise Mistake("found {found}, expected a number such as 12, 0x1F, 1.5 or 1e3", index)
+        raise ValueError(f"found {quote(word)}, expected a number such as 12, 0x1F, 1.5 or 1e3")
     elif math.isfinite(float(word)):
-        return "r", float(word)
-    raise Mistake("the number {found} is too large", index)
+        return Number(float(word))
+    raise ValueError(f"the number {quote(word)} is too large")
 
 
-def _name(word: str, index: int) -> tuple[str, Name | float]:
-    if word in BOOLEANS:
-        return "r", BOOLEANS[word]
+def _name(word: str) -> Name:
     if not word.isascii() and not f"_{word.lstrip('@').replace('.', '')}".isidentifier():
-        raise Mistake("found {found}, which is neither a name nor an operator", index)
-    if "." not in word:
-        return "k", Name(word)
+        raise ValueError(f"found {quote(word)}, which is neither a name nor an operator")
     if "._" in word:
-        raise Mistake("found {found}, but a field's name cannot start with '_'", index)
+        raise ValueError(f"found {quote(word)}, but a field's name cannot start with '_'")
     key, *fields = word.split(".")
-    return "f", Name(key, tuple(fields))
+    return Name(key, tuple(fields))

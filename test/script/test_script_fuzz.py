@@ -1,5 +1,6 @@
 """Any text and any values give a result, a ScriptError or a TreeError."""
 
+import itertools
 import math
 import random
 from collections import Counter
@@ -62,6 +63,16 @@ def test_random_scripts_on_odd_values():
             values = dict(zip("abc", rng.choices(VALUES, k=3), strict=True))
             seen[repr(outcome(code, values, condition=True))] += 1
     assert set(seen) == {"True", "False", repr(TreeError)}
+
+
+def test_the_short_cut_for_two_comparisons_agrees_with_the_general_rule():
+    for a, b in itertools.product([0, 2.0, math.nan, "x"], repeat=2):
+        for use in ("{}", "!({})"):
+            short, general = (
+                outcome(use.format(code), {"a": a, "b": b})
+                for code in ("a > 1 && b > 1", "1 < a && 1 < b && true")
+            )
+            assert short == general, (a, b, use)
 
 
 def test_short_cuts_for_plain_values_agree_with_the_general_rules():

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from bt_py import Blackboard, TreeError
-from bt_py.script import ScriptError, parse
+from bt_py.script import Program, ScriptError, parse
 from support.shared import ROOT
 
 
@@ -74,8 +74,8 @@ def test_reads_and_writes():
     assert program.writes() == ("a", "@b", "d", "RED")
 
 
-def test_scripts_of_one_shape_keep_their_own_operands(run):
-    assert [run("a + 1", a=1), run("b + 5", b=2), run("a + 1")] == [2, 7, 2]
+def test_programs_with_the_same_text_are_equal():
+    assert len({Program("a + 1"), Program("a + 1"), Program("a + 2")}) == 2
 
 
 @pytest.mark.parametrize(
@@ -96,6 +96,12 @@ def test_nesting_limit(nest, run):
             parse(nest(depth))
 
 
+def test_the_test_of_a_choice_is_nested_in_it(run):
+    assert run("(" * 32 + "1" + " ? 1 : 0)" * 32) == 1
+    with pytest.raises(ScriptError, match="nested 64 levels"):
+        parse("(" * 33 + "1" + " ? 1 : 0)" * 33)
+
+
 def test_length_limit(run):
     assert run("1".ljust(20_000)) == 1
     with pytest.raises(ScriptError, match="20000 characters"):
@@ -113,20 +119,26 @@ def test_flat_chains_are_not_nesting(joint, holds):
     assert holds(joint.join(["x"] * 500), x=1.0) is True
 
 
-def test_lark_is_loaded_by_the_first_script_even_deep_in_a_tick():
-    program = """
-import sys
+@pytest.mark.parametrize(
+    ("frames", "code"),
+    [
+        (850, "1 ? " * 64 + " && ".join(["1"] * 500) + " : 0" * 64),
+        (850, "&&".join(["1"] * 6000)),
+        (770, "0 || 1 && 0 < 0 | 1 & 0 + 1 * (" * 64 + "1" + ")" * 64),
+    ],
+    ids=["choices", "chain", "every precedence"],
+)
+def test_the_first_script_may_come_deep_in_a_tick(frames, code):
+    program = f"""
 from bt_py import Blackboard
 from bt_py.script import parse
-assert "lark" not in sys.modules
 
 def descend(frames):
     if frames:
         return descend(frames - 1)
-    code = "1 ? " * 64 + " && ".join(["1"] * 500) + " : 0" * 64
-    return parse(code).bind_condition(Blackboard(), {})()
+    return parse({code!r}).bind_condition(Blackboard(), {{}})()
 
-assert descend(850) is True
+assert descend({frames}) is True
 """
     subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)
 

@@ -184,6 +184,21 @@ def test_absent_old_or_nan_topic_data_is_no_data(code, feed):
         check()
 
 
+@pytest.mark.parametrize("code", ["odom.ranges.0 > 1", "!(odom.ranges.0 < 1)"])
+def test_an_item_past_the_end_of_a_fed_list_is_no_data(code, feed):
+    feed.push({"ranges": array.array("f")})
+    with pytest.raises(NoData, match="no data on /odom: 'odom.ranges' has no item 0"):
+        on_feed(code, feed)()
+    feed.push({"ranges": array.array("f", [2, math.nan])})
+    assert on_feed(code, feed)() is True
+
+
+def test_a_misspelt_field_of_topic_data_is_an_error(feed):
+    feed.push({"ranges": []})
+    with pytest.raises(TreeError, match="did you mean 'ranges'"):
+        on_feed("odom.rnages.0 > 1", feed)()
+
+
 def test_numpy_nan_from_a_topic_is_no_data(feed):
     np = pytest.importorskip("numpy")
     feed.push(np.array([np.nan], dtype=np.float32))

@@ -58,7 +58,7 @@ def test_a_run_with_no_tree_neither_prints_nor_imports_the_kit(tmp_path):
 import sys
 
 def test_imports():
-    assert not {"bt_py.testing.harness", "bt_py.ros", "lark", "rclpy"} & sys.modules.keys()
+    assert not {"bt_py.testing.harness", "bt_py.ros", "rclpy"} & sys.modules.keys()
 """
     output = run_pytest(tmp_path, tests)
     assert "1 passed" in output and "behavior tree" not in output

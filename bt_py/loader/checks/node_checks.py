@@ -100,7 +100,7 @@ class NodeChecks:
             if port:
                 port.check(text, self._catalog.enums)
             elif name in CONDITIONS:
-                parse(text)
+                parse(text).check()
             elif name == "_autoremap":
                 TRUTH.convert(text, {})
             elif name == "on_resume" and cls and issubclass(cls, StatefulAction):

@@ -10,6 +10,7 @@ from bt_py.core.engine.base_nodes import Control, Decorator
 from bt_py.core.engine.node import Node
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_py.nodes.decorators import RESULT
+from bt_py.script.rules import nearly_equal
 
 
 class SequenceStar(Control):
@@ -38,7 +39,7 @@ class _BlackboardCheck(Decorator):
     def tick(self) -> Status:
         first, second = self.first, self.second
         reals = isinstance(first, float) and isinstance(second, float)
-        if first is not None and (first == second or (reals and abs(first - second) <= 2**-23)):
+        if first is not None and (first == second or (reals and nearly_equal(first, second))):
             return self.child.execute()
         self.child.halt()
         if self.return_on_mismatch is FAILURE:

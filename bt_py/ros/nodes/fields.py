@@ -167,7 +167,7 @@ class _Field(Feed):
     def __init__(self, name: str, source: Entry) -> None:
         Entry.__init__(self, name)
         self._source = source
-        self.topic = source.key
+        self.topic = source.topic if isinstance(source, Feed) else source.key
 
     def get(self) -> Any:
         return self.refuse_nan(getattr(self._source.get(), self.key))
@@ -186,6 +186,7 @@ class MessageScript(Port[Any]):
         super().__init__(kind, name=name, default=default, description=description)
 
     def check(self, text: str, enums: Enums) -> None:
+        parse(text).check()
         if any(not key.startswith("@") for key in parse(text).writes()):
             raise ValueError("it cannot assign to a message's field; to compare, write ==")
 

@@ -1,0 +1,111 @@
+"""The syntax tree of a script, and two ways to walk it. Parentheses leave no node."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias, TypeVar
+
+T = TypeVar("T")
+
+
+class Number(NamedTuple):
+    """A number as written, with its sign. `true` and `false` are the reals 1 and 0."""
+
+    value: int | float
+
+
+class Text(NamedTuple):
+    """What stands between quotes."""
+
+    value: str
+
+
+class Name(NamedTuple):
+    """A key or an enum name, and the fields to follow from it."""
+
+    key: str
+    fields: tuple[str, ...] = ()
+
+
+class Unary(NamedTuple):
+    """`-a`, `~a` or `!a`."""
+
+    symbol: str
+    operand: Expression
+
+
+class Binary(NamedTuple):
+    """Operators of one precedence, applied from the left: `a + b - c` is one node.
+
+    There is one symbol between each two operands. Every operand is evaluated, also beside `&&`.
+    """
+
+    operands: tuple[Expression, ...]
+    symbols: tuple[str, ...]
+
+
+class Comparison(NamedTuple):
+    """`a < b`, or a chain such as `a < b <= c`, which stops at the first link that fails."""
+
+    operands: tuple[Expression, ...]
+    symbols: tuple[str, ...]
+
+
+class Choice(NamedTuple):
+    """`test ? yes : no`, which evaluates one branch."""
+
+    test: Expression
+    yes: Expression
+    no: Expression
+
+
+class Assignment(NamedTuple):
+    """`key := value`, or the same with `=`, `+=`, `-=`, `*=` or `/=`."""
+
+    key: str
+    symbol: str
+    value: Expression
+
+    @property
+    def operator(self) -> str:
+        """What combines the old value with the new: `+` for `+=`, nothing for `:=` and `=`."""
+        return "" if self.symbol in (":=", "=") else self.symbol[0]
+
+
+Expression: TypeAlias = Number | Text | Name | Unary | Binary | Comparison | Choice | Assignment
+
+
+def children(node: Expression) -> tuple[Expression, ...]:
+    """Return the expressions directly inside a node, as they are written."""
+    match node:
+        case Number() | Text() | Name():
+            return ()
+        case Unary():
+            return (node.operand,)
+        case Binary() | Comparison():
+            return node.operands
+        case Choice():
+            return (node.test, node.yes, node.no)
+        case Assignment():
+            return (node.value,)
+
+
+def walk(*roots: Expression) -> Iterator[Expression]:
+    """Yield every node, from left to right, and each before its children."""
+    waiting = list(reversed(roots))
+    while waiting:
+        node = waiting.pop()
+        yield node
+        waiting.extend(reversed(children(node)))
+
+
+def fold(root: Expression, combine: Callable[[Expression, list[T]], T]) -> T:
+    """Call `combine` on each node with its results for the node's children; return the root's.
+
+    Use this instead of recursion: a tree can be over 500 nodes deep.
+    """
+    results: list[T] = []
+    for node in reversed(list(walk(root))):
+        parts = [results.pop() for _ in children(node)]
+        results.append(combine(node, parts))
+    return results[0]
