@@ -9,7 +9,9 @@ from bt_py.core.data.ports import InOut, Input, Output
 from bt_py.core.engine.base_nodes import Condition, Control, Decorator, StatefulAction, SyncAction
 from bt_py.core.engine.long_actions import GeneratorAction, ThreadedAction
 from bt_py.core.engine.node import Node
-from bt_py.core.errors import Failure, NoData, TreeError
+from bt_py.core.engine.state import State, Until
+from bt_py.core.errors import NoData, TreeError
+from bt_py.core.result import Failure, No, Result
 from bt_py.core.status import Status
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
@@ -40,9 +42,12 @@ __all__ = [
     "InOut",
     "Input",
     "ManualClock",
+    "No",
     "NoData",
     "Node",
     "Output",
+    "Result",
+    "State",
     "StatefulAction",
     "Status",
     "SyncAction",
@@ -50,4 +55,5 @@ __all__ = [
     "Transition",
     "Tree",
     "TreeError",
+    "Until",
 ]

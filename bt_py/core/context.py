@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from threading import Thread
 from typing import Any, NamedTuple
 
 from bt_py.core.clock import Clock
 from bt_py.core.data.values import Enums
-from bt_py.core.errors import Failure
+from bt_py.core.errors import TreeError, with_traceback
+from bt_py.core.result import Failure
 
 
 class NodeSpec(NamedTuple):
@@ -20,14 +22,14 @@ class NodeSpec(NamedTuple):
     line: int = 0
 
 
+def _log_error(error: TreeError) -> None:
+    import logging
+
+    logging.getLogger("bt_py").error(with_traceback(error))
+
+
 class Context:
-    """A tree's clock, enum names and last failure, and the program that it runs in.
-
-    `host` is whatever that program offers to nodes; the ROS executor puts its `Ros` there.
-    `wake` asks it for a tick without waiting for the period, and may be called from any thread.
-    """
-
-    __slots__ = ("clock", "enums", "failure", "host", "trace", "wake")
+    """What the nodes of one tree share, and their link to the program that runs it."""
 
     def __init__(
         self, clock: Clock | None = None, enums: Enums | None = None, host: Any = None
@@ -35,6 +37,18 @@ class Context:
         self.clock = clock or Clock()
         self.enums: Enums = enums or {}
         self.host = host
+        """Whatever the program offers to nodes."""
         self.wake: Callable[[], None] = lambda: None
+        """Asks for a tick without waiting for the period. Any thread may call it."""
+        self.report: Callable[[TreeError], None] = _log_error
+        """Logs an error that cannot be raised: a halted thread's, or the second in one halt."""
+        self.threads: dict[str, Thread] = {}
+        """ThreadedActions' latest threads, by node path. A rebuilt tree shares the old one's."""
         self.failure: Failure | None = None
+        """The latest failure."""
+        self.retries_left = 0
+        """How often nodes may still try again within this tick."""
         self.trace: list[Any] | None = None
+        """This tick's transitions, while somebody listens."""
+        self.probe: Callable[[Any], None] | None = None
+        """Is given each node just before that node's own code runs."""

@@ -1,12 +1,12 @@
-"""Errors, which stop a tree, and failures, which a tree can handle."""
+"""The exceptions of a tree, and the wording of their messages."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from traceback import format_exception, walk_tb
 
-if TYPE_CHECKING:
-    from bt_py.core.engine.node import Node
+_OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class TreeError(Exception):
@@ -32,30 +32,24 @@ class NoData(BaseException):
     """
 
 
-class Failure(NamedTuple):
-    """Why a node failed. `no_data` marks a failure that is not a real "no"."""
-
-    node: Node
-    reason: str
-    no_data: bool = False
-
-    @property
-    def path(self) -> str:
-        """The names from the root down to the node behind this failure."""
-        return self.node.node_path
-
-    def __str__(self) -> str:
-        return f"{self.path}: {self.reason}"
-
-
 def describe(error: BaseException) -> str:
-    """Put an exception on one line, with the last place outside bt_py that it passed through."""
-    place, trace = "", error.__traceback__
-    while trace is not None:
-        if not trace.tb_frame.f_globals.get("__name__", "").startswith("bt_py."):
-            place = f" ({trace.tb_frame.f_code.co_filename}:{trace.tb_lineno})"
-        trace = trace.tb_next
-    return f"{type(error).__name__}: {error}{place}"
+    """Put an exception on one line, with the last line of the user's own code that it came through.
+
+    That code is the first that bt_py called. Libraries that it calls in turn are left out.
+    """
+    places = [
+        (frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename, line)
+        for frame, line in walk_tb(error.__traceback__)
+        if not frame.f_code.co_filename.startswith(_OWN_FOLDER)
+    ]
+    own = [f" ({file}:{line})" for package, file, line in places if package == places[0][0]]
+    return f"{type(error).__name__}: {error}{own[-1] if own else ''}"
+
+
+def with_traceback(error: TreeError) -> str:
+    """Return an error as a log should show it: with the traceback of the exception behind it."""
+    cause = "".join(format_exception(error.__cause__)) if error.__cause__ else ""
+    return f"{error}\n{cause}".rstrip()
 
 
 def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:

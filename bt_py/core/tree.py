@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from functools import partial
 
-from bt_py.core.engine.node import Node, Ticker
-from bt_py.core.errors import Failure, NoData, TreeError
-from bt_py.core.status import RUNNING, Status
+from bt_py.core.engine.node import Code, Halt, Node
+from bt_py.core.errors import TreeError
+from bt_py.core.result import Failure, Result
+from bt_py.core.snapshot import Snapshot, check_fit, restore_snapshot, take_snapshot
+from bt_py.core.status import FAILURE, IDLE, RUNNING, Status
 from bt_py.core.transitions import Listener, Stream
 
 MAX_DEPTH = 150
 """How deep nodes may nest, subtrees included, for a tick to fit in Python's stack."""
-
-
-def _halt_and_rewind(node: Node) -> None:
-    node.halt()
-    node.rewind()
+MAX_RETRIES = 1000
+"""How often nodes may try again within one tick, all together. Then they wait for the next."""
 
 
 class Tree:
@@ -31,17 +30,26 @@ class Tree:
         self.context = root.context
         self.blackboard = root.blackboard.root
         self.nodes: list[Node] = []
-        self._stream: Stream | None = None
-        self._number(root)
+        self._stream = Stream()
+        self._listeners: list[Listener] = []
+        root.name_in_path = root.name
+        self._place(root)
+        self._link()
 
-    def _number(self, node: Node) -> None:
+    def _place(self, node: Node) -> None:
+        """Give a node and its descendants their parents, uids and paths."""
         self.nodes.append(node)
         node.uid = len(self.nodes)
+        namesakes: dict[str, int] = {}
         for child in node.children:
+            count = namesakes[child.name] = namesakes.get(child.name, 0) + 1
+            child.name_in_path = child.name if count == 1 else f"{child.name}[{count}]"
             child.parent = node
-            self._number(child)
-        node._last_uid = len(self.nodes) if node.children else node.uid
-        node._link()
+            self._place(child)
+
+    def _link(self) -> None:
+        for node in self.nodes:
+            node._link_children()
 
     @property
     def failure(self) -> Failure | None:
@@ -50,61 +58,78 @@ class Tree:
 
     def tick(self) -> Status:
         """Tick the root once. If that raises, every running node has been halted by then."""
+        self.context.retries_left = MAX_RETRIES
         try:
-            status = self.root.execute()
+            result = self.root._tick_node()
+            if self._listeners:
+                self._tell_listeners()
         except BaseException:
-            with suppress(TreeError):  # the first error is the one to report
+            try:
                 self.halt()
+            except TreeError as later:  # the first error is the one to raise
+                self.context.report(later)
             raise
-        if self._stream is not None:
-            self._stream.flush(self.context.clock.now())
-        return status
+        return FAILURE if isinstance(result, Failure) else result
 
     def halt(self) -> None:
         """Halt every running node and rewind the tree. A hook that raises stops no other."""
-        children_first = sorted(self.nodes, key=lambda node: (node._last_uid, -node.uid))
-        try:
-            self._each(_halt_and_rewind, children_first)
-        except BaseException:
-            with suppress(TreeError):  # finish whatever the hook that raised left half done
-                self._each(_halt_and_rewind, children_first)
-            raise
+        self._halt_by([partial(self.root._halt_node, Halt.TREE)])
 
     def pause(self) -> None:
         """Halt the running leaves but keep every position, so that the next tick restarts them."""
-        leaves = [node for node in self.nodes if node._last_status is RUNNING and not node.children]
-        self._each(lambda node: node._pause(), leaves)
+        leaves = [node for node in self.running_leaves() if not node.resumes_in_place]
+        self._halt_by(partial(node._halt_node, Halt.PAUSE) for node in leaves)
 
-    def _each(self, step: Callable[[Node], object], nodes: Iterable[Node]) -> None:
-        errors = []
-        for node in nodes:
-            try:
-                step(node)
-            except BaseException as error:
-                errors.append(
-                    node.locate(error) if isinstance(error, Exception | NoData) else error
-                )
-        if self._stream is not None:
-            self._stream.flush(self.context.clock.now())
-        if errors:
-            raise errors[0]
+    def running_leaves(self) -> list[Node]:
+        """Return the leaves that are at work."""
+        running = (node for node in self.nodes if node.node_status is RUNNING)
+        return [node for node in running if not node.children and not node.awaits_resume]
+
+    def _halt_by(self, steps: Iterable[Code]) -> None:
+        self.root._run_every([*steps, self._tell_listeners])
+
+    def _tell_listeners(self) -> None:
+        time, transitions = self.context.clock.now(), self._stream.take()
+        self.root._run_every([partial(each, time, transitions) for each in self._listeners])
+
+    def snapshot(self) -> Snapshot:
+        """Save the nodes' positions and declared State, and the blackboards."""
+        return take_snapshot(self.nodes)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Halt the tree, then give it a saved state. Actions restart, as they do after a pause."""
+        check_fit(self.nodes, snapshot)
+        self.halt()
+        restore_snapshot(self.nodes, snapshot)
 
     def subscribe(self, listener: Listener) -> None:
         """Send this tree's transitions to `listener`. Without one, none are collected."""
-        if self._stream is None:
-            self._stream = Stream()
-            self.context.trace = self._stream.trace
-        self._stream.listeners.append(listener)
+        self._listeners.append(listener)
+        self.context.trace = self._stream.trace
+        self._link()
 
     def unsubscribe(self, listener: Listener) -> None:
         """Stop sending to `listener`."""
-        if self._stream is not None:
-            self._stream.listeners.remove(listener)
-            if not self._stream.listeners:
-                self._stream = self.context.trace = None
+        self._listeners.remove(listener)
+        if not self._listeners:
+            self.context.trace = None
+            self._link()
 
-    def instrument(self, wrap: Callable[[Node, Ticker], Ticker]) -> None:
-        """Put `wrap(node, ticker)` in the place of each node's ticker. Call it before any tick."""
-        for node in reversed(self.nodes):
-            node._link()
-            node._ticker = wrap(node, node._ticker)
+    def probe(self, probe: Callable[[Node], None] | None) -> None:
+        """Have `probe` called with each node, just before the node's own code runs."""
+        self.context.probe = probe
+        self._link()
+
+    def substitute(self, node: Node, code: Callable[[], Result] | None) -> None:
+        """Run `code` in the place of a node's own code and halt hooks. None undoes that.
+
+        If the node is RUNNING, its own work is stopped. Given back, it starts anew.
+        """
+        if node.node_status is RUNNING and not node.awaits_resume:
+            if code is not None and node._substitute is None:
+                node._halt_node(Halt.HANDOVER)
+            elif code is None and node._substitute is not None:
+                node._last_status = IDLE
+        node._substitute = code
+        if node.parent is not None:
+            node.parent._link_children()

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bt_py.core.engine.node import Node
-from bt_py.core.errors import Failure
+from bt_py.core.result import Failure
 from bt_py.core.status import FAILURE, IDLE, RUNNING
 from bt_py.core.transitions import Transition
 from bt_py.monitor.description import Description

@@ -21,27 +21,16 @@ from bt_py.monitor.summary import summarise
 _UNSENT: Any = object()
 
 
-class _Cell:
-    """Poses as a node that holds a copy of an entry's value, so as to hear of the next write."""
-
-    __slots__ = ("board", "entry", "sent", "written")
-
-    def __init__(self, board: int, entry: Entry, written: list[_Cell]) -> None:
-        self.board, self.entry, self.written = board, entry, written
-        self.sent = _UNSENT
-
-    def __delattr__(self, _: str) -> None:
-        self.written.append(self)
-
-
 class _Writes:
     """Finds what has changed on some blackboards, at no cost for the entries that have not."""
 
     def __init__(self, boards: Mapping[int, Blackboard]) -> None:
-        self.written: list[_Cell] = []
+        self.written: dict[Entry, None] = {}
         self._tables = {number: board.entries for number, board in boards.items()}
         self._sizes = dict.fromkeys(boards, 0)
-        self._cells: list[_Cell] = []
+        self._board_of: dict[Entry, int] = {}
+        self._sent: dict[Entry, Any] = {}
+        self._listener = self.written.setdefault
 
     def take(self) -> list[list[Any]]:
         """Return `[board, key, value]` for each new value, and `[board, key]` for a lost one."""
@@ -49,13 +38,12 @@ class _Writes:
             self._find_new_entries()
         changes = []
         for _ in range(len(self.written)):
-            cell = self.written.pop()
-            entry = cell.entry
-            entry.copies.append((cell, ""))
+            entry, _ = self.written.popitem()
             value = MISSING if entry.value is MISSING else summarise(entry.value)
-            if type(value) is not type(cell.sent) or value != cell.sent:
-                cell.sent = value
-                place = [cell.board, entry.key]
+            sent = self._sent.get(entry, _UNSENT)
+            if type(value) is not type(sent) or value != sent:
+                self._sent[entry] = value
+                place = [self._board_of[entry], entry.key]
                 changes.append(place if value is MISSING else [*place, value])
         changes.reverse()
         return changes
@@ -66,14 +54,13 @@ class _Writes:
             self._sizes[number] += len(new)
             for entry in reversed(new):
                 if not isinstance(entry, Feed):
-                    self._cells.append(_Cell(number, entry, self.written))
-                    self.written.append(self._cells[-1])
+                    self._board_of[entry], self.written[entry] = number, None
+                    entry.listeners += (self._listener,)
 
     def close(self) -> None:
         """Leave the entries as they were found."""
-        for cell in self._cells:
-            if (cell, "") in cell.entry.copies:
-                cell.entry.copies.remove((cell, ""))
+        for entry in self._board_of:
+            entry.listeners = tuple(each for each in entry.listeners if each is not self._listener)
 
 
 class Tap:
@@ -106,7 +93,7 @@ class Tap:
         if transitions is self._last and not self._written and len(self._keys) == self._key_count:
             self._repeats += 1
             self._time = time
-        elif self.begun or transitions or self.tree.root.status is RUNNING:
+        elif self.begun or transitions or self.tree.root.node_status is RUNNING:
             self.begun = self._ticked = True
             self._send_repeats()
             record: Record = {"t": time - self._origin}
@@ -179,6 +166,8 @@ class Tap:
             self._follow_writes(False)  # so that every value is sent again
 
     def _resume(self) -> Record:
-        nodes = self.tree.nodes if self.tree.root.status is RUNNING else ()
-        running = [node.uid for node in nodes if node.status is RUNNING]
+        nodes = self.tree.nodes if self.tree.root.node_status is RUNNING else ()
+        running = [
+            node.uid for node in nodes if node.node_status is RUNNING and not node.awaits_resume
+        ]
         return {"t": self.now(), "running": running, "lost": self._lost}

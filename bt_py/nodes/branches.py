@@ -8,7 +8,9 @@ from bt_py.core.data.ports import Input
 from bt_py.core.data.values import Enums, port_type
 from bt_py.core.engine.base_nodes import Control
 from bt_py.core.engine.node import Node
-from bt_py.core.errors import Failure, TreeError
+from bt_py.core.engine.state import State
+from bt_py.core.errors import TreeError
+from bt_py.core.result import Failure, Result
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.script.rules import nearly_equal
 
@@ -31,28 +33,22 @@ class _TwoWay(Control):
 class IfThenElse(_TwoWay):
     """Runs the second child if the first succeeds, else the third, and stays in that branch."""
 
-    branch: Node | None = None
+    branch: Node | None = State(None)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         if self.branch is None:
             answer = self.children[0].execute()
             if answer is RUNNING:
                 return RUNNING
             self.branch = self.choose(answer)
-        status = FAILURE if self.branch is None else self.branch.execute()
-        if status is not RUNNING:
-            self.rewind()
-        return status
-
-    def rewind(self) -> None:
-        self.branch = None
+        return FAILURE if self.branch is None else self.branch.execute()
 
 
 class WhileDoElse(_TwoWay):
     """An IfThenElse that rechecks the first child on every tick, halting the other branch."""
 
-    def tick(self) -> Status:
-        answer = self.children[0].execute_and_keep()
+    def tick(self) -> Result:
+        answer = self.children[0].execute(keep=True)
         branch = None if answer is RUNNING else self.choose(answer)
         for other in self.children[1:]:
             if other is not branch:
@@ -65,36 +61,28 @@ class TryCatch(Control):
 
     child_count = (2, None)
     catch_on_halt = Input(bool, default=False, description="also tick the last child on a halt")
-    index = 0
-    skipped = 0
-    caught: Failure | None = None
+    index = State(0)
+    skipped = State(0)
+    caught: Failure | None = State(None)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         steps = len(self.children) - 1
         while self.caught is None and self.index < steps:
             child = self.children[self.index]
             status = child.execute()
             if status is RUNNING:
                 return RUNNING
-            self.caught = child.failure if status is FAILURE else None
+            self.caught = child.node_failure if status is FAILURE else None
             self.skipped += status is SKIPPED
             self.index += 1
         if self.caught is None:
-            status = SKIPPED if self.skipped == steps else SUCCESS
-        elif self.children[-1].execute() is RUNNING:
-            return RUNNING
-        else:
-            status = self.fail_with(self.caught)
-        self.rewind()
-        return status
+            return SKIPPED if self.skipped == steps else SUCCESS
+        return RUNNING if self.children[-1].execute() is RUNNING else self.caught
 
     def on_halted(self) -> None:
         if self.caught is None and self.catch_on_halt:
             self.children[-1].execute()
             self.children[-1].halt()
-
-    def rewind(self) -> None:
-        self.index, self.skipped, self.caught = 0, 0, None
 
 
 def same_value(left: object, right: object, enums: Enums) -> bool:
@@ -114,9 +102,9 @@ def _truth(value: object) -> object:
 
 class _Switch(Control):
     variable = Input(object, optional=True, description="the value to match")
-    branch: Node | None = None
+    branch: Node | None = State(None)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         branch = self._match()
         if self.branch is not None and self.branch is not branch:
             self.branch.halt()

@@ -2,37 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Set as AbstractSet
 from typing import ClassVar
 
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.base_nodes import Control
 from bt_py.core.engine.chain import Chain
+from bt_py.core.engine.state import State, Until
 from bt_py.core.errors import TreeError
+from bt_py.core.result import Result
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 
 
 class Sequence(Chain):
     """Runs its children in order until one fails, resuming at the one that is RUNNING."""
 
-    proceed_on, reactive = SUCCESS, False
+    goes_on_after_success, reactive = True, False
 
 
 class Fallback(Chain):
     """Tries its children in order until one succeeds, resuming at the one that is RUNNING."""
 
-    proceed_on, reactive = FAILURE, False
+    goes_on_after_success, reactive = False, False
 
 
 class ReactiveSequence(Chain):
     """A Sequence that rechecks from the first child on every tick, halting the one left behind."""
 
-    proceed_on, reactive = SUCCESS, True
+    goes_on_after_success, reactive = True, True
 
 
 class ReactiveFallback(Chain):
     """A Fallback that rechecks from the first child on every tick, halting the one left behind."""
 
-    proceed_on, reactive = FAILURE, True
+    goes_on_after_success, reactive = False, True
 
 
 class _Yielding(Control):
@@ -40,31 +43,25 @@ class _Yielding(Control):
 
     asynchronous = True
     proceed_on: ClassVar[Status]
-    index = 0
-    skipped = 0
+    index = State(0)
+    skipped = State(0)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         while self.index < len(self.children):
             child = self.children[self.index]
-            was_idle = child.status is IDLE
+            was_idle = child.node_status is IDLE
             status = child.execute()
             if status is RUNNING:
                 return RUNNING
             if status is not SKIPPED and status is not self.proceed_on:
-                self.rewind()
                 return status
             self.index += 1
             if status is SKIPPED:
                 self.skipped += 1
             elif was_idle and self.index < len(self.children):
                 return RUNNING
-        status = SKIPPED if self.skipped == len(self.children) else self.proceed_on
         self.index = 0
-        self.rewind()
-        return status
-
-    def rewind(self) -> None:
-        self.index = self.skipped = 0
+        return SKIPPED if self.skipped == len(self.children) else self.proceed_on
 
 
 class AsyncSequence(_Yielding):
@@ -82,17 +79,12 @@ class AsyncFallback(_Yielding):
 class SequenceWithMemory(AsyncSequence):
     """An AsyncSequence that keeps its position after a failure and after a halt."""
 
-    def rewind(self) -> None:
-        self.skipped = 0
+    index = State(0, until=Until.NEVER)
 
 
 class _Concurrent(Control):
-    def __init__(self) -> None:
-        self.rewind()
-
-    def rewind(self) -> None:
-        self.finished: set[int] = set()
-        self.failures = 0
+    finished: AbstractSet[int] = State(frozenset())
+    failures = State(0)
 
     def threshold(self, count: int) -> int:
         """Count a negative number back from the number of children."""
@@ -107,13 +99,10 @@ class _Concurrent(Control):
             return False
         status = self.children[index].execute()
         if status is SUCCESS or status is FAILURE:
-            self.finished.add(index)
+            self.finished = self.finished or set()
+            self.finished |= {index}
             self.failures += status is FAILURE
         return status is SKIPPED
-
-    def finish(self, status: Status) -> Status:
-        self.rewind()
-        return status
 
 
 class Parallel(_Concurrent):
@@ -122,7 +111,7 @@ class Parallel(_Concurrent):
     success_count = Input(int, default=-1, description="successes needed; -1 is all")
     failure_count = Input(int, default=1, description="failures that fail it; -1 is all")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         total, count = len(self.children), self.success_count
         needed, limit = self.threshold(count), self.threshold(self.failure_count)
         skipped = 0
@@ -130,9 +119,9 @@ class Parallel(_Concurrent):
             skipped += self.step(index)
             failed = self.failures
             if len(self.finished) - failed + (skipped if count < 0 else 0) >= needed:
-                return self.finish(SUCCESS)
+                return SUCCESS
             if failed == limit or total - failed < needed:
-                return self.finish(FAILURE)
+                return FAILURE
         return SKIPPED if skipped == total else RUNNING
 
 
@@ -141,11 +130,11 @@ class ParallelAll(_Concurrent):
 
     max_failures = Input(int, default=1, description="failures that fail it; -1 is all")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         total, limit = len(self.children), self.threshold(self.max_failures)
         skipped = sum(map(self.step, range(total)))
         if skipped == total:
             return SKIPPED
         if skipped + len(self.finished) < total:
             return RUNNING
-        return self.finish(FAILURE if self.failures >= limit else SUCCESS)
+        return FAILURE if self.failures >= limit else SUCCESS

@@ -7,8 +7,8 @@ from typing import ClassVar
 from bt_py.core.data.ports import Input, KeyInput
 from bt_py.core.data.values import Enums, PortType, port_type, refusal
 from bt_py.core.engine.base_nodes import Decorator
-from bt_py.core.engine.node import Ticker
-from bt_py.core.errors import Failure
+from bt_py.core.engine.state import STAMP, State, Until
+from bt_py.core.result import Result
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.script import ScriptInput
 
@@ -25,47 +25,40 @@ def _to_result(value: object, enums: Enums) -> Status:
 RESULT = PortType("Status", _to_result)
 
 
-class _InStep(Decorator):
-    """Ends only when its child does, so there is never a child left to halt."""
-
-    def _make_ticker(self) -> Ticker:
-        return self.tick
-
-
-class SubTree(_InStep):
+class SubTree(Decorator):
     """Runs the tree named by `ID` on a blackboard of its own; other attributes remap its keys."""
 
     node_kind = "SubTree"
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         return self.child.execute()
 
 
-class Inverter(_InStep):
+class Inverter(Decorator):
     """Swaps SUCCESS and FAILURE, except that a failure for lack of data stays a failure."""
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         status = self.child.execute()
         if status is SUCCESS:
-            return self.fail_with(self._plain_failure or self._explain())
+            return FAILURE
         return SUCCESS if status is FAILURE and not self.child.lacked_data else status
 
     def _default_reason(self) -> str:
         return f"{self.child.name} succeeded"
 
 
-class ForceSuccess(_InStep):
+class ForceSuccess(Decorator):
     """Succeeds however the child ends. RUNNING and SKIPPED pass through."""
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         status = self.child.execute()
         return SUCCESS if status is FAILURE else status
 
 
-class ForceFailure(_InStep):
+class ForceFailure(Decorator):
     """Fails however the child ends. RUNNING and SKIPPED pass through."""
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         status = self.child.execute()
         return self.fail(f"forced after {self.child.name}") if status is SUCCESS else status
 
@@ -75,26 +68,23 @@ class KeepRunningUntilFailure(Decorator):
 
     asynchronous = True
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         return FAILURE if self.child.execute() is FAILURE else RUNNING
 
 
 class RunOnce(Decorator):
-    """Runs the child to its end once. A halt does not make it run again after that."""
+    """Runs the child to its end once. A failure for lack of data does not count."""
 
     then_skip = Input(bool, default=True, description="then be SKIPPED, or repeat the result")
-    result: Status | None = None
-    cause: Failure | None = None
+    result: Result | None = State(None, until=Until.NEVER)
 
-    def tick(self) -> Status:
-        if self.result is None:
-            status = self.child.execute()
-            if status is SUCCESS or status is FAILURE:
-                self.result, self.cause = status, self.child.failure
-            return status
-        if self.then_skip:
-            return SKIPPED
-        return self.fail_with(self.cause) if self.result is FAILURE else self.result
+    def tick(self) -> Result:
+        if self.result is not None:
+            return SKIPPED if self.then_skip else self.result
+        status = self.child.execute()
+        if status is SUCCESS or (status is FAILURE and not self.child.lacked_data):
+            self.result = self.child.node_failure or SUCCESS
+        return status
 
 
 class Precondition(Decorator):
@@ -103,8 +93,8 @@ class Precondition(Decorator):
     test = ScriptInput(condition=True, name="if")
     otherwise = Input(RESULT, name="else", default=FAILURE, description="the result if it is false")
 
-    def tick(self) -> Status:
-        if self.child.status is RUNNING or self.test():
+    def tick(self) -> Result:
+        if self.child.node_status is RUNNING or self.test():
             return self.child.execute()
         if self.otherwise is FAILURE:
             return self.fail(f"'{self.spec.attributes['if']}' is false")
@@ -114,21 +104,18 @@ class Precondition(Decorator):
 class _OnUpdate(Decorator):
     entry = KeyInput(description="the key to watch")
     meanwhile: ClassVar[Status]
-    seen = 0
-    busy = False
+    seen = State(0, until=Until.NEVER, saved_as=STAMP)
 
-    def tick(self) -> Status:
-        if not self.busy:
+    def tick(self) -> Result:
+        if self.child.node_status is not RUNNING:
             stamp = self.entry.stamp()
             if stamp in (0, self.seen):
                 return self.meanwhile
             self.seen = stamp
         status = self.child.execute()
-        self.busy = status is RUNNING
+        if self.child.lacked_data:  # it has not dealt with the write
+            self.seen = 0
         return status
-
-    def rewind(self) -> None:
-        self.busy = False
 
 
 class SkipUnlessUpdated(_OnUpdate):

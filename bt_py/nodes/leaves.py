@@ -9,23 +9,25 @@ from bt_py.core.data.feed import Feed
 from bt_py.core.data.ports import Input, KeyInput, pointed_key
 from bt_py.core.data.values import Enums, at_least
 from bt_py.core.engine.base_nodes import Condition, StatefulAction, SyncAction
-from bt_py.core.engine.node import Ticker
+from bt_py.core.engine.node import Code
+from bt_py.core.engine.state import STAMP, State, Until
 from bt_py.core.errors import NoData
-from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_py.core.result import No, Result
+from bt_py.core.status import FAILURE, RUNNING, SUCCESS
 from bt_py.script import ScriptInput
 
 
 class AlwaysSuccess(SyncAction):
     """Succeeds."""
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         return SUCCESS
 
 
 class AlwaysFailure(SyncAction):
     """Fails."""
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         return FAILURE
 
 
@@ -34,7 +36,7 @@ class Script(SyncAction):
 
     code = ScriptInput(condition=False)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         self.code()
         return SUCCESS
 
@@ -47,9 +49,9 @@ class ScriptCondition(Condition):
     def check(self) -> bool:
         return bool(self.code())
 
-    def _make_ticker(self) -> Ticker:
+    def _finish_loading(self) -> Code:
         plain = type(self).check is ScriptCondition.check and "code" in self.spec.attributes
-        return self.code if plain else super()._make_ticker()
+        return self.code if plain else super()._finish_loading()
 
     def _default_reason(self) -> str:
         return f"'{self.spec.attributes.get('code')}' is false"
@@ -68,9 +70,9 @@ class SetBlackboard(SyncAction):
     value = Input(object)
     output_key = _TargetKey(str, description="the key to write, without braces")
 
-    def tick(self) -> Status:
-        source = self.bindings.get("value")
-        if source is not None and source.get() is MISSING:
+    def tick(self) -> Result:
+        source = self.bindings["value"]
+        if source.key and source.get() is MISSING:
             return self.fail(f"'{source.key}' has no value")
         self.blackboard[self.output_key] = self.value
         return SUCCESS
@@ -81,7 +83,7 @@ class UnsetBlackboard(SyncAction):
 
     key = _TargetKey(str, description="the key to empty, without braces")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         self.blackboard.unset(self.key)
         return SUCCESS
 
@@ -90,9 +92,9 @@ class WasEntryUpdated(Condition):
     """Holds if the entry was written since this node last looked."""
 
     entry = KeyInput(description="the key to watch")
-    seen = 0
+    seen = State(0, until=Until.NEVER, saved_as=STAMP)
 
-    def check(self) -> bool:
+    def check(self) -> bool | No:
         previous, self.seen = self.seen, self.entry.stamp()
         return self.seen not in (0, previous) or self.no(f"'{self.entry.key}' was not written")
 
@@ -103,7 +105,7 @@ class IsDataFresh(Condition):
     key = KeyInput(fed=True, description="a key fed by a topic")
     max_age = Input(at_least(0, float), default=None, description="seconds; else the feed's own")
 
-    def check(self) -> bool:
+    def check(self) -> bool | No:
         assert isinstance(self.key, Feed)
         try:
             self.key.real(self.max_age)
@@ -117,11 +119,13 @@ class WaitForMessage(StatefulAction):
 
     key = KeyInput(fed=True, description="a key fed by a topic")
 
-    def tick(self) -> Status:
-        """Look anew each time, also under a parent that would have an action repeat its result."""
+    def tick(self) -> Result:
         assert isinstance(self.key, Feed)
         try:
             self.key.real()
         except NoData:
             return RUNNING
         return SUCCESS
+
+    def _repeat_result(self) -> Result:
+        return self.tick()  # look anew, even under a parent that keeps it finished

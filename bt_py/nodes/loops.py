@@ -2,38 +2,37 @@
 
 from __future__ import annotations
 
-from collections import deque
 from typing import Any
 
 from bt_py.core.data.ports import Input, Output
 from bt_py.core.data.values import list_of, port_type
 from bt_py.core.engine.base_nodes import Decorator
 from bt_py.core.engine.node import Node
+from bt_py.core.engine.state import State, Until
+from bt_py.core.result import Result
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.nodes.decorators import RESULT
 
 
 class _Counted(Decorator):
     asynchronous = True
-    count = 0
+    count = State(0, until=Until.HALTED)
+    """A skipped child leaves it as it is, as in BehaviorTree.CPP."""
 
-    def again(self, on: Status, limit: int) -> Status:
+    def again(self, on: Status, limit: int) -> Result:
         """Run the child while it returns `on`, at most `limit` times; -1 is endless."""
         while limit == -1 or self.count < limit:
-            was_idle = self.child.status is IDLE
+            was_idle = self.child.node_status is IDLE
             status = self.child.execute()
             if status is not on:
                 if status is not RUNNING and status is not SKIPPED:
-                    self.rewind()
+                    self.count = 0
                 return status
             self.count += 1
             if was_idle and (limit == -1 or self.count < limit):
                 return RUNNING
-        self.rewind()
-        return on
-
-    def rewind(self) -> None:
         self.count = 0
+        return on
 
 
 class Repeat(_Counted):
@@ -41,7 +40,7 @@ class Repeat(_Counted):
 
     num_cycles = Input(int, description="-1 is endless")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         return self.again(SUCCESS, self.num_cycles)
 
 
@@ -50,7 +49,7 @@ class RetryUntilSuccessful(_Counted):
 
     num_attempts = Input(int, description="the first attempt counts; -1 is endless")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         return self.again(FAILURE, self.num_attempts)
 
     def _default_reason(self) -> str:
@@ -64,19 +63,17 @@ class Loop(Decorator):
     queue: Input[list[Any]] = Input(list, description="a list, or text such as 1;2;3")
     value: Output[Any] = Output(object, description="the current item")
     if_empty = Input(RESULT, default=SUCCESS, description="the result once no item is left")
-    busy = False
-    items: deque[Any] | None = None
+    items: list[Any] | None = State(None, until=Until.IDLE)
+    """The items that have not been started, last first."""
 
-    def tick(self) -> Status:
-        if self.status is IDLE or self.items is None:
-            self.items, self.busy = deque(self.queue), False
-        if not self.busy:
+    def tick(self) -> Result:
+        if self.items is None:
+            self.items = self.queue[::-1]
+        if self.child.node_status is not RUNNING:
             if not self.items:
                 return self.fail("no item is left") if self.if_empty is FAILURE else self.if_empty
-            self.value = self.items.popleft()
-        status = self.child.execute()
-        self.busy = status is RUNNING
-        return FAILURE if status is FAILURE else RUNNING
+            self.value = self.bindings["queue"].refuse_nan(self.items.pop())
+        return FAILURE if self.child.execute() is FAILURE else RUNNING
 
 
 def _loop(name: str, kind: type) -> type[Node]:

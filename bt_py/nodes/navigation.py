@@ -5,40 +5,38 @@ from __future__ import annotations
 from bt_py.core.data.ports import InOut, Input
 from bt_py.core.data.values import at_least
 from bt_py.core.engine.base_nodes import Control, Decorator
-from bt_py.core.errors import Failure, TreeError
-from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
+from bt_py.core.engine.node import Node
+from bt_py.core.engine.state import State, Until
+from bt_py.core.errors import TreeError
+from bt_py.core.result import Failure, Result
+from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 
 
 class PipelineSequence(Control):
     """A sequence that keeps ticking the earlier children while a later one runs."""
 
-    furthest = 0
+    furthest = State(0)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         skipped = 0
         for index, child in enumerate(self.children):
-            status = child.execute_and_keep()
+            status = child.execute(keep=True)
             if status is FAILURE:
-                self.rewind()
                 return FAILURE
             if status is RUNNING and index >= self.furthest:
                 self.furthest = index
                 return RUNNING
             skipped += status is SKIPPED
-        self.rewind()
         return SKIPPED if skipped == len(self.children) else SUCCESS
-
-    def rewind(self) -> None:
-        self.furthest = 0
 
 
 class NonblockingSequence(Control):
     """Ticks every child on every tick. Fails when one fails; succeeds when all do in one tick."""
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         result: Status = SUCCESS
         for child in self.children:
-            status = child.execute_and_keep()
+            status = child.execute(keep=True)
             if status is SKIPPED:
                 raise TreeError(f"its child {child.name} was skipped, which it does not allow")
             if status is FAILURE:
@@ -52,13 +50,14 @@ class PersistentSequence(Control):
     """A Sequence whose position lives in a blackboard entry, and so survives a halt."""
 
     current_child_idx = InOut(at_least(0, int), description="the position; 0 after it finishes")
+    current: Node | None = State(None)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         for index in range(self.current_child_idx, len(self.children)):
             child = self.children[index]
-            for other in self.children:  # the entry may have been moved from outside
-                if other is not child:
-                    other.halt()
+            if self.current is not None and self.current is not child:
+                self.current.halt()  # the entry may have been moved from outside
+            self.current = child
             status = child.execute()
             if status is RUNNING:
                 return RUNNING
@@ -79,48 +78,45 @@ class RecoveryNode(Control):
 
     child_count = (2, 2)
     number_of_retries = Input(at_least(0, int), default=1)
-    retries = 0
-    recovering = False
+    retries = State(0, until=Until.HALTED)
+    """A skipped recovery leaves it as it is, as in Nav2."""
+    recovering = State(False)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         work, recovery = self.children
         while self.retries <= self.number_of_retries:
             if not self.recovering:
                 status = work.execute()
-                if (
-                    status is not FAILURE
-                    or self.retries >= self.number_of_retries
-                    or isinstance(work.failure, Overruled)
-                ):
-                    if status is not RUNNING:
-                        self.rewind()
+                if status is RUNNING:
+                    return RUNNING
+                is_last = self.retries >= self.number_of_retries
+                if status is not FAILURE or is_last or isinstance(work.node_failure, Overruled):
+                    self.retries = 0
                     return status
                 self.recovering = True
             status = recovery.execute()
             if status is RUNNING:
                 return RUNNING
-            self.recovering = False
             if status is SKIPPED:
                 return FAILURE
             if status is FAILURE:
-                self.rewind()
-                return FAILURE
-            self.retries += 1
-        self.rewind()
+                break
+            self.retries, self.recovering = self.retries + 1, False
+            self.context.retries_left -= 1
+            if self.context.retries_left < 0:
+                return RUNNING
+        self.retries = 0
         return FAILURE
-
-    def rewind(self) -> None:
-        self.retries, self.recovering = 0, False
 
 
 class RoundRobin(Control):
     """Runs the next child each time, going on past those that fail; fails when all have."""
 
     wrap_around = Input(bool, default=True, description="if false, fail after the last child")
-    index = 0
-    failures = 0
+    index = State(0, until=Until.HALTED)
+    failures = State(0)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         total, skipped = len(self.children), 0
         while self.failures + skipped < total:
             status = self.children[self.index].execute()
@@ -131,14 +127,10 @@ class RoundRobin(Control):
             if not self.index and not self.wrap_around:
                 break
             if status is SUCCESS:
-                self.failures = 0
                 return SUCCESS
             skipped += status is SKIPPED
-        self.rewind()
+        self.index = 0
         return SKIPPED if skipped == total else FAILURE
-
-    def rewind(self) -> None:
-        self.index = self.failures = 0
 
     def _default_reason(self) -> str:
         return "it has no child left to try"
@@ -147,11 +139,11 @@ class RoundRobin(Control):
 class SingleTrigger(Decorator):
     """Runs the child to its end once, then fails until it is entered anew."""
 
-    spent = False
+    spent = State(False, until=Until.IDLE)
 
-    def tick(self) -> Status:
-        if self.spent and self.status is not IDLE:
+    def tick(self) -> Result:
+        if self.spent:
             return self.fail("it has already run once")
         status = self.child.execute()
-        self.spent = status is SUCCESS or status is FAILURE
+        self.spent = status is SUCCESS or (status is FAILURE and not self.child.lacked_data)
         return status

@@ -6,20 +6,22 @@ from bt_py.core.data.ports import Input
 from bt_py.core.data.values import at_least
 from bt_py.core.engine.base_nodes import Decorator, StatefulAction
 from bt_py.core.engine.node import Node
-from bt_py.core.status import IDLE, RUNNING, SUCCESS, Status
+from bt_py.core.engine.state import MOMENT, State, Until
+from bt_py.core.result import Result
+from bt_py.core.status import RUNNING, SUCCESS
 
 MILLISECONDS = at_least(0, int)
 
 
 class _Timed(Node):
-    began = 0.0
-    seconds = 0.0
+    began: float | None = State(None, until=Until.IDLE, saved_as=MOMENT)
+    seconds = State(0.0, until=Until.IDLE)
 
     def begin(self, seconds: float) -> None:
         self.began, self.seconds = self.context.clock.now(), seconds
 
     def due(self) -> bool:
-        return self.context.clock.passed(self.seconds, since=self.began)
+        return self.began is not None and self.context.clock.passed(self.seconds, self.began)
 
 
 class Timeout(_Timed, Decorator):
@@ -27,8 +29,8 @@ class Timeout(_Timed, Decorator):
 
     msec = Input(MILLISECONDS, description="milliseconds; 0 is no limit")
 
-    def tick(self) -> Status:
-        if self.status is not RUNNING:
+    def tick(self) -> Result:
+        if self.node_status is not RUNNING:
             self.begin(self.msec / 1000)
         elif self.seconds and self.due():
             return self.fail(f"{self.child.name} did not finish within {self.seconds:g} s")
@@ -41,8 +43,8 @@ class Delay(_Timed, Decorator):
     asynchronous = True
     delay_msec = Input(MILLISECONDS, description="milliseconds")
 
-    def tick(self) -> Status:
-        if self.status is not RUNNING:
+    def tick(self) -> Result:
+        if self.node_status is not RUNNING:
             self.begin(self.delay_msec / 1000)
             return RUNNING
         return self.child.execute() if self.due() else RUNNING
@@ -51,17 +53,15 @@ class Delay(_Timed, Decorator):
 class Sleep(_Timed, StatefulAction):
     """Is RUNNING for `msec`, then succeeds. After a pause it sleeps only what was left."""
 
+    resumes_in_place = True
     msec = Input(MILLISECONDS, description="milliseconds")
 
-    def on_start(self) -> Status:
+    def on_start(self) -> Result:
         self.begin(self.msec / 1000)
         return self.on_running()
 
-    def on_running(self) -> Status:
+    def on_running(self) -> Result:
         return SUCCESS if self.due() else RUNNING
-
-    def _pause(self) -> None:
-        """Stay RUNNING: the tree's clock stands still."""
 
 
 class RateController(_Timed, Decorator):
@@ -72,15 +72,13 @@ class RateController(_Timed, Decorator):
 
     asynchronous = True
     hz = Input(at_least(0.0, float), default=10.0, description="0 runs the child on entry only")
-    busy = False
 
-    def tick(self) -> Status:
-        if self.status is IDLE or not self.seconds:
+    def tick(self) -> Result:
+        if self.began is None:
             self.begin(1 / self.hz if self.hz else float("inf"))
-        elif not self.busy and not self.due():
+        elif self.child.node_status is not RUNNING and not self.due():
             return RUNNING
         status = self.child.execute()
-        self.busy = status is RUNNING
         if status is SUCCESS:
             self.begin(self.seconds)
         return status

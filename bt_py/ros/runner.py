@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from threading import Thread
 
-from bt_py.core.engine.node import Node, Ticker
-from bt_py.core.errors import TreeError
+from bt_py.core.engine.node import Node
+from bt_py.core.errors import TreeError, with_traceback
 from bt_py.core.status import Status
 from bt_py.core.tree import Tree
 from bt_py.ros.host import Ros
@@ -30,6 +31,8 @@ class Runner:
         self._ros, self._on_tick, self._on_error = ros, on_tick, on_error
         self._timer = ros.loop.timer(0.05, self.tick, ros.clock)
         self._slowest: tuple[float, Node | None] = (0.0, None)
+        self._entered: tuple[float, Node | None] = (0.0, None)
+        self._threads: dict[str, Thread] = {}
         self._warned_at = -_WARNING_GAP
         ros.on_wake = self.tick
 
@@ -47,20 +50,16 @@ class Runner:
     def prepare(self, tree: Tree) -> None:
         """Fit out a newly built tree."""
         tree.context.wake = self._ros.wake
-        tree.instrument(self._timed)
+        tree.context.threads = self._threads
+        tree.context.report = lambda error: self._ros.log.error(with_traceback(error))
+        tree.probe(self._note_time)
 
-    def _timed(self, node: Node, ticker: Ticker) -> Ticker:
-        clock = time.perf_counter
-
-        def timed() -> object:
-            began = clock()
-            try:
-                return ticker()
-            finally:
-                if (spent := clock() - began) > self._slowest[0]:
-                    self._slowest = (spent, node)
-
-        return ticker if node.children else timed
+    def _note_time(self, entering: Node | None) -> None:
+        """Charge the time since the last call to the node that was entered then."""
+        (since, node), now = self._entered, time.perf_counter()
+        if node is not None and now - since > self._slowest[0]:
+            self._slowest = (now - since, node)
+        self._entered = (now, entering)
 
     def run(self, tree: Tree) -> None:
         """Start ticking a tree, or go on after `pause`."""
@@ -114,6 +113,7 @@ class Runner:
             return
         finally:
             self.busy_since = None
+            self._note_time(None)
         self.ticks += 1
         ended = time.monotonic()
         if ended - began > self._timer.period:

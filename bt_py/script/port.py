@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Entry
-from bt_py.core.data.ports import Input, pointed_key
+from bt_py.core.data.ports import Fixed, Input, PortOwner, pointed_key
 from bt_py.core.data.values import Enums, PortType, refusal
 from bt_py.core.errors import TreeError
 from bt_py.script.program import Program, parse
-
-if TYPE_CHECKING:
-    from bt_py.core.engine.node import Node
 
 
 def _to_program(value: Any, _: Enums) -> Program:
@@ -44,23 +41,24 @@ class ScriptInput(Input[Callable[[], Any]]):
     def writes(self, text: str, enums: Enums) -> Collection[str]:
         return parse(text).writes() if pointed_key(text, self.name) is None else ()
 
-    def bind(self, node: Node, text: str | None) -> None:
-        super().bind(node, text)
-        entry = node.bindings.get(self.attribute)
-        if entry is not None:
-            setattr(node, self.attribute, self._follow(node, entry))
+    def bind(self, node: PortOwner, text: str | None) -> None:
+        if text is None and isinstance(self.default, str):
+            text = self.default
+        key = None if text is None else pointed_key(text, self.name)
+        if text is None:
+            super().bind(node, text)
+        elif key is None:
+            node.bindings[self.attribute] = Fixed("", self._runner(node, parse(text)))
+        else:
+            node.bindings[self.attribute] = Fixed(
+                "", self._follow(node, node.blackboard.entry(key))
+            )
 
-    def refresh(self, node: Node) -> None:
-        """Keep the function that `bind` has put there."""
-
-    def _bind_literal(self, node: Node, text: str) -> None:
-        setattr(node, self.attribute, self._runner(node, parse(text)))
-
-    def _runner(self, node: Node, program: Program) -> Callable[[], Any]:
+    def _runner(self, node: PortOwner, program: Program) -> Callable[[], Any]:
         bind = program.bind_condition if self.condition else program.bind
         return bind(node.blackboard, node.context.enums)
 
-    def _follow(self, node: Node, entry: Entry) -> Callable[[], Any]:
+    def _follow(self, node: PortOwner, entry: Entry) -> Callable[[], Any]:
         """Make a function that runs whichever script the entry holds at the time."""
         text: str | None = None
         run: Callable[[], Any]

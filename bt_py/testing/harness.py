@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bt_py.core.clock import ManualClock, PausableClock
-from bt_py.core.engine.long_actions import ThreadedAction
-from bt_py.core.errors import Failure
+from bt_py.core.engine.node import Node
+from bt_py.core.result import Failure
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
 from bt_py.loader import Problem
@@ -42,9 +42,8 @@ class Harness:
         self._topics: Topics = tree.context.host.topics
         self._paused = False
         self._selector, self._record = Selector(tree.nodes), Record(tree)
-        self._puppets = {node: Puppet(node, self._record) for node in tree.nodes}
-        self._threaded = [node for node in tree.nodes if isinstance(node, ThreadedAction)]
-        tree.instrument(lambda node, ticker: self._puppets[node].attach(ticker))
+        self._puppets = {node: Puppet(node, self._record, tree) for node in tree.nodes}
+        tree.probe(self._note_start)
         self._use()
 
     def script(
@@ -90,12 +89,11 @@ class Harness:
         """Tick at the tick rate until the tree finishes, or for `seconds` at most."""
         end = self._clock.now() + (PATIENCE if seconds is None else _duration(seconds))
         while (status := self.tick()) is RUNNING and (left := end - self._clock.now()) > 1e-9:
-            for node in self._threaded:  # a thread works in real time
-                if node._thread_run is not None:
-                    node._thread_run.join(self._period)
+            for thread in self._tree.context.threads.values():  # a thread works in real time
+                thread.join(self._period)
             self.advance(min(self._period, left))
         if status is RUNNING and seconds is None:
-            leaves = [n.name for n in self._tree.nodes if n.status is RUNNING and not n.children]
+            leaves = [node.name for node in self._tree.running_leaves()]
             still = ", ".join(leaves) or self._tree.name
             raise AssertionError(f"still RUNNING after {PATIENCE:g} s: {still}")
         return status
@@ -126,7 +124,10 @@ class Harness:
 
     def running(self, node: str) -> bool:
         """Tell whether a node is RUNNING now."""
-        return any(puppet.node._last_status is RUNNING for puppet in self._find(node))
+        return any(
+            each.node.node_status is RUNNING and not each.node.awaits_resume
+            for each in self._find(node)
+        )
 
     def started(self, node: str) -> int:
         """Count a node's starts. One that a condition such as `_skipIf` prevented is none."""
@@ -183,6 +184,10 @@ class Harness:
 
     def __repr__(self) -> str:
         return f"<{self._tree.name}>"
+
+    def _note_start(self, node: Node) -> None:
+        if node.node_status is not RUNNING and not self._puppets[node].scripted:
+            self._record.starts.append(node)
 
     def _use(self) -> None:
         if session.drawings is not None:

@@ -8,10 +8,13 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, Final
 
-from bt_py.core.engine.base_nodes import Condition, StatefulAction
-from bt_py.core.engine.node import Node, Ticker
-from bt_py.core.errors import Failure, NoData
-from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
+from bt_py.core.engine.base_nodes import Condition
+from bt_py.core.engine.node import Node
+from bt_py.core.errors import NoData
+from bt_py.core.result import Failure
+from bt_py.core.result import Result as NodeResult
+from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
+from bt_py.core.tree import Tree
 from bt_py.loader.problems import label
 from bt_py.nav2.nodes.clients import Nav2Action
 from bt_py.ros.nodes.request import Request
@@ -30,13 +33,13 @@ class _Special(Enum):
 NO_DATA: Final = _Special.NO_DATA
 """The result of a node that fails for lack of data."""
 Result = Status | bool | _Special
-_HOOKS = ("on_start", "on_running", "on_halted")
 
 
 class Puppet:
     """Sits between a node's conditions and its own code, and notes each start in a record."""
 
-    def __init__(self, node: Node, record: Record) -> None:
+    def __init__(self, node: Node, record: Record, tree: Tree) -> None:
+        self._tree = tree
         self.node = node
         self._record = record
         self._class = node.real if isinstance(node, StandIn) else type(node)
@@ -44,8 +47,6 @@ class Puppet:
         self._outputs: Mapping[str, Any] = {}
         self._reason = ""
         self._inputs: dict[str, Any] = {}
-        self._own: Ticker
-        self._in_charge = False
         self.ever_scripted = False
         self.script((), {}, "")
 
@@ -57,12 +58,6 @@ class Puppet:
     def scripted(self) -> bool:
         """Whether its results come from a script."""
         return bool(self._results)
-
-    def attach(self, ticker: Ticker) -> Ticker:
-        """Return what is to tick the node in place of `ticker`."""
-        guards = self.node._guards
-        self._own = ticker if guards is None else self.node._make_ticker()
-        return self._tick if guards is None else guards.around(self.node, self._tick)
 
     def script(self, results: Sequence[Result], outputs: Mapping[str, Any], reason: str) -> None:
         """Play these results from the next tick on; with none, behave as at first."""
@@ -83,47 +78,16 @@ class Puppet:
                 raise UsageError(f"give {label(node.spec)} a result too, such as SUCCESS")
         self._results, self._outputs, self._reason = deque(results), dict(outputs), reason
         self.ever_scripted |= bool(results)
+        self._tree.substitute(node, self._tick if results else None)
 
-    def _tick(self) -> object:
-        node = self.node
-        if self.scripted != self._in_charge:
-            self._change_hands()
-        if isinstance(node, StatefulAction):
-            if self._in_charge:
-                return StatefulAction.tick(node)
-            starts = node._last_status is IDLE and not node._interrupted
-        else:
-            starts = node._last_status is not RUNNING
-        if self._in_charge:
-            status = self._start() if starts else self._play()
-            return status is SUCCESS if isinstance(node, Condition) else status
-        if starts:
-            self._record.starts.append(node)
-        return self._own()
+    def _tick(self) -> NodeResult:
+        return self._play() if self.node.node_status is RUNNING else self._start()
 
-    def _change_hands(self) -> None:
-        """Swap the node's own code for the script or back, ending what the former had begun."""
-        node = self.node
-        running, self._in_charge = node._last_status is RUNNING, self.scripted
-        if self._in_charge:
-            if running:
-                for child in node.children:
-                    child.halt()
-                node._abandon()
-                node.on_halted()
-                node.rewind()
-            vars(node).update(zip(_HOOKS, (self._start, self._play, lambda: None), strict=True))
-        else:
-            for hook in _HOOKS:
-                delattr(node, hook)
-            if running:
-                node._last_status = IDLE
-
-    def _start(self) -> Status:
+    def _start(self) -> NodeResult:
         try:
             self._send(self._wiring.read())
         except NoData as error:
-            return self.node.fail_with(Failure(self.node, str(error), no_data=True))
+            return Failure(self.node, str(error), no_data=True)
         self._record.starts.append(self.node)
         if issubclass(self._class, Request):  # no server answers within the tick
             if self._results[0] is RUNNING:
@@ -138,10 +102,10 @@ class Puppet:
     def _next(self) -> Result:
         return self._results.popleft() if len(self._results) > 1 else self._results[0]
 
-    def _play(self) -> Status:
+    def _play(self) -> NodeResult:
         node, result = self.node, self._next()
         if result is NO_DATA:
-            return node.fail_with(Failure(node, self._reason or "no data (scripted)", True))
+            return Failure(node, self._reason or "no data (scripted)", True)
         assert isinstance(result, Status)
         if result is RUNNING:
             follows = issubclass(self._class, Nav2Action) and self._class.follows_inputs
@@ -154,4 +118,4 @@ class Puppet:
             self._wiring.write(self._outputs)
         if result is SUCCESS:
             self._wiring.fill_in()
-        return node.fail(self._reason or "scripted to fail") if result is FAILURE else result
+        return Failure(node, self._reason or "scripted to fail") if result is FAILURE else result

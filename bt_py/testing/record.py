@@ -12,7 +12,7 @@ from typing import Any
 from bt_py.core.data.feed import Feed
 from bt_py.core.engine.base_nodes import StatefulAction
 from bt_py.core.engine.node import Node
-from bt_py.core.errors import Failure
+from bt_py.core.result import Failure
 from bt_py.core.status import IDLE, RUNNING, SKIPPED, Status
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree

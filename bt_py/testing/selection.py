@@ -36,6 +36,12 @@ def _ancestors(node: Node) -> Iterator[Node]:
         yield node
 
 
+def _path_ends_with(node: Node, end: str) -> bool:
+    """Tell whether a path ends so. Without its number, as in `Dock[2]`, a name means every twin."""
+    plain = "/".join(each.name for each in [node, *_ancestors(node)][::-1])
+    return any(f"/{path}".endswith(f"/{end}") for path in (node.node_path, plain))
+
+
 class Selector:
     """Looks nodes up by name or ID, else by the end of their path, else by their ROS name."""
 
@@ -54,7 +60,7 @@ class Selector:
         """Return every node that `name` means, in the tree's order."""
         found = (
             self._by_name.get(name)
-            or [node for node in self._nodes if f"/{node.node_path}".endswith(f"/{name}")]
+            or [node for node in self._nodes if _path_ends_with(node, name)]
             or self._by_address.get(name)
         )
         if found:

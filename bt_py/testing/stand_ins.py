@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from bt_py.core.engine.base_nodes import Condition, Control, Decorator, StatefulAction, SyncAction
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
+from bt_py.core.result import Result
 from bt_py.core.status import RUNNING, SUCCESS, Status
 from bt_py.nav2.nodes import conditions, paths
 from bt_py.nav2.nodes.clients import Nav2Action
@@ -68,12 +69,12 @@ class _Question(StandIn, Condition):
 
 
 class _Open(StandIn, Decorator):
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         return self.child.execute()
 
 
 class _Chooser(StandIn, Control):
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         raise self._needs_script()
 
 

@@ -104,7 +104,6 @@ def test_a_port_always_gives_its_entrys_current_value():
             expected = None
         if rng.random() < 0.5:
             assert run.tree.root.value == expected
-    assert len(run.blackboard.entry("k").copies) <= 1
 
 
 def test_a_list_that_a_node_changes_does_not_change_the_next_read():

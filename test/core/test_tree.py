@@ -83,15 +83,34 @@ def test_a_custom_control_cannot_leave_a_child_running():
     assert run.tick() == "SUCCESS a:start=R b:start=S a:halt"
 
 
-def test_pause_restarts_leaves_in_place_and_rechecks_their_pre_conditions():
-    xml = '<Sequence><Act name="a"/><Act name="b" _failureIf="bad"/></Sequence>'
+def test_pause_restarts_leaves_in_place_and_rechecks_only_while():
+    xml = '<Sequence><Act name="a"/><Act name="b" _while="good"/></Sequence>'
     run = Scripted(xml, a="S", b="R")
-    run.blackboard["bad"] = False
+    run.blackboard["good"] = True
     run.tick(), run.tree.pause()
     assert (run.tick(), run.tick()) == ("RUNNING b:halt b:start=R", "RUNNING b:running=R")
     run.tree.pause()
-    run.blackboard["bad"] = True
-    assert run.tick() == "FAILURE b:halt"
+    run.blackboard["good"] = False
+    assert run.tick() == "SUCCESS b:halt"
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        '<Precondition if="!moving"><Act name="a"/></Precondition>',
+        *(f'<Act name="a" {name}="moving"/>' for name in ("_successIf", "_failureIf", "_skipIf")),
+        '<SkipUnlessUpdated entry="order"><Act name="a"/></SkipUnlessUpdated>',
+        '<LoopInt queue="1"><Act name="a"/></LoopInt>',
+        '<RateController hz="1"><Act name="a"/></RateController>',
+    ],
+)
+def test_resuming_is_not_a_new_entry(xml):
+    run = Scripted(xml, a="R")
+    run.blackboard.update(moving=False, order=1)
+    run.tick()
+    run.blackboard["moving"] = True
+    run.tree.pause(), run.tree.pause()
+    assert run.tick() == "RUNNING a:halt a:start=R"
 
 
 def test_on_resume_fail_applies_only_to_the_run_that_was_paused():
@@ -159,7 +178,8 @@ def test_no_action_is_left_running_and_the_stream_agrees_with_the_nodes(seed):
                 assert (name in running) == call.startswith(("running", "halt"))
                 (running.add if call.endswith("R") else running.discard)(name)
             assert status is Status.RUNNING or not running
-            assert streamed == {node for node in run.tree.nodes if node.status is Status.RUNNING}
+            at_work = [node for node in run.tree.nodes if not node.awaits_resume]
+            assert streamed == {node for node in at_work if node.status is Status.RUNNING}
 
 
 def test_a_repeated_tick_passes_the_same_tuple_and_unsubscribing_stops_the_stream():
@@ -216,11 +236,15 @@ def test_init_cannot_overwrite_the_engines_attributes_or_hide_a_port():
     assert run.tree.root.where == "here"
 
 
-def test_a_custom_control_that_calls_tick_on_its_child_still_gets_it_halted():
+@pytest.mark.parametrize(
+    "child", ['<Timeout msec="9"><Act name="a"/></Timeout>', '<Act name="a"/>', '<Cond name="a"/>']
+)
+def test_a_custom_control_that_calls_tick_on_its_child_is_told_before_anything_starts(child):
     class Passes(Control):
         def tick(self):
             return self.children[0].tick()
 
-    run = Scripted('<Passes><Timeout msec="9"><Act name="a"/></Timeout></Passes>', Passes, a="R")
-    assert (run.tick(), run.tick()) == ("RUNNING a:start=R", "RUNNING a:running=R")
-    assert run.halt() == "a:halt"
+    run = Scripted(f"<Passes>{child}</Passes>", Passes, a="R")
+    with pytest.raises(TreeError, match=r"Passes/.*call execute\(\)"):
+        run.tick()
+    assert run.events == []

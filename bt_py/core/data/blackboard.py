@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import Any, Final
 
 from bt_py.core.errors import NoData, TreeError
@@ -16,14 +16,14 @@ class Entry:
     `value` may be read directly as a short cut; if it is MISSING, `get` has the real answer.
     """
 
-    __slots__ = ("copies", "key", "value", "version")
+    __slots__ = ("key", "listeners", "value", "version")
 
     def __init__(self, key: str, value: Any = MISSING) -> None:
         self.key = key
         self.value = value
         self.version = int(value is not MISSING)
-        # Node attributes that hold a copy of the value. A write deletes them.
-        self.copies: list[tuple[object, str]] = []
+        self.listeners: tuple[Callable[[Entry], object], ...] = ()
+        """Each is called after each write."""
 
     def get(self) -> Any:
         """Return the value, or MISSING. A fed entry raises NoData instead of giving MISSING."""
@@ -33,17 +33,12 @@ class Entry:
         """Store a value; MISSING empties the entry."""
         self.value = value
         self.version += 1
-        if self.copies:
-            self.drop_copies()
+        for listener in self.listeners:
+            listener(self)
 
-    def drop_copies(self) -> None:
-        """Make every port read this entry anew."""
-        copies = self.copies
-        while copies:
-            try:
-                delattr(*copies.pop())
-            except AttributeError:  # the node has dropped it already
-                pass
+    def refuse_nan(self, value: Any) -> Any:
+        """Return a part of this entry's value. A fed entry raises NoData if that is NaN."""
+        return value
 
     def claim(self) -> None:
         """Hear that something uses this entry."""

@@ -1,13 +1,63 @@
 """Blackboard entries that a topic fills, and that go empty when it falls silent."""
 
+from __future__ import annotations
+
+import sys
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, Final
 
 from bt_py.core.clock import Clock
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.errors import NoData, TreeError
 
-_REALS = (float, Real)  # float is there for speed
+UNKNOWN: Final = float("nan")
+"""What a clean-up reads from a feed that has never had a value."""
+
+
+@dataclass
+class CleanUp:
+    """Code that must run to its end, and so may read a feed's last value however old that is."""
+
+    only_after_no_data: bool = False
+    """Whether that holds only while a NoData is on its way out, as in a generator's `finally`."""
+    excused: NoData | None = None
+    """The last NoData that was not raised because of this."""
+
+
+current_clean_up: Final[ContextVar[CleanUp | None]] = ContextVar("clean_up", default=None)
+
+
+@contextmanager
+def cleaning_up(clean_up: CleanUp | None) -> Iterator[None]:
+    """Run a block as this clean-up. With None, feeds give only fresh data."""
+    token = current_clean_up.set(clean_up)
+    try:
+        yield
+    finally:
+        current_clean_up.reset(token)
+
+
+def _is_excused(error: NoData) -> bool:
+    clean_up = current_clean_up.get()
+    if clean_up is None:
+        return False
+    if clean_up.only_after_no_data and not isinstance(sys.exc_info()[1], NoData):
+        return False
+    clean_up.excused = error
+    return True
+
+
+def _is_nan(value: Any) -> bool:
+    """Tell whether this is NaN, or a list of nothing but NaN."""
+    if type(value) is float or isinstance(value, Real):
+        return bool(value != value)
+    is_list = isinstance(value, list | tuple | array) or getattr(value, "ndim", 0) > 0
+    return bool(is_list and len(value) and all(map(_is_nan, value)))
 
 
 class Feed(Entry):
@@ -16,7 +66,16 @@ class Feed(Entry):
     `value` stays MISSING, so that every read comes through `get` and no copy can outlive the data.
     """
 
-    __slots__ = ("_arrival", "_sample", "clock", "if_stale", "max_age", "topic")
+    __slots__ = (
+        "_arrival",
+        "_last_read",
+        "_sample",
+        "clock",
+        "if_stale",
+        "max_age",
+        "times_read",
+        "topic",
+    )
 
     def __init__(
         self, key: str, topic: str, max_age: float, clock: Clock, if_stale: Any = MISSING
@@ -28,6 +87,9 @@ class Feed(Entry):
         self.if_stale = if_stale
         self._sample: Any = MISSING
         self._arrival = 0.0
+        self._last_read: Any = UNKNOWN
+        self.times_read = 0
+        """How often its real value has been read."""
 
     def push(self, sample: Any, age: float = 0.0) -> None:
         """Take a sample that arrived `age` seconds ago; MISSING withdraws the last one."""
@@ -55,30 +117,49 @@ class Feed(Entry):
     def real(self, max_age: float | None = None) -> Any:
         """Return the topic's own value, never `if_stale`; raise NoData if it has none."""
         self.require_fresh(max_age)
-        return self.refuse_nan(self.sample())
+        value = self.sample()
+        if _is_nan(value):
+            raise self._nan()
+        self._last_read = value
+        self.times_read += 1
+        return value
 
     def refuse_nan(self, value: Any) -> Any:
-        """Return a value read from this feed, or a field of one; raise NoData if it is NaN."""
-        if isinstance(value, _REALS) and value != value:
-            raise NoData(f"no data on {self.topic}: its value is NaN")
+        if _is_nan(value) and not _is_excused(self._nan()):
+            raise self._nan()
         return value
 
     def get(self) -> Any:
         try:
             return self.real()
-        except NoData:
-            if self.if_stale is MISSING:
-                raise
+        except NoData as error:
+            trouble = error
+        if self.if_stale is not MISSING:
             return self.if_stale
+        if not _is_excused(trouble):
+            raise trouble
+        return self._last_value()
 
     def set(self, value: Any) -> None:
         raise TreeError(f"'{self.key}' is fed by {self.topic} and cannot be written")
 
     def stamp(self) -> int:
+        """Return a number that changes with each sample, or -1 while `if_stale` stands in."""
         try:
             self.real()
         except NoData:
-            if self.if_stale is MISSING:
-                raise
-            return -1
-        return self.version
+            pass
+        else:
+            return self.version
+        self.get()  # raises, unless something stands in for the data
+        return -1
+
+    def _nan(self) -> NoData:
+        return NoData(f"no data on {self.topic}: its value is NaN")
+
+    def _last_value(self) -> Any:
+        try:
+            value = UNKNOWN if self.age() is None else self.sample()
+        except NoData:
+            value = UNKNOWN
+        return self._last_read if _is_nan(value) else value

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from enum import Enum
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
-from bt_py.core.data.blackboard import MISSING, Entry
-from bt_py.core.data.feed import Feed
+from bt_py.core.context import Context
+from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
+from bt_py.core.data.feed import UNKNOWN, Feed
 from bt_py.core.data.values import Enums, PortType, port_type
 from bt_py.core.errors import TreeError, did_you_mean
-
-if TYPE_CHECKING:
-    from bt_py.core.engine.node import Node
 
 T = TypeVar("T")
 _IMMUTABLE = (bool, int, float, str, Enum, type(None))
@@ -25,6 +23,38 @@ def pointed_key(text: str, port_name: str) -> str | None:
         return None
     key = text[1:-1].strip()
     return port_name if key == "=" else key
+
+
+class PortOwner(Protocol):
+    """A node, as its ports see it. `bindings` has an entry for each port's attribute."""
+
+    context: Context
+    blackboard: Blackboard
+
+    @property
+    def bindings(self) -> dict[str, Entry]: ...
+
+
+class Fixed(Entry):
+    """What a port is bound to if its value is known at load, and needs no more conversion."""
+
+    __slots__ = ()
+
+
+class _Overridden(Entry):
+    """A value that a node has assigned to its input. It lasts until the source changes."""
+
+    __slots__ = ("_assigned", "source")
+
+    def __init__(self, source: Entry, assigned: Any) -> None:
+        super().__init__(source.key)
+        self.source: Entry = source.source if isinstance(source, _Overridden) else source
+        self._assigned, self.version = assigned, self.source.version
+
+    def get(self) -> Any:
+        value = self.source.get()
+        is_current = self.source.stamp() >= 0 and self.source.version == self.version
+        return self._assigned if is_current else value
 
 
 class Port(Generic[T]):
@@ -80,34 +110,44 @@ class Port(Generic[T]):
         key = pointed_key(text, self.name)
         return () if key is None or self.direction == "input" else (key,)
 
-    def bind(self, node: Node, text: str | None) -> None:
+    def bind(self, node: PortOwner, text: str | None) -> None:
         """Connect the port of one node. `text` is None if the tree leaves it out."""
         if text is None and isinstance(self.default, str):
             text = self.default
         key = None if text is None else pointed_key(text, self.name)
-        if key is not None:
-            node.bindings[self.attribute] = node.blackboard.entry(key)
-        elif text is not None:
-            self._bind_literal(node, text)
+        entry = self._constant(node, text) if key is None else node.blackboard.entry(key)
+        node.bindings[self.attribute] = entry
 
-    def refresh(self, node: Node) -> None:
-        """Drop anything that the node has put in the way of its bound port."""
+    def _constant(self, node: PortOwner, text: str | None) -> Entry:
+        """Return the entry for a port that is given a literal, or nothing."""
+        if text is not None:
+            self.check(text, node.context.enums)
+        return Entry("", MISSING if text is None or self.direction == "output" else text)
 
-    def _bind_literal(self, node: Node, text: str) -> None:
-        self.check(text, node.context.enums)
-        node.bindings[self.attribute] = Entry("", text)
-
-    def _convert(self, node: Node, value: Any) -> T:
+    def _convert(self, node: PortOwner, value: Any) -> T:
         try:
             return self.type.convert(value, node.context.enums)
         except ValueError as error:
             raise TreeError(f"port '{self.name}': {error}") from None
 
-    def _read(self, node: Node, entry: Entry | None) -> Any:
-        value = MISSING if entry is None else entry.get()
+
+class _Readable(Port[T]):
+    def __get__(self, node: PortOwner | None, owner: type | None = None) -> T:
+        if node is None:
+            return self  # type: ignore[return-value]
+        entry = node.bindings[self.attribute]
+        value: T = entry.value
+        if type(value) is self.type.exact or type(entry) is Fixed:
+            return value
+        return self._read(node, entry)  # type: ignore[no-any-return]
+
+    def _read(self, node: PortOwner, entry: Entry) -> Any:
+        value = entry.get()
+        if value is UNKNOWN:
+            return value if self.type.name == "float" else None
         if value is not MISSING:
             return self._convert(node, value)
-        if entry is not None and not self.optional:
+        if entry.key and not self.optional:
             raise TreeError(f"port '{self.name}' reads '{entry.key}', which has no value")
         if self.default is MISSING:
             raise TreeError(f"port '{self.name}' has no value and no default")
@@ -116,59 +156,34 @@ class Port(Generic[T]):
         return self._convert(node, self.default)
 
 
-class Input(Port[T]):
+class Input(_Readable[T]):
     """A value that the node reads as `self.<name>`, converted to the port's type."""
 
     direction = "input"
 
-    def refresh(self, node: Node) -> None:
-        try:
-            delattr(node, self.attribute)
-        except AttributeError:
-            pass
+    def __set__(self, node: PortOwner, value: T) -> None:
+        source = node.bindings[self.attribute]
+        node.bindings[self.attribute] = (
+            _Overridden(source, value) if source.key else Fixed("", value)
+        )
 
-    def _bind_literal(self, node: Node, text: str) -> None:
-        value = self.type.convert(text, node.context.enums)
-        if isinstance(value, _IMMUTABLE):
-            setattr(node, self.attribute, value)
-        else:
-            node.bindings[self.attribute] = Entry("", text)
-
-    def __get__(self, node: Node | None, owner: type | None = None) -> T:
-        # An input has no __set__, so an attribute on the node hides it. A value is left there
-        # until its entry is next written, which makes most reads a plain attribute look-up.
-        if node is None:
-            return self  # type: ignore[return-value]
-        entry = node.bindings.get(self.attribute)
-        held = MISSING if entry is None else entry.value
-        value: T = self._read(node, entry)
-        if entry is None:
-            if isinstance(value, _IMMUTABLE):
-                setattr(node, self.attribute, value)
-        elif held is not MISSING and (value is held or isinstance(value, _IMMUTABLE)):
-            setattr(node, self.attribute, value)
-            entry.copies.append((node, self.attribute))
-            if entry.value is not held:  # another thread wrote meanwhile
-                entry.drop_copies()
-        return value
+    def _constant(self, node: PortOwner, text: str | None) -> Entry:
+        entry = Entry("", MISSING if text is None else text)
+        if text is None and self.required:
+            return entry
+        value = self._read(node, entry)
+        return (
+            Fixed("", value) if isinstance(value, _IMMUTABLE) else entry
+        )  # else new for each read
 
 
-class InOut(Port[T]):
+class InOut(_Readable[T]):
     """A value that the node both reads and assigns as `self.<name>`."""
 
     direction = "inout"
 
-    def __get__(self, node: Node | None, owner: type | None = None) -> T:
-        if node is None:
-            return self  # type: ignore[return-value]
-        value: T = self._read(node, node.bindings.get(self.attribute))
-        return value
-
-    def __set__(self, node: Node, value: T) -> None:
-        entry = node.bindings.get(self.attribute)
-        if entry is None:
-            entry = node.bindings[self.attribute] = Entry(self.name)
-        entry.set(self._convert(node, value))
+    def __set__(self, node: PortOwner, value: T) -> None:
+        node.bindings[self.attribute].set(self._convert(node, value))
 
 
 class Output(InOut[T]):
@@ -179,9 +194,6 @@ class Output(InOut[T]):
     def check(self, text: str, enums: Enums) -> None:
         if text.strip() and pointed_key(text, self.name) is None:
             raise ValueError(f'an output needs a key in braces, as in "{{{text.strip()}}}"')
-
-    def _bind_literal(self, node: Node, text: str) -> None:
-        self.check(text, node.context.enums)
 
 
 class KeyInput(Input[Entry]):
@@ -201,11 +213,13 @@ class KeyInput(Input[Entry]):
     def reads(self, text: str, enums: Enums) -> Collection[str]:
         return (self._key(text),)
 
-    def bind(self, node: Node, text: str | None) -> None:
+    def bind(self, node: PortOwner, text: str | None) -> None:
         if text is not None:
             self.check(text, node.context.enums)
             entry = node.blackboard.entry(self._key(text))
             if self.fed and not isinstance(entry, Feed):
                 hint = did_you_mean(entry.key, node.blackboard.feeds)
                 raise ValueError(f"no topic feeds '{entry.key}' (topics.{entry.key}.topic){hint}")
-            setattr(node, self.attribute, entry)
+            node.bindings[self.attribute] = Fixed("", entry)
+        else:
+            super().bind(node, text)

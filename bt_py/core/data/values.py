@@ -31,13 +31,19 @@ def parse_number(text: str) -> int | float | None:
 
 
 class PortType(Generic[T]):
-    """A name for palettes and messages, and a conversion that raises ValueError."""
+    """A name for palettes and messages, and a conversion that raises ValueError.
 
-    __slots__ = ("convert", "name")
+    A value whose type is `exact` needs no conversion.
+    """
 
-    def __init__(self, name: str, convert: Callable[[Any, Enums], T]) -> None:
+    __slots__ = ("convert", "exact", "name")
+
+    def __init__(
+        self, name: str, convert: Callable[[Any, Enums], T], exact: type | None = None
+    ) -> None:
         self.name = name
         self.convert = convert
+        self.exact = exact
 
 
 def refusal(value: object, wanted: str) -> ValueError:
@@ -170,10 +176,10 @@ def _class_type(cls: type) -> PortType[Any]:
 
 ANY: PortType[Any] = PortType("any", lambda value, _: value)
 _PLAIN: dict[object, PortType[Any]] = {
-    float: PortType("float", _to_float),
-    int: PortType("int", _to_int),
-    bool: PortType("bool", _to_bool),
-    str: PortType("str", _to_str),
+    float: PortType("float", _to_float, exact=float),
+    int: PortType("int", _to_int, exact=int),
+    bool: PortType("bool", _to_bool, exact=bool),
+    str: PortType("str", _to_str, exact=str),
     object: ANY,
     Any: ANY,
 }

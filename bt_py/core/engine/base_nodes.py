@@ -3,157 +3,175 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar
 
+from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import is_numpy_bool
-from bt_py.core.engine.node import Node, Ticker
-from bt_py.core.errors import Failure, TreeError
-from bt_py.core.status import FAILURE, IDLE, RUNNING, Status
+from bt_py.core.engine.node import Call, Code, Node
+from bt_py.core.engine.state import State, Until
+from bt_py.core.errors import TreeError
+from bt_py.core.result import Failure, No, Result
+from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS
 
 ON_RESUME = ("restart", "fail")
 """What the attribute `on_resume`, which any StatefulAction takes, may say."""
 
 
-class Condition(Node):
+class Condition(Node, engine=True):
     """Answers at once, yes or no. It cannot be RUNNING and is never halted."""
 
     __slots__ = ()
     node_kind = "Condition"
-    _yes = True
-    _no = False
+    _may_run = False
 
-    def check(self) -> bool:
+    def check(self) -> bool | No:
         """Return True for SUCCESS or False for FAILURE."""
         raise NotImplementedError
 
-    def no(self, reason: str) -> Literal[False]:
-        """Answer no, with a reason: `return self.no("why")`."""
-        self._next_failure = Failure(self, reason)
-        return False
+    def no(self, reason: str) -> No:
+        """Make a "no" that has a reason: `return self.no("why")`."""
+        return No(reason)
 
-    def _make_ticker(self) -> Ticker:
+    def tick(self) -> Result:
+        raise self.locate(TreeError("its parent has called its tick(); call execute()"))
+
+    def _finish_loading(self) -> Code:
         if type(self).check is Condition.check:
             raise TreeError(f"{type(self).__name__} must define check()")
         if type(self).on_halted is not Node.on_halted:
             raise TreeError("a condition is never halted, so it cannot have on_halted()")
         return self.check
 
-    def _normalise(self, result: object) -> object:
-        if isinstance(result, bool) or is_numpy_bool(result):
-            return bool(result)
-        hint = "; a condition cannot be RUNNING, use an action" if result is RUNNING else ""
-        hint = '; to give a reason, return self.no("why")' if result is FAILURE else hint
-        raise self.locate(TreeError(f"check() must return True or False, not {result!r}{hint}"))
+    def _direct_call(self) -> Call | None:
+        return None if self.declared_state else Call(self._own_code, True, self._to_result)
+
+    def _to_result(self, answer: object) -> Result:
+        if answer is False:
+            failure = self._plain_failure or self._make_plain_failure()
+        elif answer is True:
+            return SUCCESS
+        elif isinstance(answer, No):
+            failure = Failure(self, answer.reason)
+        elif is_numpy_bool(answer):
+            return self._to_result(bool(answer))
+        else:
+            raise self.locate(_not_an_answer(answer))
+        self.context.failure = failure
+        return failure
 
     def _default_reason(self) -> str:
         return f"{self.spec.id} is false"
 
 
-class SyncAction(Node):
+def _not_an_answer(answer: object) -> TreeError:
+    hint = "; a condition cannot be RUNNING, use an action" if answer is RUNNING else ""
+    if answer is FAILURE or isinstance(answer, Failure):
+        answer, hint = FAILURE, '; to give a reason, return self.no("why")'
+    return TreeError(f"check() must return True or False, not {answer!r}{hint}")
+
+
+class SyncAction(Node, engine=True):
     """Does its work in `tick` and finishes within it."""
 
     __slots__ = ()
     _may_run = False
 
+    def _direct_call(self) -> Call | None:
+        return None if self.declared_state else Call(self._own_code, SUCCESS, self._to_result)
 
-class StatefulAction(Node):
+
+class StatefulAction(Node, engine=True):
     """Work that lasts several ticks: `on_start`, then `on_running`, and `on_halted` if cut short.
 
-    `on_halted` is also called when one of the other two raises.
+    `on_halted` is also called when one of the other two raises. While its parent keeps it
+    finished, it repeats its result for as long as the feeds that it has read still have data.
     """
 
-    __slots__ = ("_interrupted",)
-    _interrupted: bool
+    __slots__ = ()
     asynchronous = True
     on_resume: ClassVar[str] = "restart"
     """What follows a pause, unless the tree says otherwise: `restart` or `fail`."""
+    _feeds_read = State(frozenset[str](), until=Until.IDLE)
 
-    def on_start(self) -> Status:
+    def on_start(self) -> Result:
         """Begin the work."""
         raise TreeError(f"{type(self).__name__} must define on_start()")
 
-    def on_running(self) -> Status:
+    def on_running(self) -> Result:
         """See how the work stands. Called on each later tick."""
         raise TreeError(f"{type(self).__name__} must define on_running()")
 
-    def tick(self) -> Status:
-        status = self._last_status
-        if status is RUNNING:
-            return self.on_running()
-        if status is not IDLE:
-            return self.fail_with(self._last_failure) if status is FAILURE else status
-        if self._interrupted:
-            self._interrupted = False
-            return self.fail("a pause interrupted it, and on_resume is 'fail'")
+    def tick(self) -> Result:
+        if not self._in_own_code:
+            self._require_engine()
+        return self.on_running() if self._last_status is RUNNING else self.on_start()
+
+    def _run_own_code(self, keep: bool) -> Result:
+        if self._last_status is not RUNNING and self._last_status is not IDLE:
+            return self._repeat_result()
+        feeds = self._feeds() if keep else ()
+        reads = [feed.times_read for feed in feeds] if feeds else ()
         try:
-            result = self.on_start()
-            return result if result is RUNNING else self._normalise(result)  # type: ignore[return-value]
+            result = super()._run_own_code(keep)
         except BaseException:
             self._last_status = RUNNING  # it may have set something going, so have it halted
             raise
+        if feeds:
+            pairs = zip(feeds, reads, strict=True)
+            self._feeds_read |= {feed.key for feed, before in pairs if feed.times_read != before}
+        return result
 
-    def halt(self) -> None:
-        self._interrupted = False
-        super().halt()
+    def _repeat_result(self) -> Result:
+        for feed in self._feeds():
+            if feed.key in self._feeds_read:
+                feed.real()
+        return self._last_failure or self._last_status
 
-    def _make_ticker(self) -> Ticker:
-        self._interrupted = False
-        return self.tick
+    def _feeds(self) -> list[Feed]:
+        return [feed for feed in self.blackboard.feeds.values() if isinstance(feed, Feed)]
 
-    def _pause(self) -> None:
-        self.halt()
-        self._interrupted = self.spec.attributes.get("on_resume", self.on_resume) == "fail"
+    def _refuse_to_resume(self) -> Failure | None:
+        if self.spec.attributes.get("on_resume", self.on_resume) == "fail":
+            return self.fail("a pause interrupted it, and on_resume is 'fail'")
+        return None
+
+    def _after_last_result(self) -> None:
+        self._let_go()
 
 
-class Control(Node):
+class Control(Node, engine=True):
     """Decides which of `self.children` run, by calling their `execute` and `halt`.
 
-    Children that still run when `tick` returns anything but RUNNING are halted for it. If it
-    returns FAILURE while a child's last result was a failure for lack of data, so is its own.
+    Children that still run when `tick` returns anything but RUNNING are halted for it. If it fails
+    while a node below has last failed for lack of data, its own failure is for lack of data too.
     """
 
     __slots__ = ()
     node_kind = "Control"
     child_count: ClassVar[tuple[int, int | None]] = (1, None)
 
-    def _make_ticker(self) -> Ticker:
+    def _finish_loading(self) -> Code:
         try:
             self.check_child_count(len(self.children))
-        except ValueError:
-            return self._miscounted
-        return self._tick_and_tidy
+        except ValueError:  # BehaviorTree.CPP loads such a tree, and raises on reaching the node
+            return lambda: self.check_child_count(len(self.children))
+        return self.tick
 
-    def _link(self) -> None:
-        if not type(self).__module__.startswith("bt_py."):
-            for child in self.children:  # ticked behind the engine's back, it would never be halted
-                child.tick = child.execute  # type: ignore[method-assign]
+    def _to_result(self, answer: object) -> Result:
+        if answer is FAILURE:  # for the same cause as the last child that has failed
+            causes = (child.node_failure for child in reversed(self.children))
+            answer = self._unanswered() or next(filter(None, causes), FAILURE)
+        elif isinstance(answer, Failure) and not answer.no_data and (gap := self._unanswered()):
+            own = answer.node is self
+            answer = Failure(self, f"{answer.reason}: {gap.reason}", True) if own else gap
+        return super()._to_result(answer)
 
-    def _miscounted(self) -> None:
-        self.check_child_count(len(self.children))
-
-    def _tick_and_tidy(self) -> Status:
-        status = type(self).tick(self)
-        if status is FAILURE:
-            self._find_cause()
-        if status is not RUNNING:
-            for child in self.children:
-                child.halt()
-        return status
-
-    def _find_cause(self) -> None:
-        given = self._next_failure
-        failures = [child._last_failure for child in self.children if child._last_failure]
-        blind = next((each for each in failures if each.no_data), None)
-        if given is None:
-            self._next_failure = blind or (failures[-1] if failures else self._explain())
-        elif blind is not None and not given.no_data:
-            own = given.node is self
-            self._next_failure = (
-                Failure(self, f"{given.reason}: {blind.reason}", True) if own else blind
-            )
+    def _after_last_result(self) -> None:
+        for child in self.children:
+            child.halt()
 
 
-class Decorator(Control):
+class Decorator(Control, engine=True):
     """A control with exactly one child, `self.child`."""
 
     __slots__ = ()

@@ -7,29 +7,40 @@ import time
 from collections.abc import Generator
 
 from bt_py.core.data.blackboard import Entry
+from bt_py.core.data.feed import CleanUp, cleaning_up
+from bt_py.core.data.ports import Fixed
 from bt_py.core.engine.base_nodes import StatefulAction
 from bt_py.core.errors import TreeError
-from bt_py.core.status import RUNNING, SUCCESS, Status
+from bt_py.core.result import Result
+from bt_py.core.status import RUNNING, SUCCESS
 
 
-class GeneratorAction(StatefulAction):
+class GeneratorAction(StatefulAction, engine=True):
     """Write `run` as a generator: each `yield` is RUNNING, and a halt runs its `finally`."""
 
-    _generator: Generator[object, None, Status | None] | None = None
+    _generator: Generator[object, None, Result | None] | None = None
 
-    def run(self) -> Generator[object, None, Status | None]:
+    def run(self) -> Generator[object, None, Result | None]:
         """Do the work. Returning nothing is SUCCESS."""
         raise TreeError(f"{type(self).__name__} must define run()")
 
-    def on_start(self) -> Status:
-        self._generator = None
+    def on_start(self) -> Result:
         generator = self.run()
         if not isinstance(generator, Generator):
             raise TreeError("run() never yields; use SyncAction for work that ends within a tick")
         self._generator = generator
         return self.on_running()
 
-    def on_running(self) -> Status:
+    def on_running(self) -> Result:
+        # When a read raises NoData, the generator's `finally` runs at once, and may read too.
+        clean_up = CleanUp(only_after_no_data=True)
+        with cleaning_up(clean_up):
+            result = self._advance_generator()
+        if clean_up.excused is not None:  # it has caught the NoData, and then used an old value
+            raise clean_up.excused
+        return result
+
+    def _advance_generator(self) -> Result:
         assert self._generator is not None
         try:
             yielded = next(self._generator)
@@ -39,30 +50,30 @@ class GeneratorAction(StatefulAction):
             raise TreeError(f"run() yielded {yielded!r}; a bare yield waits, and return finishes")
         return RUNNING
 
-    def _abandon(self) -> None:
-        if self._generator is not None:
-            self._generator.close()
+    def _let_go(self) -> None:
+        generator, self._generator = self._generator, None
+        if generator is not None:
+            generator.close()
 
 
-class _Run(threading.Thread):
-    """One call of a ThreadedAction's `run`, working on private copies of the node's entries."""
+class _Worker(threading.Thread):
+    """One call of a ThreadedAction's `run`, with its own copies of the node's entries."""
 
     def __init__(self, node: ThreadedAction) -> None:
         super().__init__(name=node.name, daemon=True)
         self.node = node
         self.halted = node.halt_requested
-        self.shared = node.bindings
+        self.tick_thread = threading.get_ident()
         reading = {port.attribute for port in node.ports.values() if port.direction != "output"}
-        self.private = {
-            name: Entry(entry.key, entry.get() if name in reading else entry.value)
-            for name, entry in self.shared.items()
+        self.bindings = {
+            name: entry
+            if isinstance(entry, Fixed)
+            else Entry(entry.key, entry.get() if name in reading else entry.value)
+            for name, entry in node.bindings.items()
         }
-        self.versions = {name: entry.version for name, entry in self.private.items()}
-        self.outcome: Status | BaseException | None = None
-        for port in node.ports.values():
-            if port.attribute in self.shared:
-                port.refresh(node)
-        node.bindings = self.private
+        self._versions = {name: entry.version for name, entry in self.bindings.items()}
+        self.outcome: Result | BaseException | None = None
+        self._unreported = threading.Semaphore()
 
     def run(self) -> None:
         try:
@@ -70,30 +81,42 @@ class _Run(threading.Thread):
             self.outcome = SUCCESS if result is None else result
         except BaseException as error:
             self.outcome = error
+        self.report_if_halted()
         self.node.context.wake()
 
-    def end(self, keep_outputs: bool) -> None:
-        self.node.bindings = self.shared
-        for name, entry in self.private.items():
-            entry.drop_copies()
-            if keep_outputs and name in self.shared and entry.version != self.versions[name]:
-                self.shared[name].set(entry.value)
+    def report_if_halted(self) -> None:
+        """Log the exception of a halted run, which no tick will raise. Either thread may ask."""
+        failed = self.halted.is_set() and isinstance(self.outcome, BaseException)
+        if failed and self._unreported.acquire(blocking=False):
+            error = self.node.locate(self.outcome)  # type: ignore[arg-type]
+            if isinstance(error, TreeError):
+                self.node.context.report(error)
 
-
-def _halted_runs() -> list[_Run]:
-    runs = (each for each in threading.enumerate() if isinstance(each, _Run))
-    return [run for run in runs if run.halted.is_set() and run.outcome is None]
+    def deliver(self) -> Result:
+        """Write the outputs, and return the result or raise the exception."""
+        for port in self.node.ports.values():
+            entry = self.bindings.get(port.attribute)
+            written = entry is not None and entry.version != self._versions[port.attribute]
+            if entry is not None and written and port.direction != "input":
+                self.node.bindings[port.attribute].set(entry.value)
+        if isinstance(self.outcome, BaseException):
+            raise self.outcome
+        if self.outcome is RUNNING or self.outcome is None:
+            raise TreeError("run() returned RUNNING; it must block until the work is done")
+        return self.outcome
 
 
 def wait_for_halted_threads(seconds: float) -> list[ThreadedAction]:
     """Let halted ThreadedActions finish before the process ends; return those that have not."""
     deadline = time.monotonic() + seconds
-    for run in _halted_runs():
-        run.join(max(0.0, deadline - time.monotonic()))
-    return [run.node for run in _halted_runs()]
+    workers = [each for each in threading.enumerate() if isinstance(each, _Worker)]
+    halted = [worker for worker in workers if worker.halted.is_set()]
+    for worker in halted:
+        worker.join(max(0.0, deadline - time.monotonic()))
+    return [worker.node for worker in halted if worker.outcome is None]
 
 
-class ThreadedAction(StatefulAction):
+class ThreadedAction(StatefulAction, engine=True):
     """Write `run` as blocking code; it gets a thread, and the node is RUNNING meanwhile.
 
     It sees its inputs as they were at the start, and its outputs appear when it finishes. A halt
@@ -103,40 +126,45 @@ class ThreadedAction(StatefulAction):
 
     __slots__ = ("halt_requested",)
     halt_requested: threading.Event
-    _thread_run: _Run | None = None
+    _worker: _Worker | None = None
+    """The latest run, which may have been halted."""
+    _is_working = False
 
-    def run(self) -> Status | None:
+    @property
+    def bindings(self) -> dict[str, Entry]:
+        """The node's entries. Any thread but the tree's gets the latest run's copies."""
+        worker = self._worker
+        if worker is None or threading.get_ident() == worker.tick_thread:
+            return self._tree_bindings
+        return worker.bindings
+
+    @bindings.setter
+    def bindings(self, bindings: dict[str, Entry]) -> None:
+        self._tree_bindings = bindings
+
+    def run(self) -> Result | None:
         """Do the work, and return soon once `halt_requested` is set. None is SUCCESS."""
         raise TreeError(f"{type(self).__name__} must define run()")
 
-    def on_start(self) -> Status:
+    def on_start(self) -> Result:
         return self.on_running()
 
-    def on_running(self) -> Status:
-        run = self._thread_run
-        if run is not None:
-            if run.outcome is None:
+    def on_running(self) -> Result:
+        if self._worker is not None and self._is_working:
+            if self._worker.outcome is None:
                 return RUNNING
-            self._thread_run = None
-            run.end(keep_outputs=not self.halt_requested.is_set())
-            if not self.halt_requested.is_set():
-                if isinstance(run.outcome, BaseException):
-                    raise run.outcome
-                if run.outcome is RUNNING:
-                    raise TreeError("run() returned RUNNING; it must block until the work is done")
-                return run.outcome
-        if any(self._succeeds(old.node) for old in _halted_runs()):
-            return RUNNING
-        self.halt_requested = threading.Event()
-        self.fail_with(None)  # a halted run may have left a reason behind
-        self._thread_run = _Run(self)
-        self._thread_run.start()
+            self._is_working = False
+            return self._worker.deliver()
+        earlier = self.context.threads.get(self.node_path)
+        if not isinstance(earlier, _Worker) or earlier.outcome is not None:
+            self.halt_requested, self._worker = threading.Event(), None
+            self._worker = self.context.threads[self.node_path] = _Worker(self)
+            self._is_working = True
+            self._worker.start()
         return RUNNING
 
-    def _succeeds(self, other: ThreadedAction) -> bool:
-        """Tell whether this is the same node in a tree that its program has since built anew."""
-        return other.context.wake == self.context.wake and other.node_path == self.node_path
-
-    def _abandon(self) -> None:
-        if self._thread_run is not None:
+    def _let_go(self) -> None:
+        if self._worker is not None and self._is_working:
+            self._is_working = False
             self.halt_requested.set()
+            self._worker.report_if_halted()

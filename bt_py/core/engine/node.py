@@ -1,60 +1,69 @@
-"""The base of every node, and the protocol between a parent and its child.
-
-A parent calls its child's `_ticker`, which is the user's own `check` or `tick` wherever possible,
-and hands the result to `_settle`. A node that finishes is idle again at once, so nothing has to
-be reset afterwards; the few parents that want a result remembered use `execute_and_keep`.
-"""
+"""The base of every node. `_tick_node` is the one way to tick it, and `_halt_node` to halt it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Final, Literal, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from bt_py.core.context import Context, NodeSpec
 from bt_py.core.data.blackboard import Blackboard, Entry
-from bt_py.core.data.ports import Port
-from bt_py.core.engine.class_checks import check_class, initialise, rereading_feeds
-from bt_py.core.errors import Failure, NoData, TreeError, describe
+from bt_py.core.data.feed import CleanUp, cleaning_up, current_clean_up
+from bt_py.core.engine.class_checks import initialise
+from bt_py.core.engine.declared import Declared
+from bt_py.core.engine.guards import Guards
+from bt_py.core.engine.state import Until
+from bt_py.core.errors import NoData, TreeError, describe
+from bt_py.core.result import Failure, Result, lacks_data, status_of
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 
-if TYPE_CHECKING:
-    from bt_py.core.engine.guards import Guards
-
 N = TypeVar("N", bound="Node")
-Ticker = Callable[[], object]
+Code = Callable[[], Any]
+"""A node's own `tick` or `check`."""
 
-SKIP: Final = object()
-"""What a ticker returns when a pre-condition skips the node, whatever its kind."""
+PROCESS_ENDING = (KeyboardInterrupt, SystemExit)
+"""The exceptions that pass through a tree as they are. Any other becomes a TreeError."""
 
 
-class Node:
+class Halt(Enum):
+    """Why a node is halted."""
+
+    NODE = auto()
+    """It is not to go on."""
+    TREE = auto()
+    """The whole tree is halted, so idle nodes forget their positions too."""
+    PAUSE = auto()
+    """It is to start again later. To its parent it stays RUNNING."""
+    HANDOVER = auto()
+    """A substitute takes over. Only the node's own code notices."""
+
+
+class Call(NamedTuple):
+    """How a Sequence or a Fallback ticks one child."""
+
+    ask: Code
+    yes: object
+    """The answer that means SUCCESS."""
+    to_result: Callable[[Any], Result] | None
+    """Converts any answer. None if the answers are Results already."""
+
+
+class Node(Declared, engine=True):
     """A node of a tree. Subclass Condition, an action, Control or Decorator, not this.
 
     `__init__` takes no arguments and runs once, at load, with name, ports and children in place.
     """
 
     __slots__ = (
-        "__dict__", "_guards", "_last_failure", "_last_status", "_last_uid", "_next_failure",
-        "_plain_failure", "_ticker", "bindings", "blackboard", "children", "context", "name",
-        "parent", "spec", "uid",
+        "__dict__", "_guards", "_in_own_code", "_last_failure", "_last_status", "_own_code",
+        "_plain_failure", "_substitute", "awaits_resume", "bindings", "blackboard", "children",
+        "context", "name", "name_in_path", "parent", "spec", "uid",
     )  # fmt: skip
 
-    ports: ClassVar[Mapping[str, Port[Any]]] = {}
-    """The class's ports, by their name in a tree."""
-    node_kind: ClassVar[str] = "Action"
-    """`Action`, `Condition`, `Control`, `Decorator` or `SubTree`, as in a palette."""
-    child_count: ClassVar[tuple[int, int | None]] = (0, 0)
-    """The fewest and the most children."""
-    asynchronous: ClassVar[bool] = False
-    """Whether the node may be RUNNING even though no child of its own is."""
-    reads_topic: ClassVar[bool] = False
-    """Whether the node has a subscription of its own, and so may fail for lack of data."""
-
-    _may_run: ClassVar[bool] = True
-    _yes: ClassVar[object] = SUCCESS
-    _no: ClassVar[object] = FAILURE
-
     name: str
+    name_in_path: str
+    """The name, numbered as in `Dock[2]` if an earlier sibling has it too."""
     spec: NodeSpec
     uid: int
     parent: Node | None
@@ -62,36 +71,15 @@ class Node:
     context: Context
     blackboard: Blackboard
     bindings: dict[str, Entry]
-    _ticker: Ticker
+    awaits_resume: bool
+    """Whether a pause has halted its work. To its parent it is still RUNNING."""
     _guards: Guards | None
-    _last_uid: int
+    _own_code: Code
+    _substitute: Callable[[], Result] | None
+    _in_own_code: bool
     _last_status: Status
     _last_failure: Failure | None
-    _next_failure: Failure | None
     _plain_failure: Failure | None
-
-    def __init_subclass__(cls) -> None:
-        members = {key: value for base in cls.__mro__[::-1] for key, value in vars(base).items()}
-        cls.ports = {port.name: port for port in members.values() if isinstance(port, Port)}
-        check_class(cls)
-
-    @classmethod
-    def find_port(cls, attribute: str) -> Port[Any] | None:
-        """Return the port that takes this attribute of a tree, if there is one."""
-        if attribute in cls.ports:
-            return cls.ports[attribute]
-        port = cls.ports.get(attribute.partition(".")[0])
-        return port if port is not None and port.family else None
-
-    @classmethod
-    def check_child_count(cls, count: int) -> None:
-        """Raise ValueError unless this kind of node may have so many children."""
-        fewest, most = cls.child_count
-        if count < fewest or (most is not None and count > most):
-            wanted = f"exactly {most}" if fewest == most else f"{fewest} to {most}"
-            wanted = f"at least {fewest}" if most is None else wanted if most else "no"
-            noun = "child" if (most or fewest) == 1 else "children"
-            raise ValueError(f"takes {wanted} {noun}, but has {count}")
 
     @classmethod
     def create(
@@ -105,10 +93,13 @@ class Node:
         """Make a node and bind its ports. Any mistake is a TreeError with the node's place."""
         node = cls.__new__(cls)
         node.spec, node.context, node.blackboard = spec, context, blackboard
-        node.name = spec.attributes.get("name") or spec.id
+        node.name = node.name_in_path = spec.attributes.get("name") or spec.id
         node.children, node.parent, node.bindings = children, None, {}
         node._guards, node._last_status = guards, IDLE
-        node._last_failure = node._next_failure = node._plain_failure = None
+        node._last_failure = node._plain_failure = node._substitute = None
+        node.awaits_resume = node._in_own_code = False
+        for attribute, state in cls.declared_state.items():
+            setattr(node, attribute, state.initial)
         try:
             for name, port in cls.ports.items():
                 try:
@@ -117,39 +108,14 @@ class Node:
                     raise TreeError(f"port '{name}': {error}") from None
             if cls.__init__ is not object.__init__:
                 initialise(node)
-            ticker = node._make_ticker()
-            if blackboard.feeds:
-                ticker = rereading_feeds(node, ticker)
-        except (Exception, NoData) as error:
+            node._own_code = node._finish_loading()
+        except BaseException as error:
             raise node.locate(error)  # noqa: B904 - locate sets the cause
-        node._ticker = ticker if guards is None else guards.around(node, ticker)
         return node
 
-    @property
-    def status(self) -> Status:
-        """RUNNING while the node runs. During a tick, IDLE means that it has just been entered."""
-        return self._last_status
+    # What a subclass writes, and what it uses.
 
-    @property
-    def failure(self) -> Failure | None:
-        """Why `execute` returned FAILURE, if it last did so in this run of the node's parent."""
-        return self._last_failure
-
-    @property
-    def lacked_data(self) -> bool:
-        """Whether that failure was for lack of data, and so is not a real "no"."""
-        return self._last_failure is not None and self._last_failure.no_data
-
-    @property
-    def node_path(self) -> str:
-        """The names from the root down to this node, joined by `/`."""
-        names, node = [self.name], self.parent
-        while node is not None:
-            names.append(node.name)
-            node = node.parent
-        return "/".join(reversed(names))
-
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         """Do one step of the node's work."""
         raise TreeError(f"{type(self).__name__} must define tick()")
 
@@ -157,44 +123,43 @@ class Node:
         """Stop the node's work. Called once, only if it was RUNNING, after its children's."""
 
     def rewind(self) -> None:
-        """Forget position and counters. Called after a halt, and when the whole tree is halted."""
+        """Forget what is not declared as State. Called after a halt of the node or the tree."""
 
-    def fail(self, reason: str) -> Literal[Status.FAILURE]:
-        """Give the coming FAILURE a reason: `return self.fail("why")`."""
-        return self.fail_with(Failure(self, reason))
+    def fail(self, reason: str) -> Failure:
+        """Make a FAILURE that has a reason: `return self.fail("why")`."""
+        return Failure(self, reason)
 
-    def fail_with(self, failure: Failure | None) -> Literal[Status.FAILURE]:
-        """Fail for the same cause as a child did, keeping its `no_data` mark."""
-        self._next_failure = failure
-        return FAILURE
+    @property
+    def node_status(self) -> Status:
+        """RUNNING while the node runs. During a tick, IDLE means that it has just been entered."""
+        return self._last_status
 
-    def execute(self) -> Status:
-        """Tick this node. For its parent to call."""
-        try:
-            result = self._ticker()
-        except (Exception, NoData) as error:
-            result = self._recover(error)
-        if result is RUNNING and self._last_status is RUNNING:
-            return RUNNING
-        return self._settle(result)
+    @property
+    def node_failure(self) -> Failure | None:
+        """Why `execute` returned FAILURE, if it last did so in this run of the node's parent."""
+        return None if self._last_status is RUNNING else self._last_failure
 
-    def execute_and_keep(self) -> Status:
-        """Tick this node, and leave it finished until halted so that an action stays done."""
-        status = self.execute()
-        if status is not SKIPPED:
-            self._last_status = status
-        return status
+    # Short names for those two, unless the class has a port of that name.
+    status, failure = node_status, node_failure
 
-    def halt(self) -> None:
-        """Stop this node and its descendants if it is RUNNING, and make it idle."""
-        self._last_failure = None
-        if self._last_status is RUNNING:
-            self._stop()
-        else:
-            self._last_status = IDLE
+    @property
+    def lacked_data(self) -> bool:
+        """Whether that failure was for lack of data, and so is not a real "no"."""
+        return lacks_data(self.node_failure)
 
-    def locate(self, error: BaseException) -> TreeError:
+    @property
+    def node_path(self) -> str:
+        """The names from the root down to this node, joined by `/`. No two nodes share a path."""
+        names, node = [self.name_in_path], self.parent
+        while node is not None:
+            names.append(node.name_in_path)
+            node = node.parent
+        return "/".join(reversed(names))
+
+    def locate(self, error: BaseException) -> BaseException:
         """Turn an exception from this node into a TreeError that says where it is."""
+        if isinstance(error, PROCESS_ENDING):
+            return error
         if not isinstance(error, TreeError):
             cause, error = error, TreeError(describe(error))
             error.__cause__ = cause
@@ -205,94 +170,210 @@ class Node:
     def __repr__(self) -> str:
         return f"<{self.spec.id} {self.node_path}>"
 
-    def _make_ticker(self) -> Ticker:
-        return self.tick
+    # What a parent calls.
 
-    def _link(self) -> None:
-        """Take note of the children's tickers, now that they are final."""
+    def execute(self, *, keep: bool = False) -> Status:
+        """Tick this node. With `keep` it stays finished until halted, so an action stays done."""
+        if self.parent is not None:
+            self.parent._require_engine()
+        if current_clean_up.get() is not None:  # a halt hook is ticking it
+            with cleaning_up(None):
+                return self.execute(keep=keep)
+        result = self._tick_node(keep)
+        if isinstance(result, Failure):
+            self._last_failure = result
+            return FAILURE
+        if result is not RUNNING:
+            self._last_failure = None
+        return result
 
-    def _pause(self) -> None:
-        """Stop a running leaf so that it can be started again in place."""
-        self.halt()
+    def halt(self) -> None:
+        """Stop this node and its descendants if it is RUNNING, and make it idle."""
+        self._last_failure = None
+        if self._last_status is RUNNING:
+            self._halt_node()
+        elif self._last_status is not IDLE:
+            self._last_status = IDLE
+            self.reset_state(Until.IDLE)
 
-    def _abandon(self) -> None:
-        """Do a base class's share of a halt, which overriding `on_halted` must not lose."""
+    # A tick.
 
-    def _stop(self) -> None:
+    def _tick_node(self, keep: bool = False) -> Result:
+        try:
+            result = None if self._guards is None else self._pre_conditions(self._guards)
+            if result is not None:
+                keep = keep and self._guards is not None and not self._guards.fed
+            elif self.awaits_resume:
+                self.awaits_resume, self._last_status = False, IDLE
+                result = self._refuse_to_resume()
+            before = self._last_status
+            if result is None:
+                result = self._run_own_code(keep)
+        except BaseException as error:
+            before, result = IDLE, self._recover_from(error)
+        if result is RUNNING:
+            if before is RUNNING:
+                return RUNNING
+            self._last_status = RUNNING
+        else:
+            result = self._conclude(result, keep)
+        if self.context.trace is not None:
+            self.context.trace.append((self, before, result))
+        return result
+
+    def _pre_conditions(self, guards: Guards) -> Result | None:
+        """Return the result that a pre-condition forces, or None if the node may run."""
+        running = self._last_status is RUNNING
+        if not running:
+            if self._last_status is not IDLE and not guards.fed:
+                return None
+            if guards.failure_if is not None and guards.failure_if():
+                return Failure(self, f"_failureIf holds: {self.spec.attributes['_failureIf']}")
+            if guards.success_if is not None and guards.success_if():
+                return SUCCESS
+            if guards.skip_if is not None and guards.skip_if():
+                return SKIPPED
+        if guards.only_while is not None and not guards.only_while():
+            self.halt()
+            return SKIPPED
+        return None
+
+    def _run_own_code(self, keep: bool) -> Result:
+        if self.context.probe is not None:
+            self.context.probe(self)
+        self._in_own_code = True
+        try:
+            if self._substitute is not None:
+                return self._substitute()
+            answer = self._own_code()
+        finally:
+            self._in_own_code = False
+        return RUNNING if answer is RUNNING and self._may_run else self._to_result(answer)
+
+    def _conclude(self, result: Result, keep: bool) -> Result:
+        """End a run of the node that has given its last result."""
         self._last_status = IDLE
         try:
-            for child in self.children:
-                child.halt()
-            try:
-                self._abandon()
-            finally:
-                self.on_halted()
-            self.rewind()
-            if self._guards is not None:
-                self._guards.halted()
-        except NoData as error:
-            self.context.failure = Failure(self, str(error), no_data=True)
-        except Exception as error:
-            raise self.locate(error)  # noqa: B904 - locate sets the cause
-        finally:
-            if self.context.trace is not None:
-                self.context.trace.append((self, RUNNING, IDLE, None))
+            self._after_last_result()
+            if self._guards is not None and result is not SKIPPED:
+                (self._guards.on_success if result is SUCCESS else self._guards.on_failure)()
+                self._guards.post()
+        except BaseException as error:
+            result = self._recover_from(error)
+        if keep and result is not SKIPPED and not lacks_data(result):
+            self._last_status = status_of(result)
+        if self.declared_state:
+            self.reset_state(Until.IDLE if self._last_status is IDLE else Until.FINISHED)
+        if isinstance(result, Failure):
+            self.context.failure = result
+        return result
 
-    def _recover(self, error: BaseException) -> object:
-        """Turn missing data into a marked failure; anything else is an error."""
+    def _recover_from(self, error: BaseException) -> Failure:
+        """Halt the node and fail it if data was missing. Raise anything else, as an error."""
         if not isinstance(error, NoData):
             raise self.locate(error)
-        self.halt()
-        for child in self.children:  # one may have started in this very tick
-            child.halt()
-        self.rewind()
-        self._next_failure = Failure(self, str(error), no_data=True)
-        return self._no
+        self._halt_node()
+        failure = self.context.failure = Failure(self, str(error), no_data=True)
+        return failure
 
-    def _normalise(self, result: object) -> object:
-        """Return a ticker's result if this kind of node may give it, else raise."""
-        if result is SUCCESS or result is FAILURE or result is SKIPPED:
-            return result
-        if result is RUNNING and self._may_run:
-            return result
-        if result is RUNNING:
+    def _require_engine(self) -> None:
+        if not self._in_own_code:
+            problem = "its parent has called its tick(), and so could not halt it; call execute()"
+            raise self.locate(TreeError(problem))
+
+    # A halt.
+
+    def _halt_node(self, why: Halt = Halt.NODE) -> None:
+        """Halt the children, then this node. Every step runs, whatever the others raise."""
+        was_working = self._last_status is RUNNING and not self.awaits_resume
+        is_news = was_working and why is not Halt.HANDOVER
+        self._last_status = IDLE if why is Halt.NODE or why is Halt.TREE else RUNNING
+        self._last_failure, self.awaits_resume = None, why is Halt.PAUSE
+        steps: list[Code] = [
+            partial(child._halt_node, why) if why is Halt.TREE else child.halt
+            for child in self.children
+        ]
+        if was_working and self._substitute is None:
+            steps += [self._let_go, self.on_halted]
+        steps += [self.reset_state, self.rewind]
+        if is_news and self._guards is not None:
+            steps.append(self._guards.on_halted)
+        was_in_own_code, self._in_own_code = self._in_own_code, True
+        try:
+            with cleaning_up(CleanUp()):
+                self._run_every(steps)
+        finally:
+            self._in_own_code = was_in_own_code
+            if is_news and self.context.trace is not None:
+                self.context.trace.append((self, RUNNING, IDLE))
+
+    def _run_every(self, steps: Iterable[Code]) -> None:
+        """Run all the steps. Then raise the first error, and report any others."""
+        errors = []
+        for step in steps:
+            try:
+                step()
+            except BaseException as error:
+                errors.append(self.locate(error))
+        if errors:
+            first = next((each for each in errors if not isinstance(each, TreeError)), errors[0])
+            for each in errors:
+                if each is not first and isinstance(each, TreeError):
+                    self.context.report(each)
+            raise first
+
+    # What the kinds of node do differently.
+
+    _may_run: bool = True
+
+    def _finish_loading(self) -> Code:
+        """Do a base class's share of `__init__`, and return the code to run in each tick."""
+        return self.tick
+
+    def _link_children(self) -> None:
+        """Hear that the way to tick a child may have changed."""
+
+    def _direct_call(self) -> Call | None:
+        """Return a way to tick the node that needs none of `_tick_node`'s steps, if it has one."""
+        return None
+
+    def _to_result(self, answer: object) -> Result:
+        """Return the Result for what the node's own code gave, or raise if it may not give that."""
+        if answer is SUCCESS or answer is SKIPPED:
+            return answer
+        if answer is FAILURE:
+            answer = self._plain_failure or self._make_plain_failure()
+        if isinstance(answer, Failure):
+            self.context.failure = answer
+            return answer
+        if answer is RUNNING:
             message = "a SyncAction cannot be RUNNING; use StatefulAction or GeneratorAction"
         else:
-            message = f"a tick must return SUCCESS, FAILURE, RUNNING or SKIPPED, not {result!r}"
+            message = f"a tick must return SUCCESS, FAILURE, RUNNING or SKIPPED, not {answer!r}"
         raise self.locate(TreeError(message))
 
-    def _settle(self, result: object) -> Status:
-        """Check a ticker's result and record it."""
-        context = self.context
-        failure = None
-        if result is self._no:
-            status: Status = FAILURE
-            failure = self._next_failure
-            if failure is not None:
-                self._next_failure = None
-            else:
-                failure = context.failure
-                if failure is None or not self.uid < failure[0].uid <= self._last_uid:
-                    failure = self._plain_failure or self._explain()
-            context.failure = failure
-        elif result is self._yes:
-            status = SUCCESS
-        elif result is SKIP:
-            status = SKIPPED
-        else:
-            result = self._normalise(result)
-            if result is not RUNNING and result is not SKIPPED:
-                return self._settle(result)
-            status = result
-        if context.trace is not None:
-            context.trace.append((self, self._last_status, status, failure))
-        self._last_failure = failure
-        self._last_status = RUNNING if status is RUNNING else IDLE
-        return status
-
-    def _explain(self) -> Failure:
+    def _make_plain_failure(self) -> Failure:
         self._plain_failure = Failure(self, self._default_reason())
         return self._plain_failure
 
     def _default_reason(self) -> str:
         return f"{self.spec.id} returned FAILURE"
+
+    def _refuse_to_resume(self) -> Failure | None:
+        """Return why the node must not start again after a pause, if it must not."""
+        return None
+
+    def _after_last_result(self) -> None:
+        """Tidy up after a run that has ended by itself."""
+
+    def _let_go(self) -> None:
+        """Give up what a base class holds, such as a goal. Overriding `on_halted` keeps this."""
+
+    def _unanswered(self) -> Failure | None:
+        """Return a failure for lack of data below this node that no later answer has replaced."""
+        for child in self.children:
+            if lacks_data(child._last_failure):
+                return child._last_failure
+            if child._last_status is RUNNING and (failure := child._unanswered()):
+                return failure
+        return None

@@ -8,7 +8,9 @@ from bt_py.core.data.ports import Input
 from bt_py.core.data.values import port_type
 from bt_py.core.engine.base_nodes import Control, Decorator
 from bt_py.core.engine.node import Node
-from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_py.core.engine.state import State, Until
+from bt_py.core.result import Result
+from bt_py.core.status import FAILURE, RUNNING, SUCCESS
 from bt_py.nodes.decorators import RESULT
 from bt_py.script.rules import nearly_equal
 
@@ -16,19 +18,16 @@ from bt_py.script.rules import nearly_equal
 class SequenceStar(Control):
     """A Sequence that resumes at the child that failed. A halt rewinds it."""
 
-    index = 0
+    index = State(0, until=Until.HALTED)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         while self.index < len(self.children):
             status = self.children[self.index].execute()
             if status is RUNNING or status is FAILURE:
                 return status
             self.index += 1
-        self.rewind()
-        return SUCCESS
-
-    def rewind(self) -> None:
         self.index = 0
+        return SUCCESS
 
 
 class _BlackboardCheck(Decorator):
@@ -36,7 +35,7 @@ class _BlackboardCheck(Decorator):
     second: Input[Any]
     return_on_mismatch = Input(RESULT, default=FAILURE, description="the result if they differ")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         first, second = self.first, self.second
         reals = isinstance(first, float) and isinstance(second, float)
         if first is not None and (first == second or (reals and nearly_equal(first, second))):

@@ -24,7 +24,7 @@ class Changes:
             if old is IDLE:
                 self._show(node, IDLE, changes)
             self._show(node, IDLE if new is SKIPPED else new, changes)
-        for node in [node for node in self._shown if node.status is IDLE]:
+        for node in [node for node in self._shown if node.node_status is IDLE]:
             self._show(node, IDLE, changes)
         return changes
 

@@ -6,7 +6,8 @@ import time
 from typing import Any
 
 from bt_py.core.data.ports import Output
-from bt_py.core.status import SUCCESS, Status
+from bt_py.core.result import Result
+from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.clients import Nav2Action, server
 from bt_py.nav2.nodes.ports import DURATION, PATH, POSE, POSES, ROUTE, option
 from bt_py.nav2.robot.geometry import nanoseconds
@@ -17,11 +18,11 @@ class _Planner(Nav2Action):
     path = Output(PATH, description="the plan; empty after a failure or a halt")
     empties_outputs = True
 
-    def on_start(self) -> Status:
+    def on_start(self) -> Result:
         self._asked_at = time.monotonic()
         return super().on_start()
 
-    def on_result(self, result: Any) -> Status:
+    def on_result(self, result: Any) -> Result:
         self.robot.plan_asked_at = self._asked_at
         return super().on_result(result)
 
@@ -240,7 +241,7 @@ class AssistedTeleop(Nav2Action):
     def fields(self) -> dict[str, Any]:
         return {"time_allowance": self.time_allowance}
 
-    def on_failure(self, outcome: Outcome, result: Any) -> Status:
+    def on_failure(self, outcome: Outcome, result: Any) -> Result:
         if outcome is Outcome.ABORTED and not self.is_recovery:
             self.error_code_id = result.error_code
             return SUCCESS
@@ -262,7 +263,7 @@ class _Docking(Nav2Action):
     dock_type = option(str, "", "the dock plugin, if there are several")
     success = Output(bool, description="whether it worked")
 
-    def on_start(self) -> Status:
+    def on_start(self) -> Result:
         self.success = False
         return super().on_start()
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from bt_py.core.data.ports import Input, Output
 from bt_py.core.data.values import at_least
-from bt_py.core.status import SUCCESS, Status
+from bt_py.core.result import Failure, Result
+from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.ports import option
 from bt_py.nav2.robot.shared import robot
 from bt_py.nodes.navigation import Overruled
@@ -69,7 +70,7 @@ class Nav2Service(_Client, RosService):
     def make_request(self, request: Any) -> Mapping[str, Any]:
         return self._message()
 
-    def on_start(self) -> Status:
+    def on_start(self) -> Result:
         self._count()
         return super().on_start()
 
@@ -102,18 +103,18 @@ class Nav2Action(_Client, RosAction):
         asked, self._asked = self._asked, self.fields()
         return asked != self._asked
 
-    def on_start(self) -> Status:
+    def on_start(self) -> Result:
         self._count()
         self._asked = {}
         return super().on_start()
 
-    def on_result(self, result: Any) -> Status:
+    def on_result(self, result: Any) -> Result:
         status = super().on_result(result)
         self.report(result)
         self.error_code_id = 0 if status is SUCCESS else result.error_code
         return status
 
-    def on_failure(self, outcome: Outcome, result: Any) -> Status:
+    def on_failure(self, outcome: Outcome, result: Any) -> Result:
         if outcome is Outcome.WITHDRAWN:  # by one of this tree's own Cancel nodes
             self._end_with(0)
             return SUCCESS
@@ -124,12 +125,11 @@ class Nav2Action(_Client, RosAction):
             self.error_code_id = self._code("TIMEOUT") or self._code("UNKNOWN")
         elif outcome is not Outcome.LOST:
             self.error_code_id = 0
-        if outcome is Outcome.CANCELED and self._next_failure is not None:
-            self.robot.overruled = Overruled(*self._next_failure)
-            self.fail_with(self.robot.overruled)
+        if outcome is Outcome.CANCELED and isinstance(status, Failure):
+            status = self.robot.overruled = Overruled(*status)
         return status
 
-    def fail(self, reason: str) -> Literal[Status.FAILURE]:
+    def fail(self, reason: str) -> Failure:
         self._end_with(self._code("UNKNOWN"))  # never leave an earlier goal's code standing
         return super().fail(reason)
 

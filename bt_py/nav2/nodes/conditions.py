@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.base_nodes import Condition
+from bt_py.core.engine.state import MOMENT, State, Until
+from bt_py.core.result import No
 from bt_py.nav2.nodes.ports import PATH, POSE, option
 from bt_py.nav2.nodes.watching import GoalWatcher, Remembering
 from bt_py.nav2.robot.geometry import distance
@@ -37,6 +39,7 @@ class TimeExpired(Remembering, Condition):
     """Holds once every `seconds`, counted from when the control above it was entered."""
 
     seconds = option(float, 1.0, "the period")
+    memory: Any = State(None, until=Until.HALTED, saved_as=MOMENT)
 
     def check(self) -> bool:
         clock, entered = self.context.clock, self.just_entered()
@@ -51,12 +54,13 @@ class PathExpiringTimer(Remembering, Condition):
 
     seconds = option(float, 1.0, "the period")
     path = option(PATH, None, "the path to watch")
+    _since: Any = State(None, until=Until.HALTED, saved_as=MOMENT)
 
     def check(self) -> bool:
         clock, changed = self.context.clock, self.changed(self.path)
         expired = not changed and clock.passed(self.seconds, since=self._since)
         if changed or expired:
-            self._since: float = clock.now()
+            self._since = clock.now()
         return expired
 
 
@@ -78,7 +82,7 @@ class GoalReached(Located, Condition):
 
     goal = option(POSE, None, "the goal")
 
-    def check(self) -> bool:
+    def check(self) -> bool | No:
         goal = self.goal
         if goal is None:
             return self.no("there is no goal")
@@ -97,7 +101,7 @@ class ArePosesNear(Condition):
     def __init__(self) -> None:
         self._transforms = transforms(ros_host(self))
 
-    def check(self) -> bool:
+    def check(self) -> bool | No:
         one, other = self.ref_pose, self.target_pose
         if one is None or other is None:
             return self.no("a pose is missing")

@@ -6,8 +6,10 @@ from typing import Any
 
 from bt_py.core.data.ports import Output
 from bt_py.core.engine.base_nodes import Decorator
+from bt_py.core.engine.state import MOMENT, State, Until
 from bt_py.core.errors import NoData, TreeError
-from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
+from bt_py.core.result import Result
+from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS
 from bt_py.nav2.nodes.ports import PATH, POSE, empty, option
 from bt_py.nav2.nodes.watching import GoalWatcher
 from bt_py.nav2.robot.geometry import distance, length, nanoseconds
@@ -23,9 +25,9 @@ class _Pacer(Decorator):
     def due(self, entered: bool) -> bool:
         raise NotImplementedError
 
-    def tick(self) -> Status:
-        entered = self.status is IDLE
-        if self.due(entered) or entered or self.child.status is RUNNING:
+    def tick(self) -> Result:
+        entered = self.node_status is IDLE
+        if self.due(entered) or entered or self.child.node_status is RUNNING:
             return self.child.execute()
         return RUNNING
 
@@ -35,13 +37,14 @@ class GoalUpdatedController(GoalWatcher, _Pacer):
 
     def due(self, entered: bool) -> bool:
         # A goal that comes while the child is busy with the old one gets its turn afterwards.
-        return self.child.status is not RUNNING and self.goal_changed()
+        return self.child.node_status is not RUNNING and self.goal_changed()
 
 
 class DistanceController(Located, _Pacer):
     """Runs the child on entry, and whenever the robot is `distance` from where it last did."""
 
     distance = option(float, 1.0, "metres, in a straight line")
+    _mark: Any = State(None, until=Until.IDLE)
 
     def due(self, entered: bool) -> bool:
         self._pose = self.robot_pose()
@@ -49,7 +52,7 @@ class DistanceController(Located, _Pacer):
             self._mark = self._pose
         return bool(distance(self._mark, self._pose) >= self.distance)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         status = super().tick()
         if status is SUCCESS:
             self._mark = self._pose
@@ -63,7 +66,8 @@ class SpeedController(GoalWatcher, _Pacer):
     max_rate = option(float, 1.0, "Hz, at max_speed, and while there is no odometry")
     min_speed = option(float, 0.0, "metres a second")
     max_speed = option(float, 0.5, "metres a second")
-    _since = _period = 0.0
+    _since: Any = State(None, until=Until.IDLE, saved_as=MOMENT)
+    _period = State(0.0, until=Until.IDLE)
 
     def __init__(self) -> None:
         self._odometry = odometry(ros_host(self))
@@ -76,7 +80,7 @@ class SpeedController(GoalWatcher, _Pacer):
 
     def due(self, entered: bool) -> bool:
         clock = self.context.clock
-        afresh = (self.child.status is not RUNNING and self.goal_changed()) or entered
+        afresh = (self.child.node_status is not RUNNING and self.goal_changed()) or entered
         if not afresh and not clock.passed(self._period, self._since):
             return False
         slowest, fastest = self._rates()
@@ -104,7 +108,7 @@ class GoalUpdater(Decorator):
         topic = robot(host).settings.goal_updater_topic
         self._updates = last_message(host, "geometry_msgs/msg/PoseStamped", topic, "best_effort")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         goal, update = self.input_goal or empty(POSE), self._updates.get()
         newer = update and nanoseconds(update.header.stamp) > nanoseconds(goal.header.stamp)
         self.output_goal = update if newer else goal
@@ -117,11 +121,11 @@ class PathLongerOnApproach(Decorator):
     path = option(PATH, None, "the path to watch")
     prox_len = option(float, 3.0, "metres of path that count as near the goal")
     length_factor = option(float, 2.0, "how many times longer the new path must be")
-    _old: Any = ()
-    _judged: Any = None
-    _detour = False
+    _old: Any = State((), until=Until.HALTED)
+    _judged: Any = State(None, until=Until.HALTED)
+    _detour = State(False, until=Until.HALTED)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         path = self.path
         new = path.poses if path else ()
         if new is not self._judged:
@@ -136,6 +140,3 @@ class PathLongerOnApproach(Decorator):
             return False
         short = length(old)
         return bool(short < self.prox_len and length(new) > self.length_factor * short)
-
-    def rewind(self) -> None:
-        self._old, self._judged, self._detour = (), None, False

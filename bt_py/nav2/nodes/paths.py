@@ -8,7 +8,9 @@ from typing import Any
 
 from bt_py.core.data.ports import Output
 from bt_py.core.engine.base_nodes import SyncAction
-from bt_py.core.status import SUCCESS, Status
+from bt_py.core.engine.state import State, Until
+from bt_py.core.result import Result
+from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.ports import PATH, POSE, POSES, empty, option
 from bt_py.nav2.robot import geometry
 from bt_py.nav2.robot.geometry import replaced
@@ -21,7 +23,7 @@ class GetCurrentPose(Located, SyncAction):
 
     current_pose = Output(POSE, description="the pose in the global frame")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         self.current_pose = copy.deepcopy(self.robot_pose())
         return SUCCESS
 
@@ -33,7 +35,7 @@ class RemovePassedGoals(Located, SyncAction):
     radius = option(float, 0.5, "metres")
     output_goals = Output(POSES, description="those that remain")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         goals = self.input_goals or []
         if goals:
             robot = self.robot_pose(goals[0].header.frame_id)
@@ -49,7 +51,7 @@ class GetPoseFromPath(SyncAction):
     index = option(int, 0, "a negative one counts from the end")
     pose = Output(POSE, description="the pose")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         path = self.path or empty(PATH)
         if not -len(path.poses) <= self.index < len(path.poses):
             return self.fail(f"a path of {len(path.poses)} poses has no pose {self.index}")
@@ -66,7 +68,7 @@ class ConcatenatePaths(SyncAction):
     input_path2 = option(PATH, None, "the second part")
     output_path = Output(PATH, description="the whole")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         blank = empty(PATH)
         first, second = self.input_path1 or blank, self.input_path2 or blank
         if not first.poses and not second.poses:
@@ -83,7 +85,7 @@ class TruncatePath(SyncAction):
     distance = option(float, 1.0, "metres to stop short by")
     output_path = Output(PATH, description="the shorter path")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         path = self.input_path or empty(PATH)
         self.output_path = replaced(path, poses=geometry.stop_short(path.poses, self.distance))
         return SUCCESS
@@ -102,13 +104,13 @@ class TruncatePathLocal(SyncAction):
     angular_distance_weight = option(float, 0.0, "metres that a radian counts for")
     max_robot_pose_search_dist = option(float, math.inf, "metres to search past the last match")
     output_path = Output(PATH, description="the stretch")
-    _searched: Any = None
-    _match = 0
+    _searched: Any = State(None, until=Until.NEVER)
+    _match = State(0, until=Until.NEVER)
 
     def __init__(self) -> None:
         self._transforms = transforms(ros_host(self))
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         path, reach = self.input_path or empty(PATH), self.max_robot_pose_search_dist
         poses = path.poses
         pose = self.pose or self._transforms.pose(path.header.frame_id, self.robot_frame)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from bt_py.core.data.ports import Input, Output
 from bt_py.core.engine.base_nodes import SyncAction
-from bt_py.core.status import SUCCESS, Status
+from bt_py.core.result import Result
+from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.ports import option
 from bt_py.nav2.robot.shared import last_message
 from bt_py.ros.nodes.request import ros_host
@@ -19,13 +20,12 @@ class _Selector(SyncAction):
         host = ros_host(self)
         self._choice = last_message(host, "std_msgs/msg/String", self.topic_name, "latched")
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         message = self._choice.get()
         choice = (message and message.data) or self.default
         if not choice:
             return self.fail(f"nothing is chosen on {self._choice.name}, and there is no default")
-        entry = self.bindings.get("selected")
-        if entry is None or entry.value != choice:  # a write makes every reader look again
+        if self.bindings["selected"].value != choice:  # a write counts as an update
             self.selected = choice
         return SUCCESS
 

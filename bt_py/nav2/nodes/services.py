@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from bt_py.core.data.ports import Input
-from bt_py.core.status import SUCCESS, Status
+from bt_py.core.result import Result
+from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.clients import Nav2Service, server
 from bt_py.nav2.nodes.ports import PATH, POSE, option
 
@@ -58,12 +59,12 @@ class IsPathValid(Nav2Service):
     def fields(self) -> dict[str, Any]:
         return {"path": self.path}
 
-    def on_start(self) -> Status:
+    def on_start(self) -> Result:
         return (
             super().on_start() if self.path and self.path.poses else self.fail("there is no path")
         )
 
-    def on_response(self, response: Any) -> Status:
+    def on_response(self, response: Any) -> Result:
         return SUCCESS if response.is_valid else self.fail("the path is no longer valid")
 
 

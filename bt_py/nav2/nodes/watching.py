@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from bt_py.core.engine.node import Node
+from bt_py.core.engine.state import State, Until
 from bt_py.core.status import RUNNING
 from bt_py.nav2.nodes.ports import POSE, POSES, option
 from bt_py.nodes.navigation import PipelineSequence
@@ -13,7 +14,7 @@ from bt_py.nodes.navigation import PipelineSequence
 class Remembering(Node):
     """A node with a memory, which it loses when the tree is halted."""
 
-    memory: Any = None
+    memory: Any = State(None, until=Until.HALTED)
 
     def changed(self, *values: Any) -> bool:
         """Remember these values, and tell whether they differ from the last, or are the first."""
@@ -28,10 +29,7 @@ class Remembering(Node):
         above = self.parent
         while above and not (getattr(above, "reactive", 0) or isinstance(above, PipelineSequence)):
             above = above.parent
-        return self.memory is None or (above is not None and above.status is not RUNNING)
-
-    def rewind(self) -> None:
-        self.memory = None
+        return self.memory is None or (above is not None and above.node_status is not RUNNING)
 
 
 class GoalWatcher(Remembering):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from bt_py.core.engine.node import Node
-from bt_py.core.errors import Failure
+from bt_py.core.result import Failure
 from bt_py.nav2.nodes.ports import option
 from bt_py.nav2.settings import NodeSettings
 from bt_py.ros.nodes.request import ros_host

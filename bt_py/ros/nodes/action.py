@@ -6,8 +6,9 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from bt_py.core.data.ports import Input
-from bt_py.core.engine.node import Ticker
-from bt_py.core.status import RUNNING, Status
+from bt_py.core.engine.node import Code
+from bt_py.core.result import Result
+from bt_py.core.status import RUNNING
 from bt_py.ros.config.options import SECONDS, SECONDS_OR_OFF
 from bt_py.ros.goals.protocol import Outcome, State
 from bt_py.ros.messages import load_interface
@@ -43,11 +44,11 @@ class RosAction(Request):
     def on_feedback(self, feedback: Any) -> None:
         """Use one feedback message."""
 
-    def on_result(self, result: Any) -> Status:
+    def on_result(self, result: Any) -> Result:
         """Give the status for a goal that succeeded."""
         return self._judge(result, self._channel.name)
 
-    def on_failure(self, outcome: Outcome, result: Any) -> Status:
+    def on_failure(self, outcome: Outcome, result: Any) -> Result:
         """Give the status for a goal that did not succeed. `result` is None if none came."""
         return self.fail(f"the goal on {self._channel.name} {outcome.value}{explanation(result)}")
 
@@ -55,7 +56,7 @@ class RosAction(Request):
         """Say, on each tick of a running goal, whether to replace it without a cancel."""
         return False
 
-    def _make_ticker(self) -> Ticker:
+    def _finish_loading(self) -> Code:
         self._channel: ActionChannel
         if known_at_load(self, "action_name"):
             self._channel = self.host.action(self.action_type, self.action_name)
@@ -63,14 +64,14 @@ class RosAction(Request):
         self._attach(RosAction.goal_fields, action.Goal, RosAction.result_fields, action.Result)
         self._feedback_targets = RosAction.feedback_fields.attach(self, action.Feedback)
         self._goals: list[SentGoal] = []  # the current one last, after those that it replaced
-        return super()._make_ticker()
+        return super()._finish_loading()
 
-    def on_start(self) -> Status:
+    def on_start(self) -> Result:
         self._channel = self.host.action(self._action, self.action_name)
         self._waiting_since, self._updating = time.monotonic(), False
         return self._offer(self._channel, self.accept_timeout)
 
-    def on_running(self) -> Status:
+    def on_running(self) -> Result:
         if not self._goals:
             return self._offer(self._channel, self.accept_timeout)
         *replaced, goal = self._goals

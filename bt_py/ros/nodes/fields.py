@@ -8,7 +8,7 @@ from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed
-from bt_py.core.data.ports import Output, Port, pointed_key
+from bt_py.core.data.ports import Output, Port, PortOwner, pointed_key
 from bt_py.core.data.values import Enums, PortType
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError, did_you_mean
@@ -64,7 +64,7 @@ class _Family(Port[Any]):
     def __init__(self, name: str, description: str) -> None:
         super().__init__(_FIELDS, name=name, default=None, description=description)
 
-    def bind(self, node: Node, text: str | None) -> None:
+    def bind(self, node: PortOwner, text: str | None) -> None:
         """Leave it to `attach`, since the message's type is not known yet."""
 
     def _given(self, node: Node, cls: Any, use: Callable[[str, FieldPath, str], None]) -> None:
@@ -196,7 +196,7 @@ class MessageScript(Port[Any]):
     def writes(self, text: str, enums: Enums) -> Collection[str]:
         return parse(text).writes()
 
-    def bind(self, node: Node, text: str | None) -> None:
+    def bind(self, node: PortOwner, text: str | None) -> None:
         """Leave it to `attach`, since the message's type is not known yet."""
 
     def attach(self, node: Node, cls: Any, source: Entry) -> Callable[[], bool] | None:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.base_nodes import StatefulAction
-from bt_py.core.engine.node import Node, Ticker
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
-from bt_py.core.status import RUNNING, SUCCESS, Status
+from bt_py.core.result import Result
+from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.ros.goals.ledger import why_still_live
 from bt_py.ros.messages import sendable
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, MessageScript, store
@@ -29,7 +30,7 @@ def ros_host(node: Node) -> RosHost:
 def known_at_load(node: Node, attribute: str) -> bool:
     """Tell whether a port has a value yet."""
     entry = node.bindings.get(attribute)
-    return entry is None or entry.value is not MISSING
+    return entry is None or not entry.key or entry.value is not MISSING
 
 
 class Request(StatefulAction):
@@ -62,20 +63,6 @@ class Request(StatefulAction):
         self._held_since: float | None = None
         self._waiting_since = 0.0
 
-    def _make_ticker(self) -> Ticker:
-        super()._make_ticker()
-        return self._tick_and_let_go
-
-    def _tick_and_let_go(self) -> Status:
-        status = type(self).tick(self)
-        if status is not RUNNING:
-            self._let_go()
-        return status
-
-    def _stop(self) -> None:
-        self._let_go()  # here and not in on_halted, which a subclass may override
-        super()._stop()
-
     def _let_go(self) -> None:
         self.host.ros.goals.offers.pop(self, None)
         self._held_since = None
@@ -86,7 +73,7 @@ class Request(StatefulAction):
     def _send(self, message: Any) -> None:
         raise NotImplementedError
 
-    def _offer(self, channel: Any, patience: float) -> Status:
+    def _offer(self, channel: Any, patience: float) -> Result:
         """Ask to send after this tick. The message is made anew each time, so it is never old."""
         goals, now = self.host.ros.goals, time.monotonic()
         try:
@@ -127,7 +114,7 @@ class Request(StatefulAction):
         store(reply, self._targets)
         self._reply.set(reply)
 
-    def _judge(self, reply: Any, server: str) -> Status:
+    def _judge(self, reply: Any, server: str) -> Result:
         if self._success_if is not None:
             if self._success_if():
                 return SUCCESS

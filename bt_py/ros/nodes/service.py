@@ -6,8 +6,9 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from bt_py.core.data.ports import Input
-from bt_py.core.engine.node import Ticker
-from bt_py.core.status import RUNNING, Status
+from bt_py.core.engine.node import Code
+from bt_py.core.result import Result
+from bt_py.core.status import RUNNING
 from bt_py.ros.config.options import SECONDS
 from bt_py.ros.messages import load_interface
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs
@@ -35,11 +36,11 @@ class RosService(Request):
     def make_request(self, request: Any) -> Any:
         """Fill in `request`, or return another. Called on each tick until it has gone out."""
 
-    def on_response(self, response: Any) -> Status:
+    def on_response(self, response: Any) -> Result:
         """Give the status for a reply."""
         return self._judge(response, self._channel.name)
 
-    def _make_ticker(self) -> Ticker:
+    def _finish_loading(self) -> Code:
         self._channel: ServiceChannel
         if known_at_load(self, "service_name"):
             self._channel = self.host.service(self.service_type, self.service_name)
@@ -49,14 +50,14 @@ class RosService(Request):
         )
         self._call: int | None = None
         self._response: Any = None
-        return super()._make_ticker()
+        return super()._finish_loading()
 
-    def on_start(self) -> Status:
+    def on_start(self) -> Result:
         self._channel = self.host.service(self._service, self.service_name)
         self._waiting_since = time.monotonic()
         return self.on_running()
 
-    def on_running(self) -> Status:
+    def on_running(self) -> Result:
         if self._call is None:
             return self._offer(self._channel, self.timeout)
         if self._response is not None:

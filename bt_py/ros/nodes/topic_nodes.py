@@ -5,7 +5,8 @@ from __future__ import annotations
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.base_nodes import Condition, SyncAction
 from bt_py.core.errors import TreeError
-from bt_py.core.status import SUCCESS, Status
+from bt_py.core.result import Result
+from bt_py.core.status import SUCCESS
 from bt_py.ros.config.options import QOS, SECONDS
 from bt_py.ros.config.settings import FeedSettings
 from bt_py.ros.messages import load_interface
@@ -28,7 +29,7 @@ class RosPublish(SyncAction):
         if known_at_load(self, "topic_name"):
             host.publisher(self._cls, self.topic_name, self.qos)
 
-    def tick(self) -> Status:
+    def tick(self) -> Result:
         try:
             message = self._make()
         except ValueError as error:

@@ -1,0 +1,75 @@
+"""What the class of a node declares: its ports, its state, and the facts that checks use."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from bt_py.core.data.ports import Port
+from bt_py.core.engine.class_checks import check_class
+from bt_py.core.engine.state import Declaration, Until
+
+_FREE_FOR_PORTS = {"status", "failure"}
+
+
+class Declared:
+    """Collects the ports and the state that a node class declares, and holds its other facts."""
+
+    __slots__ = ()
+
+    ports: ClassVar[Mapping[str, Port[Any]]] = {}
+    """The class's ports, by their name in a tree."""
+    declared_state: ClassVar[Mapping[str, Declaration]] = {}
+    """The class's State, by attribute."""
+    node_kind: ClassVar[str] = "Action"
+    """`Action`, `Condition`, `Control`, `Decorator` or `SubTree`, as in a palette."""
+    child_count: ClassVar[tuple[int, int | None]] = (0, 0)
+    """The fewest and the most children."""
+    asynchronous: ClassVar[bool] = False
+    """Whether the node may be RUNNING even though no child of its own is."""
+    reads_topic: ClassVar[bool] = False
+    """Whether the node has a subscription of its own, and so may fail for lack of data."""
+    resumes_in_place: ClassVar[bool] = False
+    """Whether all of a leaf's work is in its State, so that a pause need not halt it."""
+
+    _reserved_names: ClassVar[frozenset[str]] = frozenset()
+
+    def __init_subclass__(cls, engine: bool = False) -> None:
+        """Read a new class. The names in an `engine` class are kept from its subclasses' ports."""
+        own = {name: each for name, each in vars(cls).items() if isinstance(each, Declaration)}
+        for name, declaration in own.items():
+            setattr(cls, name, declaration.initial)
+        bases = [base for base in cls.__bases__ if issubclass(base, Declared)]
+        inherited = {name: each for base in bases for name, each in base.declared_state.items()}
+        cls.declared_state = inherited | own
+        members = {key: value for base in cls.__mro__[::-1] for key, value in vars(base).items()}
+        cls.ports = {port.name: port for port in members.values() if isinstance(port, Port)}
+        cls._reserved_names = frozenset().union(*(base._reserved_names for base in bases))
+        if engine:
+            cls._reserved_names |= members.keys() - _FREE_FOR_PORTS
+        else:
+            check_class(cls, cls.ports.values(), cls._reserved_names)
+
+    @classmethod
+    def find_port(cls, attribute: str) -> Port[Any] | None:
+        """Return the port that takes this attribute of a tree, if there is one."""
+        if attribute in cls.ports:
+            return cls.ports[attribute]
+        port = cls.ports.get(attribute.partition(".")[0])
+        return port if port is not None and port.family else None
+
+    @classmethod
+    def check_child_count(cls, count: int) -> None:
+        """Raise ValueError unless this kind of node may have so many children."""
+        fewest, most = cls.child_count
+        if count < fewest or (most is not None and count > most):
+            wanted = f"exactly {most}" if fewest == most else f"{fewest} to {most}"
+            wanted = f"at least {fewest}" if most is None else wanted if most else "no"
+            noun = "child" if (most or fewest) == 1 else "children"
+            raise ValueError(f"takes {wanted} {noun}, but has {count}")
+
+    def reset_state(self, reached: Until = Until.HALTED) -> None:
+        """Give its initial value to each State that lasts no longer than this."""
+        for name, declaration in self.declared_state.items():
+            if declaration.until <= reached:
+                setattr(self, name, declaration.initial)

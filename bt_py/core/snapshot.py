@@ -1,0 +1,162 @@
+"""A tree's whole state as one value, which can be compared, hashed and restored."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, NamedTuple
+
+from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
+from bt_py.core.engine.node import Node
+from bt_py.core.errors import TreeError
+from bt_py.core.result import Failure
+from bt_py.core.status import RUNNING, Status
+
+_UNCHANGING = (bool, int, str, bytes, type(None), Enum, type)
+
+
+@dataclass(frozen=True)
+class SavedValue:
+    """A copy of a value. Two are equal if their types and contents are."""
+
+    fingerprint: Hashable
+    value: Any = field(compare=False)
+
+
+class NodeNumber(NamedTuple):
+    """Stands for a node in saved state, so that the state suits any tree from the same file."""
+
+    uid: int
+
+
+class SavedFailure(NamedTuple):
+    """Stands for a Failure."""
+
+    uid: int
+    reason: str
+    no_data: bool
+    kind: type[Failure]
+
+
+Saved = SavedValue | NodeNumber | SavedFailure
+
+
+class NodeState(NamedTuple):
+    """One node's part. `declared` has its State, in the order of `declared_state`."""
+
+    status: Status
+    awaits_resume: bool
+    last_failure: Saved
+    declared: tuple[Saved, ...]
+
+
+class Snapshot(NamedTuple):
+    """The nodes, parents first, and each blackboard's values. Feeds are not the tree's own."""
+
+    ids: tuple[str, ...]
+    nodes: tuple[NodeState, ...]
+    blackboards: tuple[tuple[tuple[str, SavedValue], ...], ...]
+
+
+def take_snapshot(nodes: Sequence[Node]) -> Snapshot:
+    """Save the state of a tree with these nodes."""
+    boards = tuple(
+        tuple(
+            (key, _save_value(entry.value))
+            for key, entry in sorted(_own_entries(board))
+            if entry.value is not MISSING
+        )
+        for board in _blackboards(nodes)
+    )
+    return Snapshot(_ids(nodes), tuple(map(_node_state, nodes)), boards)
+
+
+def check_fit(nodes: Sequence[Node], snapshot: Snapshot) -> None:
+    """Raise unless the snapshot is of a tree with these nodes."""
+    if snapshot.ids != _ids(nodes):
+        raise TreeError("this snapshot is of another tree")
+
+
+def restore_snapshot(nodes: Sequence[Node], snapshot: Snapshot) -> None:
+    """Give a halted tree with these nodes the saved state."""
+    for board, saved in zip(_blackboards(nodes), snapshot.blackboards, strict=True):
+        for _, entry in _own_entries(board):
+            entry.set(MISSING)
+        for key, value in saved:
+            board.entries.setdefault(key, Entry(key)).set(_copy(value.value))
+    for node, state in zip(nodes, snapshot.nodes, strict=True):
+        node._last_status, node.awaits_resume = state.status, state.awaits_resume
+        node._last_failure = _load(state.last_failure, nodes)
+        for (name, declared), each in zip(node.declared_state.items(), state.declared, strict=True):
+            setattr(node, name, declared.codec.load(node, _load(each, nodes)))
+        node._link_children()
+
+
+def _ids(nodes: Sequence[Node]) -> tuple[str, ...]:
+    return tuple(f"{node.spec.id}/{len(node.children)}" for node in nodes)
+
+
+def _blackboards(nodes: Sequence[Node]) -> list[Blackboard]:
+    return list({id(node.blackboard): node.blackboard for node in nodes}.values())
+
+
+def _own_entries(board: Blackboard) -> Iterator[tuple[str, Entry]]:
+    return ((key, entry) for key, entry in board.entries.items() if key not in board.feeds)
+
+
+def _node_state(node: Node) -> NodeState:
+    # A goal, a thread or a generator cannot be saved, so such a leaf is saved as if paused.
+    is_leaf_at_work = node.node_status is RUNNING and not node.children
+    restarts = is_leaf_at_work and not node.resumes_in_place and node._substitute is None
+    declared = tuple(
+        _save(declaration.codec.save(node, getattr(node, name)))
+        for name, declaration in node.declared_state.items()
+    )
+    paused = node.awaits_resume or restarts
+    return NodeState(node.node_status, paused, _save(node._last_failure), declared)
+
+
+def _save(value: Any) -> Saved:
+    if isinstance(value, Node):
+        return NodeNumber(value.uid)
+    if isinstance(value, Failure):
+        return SavedFailure(value.node.uid, value.reason, value.no_data, type(value))
+    return _save_value(value)
+
+
+def _load(saved: Saved, nodes: Sequence[Node]) -> Any:
+    if isinstance(saved, SavedValue):
+        return _copy(saved.value)
+    node = nodes[saved.uid - 1]
+    return node if isinstance(saved, NodeNumber) else saved.kind(node, saved.reason, saved.no_data)
+
+
+def _save_value(value: Any) -> SavedValue:
+    try:
+        return SavedValue(_fingerprint(value), _copy(value))
+    except (TypeError, RecursionError):  # such as a lock, which is the same only as itself
+        return SavedValue(id(value), value)
+
+
+def _copy(value: Any) -> Any:
+    try:
+        return copy.deepcopy(value)
+    except TypeError:
+        return value
+
+
+def _fingerprint(value: Any) -> Hashable:
+    """Take a value apart as `copy` does, down to parts that can be hashed."""
+    kind: Any = type(value)
+    if isinstance(value, float):
+        return kind, repr(value)  # so that NaN equals itself
+    if isinstance(value, _UNCHANGING) or callable(value):
+        return kind, value
+    if kind is tuple or kind is list:
+        return kind, tuple(map(_fingerprint, value))
+    if kind is dict or kind is set or kind is frozenset:
+        return kind, frozenset(map(_fingerprint, value.items() if kind is dict else value))
+    parts = value.__reduce_ex__(4)
+    return _fingerprint([list(part) if isinstance(part, Iterator) else part for part in parts])
