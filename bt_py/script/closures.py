@@ -9,11 +9,13 @@ from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.values import Enums
 from bt_py.script import rules, syntax
 from bt_py.script.fields import read
-from bt_py.script.rules import NO, YES
+from bt_py.script.rules import YES
 
 Evaluate = Callable[[], Any]
 # A step of a stack machine: an operand to push, or the symbol to apply to the top two values.
 _Step = Evaluate | str
+# An entry, how to compare it, and the number to compare it with.
+_Limit = tuple[Entry, Callable[[Any, Any], bool], float]
 
 
 class Scope(Protocol):
@@ -49,6 +51,23 @@ class Binder:
 
         return in_order if earlier else last
 
+    def speed_up(self, test: syntax.Expression, general: Callable[[], bool]) -> Callable[[], bool]:
+        """Give the most common kind of condition, as in `x > 0.5 && y < 3`, a short cut.
+
+        It answers while all the keys hold plain numbers, and leaves the rest to `general`.
+        """
+        parts: tuple[syntax.Expression, ...] = (test,)
+        if isinstance(test, syntax.Binary) and test.symbols[0] == "&&":
+            parts = test.operands
+        limits: list[_Limit] = []
+        for part in parts:
+            match part:
+                case syntax.Comparison((syntax.Name(key, ()), syntax.Number(limit)), (symbol,)):
+                    limits.append((self._entry(key), rules.COMPARISONS[symbol], limit))
+                case _:
+                    return general
+        return _within_limits(limits, general)
+
     def _bind_node(self, node: syntax.Expression, children: list[_Bound]) -> _Bound:
         parts = [child.evaluate for child in children]
         match node:
@@ -60,8 +79,6 @@ class Binder:
                 evaluate = _unary(node.symbol, *parts)
             case syntax.Binary():
                 return _binary(node, children)
-            case syntax.Comparison((syntax.Name(key, ()), syntax.Number(limit)), (symbol,)):
-                evaluate = _key_against_number(self._entry(key), symbol, limit, self._enums)
             case syntax.Comparison():
                 evaluate = _comparison(parts, node.symbols, self._enums)
             case syntax.Choice():
@@ -104,8 +121,6 @@ def _binary(node: syntax.Binary, operands: list[_Bound]) -> _Bound:
     if len(steps) > 3:
         return _Bound(_stack_machine(steps), steps)
     left, right = operands[0].evaluate, operands[1].evaluate
-    if node.symbols[0] == "&&" and all(isinstance(o, syntax.Comparison) for o in node.operands):
-        return _Bound(_both_comparisons(left, right), steps)
     apply = rules.BINARY[node.symbols[0]]
     return _Bound(lambda: apply(left(), right()), steps)
 
@@ -126,31 +141,27 @@ def _stack_machine(steps: list[_Step]) -> Evaluate:
     return evaluate
 
 
-def _both_comparisons(left: Evaluate, right: Evaluate) -> Evaluate:
-    """A short cut for `rules.both`, where neither side needs checking."""
+def _within_limits(limits: list[_Limit], general: Callable[[], bool]) -> Callable[[], bool]:
+    def holds() -> bool:
+        result = True
+        for entry, compare, limit in limits:
+            value = entry.value
+            if not ((type(value) is float and value == value) or type(value) is int):
+                return general()
+            try:
+                if not compare(value, limit):
+                    result = False
+            except OverflowError:  # a huge integer, which `general` reports
+                return general()
+        return result
 
-    def evaluate() -> Any:
-        first, second = left(), right()
-        return second if first is YES else first
-
-    return evaluate
-
-
-def _key_against_number(entry: Entry, symbol: str, limit: float, enums: Enums) -> Evaluate:
-    """A short cut for the most common test, as in `battery > 0.2`."""
-    holds = rules.COMPARISONS[symbol]
-
-    def evaluate() -> Any:
-        value = entry.value
-        if type(value) is int or (type(value) is float and value == value):
-            return YES if holds(value, limit) else NO
-        return rules.compare(read(entry), symbol, limit, enums)
-
-    return evaluate
+    return holds
 
 
 def _comparison(operands: list[Evaluate], symbols: Sequence[str], enums: Enums) -> Evaluate:
-    first = operands[0]
+    first, second = operands[:2]
+    if len(symbols) == 1:
+        return lambda: rules.compare(first(), symbols[0], second(), enums)
     links = list(zip(symbols, operands[1:], strict=True))
 
     def evaluate() -> Any:

@@ -9,7 +9,7 @@ from bt_py.core.data.values import Enums
 from bt_py.core.errors import TreeError
 from bt_py.script.closures import Binder, Scope
 from bt_py.script.parser import parse_statements
-from bt_py.script.rules import NO, UNDECIDED, YES, truth
+from bt_py.script.rules import NO, UNDECIDED, truth
 from bt_py.script.syntax import Assignment, Expression, Name, walk
 from bt_py.script.tokens import mistake, quote
 
@@ -72,16 +72,16 @@ class Program:
 
     def bind_condition(self, scope: Scope, enums: Enums) -> Callable[[], bool]:
         """Return a function that runs the script and gives exactly True or False."""
-        evaluate = Binder(scope, enums, [enums, _SPELLINGS]).bind(self.statements)
+        binder = Binder(scope, enums, [enums, _SPELLINGS])
+        evaluate = binder.bind(self.statements)
 
         def holds() -> bool:
             try:
-                value = evaluate()
-                return value is YES or (value is not NO and truth(value) is True)
+                return truth(evaluate()) is True
             except (TreeError, OverflowError) as error:
                 raise self._blame(error) from error.__cause__
 
-        return holds
+        return binder.speed_up(self.statements[0], holds) if len(self.statements) == 1 else holds
 
     def _blame(self, error: Exception) -> TreeError:
         cause = error.message if isinstance(error, TreeError) else "a number is too large"

@@ -93,7 +93,11 @@ def whole(value: Any, symbol: str) -> int:
 
 def truth(value: Any) -> bool | None:
     """Return what a value means as a condition or beside `&&` or `||`; None for NaN."""
-    found = value if type(value) is float else plain(value)
+    if value is YES or value is True:
+        return True
+    if value is NO or value is False:
+        return False
+    found = plain(value)
     if type(found) is float and not found < 0:
         return found > 0 if found == found else None
     if type(found) is int and 0 <= found <= 1:
@@ -105,7 +109,7 @@ def truth(value: Any) -> bool | None:
 
 def nonzero(value: Any, symbol: str) -> bool:
     """Return the test of `!` or `?:`. The latter also takes a number written as text."""
-    if type(value) is not float and type(value) is not int:
+    if type(value) not in _NUMBERS:
         written = parse_number(value) if symbol == "?" and isinstance(value, str) else None
         value = number(value, symbol) if written is None else written
     return bool(decided(UNDECIDED if value != value else value))

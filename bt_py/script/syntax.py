@@ -102,10 +102,15 @@ def walk(*roots: Expression) -> Iterator[Expression]:
 def fold(root: Expression, combine: Callable[[Expression, list[T]], T]) -> T:
     """Call `combine` on each node with its results for the node's children; return the root's.
 
-    Use this instead of recursion: a tree can be over 500 nodes deep.
+    Children come first, from left to right. Use this instead of recursion: a tree can be over
+    500 nodes deep.
     """
+    backwards, waiting = [], [root]
+    while waiting:
+        backwards.append(waiting.pop())
+        waiting.extend(children(backwards[-1]))
     results: list[T] = []
-    for node in reversed(list(walk(root))):
-        parts = [results.pop() for _ in children(node)]
-        results.append(combine(node, parts))
+    for node in reversed(backwards):
+        first_child = len(results) - len(children(node))
+        results[first_child:] = [combine(node, results[first_child:])]
     return results[0]

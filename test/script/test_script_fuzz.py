@@ -1,6 +1,5 @@
 """Any text and any values give a result, a ScriptError or a TreeError."""
 
-import itertools
 import math
 import random
 from collections import Counter
@@ -65,14 +64,15 @@ def test_random_scripts_on_odd_values():
     assert set(seen) == {"True", "False", repr(TreeError)}
 
 
-def test_the_short_cut_for_two_comparisons_agrees_with_the_general_rule():
-    for a, b in itertools.product([0, 2.0, math.nan, "x"], repeat=2):
-        for use in ("{}", "!({})"):
-            short, general = (
-                outcome(use.format(code), {"a": a, "b": b})
-                for code in ("a > 1 && b > 1", "1 < a && 1 < b && true")
-            )
-            assert short == general, (a, b, use)
+def test_the_short_cut_for_limits_agrees_with_the_general_rules():
+    rng = random.Random(4)
+    for _ in range(2000):
+        code = " && ".join(
+            f"{rng.choice(['a', 'b', 'c', 'RED'])} {rng.choice(BINARY[-6:])} {rng.choice('013')}"
+            for _ in range(rng.randint(1, 3))
+        )
+        values = {key: rng.choice(VALUES[:14]) for key in rng.choice(["ab", "abc"])}
+        assert outcome(code, values, True) == outcome(f"{code} && true", values, True), code
 
 
 def test_short_cuts_for_plain_values_agree_with_the_general_rules():

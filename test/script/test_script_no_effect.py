@@ -1,9 +1,12 @@
 """A test that another statement follows would be thrown away, so it is refused."""
 
+import re
+
 import pytest
 
-from bt_py import Factory, TreeError
+from bt_py import Factory, TreeError, ros
 from bt_py.script import ScriptError, parse
+from bt_py.testing import load
 
 LOST = "'battery > 0.2' has no effect.*'&&'"
 
@@ -39,11 +42,19 @@ def test_assignments_and_the_last_statement_have_an_effect(code, holds):
         '<Precondition if="{}"><AlwaysSuccess/></Precondition>',
         '<AlwaysSuccess _skipIf="{}"/>',
         '<AlwaysSuccess _post="{}"/>',
+        '<TopicCondition topic_name="/a" type="p/msg/A" max_age="1" code="{}"/>',
+        '<RosService service_name="/a" type="p/srv/A" success_if="{}"/>',
+        '<RosAction action_name="/a" type="p/action/A" success_if="{}"/>',
     ],
 )
-def test_the_tree_does_not_load(node):
-    with pytest.raises(TreeError, match=LOST):
-        Factory().from_text(document(node.format("battery > 0.2  !estop")))
+def test_the_check_the_loader_and_the_kit_refuse_it(node):
+    text = document(node.format("battery > 0.2  !estop"))
+    factory = Factory()
+    ros.register(factory)
+    assert any(re.search(LOST, str(problem)) for problem in factory.check_text(text))
+    for make_tree in (factory.from_text, load):
+        with pytest.raises(TreeError, match=LOST):
+            make_tree(text)
 
 
 def test_a_script_held_in_a_key_is_refused_in_the_tick():

@@ -13,6 +13,7 @@ import pytest
 
 from bt_py import Blackboard, Feed, ManualClock, NoData, TreeError
 from bt_py.script import parse
+from bt_py.testing import FAILURE, load
 
 
 class Mode(Enum):
@@ -210,3 +211,13 @@ def test_numpy_nan_from_a_topic_is_no_data(feed):
 def test_a_fed_key_cannot_be_written(symbol, feed):
     with pytest.raises(TreeError, match="fed by /odom"):
         on_feed(f"odom {symbol} 1", feed)()
+
+
+def test_a_topic_condition_on_an_empty_scan_has_no_data():
+    tree = load(
+        '<root BTCPP_format="4"><BehaviorTree ID="Main"><TopicCondition topic_name="/scan"'
+        ' type="p/msg/Scan" max_age="1" code="ranges.0 > 1"/></BehaviorTree></root>'
+    )
+    tree.publish("/scan", {"ranges": []})
+    assert tree.tick() is FAILURE and tree.failure.no_data
+    assert "no data on /scan: 'ranges' has no item 0" in tree.failure.reason
