@@ -13,7 +13,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 
-from bt_py.ros.config.params_file import read_parameters
+from bt_py.ros.config.params_file import reaches, read_parameters
 
 # Each argument that is given sets this parameter, overriding the parameter file.
 PARAMETERS = {
@@ -39,9 +39,7 @@ def parameter_file(path: str, namespace: str) -> str:
     nodes = read_parameters(path)
     full_name = prefix_namespace(namespace, "bt_executor")
     if not nodes.keys() & {"bt_executor", "/bt_executor"}:
-        patterns = (re.escape(f"/{name.lstrip('/')}") for name in nodes)
-        patterns = (p.replace(r"/\*\*", r"(/\w+)*").replace(r"/\*", r"/\w+") for p in patterns)
-        if any(re.fullmatch(pattern, full_name) for pattern in patterns):
+        if any(reaches(section, full_name) for section in nodes):
             return path
         raise ValueError(f"{path} has parameters for {', '.join(nodes)}, but none for {full_name}")
     text = Path(path).read_text(encoding="utf-8-sig")

@@ -29,6 +29,9 @@ def add_parser(subparsers: Subparsers) -> None:
         "--params", metavar="FILE", help="the executor's parameter file: plugins, feeds and values"
     )
     parser.add_argument(
+        "--node", metavar="NAME", help="whose parameters to read; default: bt_executor"
+    )
+    parser.add_argument(
         "--allow-unknown", action="store_true", help="accept nodes that nothing declares"
     )
     add_main_tree_option(parser)
@@ -41,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
     if options.params:
         from bt_py.ros.config.params_file import read_params_file
 
-        settings = read_params_file(options.params)
+        settings = read_params_file(options.params, options.node)
         plugins, blackboard = [*settings.plugins, *plugins], settings.make_blackboard()
         main_tree = main_tree or settings.main_tree
     factory, assumed = make_factory(plugins), robot_nodes()

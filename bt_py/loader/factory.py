@@ -99,7 +99,9 @@ class Factory:
             for id, cls in classes.items():
                 with plugins.blaming(cls):
                     self.register(cls, id)
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             raise plugins.plugin_error(name, error) from error
 
     def from_file(

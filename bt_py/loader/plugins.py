@@ -16,13 +16,14 @@ from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
+_IMPORTERS = (_PACKAGE, os.path.dirname(importlib.__file__) + os.sep, "<")
 
 
 def import_plugin(plugin: str) -> ModuleType:
     """Import a module once. A file can import the modules that lie beside it."""
     if not plugin.endswith(".py") and os.sep not in plugin:
         return importlib.import_module(plugin)
-    path = os.path.realpath(plugin)
+    path = os.path.realpath(os.path.expanduser(plugin))
     if not path.endswith(".py") or not os.path.isfile(path):
         raise TreeError("there is no such Python file")
     folder, name = os.path.split(path.removesuffix(".py"))
@@ -79,17 +80,17 @@ def blaming(cls: type[Node]) -> Iterator[None]:
 def plugin_error(plugin: str, error: BaseException) -> TreeError:
     """Describe a fault in a plugin, at the line of the plugin's own code that was running."""
     frames = [
-        (frame.f_code.co_filename, line)
+        (frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if not frame.f_code.co_filename.startswith((_PACKAGE, "<"))
-        and not frame.f_globals.get("__name__", "").startswith("importlib")
+        if not frame.f_code.co_filename.startswith(_IMPORTERS)
     ]
-    own = [frame for frame in frames if frame[0] == frames[0][0]]
+    own = [(file, line) for package, file, line in frames if package == frames[0][0]]
     file, line = own[-1] if own else (plugin, 0)
+    in_library = bool(frames) and frames[-1][0] != frames[0][0]
     reason = error.message if isinstance(error, TreeError) else f"{type(error).__name__}: {error}"
     if isinstance(error, TreeError) and error.line:
         file, line = error.file, error.line
-    elif isinstance(error, SyntaxError) and error.filename and error.lineno:
+    elif isinstance(error, SyntaxError) and error.filename and error.lineno and not in_library:
         file, line, reason = error.filename, error.lineno, f"{type(error).__name__}: {error.msg}"
     elif isinstance(error, ModuleNotFoundError) and not frames:
         reason = "there is no such module; give a module on PYTHONPATH, or the path of a .py file"

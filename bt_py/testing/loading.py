@@ -34,13 +34,15 @@ def load(
     blackboard: Mapping[str, Any] | None = None,
     stand_ins: str | Iterable[str] = (),
     main_tree: str | None = None,
+    node: str | None = None,
 ) -> Harness:
     """Check and build a tree file, or XML in a string. Raise TreeError if the executor would.
 
     `plugins`, `feeds` (a `max_age`, or the options of `topics.<key>`) and `blackboard` add to the
     parameter file `params`. `stand_ins` names further nodes whose own code must not run.
+    `node` says whose parameters to read, if not bt_executor's.
     """
-    settings = ExecutorSettings() if params is None else read_params_file(params)
+    settings = ExecutorSettings() if params is None else read_params_file(params, node)
     settings.load(_parameters(settings, feeds or {}, blackboard or {}))
     factory = _factory([*settings.plugins, *_several(plugins)])
     clock = ManualClock()

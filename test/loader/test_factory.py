@@ -101,6 +101,8 @@ def test_a_plugin_may_list_its_classes_or_register_them_itself(plugin):
         ("x = 1\ndef f(:", 2, "SyntaxError"),
         ("\nimport not_installed", 2, "not_installed"),
         ("import json\n\njson.loads('')", 3, "JSONDecodeError"),
+        ("import ast\n\nast.parse('(', 'settings')", 3, "SyntaxError"),
+        ("import asyncio\nraise asyncio.CancelledError", 2, "CancelledError"),
         ("import sys\nsys.exit(3)", 2, "SystemExit"),
         ("def register(factory):\n    factory.register(1)", 2, "not a node class"),
         ("import bt_py\nclass A(bt_py.Node):\n    name = bt_py.Input(str)", 2, "port called"),
@@ -113,6 +115,24 @@ def test_a_fault_in_a_plugin_is_one_error_with_its_line(plugin, text, line, mess
     with pytest.raises(TreeError, match=message) as raised:
         Factory().load_plugin(path)
     assert (raised.value.file, raised.value.line) == (str(path), line)
+
+
+def test_a_path_may_start_at_the_home_folder(plugin, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    plugin("at_home.py", NODE.format("A"))
+    plugin("tree.xml", document("<A/>"))
+    made = Factory()
+    made.load_plugin("~/at_home.py")
+    assert made.from_file("~/tree.xml").tick() is Status.SUCCESS
+
+
+def test_a_fault_in_a_package_is_placed_in_the_module_that_has_it(plugin, monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path)
+    plugin("my_robot/__init__.py", "from my_robot import nodes")
+    path = plugin("my_robot/nodes.py", "import json\n\njson.loads('{')")
+    with pytest.raises(TreeError, match="JSONDecodeError") as raised:
+        Factory().load_plugin("my_robot")
+    assert (raised.value.file, raised.value.line) == (str(path), 3)
 
 
 @pytest.mark.parametrize("name", ["no_such_module", "no/such.py"])

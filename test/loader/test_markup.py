@@ -97,3 +97,17 @@ def test_an_unknown_entity_stays_text():
 def test_broken_xml_is_refused_with_its_cause(xml, message):
     with pytest.raises(TreeError, match=message):
         factory().from_text(xml)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("EUC-KR", "치"), ("ISO-8859-1", "Ã©"), ("Shift_JIS", "充電")]
+)
+def test_text_in_another_declared_encoding_is_refused_by_name(tmp_path, encoding, name):
+    path, head = tmp_path / "tree.xml", f'<?xml version="1.0" encoding="{encoding}"?>\n'
+    xml = head + document(f'<AlwaysSuccess name="{name}"/>')
+    path.write_bytes(xml.encode(encoding))
+    with pytest.raises(TreeError, match=f'tree.xml:2: the file declares encoding="{encoding}"'):
+        factory().from_file(path)
+    assert factory().from_text(xml).root.name == name
+    path.write_bytes((head + document(f"<!-- {name} --><AlwaysSuccess/>")).encode(encoding))
+    assert factory().from_file(path).tick() is Status.SUCCESS

@@ -61,3 +61,13 @@ def test_an_empty_list_reaches_the_blackboard(world):
     robot = world.run(tree, arguments=["--params-file", world.write("params.yaml", text)])
     world.until_status("SUCCESS")
     assert robot.tree.blackboard["stops"] == []
+
+
+def test_another_nodes_topics_in_a_shared_section_are_ignored(world):
+    text = (
+        "/**:\n  ros__parameters:\n    topics: {joy: {topic: joy_vel, timeout: 0.5, priority: 9}}"
+    )
+    arguments = ["--params-file", world.write("params.yaml", text)]
+    robot = world.run("<AlwaysSuccess/>", arguments=arguments)
+    world.until_status("SUCCESS")
+    assert not robot.tree.blackboard.feeds

@@ -9,7 +9,7 @@ from bt_py.core.context import NodeSpec
 from bt_py.core.errors import TreeError
 from bt_py.loader.limits import MAX_FILES, MAX_INCLUDE_DEPTH
 from bt_py.loader.problems import Report
-from bt_py.loader.reading.markup import Parser, read_file
+from bt_py.loader.reading.markup import Parser
 
 TEXT = "<text>"
 """The file name of XML that was given as a string."""
@@ -34,7 +34,7 @@ class Library:
         self._lenient = lenient
         self._parser = Parser(report)
         self._seen: set[str] = set()
-        self.root = self._read(file, text, ())
+        self.root = self._read(os.path.expanduser(file), text, ())
 
     def main_tree(self, chosen: str | None, required: bool = False) -> str | None:
         """Return the ID of the tree to run, or None if the file does not single one out."""
@@ -71,7 +71,7 @@ class Library:
     def _read(self, file: str, text: str | None, chain: tuple[str, ...]) -> NodeSpec:
         chain = (*chain, os.path.realpath(file) if "\0" not in file else file)
         self._seen.add(chain[-1])
-        root = self._parser.parse(read_file(file) if text is None else text, file)
+        root = self._parser.parse_file(file) if text is None else self._parser.parse(text, file)
         if root.id != "root":
             raise TreeError(f"the top element must be <root>, not <{root.id}>", file, root.line)
         self._read_header(root)

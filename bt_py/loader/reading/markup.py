@@ -27,6 +27,8 @@ _PLAIN_TAG = re.compile(r"""<[^"'&]*(?:"[^"<&\n\t]*"(?:[\s/][^"'&]*|\Z))*""")
 _VALUE = re.compile(r""""[^"]*"|'[^']*'""")
 _AMPERSAND = re.compile(_BARE_AMPERSAND)
 _ESCAPES = str.maketrans({"<": "&lt;", "\n": "&#10;", "\t": "&#9;"})
+_DECLARED_ENCODING = re.compile(r"""<\?xml\s[^<>]{0,200}?encoding\s*=\s*["']([^"'<>]+)["']""")
+_NOT_ASCII = re.compile("[^\1-\x7f]")
 _NOT_UTF8 = re.compile("[\0\ud800-\udfff]")
 
 
@@ -63,16 +65,29 @@ class Parser:
         self._characters = 0
         self._elements = 0
 
-    def parse(self, text: str, file: str) -> NodeSpec:
+    def parse_file(self, file: str) -> NodeSpec:
+        """Read a file, and return its top element."""
+        text = read_file(file)
+        declared = _DECLARED_ENCODING.search(text, 0, 10_000)
+        return self.parse(text, file, declared[1] if declared else "UTF-8")
+
+    def parse(self, text: str, file: str, encoding: str = "UTF-8") -> NodeSpec:
         """Return the top element. Here a spec's `id` is its tag, and its `children` are a list."""
         self._characters += len(text)
         if self._characters > MAX_CHARACTERS:
             raise TreeError(f"too large: the limit is {MAX_CHARACTERS:,} characters", file)
         text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         text = _MARKUP.sub(_standardise, text)
-        if bad := _NOT_UTF8.search(text):
-            line = text.count("\n", 0, bad.start()) + 1
-            raise TreeError("this is not UTF-8 text; save the file as UTF-8", file, line)
+        # Text in another encoding can pass for UTF-8 by chance, so only its ASCII is certain.
+        is_utf8 = encoding.strip().upper() in ("UTF-8", "UTF8")
+        if bad := (_NOT_UTF8 if is_utf8 else _NOT_ASCII).search(text):
+            problem = "this is not UTF-8 text; save the file as UTF-8"
+            if not is_utf8:
+                problem = (
+                    f'the file declares encoding="{encoding}", which bt_py does not read;'
+                    ' save the file as UTF-8, and declare encoding="UTF-8"'
+                )
+            raise TreeError(problem, file, text.count("\n", 0, bad.start()) + 1)
         return self._read_elements(text, file)
 
     def _read_elements(self, text: str, file: str) -> NodeSpec:

@@ -7,14 +7,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import yaml
 
-from bt_py.core.errors import TreeError
-from bt_py.ros.config.settings import ExecutorSettings
+from bt_py.core.errors import TreeError, did_you_mean
+from bt_py.ros.config.settings import FEED_FORM, ExecutorSettings
 
+_OUR_NODES = ("bt_executor", "bt_navigator")
+_CHOOSE = "name the node with --node (in a test, node=)"
 _TRUTH = {
     spelling: truth
     for truth, words in ((True, "y yes true on"), (False, "n no false off"))
@@ -38,6 +40,18 @@ class _Composer(yaml.BaseLoader):
         if self.check_event(yaml.AliasEvent):
             raise yaml.YAMLError("ROS does not read YAML aliases")
         return super().compose_node(parent, index)
+
+    def scan_flow_scalar(self, style: str) -> Any:
+        start = self.get_mark()
+        try:
+            token = super().scan_flow_scalar(style)
+            token.value.encode()
+        except (ValueError, OverflowError):
+            raise yaml.YAMLError(
+                f"line {start.line + 1}: in double quotes a backslash starts an escape, and this"
+                " one is no character; use single quotes"
+            ) from None
+        return token
 
 
 def _scalar(node: Any) -> bool | int | float | str:
@@ -79,7 +93,7 @@ def _flatten(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 def read_parameters(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
     """Return each node's parameters by dotted name, under the node's own name."""
     try:
-        with open(path, "rb") as file:
+        with open(os.path.expanduser(path), "rb") as file:
             entries = list(_flatten(yaml.compose(file, _Composer)))
     except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
         raise TreeError(" ".join(str(error).split()), str(path)) from None
@@ -98,16 +112,72 @@ def read_parameters(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
     return nodes
 
 
-def read_params_file(path: str | os.PathLike[str]) -> ExecutorSettings:
-    """Read the settings that a parameter file gives to a node that runs trees."""
-    nodes = read_parameters(path)
-    names = ("*", "**", "bt_executor", "bt_navigator")
-    ours = [each for name, each in nodes.items() if name.rpartition("/")[2] in names]
-    settings = ExecutorSettings()
+def reaches(section: str, node: str) -> bool:
+    """Tell whether ROS gives a section of a parameter file to the node with this full name."""
+    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
+    pattern = "".join(wildcards.get(part, "/" + re.escape(part)) for part in _parts(section))
+    return re.fullmatch(pattern, node) is not None
+
+
+def _parts(name: str) -> list[str]:
+    return [part for part in name.split("/") if part] or [""]
+
+
+def _full_name(sections: Collection[str], node: str | None) -> str:
+    """Choose the node that the file is meant for, and find its namespace."""
+    if node is not None and "/" in node:
+        return "/" + "/".join(_parts(node))
+    names = {_parts(section)[-1] for section in sections}
+    name = node or next((each for each in _OUR_NODES if each in names), _OUR_NODES[0])
+    if node is None and name not in names and did_you_mean(name, names, cutoff=0.85):
+        raise TreeError(_nothing_for(name, sections))
+    own = [_parts(section) for section in sections if _parts(section)[-1] == name]
+    exact = {"/" + "/".join(parts) for parts in own if not {"*", "**"} & {*parts}}
+    namespaced = sorted(exact - {f"/{name}"})
+    if len(namespaced) > 1:
+        raise TreeError(f"it has sections for {' and '.join(namespaced)}; {_CHOOSE}")
+    # A section such as /*/bt_executor needs a namespace, and any will do.
+    guessed = ["/" + "/".join(part for part in parts if part != "**") for parts in own]
+    return max(namespaced or guessed or [f"/{name}"], key=len).replace("*", "any")
+
+
+def _nothing_for(name: str, sections: Collection[str]) -> str:
+    listed = ", ".join([*sections][:10] + ["..."] * (len(sections) > 10))
+    return (
+        f"it has no section for {name}, only for {listed};"
+        f" call the section '{name}', or if the node has another name, {_CHOOSE}"
+    )
+
+
+def read_params_file(path: str | os.PathLike[str], node: str | None = None) -> ExecutorSettings:
+    """Read the settings that a parameter file gives to one node, or raise TreeError if none.
+
+    `node` is its name, with or without a namespace. By default it is bt_executor, or else
+    bt_navigator.
+    """
+    sections = read_parameters(path)
     try:
-        parameters = {key: value for each in ours or nodes.values() for key, value in each.items()}
-        for name in settings.load(parameters):
-            settings.refuse_near_miss(name)
+        return _settings_for(_full_name(sections, node), sections)
     except TreeError as error:
         raise TreeError(error.message, str(path)) from None
+
+
+def _settings_for(node: str, sections: dict[str, dict[str, Any]]) -> ExecutorSettings:
+    name = _parts(node)[-1]
+    parameters: dict[str, Any] = {}
+    own: set[str] = set()
+    for section, values in sections.items():
+        # Our launch files give a section with a bare name to the node in any namespace.
+        if reaches(section, node) or _parts(section) == [name]:
+            parameters |= values
+            if _parts(section)[-1] == name:
+                own |= values.keys()
+    settings = ExecutorSettings()
+    foreign = settings.load(parameters)
+    for parameter in foreign:
+        settings.refuse_near_miss(parameter)
+        if parameter in own and parameter.partition(".")[0] == "topics":
+            raise TreeError(f"parameter '{parameter}': expected {FEED_FORM}")
+    if not own and len(foreign) == len(parameters):
+        raise TreeError(_nothing_for(name, sections))
     return settings

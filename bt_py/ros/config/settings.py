@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from bt_py.core.clock import Clock
@@ -47,6 +48,7 @@ _FEED: dict[str, Convert] = {
     "qos": qos_name,
     "wake": plain(bool),
 }
+FEED_FORM = f"topics.<key>.<option> ({', '.join(_FEED)})"
 
 
 @dataclass
@@ -82,6 +84,7 @@ class Settings:
     def load(self, parameters: Mapping[str, Any]) -> list[str]:
         """Take parameters by their dotted names, and return the names that are not ours."""
         declared, groups, foreign = self.declarations(), dict[str, dict[str, Any]](), []
+        feeds = _feed_parameters(parameters)
         for name, value in parameters.items():
             group, _, key = name.partition(".")
             try:
@@ -89,7 +92,7 @@ class Settings:
                     setattr(self, name, declared[name]["convert"](value))
                 elif group == "blackboard" and key:
                     self.blackboard[key] = value
-                elif group == "topics":
+                elif name in feeds:
                     key, _, option = key.rpartition(".")
                     groups.setdefault(key, {})[option] = _feed_option(key, option, value)
                 else:
@@ -107,9 +110,11 @@ class Settings:
 
     def refuse_near_miss(self, name: str) -> None:
         """Raise if a foreign name, which might be a plugin's, looks like a mistyped one of ours."""
-        known = [*self.declarations(), "blackboard", "topics"]
-        hint = did_you_mean(name.partition(".")[0], known, cutoff=0.85)
-        if hint:
+        head = name.partition(".")[0]
+        known = [*self.declarations(), "blackboard"]
+        if head != "topics" and name.count(".") > 1:  # other nodes have a `topic`, or `topics`
+            known.append("topics")
+        if hint := did_you_mean(head, known, cutoff=0.85):
             raise TreeError(f"unknown parameter '{name}'{hint}")
 
     def make_blackboard(self, feeds: Mapping[str, Feed] | None = None) -> Blackboard:
@@ -130,10 +135,28 @@ class Settings:
         return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else value
 
 
+def _feed_parameters(names: Iterable[str]) -> set[str]:
+    """Return the names under `topics` that are meant for a feed, even if they are mistyped.
+
+    A `/**` section also gives us the `topics` of other nodes, such as twist_mux or a recorder.
+    """
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        if name.startswith("topics."):
+            groups.setdefault(name.rpartition(".")[0], []).append(name)
+    return {name for group in groups.values() if _is_feed(group) for name in group}
+
+
+def _is_feed(names: list[str]) -> bool:
+    given = [name.rpartition(".")[2].lower() for name in names]
+    meant = [get_close_matches(option[:100], _FEED, n=1, cutoff=0.75) for option in given]
+    options = {close[0] for close in meant if close}
+    return all(meant) or bool(options & {"max_age", "if_stale"}) or options >= {"topic", "type"}
+
+
 def _feed_option(key: str, option: str, value: Any) -> Any:
     if not key or option not in _FEED:
-        hint = did_you_mean(option, _FEED) or f" ({', '.join(_FEED)})"
-        raise ValueError(f"expected topics.<key>.<option>{hint}")
+        raise ValueError(f"expected {FEED_FORM}{did_you_mean(option, _FEED) if key else ''}")
     return _FEED[option](value)
 
 
