@@ -9,7 +9,7 @@ from bt_py.core.engine.node import Code, Halt, Node
 from bt_py.core.errors import TreeError
 from bt_py.core.result import Failure, Result
 from bt_py.core.snapshot import Snapshot, check_fit, restore_snapshot, take_snapshot
-from bt_py.core.status import FAILURE, IDLE, RUNNING, Status
+from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.core.transitions import Listener, Stream
 
 MAX_DEPTH = 150
@@ -34,7 +34,7 @@ class Tree:
         self._listeners: list[Listener] = []
         root.name_in_path = root.name
         self._place(root)
-        self._link()
+        self._link(self.nodes)
 
     def _place(self, node: Node) -> None:
         """Give a node and its descendants their parents, uids and paths."""
@@ -47,9 +47,12 @@ class Tree:
             child.parent = node
             self._place(child)
 
-    def _link(self) -> None:
-        for node in self.nodes:
+    def _link(self, nodes: Iterable[Node]) -> None:
+        """Choose anew how these nodes tick their children, and how the root is ticked."""
+        for node in nodes:
             node._link_children()
+        root = self.root
+        self._tick_root: Code = root._quickest_call().ask if root.children else root._tick_node
 
     @property
     def failure(self) -> Failure | None:
@@ -60,7 +63,7 @@ class Tree:
         """Tick the root once. If that raises, every running node has been halted by then."""
         self.context.retries_left = MAX_RETRIES
         try:
-            result = self.root._tick_node()
+            result = self._tick_root()
             if self._listeners:
                 self._tell_listeners()
         except BaseException:
@@ -69,7 +72,10 @@ class Tree:
             except TreeError as later:  # the first error is the one to raise
                 self.context.report(later)
             raise
-        return FAILURE if isinstance(result, Failure) else result
+        if result is RUNNING or result is SUCCESS or result is SKIPPED:
+            return result
+        self.context.failure = result
+        return FAILURE
 
     def halt(self) -> None:
         """Halt every running node and rewind the tree. A hook that raises stops no other."""
@@ -106,19 +112,19 @@ class Tree:
         """Send this tree's transitions to `listener`. Without one, none are collected."""
         self._listeners.append(listener)
         self.context.trace = self._stream.trace
-        self._link()
+        self._link(self.nodes)
 
     def unsubscribe(self, listener: Listener) -> None:
         """Stop sending to `listener`."""
         self._listeners.remove(listener)
         if not self._listeners:
             self.context.trace = None
-            self._link()
+            self._link(self.nodes)
 
     def probe(self, probe: Callable[[Node], None] | None) -> None:
         """Have `probe` called with each node, just before the node's own code runs."""
         self.context.probe = probe
-        self._link()
+        self._link(self.nodes)
 
     def substitute(self, node: Node, code: Callable[[], Result] | None) -> None:
         """Run `code` in the place of a node's own code and halt hooks. None undoes that.
@@ -131,5 +137,4 @@ class Tree:
             elif code is None and node._substitute is not None:
                 node._last_status = IDLE
         node._substitute = code
-        if node.parent is not None:
-            node.parent._link_children()
+        self._link([node.parent] if node.parent else [])

@@ -7,8 +7,9 @@ from typing import ClassVar
 from bt_py.core.data.ports import Input, KeyInput
 from bt_py.core.data.values import Enums, PortType, port_type, refusal
 from bt_py.core.engine.base_nodes import Decorator
+from bt_py.core.engine.chain import Relay
 from bt_py.core.engine.state import STAMP, State, Until
-from bt_py.core.result import Result
+from bt_py.core.result import Failure, Result
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.script import ScriptInput
 
@@ -25,42 +26,36 @@ def _to_result(value: object, enums: Enums) -> Status:
 RESULT = PortType("Status", _to_result)
 
 
-class SubTree(Decorator):
+class SubTree(Relay):
     """Runs the tree named by `ID` on a blackboard of its own; other attributes remap its keys."""
 
     node_kind = "SubTree"
 
-    def tick(self) -> Result:
-        return self.child.execute()
 
-
-class Inverter(Decorator):
+class Inverter(Relay):
     """Swaps SUCCESS and FAILURE, except that a failure for lack of data stays a failure."""
 
-    def tick(self) -> Result:
-        status = self.child.execute()
-        if status is SUCCESS:
-            return FAILURE
-        return SUCCESS if status is FAILURE and not self.child.lacked_data else status
+    def convert(self, result: Result) -> Result:
+        if isinstance(result, Failure):
+            return result if result.no_data else SUCCESS
+        return self._plain_failure or self._make_plain_failure()
 
     def _default_reason(self) -> str:
         return f"{self.child.name} succeeded"
 
 
-class ForceSuccess(Decorator):
+class ForceSuccess(Relay):
     """Succeeds however the child ends. RUNNING and SKIPPED pass through."""
 
-    def tick(self) -> Result:
-        status = self.child.execute()
-        return SUCCESS if status is FAILURE else status
+    def convert(self, result: Result) -> Result:
+        return SUCCESS
 
 
-class ForceFailure(Decorator):
+class ForceFailure(Relay):
     """Fails however the child ends. RUNNING and SKIPPED pass through."""
 
-    def tick(self) -> Result:
-        status = self.child.execute()
-        return self.fail(f"forced after {self.child.name}") if status is SUCCESS else status
+    def convert(self, result: Result) -> Result:
+        return self.fail(f"forced after {self.child.name}") if result is SUCCESS else result
 
 
 class KeepRunningUntilFailure(Decorator):

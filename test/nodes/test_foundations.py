@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from bt_py import Condition, Status, TreeError
+from bt_py.core.tree import MAX_RETRIES
 from support.scripted import Scripted
 
 THREE = '<{0}><Act name="a"/><Act name="b"/><Act name="c"/></{0}>'
@@ -106,3 +107,22 @@ def test_force_success_over_timeout_halts_an_endless_action_and_succeeds():
     assert run.tick() == "RUNNING a:start=R"
     assert run.tick(advance=0.2) == "RUNNING a:running=R"
     assert run.tick(advance=0.1) == "SUCCESS a:halt"
+
+
+@pytest.mark.parametrize("depth", [1, 3])
+def test_instant_retries_are_spread_over_ticks_however_they_nest(depth):
+    opening, closing = (
+        '<RecoveryNode number_of_retries="200000">',
+        "<AlwaysSuccess/></RecoveryNode>",
+    )
+    run = Scripted(f'{opening * depth}<Cond name="c"/>{closing * depth}', c="F")
+    for _ in range(2):
+        assert run.tree.tick() is Status.RUNNING
+        assert 100 < len(run.take_events()) <= MAX_RETRIES + 1
+
+
+def test_retries_that_are_spread_over_ticks_are_all_made():
+    xml = '<RecoveryNode number_of_retries="2500"><Cond name="c"/><AlwaysSuccess/></RecoveryNode>'
+    run = Scripted(xml, c="F")
+    assert [run.tree.tick().name for _ in range(3)] == ["RUNNING", "RUNNING", "FAILURE"]
+    assert len(run.events) == 2501

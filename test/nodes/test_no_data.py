@@ -1,5 +1,6 @@
 """Guarantee 3: no data is never "yes", through every node and into subtrees."""
 
+import array
 import math
 import random
 
@@ -246,3 +247,88 @@ def test_wait_for_message_does_not_repeat_an_old_yes():
     run = build(f'<WhileDoElse><WaitForMessage key="level"/>{ACT}</WhileDoElse>')
     run.feeds["level"].push(1)
     assert (run.tick(), run.tick(2)) == ("RUNNING a:start=R", "RUNNING a:halt")
+
+
+WAITS_ON = [
+    '<RetryUntilSuccessful num_attempts="-1">{}</RetryUntilSuccessful>',
+    '<RetryUntilSuccessful num_attempts="9"><Delay delay_msec="0">{}</Delay>'
+    "</RetryUntilSuccessful>",
+    '<Fallback>{}<Sleep msec="9999"/></Fallback>',
+    '<ReactiveFallback>{}<Sleep msec="9999"/></ReactiveFallback>',
+    '<RecoveryNode>{}<Sleep msec="9999"/></RecoveryNode>',
+    '<ParallelAll>{}<Sleep msec="9999"/></ParallelAll>',
+]
+
+
+@pytest.mark.parametrize("shape", WAITS_ON)
+@pytest.mark.parametrize("between", ["{}", "<Sequence><ForceSuccess>{}</ForceSuccess></Sequence>"])
+@pytest.mark.parametrize("ticks", [3, 4])
+def test_running_out_of_time_while_data_is_missing_is_not_a_real_no(shape, between, ticks):
+    inner = between.format(shape.format(GUARD))
+    run = build(f'<Inverter><Timeout msec="{ticks * 100}">{inner}</Timeout></Inverter>')
+    assert [run.tick(0.1) for _ in range(ticks + 1)] == ["RUNNING"] * ticks + ["FAILURE"]
+    assert run.tree.failure.no_data and "/level" in run.tree.failure.reason
+
+
+def test_running_out_of_time_after_a_real_no_is_one():
+    run = build(f'<Inverter><Timeout msec="300">{WAITS_ON[0].format(GUARD)}</Timeout></Inverter>')
+    run.tick()
+    run.feeds["level"].push(0)
+    assert (run.tick(0.1), run.tick(0.2)) == ("RUNNING", "SUCCESS")
+
+
+@pytest.mark.parametrize(
+    "once",
+    [
+        "<RunOnce>{}</RunOnce>",
+        '<RunOnce then_skip="false">{}</RunOnce>',
+        '<SkipUnlessUpdated entry="order">{}</SkipUnlessUpdated>',
+    ],
+)
+def test_a_failure_for_lack_of_data_is_never_remembered_as_an_answer(once):
+    steps = f"<Sequence>{once.format(GUARD)}{ACT}</Sequence>"
+    run = build(f'<RetryUntilSuccessful num_attempts="-1">{steps}</RetryUntilSuccessful>')
+    run.blackboard["order"] = 1
+    assert [run.tick() for _ in range(3)] == ["RUNNING"] * 3
+    run.feeds["level"].push(1)
+    assert run.tick() == "RUNNING a:start=R"
+
+
+class Measure(StatefulAction):
+    value = Input(float, optional=True)
+
+    def on_start(self):
+        return Status.SUCCESS if self.value or self.blackboard["level"] else Status.FAILURE
+
+
+@pytest.mark.parametrize("parent", ["WhileDoElse", "PipelineSequence", "NonblockingSequence"])
+@pytest.mark.parametrize("ports", ['value="{level}"', ""])
+def test_a_finished_action_repeats_its_result_only_while_its_feeds_have_data(parent, ports):
+    xml = f"<{parent}><Measure {ports}/>{ACT}</{parent}>"
+    run = Scripted(xml, Measure, feeds=["level", "unread"], a="R")
+    run.feeds["level"].push(1)
+    assert (run.tick(), run.tick(0.5)) == ("RUNNING a:start=R", "RUNNING a:running=R")
+    assert run.tick(100) == "FAILURE a:halt" and run.tree.failure.no_data
+
+
+class AllClear(Condition):
+    ranges = Input(list[float])
+
+    def check(self):
+        return not any(each < 0.5 for each in self.ranges)
+
+
+@pytest.mark.parametrize("kind", [list, numpy.array, lambda items: array.array("f", items)])
+def test_an_array_of_nothing_but_nan_is_no_data_and_one_with_some_is_ordinary(kind):
+    run = Scripted('<AllClear ranges="{level}"/>', AllClear, feeds=["level"])
+    run.feeds["level"].push(kind([math.nan, 1.0]))
+    assert run.tick() == "SUCCESS"
+    run.feeds["level"].push(kind([math.nan, math.nan]))
+    assert_fails_for_lack_of_data(run)
+
+
+def test_a_nan_item_of_a_fed_list_stops_a_loop():
+    run = build('<LoopDouble queue="{level}" value="{x}"><AlwaysSuccess/></LoopDouble>')
+    run.feeds["level"].push([1.0, math.nan])
+    assert_fails_for_lack_of_data(run)
+    assert run.blackboard["x"] == 1.0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from enum import Enum
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 
 from bt_py.core.context import Context
 from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
@@ -131,15 +131,29 @@ class Port(Generic[T]):
             raise TreeError(f"port '{self.name}': {error}") from None
 
 
-class _Readable(Port[T]):
-    def __get__(self, node: PortOwner | None, owner: type | None = None) -> T:
-        if node is None:
-            return self  # type: ignore[return-value]
-        entry = node.bindings[self.attribute]
-        value: T = entry.value
-        if type(value) is self.type.exact or type(entry) is Fixed:
-            return value
-        return self._read(node, entry)  # type: ignore[no-any-return]
+class _Readable(Port[T], property):
+    """A port that is a property of the node. Each read gives its entry's current value."""
+
+    def __set_name__(self, owner: type, attribute: str) -> None:
+        super().__set_name__(owner, attribute)
+        exact = self.type.exact
+
+        def read(node: PortOwner) -> Any:
+            entry = node.bindings[attribute]
+            if type(entry.value) is exact or type(entry) is Fixed:
+                return entry.value
+            return self._read(node, entry)
+
+        property.__init__(self, read)
+
+    if TYPE_CHECKING:
+
+        def __get__(self, node: Any, owner: type | None = None) -> T: ...  # type: ignore[override]
+
+    def __copy__(self) -> Port[T]:
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def _read(self, node: PortOwner, entry: Entry) -> Any:
         value = entry.get()
@@ -174,7 +188,7 @@ class Input(_Readable[T]):
         value = self._read(node, entry)
         return (
             Fixed("", value) if isinstance(value, _IMMUTABLE) else entry
-        )  # else new for each read
+        )  # else made at each read
 
 
 class InOut(_Readable[T]):

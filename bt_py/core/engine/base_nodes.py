@@ -104,21 +104,32 @@ class StatefulAction(Node, engine=True):
     def tick(self) -> Result:
         if not self._in_own_code:
             self._require_engine()
-        return self.on_running() if self._last_status is RUNNING else self.on_start()
-
-    def _run_own_code(self, keep: bool) -> Result:
-        if self._last_status is not RUNNING and self._last_status is not IDLE:
-            return self._repeat_result()
-        feeds = self._feeds() if keep else ()
-        reads = [feed.times_read for feed in feeds] if feeds else ()
+        if self._last_status is RUNNING:
+            return self.on_running()
         try:
-            result = super()._run_own_code(keep)
+            answer = self.on_start()
+            return RUNNING if answer is RUNNING else self._to_result(answer)
         except BaseException:
             self._last_status = RUNNING  # it may have set something going, so have it halted
             raise
-        if feeds:
-            pairs = zip(feeds, reads, strict=True)
-            self._feeds_read |= {feed.key for feed, before in pairs if feed.times_read != before}
+
+    def _direct_call(self) -> Call | None:
+        is_usual = type(self).tick is StatefulAction.tick
+        return Call(self._carry_on, SUCCESS, None) if is_usual else None
+
+    def _carry_on(self) -> Result:
+        """Tick the node. For as long as it just goes on RUNNING, there is nothing to record."""
+        if self._last_status is not RUNNING or self.awaits_resume:
+            return self._tick_node()
+        answer = self.on_running()
+        return RUNNING if answer is RUNNING else self._conclude(self._to_result(answer), keep=False)
+
+    def _run_to_keep(self) -> Result:
+        if self._last_status is not RUNNING and self._last_status is not IDLE:
+            return self._repeat_result()
+        before = {feed: feed.times_read for feed in self._feeds()}
+        result = self._run_own_code()
+        self._feeds_read |= {feed.key for feed, times in before.items() if feed.times_read != times}
         return result
 
     def _repeat_result(self) -> Result:

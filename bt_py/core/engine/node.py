@@ -208,7 +208,7 @@ class Node(Declared, engine=True):
                 result = self._refuse_to_resume()
             before = self._last_status
             if result is None:
-                result = self._run_own_code(keep)
+                result = self._run_to_keep() if keep else self._run_own_code()
         except BaseException as error:
             before, result = IDLE, self._recover_from(error)
         if result is RUNNING:
@@ -220,6 +220,12 @@ class Node(Declared, engine=True):
         if self.context.trace is not None:
             self.context.trace.append((self, before, result))
         return result
+
+    def _quickest_call(self) -> Call:
+        """Return the quickest way to tick it: directly, if `_tick_node` would add nothing."""
+        is_observed = self.context.trace is not None or self.context.probe is not None
+        is_plain = not is_observed and self._guards is None and self._substitute is None
+        return (is_plain and self._direct_call()) or Call(self._tick_node, SUCCESS, None)
 
     def _pre_conditions(self, guards: Guards) -> Result | None:
         """Return the result that a pre-condition forces, or None if the node may run."""
@@ -238,7 +244,7 @@ class Node(Declared, engine=True):
             return SKIPPED
         return None
 
-    def _run_own_code(self, keep: bool) -> Result:
+    def _run_own_code(self) -> Result:
         if self.context.probe is not None:
             self.context.probe(self)
         self._in_own_code = True
@@ -358,6 +364,10 @@ class Node(Declared, engine=True):
 
     def _default_reason(self) -> str:
         return f"{self.spec.id} returned FAILURE"
+
+    def _run_to_keep(self) -> Result:
+        """Run the node's own code for a parent that ticks finished children again."""
+        return self._run_own_code()
 
     def _refuse_to_resume(self) -> Failure | None:
         """Return why the node must not start again after a pause, if it must not."""
