@@ -6,6 +6,7 @@ const AFTERGLOW = 1; // seconds for which any result is shown at full strength
 /** Links up a description's nodes. The node with a given uid is at that index, less one. */
 export function link(tree) {
   const nodes = [];
+  const namesakes = new Map();
   for (const described of tree.nodes) {
     const parent = nodes[described.parent - 1];
     const type = (described.kind === "SubTree" && described.attributes.ID) || described.id;
@@ -23,6 +24,9 @@ export function link(tree) {
       declared: Object.hasOwn(tree.ports, described.id) ? tree.ports[described.id] : {},
       words: [described.name, type, ...ports.flat()].join("\n").toLowerCase(),
     };
+    const twins = `${described.parent}/${node.title}`;
+    const count = namesakes.set(twins, (namesakes.get(twins) ?? 0) + 1).get(twins);
+    node.step = count === 1 ? node.title : `${node.title}[${count}]`;
     parent?.children.push(node);
     nodes.push(node);
   }
@@ -32,7 +36,8 @@ export function link(tree) {
 
 export const ancestors = (node) => (node.parent ? [...ancestors(node.parent), node.parent] : []);
 
-export const pathOf = (node) => [...ancestors(node), node].map((each) => each.title).join("/");
+/** Returns a node's path as messages have it: the second of two namesakes is `Dock[2]`. */
+export const pathOf = (node) => [...ancestors(node), node].map((each) => each.step).join("/");
 
 export function statusOf(node, state) {
   return state.since[node.uid - 1] === null ? "idle" : STATUS[state.status[node.uid - 1]];
