@@ -51,7 +51,7 @@ class Chain(Control, engine=True):
             if answer is go_on:
                 outcome = SUCCESS
             elif answer is RUNNING and child is self._resumed:
-                return RUNNING
+                return RUNNING  # type: ignore[no-any-return]
             elif (result := answer if to_result is None else to_result(answer)) is RUNNING:
                 return self._wait_for(child, outcome)
             elif result is not SKIPPED:
