@@ -14,13 +14,14 @@ from contextlib import ExitStack
 from typing import Any
 
 import rclpy
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Int32, String
 from std_srvs.srv import Trigger
 
 from benchmarks import rig
 from benchmarks.common import table
-from bt_py.ros.loop import Loop
-from bt_py.ros.topics.inbox import LATCHED
+from bt_py.ros.loop import EventLoop
+from bt_py.ros.transport.rclpy_backend.transport import RclpyTransport
 
 PATIENCE = 60.0
 """Seconds without a goal that count as a hang: well over the middleware's lease."""
@@ -59,9 +60,10 @@ class Chaos:
         self.status = ""
         self.longest_gap, self.last_goal = 0.0, time.monotonic()
         node = rclpy.create_node("chaos", namespace=rig.NAMESPACE)
-        self.loop = Loop(node)
+        self.loop = EventLoop(RclpyTransport(node))
         self.mode = node.create_publisher(Int32, "mode", 10)
-        node.create_subscription(String, "bt_executor/status", self._on_status, LATCHED.profile(1))
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        node.create_subscription(String, "bt_executor/status", self._on_status, latched)
         self.commands = {
             name: node.create_client(Trigger, f"bt_executor/{name}")
             for name in ("start", "stop", "pause", "resume", "reload")

@@ -8,7 +8,7 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import LaserScan
 
 from benchmarks.common import race, table
-from bt_py.ros.messages import sendable
+from bt_py.ros.transport.rclpy_backend.types import message_type
 
 
 def main() -> None:
@@ -22,8 +22,8 @@ def main() -> None:
     rows = []
     for name, (cls, value) in cases.items():
         ours, theirs = (
-            partial(sendable, value, cls),
-            partial(serialize_message, sendable(value, cls)),
+            partial(message_type(cls).convert, value, {}),
+            partial(serialize_message, message_type(cls).convert(value, {})),
         )
         cost = race({"ours": ours, "rclpy": theirs}, rounds=3)
         rows.append([name, cost["ours"] * 1e3, cost["rclpy"] * 1e3])

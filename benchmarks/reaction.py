@@ -14,7 +14,8 @@ from test_msgs.action import Fibonacci
 
 from benchmarks import rig
 from benchmarks.common import percentile, table
-from bt_py.ros.loop import Loop
+from bt_py.ros.loop import EventLoop
+from bt_py.ros.transport.rclpy_backend.transport import RclpyTransport
 
 TRIALS = 500
 TREE = (
@@ -28,7 +29,7 @@ class Robot:
     """An rclpy action server and an e-stop, which notes when its callbacks are reached."""
 
     def __init__(self, node: Any) -> None:
-        self.loop = Loop(node)
+        self.loop = EventLoop(RclpyTransport(node))
         self.estop = node.create_publisher(Bool, "estop", 10)
         self.goal_at = self.cancel_at = self.result_at = 0.0
         self.end: Any = None

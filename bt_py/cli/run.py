@@ -15,8 +15,7 @@ from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_facto
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.values import parse_number, read_untyped
 from bt_py.core.engine.long_actions import wait_for_halted_threads
-from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
-from bt_py.core.tree import Tree
+from bt_py.core.run import RunState, TreeRun
 from bt_py.loader.problems import Rejected, printable
 
 if TYPE_CHECKING:
@@ -79,16 +78,21 @@ def run(options: argparse.Namespace) -> int:
         if names := sorted(named & robot_nodes().keys() - factory.node_classes.keys()):
             complain(f"bt_py: {', '.join(names)}: ROS nodes run in bt_executor")
         return 2
-    status = _tick_to_end(tree, 1 / options.tick_rate)
-    if isinstance(status, signal.Signals):
-        print(f"halted by {status.name}")
-        return 128 + status
-    print(printable(f"FAILURE: {tree.failure}") if status is FAILURE else status.name)
-    return 0 if status is SUCCESS else 1
+    tree_run = TreeRun(tree)
+    tree_run.on_error = tree.context.report = lambda error: complain(printable(str(error)))
+    stopped_by = _tick_to_end(tree_run, 1 / options.tick_rate)
+    state = tree_run.state
+    if state is RunState.ERROR:
+        return 2
+    if stopped_by is not None:
+        print(f"halted by {stopped_by.name}")
+        return 128 + stopped_by
+    print(printable(f"FAILURE: {tree.failure}") if state is RunState.FAILURE else state.name)
+    return 0 if state is RunState.SUCCESS else 1
 
 
-def _tick_to_end(tree: Tree, period: float) -> Status | signal.Signals:
-    """Return the tree's result, or the signal that halted it."""
+def _tick_to_end(tree_run: TreeRun, period: float) -> signal.Signals | None:
+    """Return the signal that halted the tree, if one did."""
     # Unlike an Event, this queue is safe to use from a signal handler.
     wakes: SimpleQueue[None] = SimpleQueue()
     received: list[signal.Signals] = []
@@ -99,14 +103,15 @@ def _tick_to_end(tree: Tree, period: float) -> Status | signal.Signals:
         received.append(signal.Signals(number))
         wakes.put(None)
 
-    tree.context.wake = lambda: wakes.put(None)
+    tree_run.tree.context.wake = lambda: wakes.put(None)
     previous = {each: signal.signal(each, on_signal) for each in (signal.SIGINT, signal.SIGTERM)}
     try:
+        tree_run.start()
         due = time.monotonic()
         while not received:
-            status = tree.tick()
-            if status is not RUNNING:
-                return status
+            tree_run.tick()
+            if not tree_run.under_way:
+                return None
             now = time.monotonic()
             if now >= due:
                 due = max(due + period, now)
@@ -115,7 +120,7 @@ def _tick_to_end(tree: Tree, period: float) -> Status | signal.Signals:
         return received[0]
     finally:
         try:
-            tree.halt()
+            tree_run.close()
         finally:
             for each, handler in previous.items():
                 signal.signal(each, handler)

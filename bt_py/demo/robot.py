@@ -10,83 +10,88 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-import rclpy
-from rclpy.action import ActionServer, CancelResponse
-from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.executors import ExternalShutdownException
-from rclpy.node import Node
-from rclpy.task import Future
-from sensor_msgs.msg import BatteryState
-from test_msgs.action import Fibonacci
+from bt_py.ros.loop import EventLoop
+from bt_py.ros.transport.interface import RELIABLE, ServedGoal, Transport
+from bt_py.ros.transport.rclpy_backend.node import open_transport
 
 STEP = 0.1
 STEPS_A_ROOM = 6
 
 
-class Robot(Node):
+class Robot:
     """Publishes `battery`, and serves `sweep` and `charge`."""
 
-    def __init__(self) -> None:
-        super().__init__("demo_robot")
+    def __init__(self, transport: Transport) -> None:
         self.percent = 70
-        self._waiting: list[Any] = []
-        self._battery = self.create_publisher(BatteryState, "battery", 10)
-        self.create_timer(STEP, self._step)
-        self._serve("sweep", self._sweep)
-        self._serve("charge", self._charge)
+        self.action = transport.action_type("test_msgs/action/Fibonacci")
+        self._state = transport.message_type("sensor_msgs/msg/BatteryState")
+        self._battery = transport.publisher(self._state, "battery", RELIABLE, 10)
+        self._jobs = [Job(self, "sweep", self._sweep), Job(self, "charge", self._charge)]
+        for job in self._jobs:
+            transport.serve_action(self.action, job.name, job, keep_results=60)
 
     def say(self, text: str) -> None:
         """Tell the story."""
         print(f"[robot] battery {self.percent:3}%  {text}", flush=True)
 
-    def _sweep(self, goal: Any) -> Iterator[None]:
+    def step(self) -> None:
+        """Let a moment pass."""
+        self._battery.publish(self._state.make(percentage=self.percent / 100))
+        for job in self._jobs:
+            job.step()
+
+    def _sweep(self, goal: ServedGoal) -> Iterator[bool]:
         for left in reversed(range(goal.request.order)):
             for _ in range(STEPS_A_ROOM):
-                yield
+                yield True
                 self.percent = max(self.percent - 2, 0)
             self.say(f"swept a room, {left} to go")
-            goal.publish_feedback(Fibonacci.Feedback(sequence=[left]))
+            goal.publish_feedback(self.action.feedback.make(sequence=[left]))
 
-    def _charge(self, _: Any) -> Iterator[None]:
+    def _charge(self, _: ServedGoal) -> Iterator[bool]:
         while self.percent < 100:
-            yield
+            yield True
             self.percent = min(self.percent + 5, 100)
 
-    def _serve(self, name: str, work: Callable[[Any], Iterator[None]]) -> None:
-        async def execute(goal: Any) -> Any:
-            self.say(f"{name}: goal started")
-            for _ in work(goal):
-                self._waiting.append(next_step := Future())
-                await next_step
-                if goal.is_cancel_requested:
-                    self.say(f"{name}: goal cancelled by the tree")
-                    goal.canceled()
-                    return Fibonacci.Result()
-            self.say(f"{name}: goal succeeded")
-            goal.succeed()
-            return Fibonacci.Result()
 
-        ActionServer(
-            self,
-            Fibonacci,
-            name,
-            execute,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-            callback_group=ReentrantCallbackGroup(),
-        )
+class Job:
+    """Handles one action's goals. `work` yields after each step, until the goal is done."""
 
-    def _step(self) -> None:
-        self._battery.publish(BatteryState(percentage=self.percent / 100))
-        waiting, self._waiting = self._waiting, []
-        for future in waiting:
-            future.set_result(None)
+    def __init__(self, robot: Robot, name: str, work: Callable[[ServedGoal], Iterator[bool]]):
+        self.name, self._robot, self._work = name, robot, work
+        self._running: dict[ServedGoal, Iterator[bool]] = {}
+
+    def accepts(self, request: Any) -> bool:
+        return True
+
+    def on_goal(self, goal: ServedGoal) -> None:
+        self._robot.say(f"{self.name}: goal started")
+        self._running[goal] = self._work(goal)
+
+    def on_cancel(self, goal: ServedGoal) -> None:
+        self._finish(goal, succeeded=False)
+
+    def step(self) -> None:
+        """Take each goal one step further."""
+        for goal, steps in list(self._running.items()):
+            if not next(steps, False):
+                self._finish(goal, succeeded=True)
+
+    def _finish(self, goal: ServedGoal, succeeded: bool) -> None:
+        del self._running[goal]
+        how = "succeeded" if succeeded else "cancelled by the tree"
+        self._robot.say(f"{self.name}: goal {how}")
+        goal.finish(succeeded, self._robot.action.result.blank())
 
 
 def main() -> None:
     """Run the robot until Ctrl-C."""
-    rclpy.init()
-    with suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(Robot())
+    transport = open_transport("demo_robot")
+    loop = EventLoop(transport)
+    loop.timer(STEP, Robot(transport).step).start()
+    with suppress(KeyboardInterrupt):
+        while True:
+            loop.run_once()
 
 
 if __name__ == "__main__":

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
 
 from bt_py.core.errors import TreeError
+from bt_py.ros.application import Application
 from bt_py.ros.process import run
-
-if TYPE_CHECKING:
-    from bt_py.nav2.navigator.node import Navigator
+from bt_py.ros.transport.interface import Transport
 
 
-def _make_navigator() -> Navigator:
+def _make_navigator(transport: Transport) -> Application:
     try:
-        from bt_py.nav2.navigator.node import Navigator
+        from bt_py.nav2.navigator.node import NavigatorNode
     except ImportError as error:
         raise TreeError(f"Nav2 is needed, but {error}; install and source navigation2") from None
-    return Navigator()
+    return NavigatorNode(transport)
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 
 from bt_py.ros.config.options import RATE, name_list, number, parameter, plain, positive
 from bt_py.ros.config.settings import Settings
+from bt_py.ros.runtime import RosRuntime
 
 _text = plain(str)
 _not_negative = number("0 or more", lambda value: 0 <= value < math.inf)
@@ -78,3 +79,12 @@ class NavigatorSettings(NodeSettings):
 
     def refuse_near_miss(self, name: str) -> None:
         """Refuse nothing: a Nav2 parameter file may hold any name."""
+
+
+def node_settings(ros: RosRuntime) -> NodeSettings:
+    """Return the navigator's settings, or the Nav2 parameters that the executor was given."""
+    if isinstance(ros.settings, NodeSettings):
+        return ros.settings
+    settings, declared = NodeSettings(), NodeSettings.declarations()
+    settings.load({key: value for key, value in ros.parameters.foreign.items() if key in declared})
+    return settings

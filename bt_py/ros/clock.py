@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from typing import Any
 
-from rosgraph_msgs.msg import Clock as ClockMessage
-
 from bt_py.core.clock import Clock
-from bt_py.ros.loop import deliver
+from bt_py.ros.transport.interface import Transport
 
 
 class RosClock(Clock):
@@ -17,17 +14,16 @@ class RosClock(Clock):
     It stands still across a jump back, and counts that in `resets`: data from before is void.
     """
 
-    def __init__(self, node: Any) -> None:
+    def __init__(self, transport: Transport) -> None:
         self.resets = 0
-        self._node = node
-        self._ros_clock = node.get_clock()
-        self._last = self._offset = self._looked = 0.0
         self.simulated = False
+        self._transport, self._steady = transport, transport.steady
+        self._last = self._offset = 0.0
         self.follow_parameter()
 
     def follow_parameter(self) -> None:
         """Take note of `use_sim_time`, which may have changed."""
-        if self.simulated != self._ros_clock.ros_time_is_active:
+        if self.simulated != self._transport.uses_sim_time():
             before = self.now()
             self.simulated = not self.simulated
             self._last = self._source()
@@ -37,11 +33,11 @@ class RosClock(Clock):
     @property
     def started(self) -> bool:
         """False under `use_sim_time` until the first `/clock` message."""
-        return self._source() > 0
+        return not self.simulated or self._source() > 0
 
     def now(self) -> float:
         if not self.simulated:
-            return time.monotonic() + self._offset
+            return self._steady.now() + self._offset
         source = self._source()
         if source < self._last or not self._last:  # nor is the first /clock a leap forward
             self._offset += self._last - source
@@ -49,12 +45,11 @@ class RosClock(Clock):
         self._last = source
         return source + self._offset
 
+    def stamp(self) -> Any:
+        """Return ROS time itself, as a message for a header."""
+        sec, nanosec = divmod(self._transport.ros_time(), 10**9)
+        kind = self._transport.message_type("builtin_interfaces/msg/Time")
+        return kind.make(sec=sec, nanosec=nanosec)
+
     def _source(self) -> float:
-        if not self.simulated:
-            return time.monotonic()
-        if time.monotonic() - self._looked > 0.005:  # time must move within a slow tick too
-            for subscription in self._node.subscriptions:
-                if subscription.msg_type is ClockMessage:
-                    deliver(subscription)
-            self._looked = time.monotonic()
-        return float(self._ros_clock.now().nanoseconds / 1e9)
+        return self._transport.ros_time() / 1e9 if self.simulated else self._steady.now()

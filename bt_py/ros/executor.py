@@ -2,183 +2,182 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from std_srvs.srv import Trigger
-
-from bt_py.core.clock import PausableClock
 from bt_py.core.errors import TreeError
+from bt_py.core.run import RunState, TreeRun
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
 from bt_py.ros.config.settings import ExecutorSettings
-from bt_py.ros.managed import TreeNode
+from bt_py.ros.reporting import Reporter
+from bt_py.ros.resources import resources_of
+from bt_py.ros.runner import Runner
+from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.startup import Startup
+from bt_py.ros.store import TreeStore
+from bt_py.ros.transport.interface import Transport
 
 _REPEATED_LOG_GAP = 5.0
+_EXIT_CODES = {RunState.SUCCESS: 0, RunState.FAILURE: 1, RunState.SKIPPED: 1, RunState.ERROR: 2}
 
 
-class Executor(TreeNode[ExecutorSettings]):
-    """The lifecycle node behind `bt_executor`."""
+class ExecutorNode:
+    """The Application behind `bt_executor`."""
 
-    tree: Tree
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__("bt_executor", ExecutorSettings(), **options)
-        self._startup: Startup | None = None
+    def __init__(self, transport: Transport) -> None:
+        self.settings = ExecutorSettings()
+        self.ros = RosRuntime(transport, self.settings)
+        self.runner = Runner(self.ros, self.settings.tick_rate)
+        self.store = TreeStore(self.ros, self.runner)
+        self.reporter = Reporter(self.ros, self.runner)
+        self.active = False
+        self.exit_code: int | None = None
+        self._run: TreeRun | None = None
         self._used = False
-        self._logged_at = -_REPEATED_LOG_GAP
+        self._startup: Startup | None = None
+        self._logged_at = -math.inf
+        self.ros.parameters.listeners.append(self._on_parameters)
+        self._trigger = transport.service_type("std_srvs/srv/Trigger")
         for command in (self.start, self.stop, self.pause, self.resume, self.reload):
-            self.create_service(Trigger, f"~/{command.__name__}", partial(self._serve, command))
+            transport.serve(self._trigger, f"~/{command.__name__}", partial(self._serve, command))
+
+    @property
+    def run(self) -> TreeRun:
+        """The current run. Raises TreeError if there is none."""
+        if self._run is None:
+            raise TreeError("the node is not configured")
+        return self._run
+
+    @property
+    def tree(self) -> Tree:
+        """The current run's tree."""
+        return self.run.tree
 
     def configure(self) -> None:
-        super().configure()
-        self.tree, self._used = self._load(), False
-        settings = self.settings
-        self.reporter.open_monitors(settings, settings.groot_port if settings.groot else None)
-        self.reporter.watch(self.tree)
+        self.store.open()
+        run = self._load()
+        self.reporter.open_monitors(self.settings.groot_port if self.settings.groot else None)
+        self._replace_run(run)
 
     def activate(self) -> None:
+        self.active = True
         if self.settings.autostart:
             self.start()
 
     def deactivate(self) -> None:
-        if self._under_way:
-            self._end("IDLE")
+        self.active = False
+        if self._run is not None and self._run.under_way:
+            self._run.stop()
 
-    def apply_settings(self) -> None:
-        super().apply_settings()
-        if self.runner.rate != self.settings.tick_rate:
-            self.runner.rate = self.settings.tick_rate
+    def clean_up(self) -> None:
+        self._run = None
+        self.reporter.close_monitors()
+        self.store.close()
+
+    def shut_down(self) -> None:
+        self.deactivate()
+        self.clean_up()
+
+    def owes_answers(self) -> bool:
+        return False
+
+    def on_error(self, error: TreeError) -> None:
+        if self._run is None:
+            self.ros.log_error(error)
+        else:
+            self._run.abort(error)
 
     def start(self) -> str:
         """Run a fresh tree from the beginning."""
         if not self.active:
             raise TreeError("the node is not active")
         if self._used:
-            self._end("IDLE")
-            self.tree = self.renew(self.tree)
-            self.reporter.watch(self.tree)
+            self.run.stop()
+            self._replace_run(self.store.copy(self.run))
         self._used = True
-        self._wait_then_run()
+        self.run.prepare()
         return f"starting {self.tree.name}"
 
     def stop(self) -> str:
         """Halt the tree."""
-        self._end("IDLE")
-        if self.reporter.error:
-            raise TreeError(f"stopped, but {self.reporter.error}")
+        if self._run is not None:
+            self._run.stop()
+            if self._run.error:
+                raise TreeError(f"stopped, but {self._run.error}")
         return "stopped"
 
     def pause(self) -> str:
         """Halt the running leaves, keep every position, and freeze the tree's time."""
-        if not self._under_way:
-            raise TreeError(f"nothing to pause: the tree is {self.reporter.status}")
-        self._cancel_startup()
-        self._tree_clock.pause()
-        try:
-            self.runner.pause()
-        except TreeError as error:
-            self.after_error(error)
-            raise TreeError(f"stopped instead, since {error}") from None
-        self.reporter.set_status("PAUSED")
+        self.run.pause()
+        if self.run.error:
+            raise TreeError(f"stopped instead, since {self.run.error}")
         return "paused"
 
     def resume(self) -> str:
         """Go on after a pause."""
-        if self.reporter.status != "PAUSED":
-            raise TreeError(f"nothing to resume: the tree is {self.reporter.status}")
-        self._tree_clock.resume()
-        if self.runner.tree is None:
-            self.reporter.set_status("IDLE")
-            self._wait_then_run()
-        else:
-            self._run()
+        self.run.resume()
         return "resumed"
 
     def reload(self) -> str:
         """Load `tree_file` again. Only a good file stops the tree that runs."""
-        if not self.configured:
-            raise TreeError("the node is not configured")
+        old = self.run
         fresh = self._load()
-        self._end("IDLE")
-        self.discard(self.tree)
-        self.tree, self._used = fresh, False
-        self.reporter.watch(fresh)
+        old.stop()
+        self._replace_run(fresh)
         return f"loaded {self.settings.tree_file}; call ~/start to run it"
 
-    def after_tick(self, status: Status) -> None:
-        if status is RUNNING:
-            return
-        cause = f": {self.tree.failure}" if status is FAILURE else ""
-        self._log_finish(f"{self.tree.name} finished with {status.name}{cause}", status is SUCCESS)
-        if self.settings.on_finish != "repeat":
-            self._end(status.name)
-            if self.settings.on_finish == "exit" and self.exit_code is None:
-                self.exit_code = 0 if status is SUCCESS else 1
-
-    def after_error(self, error: TreeError) -> None:
-        self.log.error(str(error))
-        self._end("ERROR", str(error))
-        if self.settings.on_finish == "exit":
-            self.exit_code = 2
-
-    @property
-    def _under_way(self) -> bool:
-        return self._startup is not None or self.reporter.status in ("RUNNING", "PAUSED")
-
-    @property
-    def _tree_clock(self) -> PausableClock:
-        clock = self.tree.context.clock
-        assert isinstance(clock, PausableClock)
-        return clock
-
-    def _load(self) -> Tree:
+    def _load(self) -> TreeRun:
         if not self.settings.tree_file:
             raise TreeError("parameter 'tree_file' is required")
         path = os.path.expanduser(self.settings.tree_file)
-        return self.load(path, self.settings.main_tree or None)
+        return self.store.load(path, self.settings.main_tree or None)
 
-    def _wait_then_run(self) -> None:
-        nodes, timeout = self.settings.wait_for_nodes, self.settings.startup_timeout
-        self._startup = Startup(self.tree.context.host, nodes, timeout, self._run)
+    def _replace_run(self, run: TreeRun) -> None:
+        if self._run is not None:
+            self.store.discard(self._run)
+        self._run, self._used = run, False
+        run.verdict = self._verdict
+        run.subscribe(self._on_state)
+        self.reporter.watch(run)
 
-    def _run(self) -> None:
-        self._startup = None
-        self.log.info(f"running {self.tree.name} at {self.settings.tick_rate:g} Hz")
-        self.reporter.set_status("RUNNING")
-        self.runner.run(self.tree)
-
-    def _cancel_startup(self) -> None:
+    def _on_state(self, run: TreeRun) -> None:
+        settings = self.settings
         if self._startup is not None:
             self._startup.cancel()
             self._startup = None
+        if run.state is RunState.STARTING:
+            nodes, timeout = settings.wait_for_nodes, settings.startup_timeout
+            self._startup = Startup(resources_of(run.tree.context), nodes, timeout, run.start)
+        elif run.state is RunState.RUNNING:
+            self.ros.log.info(f"running {run.tree.name} at {settings.tick_rate:g} Hz")
+        elif run.state in _EXIT_CODES and settings.on_finish == "exit":
+            self.exit_code = max(self.exit_code or 0, _EXIT_CODES[run.state])
 
-    def _end(self, status: str, error: str = "") -> None:
-        self._cancel_startup()
+    def _verdict(self, status: Status) -> Status:
+        if status is RUNNING:
+            return status
+        repeats, now = self.settings.on_finish == "repeat", self.ros.clock.now()
+        if not repeats or now - self._logged_at >= _REPEATED_LOG_GAP:
+            self._logged_at = now
+            cause = f": {self.tree.failure}" if status is FAILURE else ""
+            text = f"{self.tree.name} finished with {status.name}{cause}"
+            if status is SUCCESS:
+                self.ros.log.info(text)
+            else:
+                self.ros.log.warning(text)
+        return RUNNING if repeats else status
+
+    def _on_parameters(self, names: list[str]) -> None:
+        if "tick_rate" in names:
+            self.runner.rate = self.settings.tick_rate
+
+    def _serve(self, command: Callable[[], str], _request: Any) -> Any:
         try:
-            self.runner.stop()
-        except TreeError as raised:
-            self.log.error(str(raised))
-            status, error = "ERROR", error or str(raised)
-        self.reporter.set_status(status, error)
-
-    def _log_finish(self, text: str, good: bool) -> None:
-        now = self.ros.clock.now()
-        if self.settings.on_finish == "repeat" and now - self._logged_at < _REPEATED_LOG_GAP:
-            return
-        self._logged_at = now
-        if good:
-            self.log.info(text)
-        else:
-            self.log.warning(text)
-
-    def _serve(self, command: Callable[[], str], _: Any, response: Any) -> Any:
-        try:
-            response.message, response.success = command(), True
+            return self._trigger.response.make(success=True, message=command())
         except TreeError as error:
-            response.message = str(error)
-            self.log.warning(f"~/{command.__name__} failed: {error}")
-        return response
+            self.ros.log.warning(f"~/{command.__name__} failed: {error}")
+            return self._trigger.response.make(success=False, message=str(error))

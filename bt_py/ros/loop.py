@@ -1,35 +1,21 @@
-"""The event loop: one thread, one wait set that lasts, and timers of its own.
-
-rclpy's executor rebuilds its wait set in Python around every callback, which costs far more than
-ticking a tree. This loop serves the frequent things itself (ticks, replies, topics) and calls on
-rclpy's executor only when something else on the node is ready, such as a service request.
-"""
+"""The event loop: timers and deferred calls, around the transport's wait."""
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
-from typing import Any
-
-from rclpy.executors import SingleThreadedExecutor, TimeoutException
-from rclpy.guard_condition import GuardCondition
-from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
-from rclpy.waitable import NumberOfEntities
 
 from bt_py.core.clock import Clock
+from bt_py.ros.transport.interface import Transport
 
 Callback = Callable[[], object]
-STEADY = Clock()
 _LONGEST_WAIT = 1.0
-_TASK_POLL = 0.02
-"""Seconds between looks at a waiting coroutine, where rclpy does not say when it can go on."""
-_SWITCH = 0.02  # a wait that took longer than this did not find a message already there
+_ROUNDING = 1e-9
 
 
 class Timer:
     """Calls back every `period` seconds of its clock. Missed periods are dropped."""
 
-    def __init__(self, loop: Loop, period: float, callback: Callback, clock: Clock) -> None:
+    def __init__(self, loop: EventLoop, period: float, callback: Callback, clock: Clock) -> None:
         self.period = period
         self.callback = callback
         self.clock = clock
@@ -51,27 +37,17 @@ class Timer:
         self._timers.pop(self, None)
 
 
-class Loop(SingleThreadedExecutor):
-    """Spins one node. `subscriptions` and `clients` map further entities to their handlers."""
+class EventLoop:
+    """Runs everything of one node, on one thread."""
 
-    def __init__(self, node: Any) -> None:
-        super().__init__(context=node.context)
+    def __init__(self, transport: Transport) -> None:
         self.timers: dict[Timer, None] = {}
-        self.subscriptions: dict[Any, Callback] = {}
-        self.clients: dict[Any, Callback] = {}
-        self.quiet_until = self._woke_at = 0.0
-        """A steady time up to which the messages now being served had not arrived."""
-        self._node = node
+        self._transport = transport
         self._soon: dict[Callback, None] = {}
-        self._alarm = GuardCondition(None, None, context=node.context)
-        self._entities: tuple[list[Any], ...] = ()
-        self._wait_set: Any = None
-        self._additions: list[tuple[Callable[[Any], object], Any]] = []
-        self.add_node(node)
 
-    def timer(self, period: float, callback: Callback, clock: Clock = STEADY) -> Timer:
-        """Make a timer, not yet started."""
-        return Timer(self, period, callback, clock)
+    def timer(self, period: float, callback: Callback, clock: Clock | None = None) -> Timer:
+        """Make a timer, not yet started. Its clock is the steady one, unless another is given."""
+        return Timer(self, period, callback, clock or self._transport.steady)
 
     def call_soon(self, callback: Callback) -> None:
         """Run `callback` at the end of this pass, once however often it is asked for."""
@@ -81,144 +57,17 @@ class Loop(SingleThreadedExecutor):
         """Take back a `call_soon`, if there is one."""
         self._soon.pop(callback, None)
 
-    def call_from_thread(self, callback: Callback) -> None:
-        """Run `callback` on the loop's thread, ending its wait."""
-        self.call_soon(callback)
-        self._alarm.trigger()
-
     def run_once(self, timeout: float = _LONGEST_WAIT) -> None:
         """Wait for something to do, then do it: messages and replies first, timers last."""
         for timer in self.timers:
             if not timer.clock.simulated:  # a simulated clock moves only when a message wakes us
                 timeout = min(timeout, timer.due - timer.clock.now())
-        if self._polled_tasks():
-            timeout = min(timeout, _TASK_POLL)
-        self._serve(0.0 if self._soon or self._has_ready_tasks() or timeout < 0 else timeout)
+        self._transport.wait(0.0 if self._soon or timeout < 0 else timeout)
         for timer in list(self.timers):
-            late = timer.clock.now() - timer.due
+            late = timer.clock.now() - timer.due + _ROUNDING
             if late >= 0 and timer in self.timers:
                 timer.due += timer.period * (1 + late // timer.period)
                 timer.callback()
         for callback in self._soon.copy():
             self.cancel_soon(callback)
             callback()
-        for task in self._polled_tasks():  # this pass may have set the Future that it awaits
-            _run(task)
-
-    def _has_ready_tasks(self) -> bool:
-        """Tell whether rclpy has queued a task. Its own wait may have used up the wake-up."""
-        return bool(getattr(self, "_ready_tasks", ()))
-
-    def _polled_tasks(self) -> list[Any]:
-        """Return the unfinished tasks of an rclpy before 7.1.9, which resumes none by itself."""
-        return [task for task, _, _ in getattr(self, "_tasks", ()) if not task.done()]
-
-    def _run_ordinary_callbacks(self) -> None:
-        """Run all that rclpy's executor has ready. `spin_once` would run only the first."""
-        while True:
-            try:
-                task, _, _ = self.wait_for_ready_callbacks(0)
-            except TimeoutException:
-                return
-            _run(task)
-
-    def _serve(self, timeout: float) -> None:
-        wait_set = self._wait(timeout)
-        subscriptions, clients, _, _, guards, waitables = self._entities
-        ready = wait_set.get_ready_entities
-        ordinary = bool(ready("service") or ready("timer"))
-        for waitable in waitables:
-            ordinary |= bool(waitable.is_ready(wait_set))
-        triggered = ready("guard_condition")
-        for guard in guards if triggered else ():
-            if guard is not self._alarm and guard.handle.pointer in triggered:
-                guard.trigger()  # waiting used it up, and rclpy's executor has yet to see it
-                ordinary = True
-        for kind, entities, handlers in (
-            ("subscription", subscriptions, self.subscriptions),
-            ("client", clients, self.clients),
-        ):
-            pointers = ready(kind)
-            chosen = (
-                [each for each in entities if each.handle.pointer in pointers] if pointers else ()
-            )
-            for entity in chosen:
-                if entity in handlers:
-                    handlers[entity]()
-                elif kind == "subscription" and _is_plain(entity, self._node):
-                    deliver(entity)
-                else:
-                    ordinary = True
-        if ordinary or self._has_ready_tasks():
-            self._run_ordinary_callbacks()
-
-    def _wait(self, timeout: float) -> Any:
-        node = self._node
-        entities = (
-            [*node.subscriptions, *self.subscriptions],
-            [*node.clients, *self.clients],
-            list(node.services),
-            list(node.timers),
-            [*node.guards, self._guard, self._alarm],
-            list(node.waitables),
-        )
-        if entities != self._entities:
-            self._resize(entities)
-        wait_set = self._wait_set
-        wait_set.clear_entities()
-        for add, handle in self._additions:
-            add(handle)
-        began = STEADY.now()
-        wait_set.wait(int(timeout * 1e9))
-        previous, self._woke_at = self._woke_at, STEADY.now()
-        blocked = self._woke_at - began > _SWITCH
-        self.quiet_until = self._woke_at - _SWITCH if blocked else previous
-        return wait_set
-
-    def _resize(self, entities: tuple[list[Any], ...]) -> None:
-        subscriptions, clients, services, timers, guards, waitables = self._entities = entities
-        size = NumberOfEntities(*map(len, (subscriptions, guards, timers, clients, services)))
-        for waitable in waitables:
-            size += waitable.get_num_entities()
-        self._wait_set = wait_set = _rclpy.WaitSet(
-            size.num_subscriptions,
-            size.num_guard_conditions,
-            size.num_timers,
-            size.num_clients,
-            size.num_services,
-            size.num_events,
-            self.context.handle,
-        )
-        self._additions = [
-            (add, entity.handle)
-            for add, group in (
-                (wait_set.add_subscription, subscriptions),
-                (wait_set.add_client, clients),
-                (wait_set.add_service, services),
-                (wait_set.add_timer, timers),
-                (wait_set.add_guard_condition, guards),
-            )
-            for entity in group
-        ]
-        self._additions += [(waitable.add_to_wait_set, wait_set) for waitable in waitables]
-
-
-def _run(task: Any) -> None:
-    """Run a task until it ends or awaits something, and raise what it raises."""
-    task()
-    task.result()
-
-
-def _is_plain(subscription: Any, node: Any) -> bool:
-    return (
-        subscription in node.subscriptions
-        and subscription._callback_type is subscription.CallbackType.MessageOnly
-        and not inspect.iscoroutinefunction(subscription.callback)
-    )
-
-
-def deliver(subscription: Any) -> None:
-    """Pass an ordinary subscription's next message, if it has one, to its callback."""
-    taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
-    if taken is not None:
-        subscription.callback(taken[0])

@@ -1,4 +1,4 @@
-"""Finds ROS interface types, and turns Python values into what their fields can hold.
+"""Describes message types, and turns Python values into what their fields can hold.
 
 rclpy does not check a field's type when it is set, and a wrong one aborts the process when the
 message is sent. So every outgoing message passes through here first.
@@ -7,11 +7,10 @@ message is sent. So every outgoing message passes through here first.
 from __future__ import annotations
 
 import array
-import importlib
+import copy
 import math
-from collections.abc import Iterable, Mapping
-from functools import cache
-from operator import attrgetter, is_
+from collections.abc import Mapping
+from operator import is_
 from types import SimpleNamespace
 from typing import Any
 
@@ -23,23 +22,6 @@ _INTEGERS |= {f"uint{bits}": (0, 2**bits - 1) for bits in (8, 16, 32, 64)}
 _FLOAT32_MAX = 3.4028235e38
 _TIMES = ("builtin_interfaces/msg/Time", "builtin_interfaces/msg/Duration")
 _ITEMS = list_of(ANY)
-
-
-def load_interface(name: Any, kind: str) -> Any:
-    """Import `pkg/<kind>/Type` or `pkg/Type`, where `kind` is msg, srv or action."""
-    if not isinstance(name, str):
-        return name
-    package, *middle, last = parts = name.strip().split("/") if "/" in name else ["", ""]
-    if middle not in ([], [kind]) or not all(part.isidentifier() for part in parts):
-        raise ValueError(f"expected a type such as pkg/{kind}/Type, got '{name}'")
-    try:
-        module = importlib.import_module(f"{package}.{kind}")
-    except ImportError as error:
-        raise ValueError(f"unknown type '{name}': {error}; is its workspace sourced?") from None
-    types = [key for key in vars(module) if key[0].isupper()]
-    if last not in types:
-        raise ValueError(f"unknown type '{name}'{did_you_mean(last, types)}")
-    return getattr(module, last)
 
 
 class Kind:
@@ -62,7 +44,9 @@ class Kind:
         raise ValueError(f"a plain value has no field '{name}'")
 
 
-class _Basic(Kind):
+class BasicKind(Kind):
+    """A number, a boolean or an octet, by its name in ROS's IDL."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.limits = _INTEGERS.get("uint8" if name == "octet" else name)
@@ -81,7 +65,9 @@ class _Basic(Kind):
         return bytes([int(number)]) if self.name == "octet" else number
 
 
-class _Text(Kind):
+class TextKind(Kind):
+    """A string."""
+
     def __init__(self, longest: int | None) -> None:
         self.longest = longest
         self.python_type = None if longest else str
@@ -120,7 +106,7 @@ class ListKind(Kind):
 
     def _as_numbers(self, value: Any) -> Any:
         """Convert a whole list of numbers in one go, or return None if it takes a closer look."""
-        code = _TYPECODES.get(self.item.name) if isinstance(self.item, _Basic) else None
+        code = _TYPECODES.get(self.item.name) if isinstance(self.item, BasicKind) else None
         if code is None:
             return None
         if type(value).__module__ == "numpy":
@@ -153,56 +139,25 @@ _TYPECODES = dict(zip([*_INTEGERS, "float", "double"], "bhiqBHIQfd", strict=True
 class MessageKind(Kind):
     """A message. It is also made from a mapping, from `json:`, or for a time from seconds."""
 
-    def __init__(self, cls: Any) -> None:
-        self.cls = cls
-        self.name = "/".join([*cls.__module__.split(".")[:2], cls.__name__])
-        names = cls.get_fields_and_field_types()
-        self.fields = dict(zip(names, map(_kind_of, cls.SLOT_TYPES), strict=True))
-        self.constants = {key: getattr(cls, key) for key in dir(type(cls)) if _is_constant(key)}
-        # One C call fetches every leaf of a nested message, which keeps a long path cheap to check.
-        leaves = list(self._leaves(""))
-        typed = [leaf for leaf in leaves if leaf[1].python_type]
-        self._typed = attrgetter("__class__", "__class__", *(path for path, _ in typed))
-        self._types = [type(cls), type(cls), *(kind.python_type for _, kind in typed)]
-        self._ranged = [(at, *kind.limits) for at, (_, kind) in enumerate(typed, 2) if kind.limits]
-        self._others = [(attrgetter(path), kind) for path, kind in leaves if not kind.python_type]
-        nested = list(self._nested(""))
-        self._classes = attrgetter("__class__", "__class__", *(path for path, _ in nested))
-        self._expected_classes = (cls, cls, *(inner for _, inner in nested))
+    def __init__(
+        self, cls: Any, name: str, fields: Mapping[str, Kind], constants: Mapping[str, Any]
+    ) -> None:
+        self.cls, self.name, self.fields, self.constants = cls, name, fields, constants
 
-    def _leaves(self, prefix: str) -> Iterable[tuple[str, Kind]]:
-        for name, kind in self.fields.items():
-            if isinstance(kind, MessageKind):
-                yield from kind._leaves(f"{prefix}_{name}.")
-            else:
-                yield f"{prefix}_{name}", kind
+    def __repr__(self) -> str:
+        return self.name
 
-    def _nested(self, prefix: str) -> Iterable[tuple[str, Any]]:
-        for name, kind in self.fields.items():
-            if isinstance(kind, MessageKind):
-                yield f"{prefix}_{name}.__class__", kind.cls
-                yield from kind._nested(f"{prefix}_{name}.")
+    def is_sound(self, message: Any) -> bool:
+        """Tell whether a message is known to need no conversion."""
+        return False
 
-    def _is_sound(self, message: Any) -> bool:
-        try:
-            if self._classes(message) != self._expected_classes:
-                return False
-            values = self._typed(message)
-            if list(map(type, values)) != self._types:
-                return False
-            for at, lowest, highest in self._ranged:
-                if not lowest <= values[at] <= highest:
-                    return False
-            for get, kind in self._others:
-                if kind.convert(get(message), {}) is not get(message):
-                    return False
-        except (AttributeError, ValueError):
-            return False
-        return True
+    def make(self, **fields: Any) -> Any:
+        """Return a message with these fields."""
+        return self.convert(fields, {})
 
     def convert(self, value: Any, enums: Enums) -> Any:
         if isinstance(value, self.cls):
-            if self._is_sound(value):
+            if self.is_sound(value):
                 return value
             value = {name: getattr(value, name) for name in self.fields}
         elif isinstance(value, str) and value.startswith("json:"):
@@ -234,40 +189,50 @@ class MessageKind(Kind):
         return self.fields[name]
 
 
-def _is_constant(name: str) -> bool:
-    return name.isupper() and not name.startswith("_") and not name.endswith("__DEFAULT")
-
-
 def _split_seconds(seconds: float) -> dict[str, int]:
     if not abs(seconds) < 2**31:
         raise refusal(seconds, "a time in seconds")
     return dict(zip(("sec", "nanosec"), divmod(round(seconds * 1e9), 10**9), strict=True))
 
 
-@cache
-def message_kind(cls: Any) -> MessageKind:
-    """Describe a message class."""
-    return MessageKind(cls)
+class FieldPath:
+    """A dotted path into a message, checked when it is made. Empty is the whole message."""
 
+    def __init__(self, kind: MessageKind, path: str) -> None:
+        self.text = path
+        self.steps = path.split(".") if path else []
+        self.kinds: list[Kind] = [kind]
+        for step in self.steps:
+            self.kinds.append(self.kinds[-1].step(step))
 
-def _kind_of(slot: Any) -> Kind:
-    from rosidl_parser import definition
+    def get(self, value: Any) -> Any:
+        """Read the field. Raises ValueError if a list is too short."""
+        try:
+            for step in self.steps:
+                value = value[int(step)] if step.isdigit() else getattr(value, step)
+        except IndexError:
+            raise ValueError(f"'{self.text}' is past the end of a list") from None
+        return value.item() if type(value).__module__ == "numpy" and not value.ndim else value
 
-    if isinstance(slot, definition.AbstractNestedType):
-        size = getattr(slot, "size", 0)
-        return ListKind(
-            _kind_of(slot.value_type), size, size or getattr(slot, "maximum_size", None)
-        )
-    if isinstance(slot, definition.NamespacedType):
-        return message_kind(getattr(importlib.import_module(".".join(slot.namespaces)), slot.name))
-    if isinstance(slot, definition.AbstractGenericString):
-        return _Text(getattr(slot, "maximum_size", None))
-    return _Basic(slot.typename)
+    def convert(self, value: Any, enums: Enums) -> Any:
+        """Convert a value, or the name of a constant of an enclosing message, for the field."""
+        for kind in reversed(self.kinds[:-1]):
+            value = kind.constant(value) if isinstance(kind, MessageKind) else value
+        return self.kinds[-1].convert(value, enums)
 
-
-def sendable(message: Any, cls: Any) -> Any:
-    """Return `message` as a `cls` that is safe to send, or raise ValueError naming the field."""
-    return message_kind(cls).convert(message, {})
+    def put(self, holder: Any, value: Any, shared: bool, depth: int = 0) -> Any:
+        """Return `holder` with the field set. If `shared`, what is on the way is copied first."""
+        if depth == len(self.steps):
+            return value
+        kind, step = self.kinds[depth], self.steps[depth]
+        if isinstance(kind, ListKind):
+            index = int(step)
+            items = [*holder, *(kind.item.blank() for _ in range(len(holder), index + 1))]
+            items[index] = self.put(items[index], value, shared, depth + 1)
+            return items
+        holder = copy.copy(holder) if shared else holder
+        setattr(holder, step, self.put(getattr(holder, step), value, shared, depth + 1))
+        return holder
 
 
 def look_alike(data: Any) -> Any:

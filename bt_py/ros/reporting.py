@@ -2,49 +2,52 @@
 
 from __future__ import annotations
 
-import time
 from typing import TYPE_CHECKING, Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from std_msgs.msg import String
-
 from bt_py.core.errors import NoData, TreeError
-from bt_py.core.tree import Tree
-from bt_py.ros.config.settings import Settings
-from bt_py.ros.goals.ledger import why_still_live
-from bt_py.ros.host import Publisher, Ros, RosHost
+from bt_py.core.run import RunState, TreeRun
+from bt_py.ros.goals.tracker import why_still_live
+from bt_py.ros.resources import TreeResources
 from bt_py.ros.runner import Runner
+from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import TopicFeed
 
 if TYPE_CHECKING:
     from bt_py.monitor import Monitors
 
+_OK, _WARN, _ERROR = range(3)  # the levels of diagnostic_msgs/DiagnosticStatus
+
 
 class Reporter:
-    """Publishes the status when it changes, and diagnostics then and once a second."""
+    """Listens to a run. Publishes its status when that changes, and diagnostics each second."""
 
-    def __init__(self, ros: Ros, runner: Runner) -> None:
+    def __init__(self, ros: RosRuntime, runner: Runner) -> None:
         self.status = ""
         self.error = ""
         self._ros, self._runner = ros, runner
-        self._tree: Tree | None = None
+        self._run: TreeRun | None = None
         self._monitors: Monitors | None = None
         self._measured_rate = 0.0
-        self._counted = (time.monotonic(), 0, 0)
+        self._counted = (ros.steady.now(), 0, 0)
         self._overrunning = False
-        host = RosHost(ros)
-        self._status = host.share("status", lambda: _latched(ros.node))
-        self._diagnostics = host.publisher(DiagnosticArray, "/diagnostics")
+        resources = TreeResources(ros)
+        self._status = resources.publisher("std_msgs/msg/String", "~/status", "latched", depth=1)
+        self._diagnostics = resources.publisher(
+            "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics"
+        )
         self._refresh = ros.loop.timer(0.1, self._refresh_monitors)
         ros.loop.timer(1.0, self._each_second).start()
-        self.set_status("IDLE")
+        self._publish("IDLE")
 
-    def set_status(self, status: str, error: str = "") -> None:
-        """Publish a new status."""
-        self.error = error
+    def _on_state(self, run: TreeRun) -> None:
+        if run is self._run:
+            self.error = str(run.error or "")
+            self._publish("IDLE" if run.state is RunState.STARTING else run.state.name)
+
+    def _publish(self, status: str) -> None:
         if status != self.status:
             self.status = status
-            self._status.publish(String(data=status))
+            self._status.publish(self._status.kind.make(data=status))
             self._diagnose()
             self._refresh_monitors()
 
@@ -52,8 +55,9 @@ class Reporter:
         if self._monitors is not None:
             self._monitors.refresh()
 
-    def open_monitors(self, settings: Settings, groot_port: int | None) -> None:
+    def open_monitors(self, groot_port: int | None) -> None:
         """Start the viewer, the recorder and the Groot2 server, as far as they are asked for."""
+        settings = self._ros.settings
         if not (settings.viewer or settings.record_dir or groot_port is not None):
             return
         from bt_py.monitor import Monitors
@@ -77,18 +81,20 @@ class Reporter:
     def close_monitors(self) -> None:
         """Stop them."""
         self._refresh.stop()
-        monitors, self._monitors, self._tree = self._monitors, None, None
+        monitors, self._monitors, self._run = self._monitors, None, None
         if monitors is not None:
             monitors.close()
 
-    def watch(self, tree: Tree) -> None:
-        """Report on a new run of this tree."""
-        self._tree = tree
+    def watch(self, run: TreeRun) -> None:
+        """Report on this run from now on."""
+        self._run = run
+        run.subscribe(self._on_state)
         if self._monitors is not None:
-            self._monitors.watch(tree)
+            self._monitors.watch(run.tree)
+        self._on_state(run)
 
     def _facts(self) -> dict[str, Any]:
-        now = time.monotonic()
+        now = self._ros.steady.now()
         return {
             "status": self.status,
             "error": self.error,
@@ -97,7 +103,7 @@ class Reporter:
             "overruns": self._runner.overruns,
             "goals": [
                 {
-                    "action": goal.channel.name,
+                    "action": goal.client.name,
                     "id": goal.id.hex()[:8],
                     "node": goal.owner,
                     "state": goal.state.name,
@@ -109,7 +115,7 @@ class Reporter:
 
     def _each_second(self) -> None:
         then, ticks, overruns = self._counted
-        self._counted = (time.monotonic(), self._runner.ticks, self._runner.overruns)
+        self._counted = (self._ros.steady.now(), self._runner.ticks, self._runner.overruns)
         self._measured_rate = (self._runner.ticks - ticks) / (self._counted[0] - then)
         self._overrunning = self._runner.overruns > overruns
         self._diagnose()
@@ -117,9 +123,9 @@ class Reporter:
     def _diagnose(self) -> None:
         if not self._diagnostics.heard():
             return
-        failure = self._tree and self._tree.failure
+        failure = self._run and self._run.tree.failure
         unconfirmed = [why_still_live(goal) for goal in self._ros.goals.unconfirmed()]
-        feeds = {feed: _describe(feed) for feed in self._ros.feeds}
+        feeds = {feed: _describe(feed) for feed in self._ros.pool.of_type(TopicFeed)}
         values = {
             "status": self.status,
             "last failure": str(failure or ""),
@@ -135,30 +141,20 @@ class Reporter:
         warnings = [trouble for _, trouble in feeds.values() if trouble]
         warnings += ["ticks overrun their period"] if self._overrunning else []
         warnings += [str(failure)] if self.status == "FAILURE" else []
-        level = DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK
-        name = self._ros.node.get_fully_qualified_name()
-        message = DiagnosticArray()
-        message.header.stamp = self._ros.node.get_clock().now().to_msg()
-        message.status = [
-            DiagnosticStatus(
-                level=DiagnosticStatus.ERROR if errors else level,
-                name=f"{name.lstrip('/')}: tree",
-                hardware_id=name,
-                message="; ".join([self.status, *errors, *warnings]),
-                values=[KeyValue(key=key, value=value) for key, value in values.items()],
-            )
-        ]
-        self._diagnostics.publish(message)
-
-
-def _latched(node: Any) -> Publisher:
-    return Publisher(node, String, "~/status", "latched", depth=1)
+        name = self._ros.transport.name
+        status = {
+            "level": _ERROR if errors else _WARN if warnings else _OK,
+            "name": f"{name.lstrip('/')}: tree",
+            "hardware_id": name,
+            "message": "; ".join([self.status, *errors, *warnings]),
+            "values": [{"key": key, "value": value} for key, value in values.items()],
+        }
+        header = {"stamp": self._ros.clock.stamp()}
+        self._diagnostics.publish(self._diagnostics.kind.make(header=header, status=[status]))
 
 
 def _describe(feed: TopicFeed) -> tuple[str, str]:
     """Return a feed's age, and what is wrong with it."""
-    if feed.parked:
-        return "not read by the tree", ""
     age = feed.age()
     try:
         feed.require_fresh()

@@ -1,16 +1,14 @@
-"""Ticks a tree on a ROS node: on a timer, and at once when something it waits for has happened."""
+"""Ticks a run on a ROS node: on a timer, and at once when something it waits for has happened."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
+import math
 from threading import Thread
 
 from bt_py.core.engine.node import Node
-from bt_py.core.errors import TreeError, with_traceback
-from bt_py.core.status import Status
-from bt_py.core.tree import Tree
-from bt_py.ros.host import Ros
+from bt_py.core.run import RunState, TreeRun
+from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.topics.feeds import TopicFeed
 
 _REPLAY_BUDGET = 0.1
 """Seconds spent showing a tree a backlog of `wake` values one by one, before it gets the last."""
@@ -18,23 +16,20 @@ _WARNING_GAP = 5.0
 
 
 class Runner:
-    """Runs one tree at a time. `on_tick` hears each status; `on_error` hears why it had to stop."""
+    """Ticks whichever of the runs that it follows is RUNNING. Only one may be under way."""
 
-    def __init__(
-        self, ros: Ros, on_tick: Callable[[Status], None], on_error: Callable[[TreeError], None]
-    ) -> None:
-        self.tree: Tree | None = None
+    def __init__(self, ros: RosRuntime, rate: float) -> None:
+        self.run: TreeRun | None = None
+        """The run that is under way."""
         self.ticks = 0
         self.overruns = 0
-        self.busy_since: float | None = None
-        """When the tree's own code was entered, while it is in there."""
-        self._ros, self._on_tick, self._on_error = ros, on_tick, on_error
-        self._timer = ros.loop.timer(0.05, self.tick, ros.clock)
+        self._ros, self._now = ros, ros.steady.now
+        self._timer = ros.loop.timer(1 / rate, self.tick, ros.clock)
         self._slowest: tuple[float, Node | None] = (0.0, None)
         self._entered: tuple[float, Node | None] = (0.0, None)
         self._threads: dict[str, Thread] = {}
-        self._warned_at = -_WARNING_GAP
-        ros.on_wake = self.tick
+        self._warned_at = -math.inf
+        ros.wake_listeners.append(self.tick)
 
     @property
     def rate(self) -> float:
@@ -47,84 +42,59 @@ class Runner:
         if self._timer.running:
             self._timer.start()
 
-    def prepare(self, tree: Tree) -> None:
-        """Fit out a newly built tree."""
-        tree.context.wake = self._ros.wake
-        tree.context.threads = self._threads
-        tree.context.report = lambda error: self._ros.log.error(with_traceback(error))
-        tree.probe(self._note_time)
+    def follow(self, run: TreeRun) -> None:
+        """Connect a new run to this node."""
+        context = run.tree.context
+        context.wake, context.report = self._ros.wake, self._ros.log_error
+        context.threads = self._threads
+        run.tree.probe(self._note_time)
+        run.subscribe(self._on_state)
+
+    def _on_state(self, run: TreeRun) -> None:
+        if run.under_way or run is self.run:
+            self.run = run if run.under_way else None
+            if run.state is RunState.RUNNING:
+                self._timer.start(0.0)
+            else:
+                self._timer.stop()
+
+    def tick(self) -> None:
+        """Tick once, or once for each value that a `wake` feed has taken since the last time."""
+        began = self._now()
+        self._ros.loop.cancel_soon(self.tick)
+        feeds = [feed for feed in self._ros.pool.of_type(TopicFeed) if feed.wake]
+        while True:
+            late = self._now() - began > _REPLAY_BUDGET or not self._timer.running
+            for feed in feeds:
+                feed.advance(to_newest=late)
+            if self.run is not None and self._timer.running:
+                self._tick_timed(self.run)
+            if late or not any(feed.changes for feed in feeds):
+                break
+        if self.run is not None:
+            self.run.resources.send_requests()
+
+    def _tick_timed(self, run: TreeRun) -> None:
+        self._slowest = self._entered = (0.0, None)
+        began = self._now()
+        run.tick()
+        self._note_time(None)
+        self.ticks += 1
+        if (spent := self._now() - began) > self._timer.period:
+            self._overran(spent)
 
     def _note_time(self, entering: Node | None) -> None:
         """Charge the time since the last call to the node that was entered then."""
-        (since, node), now = self._entered, time.perf_counter()
+        (since, node), now = self._entered, self._now()
         if node is not None and now - since > self._slowest[0]:
             self._slowest = (now - since, node)
         self._entered = (now, entering)
 
-    def run(self, tree: Tree) -> None:
-        """Start ticking a tree, or go on after `pause`."""
-        self.tree = tree
-        self._timer.start(0.0)
-
-    def pause(self) -> None:
-        """Stop ticking, and halt the running leaves in place."""
-        self._end(Tree.pause)
-
-    def stop(self) -> None:
-        """Stop ticking, and halt the tree. Its goals are cancelled even if a halt hook raises."""
-        try:
-            self._end(Tree.halt)
-        finally:
-            self.tree = None
-
-    def _end(self, how: Callable[[Tree], None]) -> None:
-        self._timer.stop()
-        self._ros.goals.cancel_all()  # first, since a halt hook may be slow or raise
-        if self.tree is not None:
-            self.busy_since = time.monotonic()
-            try:
-                how(self.tree)
-            finally:
-                self.busy_since = None
-
-    def tick(self) -> None:
-        """Tick once, or once for each value that a `wake` feed has taken since the last time."""
-        ros, began = self._ros, time.monotonic()
-        ros.loop.cancel_soon(self.tick)
-        while True:
-            late = time.monotonic() - began > _REPLAY_BUDGET or not self._timer.running
-            for feed in ros.waking_feeds:
-                feed.advance(to_newest=late)
-            if self._timer.running:
-                self._tick_tree()
-            if late or not any(feed.changes for feed in ros.waking_feeds):
-                break
-        ros.goals.dispatch()
-
-    def _tick_tree(self) -> None:
-        assert self.tree is not None
-        self._ros.goals.offers.clear()
-        self._slowest = (0.0, None)
-        self.busy_since = began = time.monotonic()
-        try:
-            status = self.tree.tick()
-        except TreeError as error:
-            self._on_error(error)
-            return
-        finally:
-            self.busy_since = None
-            self._note_time(None)
-        self.ticks += 1
-        ended = time.monotonic()
-        if ended - began > self._timer.period:
-            self._overran(ended - began, ended)
-        self._on_tick(status)
-
-    def _overran(self, spent: float, now: float) -> None:
+    def _overran(self, spent: float) -> None:
         self.overruns += 1
         longest, node = self._slowest
-        if now - self._warned_at >= _WARNING_GAP:
-            self._warned_at = now
+        if self._now() - self._warned_at >= _WARNING_GAP:
+            self._warned_at = self._now()
             blame = (
                 f"; the slowest node was {node.node_path} ({longest * 1e3:.1f} ms)" if node else ""
             )

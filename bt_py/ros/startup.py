@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from lifecycle_msgs.msg import State
-from lifecycle_msgs.srv import GetState
+from bt_py.ros.resources import TreeResources
 
-from bt_py.ros.host import RosHost
-
+_ACTIVE = 3  # lifecycle_msgs/State.PRIMARY_STATE_ACTIVE
 _LOOK = 0.02
 _ASK_AGAIN = 0.25
 _COMPLAIN = 5.0
@@ -24,13 +21,15 @@ class Startup:
     """
 
     def __init__(
-        self, host: RosHost, nodes: Iterable[str], timeout: float, then: Callable[[], None]
+        self, host: TreeResources, nodes: Iterable[str], timeout: float, then: Callable[[], None]
     ) -> None:
         self._host, self._timeout, self._then = host, timeout, then
-        self._inactive = {name: host.service(GetState, f"{name}/get_state") for name in nodes}
+        self._inactive = {
+            name: host.service("lifecycle_msgs/srv/GetState", f"{name}/get_state") for name in nodes
+        }
         self._questions: dict[str, list[int]] = {name: [] for name in self._inactive}
-        self._asked_at = self._held_until = 0.0
-        self._complained_at = time.monotonic() - _COMPLAIN + 1
+        self._asked_at, self._held_until = -_ASK_AGAIN, 0.0
+        self._complained_at = host.steady.now() - _COMPLAIN + 1
         self._timer = host.ros.loop.timer(_LOOK, self._look)
         self._timer.start(0.0)
 
@@ -41,24 +40,26 @@ class Startup:
             self._forget(name)
 
     def _forget(self, name: str) -> None:
-        channel = self._inactive.pop(name)
+        client = self._inactive.pop(name)
         for number in self._questions[name]:
-            channel.forget(number)
+            client.forget(number)
 
     def _answered(self, name: str, response: Any) -> None:
-        if response.current_state.id == State.PRIMARY_STATE_ACTIVE:
+        if response.current_state.id == _ACTIVE:
             self._forget(name)
 
     def _ask(self) -> None:
-        for name, channel in self._inactive.items():
-            if channel.ready():
+        for name, client in self._inactive.items():
+            if client.ready():
                 asked = self._questions[name]
-                asked.append(channel.call(GetState.Request(), partial(self._answered, name)))
+                asked.append(
+                    client.call(client.kind.request.blank(), partial(self._answered, name))
+                )
                 if len(asked) > 20:
-                    channel.forget(asked.pop(0))
+                    client.forget(asked.pop(0))
 
     def _look(self) -> None:
-        ros, now = self._host.ros, time.monotonic()
+        ros, now = self._host.ros, self._host.steady.now()
         if now - self._asked_at >= _ASK_AGAIN:
             self._asked_at = now
             self._ask()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
@@ -16,12 +15,16 @@ from bt_py.testing.topics import Topics
 _NEEDS_ROS = "it needs ROS; name it in load(..., stand_ins=[...]) and script it"
 
 
+def _needs_ros() -> NoReturn:
+    raise TreeError(_NEEDS_ROS)
+
+
 def _no_odometry() -> NoReturn:
     raise NoData("a test has no odometry")
 
 
 class Host:
-    """Offers the part of RosHost that only listens."""
+    """Offers the part of TreeResources that only listens."""
 
     def __init__(self, topics: Topics) -> None:
         self.topics = topics
@@ -30,17 +33,18 @@ class Host:
         """Return a feed that the test can publish to."""
         return self.topics.subscribe(settings, key)
 
-    def share(self, key: Hashable, create: object) -> Any:
-        """Return the counterpart of a resource that Nav2's nodes share."""
-        match key:
-            case "nav2":
-                return SimpleNamespace(settings=NodeSettings())
-            case ("nav2 odometry", *_):
-                return SimpleNamespace(speed=_no_odometry)
-            case ("nav2 topic", str(topic), str(kind)):
-                feed = self.feed(FeedSettings(topic, kind, math.inf, if_stale=None))
-                return SimpleNamespace(name=topic, get=feed.get)
-        raise TreeError(_NEEDS_ROS)
+    def own(self, create: object) -> Any:
+        """Return the counterpart of what Nav2's nodes share."""
+        return SimpleNamespace(
+            settings=NodeSettings(),
+            transforms=_needs_ros,
+            odometry=lambda: SimpleNamespace(speed=_no_odometry),
+            last_message=self._last_message,
+        )
+
+    def _last_message(self, message_type: str, topic: str, qos: str) -> Any:
+        feed = self.feed(FeedSettings(topic, message_type, math.inf, if_stale=None))
+        return SimpleNamespace(name=topic, get=feed.get)
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(name) if name.startswith("_") else TreeError(_NEEDS_ROS)

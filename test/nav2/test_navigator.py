@@ -103,7 +103,7 @@ def test_a_goal_is_reached_with_feedback_and_a_log(nav):
 
 def test_no_transitions_are_collected_while_nobody_reads_the_log(nav):
     following(nav)
-    assert nav.robot.runner.tree.context.trace is None
+    assert nav.robot.runner.run.tree.context.trace is None
 
 
 def test_goals_are_transformed_and_counted(nav):
@@ -181,7 +181,7 @@ def test_a_bad_new_goal_leaves_the_running_one_and_its_target_alone(nav, where, 
     old = following(nav, tf_max_age=2.0)
     new = nav.navigate(where, tree)
     assert new.end() == "aborted" and reason in new.result.error_msg
-    assert nav.robot.runner.tree.blackboard["goal"] == pose(5)
+    assert nav.robot.runner.run.tree.blackboard["goal"] == pose(5)
     nav.controller.finish(0)
     assert old.end() == "succeeded"
 
@@ -215,7 +215,7 @@ def test_a_server_that_ignores_the_cancel_does_not_keep_the_client_waiting(nav):
     navigation = following(nav, cancel_timeout=0.2)
     navigation.handle.cancel_goal_async()
     assert navigation.end() == "canceled"
-    assert nav.robot.ros.goals.blocker() is not None
+    assert nav.robot.ros.goals.unfinished_cancel() is not None
 
 
 def test_a_goal_that_waits_for_tf_can_be_cancelled(world):
@@ -314,29 +314,28 @@ def test_plugins_and_feeds_work_as_in_the_executor(nav):
     blind = nav.navigate(pose(1))
     assert blind.end() == "aborted" and "no data" in blind.result.error_msg
     nav.stream(nav.publisher(Float64, "speed"), Float64(data=3.0))
-    nav.until(lambda: "speed" in nav.robot.trees[0].blackboard)
+    nav.until(lambda: "speed" in nav.robot.store.runs[0].tree.blackboard)
     assert nav.navigate(pose(1)).end() == "succeeded"
 
 
 def test_deactivation_cancels_answers_and_rejects_until_the_next_activation(nav):
     navigation = following(nav)
-    nav.robot.transition(nav.robot.trigger_deactivate)
+    nav.transition("deactivate")
     assert navigation.end() == "aborted"
     assert "canceled 0" in nav.controller.log
     assert not nav.navigate(pose(1)).handle.accepted
-    nav.robot.transition(nav.robot.trigger_activate)
+    nav.transition("activate")
     nav.navigate(pose(2))
     assert plan(nav, 1) == pose(2)
 
 
 def test_a_clean_up_straight_after_deactivation_still_answers_and_can_be_undone(nav):
-    navigation, robot = following(nav), nav.robot
-    robot.transition(robot.trigger_deactivate)
-    robot.transition(robot.trigger_cleanup)
+    navigation = following(nav)
+    nav.transition("deactivate", "cleanup")
     assert navigation.end() == "aborted"
     nav.until(lambda: not nav.node.count_publishers("navigate_to_pose/_action/status"))
-    robot.transition(robot.trigger_configure)
-    robot.transition(robot.trigger_activate)
+    nav.transition("configure")
+    nav.transition("activate")
     nav.navigate(pose(2))
     assert plan(nav, 1) == pose(2)
 
@@ -359,8 +358,8 @@ def test_the_bond_beats_through_a_slow_load_and_announces_its_end(nav):
     nav.navigator("<AlwaysSuccess/>", plugins=[plugin])
     nav.until(lambda: beats)
     assert nav.navigate(pose(1), nav.write("slow.xml", "<Slow/>")).end() == "succeeded"
-    began, ended = nav.robot.trees[-1].blackboard["load"]
-    nav.robot.transition(nav.robot.trigger_deactivate)
+    began, ended = nav.robot.store.runs[-1].tree.blackboard["load"]
+    nav.transition("deactivate")
     nav.until(lambda: not beats[-1].active)
     times = [each.header.stamp.sec + each.header.stamp.nanosec / 1e9 for each in beats]
     assert any(began < each < ended for each in times)
@@ -377,8 +376,8 @@ def test_nav2s_parameter_file_and_any_unknown_name_are_taken(nav, capfd):
     given = read_parameters(f"{share}/params/nav2_params.yaml")["bt_navigator"]
     given |= {"goals_updater_topic": "x", "default_cancel_timeout": 50}
     robot = nav.navigator(None, given, plugin_lib_names=["nav2_spin_action_bt_node", "my_bt_node"])
-    assert [action.tree.name for action in robot.actions] == ["MainTree", "MainTree"]
-    assert robot.get_parameter("default_cancel_timeout").value == 50
+    assert [action.run.tree.name for action in robot.actions] == ["MainTree", "MainTree"]
+    assert nav.robot_node.get_parameter("default_cancel_timeout").value == 50
     said = capfd.readouterr().err
     assert "my_bt_node is not loaded" in said and "nav2_spin" not in said
 

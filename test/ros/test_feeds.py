@@ -266,7 +266,8 @@ def test_a_bad_feed_is_refused(world, options, message):
 
 
 def test_a_message_that_is_sent_again_late_does_not_stay_as_the_value(world):
-    inbox = Inbox(world.node, Int32, "level", "auto", depth=10)
+    transport = world.run(FOREVER).ros.transport
+    inbox = Inbox(transport, transport.message_type(Int32), "level", "auto", depth=10)
     # Best effort misses the first; then the reliable subscription has both, in order.
     arrivals = [(2, b"stop"), (1, b"go"), (2, b"stop"), (2, b"stop")]
     assert [inbox._is_news(*each, history=False) for each in arrivals] == [True, True, True, False]
@@ -302,12 +303,12 @@ def test_a_latched_value_goes_with_the_publisher_that_sent_it(world, leaver, exp
     assert seen == {expected}
 
 
-def test_a_large_latched_message_comes_again_when_a_reloaded_tree_reads_it(world):
+def test_a_large_latched_message_is_there_when_a_reloaded_tree_reads_it(world):
     publisher = world.publisher(Image, "image", LATCHED)
     publisher.publish(Image(width=7, data=bytes(100_000)))
     group = {"topic": "image", "type": "sensor_msgs/msg/Image", "max_age": math.inf}
     robot = world.run(FOREVER, {f"topics.image.{name}": each for name, each in group.items()})
-    world.until(lambda: robot.ros.feeds[0].parked)
+    world.until(lambda: robot.tree.blackboard.feeds["image"].ready())
     world.write("tree.xml", '<ScriptCondition code="image.width == 7"/>')
     assert world.command("reload").success and world.command("start").success
     world.until_status("SUCCESS")

@@ -14,7 +14,7 @@ from std_srvs.srv import SetBool
 from test_msgs import msg as test_msgs
 
 from bt_py import TreeError
-from bt_py.ros.messages import sendable
+from bt_py.ros.transport.rclpy_backend.types import message_type
 from support.world import job
 
 ARM = '<RosService service_name="arm" type="std_srvs/srv/SetBool" {}/>'
@@ -120,7 +120,7 @@ def test_any_value_in_any_field_is_refused_or_survives_serialisation():
             given = cls()
             setattr(given, f"_{field}", value)
         try:
-            message = sendable(given, cls)
+            message = message_type(cls).convert(given, {})
         except ValueError as error:
             assert field in str(error)  # noqa: PT017
         else:
@@ -130,7 +130,7 @@ def test_any_value_in_any_field_is_refused_or_survives_serialisation():
 
 def test_a_sound_message_is_sent_without_a_copy():
     path = Path(poses=[PoseStamped() for _ in range(3)])
-    assert sendable(path, Path) is path
+    assert message_type(Path).convert(path, {}) is path
 
 
 @pytest.mark.parametrize(

@@ -178,7 +178,7 @@ def test_a_refused_parameter_changes_nothing(world):
     ]:
         result = world.set_parameter(name, value)
         assert not result.successful and reason in result.reason, name
-    assert world.robot.get_parameter("tick_rate").value == world.robot.runner.rate == 50
+    assert world.robot_node.get_parameter("tick_rate").value == world.robot.runner.rate == 50
     assert (server.log, world.robot.reporter.status) == ([], "RUNNING")
 
 
@@ -259,7 +259,7 @@ class Simulation:
 
     def move(self, seconds):
         self.message.clock.sec += seconds
-        now = self.world.robot.get_clock().now
+        now = self.world.robot_node.get_clock().now
         self.world.until(lambda: now().to_msg().sec == self.message.clock.sec)
 
 

@@ -181,10 +181,10 @@ def test_a_reload_neither_waits_for_a_slow_subscriber_nor_drops_its_message(worl
     world.ticks(1)
     world.write("tree.xml", "<AlwaysSuccess/>")
     robot.reload()
-    robot.ros.tidy()
+    robot.ros.pool.maintain(robot.ros.steady.now())
 
     def is_open():
-        return any(each.topic_name.endswith("/out") for each in robot.publishers)
+        return any(each.topic_name.endswith("/out") for each in world.robot_node.publishers)
 
     assert is_open()
     listener.signal(signal.SIGCONT)

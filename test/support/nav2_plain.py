@@ -46,10 +46,15 @@ class Plain:
         nav2.register(factory)
         factory.register(Work)
         factory.register(Forever)
-        host = SimpleNamespace(share=lambda *_: self)
+        host = SimpleNamespace(own=lambda _: self)
         self.tree = factory.from_text(document(xml), clock=self.clock, host=host)
         self.board = self.tree.blackboard
         self.board.update(values)
+
+    def transforms(self, *_):
+        return self
+
+    odometry = last_message = transforms
 
     def pose(self, frame, of):
         if self.x is None:

@@ -10,7 +10,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from tf2_msgs.msg import TFMessage
 
-from bt_py.nav2.navigator.node import Navigator
+from bt_py.nav2.navigator.node import NavigatorNode
 from support.world import PATIENCE, World
 
 REMAPPINGS = ["-r", "/clock:=clock", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
@@ -141,10 +141,9 @@ class Nav2World(World):
             given |= dict.fromkeys(
                 ["default_nav_to_pose_bt_xml", "default_nav_through_poses_bt_xml"], file
             )
-        self.add_robot(Navigator, given, REMAPPINGS)
+        self.add_robot("bt_navigator", NavigatorNode, given, REMAPPINGS)
         if start:
-            self.robot.transition(self.robot.trigger_configure)
-            self.robot.transition(self.robot.trigger_activate)
+            self.transition("configure", "activate")
         return self.robot
 
     def navigate(self, where, tree=""):
@@ -163,6 +162,4 @@ class Nav2World(World):
     def close(self):
         for client in self._navigators.values():
             client.destroy()
-        for robot in self.robots:
-            robot.ros.goals.cancel_timeout = 0.0  # the servers answer no more
         super().close()

@@ -23,7 +23,8 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from test_msgs.action import Fibonacci
 
-from bt_py.ros.executor import Executor
+from bt_py.ros.executor import ExecutorNode
+from bt_py.ros.transport.rclpy_backend.node import ManagedNode
 from support.scripted import document
 
 PATIENCE = int(os.environ.get("BT_PY_TEST_PATIENCE", "90"))
@@ -152,18 +153,27 @@ class World:
         """Start an executor in this process."""
         given = {"tree_file": self.write("tree.xml", tree), "startup_timeout": PATIENCE}
         given |= {"tick_rate": 50, "cancel_timeout": PATIENCE, **dict(parameters), **more}
-        self.add_robot(Executor, given, arguments).begin()
+        self.add_robot("bt_executor", ExecutorNode, given, arguments)
+        self.robot_node.begin()
         return self.robot
 
-    def add_robot(self, cls, parameters, arguments):
-        self.robot = cls(
+    def add_robot(self, name, cls, parameters, arguments):
+        self.robot_node = ManagedNode(
+            name,
+            cls,
             context=self.robot_context,
             namespace=self.namespace,
             cli_args=["--ros-args", *arguments],
             parameter_overrides=[Parameter(key, value=value) for key, value in parameters.items()],
         )
+        self.robot = self.robot_node.application
         self.robots.append(self.robot)
         return self.robot
+
+    def transition(self, *names):
+        """Make lifecycle transitions of the latest robot, and raise if one fails."""
+        for name in names:
+            self.robot_node.transition(getattr(self.robot_node, f"trigger_{name}"))
 
     def step(self):
         for robot in self.robots:
@@ -219,10 +229,8 @@ class World:
         for process in self.processes:
             process.close()
         for robot in self.robots:
-            if robot.configured:
-                robot.trigger_shutdown()
-            robot.ros.close()
-            robot.destroy_node()
+            robot.ros.transport.node.shut_down()
+            robot.ros.transport.node.close()
         for server in self.servers:
             server.server.destroy()
         self._spinner.shutdown()

@@ -40,9 +40,6 @@ class Entry:
         """Return a part of this entry's value. A fed entry raises NoData if that is NaN."""
         return value
 
-    def claim(self) -> None:
-        """Hear that something uses this entry."""
-
     def stamp(self) -> int:
         """Return a number that changes with each write, or 0 while there is no value."""
         return 0 if self.value is MISSING else self.version
@@ -78,7 +75,6 @@ class Blackboard(MutableMapping[str, Any]):
         entry = board.entries.get(key)
         if entry is None:
             entry = board.entries[key] = Entry(key)
-        entry.claim()
         return entry
 
     def unset(self, key: str) -> None:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bt_py.core.errors import NoData
 from bt_py.core.tree import Tree
 from bt_py.nav2.navigator.progress import Progress, time_remaining
-from bt_py.nav2.robot.shared import odometry, transforms
+from bt_py.nav2.navigator.serving import ClientGoal
+from bt_py.nav2.robot.shared import Nav2Shared
 from bt_py.nav2.settings import NavigatorSettings
-
-if TYPE_CHECKING:
-    from bt_py.nav2.navigator.serving import ClientGoal
 
 _INT16 = 2**15 - 1
 
@@ -24,24 +21,26 @@ def _set(duration: Any, seconds: float) -> None:
 class Feedback:
     """Refills one message, since making a new one costs more than a tick."""
 
-    def __init__(self, goal: ClientGoal, tree: Tree, settings: NavigatorSettings) -> None:
+    def __init__(
+        self, goal: ClientGoal, tree: Tree, settings: NavigatorSettings, shared: Nav2Shared
+    ) -> None:
         board, self._clock = tree.blackboard, tree.context.clock
         self._goal, self._settings = goal, settings
-        self._transforms, self._odometry = transforms(goal.action.host), odometry(goal.action.host)
+        self._transforms, self._odometry = shared.transforms(), shared.odometry()
         self._path = board.entry(settings.path_blackboard_id)
         self._goals = board.entry(settings.goals_blackboard_id)
         self._recoveries = board.entry("number_recoveries")
-        self._message = goal.action.cls.Impl.FeedbackMessage(goal_id=goal.handle.goal_id)
+        self._message = goal.action.type.feedback.blank()
         self._progress = Progress()
         self._began = self._clock.now()
-        self._due = time.monotonic()
+        self._due = goal.steady.now()
 
     def publish(self) -> None:
         """Publish it if that is due, unless the robot's pose is unknown."""
-        now = time.monotonic()
+        now = self._goal.steady.now()
         if now < self._due:
             return
-        settings, feedback = self._settings, self._message.feedback
+        settings, feedback = self._settings, self._message
         self._due = max(self._due + 1 / settings.feedback_rate, now)
         try:
             pose = self._transforms.pose(settings.global_frame, settings.robot_base_frame)
@@ -56,7 +55,7 @@ class Feedback:
             goals = self._goals.value
             left = len(goals) if isinstance(goals, list) else 0
             feedback.number_of_poses_remaining = min(left, _INT16)
-        self._goal.action.publish_feedback(self._message)
+        self._goal.handle.publish_feedback(self._message)
 
     def _measure(self, feedback: Any, pose: Any) -> None:
         try:

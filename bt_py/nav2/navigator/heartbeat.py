@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import threading
-import time
 import uuid
 from typing import Any
 
-from bond.msg import Status
-
-from bt_py.ros.host import Publisher
+from bt_py.core.clock import Clock
+from bt_py.ros.resources import Publisher
 
 _TIMEOUT = 4.0
 
@@ -20,9 +18,9 @@ class Heartbeat:
     It does not listen: every managed node shares the topic, and nothing depends on what they say.
     """
 
-    def __init__(self, publisher: Publisher, name: str, period: float) -> None:
-        self._publisher, self._period = publisher, period
-        self._message: Any = Status(id=name, instance_id=str(uuid.uuid4()))
+    def __init__(self, publisher: Publisher, name: str, period: float, steady: Clock) -> None:
+        self._publisher, self._period, self._steady = publisher, period, steady
+        self._message: Any = publisher.kind.make(id=name, instance_id=str(uuid.uuid4()))
         self._message.heartbeat_timeout, self._message.heartbeat_period = _TIMEOUT, period
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="bond", daemon=True)
@@ -35,7 +33,7 @@ class Heartbeat:
 
     def _beat(self, active: bool) -> None:
         stamp = self._message.header.stamp
-        stamp.sec, stamp.nanosec = divmod(time.monotonic_ns(), 10**9)
+        stamp.sec, stamp.nanosec = divmod(int(self._steady.now() * 1e9), 10**9)
         self._message.active = active
         self._publisher.publish(self._message)
 

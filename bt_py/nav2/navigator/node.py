@@ -3,95 +3,105 @@
 from __future__ import annotations
 
 import re
-import time
-import uuid
-from typing import Any
-
-from geometry_msgs.msg import PoseStamped
-from nav2_msgs.action import NavigateToPose
-from rcl_interfaces.msg import ParameterDescriptor
+from functools import partial
 
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
-from bt_py.core.status import Status
 from bt_py.nav2 import register
 from bt_py.nav2.navigator.dispatch import Dispatcher
 from bt_py.nav2.navigator.heartbeat import Heartbeat
 from bt_py.nav2.navigator.serving import TO_POSE, ServedAction, kind_of
 from bt_py.nav2.nodes.ports import PATH, POSE, empty
-from bt_py.nav2.robot.shared import odometry
 from bt_py.nav2.settings import NavigatorSettings
 from bt_py.ros.config.settings import Settings
-from bt_py.ros.goals.channels import ActionChannel, ServiceChannel
-from bt_py.ros.host import RosHost
-from bt_py.ros.managed import TreeNode
+from bt_py.ros.goals.client import ActionClient
+from bt_py.ros.reporting import Reporter
+from bt_py.ros.resources import ServiceClient, TreeResources, resources_of
+from bt_py.ros.runner import Runner
+from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.store import TreeStore
+from bt_py.ros.transport.interface import RELIABLE, RawSubscription, Transport
 
 _OWN_LIBRARY = re.compile(r"(nav2|opennav)_\w+_bt_node")
 _DISCOVERY = 5.0
-_WAIT_FOR_SERVERS, _WAIT_FOR_ANSWERS = 2.5, 3.0
-"""Seconds, at exit, for the tree's goals to end, and then for our own results to go out."""
+_WAIT_FOR_SERVERS = 2.5
+"""Seconds, at exit, for the tree's goals to end before our own clients are answered anyway."""
 
 
-class Navigator(TreeNode[NavigatorSettings]):
-    """The lifecycle node behind `bt_navigator`."""
+class NavigatorNode:
+    """The Application behind `bt_navigator`."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__("bt_navigator", NavigatorSettings(), **options)
-        self.host = RosHost(self.ros)
+    def __init__(self, transport: Transport) -> None:
+        self.settings = NavigatorSettings()
+        self.ros = RosRuntime(transport, self.settings)
+        self.runner = Runner(self.ros, 1000 / self.settings.bt_loop_duration)
+        self.store = TreeStore(self.ros, self.runner, self._fill_blackboard)
+        self.reporter = Reporter(self.ros, self.runner)
+        self.exit_code: int | None = None
         self.actions: list[ServedAction] = []
         self.dispatcher: Dispatcher | None = None
+        self._resources = TreeResources(self.ros)
         self._retired: list[ServedAction] = []
         self._heartbeat: Heartbeat | None = None
-        self._goal_poses: Any = None
+        self._goal_poses: RawSubscription | None = None
         self._upkeep = self.ros.loop.timer(0.1, self._keep_up)
         self._roll_call = self.ros.loop.timer(_DISCOVERY, self._name_missing_servers)
         self._declare_the_rest()
 
     def _declare_the_rest(self) -> None:
-        for name, given in self._parameter_overrides.items():
-            if not self.has_parameter(name) and given.value is not None:
-                self.declare_parameter(name, given.value, ParameterDescriptor(dynamic_typing=True))
+        parameters = self.ros.parameters
+        for name, value in parameters.foreign.items():
+            if value != []:
+                parameters.values[name] = value
                 try:
                     Settings.refuse_near_miss(self.settings, name)
                 except TreeError as error:
-                    self.log.warning(str(error))
+                    self.ros.log.warning(str(error))
 
     def configure(self) -> None:
-        super().configure()
-        register(self.factory)
         settings = self.settings
+        self.store.open()
+        register(self.store.factory)
         for library in settings.plugin_lib_names:
             if not _OWN_LIBRARY.fullmatch(library):
-                self.log.warning(
+                self.ros.log.warning(
                     f"plugin_lib_names: the C++ library {library} is not loaded, so a tree that"
                     " uses its nodes will not load; list Python versions of them in 'plugins'"
                 )
         while self._retired:
-            self._retired.pop().close()
+            self._retired.pop().server.close()
         self.runner.rate = 1000 / settings.bt_loop_duration
-        self.dispatcher = Dispatcher(self)
-        odometry(self.host)
-        self._bond = self.host.publisher("bond/msg/Status", "bond")
-        plugins = {name: self.get_parameter(f"{name}.plugin").value for name in settings.navigators}
-        for kind in dict.fromkeys(kind_of(*each) for each in plugins.items()):
-            self.actions.append(ServedAction(self, self.dispatcher, kind))
+        self.dispatcher = dispatcher = Dispatcher(self._resources, settings, self.reporter)
+        self._bond = self._resources.publisher("bond/msg/Status", "bond")
+        given = self.ros.parameters.values
+        kinds = [kind_of(name, given.get(f"{name}.plugin")) for name in settings.navigators]
+        for kind in dict.fromkeys(kinds):
+            action = ServedAction(
+                self.ros, settings, self.store, kind, dispatcher.receive, dispatcher.review
+            )
+            self.actions.append(action)
             if kind is TO_POSE:
-                self._serve_goal_poses()
-        self.reporter.open_monitors(settings, None)
+                self._serve_goal_poses(action)
+        self.reporter.open_monitors(None)
         if any(action.groot for action in self.actions):
             self._upkeep.start()
 
     def activate(self) -> None:
-        trees = [action.load(action.file_for(""), again=True) for action in self.actions]
-        if trees:
-            self.reporter.watch(trees[0])
+        runs = [action.load(action.file_for(""), again=True) for action in self.actions]
+        if runs:
+            self.reporter.watch(runs[0])
+        for action in self.actions:
+            action.accepting = True
         self._roll_call.start()
         if self.settings.bond_heartbeat_period > 0:
+            name = self.ros.transport.name.rpartition("/")[2]
             period = self.settings.bond_heartbeat_period
-            self._heartbeat = Heartbeat(self._bond, self.get_name(), period)
+            self._heartbeat = Heartbeat(self._bond, name, period, self.ros.steady)
 
     def deactivate(self) -> None:
         self._roll_call.stop()
+        for action in self.actions:
+            action.accepting = False
         try:
             if self.dispatcher is not None:
                 self.dispatcher.stop("the navigator was deactivated")
@@ -101,38 +111,41 @@ class Navigator(TreeNode[NavigatorSettings]):
                 self._heartbeat = None
 
     def clean_up(self) -> None:
+        if self.dispatcher is not None:
+            self.dispatcher.answer_all()
+        self._retire()
+
+    def shut_down(self) -> None:
+        if self.dispatcher is not None:
+            self.ros.loop.timer(_WAIT_FOR_SERVERS, self.dispatcher.answer_all).start()
+        self.deactivate()
+        self._retire()
+
+    def owes_answers(self) -> bool:
+        return any(action.server.owes_results() for action in self.actions + self._retired)
+
+    def on_error(self, error: TreeError) -> None:
+        if self.runner.run is None:
+            self.ros.log_error(error)
+        else:
+            self.runner.run.abort(error)
+
+    def _retire(self) -> None:
+        """Undo `configure`. Each server stays until its clients have their results."""
         if self._goal_poses is not None:
-            self.destroy_subscription(self._goal_poses)
+            self._goal_poses.close()
             self._goal_poses = None
         for action in self.actions:
             action.close_groot()
-        self._retired += self.actions  # each stays until its clients have their results
+        self._retired += self.actions
         self.actions = []
         self._upkeep.start(0.0)
-        self.host.release()
-        super().clean_up()
+        self._resources.release()
+        self.reporter.close_monitors()
+        self.store.close()
 
-    def on_cleanup(self, state: Any) -> Any:
-        if self.dispatcher is not None:
-            self.dispatcher.answer_all()
-        return super().on_cleanup(state)
-
-    def trigger_shutdown(self) -> Any:
-        """Shut down, and spin until every client has been answered."""
-        began = time.monotonic()
-        try:
-            return super().trigger_shutdown()
-        finally:
-            while any(action.owes_results() for action in self._retired):
-                if time.monotonic() - began > _WAIT_FOR_ANSWERS:
-                    break
-                if time.monotonic() - began > _WAIT_FOR_SERVERS and self.dispatcher is not None:
-                    self.dispatcher.answer_all()
-                self.ros.loop.run_once(0.01)
-            self._close_retired()
-
-    def make_blackboard(self, host: RosHost) -> Blackboard:
-        board, settings = super().make_blackboard(host), self.settings
+    def _fill_blackboard(self, board: Blackboard) -> None:
+        settings = self.settings
         ours = {
             settings.goal_blackboard_id: empty(POSE),
             settings.goals_blackboard_id: [],
@@ -143,53 +156,39 @@ class Navigator(TreeNode[NavigatorSettings]):
         board.update(ours)
         if "initial_pose_received" not in board.entries:
             board["initial_pose_received"] = False
-        return board
 
-    def after_tick(self, status: Status) -> None:
-        if self.dispatcher is not None:
-            self.dispatcher.after_tick(status)
-
-    def after_error(self, error: TreeError) -> None:
-        if self.dispatcher is not None and self.dispatcher.current is not None:
-            self.dispatcher.after_error(error)
-        else:
-            self.log.error(str(error))
-
-    def _serve_goal_poses(self) -> None:
-        """Send each `goal_pose` to our own action, so that RViz and others can cancel it."""
-        service = NavigateToPose.Impl.SendGoalService
-        action = self.resolve_topic_name(TO_POSE.name)
-        channel = self.host.service(service, f"{action}/_action/send_goal")
-
-        def forward(pose: Any) -> None:
-            request = service.Request(goal=NavigateToPose.Goal(pose=pose))
-            request.goal_id.uuid = list(uuid.uuid4().bytes)
-            channel.forget(channel.call(request, lambda _: None))
-
-        self._goal_poses = self.create_subscription(PoseStamped, "goal_pose", forward, 10)
+    def _serve_goal_poses(self, action: ServedAction) -> None:
+        kind = self.ros.transport.message_type("geometry_msgs/msg/PoseStamped")
+        self._goal_poses = self.ros.transport.subscribe(kind, "goal_pose", RELIABLE, 10)
+        self._goal_poses.on_message(partial(_forward_pose, self._goal_poses, action))
 
     def _name_missing_servers(self) -> None:
         self._roll_call.stop()
         missing = {
             each.name
-            for tree in self.trees
-            for each in tree.context.host.resources.values()
-            if isinstance(each, ActionChannel | ServiceChannel) and not each.ready()
+            for run in self.store.runs
+            for each in resources_of(run.tree.context).shared.values()
+            if isinstance(each, ActionClient | ServiceClient) and not each.ready()
         }
         if missing:
-            self.log.warning(
+            self.ros.log.warning(
                 f"the trees need servers that are missing: {', '.join(sorted(missing))}"
             )
 
     def _keep_up(self) -> None:
-        self._close_retired()
+        for action in [each for each in self._retired if not each.server.owes_results()]:
+            self._retired.remove(action)
+            action.server.close()
         servers = [action.groot for action in self.actions if action.groot]
         for server in servers:
             server.refresh()
         if not servers and not self._retired:
             self._upkeep.stop()
 
-    def _close_retired(self) -> None:
-        for action in [each for each in self._retired if not each.owes_results()]:
-            self._retired.remove(action)
-            action.close()
+
+def _forward_pose(poses: RawSubscription, action: ServedAction, _quiet_until: float) -> None:
+    """Send a `goal_pose` to our own action, so that RViz and others can cancel it."""
+    for message in poses.take(1):
+        goal = action.type.goal.blank()
+        goal.pose = poses.decode(message.raw)
+        action.server.submit(goal)

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import math
 import os
-import time
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from ament_index_python import PackageNotFoundError, get_package_share_directory
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
-from rclpy.task import Future
 
+from bt_py.core.clock import Clock
 from bt_py.core.data.values import port_type
 from bt_py.core.errors import TreeError
-from bt_py.core.tree import Tree
+from bt_py.core.run import TreeRun
 from bt_py.monitor import Monitors
-from bt_py.ros.messages import load_interface
-
-if TYPE_CHECKING:
-    from bt_py.nav2.navigator.dispatch import Dispatcher
-    from bt_py.nav2.navigator.node import Navigator
-
-_DELIVERY = 0.25
-"""Seconds for a result to be asked for and sent, once there is one."""
+from bt_py.nav2.settings import NavigatorSettings
+from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.store import TreeStore
+from bt_py.ros.transport.interface import ServedGoal
 
 
 class Kind(NamedTuple):
@@ -56,52 +50,58 @@ def kind_of(name: str, plugin: str | None) -> Kind:
 class ClientGoal:
     """A goal that a client has sent us."""
 
-    def __init__(self, action: ServedAction, handle: Any) -> None:
-        self.action, self.handle = action, handle
-        self.since = time.monotonic()
+    def __init__(self, action: ServedAction, handle: ServedGoal, steady: Clock) -> None:
+        self.action, self.handle, self.steady = action, handle, steady
+        self.since = steady.now()
         """When it arrived or, once it has an outcome, when it got that."""
-        self.result = action.cls.Result()
-        self.reached = False
-        self.answered = Future()
+        self._result = action.type.result.blank()
+        self._reached = False
 
     def conclude(self, reason: str = "", code: int = 0, reached: bool = False) -> None:
         """Settle its result, without telling the client yet."""
-        self.since, self.reached = time.monotonic(), reached
-        self.result.error_code, self.result.error_msg = code, reason
+        self.since, self._reached = self.steady.now(), reached
+        self._result.error_code, self._result.error_msg = code, reason
 
     def answer(self) -> None:
         """Tell the client."""
-        self.answered.set_result(None)
+        self.handle.finish(self._reached, self._result)
 
 
 class ServedAction:
-    """Hands goals and cancels to the dispatcher, which answers each goal when it sees fit."""
+    """Hands each goal to `receive`, and calls `review` after a cancel."""
 
-    def __init__(self, navigator: Navigator, dispatcher: Dispatcher, kind: Kind) -> None:
-        self.kind, self.host, self._dispatcher = kind, navigator.host, dispatcher
-        self.cls = load_interface(f"nav2_msgs/action/{kind.type}", "action")
-        self.goals: dict[bytes, ClientGoal] = {}
-        """The goals that have no result yet."""
-        self.tree: Tree | None = None
+    def __init__(
+        self,
+        ros: RosRuntime,
+        settings: NavigatorSettings,
+        store: TreeStore,
+        kind: Kind,
+        receive: Callable[[ClientGoal], None],
+        review: Callable[[], None],
+    ) -> None:
+        self.kind = kind
+        self.type = ros.transport.action_type(f"nav2_msgs/action/{kind.type}")
+        self.accepting = False
+        self.run: TreeRun | None = None
         self.file = ""
-        self._navigator, self._answered_at = navigator, -math.inf
+        self._ros, self._settings, self._store = ros, settings, store
+        self._receive, self._review = receive, review
         self._default_file = self._find_default_file()
         self.groot = self._open_groot()
-        self._feedback_topic = f"{navigator.resolve_topic_name(kind.name)}/_action/feedback"
-        self._server = ActionServer(
-            navigator,
-            self.cls,
-            navigator.resolve_topic_name(kind.name),
-            self._execute,
-            goal_callback=lambda _: GoalResponse["ACCEPT" if navigator.active else "REJECT"],
-            handle_accepted_callback=self._accepted,
-            cancel_callback=self._cancelled,
-            result_timeout=math.ceil(navigator.settings.action_server_result_timeout),
-        )
-        self.publish_feedback = self._server._handle.publish_feedback
+        keep_results = settings.action_server_result_timeout
+        self.server = ros.transport.serve_action(self.type, kind.name, self, keep_results)
+
+    def accepts(self, request: Any) -> bool:
+        return self.accepting
+
+    def on_goal(self, goal: ServedGoal) -> None:
+        self._receive(ClientGoal(self, goal, self._ros.steady))
+
+    def on_cancel(self, goal: ServedGoal) -> None:
+        self._review()
 
     def _find_default_file(self) -> str:
-        given: str = getattr(self._navigator.settings, self.kind.tree_parameter)
+        given: str = getattr(self._settings, self.kind.tree_parameter)
         try:
             stock = f"behavior_trees/{self.kind.name}_w_replanning_and_recovery.xml"
             return given or os.path.join(get_package_share_directory("nav2_bt_navigator"), stock)
@@ -112,7 +112,7 @@ class ServedAction:
             ) from None
 
     def _option(self, name: str, default: Any) -> Any:
-        value = self._navigator.get_parameter(name := f"{self.kind.name}.{name}").value
+        value = self._ros.parameters.values.get(name := f"{self.kind.name}.{name}")
         try:
             return default if value is None else port_type(type(default)).convert(value, {})
         except ValueError as error:
@@ -124,8 +124,8 @@ class ServedAction:
         try:
             return Monitors(
                 groot_port=self._option("groot_server_port", self.kind.groot_port),
-                host=self._navigator.settings.monitor_host,
-                warn=lambda text: self._navigator.log.warning(text),
+                host=self._settings.monitor_host,
+                warn=lambda text: self._ros.log.warning(text),
             )
         except OSError as error:
             raise TreeError(str(error)) from None
@@ -134,56 +134,22 @@ class ServedAction:
         """Return the tree file that a goal's `behavior_tree` means."""
         return os.path.abspath(os.path.expanduser(asked or self._default_file))
 
-    def load(self, file: str, again: bool) -> Tree:
+    def load(self, file: str, again: bool) -> TreeRun:
         """Make this file's tree the action's own. The blackboard's values carry over."""
-        old = self.tree
+        old = self.run
         if old is not None and file == self.file and not again:
             return old
-        self.tree, self.file = self._navigator.load(file), file
+        self.run, self.file = self._store.load(file), file
         if old is not None:
-            board = old.blackboard
-            self.tree.blackboard.update({k: board[k] for k in board if k not in board.feeds})
-            self._navigator.discard(old)
+            board = old.tree.blackboard
+            self.run.tree.blackboard.update({k: board[k] for k in board if k not in board.feeds})
+            self._store.discard(old)
         if self.groot is not None:
-            self.groot.watch(self.tree)
-        return self.tree
-
-    def feedback_is_heard(self) -> bool:
-        """Tell whether anybody subscribes to the feedback."""
-        return bool(self._navigator.handle.get_count_subscribers(self._feedback_topic))
-
-    def _accepted(self, handle: Any) -> None:
-        goal = self.goals[bytes(handle.goal_id.uuid)] = ClientGoal(self, handle)
-        handle.execute()
-        self._dispatcher.receive(goal)
-
-    def _cancelled(self, _: Any) -> Any:
-        self.host.ros.loop.call_soon(self._dispatcher.review)  # it is marked once this returns
-        return CancelResponse.ACCEPT
-
-    async def _execute(self, handle: Any) -> Any:
-        goal = self.goals[bytes(handle.goal_id.uuid)]
-        await goal.answered
-        if goal.reached:
-            handle.succeed()
-        elif handle.is_cancel_requested:
-            handle.canceled()
-        else:
-            handle.abort()
-        del self.goals[bytes(handle.goal_id.uuid)]
-        self._answered_at = time.monotonic()
-        return goal.result
-
-    def owes_results(self) -> bool:
-        """Tell whether a client may still be without its result."""
-        return bool(self.goals) or time.monotonic() - self._answered_at < _DELIVERY
+            self.groot.watch(self.run.tree)
+        return self.run
 
     def close_groot(self) -> None:
         """Stop the Groot2 server, if there is one."""
         if self.groot is not None:
             self.groot.close()
             self.groot = None
-
-    def close(self) -> None:
-        """Take the action off the graph."""
-        self._server.destroy()

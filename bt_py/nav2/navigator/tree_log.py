@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import time
-
 from builtin_interfaces.msg import Time
 from nav2_msgs.msg import BehaviorTreeLog, BehaviorTreeStatusChange
 
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
 from bt_py.nav2.navigator.changes import Changes
-from bt_py.ros.host import RosHost
+from bt_py.ros.resources import TreeResources
 
 
 class TreeLog:
     """One message for each tick or halt that changed a status."""
 
-    def __init__(self, host: RosHost) -> None:
-        self._publisher = host.publisher(BehaviorTreeLog, "behavior_tree_log")
-        self._clock = host.node.get_clock()
+    def __init__(self, resources: TreeResources) -> None:
+        self._publisher = resources.publisher(BehaviorTreeLog, "behavior_tree_log")
+        self._stamp, self._wall_time = resources.stamp, resources.ros.transport.wall_time
         self._tree: Tree | None = None
         self._changes = Changes()
 
@@ -36,7 +34,7 @@ class TreeLog:
         changes = self._changes.after(transitions)
         if not changes:
             return
-        sec, nanosec = divmod(time.time_ns(), 10**9)
+        sec, nanosec = divmod(self._wall_time(), 10**9)
         stamp = Time(sec=sec, nanosec=nanosec)
         events = [
             BehaviorTreeStatusChange(
@@ -48,5 +46,4 @@ class TreeLog:
             )
             for node, old, new in changes
         ]
-        now = self._clock.now().to_msg()
-        self._publisher.publish(BehaviorTreeLog(timestamp=now, event_log=events))
+        self._publisher.publish(BehaviorTreeLog(timestamp=self._stamp(), event_log=events))

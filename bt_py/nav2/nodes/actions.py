@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from typing import Any
 
 from bt_py.core.data.ports import Output
@@ -19,11 +18,11 @@ class _Planner(Nav2Action):
     empties_outputs = True
 
     def on_start(self) -> Result:
-        self._asked_at = time.monotonic()
+        self._asked_at = self.host.steady.now()
         return super().on_start()
 
     def on_result(self, result: Any) -> Result:
-        self.robot.plan_asked_at = self._asked_at
+        self.nav2.notes.plan_asked_at = self._asked_at
         return super().on_result(result)
 
     def report(self, result: Any) -> None:
@@ -108,7 +107,7 @@ class ComputeAndTrackRoute(_Router):
 
     def report(self, result: Any) -> None:
         self.execution_duration = result.execution_duration
-        self.on_feedback(self._action.Feedback())
+        self.on_feedback(self._action.feedback.blank())
 
 
 class SmoothPath(Nav2Action):
@@ -156,11 +155,11 @@ class FollowPath(Nav2Action):
         }
 
     def make_goal(self, goal: Any) -> Any:
-        self._plan_asked_at = self.robot.plan_asked_at
+        self._plan_asked_at = self.nav2.notes.plan_asked_at
         return super().make_goal(goal)
 
     def report(self, result: Any) -> None:
-        self.robot.followed_plan_asked_at = self._plan_asked_at
+        self.nav2.notes.followed_plan_asked_at = self._plan_asked_at
 
 
 class _Navigate(Nav2Action):

@@ -10,7 +10,7 @@ from bt_py.core.data.values import at_least
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.ports import option
-from bt_py.nav2.robot.shared import robot
+from bt_py.nav2.robot.shared import nav2_shared
 from bt_py.nodes.navigation import Overruled
 from bt_py.ros.config.options import SECONDS
 from bt_py.ros.goals.protocol import Outcome
@@ -35,7 +35,7 @@ class _Client(Request):
     """Whether each start counts in `number_recoveries`."""
 
     def __init__(self) -> None:
-        self.robot = robot(self.host)
+        self.nav2 = nav2_shared(self.context)
 
     def fields(self) -> dict[str, Any]:
         """Return the fields of the goal or request. One that is None stays empty."""
@@ -46,7 +46,7 @@ class _Client(Request):
         return {name: value for name, value in self._asked.items() if value is not None}
 
     def _seconds_to_wait(self) -> float:
-        settings, given = self.robot.settings, self.server_timeout
+        settings, given = self.nav2.settings, self.server_timeout
         answer = settings.default_server_timeout if given is None else given
         return float(max(_LEAST_WAIT, answer / 1000, settings.wait_for_service_timeout / 1000))
 
@@ -126,7 +126,7 @@ class Nav2Action(_Client, RosAction):
         elif outcome is not Outcome.LOST:
             self.error_code_id = 0
         if outcome is Outcome.CANCELED and isinstance(status, Failure):
-            status = self.robot.overruled = Overruled(*status)
+            status = self.nav2.notes.overruled = Overruled(*status)
         return status
 
     def fail(self, reason: str) -> Failure:
@@ -137,9 +137,9 @@ class Nav2Action(_Client, RosAction):
         self._end_with(0)
 
     def _code(self, name: str) -> int:
-        return getattr(self._action.Result, name, 0)
+        return int(self._action.result.constants.get(name, 0))
 
     def _end_with(self, code: int) -> None:
         self.error_code_id = code
         if self.empties_outputs:
-            self.report(self._action.Result())
+            self.report(self._action.result.blank())

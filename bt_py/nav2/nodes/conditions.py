@@ -11,10 +11,10 @@ from bt_py.core.result import No
 from bt_py.nav2.nodes.ports import PATH, POSE, option
 from bt_py.nav2.nodes.watching import GoalWatcher, Remembering
 from bt_py.nav2.robot.geometry import distance
-from bt_py.nav2.robot.shared import Located, odometry, transforms
+from bt_py.nav2.robot.shared import Located, nav2_shared
 from bt_py.ros.config.options import SECONDS
 from bt_py.ros.config.settings import FeedSettings
-from bt_py.ros.nodes.request import ros_host
+from bt_py.ros.resources import resources_of
 
 _HARD_BRAKING = -10.0
 _CHARGING = 1  # BatteryState.POWER_SUPPLY_STATUS_CHARGING
@@ -99,7 +99,7 @@ class ArePosesNear(Condition):
     tolerance = option(float, 0.5, "metres")
 
     def __init__(self) -> None:
-        self._transforms = transforms(ros_host(self))
+        self._transforms = nav2_shared(self.context).transforms()
 
     def check(self) -> bool | No:
         one, other = self.ref_pose, self.target_pose
@@ -119,7 +119,7 @@ class TransformAvailable(Condition):
     parent_frame = Input(str, name="parent", description="the other")
 
     def __init__(self) -> None:
-        self._transforms = transforms(ros_host(self))
+        self._transforms = nav2_shared(self.context).transforms()
 
     def check(self) -> bool:
         return self._transforms.pose(self.parent_frame, self.child_frame) is not None
@@ -140,7 +140,7 @@ class IsStuck(Condition):
     reads_topic = True
 
     def __init__(self) -> None:
-        self._odometry = odometry(ros_host(self))
+        self._odometry = nav2_shared(self.context).odometry()
 
     def check(self) -> bool:
         return self._odometry.acceleration() < _HARD_BRAKING
@@ -159,7 +159,7 @@ class _Battery(Condition):
         if self._source != (self.battery_topic, self.max_age):
             topic, max_age = self._source = (self.battery_topic, self.max_age)
             settings = FeedSettings(topic, "sensor_msgs/msg/BatteryState", max_age)
-            self._feed = ros_host(self).feed(settings)
+            self._feed = resources_of(self.context).feed(settings)
 
     def reading(self, field: str) -> Any:
         self._connect()

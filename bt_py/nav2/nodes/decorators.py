@@ -13,8 +13,7 @@ from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS
 from bt_py.nav2.nodes.ports import PATH, POSE, empty, option
 from bt_py.nav2.nodes.watching import GoalWatcher
 from bt_py.nav2.robot.geometry import distance, length, nanoseconds
-from bt_py.nav2.robot.shared import Located, last_message, odometry, robot
-from bt_py.ros.nodes.request import ros_host
+from bt_py.nav2.robot.shared import Located, nav2_shared
 
 
 class _Pacer(Decorator):
@@ -70,7 +69,7 @@ class SpeedController(GoalWatcher, _Pacer):
     _period = State(0.0, until=Until.IDLE)
 
     def __init__(self) -> None:
-        self._odometry = odometry(ros_host(self))
+        self._odometry = nav2_shared(self.context).odometry()
         self._rates()
 
     def _rates(self) -> tuple[float, float]:
@@ -104,9 +103,9 @@ class GoalUpdater(Decorator):
     output_goal = Output(POSE, description="the goal to use")
 
     def __init__(self) -> None:
-        host = ros_host(self)
-        topic = robot(host).settings.goal_updater_topic
-        self._updates = last_message(host, "geometry_msgs/msg/PoseStamped", topic, "best_effort")
+        shared = nav2_shared(self.context)
+        topic = shared.settings.goal_updater_topic
+        self._updates = shared.last_message("geometry_msgs/msg/PoseStamped", topic, "best_effort")
 
     def tick(self) -> Result:
         goal, update = self.input_goal or empty(POSE), self._updates.get()

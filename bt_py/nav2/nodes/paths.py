@@ -14,8 +14,7 @@ from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.ports import PATH, POSE, POSES, empty, option
 from bt_py.nav2.robot import geometry
 from bt_py.nav2.robot.geometry import replaced
-from bt_py.nav2.robot.shared import Located, transforms
-from bt_py.ros.nodes.request import ros_host
+from bt_py.nav2.robot.shared import Located, nav2_shared
 
 
 class GetCurrentPose(Located, SyncAction):
@@ -108,7 +107,7 @@ class TruncatePathLocal(SyncAction):
     _match = State(0, until=Until.NEVER)
 
     def __init__(self) -> None:
-        self._transforms = transforms(ros_host(self))
+        self._transforms = nav2_shared(self.context).transforms()
 
     def tick(self) -> Result:
         path, reach = self.input_path or empty(PATH), self.max_robot_pose_search_dist

@@ -8,7 +8,8 @@ from typing import Any
 
 from bt_py.core.data.ports import Input
 from bt_py.core.data.values import Enums, PortType, port_type, read_json, refusal
-from bt_py.ros.messages import load_interface, look_alike, sendable
+from bt_py.ros.messages import look_alike
+from bt_py.ros.transport.rclpy_backend.types import message_type
 
 _HEADER = {"stamp": {"sec": 0, "nanosec": 0}, "frame_id": ""}
 _POSE = {
@@ -45,10 +46,10 @@ def _complete(given: Any, shape: Any) -> Any:
 def _message(type_name: str, data: dict[str, Any]) -> Any:
     """Make a message or, where trees are checked and tested without ROS, its look-alike."""
     try:
-        cls = load_interface(type_name, "msg")
+        kind = message_type(type_name)
     except ValueError:
         return look_alike(data)
-    return sendable(data, cls)
+    return kind.convert(data, {})
 
 
 def _parts(text: str) -> list[str]:

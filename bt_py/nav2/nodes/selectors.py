@@ -7,8 +7,7 @@ from bt_py.core.engine.base_nodes import SyncAction
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.ports import option
-from bt_py.nav2.robot.shared import last_message
-from bt_py.ros.nodes.request import ros_host
+from bt_py.nav2.robot.shared import nav2_shared
 
 
 class _Selector(SyncAction):
@@ -17,8 +16,8 @@ class _Selector(SyncAction):
     selected: Output[str]
 
     def __init__(self) -> None:
-        host = ros_host(self)
-        self._choice = last_message(host, "std_msgs/msg/String", self.topic_name, "latched")
+        shared = nav2_shared(self.context)
+        self._choice = shared.last_message("std_msgs/msg/String", self.topic_name, "latched")
 
     def tick(self) -> Result:
         message = self._choice.get()

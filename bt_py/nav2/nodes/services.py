@@ -78,16 +78,14 @@ class _Cancel(Nav2Service):
         return f"{self._action_path()}/_action/cancel_goal"
 
     def _action_path(self) -> str:
-        return str(self.host.node.resolve_topic_name(self.action_name))
+        return self.host.resolve(self.action_name, "action")
 
     def fields(self) -> dict[str, Any]:
-        return {"goal_info": {"stamp": self.host.node.get_clock().now().to_msg()}}
+        return {"goal_info": {"stamp": self.host.stamp()}}
 
     def _send(self, message: Any) -> None:
-        # Withdrawn first, our own goals are followed to their end and not blamed on a third party.
-        for goal in self.host.ros.goals.live():
-            if goal.channel.name == self._action_path():
-                goal.withdraw()
+        # Cancelled first, our own goals are followed to their end and not blamed on a third party.
+        self.host.goals.cancel_all(self._action_path())
         super()._send(message)
 
 

@@ -7,39 +7,39 @@ import struct
 from collections import deque
 from typing import Any, NamedTuple
 
-from rclpy.serialization import deserialize_message
-
 from bt_py.core.errors import NoData
-from bt_py.nav2.robot.shared import Standing
-from bt_py.ros.messages import load_interface
-from bt_py.ros.topics.inbox import NAMED_QOS, subscribe, take_all
+from bt_py.ros.pool import Resource
+from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.transport.interface import NAMED_QOS
 
 _SMOOTHING = 0.3
 _ODOMETRY_DEPTH = 100
 _POSE_BYTES = 8 * (7 + 36)
 
 
-class _Listener(Standing):
-    def __init__(self, node: Any, message_type: str, topic: str, qos: str, depth: int) -> None:
-        cls = load_interface(message_type, "msg")
-        self._subscription = subscribe(node, cls, topic, NAMED_QOS[qos].profile(depth))
-        self.name = self._subscription.topic_name
+class _Listener(Resource):
+    def __init__(
+        self, ros: RosRuntime, message_type: str, topic: str, qos: str, depth: int
+    ) -> None:
+        kind = ros.transport.message_type(message_type)
+        self._subscription = ros.transport.subscribe(kind, topic, NAMED_QOS[qos], depth)
+        self.name = self._subscription.name
 
     def close(self) -> None:
-        self._subscription.destroy()
+        self._subscription.close()
 
 
 class LastMessage(_Listener):
     """The last command on a topic. Unlike a measurement, it holds until the next."""
 
-    def __init__(self, node: Any, message_type: str, topic: str, qos: str) -> None:
-        super().__init__(node, message_type, topic, qos, 1)
+    def __init__(self, ros: RosRuntime, message_type: str, topic: str, qos: str) -> None:
+        super().__init__(ros, message_type, topic, qos, 1)
         self._message: Any = None
 
     def get(self) -> Any:
         """Return it, or None if there has been none."""
-        for raw, _ in take_all(self._subscription, 1):
-            self._message = deserialize_message(raw, self._subscription.msg_type)
+        for message in self._subscription.take(1):
+            self._message = self._subscription.decode(message.raw)
         return self._message
 
 
@@ -64,9 +64,9 @@ def read_velocity(raw: bytes) -> Velocity:
 class Odometry(_Listener):
     """The robot's recent velocities. Each question raises NoData if they are old or NaN."""
 
-    def __init__(self, node: Any, topic: str, max_age: float) -> None:
-        super().__init__(node, "nav_msgs/msg/Odometry", topic, "best_effort", _ODOMETRY_DEPTH)
-        self._clock, self._max_age = node.get_clock(), max_age
+    def __init__(self, ros: RosRuntime, topic: str, max_age: float) -> None:
+        super().__init__(ros, "nav_msgs/msg/Odometry", topic, "best_effort", _ODOMETRY_DEPTH)
+        self._ros_time, self._max_age = ros.transport.ros_time, max_age
         self._recent: deque[Velocity] = deque(maxlen=_ODOMETRY_DEPTH)
 
     def speed(self) -> float:
@@ -90,8 +90,8 @@ class Odometry(_Listener):
 
     def _fresh(self) -> deque[Velocity]:
         recent = self._recent
-        for raw, _ in take_all(self._subscription, _ODOMETRY_DEPTH):
-            velocity = read_velocity(raw)
+        for message in self._subscription.take(_ODOMETRY_DEPTH):
+            velocity = read_velocity(message.raw)
             while recent and recent[-1].time >= velocity.time:  # time stood still or went back
                 recent.pop()
             recent.append(velocity)
@@ -99,7 +99,7 @@ class Odometry(_Listener):
             recent.popleft()
         if not recent:
             raise NoData(f"no data on {self.name}")
-        if abs(self._clock.now().nanoseconds / 1e9 - recent[-1].time) > self._max_age:
+        if abs(self._ros_time() / 1e9 - recent[-1].time) > self._max_age:
             raise NoData(
                 f"no data on {self.name}: its last message is older than {self._max_age:g} s"
             )

@@ -1,100 +1,56 @@
-"""What Nav2's nodes share within one process: its settings, TF, odometry and command topics."""
+"""What Nav2's nodes share: settings, TF, odometry, command topics, and notes on a navigation."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
+from bt_py.core.context import Context
 from bt_py.core.engine.node import Node
 from bt_py.core.result import Failure
 from bt_py.nav2.nodes.ports import option
-from bt_py.nav2.settings import NodeSettings
-from bt_py.ros.nodes.request import ros_host
-
-if TYPE_CHECKING:
-    from bt_py.nav2.robot.listeners import LastMessage, Odometry
-    from bt_py.nav2.robot.transforms import Transforms
-    from bt_py.ros.host import RosHost
+from bt_py.nav2.robot.listeners import LastMessage, Odometry
+from bt_py.nav2.robot.transforms import Transforms
+from bt_py.nav2.settings import node_settings
+from bt_py.ros.resources import TreeResources, resources_of
 
 
-class Standing:
-    """A shared resource that no tree has to wait for."""
+@dataclass
+class NavigationNotes:
+    """What a tree's nodes have to tell the navigator. Times are on the steady clock."""
 
-    name = "nav2"
-    opened_at = 0.0
-
-    def ready(self) -> bool:
-        """Tell whether a tree can use it now."""
-        return True
-
-    def close(self) -> None:
-        """Take it off the graph."""
+    overruled: Failure | None = None
+    """The failure of a node whose goal somebody else has cancelled."""
+    plan_asked_at: float | None = None
+    """When the newest plan was asked for."""
+    followed_plan_asked_at: float | None = None
+    """The same for the plan that was last followed to its end."""
 
 
-class Robot(Standing):
-    """The settings, and what the nodes have to tell the navigator."""
+class Nav2Shared:
+    """One tree's view of the robot. The listeners behind it serve all the trees of the process."""
 
-    def __init__(self, node: Any) -> None:
-        self._node = node
-        self._given = NodeSettings()
-        self._given.load(
-            {
-                name: parameter.value
-                for name, parameter in node._parameter_overrides.items()
-                if name in NodeSettings.declarations() and parameter.value is not None
-            }
-        )
-        self.overruled: Failure | None = None
-        """The failure of a node whose goal somebody else has cancelled."""
-        self.plan_asked_at: float | None = None
-        """When the newest plan was asked for, on the steady clock."""
-        self.followed_plan_asked_at: float | None = None
-        """The same for the plan that was last followed to its end."""
+    def __init__(self, resources: TreeResources) -> None:
+        self.settings = node_settings(resources.ros)
+        self.notes = NavigationNotes()
+        self._resources = resources
 
-    @property
-    def settings(self) -> NodeSettings:
-        """The navigator's settings, or the Nav2 parameters that the executor was given."""
-        own = self._node.settings
-        return own if isinstance(own, NodeSettings) else self._given
+    def transforms(self) -> Transforms:
+        """Return the TF listener."""
+        return self._resources.share(Transforms)
+
+    def odometry(self) -> Odometry:
+        """Return the odometry listener."""
+        return self._resources.share(Odometry, self.settings.odom_topic, self.settings.odom_max_age)
+
+    def last_message(self, message_type: str, topic: str, qos: str) -> LastMessage:
+        """Return the listener to a topic of commands."""
+        return self._resources.share(LastMessage, message_type, topic, qos)
 
 
-def robot(host: RosHost) -> Robot:
-    """Return the process's Robot."""
-    return host.share("nav2", lambda: Robot(host.node))
-
-
-def transforms(host: RosHost) -> Transforms:
-    """Return the TF listener."""
-    shared = robot(host)
-
-    def create() -> Transforms:
-        from bt_py.nav2.robot.transforms import Transforms
-
-        return Transforms(host.ros, shared)
-
-    return host.share("nav2 tf", create)
-
-
-def odometry(host: RosHost) -> Odometry:
-    """Return the odometry listener."""
-    settings = robot(host).settings
-
-    def create() -> Odometry:
-        from bt_py.nav2.robot.listeners import Odometry
-
-        return Odometry(host.node, settings.odom_topic, settings.odom_max_age)
-
-    return host.share(("nav2 odometry", settings.odom_topic, settings.odom_max_age), create)
-
-
-def last_message(host: RosHost, message_type: str, topic: str, qos: str) -> LastMessage:
-    """Return the listener to a topic of commands."""
-
-    def create() -> LastMessage:
-        from bt_py.nav2.robot.listeners import LastMessage
-
-        return LastMessage(host.node, message_type, topic, qos)
-
-    return host.share(("nav2 topic", topic, message_type), create)
+def nav2_shared(context: Context) -> Nav2Shared:
+    """Return what the Nav2 nodes of this tree share."""
+    return resources_of(context).own(Nav2Shared)
 
 
 class Located(Node):
@@ -105,7 +61,7 @@ class Located(Node):
     robot_base_frame = option(str, "", "the robot's frame; the parameter of this name by default")
 
     def __init__(self) -> None:
-        self.transforms = transforms(ros_host(self))
+        self.transforms = nav2_shared(self.context).transforms()
 
     def robot_pose(self, frame: str | None = None) -> Any:
         """Return the robot's latest pose, in the global frame unless another is given."""

@@ -3,31 +3,21 @@
 from __future__ import annotations
 
 import struct
-import time
 from collections import deque
-from typing import TYPE_CHECKING, Any
-
-from geometry_msgs.msg import PoseStamped
-from rclpy.serialization import deserialize_message
-from rclpy.time import Time
-from tf2_geometry_msgs import do_transform_pose_stamped
-from tf2_msgs.msg import TFMessage
-from tf2_ros import Buffer, TransformException
+from typing import Any
 
 from bt_py.core.errors import NoData
 from bt_py.nav2.robot.geometry import nanoseconds
-from bt_py.nav2.settings import NodeSettings
-from bt_py.ros.topics.inbox import LATCHED, RELIABLE, subscribe, take_all
-
-if TYPE_CHECKING:
-    from bt_py.nav2.robot.shared import Robot
-    from bt_py.ros.host import Ros
+from bt_py.nav2.settings import node_settings
+from bt_py.ros.pool import Resource
+from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.transport.interface import LATCHED, RELIABLE
 
 _DEPTH = 1000
 _COLLECT = 0.5
 _HISTORY = 10.0
 """Seconds of the past that can be asked about, as in tf2."""
-_LATEST = Time()
+_LATEST = 0
 _SLOT = 100_000_000
 
 
@@ -43,27 +33,25 @@ def _source_and_slot(raw: bytes) -> object:
     return len(raw), raw[20 : 20 + parent], raw[at + 4 : at + 4 + child], sec, nanosec // _SLOT
 
 
-class Transforms:
+class Transforms(Resource):
     """Keeps `/tf` serialised, and decodes it only as far back as a question needs."""
 
-    def __init__(self, ros: Ros, robot: Robot) -> None:
-        self.name: str = ros.node.resolve_topic_name("/tf")
-        self.opened_at = time.monotonic()
-        self._robot, self._clock, self._ros_clock = robot, ros.clock, ros.node.get_clock()
-        self._buffer = Buffer()
-        self._moving = subscribe(ros.node, TFMessage, "/tf", RELIABLE.profile(_DEPTH))
-        self._fixed = subscribe(ros.node, TFMessage, "/tf_static", LATCHED.profile(_DEPTH))
+    def __init__(self, ros: RosRuntime) -> None:
+        transport = ros.transport
+        self.settings = node_settings(ros)
+        self._clock, self._ros_time = ros.clock, transport.ros_time
+        self._buffer = transport.transform_buffer()
+        self._pose_kind = transport.message_type("geometry_msgs/msg/PoseStamped")
+        kind = transport.message_type("tf2_msgs/msg/TFMessage")
+        self._moving = transport.subscribe(kind, "/tf", RELIABLE, _DEPTH)
+        self._fixed = transport.subscribe(kind, "/tf_static", LATCHED, _DEPTH)
+        self.name, self.opened_at = self._moving.name, ros.steady.now()
         self._backlog: deque[tuple[float, bytes]] = deque(maxlen=20 * _DEPTH)
         self._heard_at = self._clock.now()
         self._resets = self._clock.resets
         self._poses: dict[tuple[str, str], Any] = {}
         self._timer = ros.loop.timer(_COLLECT, self._collect)
         self._timer.start()
-
-    @property
-    def settings(self) -> NodeSettings:
-        """The frames and the age limit."""
-        return self._robot.settings
 
     def ready(self) -> bool:
         """Tell whether the robot's pose is known."""
@@ -79,7 +67,8 @@ class Transforms:
         pose = self._poses.get((frame, of))
         if pose is None:
             found = self._look_up(frame, of, _LATEST)
-            pose = self._poses[frame, of] = PoseStamped(header=found.header)
+            pose = self._poses[frame, of] = self._pose_kind.blank()
+            pose.header = found.header
             at, shift = pose.pose.position, found.transform.translation
             at.x, at.y, at.z = shift.x, shift.y, shift.z
             pose.pose.orientation = found.transform.rotation
@@ -92,21 +81,21 @@ class Transforms:
         if source == frame:
             return pose
         self._catch_up(_HISTORY if stamp else 0.0)
-        found = self._look_up(frame, source, Time(nanoseconds=max(stamp, 0)))
+        found = self._look_up(frame, source, max(stamp, 0))
         if not stamp:
             self._require_fresh(found.header, source)
-        return do_transform_pose_stamped(pose, found)
+        return self._buffer.apply(found, pose)
 
-    def _look_up(self, frame: str, source: str, when: Any) -> Any:
+    def _look_up(self, frame: str, source: str, when: int) -> Any:
         try:
-            return self._buffer.lookup_transform_core(frame, source, when)
-        except TransformException as error:
+            return self._buffer.look_up(frame, source, when)
+        except LookupError as error:
             raise NoData(f"no data on {self.name} for '{source}' in '{frame}': {error}") from None
 
     def _require_fresh(self, header: Any, source: str) -> None:
         stamp, limit = nanoseconds(header.stamp), self.settings.tf_max_age
         if stamp:  # a static transform has none
-            age = (self._ros_clock.now().nanoseconds - stamp) / 1e9
+            age = (self._ros_time() - stamp) / 1e9
             if age > limit or self._clock.now() - self._heard_at > limit:
                 raise NoData(
                     f"no data on {self.name}: '{source}' in '{header.frame_id}' is older than"
@@ -115,22 +104,22 @@ class Transforms:
 
     def _collect(self) -> None:
         now, backlog = self._clock.now(), self._backlog
-        messages = take_all(self._moving, _DEPTH)
+        messages = self._moving.take(_DEPTH)
         if self._resets != self._clock.resets:
             self._resets, messages = self._clock.resets, []
             backlog.clear()
             self._poses.clear()
             self._buffer.clear()
-        for raw, _ in messages:
-            backlog.append((now, raw))
+        for message in messages:
+            backlog.append((now, message.raw))
             self._heard_at = now
         while backlog and now - backlog[0][0] > _HISTORY:
             backlog.popleft()
 
     def _catch_up(self, seconds: float) -> None:
         self._collect()
-        for raw, _ in take_all(self._fixed, _DEPTH):
-            self._decode(raw, self._buffer.set_transform_static)
+        for message in self._fixed.take(_DEPTH):
+            self._decode(message.raw, static=True)
         backlog, wanted = self._backlog, dict[object, bytes]()
         since = self._clock.now() - max(seconds, self.settings.tf_max_age)
         while backlog and backlog[-1][0] >= since:
@@ -138,15 +127,15 @@ class Transforms:
             # Decoding is the cost of TF. The latest pose needs only each slot's newest message.
             wanted.setdefault(raw if seconds else _source_and_slot(raw), raw)
         for raw in reversed(wanted.values()):
-            self._decode(raw, self._buffer.set_transform)
+            self._decode(raw, static=False)
 
-    def _decode(self, raw: bytes, insert: Any) -> None:
+    def _decode(self, raw: bytes, static: bool) -> None:
         self._poses.clear()
-        for transform in deserialize_message(raw, TFMessage).transforms:
-            insert(transform, "tf")
+        for transform in self._moving.decode(raw).transforms:
+            self._buffer.insert(transform, static)
 
     def close(self) -> None:
         """End the subscriptions."""
         self._timer.stop()
-        self._moving.destroy()
-        self._fixed.destroy()
+        self._moving.close()
+        self._fixed.close()

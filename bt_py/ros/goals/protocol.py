@@ -24,7 +24,7 @@ class State(Enum):
     """Not acknowledged yet."""
     ACTIVE = auto()
     """Accepted and wanted."""
-    RECALLING = auto()
+    CANCEL_BEFORE_ACK = auto()
     """Not acknowledged yet, and no longer wanted."""
     CANCELLING = auto()
     """Accepted, and no longer wanted."""
@@ -65,8 +65,8 @@ class Wire(Protocol):
         """Ask the server to reply when the goal has ended."""
 
 
-_UNACKNOWLEDGED = (State.SENT, State.RECALLING)
-_UNWANTED = (State.RECALLING, State.CANCELLING)
+_UNACKNOWLEDGED = (State.SENT, State.CANCEL_BEFORE_ACK)
+_UNWANTED = (State.CANCEL_BEFORE_ACK, State.CANCELLING)
 
 
 class Goal:
@@ -104,7 +104,7 @@ class Goal:
     def cancel(self, now: float, outcome: Outcome = Outcome.WITHDRAWN) -> None:
         """The goal is no longer wanted."""
         if self.state is State.SENT or self.state is State.ACTIVE:
-            self.state = State.RECALLING if self.state is State.SENT else State.CANCELLING
+            self.state = State.CANCEL_BEFORE_ACK if self.state is State.SENT else State.CANCELLING
             self.outcome, self.unwanted_at = outcome, now
             self._ask_cancel(now)
 
@@ -156,7 +156,7 @@ class Goal:
             if self._existed:
                 self._exists(now)
             else:
-                self.state, self.unwanted_at = State.RECALLING, now
+                self.state, self.unwanted_at = State.CANCEL_BEFORE_ACK, now
             self._ask_cancel(now)
 
     def server_appeared(self, now: float) -> None:

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.node import Code
 from bt_py.core.result import Result
 from bt_py.core.status import RUNNING
 from bt_py.ros.config.options import SECONDS, SECONDS_OR_OFF
+from bt_py.ros.goals.client import ActionClient, SentGoal
 from bt_py.ros.goals.protocol import Outcome, State
-from bt_py.ros.messages import load_interface
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, store
 from bt_py.ros.nodes.request import Request, explanation, known_at_load
-
-if TYPE_CHECKING:
-    from bt_py.ros.goals.channels import ActionChannel, SentGoal
 
 
 class RosAction(Request):
@@ -46,34 +42,34 @@ class RosAction(Request):
 
     def on_result(self, result: Any) -> Result:
         """Give the status for a goal that succeeded."""
-        return self._judge(result, self._channel.name)
+        return self._judge(result, self._client.name)
 
     def on_failure(self, outcome: Outcome, result: Any) -> Result:
         """Give the status for a goal that did not succeed. `result` is None if none came."""
-        return self.fail(f"the goal on {self._channel.name} {outcome.value}{explanation(result)}")
+        return self.fail(f"the goal on {self._client.name} {outcome.value}{explanation(result)}")
 
     def needs_update(self) -> bool:
         """Say, on each tick of a running goal, whether to replace it without a cancel."""
         return False
 
     def _finish_loading(self) -> Code:
-        self._channel: ActionChannel
+        self._client: ActionClient
         if known_at_load(self, "action_name"):
-            self._channel = self.host.action(self.action_type, self.action_name)
-        self._action = action = load_interface(self.action_type, "action")
-        self._attach(RosAction.goal_fields, action.Goal, RosAction.result_fields, action.Result)
-        self._feedback_targets = RosAction.feedback_fields.attach(self, action.Feedback)
+            self._client = self.host.action(self.action_type, self.action_name)
+        self._action = action = self.host.types.action_type(self.action_type)
+        self._attach(RosAction.goal_fields, action.goal, RosAction.result_fields, action.result)
+        self._feedback_targets = RosAction.feedback_fields.attach(self, action.feedback)
         self._goals: list[SentGoal] = []  # the current one last, after those that it replaced
         return super()._finish_loading()
 
     def on_start(self) -> Result:
-        self._channel = self.host.action(self._action, self.action_name)
-        self._waiting_since, self._updating = time.monotonic(), False
-        return self._offer(self._channel, self.accept_timeout)
+        self._client = self.host.action(self._action.name, self.action_name)
+        self._waiting_since, self._updating = self.host.steady.now(), False
+        return self._offer(self._client, self.accept_timeout)
 
     def on_running(self) -> Result:
         if not self._goals:
-            return self._offer(self._channel, self.accept_timeout)
+            return self._offer(self._client, self.accept_timeout)
         *replaced, goal = self._goals
         heard = self._hear(goal)
         ended = next((old for old in replaced if old.outcome is Outcome.CANCELED), goal)
@@ -87,11 +83,11 @@ class RosAction(Request):
         if goal.state is not State.ACTIVE or heard:
             self._heard_at = self.context.clock.now()
         elif (limit := self.feedback_timeout) and self.context.clock.passed(limit, self._heard_at):
-            return self.fail(f"no feedback from {self._channel.name} for {limit:g} s")
+            return self.fail(f"no feedback from {self._client.name} for {limit:g} s")
         if not self._updating and self.needs_update():
-            self._waiting_since, self._updating = time.monotonic(), True
+            self._waiting_since, self._updating = self.host.steady.now(), True
         if self._updating and goal.state is not State.SENT:
-            return self._offer(self._channel, self.accept_timeout)
+            return self._offer(self._client, self.accept_timeout)
         return RUNNING
 
     def _hear(self, goal: SentGoal) -> bool:
@@ -100,7 +96,7 @@ class RosAction(Request):
             return False
         heard = goal.take_feedback()
         for raw in heard if hooked else heard[-1:] if self._feedback_targets else ():
-            feedback = goal.decode_feedback(raw)
+            feedback = goal.client.decode_feedback(raw)
             store(feedback, self._feedback_targets)
             self.on_feedback(feedback)
         return bool(heard)
@@ -110,11 +106,11 @@ class RosAction(Request):
         return self.make_goal(message)
 
     def _send(self, message: Any) -> None:
-        goal = self._channel.send(message, self._accept_timeout, self.node_path)
+        goal = self.host.goals.send(self._client, message, self._accept_timeout, self.node_path)
         self._goals = [*(old for old in self._goals if old.live), goal]
         self._heard_at, self._updating = self.context.clock.now(), False
 
     def _let_go(self) -> None:
         super()._let_go()
         while self._goals:
-            self._goals.pop().withdraw()
+            self._goals.pop().cancel_now()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -12,50 +11,11 @@ from bt_py.core.data.ports import Output, Port, PortOwner, pointed_key
 from bt_py.core.data.values import Enums, PortType
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError, did_you_mean
-from bt_py.ros.messages import Kind, ListKind, MessageKind, message_kind
+from bt_py.ros.messages import FieldPath, MessageKind
+from bt_py.ros.resources import resources_of
 from bt_py.script import parse
 
 _FIELDS: PortType[Any] = PortType("fields", lambda value, _: value)
-
-
-class FieldPath:
-    """A dotted path into a message class, checked when it is made. Empty is the whole message."""
-
-    def __init__(self, cls: Any, path: str) -> None:
-        self.text = path
-        self.steps = path.split(".") if path else []
-        self.kinds: list[Kind] = [message_kind(cls)]
-        for step in self.steps:
-            self.kinds.append(self.kinds[-1].step(step))
-
-    def get(self, value: Any) -> Any:
-        """Read the field. Raises ValueError if a list is too short."""
-        try:
-            for step in self.steps:
-                value = value[int(step)] if step.isdigit() else getattr(value, step)
-        except IndexError:
-            raise ValueError(f"'{self.text}' is past the end of a list") from None
-        return value.item() if type(value).__module__ == "numpy" and not value.ndim else value
-
-    def convert(self, value: Any, enums: Enums) -> Any:
-        """Convert a value, or the name of a constant of an enclosing message, for the field."""
-        for kind in reversed(self.kinds[:-1]):
-            value = kind.constant(value) if isinstance(kind, MessageKind) else value
-        return self.kinds[-1].convert(value, enums)
-
-    def put(self, holder: Any, value: Any, shared: bool, depth: int = 0) -> Any:
-        """Return `holder` with the field set. If `shared`, what is on the way is copied first."""
-        if depth == len(self.steps):
-            return value
-        kind, step = self.kinds[depth], self.steps[depth]
-        if isinstance(kind, ListKind):
-            index = int(step)
-            items = [*holder, *(kind.item.blank() for _ in range(len(holder), index + 1))]
-            items[index] = self.put(items[index], value, shared, depth + 1)
-            return items
-        holder = copy.copy(holder) if shared else holder
-        setattr(holder, step, self.put(getattr(holder, step), value, shared, depth + 1))
-        return holder
 
 
 class _Family(Port[Any]):
@@ -67,11 +27,13 @@ class _Family(Port[Any]):
     def bind(self, node: PortOwner, text: str | None) -> None:
         """Leave it to `attach`, since the message's type is not known yet."""
 
-    def _given(self, node: Node, cls: Any, use: Callable[[str, FieldPath, str], None]) -> None:
+    def _given(
+        self, node: Node, kind: MessageKind, use: Callable[[str, FieldPath, str], None]
+    ) -> None:
         names = [name for name in node.spec.attributes if node.find_port(name) is self]
         for name in sorted(names, key=lambda name: name.count(".")):
             try:
-                use(name, FieldPath(cls, name.partition(".")[2]), node.spec.attributes[name])
+                use(name, FieldPath(kind, name.partition(".")[2]), node.spec.attributes[name])
             except ValueError as error:
                 raise TreeError(f"port '{name}': {error}") from None
 
@@ -84,8 +46,8 @@ class FieldInputs(_Family):
     def check(self, text: str, enums: Enums) -> None:
         """Accept anything: only `attach` knows the field's type."""
 
-    def attach(self, node: Node, cls: Any) -> Callable[[], Any]:
-        """Check the node's attributes against `cls`, and return a function that makes one.
+    def attach(self, node: Node, kind: MessageKind) -> Callable[[], Any]:
+        """Check the node's attributes against `kind`, and return a function that makes one.
 
         That function raises ValueError if a blackboard value does not fit its field.
         """
@@ -100,7 +62,7 @@ class FieldInputs(_Family):
             parts.append((name, path, _source(node, name, path, text), shared))
 
         def make() -> Any:
-            message = cls()
+            message = kind.blank()
             for name, path, read, shared in parts:
                 try:
                     message = path.put(message, path.convert(read(), enums), shared)
@@ -108,7 +70,7 @@ class FieldInputs(_Family):
                     raise ValueError(f"{name}: {error}") from None
             return message
 
-        self._given(node, cls, use)
+        self._given(node, kind, use)
         return make
 
 
@@ -125,7 +87,7 @@ def _source(node: Node, name: str, path: FieldPath, text: str) -> Callable[[], A
 
         return read
     if text == "now" and getattr(path.kinds[-1], "name", "") == "builtin_interfaces/msg/Time":
-        return lambda: node.context.host.node.get_clock().now().to_msg()
+        return resources_of(node.context).stamp
     path.convert(text, node.context.enums)
     return lambda: text
 
@@ -138,8 +100,8 @@ class FieldOutputs(_Family):
     def check(self, text: str, enums: Enums) -> None:
         Output().check(text, enums)
 
-    def attach(self, node: Node, cls: Any) -> list[tuple[FieldPath, Entry]]:
-        """Check the node's attributes against `cls`, and return what `store` needs."""
+    def attach(self, node: Node, kind: MessageKind) -> list[tuple[FieldPath, Entry]]:
+        """Check the node's attributes against `kind`, and return what `store` needs."""
         targets = []
 
         def use(name: str, path: FieldPath, text: str) -> None:
@@ -148,7 +110,7 @@ class FieldOutputs(_Family):
             if key is not None:
                 targets.append((path, node.blackboard.entry(key)))
 
-        self._given(node, cls, use)
+        self._given(node, kind, use)
         return targets
 
 
@@ -199,11 +161,11 @@ class MessageScript(Port[Any]):
     def bind(self, node: PortOwner, text: str | None) -> None:
         """Leave it to `attach`, since the message's type is not known yet."""
 
-    def attach(self, node: Node, cls: Any, source: Entry) -> Callable[[], bool] | None:
+    def attach(self, node: Node, kind: MessageKind, source: Entry) -> Callable[[], bool] | None:
         """Bind the script, if the node has one, to the message that `source` will hold."""
         text = node.spec.attributes.get(self.name)
         try:
-            scope = _MessageScope(node, message_kind(cls), source)
+            scope = _MessageScope(node, kind, source)
             return None if text is None else parse(text).bind_condition(scope, node.context.enums)
         except ValueError as error:
             raise TreeError(f"port '{self.name}': {error}") from None

@@ -2,29 +2,19 @@
 
 from __future__ import annotations
 
-import time
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.base_nodes import StatefulAction
 from bt_py.core.engine.node import Node
-from bt_py.core.errors import TreeError
 from bt_py.core.result import Result
 from bt_py.core.status import RUNNING, SUCCESS
-from bt_py.ros.goals.ledger import why_still_live
-from bt_py.ros.messages import sendable
+from bt_py.ros.goals.tracker import why_still_live
+from bt_py.ros.messages import MessageKind
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, MessageScript, store
-
-if TYPE_CHECKING:
-    from bt_py.ros.host import RosHost
-
-
-def ros_host(node: Node) -> RosHost:
-    """Return the ROS side of the program that a node runs in."""
-    if node.context.host is None:
-        raise TreeError("this node needs ROS: run the tree with bt_executor")
-    return node.context.host  # type: ignore[no-any-return]
+from bt_py.ros.pool import Resource
+from bt_py.ros.resources import TreeResources, resources_of
 
 
 def known_at_load(node: Node, attribute: str) -> bool:
@@ -48,12 +38,16 @@ class Request(StatefulAction):
     _noun: ClassVar[str]
 
     @property
-    def host(self) -> RosHost:
+    def host(self) -> TreeResources:
         """The ROS side of the program; `host.node` is its rclpy node."""
-        return ros_host(self)
+        return resources_of(self.context)
 
     def _attach(
-        self, inputs: FieldInputs, outgoing: Any, outputs: FieldOutputs, incoming: Any
+        self,
+        inputs: FieldInputs,
+        outgoing: MessageKind,
+        outputs: FieldOutputs,
+        incoming: MessageKind,
     ) -> None:
         self._outgoing = outgoing
         self._make = inputs.attach(self, outgoing)
@@ -64,7 +58,7 @@ class Request(StatefulAction):
         self._waiting_since = 0.0
 
     def _let_go(self) -> None:
-        self.host.ros.goals.offers.pop(self, None)
+        self.host.goals.pending_requests.pop(self, None)
         self._held_since = None
 
     def _fill(self, message: Any) -> Any:
@@ -73,39 +67,40 @@ class Request(StatefulAction):
     def _send(self, message: Any) -> None:
         raise NotImplementedError
 
-    def _offer(self, channel: Any, patience: float) -> Result:
+    def _offer(self, client: Resource, patience: float) -> Result:
         """Ask to send after this tick. The message is made anew each time, so it is never old."""
-        goals, now = self.host.ros.goals, time.monotonic()
+        goals, now = self.host.goals, self.host.steady.now()
         try:
             message = self._make()
         except ValueError as error:
             return self.fail(str(error))
         filled = self._fill(message)
         try:
-            message = sendable(message if filled is None else filled, self._outgoing)
+            message = self._outgoing.convert(message if filled is None else filled, {})
         except ValueError as error:
             return self.fail(f"{self._noun}.{error}")
         waits = self.wait_for_cancels
-        blocker = goals.blocker() if waits else None
+        blocker = goals.held_by() if waits else None
         if blocker is not None:
-            self._held_since, self._waiting_since = self._held_since or now, now
+            self._waiting_since = now
+            self._held_since = now if self._held_since is None else self._held_since
             if now - self._held_since >= goals.cancel_timeout:
                 return self.fail(f"held back, since {why_still_live(blocker)}")
             return RUNNING
-        if not channel.ready():
+        if not client.ready():
             if now - self._waiting_since >= patience:
-                return self.fail(f"no server for {channel.name} within {patience:g} s")
+                return self.fail(f"no server for {client.name} within {patience:g} s")
             return RUNNING
 
         def send() -> None:
-            if waits and goals.blocker() is not None:
-                self._held_since = self._held_since or time.monotonic()
-            else:
+            if not waits or goals.held_by() is None:
                 self._held_since = None
                 self._send(message)
+            elif self._held_since is None:
+                self._held_since = now
 
         if waits:
-            goals.offers[self] = send
+            goals.pending_requests[self] = send
         else:  # a brake must go out even from a node that is halted straight afterwards
             send()
         return RUNNING

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.node import Code
 from bt_py.core.result import Result
 from bt_py.core.status import RUNNING
 from bt_py.ros.config.options import SECONDS
-from bt_py.ros.messages import load_interface
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs
 from bt_py.ros.nodes.request import Request, known_at_load
-
-if TYPE_CHECKING:
-    from bt_py.ros.goals.channels import ServiceChannel
+from bt_py.ros.resources import ServiceClient
 
 
 class RosService(Request):
@@ -38,40 +34,40 @@ class RosService(Request):
 
     def on_response(self, response: Any) -> Result:
         """Give the status for a reply."""
-        return self._judge(response, self._channel.name)
+        return self._judge(response, self._client.name)
 
     def _finish_loading(self) -> Code:
-        self._channel: ServiceChannel
+        self._client: ServiceClient
         if known_at_load(self, "service_name"):
-            self._channel = self.host.service(self.service_type, self.service_name)
-        self._service = service = load_interface(self.service_type, "srv")
+            self._client = self.host.service(self.service_type, self.service_name)
+        self._service = service = self.host.types.service_type(self.service_type)
         self._attach(
-            RosService.request_fields, service.Request, RosService.response_fields, service.Response
+            RosService.request_fields, service.request, RosService.response_fields, service.response
         )
         self._call: int | None = None
         self._response: Any = None
         return super()._finish_loading()
 
     def on_start(self) -> Result:
-        self._channel = self.host.service(self._service, self.service_name)
-        self._waiting_since = time.monotonic()
+        self._client = self.host.service(self._service.name, self.service_name)
+        self._waiting_since = self.host.steady.now()
         return self.on_running()
 
     def on_running(self) -> Result:
         if self._call is None:
-            return self._offer(self._channel, self.timeout)
+            return self._offer(self._client, self.timeout)
         if self._response is not None:
             self._keep(self._response)
             return self.on_response(self._response)
-        if time.monotonic() - self._waiting_since >= self.timeout:
-            return self.fail(f"no reply from {self._channel.name} within {self.timeout:g} s")
+        if self.host.steady.now() - self._waiting_since >= self.timeout:
+            return self.fail(f"no reply from {self._client.name} within {self.timeout:g} s")
         return RUNNING
 
     def _fill(self, message: Any) -> Any:
         return self.make_request(message)
 
     def _send(self, message: Any) -> None:
-        self._call = self._channel.call(message, self._receive)
+        self._call = self._client.call(message, self._receive)
 
     def _receive(self, response: Any) -> None:
         self._response = response
@@ -80,5 +76,5 @@ class RosService(Request):
     def _let_go(self) -> None:
         super()._let_go()
         if self._call is not None:
-            self._channel.forget(self._call)
+            self._client.forget(self._call)
         self._call = self._response = None

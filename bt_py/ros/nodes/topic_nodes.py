@@ -9,9 +9,9 @@ from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
 from bt_py.ros.config.options import QOS, SECONDS
 from bt_py.ros.config.settings import FeedSettings
-from bt_py.ros.messages import load_interface
 from bt_py.ros.nodes.fields import FieldInputs, MessageScript
-from bt_py.ros.nodes.request import known_at_load, ros_host
+from bt_py.ros.nodes.request import known_at_load
+from bt_py.ros.resources import resources_of
 
 
 class RosPublish(SyncAction):
@@ -23,18 +23,20 @@ class RosPublish(SyncAction):
     qos = Input(QOS, default="reliable", description="reliable, best_effort or latched")
 
     def __init__(self) -> None:
-        host = ros_host(self)
-        self._cls = load_interface(self.message_type, "msg")
-        self._make = RosPublish.fields.attach(self, self._cls)
+        host = resources_of(self.context)
+        self._kind = host.types.message_type(self.message_type)
+        self._make = RosPublish.fields.attach(self, self._kind)
         if known_at_load(self, "topic_name"):
-            host.publisher(self._cls, self.topic_name, self.qos)
+            host.publisher(self._kind.name, self.topic_name, self.qos)
 
     def tick(self) -> Result:
         try:
             message = self._make()
         except ValueError as error:
             return self.fail(str(error))
-        ros_host(self).publisher(self._cls, self.topic_name, self.qos).publish(message)
+        resources_of(self.context).publisher(self._kind.name, self.topic_name, self.qos).publish(
+            message
+        )
         return SUCCESS
 
 
@@ -53,7 +55,7 @@ class TopicCondition(Condition):
         settings = FeedSettings(
             self.topic_name, self.message_type, self.max_age, qos=self.qos, wake=self.wake
         )
-        self._feed = ros_host(self).feed(settings)
+        self._feed = resources_of(self.context).feed(settings)
         test = TopicCondition.code.attach(self, self._feed.message_type, self._feed)
         if test is None:
             raise TreeError("port 'code' has no value and no default")

@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 import math
-import time
 from collections import deque
-from typing import TYPE_CHECKING, Any
-
-from rclpy.serialization import deserialize_message
+from typing import Any
 
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.feed import Feed
 from bt_py.core.errors import NoData
 from bt_py.ros.config.settings import FeedSettings
-from bt_py.ros.messages import load_interface
-from bt_py.ros.nodes.fields import FieldPath
+from bt_py.ros.messages import FieldPath
+from bt_py.ros.pool import Resource
+from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.inbox import Inbox
-
-if TYPE_CHECKING:
-    from bt_py.ros.host import Ros
+from bt_py.ros.transport.interface import Raw, RawSubscription
 
 WAKE_QUEUE = 100
 """How many messages of a `wake` feed can wait for the tree."""
-_HEAVY = 64_000
 _REREAD = 0.0005
 _SURVEY = 1.0
 
@@ -30,35 +25,35 @@ _SURVEY = 1.0
 class _Sample:
     """A message that is decoded on first use."""
 
-    __slots__ = ("_feed", "_value", "arrival", "raw")
+    __slots__ = ("_feed", "_source", "_value", "arrival", "raw")
 
-    def __init__(self, feed: TopicFeed, raw: bytes, arrival: float) -> None:
-        self._feed, self.raw, self.arrival = feed, raw, arrival
+    def __init__(self, feed: TopicFeed, raw: Raw, arrival: float, source: RawSubscription) -> None:
+        self._feed, self.raw, self.arrival, self._source = feed, raw, arrival, source
         self._value = MISSING
 
     def value(self) -> Any:
         if self._value is MISSING:
             feed = self._feed
             try:
-                self._value = feed.path.get(deserialize_message(self.raw, feed.message_type))
-            except (ValueError, RuntimeError) as error:
+                self._value = feed.path.get(self._source.decode(self.raw))
+            except ValueError as error:
                 raise NoData(f"no data on {feed.topic}: {error}") from None
         return self._value
 
     def repeats(self, other: _Sample) -> bool:
         if self.raw == other.raw or not self._feed.path.steps:
-            return self.raw == other.raw
+            return bool(self.raw == other.raw)
         try:
             return bool(self.value() == other.value())
         except (NoData, ValueError):  # numpy will not say whether two arrays are equal
             return False
 
 
-class TopicFeed(Feed):
+class TopicFeed(Feed, Resource):
     """A Feed filled by a subscription."""
 
-    def __init__(self, ros: Ros, key: str, settings: FeedSettings) -> None:
-        self.message_type = load_interface(settings.type, "msg")
+    def __init__(self, ros: RosRuntime, key: str, settings: FeedSettings) -> None:
+        self.message_type = ros.transport.message_type(settings.type)
         self.path = FieldPath(self.message_type, settings.field)
         if_stale = settings.if_stale
         if if_stale is not MISSING:
@@ -69,14 +64,15 @@ class TopicFeed(Feed):
         self.wake = settings.wake
         self.changes: deque[_Sample] = deque(maxlen=WAKE_QUEUE)
         """A `wake` feed's new values that the tree has yet to see."""
-        self._claimed = self.parked = False
         self._ros = ros
         depth = WAKE_QUEUE if self.wake else 1
         alert = self.wake or settings.max_age == math.inf
-        self._inbox = Inbox(ros.node, self.message_type, settings.topic, settings.qos, depth, alert)
+        self._inbox = Inbox(
+            ros.transport, self.message_type, settings.topic, settings.qos, depth, alert
+        )
         super().__init__(key, self._inbox.topic, settings.max_age, ros.clock, if_stale)
         self.name = self.topic
-        self.opened_at = self._surveyed_at = time.monotonic()
+        self.opened_at = self._surveyed_at = ros.steady.now()
         self._polled_at = ros.clock.now()
         self._resets = ros.clock.resets
         self._senders: set[bytes] | None = None
@@ -88,18 +84,10 @@ class TopicFeed(Feed):
 
     def ready(self) -> bool:
         """Tell whether a first message has come."""
-        return self.parked or self.age() is not None
-
-    def claim(self) -> None:
-        self._claimed = True
-        if self.parked:
-            self.parked, self.opened_at = False, time.monotonic()
-            self._withdraw()
-            self._inbox.forget()
-            self._survey(self.opened_at)
+        return self.age() is not None
 
     def age(self) -> float | None:
-        if time.monotonic() - self._inbox.emptied_at > _REREAD:
+        if self._ros.steady.now() - self._inbox.emptied_at > _REREAD:
             self.poll()
         return super().age()
 
@@ -118,9 +106,9 @@ class TopicFeed(Feed):
                 messages = []
                 self._withdraw()
         if messages and self.clock.simulated:
-            pace = (now - before) / (time.monotonic() - since)
-        for raw, age in messages:
-            self._receive(_Sample(self, raw, now - age * pace))
+            pace = (now - before) / (self._ros.steady.now() - since)
+        for raw, age, source in messages:
+            self._receive(_Sample(self, raw, now - age * pace, source))
         if self.max_age == math.inf and not messages and not self._inbox.matched():
             self._withdraw()
             self._inbox.forget()  # should a publisher come back, its latched value counts again
@@ -158,13 +146,8 @@ class TopicFeed(Feed):
     def maintain(self, now: float) -> None:
         """Keep the time of arrival well known between reads, and follow the publishers."""
         inbox = self._inbox
-        if now - inbox.emptied_at >= min(self.max_age / 4 if self._claimed else _SURVEY, _SURVEY):
+        if now - inbox.emptied_at >= min(self.max_age / 4, _SURVEY):
             self.poll()
-        if not self._claimed and self._sample is not MISSING and len(self._sample.raw) > _HEAVY:
-            self.parked = True  # nothing reads it, and receiving it costs more than all the rest
-            self.close()
-        if self.parked:
-            return
         if inbox.awaited is not None and now - self._doubted_at >= _SURVEY:
             self.poll()
             if inbox.awaited is not None:
@@ -172,7 +155,7 @@ class TopicFeed(Feed):
                 self._withdraw()
         age = super().age()
         quiet = age is None or age > _SURVEY or self.max_age == math.inf
-        count = self._ros.node.handle.get_count_publishers(self.topic)
+        count = self._ros.transport.count_publishers(self.topic)
         interval = _SURVEY if quiet or self._unsettled else 10 * _SURVEY
         if count != self._count or now - self._surveyed_at >= interval:
             self._count = count
@@ -213,17 +196,9 @@ class TopicFeed(Feed):
             inbox.survey()
 
     def _watch(self, on: bool) -> None:
-        handlers = self._ros.loop.subscriptions
         for subscription in self._inbox.subscriptions.values() if self.wake else ():
-            if on:
-                handlers[subscription] = self._woken
-            else:
-                handlers.pop(subscription, None)
-
-    def _woken(self) -> None:
-        self.poll(self._ros.loop.quiet_until)
+            subscription.on_message(self.poll if on else None)
 
     def close(self) -> None:
         """End the subscriptions."""
-        self._watch(False)
         self._inbox.close()

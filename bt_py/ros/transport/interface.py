@@ -198,6 +198,9 @@ class GoalHandler(Protocol):
 class ActionServer(Endpoint, Protocol):
     """One of our action servers."""
 
+    def submit(self, request: Any) -> None:
+        """Send it a goal as a client would, so that any client can see and cancel that goal."""
+
     def feedback_is_heard(self) -> bool:
         """Tell whether anybody subscribes to the feedback."""
 
@@ -217,7 +220,17 @@ class TransformBuffer(Protocol):
         """Return a stamped pose, moved by a transform."""
 
 
-class Transport(Protocol):
+class Types(Protocol):
+    """The types that exist."""
+
+    def message_type(self, name: Any) -> MessageKind:
+        """Find a type by its name or its class, or raise ValueError. So do the next two."""
+
+    def service_type(self, name: Any) -> ServiceType: ...
+    def action_type(self, name: Any) -> ActionType: ...
+
+
+class Transport(Types, Protocol):
     """One ROS node. Names that it is given may be relative, and are remapped."""
 
     name: str
@@ -243,11 +256,6 @@ class Transport(Protocol):
     def resolve(self, name: str) -> str:
         """Return the full name of a topic or an action, or raise ValueError."""
 
-    def message_type(self, name: Any) -> MessageKind:
-        """Find a type by its name or its class, or raise ValueError. So do the next two."""
-
-    def service_type(self, name: Any) -> ServiceType: ...
-    def action_type(self, name: Any) -> ActionType: ...
     def count_publishers(self, full_name: str) -> int:
         """Count a topic's publishers, which is much cheaper than listing them."""
 

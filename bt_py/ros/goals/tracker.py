@@ -1,0 +1,135 @@
+"""The process's goals, over all trees: none is orphaned, and none overlaps a cancelled one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from bt_py.ros.config.settings import Settings
+from bt_py.ros.goals.client import ActionClient, SentGoal
+from bt_py.ros.goals.protocol import CancelReply, State
+from bt_py.ros.loop import EventLoop
+from bt_py.ros.transport.interface import ActionType, Transport
+
+_POLL = 0.1
+_POLLS_PER_SERVER_CHECK = 3
+
+
+class GoalTracker:
+    """Follows every goal of the process to its end."""
+
+    def __init__(
+        self, transport: Transport, loop: EventLoop, settings: Settings, wake: Callable[[], None]
+    ) -> None:
+        self._transport, self._settings, self._wake = transport, settings, wake
+        self._clients: dict[ActionClient, None] = {}
+        self._timer = loop.timer(_POLL, self._poll)
+        self._polls = 0
+
+    @property
+    def cancel_timeout(self) -> float:
+        """The seconds that a cancelled goal may take to end."""
+        return self._settings.cancel_timeout
+
+    def open_client(self, kind: ActionType, name: str) -> ActionClient:
+        """Make an action client whose goals are followed here."""
+        raw = self._transport.action_client(kind, name)
+        return ActionClient(raw, self._transport.steady, self._follow, self._wake)
+
+    def live(self) -> list[SentGoal]:
+        """Return the goals that a server may be working on."""
+        return [goal for each in self._clients for goal in each.goals.values() if goal.live]
+
+    def revive_lost(self) -> None:
+        """Take up again the goals whose server has come back."""
+        for client in list(self._clients):
+            client.revive_lost()
+
+    def unfinished_cancel(self) -> SentGoal | None:
+        """Return a cancelled goal that has not ended, if there is one."""
+        return next((goal for goal in self.live() if goal.blocking), None)
+
+    def cut_off(self) -> list[SentGoal]:
+        """Return the goals whose server vanished, and that no cancel is known to have reached."""
+        goals = (goal for client in self._clients for goal in client.goals.values())
+        return [goal for goal in goals if goal.cut_off and not goal.live and not goal.settled]
+
+    def unconfirmed(self) -> list[SentGoal]:
+        """Return the cancelled goals that have outlived `cancel_timeout`."""
+        limit = self._transport.steady.now() - self.cancel_timeout
+        return [goal for goal in self.live() if goal.blocking and goal.unwanted_at <= limit]
+
+    def _follow(self, client: ActionClient) -> None:
+        self._clients[client] = None
+        if not self._timer.running:
+            self._timer.start()
+
+    def _poll(self) -> None:
+        self._polls += 1
+        for client in list(self._clients):
+            if not client.poll(check_servers=self._polls % _POLLS_PER_SERVER_CHECK == 0):
+                del self._clients[client]
+        for goal in self.unconfirmed():
+            if not goal.reported:
+                goal.reported = True
+                text = f"{why_still_live(goal)}; new goals are held until it ends"
+                self._transport.log.error(text)
+        if not self._clients:
+            self._timer.stop()
+
+
+class RunGoals:
+    """The goals of one run of a tree, and its requests that have yet to go out.
+
+    During a tick a node only adds its request to `pending_requests`. Those go out after the tick,
+    when all its halts are known, so even a branch that started before the old one was halted
+    waits its turn.
+    """
+
+    def __init__(self, tracker: GoalTracker) -> None:
+        self.pending_requests: dict[object, Callable[[], None]] = {}
+        self._tracker = tracker
+        self._goals: list[SentGoal] = []
+
+    @property
+    def cancel_timeout(self) -> float:
+        """The seconds that a request may be held back."""
+        return self._tracker.cancel_timeout
+
+    def held_by(self) -> SentGoal | None:
+        """Look for a cancelled goal, of any run, that a new request must wait for."""
+        self._tracker.revive_lost()
+        return self._tracker.unfinished_cancel()
+
+    def send(
+        self, client: ActionClient, message: Any, accept_timeout: float, owner: str
+    ) -> SentGoal:
+        """Send a goal that belongs to this run."""
+        goal = client.send(message, accept_timeout, owner)
+        self._goals = [*(old for old in self._goals if old.live), goal]
+        return goal
+
+    def send_pending(self) -> None:
+        """Act on this tick's requests. One that is still held back is made again in the next."""
+        requests, self.pending_requests = self.pending_requests, {}
+        for send in requests.values():
+            send()
+
+    def cancel_all(self, action: str | None = None) -> None:
+        """Cancel this run's goals, or only those on the action of this full name."""
+        for goal in self._goals:
+            if action in (None, goal.client.name):
+                goal.cancel_now()
+
+
+def why_still_live(goal: SentGoal) -> str:
+    """Describe a cancelled goal that has not ended."""
+    if goal.state is State.CANCEL_BEFORE_ACK:
+        cause = "its server has not acknowledged it"
+    elif goal.last_cancel_reply is CancelReply.REFUSED:
+        cause = "its server rejects the cancel"
+    elif goal.last_cancel_reply in (CancelReply.AGREED, CancelReply.TOO_LATE):
+        cause = "its server agreed to the cancel but goes on"
+    else:
+        cause = "its server does not answer the cancel"
+    return f"cancelled {goal} has not ended: {cause}"

@@ -1,0 +1,156 @@
+"""What a ROS node offers to one tree: `self.context.host` to that tree's nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+from bt_py.core.context import Context
+from bt_py.core.errors import TreeError
+from bt_py.core.run import RunResources
+from bt_py.ros.config.settings import FeedSettings
+from bt_py.ros.goals.client import ActionClient
+from bt_py.ros.goals.tracker import RunGoals
+from bt_py.ros.messages import MessageKind
+from bt_py.ros.pool import R, Resource
+from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.topics.feeds import TopicFeed
+from bt_py.ros.transport.interface import NAMED_QOS, RELIABLE, ActionType, ServiceType, Types
+
+_SUBSCRIBER_GRACE = 2.0
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Publisher(Resource):
+    """A publisher whose last messages are not lost when it closes."""
+
+    def __init__(
+        self, ros: RosRuntime, kind: MessageKind, topic: str, qos: str, depth: int
+    ) -> None:
+        self._raw = ros.transport.publisher(kind, topic, NAMED_QOS.get(qos, RELIABLE), depth)
+        self._steady = ros.steady
+        self.kind, self.name, self.opened_at = kind, self._raw.name, ros.steady.now()
+        self.publish, self.heard = self._raw.publish, self._raw.matched
+
+    def ready(self) -> bool:
+        """Tell whether a subscriber has been found, or there has been time to find one."""
+        return self.heard() or self._steady.passed(_SUBSCRIBER_GRACE, self.opened_at)
+
+    def busy(self) -> bool:
+        return not self._raw.delivered()  # closing it now would hold up the tick
+
+    def close(self) -> None:
+        self._raw.delivered(patience=0.2)
+        self._raw.close()
+
+
+class ServiceClient(Resource):
+    """A service client, with the `call` and `forget` of the transport's."""
+
+    def __init__(self, ros: RosRuntime, kind: ServiceType, name: str) -> None:
+        self._raw = ros.transport.service_client(kind, name)
+        self.kind, self.name, self.opened_at = kind, self._raw.name, ros.steady.now()
+        self.call, self.forget = self._raw.call, self._raw.forget
+
+    def ready(self) -> bool:
+        return self._raw.ready()
+
+    def close(self) -> None:
+        self._raw.close()
+
+
+def _open_action(ros: RosRuntime, kind: ActionType, name: str) -> ActionClient:
+    return ros.goals.open_client(kind, name)
+
+
+class TreeResources(RunResources):
+    """One tree's goals, and its share of the clients, publishers and feeds of the node.
+
+    A type is given by its name or its class.
+    """
+
+    def __init__(self, ros: RosRuntime) -> None:
+        self.ros = ros
+        self.types: Types = ros.transport
+        self.steady = ros.steady
+        self.stamp = ros.clock.stamp
+        self.goals = RunGoals(ros.goals)
+        self.shared: dict[Hashable, Resource] = {}
+        self._own: dict[Hashable, object] = {}
+
+    @property
+    def node(self) -> Any:
+        """The rclpy node, for plugins."""
+        return self.ros.transport.node
+
+    def share(
+        self, create: Callable[Concatenate[RosRuntime, P], R], *details: P.args, **named: P.kwargs
+    ) -> R:
+        """Return `create(ros, *details)`. Trees that give the same details get the same one."""
+        key = (create, repr((details, named)))  # as text, since a detail may hold a list
+        if key not in self.shared:
+            pool = self.ros.pool
+            self.shared[key] = pool.acquire(key, lambda: create(self.ros, *details, **named))
+        return cast(R, self.shared[key])
+
+    def own(self, create: Callable[[TreeResources], T]) -> T:
+        """Return `create(self)`, made once for this tree and shared with no other."""
+        if create not in self._own:
+            self._own[create] = create(self)
+        return cast(T, self._own[create])
+
+    def resolve(self, name: str, noun: str = "topic") -> str:
+        """Return the full form of a name, or raise TreeError."""
+        try:
+            return self.ros.transport.resolve(name)
+        except ValueError:
+            raise TreeError(f"'{name}' is not a valid {noun} name") from None
+
+    def action(self, action_type: Any, name: str) -> ActionClient:
+        """Return the client of an action."""
+        self.resolve(name, "action")
+        return self.share(_open_action, self.types.action_type(action_type), name)
+
+    def service(self, service_type: Any, name: str) -> ServiceClient:
+        """Return the client of a service."""
+        self.resolve(name, "service")
+        return self.share(ServiceClient, self.types.service_type(service_type), name)
+
+    def publisher(
+        self, message_type: Any, topic: str, qos: str = "reliable", depth: int = 10
+    ) -> Publisher:
+        """Return a publisher."""
+        self.resolve(topic)
+        return self.share(Publisher, self.types.message_type(message_type), topic, qos, depth)
+
+    def feed(self, settings: FeedSettings, key: str = "") -> TopicFeed:
+        """Return a feed. `key` names it, if it is on the blackboard."""
+        self.resolve(settings.topic)
+        return self.share(TopicFeed, key or settings.topic, settings)
+
+    def missing(self, patience: float, since: float = 0.0) -> list[Resource]:
+        """Return the resources that are not ready, and have had less than `patience` seconds."""
+        now = self.steady.now()
+        young = (r for r in self.shared.values() if now - max(r.opened_at, since) < patience)
+        return [resource for resource in young if not resource.ready()]
+
+    def drop_requests(self) -> None:
+        self.goals.pending_requests.clear()
+
+    def send_requests(self) -> None:
+        self.goals.send_pending()
+
+    def cancel_goals(self) -> None:
+        self.goals.cancel_all()
+
+    def release(self) -> None:
+        self.ros.pool.release(self.shared.keys())
+        self.shared = {}
+
+
+def resources_of(context: Context) -> TreeResources:
+    """Return the ROS side of the program that a tree runs in."""
+    if context.host is None:
+        raise TreeError("this node needs ROS: run the tree with bt_executor")
+    return cast(TreeResources, context.host)

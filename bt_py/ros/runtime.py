@@ -1,0 +1,49 @@
+"""What one ROS node has for all its trees."""
+
+from __future__ import annotations
+
+import threading
+
+from bt_py.core.errors import TreeError, with_traceback
+from bt_py.ros.clock import RosClock
+from bt_py.ros.config.parameters import Parameters
+from bt_py.ros.config.settings import Settings
+from bt_py.ros.goals.tracker import GoalTracker
+from bt_py.ros.loop import Callback, EventLoop
+from bt_py.ros.pool import ResourcePool
+from bt_py.ros.transport.interface import Transport
+
+_MAINTENANCE = 0.25
+
+
+class RosRuntime:
+    """A node's loop, clocks, parameters, goals and shared resources. They outlive any tree.
+
+    It fills `settings` from the node's parameters, and keeps it up to date.
+    """
+
+    def __init__(self, transport: Transport, settings: Settings) -> None:
+        self.transport = transport
+        self.log = transport.log
+        self.steady = transport.steady
+        self.clock = RosClock(transport)
+        self.settings = settings
+        self.parameters = Parameters(settings, transport.given_parameters())
+        self.parameters.listeners.append(lambda _: self.clock.follow_parameter())
+        self.loop = EventLoop(transport)
+        self.goals = GoalTracker(transport, self.loop, settings, self.wake)
+        self.pool = ResourcePool()
+        self.wake_listeners: list[Callback] = []
+        self._thread = threading.get_ident()
+        self.loop.timer(_MAINTENANCE, lambda: self.pool.maintain(self.steady.now())).start()
+
+    def wake(self) -> None:
+        """Have the tree ticked as soon as possible. Any thread may call this."""
+        for listener in self.wake_listeners:
+            self.loop.call_soon(listener)
+        if threading.get_ident() != self._thread:
+            self.transport.interrupt()
+
+    def log_error(self, error: TreeError) -> None:
+        """Log an error, with the traceback of the exception behind it."""
+        self.log.error(with_traceback(error))

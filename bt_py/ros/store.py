@@ -1,0 +1,91 @@
+"""Loads a node's plugins, and builds its trees with their feeds and resources."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from bt_py.core.clock import PausableClock
+from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.errors import TreeError
+from bt_py.core.run import TreeRun
+from bt_py.core.tree import Tree
+from bt_py.loader import Factory, Problem
+from bt_py.ros import register
+from bt_py.ros.resources import TreeResources
+from bt_py.ros.runner import Runner
+from bt_py.ros.runtime import RosRuntime
+
+
+class TreeStore:
+    """Makes runs that `runner` ticks once they start. `fill` adds to each new blackboard."""
+
+    factory: Factory
+
+    def __init__(
+        self, ros: RosRuntime, runner: Runner, fill: Callable[[Blackboard], None] = lambda _: None
+    ) -> None:
+        self.runs: list[TreeRun] = []
+        self._ros, self._runner, self._fill = ros, runner, fill
+        ros.parameters.listeners.append(self._on_parameters)
+
+    def open(self) -> None:
+        """Load the plugins. From now on only the live parameters can change."""
+        self._ros.parameters.configured = True
+        self.factory = Factory()
+        register(self.factory)
+        for plugin in self._ros.settings.plugins:
+            self.factory.load_plugin(plugin)
+
+    def close(self) -> None:
+        """Discard every run."""
+        self._ros.parameters.configured = False
+        while self.runs:
+            self.discard(self.runs[-1])
+
+    def load(self, path: str, main_tree: str | None = None) -> TreeRun:
+        """Check and build a tree file. An error leaves everything as it was."""
+
+        def warn(problem: Problem) -> None:
+            self._ros.log.warning(str(problem))
+
+        return self._build(partial(self.factory.from_file, path, main_tree=main_tree, warn=warn))
+
+    def copy(self, run: TreeRun) -> TreeRun:
+        """Build a fresh tree from the same description."""
+        return self._build(partial(self.factory.from_tree, run.tree))
+
+    def discard(self, run: TreeRun) -> None:
+        """Stop a run and let go of it. Its cancelled goals are still followed."""
+        self.runs.remove(run)
+        run.close()
+
+    def _build(self, make: Callable[..., Tree]) -> TreeRun:
+        resources = TreeResources(self._ros)
+        try:
+            blackboard = self._make_blackboard(resources)
+            tree = make(clock=PausableClock(self._ros.clock), blackboard=blackboard, host=resources)
+        except BaseException:
+            resources.release()
+            raise
+        run = TreeRun(tree, resources, self._ros.steady)
+        run.on_error = self._ros.log_error
+        self._runner.follow(run)
+        self.runs.append(run)
+        return run
+
+    def _make_blackboard(self, resources: TreeResources) -> Blackboard:
+        feeds = {}
+        for key, feed in self._ros.settings.topics.items():
+            try:
+                feeds[key] = resources.feed(feed, key)
+            except (ValueError, TreeError) as error:
+                raise TreeError(f"parameter 'topics.{key}': {error}") from None
+        blackboard = self._ros.settings.make_blackboard(feeds)
+        self._fill(blackboard)
+        return blackboard
+
+    def _on_parameters(self, names: list[str]) -> None:
+        for group, _, key in (name.partition(".") for name in names):
+            for run in self.runs if group == "blackboard" else ():
+                run.tree.blackboard[key] = self._ros.settings.initial_value(key)

@@ -1,0 +1,212 @@
+"""Action clients and servers.
+
+A client speaks the three services and the feedback topic that an action consists of. Unlike
+`rclpy.action.ActionClient`, it can cancel a goal before its acknowledgement, and costs nothing for
+feedback that nobody reads.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+import uuid
+from collections import defaultdict, deque
+from collections.abc import Callable
+from typing import Any
+
+import rclpy.action
+from action_msgs.msg import GoalStatus
+from action_msgs.srv import CancelGoal
+from rclpy.action import CancelResponse, GoalResponse
+from rclpy.task import Future
+
+from bt_py.ros.goals.protocol import CancelReply, Outcome
+from bt_py.ros.transport.interface import RELIABLE, GoalHandler, GoalListener, Raw
+from bt_py.ros.transport.rclpy_backend.endpoints import ServiceClient, Subscription, list_publishers
+from bt_py.ros.transport.rclpy_backend.waiting import Waiter
+
+_FEEDBACK_DEPTH = 100
+_OPEN_REQUESTS = 16
+_GOAL_ID = slice(4, 20)  # in a serialised feedback message, after the 4-byte CDR header
+_DELIVERY = 0.25
+"""Seconds for a result to be asked for and sent, once there is one."""
+_OUTCOMES = {
+    GoalStatus.STATUS_SUCCEEDED: Outcome.SUCCEEDED,
+    GoalStatus.STATUS_ABORTED: Outcome.ABORTED,
+    GoalStatus.STATUS_CANCELED: Outcome.CANCELED,
+}
+_CANCEL_REPLIES = {
+    CancelGoal.Response.ERROR_UNKNOWN_GOAL_ID: CancelReply.UNKNOWN,
+    CancelGoal.Response.ERROR_GOAL_TERMINATED: CancelReply.TOO_LATE,
+}
+
+
+def _goal_request(cls: Any, goal_id: bytes, goal: Any) -> Any:
+    request = cls.Impl.SendGoalService.Request(goal=goal)
+    request.goal_id.uuid = list(goal_id)
+    return request
+
+
+class ActionClient:
+    """A RawActionClient."""
+
+    def __init__(self, waiter: Waiter, cls: Any, name: str) -> None:
+        self._node, self._cls = waiter.node, cls
+        self.name: str = self._node.resolve_topic_name(name)
+        prefix, impl = f"{self.name}/_action", cls.Impl
+        self._send_goal = ServiceClient(waiter, impl.SendGoalService, f"{prefix}/send_goal")
+        self._cancel_goal = ServiceClient(waiter, CancelGoal, f"{prefix}/cancel_goal")
+        self._get_result = ServiceClient(waiter, impl.GetResultService, f"{prefix}/get_result")
+        self._services = (self._send_goal, self._cancel_goal, self._get_result)
+        self._topic = topic = f"{prefix}/feedback"
+        self._feedback = Subscription(
+            waiter, impl.FeedbackMessage, topic, RELIABLE, _FEEDBACK_DEPTH
+        )
+        self._listeners: dict[bytes, GoalListener] = {}
+        self._open: dict[tuple[bytes, ServiceClient], deque[int]] = defaultdict(deque)
+
+    def ready(self) -> bool:
+        return all(service.ready() for service in self._services) and self._feedback.matched()
+
+    def servers(self) -> frozenset[bytes]:
+        return frozenset(each.id for each in list_publishers(self._node, self._topic))
+
+    def send_goal(self, goal_id: bytes, goal: Any, listener: GoalListener) -> None:
+        def on_reply(reply: Any) -> None:
+            listener.on_acknowledgement(reply.accepted)
+
+        self._listeners[goal_id] = listener
+        self._ask(goal_id, self._send_goal, _goal_request(self._cls, goal_id, goal), on_reply)
+
+    def request_cancel(self, goal_id: bytes) -> None:
+        def on_reply(reply: Any) -> None:
+            answer = _CANCEL_REPLIES.get(reply.return_code, CancelReply.REFUSED)
+            answer = CancelReply.AGREED if reply.goals_canceling else answer
+            self._listeners[goal_id].on_cancel_reply(answer)
+
+        request = CancelGoal.Request()
+        request.goal_info.goal_id.uuid = list(goal_id)
+        self._ask(goal_id, self._cancel_goal, request, on_reply)
+
+    def request_result(self, goal_id: bytes) -> None:
+        def on_reply(reply: Any) -> None:
+            outcome = _OUTCOMES.get(reply.status, Outcome.LOST)
+            self._listeners[goal_id].on_result(outcome, reply.result)
+
+        request = self._cls.Impl.GetResultService.Request()
+        request.goal_id.uuid = list(goal_id)
+        self._ask(goal_id, self._get_result, request, on_reply)
+
+    def _ask(
+        self, goal_id: bytes, service: ServiceClient, request: Any, on_reply: Callable[[Any], None]
+    ) -> None:
+        numbers = self._open[goal_id, service]
+        numbers.append(service.call(request, on_reply))
+        if len(numbers) > _OPEN_REQUESTS:
+            service.forget(numbers.popleft())
+
+    def forget(self, goal_id: bytes) -> None:
+        del self._listeners[goal_id]
+        for service in self._services:
+            for number in self._open.pop((goal_id, service), ()):
+                service.forget(number)
+
+    def take_feedback(self) -> list[tuple[bytes, Raw]]:
+        return [(each.raw[_GOAL_ID], each.raw) for each in self._feedback.take(_FEEDBACK_DEPTH)]
+
+    def decode_feedback(self, raw: Raw) -> Any:
+        return self._feedback.decode(raw).feedback
+
+    def close(self) -> None:
+        for endpoint in (*self._services, self._feedback):
+            endpoint.close()
+
+
+class _ServedGoal:
+    def __init__(self, server: Any, handle: Any) -> None:
+        self.id, self.request = bytes(handle.goal_id.uuid), handle.request
+        self.finished = Future()
+        self._server, self._handle = server, handle
+        self._message = server.action_type.Impl.FeedbackMessage(goal_id=handle.goal_id)
+
+    def cancel_requested(self) -> bool:
+        return bool(self._handle.is_cancel_requested)
+
+    def publish_feedback(self, feedback: Any) -> None:
+        # The goal handle's method makes a new message each time, which costs more than a tick.
+        self._message.feedback = feedback
+        self._server._handle.publish_feedback(self._message)
+
+    def finish(self, succeeded: bool, result: Any) -> None:
+        self.finished.set_result((succeeded, result))
+
+
+class ActionServer:
+    """An ActionServer. Each goal has a coroutine, which only waits for the goal's `finish`."""
+
+    def __init__(
+        self, waiter: Waiter, cls: Any, name: str, handler: GoalHandler, keep_results: float
+    ) -> None:
+        self._waiter, self._cls, self._handler = waiter, cls, handler
+        self.name: str = waiter.node.resolve_topic_name(name)
+        prefix = f"{self.name}/_action"
+        self._feedback_topic = waiter.node.resolve_topic_name(f"{prefix}/feedback")
+        self._goals: dict[bytes, _ServedGoal] = {}
+        self._answered_at = -math.inf
+        self._own_client = ServiceClient(waiter, cls.Impl.SendGoalService, f"{prefix}/send_goal")
+        self._server = rclpy.action.ActionServer(
+            waiter.node,
+            cls,
+            self.name,
+            self._execute,
+            goal_callback=self._on_request,
+            handle_accepted_callback=self._on_accepted,
+            cancel_callback=self._on_cancel,
+            result_timeout=math.ceil(keep_results),
+        )
+
+    def submit(self, request: Any) -> None:
+        sent = _goal_request(self._cls, uuid.uuid4().bytes, request)
+        self._own_client.forget(self._own_client.call(sent, lambda _: None))
+
+    def feedback_is_heard(self) -> bool:
+        return bool(self._waiter.node.count_subscribers(self._feedback_topic))
+
+    def owes_results(self) -> bool:
+        return bool(self._goals) or time.monotonic() - self._answered_at < _DELIVERY
+
+    def close(self) -> None:
+        self._own_client.close()
+        self._server.destroy()
+
+    def _on_request(self, request: Any) -> Any:
+        return GoalResponse.ACCEPT if self._handler.accepts(request) else GoalResponse.REJECT
+
+    def _on_accepted(self, handle: Any) -> None:
+        goal = _ServedGoal(self._server, handle)
+        self._goals[goal.id] = goal
+        handle.execute()
+        self._handler.on_goal(goal)
+
+    def _on_cancel(self, handle: Any) -> Any:
+        # rclpy marks the goal only after this has returned.
+        self._waiter.create_task(self._tell_of_cancel, bytes(handle.goal_id.uuid))
+        return CancelResponse.ACCEPT
+
+    def _tell_of_cancel(self, goal_id: bytes) -> None:
+        goal = self._goals.get(goal_id)
+        if goal is not None and goal.cancel_requested() and not goal.finished.done():
+            self._handler.on_cancel(goal)
+
+    async def _execute(self, handle: Any) -> Any:
+        goal = self._goals[bytes(handle.goal_id.uuid)]
+        succeeded, result = await goal.finished
+        if succeeded:
+            handle.succeed()
+        elif handle.is_cancel_requested:
+            handle.canceled()
+        else:
+            handle.abort()
+        del self._goals[goal.id]
+        self._answered_at = time.monotonic()
+        return result

@@ -1,0 +1,147 @@
+"""Subscriptions, publishers and service clients that cost rclpy's executor nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.duration import Duration
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
+
+from bt_py.ros.transport.interface import RELIABLE, PublisherInfo, Qos, Raw, Received
+from bt_py.ros.transport.rclpy_backend.waiting import Waiter
+
+_REQUEST_DEPTH = 100
+
+
+def _profile(qos: Qos, depth: int) -> Any:
+    return QoSProfile(
+        depth=depth,
+        reliability=ReliabilityPolicy.RELIABLE if qos.reliable else ReliabilityPolicy.BEST_EFFORT,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if qos.latched else DurabilityPolicy.VOLATILE,
+    )
+
+
+def list_publishers(node: Any, topic: str) -> list[PublisherInfo]:
+    """Return a topic's publishers."""
+    found = []
+    for each in node.get_publishers_info_by_topic(topic):
+        qos = Qos(
+            reliable=each.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
+            latched=each.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
+        )
+        name = f"{each.node_namespace.rstrip('/')}/{each.node_name}"
+        found.append(PublisherInfo(bytes(each.endpoint_gid), each.topic_type, qos, name))
+    return found
+
+
+class Subscription:
+    """A RawSubscription. While it is off the node's list, no executor takes its messages."""
+
+    def __init__(self, waiter: Waiter, cls: Any, topic: str, qos: Qos, depth: int) -> None:
+        self._waiter, self._node, self._cls = waiter, waiter.node, cls
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        self._subscription = self._node.create_subscription(
+            cls, topic, lambda _: None, _profile(qos, depth), event_callbacks=quiet, raw=True
+        )
+        self._node._subscriptions.remove(self._subscription)
+        self.name: str = self._subscription.topic_name
+
+    def take(self, most: int) -> list[Received]:
+        take = self._subscription.handle.take_message
+        messages: list[Received] = []
+        while len(messages) < most and (taken := take(self._cls, True)) is not None:
+            raw, info = taken
+            gid = info.get("publisher_gid")
+            sender = bytes(gid["data"]) if gid else None
+            sent, received = info["source_timestamp"], info["received_timestamp"]
+            messages.append(Received(raw, sent, received, sender))
+        return messages
+
+    def decode(self, raw: Raw) -> Any:
+        try:
+            return deserialize_message(raw, self._cls)
+        except RuntimeError as error:
+            raise ValueError(str(error)) from None
+
+    def matched(self) -> bool:
+        return bool(self._subscription.get_publisher_count())
+
+    def on_message(self, callback: Callable[[float], None] | None) -> None:
+        waiter = self._waiter
+        if callback is None:
+            waiter.subscriptions.pop(self._subscription, None)
+        else:
+            waiter.subscriptions[self._subscription] = lambda: callback(waiter.quiet_until)
+
+    def close(self) -> None:
+        self.on_message(None)
+        self._node._subscriptions.append(self._subscription)  # rclpy destroys only what it lists
+        self._node.destroy_subscription(self._subscription)
+
+
+class Publisher:
+    """A RawPublisher."""
+
+    def __init__(self, node: Any, cls: Any, topic: str, qos: Qos, depth: int) -> None:
+        self._node = node
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        profile = _profile(qos, depth)
+        self._publisher = node.create_publisher(cls, topic, profile, event_callbacks=quiet)
+        self.name: str = self._publisher.topic_name
+
+    def publish(self, message: Any) -> None:
+        self._publisher.publish(message)
+
+    def matched(self) -> bool:
+        return bool(self._publisher.get_subscription_count())
+
+    def delivered(self, patience: float = 0.0) -> bool:
+        return bool(self._publisher.wait_for_all_acked(Duration(seconds=patience)))
+
+    def close(self) -> None:
+        self._node.destroy_publisher(self._publisher)
+
+
+class ServiceClient:
+    """A RawServiceClient, which is waited on only while a reply is due."""
+
+    def __init__(self, waiter: Waiter, cls: Any, name: str) -> None:
+        self._node, self._handlers = waiter.node, waiter.clients
+        profile = _profile(RELIABLE, _REQUEST_DEPTH)
+        self._client = self._node.create_client(cls, name, qos_profile=profile)
+        self._node._clients.remove(self._client)
+        self.name: str = self._client.service_name
+        self._waiting: dict[int, Callable[[Any], None]] = {}
+
+    def ready(self) -> bool:
+        return bool(self._client.handle.service_server_is_available())
+
+    def call(self, request: Any, on_reply: Callable[[Any], None]) -> int:
+        number: int = self._client.handle.send_request(request)
+        self._waiting[number] = on_reply
+        self._handlers[self._client] = self._receive
+        return number
+
+    def forget(self, number: int) -> None:
+        self._waiting.pop(number, None)
+        if not self._waiting:
+            self._handlers.pop(self._client, None)
+
+    def _receive(self) -> None:
+        while self._waiting:
+            header, response = self._client.handle.take_response(self._client.srv_type.Response)
+            if header is None:
+                return
+            number = header.request_id.sequence_number
+            on_reply = self._waiting.get(number)
+            if on_reply is not None:
+                self.forget(number)
+                on_reply(response)
+
+    def close(self) -> None:
+        self._handlers.pop(self._client, None)
+        self._node._clients.append(self._client)
+        self._node.destroy_client(self._client)
