@@ -11,7 +11,13 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
-from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory, robot_nodes
+from bt_py.cli.common import (
+    add_main_tree_option,
+    add_plugin_option,
+    make_factory,
+    print_error,
+    robot_nodes,
+)
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.values import parse_number, read_untyped
 from bt_py.core.engine.long_actions import wait_for_halted_threads
@@ -19,7 +25,7 @@ from bt_py.core.run import RunState, TreeRun
 from bt_py.loader.problems import Rejected, printable
 
 if TYPE_CHECKING:
-    from bt_py.cli.common import Subparsers
+    from bt_py.cli.common import Subparsers, print_error
 
 _THREAD_GRACE = 4.0
 
@@ -79,7 +85,7 @@ def run(options: argparse.Namespace) -> int:
             complain(f"bt_py: {', '.join(names)}: ROS nodes run in bt_executor")
         return 2
     tree_run = TreeRun(tree)
-    tree_run.on_error = tree.context.report = lambda error: complain(printable(str(error)))
+    tree_run.on_error = tree.context.report = print_error
     stopped_by = _tick_to_end(tree_run, 1 / options.tick_rate)
     state = tree_run.state
     if state is RunState.ERROR:
