@@ -103,7 +103,7 @@ def run(name: str, make: Callable[[Transport], Application], arguments: list[str
         while application.exit_code is None and signals.received_at is None:
             _spin(application, 1.0)
     except TreeError as error:
-        application.ros.log_error(error)
+        application.ros.log.error(str(error))
         application.exit_code = 2
     finally:
         deadline = (signals.received_at or steady.now()) + EXIT_GRACE

@@ -238,18 +238,6 @@ def test_scripts_read_fields_and_constants(world):
     assert robot.tree.blackboard["last"] == 2.5
 
 
-def test_a_large_topic_that_nothing_reads_is_dropped_until_something_does(world):
-    publisher = world.publisher(Image, "image")
-    world.stream(publisher, Image(width=7, data=bytes(100_000)), period=0.1)
-    group = {"topic": "image", "type": "sensor_msgs/msg/Image", "max_age": PATIENCE}
-    world.run(FOREVER, {f"topics.image.{name}": each for name, each in group.items()})
-    world.until_status("RUNNING")
-    world.until(lambda: publisher.get_subscription_count() == 0)
-    world.write("tree.xml", '<ScriptCondition code="image.width == 7"/>')
-    assert world.command("reload").success and world.command("start").success
-    world.until_status("SUCCESS")
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [

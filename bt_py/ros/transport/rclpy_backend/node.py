@@ -126,7 +126,7 @@ class ManagedNode(LifecycleNode):
             raise
         except BaseException as cause:  # rclpy would swallow it without a word
             if self._held_errors is None:
-                self.application.ros.log_error(as_tree_error(cause))
+                self.application.ros.log.error(str(as_tree_error(cause)))
             else:
                 self._held_errors.append(as_tree_error(cause))
             undo()
