@@ -1,10 +1,8 @@
 """Print docs/nodes.md, from the node classes and their ports."""
 
 import inspect
-from collections import defaultdict
 
-from bt_py import Factory
-from bt_py.cli.common import robot_nodes
+from bt_py import nav2, nodes, ros
 from bt_py.loader.palette import default_text
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 
@@ -17,16 +15,16 @@ post-conditions of [tree files](trees.md). A node marked asynchronous can be RUN
 accord; an asynchronous action also takes `on_resume="restart"` or `"fail"`, for after a pause.
 """
 SECTIONS = {
-    "bt_py.nodes.controls": "Sequences, fallbacks and parallels",
-    "bt_py.nodes.branches": "Choosing a branch",
-    "bt_py.nodes.decorators": "Decorators",
-    "bt_py.nodes.loops": "Loops",
-    "bt_py.nodes.timing": "Time",
-    "bt_py.nodes.navigation": "Nav2's general controls",
-    "bt_py.nodes.leaves": "Scripts and the blackboard",
-    "bt_py.ros": "ROS",
-    "bt_py.nav2": "Nav2",
-    "bt_py.loader": "Format 3 only",
+    "Sequences, fallbacks and parallels": nodes.CONTROLS,
+    "Choosing a branch": nodes.BRANCHES,
+    "Decorators": nodes.DECORATORS,
+    "Loops": nodes.LOOPS,
+    "Time": nodes.TIMING,
+    "Nav2's general controls": nodes.NAVIGATION,
+    "Scripts and the blackboard": nodes.LEAVES,
+    "ROS": ros.NODES,
+    "Nav2": nav2.NODES,
+    "Format 3 only": FORMAT3_NODES,
 }
 
 
@@ -61,19 +59,14 @@ def describe(name, cls):
 
 
 def page():
-    sections = defaultdict(dict)
-    for name, cls in {**Factory().node_classes, **robot_nodes(), **FORMAT3_NODES}.items():
-        title = next(title for start, title in SECTIONS.items() if cls.__module__.startswith(start))
-        sections[title][name] = cls
-    titles = [title for title in SECTIONS.values() if title in sections]
     yield INTRODUCTION
     yield "| Group | Nodes |\n|---|---|"
-    for title in titles:
-        yield f"| {title} | {', '.join(f'[{n}](#{n.lower()})' for n in sections[title])} |"
+    for title, classes in SECTIONS.items():
+        yield f"| {title} | {', '.join(f'[{n}](#{n.lower()})' for n in classes)} |"
     yield ""
-    for title in titles:
+    for title, classes in SECTIONS.items():
         yield f"## {title}\n"
-        for name, cls in sections[title].items():
+        for name, cls in classes.items():
             yield from describe(name, cls)
 
 

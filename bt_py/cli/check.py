@@ -58,6 +58,8 @@ def run(options: argparse.Namespace) -> int:
             allow_unknown=options.allow_unknown,
             models=options.models,
             assumed=assumed,
+            # A parameter file names all the plugins, and the executor reads no model.
+            own_models=options.allow_unknown or not options.params,
         )
     )
     for problem in problems:

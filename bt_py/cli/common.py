@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.loader import Factory, Problem
-from bt_py.nodes import BUILT_IN
 
 if TYPE_CHECKING:
     Subparsers = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -46,10 +45,7 @@ def robot_nodes() -> dict[str, type[Node]]:
     """Return the ROS and Nav2 nodes, by ID. Their ports are known without ROS."""
     from bt_py import nav2, ros
 
-    factory = Factory()
-    ros.register(factory)
-    nav2.register(factory)
-    return {name: cls for name, cls in factory.node_classes.items() if name not in BUILT_IN}
+    return ros.NODES | nav2.NODES
 
 
 def print_error(error: TreeError) -> None:

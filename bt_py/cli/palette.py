@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from bt_py.cli.common import add_plugin_option, make_factory, robot_nodes
 from bt_py.loader import palette
-from bt_py.loader.catalog import STANDARD_NODES
+from bt_py.nodes import STANDARD_NODES
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers

@@ -76,7 +76,11 @@ def run(options: argparse.Namespace) -> int:
     complain = partial(print, file=sys.stderr)
     try:
         tree = factory.from_file(
-            options.file, main_tree=options.main_tree, blackboard=blackboard, warn=complain
+            options.file,
+            main_tree=options.main_tree,
+            blackboard=blackboard,
+            strict=True,
+            warn=complain,
         )
     except Rejected as error:
         complain(*error.problems, sep="\n")

@@ -8,15 +8,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory, robot_nodes
-from bt_py.core.context import NodeSpec
+from bt_py.core.model import NodeDef
 from bt_py.loader import Outline, outline_file
-from bt_py.loader.problems import label, printable
-from bt_py.loader.reading.remapping import FORMAT3_CALL
+from bt_py.loader.problems import printable
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
 
-_HIDDEN = ("name", "ID", FORMAT3_CALL, "_uid", "_fullpath", "_collapsed", "_description")
+_HIDDEN = ("name", "ID", "_uid", "_fullpath", "_collapsed", "_description")
 _MERMAID_SHAPES = {
     "Action": '["{}"]',
     "Condition": '(["{}"])',
@@ -52,17 +51,15 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _caption(spec: NodeSpec) -> list[str]:
+def _caption(spec: NodeDef) -> list[str]:
     """Return a node's title, then a line for each port and condition."""
-    called = spec.attributes.get("ID")
-    title = label(spec)
-    if spec.id == "SubTree" and spec.attributes.get("name"):
-        title += f" ({called})"
-    ports = [f'{name}="{text}"' for name, text in spec.attributes.items() if name not in _HIDDEN]
+    title = f"{spec.label} ({spec.call.tree})" if spec.call and spec.name else spec.label
+    attributes = spec.as_attributes().items()
+    ports = [f'{name}="{text}"' for name, text in attributes if name not in _HIDDEN]
     return [printable(line) for line in (title, *ports)]
 
 
-def _numbered(outline: Outline) -> Iterator[tuple[int, int, NodeSpec]]:
+def _numbered(outline: Outline) -> Iterator[tuple[int, int, NodeDef]]:
     """Yield each node's number, its parent's (0 for the root) and the node, parents first."""
     stack, count = [(0, outline.root)], 0
     while stack:

@@ -1,25 +1,15 @@
-"""What a node is built from, and what all the nodes of a tree share."""
+"""What all the nodes of a tree share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from threading import Thread
-from typing import Any, NamedTuple
+from typing import Any
 
 from bt_py.core.clock import Clock
 from bt_py.core.data.values import Enums
 from bt_py.core.errors import TreeError, with_traceback
 from bt_py.core.result import Failure
-
-
-class NodeSpec(NamedTuple):
-    """One node as its author wrote it. `attributes` has its name, ports and conditions."""
-
-    id: str
-    attributes: Mapping[str, str]
-    children: Sequence[NodeSpec] = ()
-    file: str = ""
-    line: int = 0
 
 
 def _log_error(error: TreeError) -> None:

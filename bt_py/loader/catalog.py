@@ -4,26 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from bt_py.core.context import NodeSpec
 from bt_py.core.data.values import Enums
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import did_you_mean
-from bt_py.loader.reading.declared_nodes import extended, stand_in
+from bt_py.core.model import NodeDef
+from bt_py.loader.reading.declared_nodes import declared_class, describes, extended
+from bt_py.loader.reading.elements import Element
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
-from bt_py.nodes import BUILT_IN, navigation
+from bt_py.nodes import BUILT_IN, OUR_OWN
 
 Classes = Mapping[str, type[Node]]
-_OUR_OWN = frozenset(("Loop", "IsDataFresh", "WaitForMessage"))
-STANDARD_NODES = frozenset(
-    name for name, cls in BUILT_IN.items() if cls.__module__ != navigation.__name__
-).difference(_OUR_OWN, ["RateController"])
-"""The built-in nodes that BehaviorTree.CPP has too."""
 
 
 class Catalog:
-    """The registered classes and, for a tree that is only inspected, stand-ins for other nodes.
+    """The registered classes and, for a tree that is only inspected, classes for other nodes.
 
-    `assumed` classes are those that an ID probably means; any declaration of the ID overrides them.
+    `assumed` classes are those that an ID probably means. With `reads_own_models`, a tree file's
+    own `<TreeNodesModel>` declares nodes too.
     """
 
     def __init__(
@@ -32,21 +29,24 @@ class Catalog:
         enums: Enums,
         assumed: Classes | None = None,
         allow_unknown: bool = False,
+        reads_own_models: bool = False,
     ) -> None:
         self.enums = enums
         self.allow_unknown = allow_unknown
+        self.reads_own_models = reads_own_models
         self._registered = {**FORMAT3_NODES, **registered}
         self.classes: dict[str, type[Node]] = {**(assumed or {}), **self._registered}
         self.tags: dict[str, str] = {}
         """The kinds that the trees themselves give, as in `<Action ID="...">`."""
         self.declared: dict[str, bool] = {}
-        """The IDs that mean a stand-in, each with whether its declaration is trusted."""
+        """The IDs that mean a declared class, each with whether its declaration is trusted."""
 
-    def declare(self, models: Iterable[NodeSpec], trusted: bool) -> None:
+    def declare(self, models: Iterable[Element], trusted: bool) -> None:
         """Take in a palette. An earlier declaration of an ID stands, and so does a plugin's class.
 
         A palette that the user names is `trusted`. The copy that an editor leaves in a tree file
         is not, since BehaviorTree.CPP never reads it and so it goes out of date unnoticed.
+        So that copy cannot add a port to one of our own nodes, which would then not load.
         """
         for model in models:
             name = model.attributes.get("ID")
@@ -54,25 +54,24 @@ class Catalog:
                 continue
             known, cls = self.classes.get(name), None
             if name not in self._registered:
-                cls = stand_in(model, known)
+                is_ours = known is not None and describes(model, known) and not self.allow_unknown
+                cls = None if is_ours and not trusted else declared_class(model, known)
             elif name in BUILT_IN and trusted:
                 cls = extended(BUILT_IN[name], model)
             if cls is not None:
                 self.classes[name], self.declared[name] = cls, trusted
 
-    def forget_namesakes(self, specs: Iterable[NodeSpec], formats: Mapping[str, object]) -> None:
+    def forget_namesakes(self, nodes: Iterable[Element], formats: Mapping[str, object]) -> None:
         """Treat an ID as unknown if the tree's own project plainly means another node by it."""
-        unsure = {*self.classes.keys() - self._registered.keys(), *_OUR_OWN} - self.declared.keys()
+        unsure = {*self.classes.keys() - self._registered.keys(), *OUR_OWN} - self.declared.keys()
         judged = set()
-        for spec in specs:
+        for node in nodes:
             # Format 3 had no Sleep, so many projects wrote one.
-            if spec.id in unsure or (spec.id == "Sleep" and formats[spec.file] != "4"):
-                cls, shape = (
-                    self.classes.get(spec.id),
-                    (spec.id, bool(spec.children), *spec.attributes),
-                )
-                if cls is not None and shape not in judged and not _fits(spec, cls):
-                    del self.classes[spec.id]
+            if node.tag in unsure or (node.tag == "Sleep" and formats[node.file] != "4"):
+                cls = self.classes.get(node.tag)
+                shape = node.tag, bool(node.children), *node.attributes
+                if cls is not None and shape not in judged and not _fits(node, cls):
+                    del self.classes[node.tag]
                 judged.add(shape)
 
     def is_exact(self, name: str) -> bool:
@@ -80,21 +79,21 @@ class Catalog:
         guessed = self.allow_unknown and name not in self._registered
         return name in self.classes and name not in self.declared and not guessed
 
-    def kind(self, spec: NodeSpec) -> str:
+    def kind(self, spec: NodeDef) -> str:
         """Return a node's kind, going by its shape if nothing declares it."""
-        if spec.id in self.classes:
-            return self.classes[spec.id].node_kind
+        if spec.cls is not None:
+            return spec.cls.node_kind
         by_shape = ("Action", "Decorator", "Control")[min(len(spec.children), 2)]
         return self.tags.get(spec.id, by_shape)
 
 
-def _fits(spec: NodeSpec, cls: type[Node]) -> bool:
+def _fits(node: Element, cls: type[Node]) -> bool:
     """Tell whether a node has this class's shape and ports, but for slips in their spelling."""
-    given = [name for name in spec.attributes if name not in ("name", "on_resume")]
+    given = [name for name in node.attributes if name not in ("name", "on_resume")]
     strange = [name for name in given if not name.startswith("_") and not cls.find_port(name)]
     missing = [name for name, port in cls.ports.items() if port.required and name not in given]
     return (
-        bool(spec.children) == (cls.child_count[1] != 0)
+        bool(node.children) == (cls.child_count[1] != 0)
         and len(missing) <= len(strange) <= 2
         and all(did_you_mean(name, cls.ports, cutoff=0.85) for name in strange)
     )

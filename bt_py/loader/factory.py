@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import gc
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from types import MappingProxyType
 
@@ -17,27 +15,20 @@ from bt_py.core.errors import TreeError
 from bt_py.core.tree import Tree
 from bt_py.loader.building import Substitute, build
 from bt_py.loader.catalog import Catalog, Classes
-from bt_py.loader.checks.keys import KeyFlow
-from bt_py.loader.checks.node_checks import NodeChecks
+from bt_py.loader.pipeline import (
+    Source,
+    check_model,
+    read_model,
+    read_palettes,
+    without_collections,
+)
 from bt_py.loader.problems import Problem, Report
-from bt_py.loader.reading.library import KINDS, TEXT, Library
-from bt_py.loader.reading.linking import Linker
+from bt_py.loader.reading.elements import KINDS
+from bt_py.loader.reading.library import TEXT
 from bt_py.nodes import BUILT_IN
 
 FilePath = str | os.PathLike[str]
 Warn = Callable[[Problem], object]
-
-
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """Hold off the garbage collector, whose passes over a growing tree would double its cost."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 class Factory:
@@ -113,16 +104,19 @@ class Factory:
         blackboard: Blackboard | None = None,
         host: object = None,
         substitute: Substitute | None = None,
+        strict: bool = False,
         warn: Warn | None = None,
     ) -> Tree:
         """Build a file's main tree, or raise TreeError.
 
         `blackboard` becomes the root blackboard, and `host` the nodes' `context.host`.
         `substitute(spec, cls)` returns the class to build each node from.
-        With `warn`, the file must pass `check_file`'s checks, and `warn` is given each warning.
+        If `strict`, the file must pass all of `check_file`'s checks. Otherwise a mistake that
+        only a tick would meet waits for that tick. `warn` gets each warning, and implies `strict`.
         """
+        source = Source(os.fspath(path), None, main_tree)
         context = Context(clock, dict(self._enums), host)
-        return self._build(os.fspath(path), None, main_tree, context, blackboard, substitute, warn)
+        return self._build(source, context, blackboard, substitute, strict, warn)
 
     def from_text(
         self,
@@ -133,19 +127,20 @@ class Factory:
         blackboard: Blackboard | None = None,
         host: object = None,
         substitute: Substitute | None = None,
+        strict: bool = False,
         warn: Warn | None = None,
     ) -> Tree:
         """Do as `from_file` does, for XML in a string. Includes start from the current folder."""
+        source = Source(TEXT, xml, main_tree)
         context = Context(clock, dict(self._enums), host)
-        return self._build(TEXT, xml, main_tree, context, blackboard, substitute, warn)
+        return self._build(source, context, blackboard, substitute, strict, warn)
 
     def from_tree(
         self, tree: Tree, *, clock: Clock | None, blackboard: Blackboard, host: object
     ) -> Tree:
         """Build a tree afresh from the description that `tree` has, reading no file."""
         context = Context(clock, dict(self._enums), host)
-        classes = Catalog(self._classes, self._enums).classes
-        return Tree(build(tree.root.spec, classes, context, blackboard, None), tree.name)
+        return Tree(build(tree.root.spec, context, blackboard), tree.name)
 
     def check_file(
         self,
@@ -156,15 +151,17 @@ class Factory:
         allow_unknown: bool = False,
         models: Iterable[FilePath] = (),
         assumed: Classes | None = None,
+        own_models: bool = True,
     ) -> list[Problem]:
         """Return every error and warning in a file, building nothing.
 
         `blackboard` has the feeds and initial values; None means that they are not known.
         `models` are palette files that declare further nodes. `assumed` are classes for the IDs
-        that nothing else registers or declares.
+        that nothing else registers or declares. Without `own_models`, the file's own
+        `<TreeNodesModel>` declares nothing, as in a load.
         """
-        catalog = Catalog(self._classes, self._enums, assumed, allow_unknown)
-        return _check(os.fspath(path), None, main_tree, blackboard, catalog, models)
+        catalog = Catalog(self._classes, self._enums, assumed, allow_unknown, own_models)
+        return _check(Source(os.fspath(path), None, main_tree), blackboard, catalog, models)
 
     def check_text(
         self,
@@ -175,50 +172,44 @@ class Factory:
         allow_unknown: bool = False,
         models: Iterable[FilePath] = (),
         assumed: Classes | None = None,
+        own_models: bool = True,
     ) -> list[Problem]:
         """Do as `check_file` does, for XML in a string."""
-        catalog = Catalog(self._classes, self._enums, assumed, allow_unknown)
-        return _check(TEXT, xml, main_tree, blackboard, catalog, models)
+        catalog = Catalog(self._classes, self._enums, assumed, allow_unknown, own_models)
+        return _check(Source(TEXT, xml, main_tree), blackboard, catalog, models)
 
-    @_without_collections()
+    @without_collections()
     def _build(
         self,
-        file: str,
-        text: str | None,
-        main: str | None,
+        source: Source,
         context: Context,
         blackboard: Blackboard | None,
         substitute: Substitute | None,
+        strict: bool,
         warn: Warn | None,
     ) -> Tree:
+        strict = strict or warn is not None
         report, catalog = Report(), Catalog(self._classes, self._enums)
         board = Blackboard() if blackboard is None else blackboard
-        with report.raising(in_full=warn is not None):
-            library = Library(file, text, report)
-            main = library.require_main_tree(main)
-            linker = Linker(library, main, catalog, report)
-            NodeChecks(catalog, report, thorough=warn is not None).check(linker.specs)
-            if warn is not None:
-                from bt_py.loader.checks.checking import check_trees
-
-                check_trees(linker, main, board, catalog, report)
-            elif board.feeds and main in linker.roots:
-                KeyFlow(linker.roots[main], board, catalog, report).check_feeds()
+        with report.raising(in_full=strict):
+            model = read_model(source, catalog, report, needs_main=True)
+            check_model(model, board, catalog, report, strict=strict)
         if warn is not None:
             for problem in report.problems():
                 warn(problem)
-        return Tree(build(linker.roots[main], catalog.classes, context, board, substitute), main)
+        assert model.main is not None
+        return Tree(build(model.roots[model.main], context, board, substitute), model.main)
 
 
-@_without_collections()
+@without_collections()
 def _check(
-    file: str,
-    text: str | None,
-    main: str | None,
-    blackboard: Blackboard | None,
-    catalog: Catalog,
-    models: Iterable[FilePath],
+    source: Source, blackboard: Blackboard | None, catalog: Catalog, palettes: Iterable[FilePath]
 ) -> list[Problem]:
-    from bt_py.loader.checks.checking import check
-
-    return check(file, text, main, blackboard, catalog, [os.fspath(path) for path in models])
+    report = Report()
+    try:
+        read_palettes([os.fspath(path) for path in palettes], catalog, report)
+        model = read_model(source, catalog, report, needs_main=False)
+        check_model(model, blackboard, catalog, report, strict=True)
+    except TreeError as error:
+        report.caught(error)
+    return report.problems()

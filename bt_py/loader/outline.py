@@ -6,11 +6,11 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from bt_py.core.context import NodeSpec
+from bt_py.core.model import NodeDef
 from bt_py.loader.catalog import Catalog, Classes
+from bt_py.loader.pipeline import Source, read_model
 from bt_py.loader.problems import Report
-from bt_py.loader.reading.library import TEXT, Library
-from bt_py.loader.reading.linking import Linker
+from bt_py.loader.reading.library import TEXT
 from bt_py.nodes import BUILT_IN
 
 
@@ -21,7 +21,7 @@ class Outline(NamedTuple):
     """
 
     name: str
-    root: NodeSpec
+    root: NodeDef
     kinds: Mapping[str, str]
     """`Action`, `Condition`, `Control`, `Decorator` or `SubTree`, by node ID."""
 
@@ -30,22 +30,21 @@ def outline_file(
     path: str | os.PathLike[str], *, main_tree: str | None = None, classes: Classes | None = None
 ) -> Outline:
     """Read a file's main tree, or raise TreeError. `classes` tells the kinds of further nodes."""
-    return _outline(os.fspath(path), None, main_tree, classes)
+    return _outline(Source(os.fspath(path), None, main_tree), classes)
 
 
 def outline_text(
     xml: str, *, main_tree: str | None = None, classes: Classes | None = None
 ) -> Outline:
     """Do as `outline_file` does, for XML in a string."""
-    return _outline(TEXT, xml, main_tree, classes)
+    return _outline(Source(TEXT, xml, main_tree), classes)
 
 
-def _outline(file: str, text: str | None, main: str | None, classes: Classes | None) -> Outline:
+def _outline(source: Source, classes: Classes | None) -> Outline:
     report = Report()
-    catalog = Catalog(BUILT_IN, {}, classes, allow_unknown=True)
+    catalog = Catalog(BUILT_IN, {}, classes, allow_unknown=True, reads_own_models=True)
     with report.raising():
-        library = Library(file, text, report, lenient=True)
-        catalog.declare(library.models, trusted=False)
-        main = library.require_main_tree(main)
-        linker = Linker(library, main, catalog, report)
-    return Outline(main, linker.roots[main], {spec.id: catalog.kind(spec) for spec in linker.specs})
+        model = read_model(source, catalog, report, needs_main=True)
+    assert model.main is not None
+    kinds = {spec.id: catalog.kind(spec) for spec in model.used}
+    return Outline(model.main, model.roots[model.main], kinds)

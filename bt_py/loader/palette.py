@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from enum import Enum
 from typing import TYPE_CHECKING
 
 from bt_py.core.data.blackboard import MISSING
+from bt_py.core.data.values import spell
 from bt_py.core.engine.node import Node
 
 if TYPE_CHECKING:
@@ -24,13 +24,7 @@ _CPP_TYPES = {
 
 def default_text(value: object) -> str | None:
     """Spell a port's default as a tree would, or return None if it has none."""
-    if value is MISSING or value is None:
-        return None
-    if isinstance(value, Enum):
-        return value.name
-    if isinstance(value, list | tuple):
-        return ";".join(default_text(item) or "" for item in value)
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return None if value is MISSING or value is None else spell(value)
 
 
 def _cpp_type(name: str) -> str:

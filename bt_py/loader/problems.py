@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
-from bt_py.core.context import NodeSpec
 from bt_py.core.errors import TreeError, did_you_mean
 
 Severity = Literal["error", "warning"]
@@ -43,14 +42,15 @@ def printable(text: str) -> str:
     )
 
 
-def _name(spec: NodeSpec) -> str:
-    return spec.attributes.get("name") or spec.attributes.get("ID", "")
+class Subject(Protocol):
+    """What a problem is about: a node, or an element of a file."""
 
-
-def label(spec: NodeSpec) -> str:
-    """Name a node in a message: its ID, and its own name or the tree it calls."""
-    name = _name(spec)
-    return f"{spec.id} '{name}'" if name and name != spec.id else spec.id
+    @property
+    def label(self) -> str: ...
+    @property
+    def file(self) -> str: ...
+    @property
+    def line(self) -> int: ...
 
 
 class Report:
@@ -61,24 +61,31 @@ class Report:
         self._errors = 0
         self._comparisons_left = 30_000
 
-    def add(self, severity: Severity, spec: NodeSpec, message: str) -> None:
+    def add(self, severity: Severity, subject: Subject, message: str) -> None:
         """Record a problem of one node or element."""
         if severity == "warning" and len(self._found) >= MAX_PROBLEMS:
             return
-        node = label(spec) if len(spec.id) + len(_name(spec)) < 100 else spec.id[:100]
-        problem = Problem(spec.file, spec.line, severity, f"{node}: {message}")
+        node = subject.label if len(subject.label) < 100 else subject.label.partition(" ")[0][:100]
+        problem = Problem(subject.file, subject.line, severity, f"{node}: {message}")
         self._errors += severity == "error" and problem not in self._found
         if self._errors > MAX_PROBLEMS:
-            raise TreeError(f"stopped after {MAX_PROBLEMS} errors", spec.file, spec.line)
+            raise TreeError(f"stopped after {MAX_PROBLEMS} errors", subject.file, subject.line)
         self._found[problem] = node
 
-    def error(self, spec: NodeSpec, message: str) -> None:
+    def error(self, subject: Subject, message: str) -> None:
         """Record a mistake."""
-        self.add("error", spec, message)
+        self.add("error", subject, message)
 
-    def warn(self, spec: NodeSpec, message: str) -> None:
+    def warn(self, subject: Subject, message: str) -> None:
         """Record something that is allowed, but is unlikely to do what its author meant."""
-        self.add("warning", spec, message)
+        self.add("warning", subject, message)
+
+    def error_if_used(self, in_use: bool, subject: Subject, message: str) -> None:
+        """Record a mistake that does no harm in a tree that the main tree never calls."""
+        if in_use:
+            self.error(subject, message)
+        else:
+            self.warn(subject, f"{message} (in a tree that the main tree never calls)")
 
     def caught(self, error: TreeError) -> None:
         """Record an error that was raised."""

@@ -7,14 +7,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from bt_py.core.context import NodeSpec
 from bt_py.core.data.blackboard import Blackboard
-from bt_py.core.data.ports import pointed_key
 from bt_py.core.engine.node import Node
+from bt_py.core.model import Key, NodeDef
 from bt_py.core.tree import Tree
 from bt_py.loader import Outline
 from bt_py.loader.palette import default_text
-from bt_py.loader.reading.remapping import FORMAT3_CALL
 
 Description = dict[str, Any]
 
@@ -34,14 +32,15 @@ def describe(tree: Tree) -> Description:
     nodes = []
     for node in tree.nodes:
         described = _node(node.spec, node.node_kind, node.parent.uid if node.parent else 0)
-        attributes = described["attributes"]
+        arguments = dict(node.spec.ports)
         for name, port in node.ports.items():
-            if name not in attributes and (default := default_text(port.default)) is not None:
+            if name not in arguments and (default := default_text(port.default)) is not None:
                 described.setdefault("defaults", {})[name] = default
-        for name, text in (*attributes.items(), *described.get("defaults", {}).items()):
-            key = pointed_key(text, name)
-            if key is not None:
-                board, key = node.blackboard._owner(key)
+                if port.default_argument is not None:
+                    arguments[name] = port.default_argument
+        for name, argument in arguments.items():
+            if isinstance(argument, Key):
+                board, key = node.blackboard._owner(argument.name)
                 described.setdefault("keys", {})[name] = [numbers.get(id(board), 0), key]
         nodes.append(described)
     ports = {name: _ports(cls) for name, cls in node_classes(tree).items()}
@@ -63,9 +62,8 @@ def node_classes(tree: Tree) -> dict[str, type[Node]]:
     return {node.spec.id: type(node) for node in tree.nodes}
 
 
-def _node(spec: NodeSpec, kind: str, parent: int) -> dict[str, Any]:
-    attributes = dict(spec.attributes)
-    attributes.pop(FORMAT3_CALL, None)
+def _node(spec: NodeDef, kind: str, parent: int) -> dict[str, Any]:
+    attributes = spec.as_attributes()
     return {
         "id": spec.id,
         "name": attributes.pop("name", ""),

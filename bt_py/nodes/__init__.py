@@ -3,13 +3,78 @@
 from bt_py.core.engine.node import Node
 from bt_py.nodes import branches, controls, decorators, leaves, loops, navigation, timing
 
-BUILT_IN: dict[str, type[Node]] = {
-    name: member
-    for module in (controls, branches, decorators, loops, timing, navigation, leaves)
-    for name, member in vars(module).items()
-    if isinstance(member, type)
-    and issubclass(member, Node)
-    and member.__module__ == module.__name__
-    and not name.startswith("_")
-}
+
+def by_id(*classes: type[Node]) -> dict[str, type[Node]]:
+    """List node classes under their own names."""
+    return {cls.__name__: cls for cls in classes}
+
+
+CONTROLS = by_id(
+    controls.Sequence,
+    controls.Fallback,
+    controls.ReactiveSequence,
+    controls.ReactiveFallback,
+    controls.AsyncSequence,
+    controls.AsyncFallback,
+    controls.SequenceWithMemory,
+    controls.Parallel,
+    controls.ParallelAll,
+)
+BRANCHES = by_id(
+    branches.IfThenElse,
+    branches.WhileDoElse,
+    branches.TryCatch,
+    branches.Switch2,
+    branches.Switch3,
+    branches.Switch4,
+    branches.Switch5,
+    branches.Switch6,
+)
+DECORATORS = by_id(
+    decorators.SubTree,
+    decorators.Inverter,
+    decorators.ForceSuccess,
+    decorators.ForceFailure,
+    decorators.KeepRunningUntilFailure,
+    decorators.RunOnce,
+    decorators.Precondition,
+    decorators.SkipUnlessUpdated,
+    decorators.WaitValueUpdate,
+)
+LOOPS = by_id(
+    loops.Repeat,
+    loops.RetryUntilSuccessful,
+    loops.Loop,
+    loops.LoopInt,
+    loops.LoopDouble,
+    loops.LoopBool,
+    loops.LoopString,
+)
+TIMING = by_id(timing.Timeout, timing.Delay, timing.Sleep, timing.RateController)
+NAVIGATION = by_id(
+    navigation.PipelineSequence,
+    navigation.NonblockingSequence,
+    navigation.PersistentSequence,
+    navigation.RecoveryNode,
+    navigation.RoundRobin,
+    navigation.SingleTrigger,
+)
+LEAVES = by_id(
+    leaves.AlwaysSuccess,
+    leaves.AlwaysFailure,
+    leaves.Script,
+    leaves.ScriptCondition,
+    leaves.SetBlackboard,
+    leaves.UnsetBlackboard,
+    leaves.WasEntryUpdated,
+    leaves.IsDataFresh,
+    leaves.WaitForMessage,
+)
+
+BUILT_IN = CONTROLS | BRANCHES | DECORATORS | LOOPS | TIMING | NAVIGATION | LEAVES
 """Every built-in node class, by its ID."""
+OUR_OWN = by_id(loops.Loop, leaves.IsDataFresh, leaves.WaitForMessage)
+"""The built-in nodes that neither BehaviorTree.CPP nor Nav2 has."""
+FROM_NAV2 = NAVIGATION | by_id(timing.RateController)
+STANDARD_NODES = frozenset(BUILT_IN.keys() - OUR_OWN.keys() - FROM_NAV2.keys())
+"""The IDs of the built-in nodes that BehaviorTree.CPP has too."""

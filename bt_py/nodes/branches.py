@@ -7,6 +7,7 @@ from typing import Any
 from bt_py.core.data.ports import Input
 from bt_py.core.data.values import Enums, port_type
 from bt_py.core.engine.base_nodes import Control
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import State
 from bt_py.core.errors import TreeError
@@ -59,6 +60,7 @@ class WhileDoElse(_TwoWay):
 class TryCatch(Control):
     """Runs all children but the last as a Sequence. If one fails, runs the last, then fails."""
 
+    node_facts = Facts(clean_up_port="catch_on_halt")
     child_count = (2, None)
     catch_on_halt = Input(bool, default=False, description="also tick the last child on a halt")
     index = State(0)
@@ -100,6 +102,11 @@ def _truth(value: object) -> object:
     return {"true": 1, "false": 0}.get(value.lower(), value) if isinstance(value, str) else value
 
 
+class _Case(Input[object]):
+    def is_unset(self, attribute: str, text: str) -> bool:
+        return False  # an empty case matches empty text, as in BehaviorTree.CPP
+
+
 class _Switch(Control):
     variable = Input(object, optional=True, description="the value to match")
     branch: Node | None = State(None)
@@ -120,7 +127,9 @@ class _Switch(Control):
 
 
 def _switch(cases: int) -> type[Node]:
-    members: dict[str, Any] = {f"case_{n + 1}": Input(object, optional=True) for n in range(cases)}
+    ports = tuple(f"case_{n + 1}" for n in range(cases))
+    members: dict[str, Any] = {name: _Case(object, optional=True) for name in ports}
+    members["node_facts"] = Facts(case_ports=ports)
     members["__module__"] = __name__
     members["child_count"] = (cases + 1, cases + 1)
     members["__doc__"] = (

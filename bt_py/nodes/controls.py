@@ -3,57 +3,63 @@
 from __future__ import annotations
 
 from collections.abc import Set as AbstractSet
-from typing import ClassVar
+from dataclasses import replace
+from typing import Any
 
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.base_nodes import Control
 from bt_py.core.engine.chain import Chain
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.state import State, Until
 from bt_py.core.errors import TreeError
 from bt_py.core.result import Result
-from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
+from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS
+
+SEQUENCE = Facts(goes_on_after=SUCCESS, always_ticks_first_child=True, only_combines_answers=True)
+FALLBACK = replace(SEQUENCE, goes_on_after=FAILURE)
 
 
 class Sequence(Chain):
     """Runs its children in order until one fails, resuming at the one that is RUNNING."""
 
-    goes_on_after_success, reactive = True, False
+    node_facts = SEQUENCE
 
 
 class Fallback(Chain):
     """Tries its children in order until one succeeds, resuming at the one that is RUNNING."""
 
-    goes_on_after_success, reactive = False, False
+    node_facts = FALLBACK
 
 
 class ReactiveSequence(Chain):
     """A Sequence that rechecks from the first child on every tick, halting the one left behind."""
 
-    goes_on_after_success, reactive = True, True
+    node_facts = replace(SEQUENCE, asks_again_each_tick=True)
 
 
 class ReactiveFallback(Chain):
     """A Fallback that rechecks from the first child on every tick, halting the one left behind."""
 
-    goes_on_after_success, reactive = False, True
+    node_facts = replace(FALLBACK, asks_again_each_tick=True)
 
 
 class _Yielding(Control):
     """A chain that returns RUNNING between children that finish within one tick."""
 
     asynchronous = True
-    proceed_on: ClassVar[Status]
     index = State(0)
     skipped = State(0)
 
     def tick(self) -> Result:
+        go_on = self.node_facts.goes_on_after
+        assert go_on is not None
         while self.index < len(self.children):
             child = self.children[self.index]
             was_idle = child.node_status is IDLE
             status = child.execute()
             if status is RUNNING:
                 return RUNNING
-            if status is not SKIPPED and status is not self.proceed_on:
+            if status is not SKIPPED and status is not go_on:
                 return status
             self.index += 1
             if status is SKIPPED:
@@ -61,19 +67,19 @@ class _Yielding(Control):
             elif was_idle and self.index < len(self.children):
                 return RUNNING
         self.index = 0
-        return SKIPPED if self.skipped == len(self.children) else self.proceed_on
+        return SKIPPED if self.skipped == len(self.children) else go_on
 
 
 class AsyncSequence(_Yielding):
     """A Sequence that is RUNNING for a tick between children, so a reactive parent can cut in."""
 
-    proceed_on = SUCCESS
+    node_facts = replace(SEQUENCE, yields_between_children=True)
 
 
 class AsyncFallback(_Yielding):
     """A Fallback that is RUNNING for a tick between children, so a reactive parent can cut in."""
 
-    proceed_on = FAILURE
+    node_facts = replace(FALLBACK, yields_between_children=True)
 
 
 class SequenceWithMemory(AsyncSequence):
@@ -86,11 +92,18 @@ class _Concurrent(Control):
     finished: AbstractSet[int] = State(frozenset())
     failures = State(0)
 
-    def threshold(self, count: int) -> int:
+    @classmethod
+    def check_port_value(cls, port: str, value: Any, children: int) -> None:
+        if port in ("success_count", "failure_count", "max_failures") and value > children:
+            raise ValueError(f"{value} is more than its children ({children})")
+
+    def threshold(self, port: str, count: int) -> int:
         """Count a negative number back from the number of children."""
         total = len(self.children)
-        if count > total:
-            raise TreeError(f"a count of {count} can never be reached by {total} children")
+        try:
+            self.check_port_value(port, count, total)
+        except ValueError as error:
+            raise TreeError(f"port '{port}': {error}") from None
         return max(total + count + 1, 0) if count < 0 else count
 
     def step(self, index: int) -> bool:
@@ -113,7 +126,8 @@ class Parallel(_Concurrent):
 
     def tick(self) -> Result:
         total, count = len(self.children), self.success_count
-        needed, limit = self.threshold(count), self.threshold(self.failure_count)
+        needed = self.threshold("success_count", count)
+        limit = self.threshold("failure_count", self.failure_count)
         skipped = 0
         for index in range(total):
             skipped += self.step(index)
@@ -131,7 +145,7 @@ class ParallelAll(_Concurrent):
     max_failures = Input(int, default=1, description="failures that fail it; -1 is all")
 
     def tick(self) -> Result:
-        total, limit = len(self.children), self.threshold(self.max_failures)
+        total, limit = len(self.children), self.threshold("max_failures", self.max_failures)
         skipped = sum(map(self.step, range(total)))
         if skipped == total:
             return SKIPPED

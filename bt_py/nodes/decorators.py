@@ -8,6 +8,7 @@ from bt_py.core.data.ports import Input, KeyInput
 from bt_py.core.data.values import Enums, PortType, port_type, refusal
 from bt_py.core.engine.base_nodes import Decorator
 from bt_py.core.engine.chain import Relay
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.state import STAMP, State, Until
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
@@ -29,11 +30,14 @@ RESULT = PortType("Status", _to_result)
 class SubTree(Relay):
     """Runs the tree named by `ID` on a blackboard of its own; other attributes remap its keys."""
 
+    node_facts = Facts(always_ticks_first_child=True, only_combines_answers=True)
     node_kind = "SubTree"
 
 
 class Inverter(Relay):
     """Swaps SUCCESS and FAILURE, except that a failure for lack of data stays a failure."""
+
+    node_facts = Facts(always_ticks_first_child=True, only_combines_answers=True)
 
     def convert(self, result: Result) -> Result:
         if isinstance(result, Failure):
@@ -47,12 +51,16 @@ class Inverter(Relay):
 class ForceSuccess(Relay):
     """Succeeds however the child ends. RUNNING and SKIPPED pass through."""
 
+    node_facts = Facts(always_ticks_first_child=True, ends_with=frozenset([SUCCESS]))
+
     def convert(self, result: Result) -> Result:
         return SUCCESS
 
 
 class ForceFailure(Relay):
     """Fails however the child ends. RUNNING and SKIPPED pass through."""
+
+    node_facts = Facts(always_ticks_first_child=True, ends_with=frozenset([FAILURE]))
 
     def convert(self, result: Result) -> Result:
         return self.fail(f"forced after {self.child.name}") if result is SUCCESS else result
@@ -61,6 +69,7 @@ class ForceFailure(Relay):
 class KeepRunningUntilFailure(Decorator):
     """Runs the child again on each tick, and is RUNNING until it fails."""
 
+    node_facts = Facts(ends_with=frozenset([FAILURE]), passes_on_skips=False)
     asynchronous = True
 
     def tick(self) -> Result:
@@ -70,6 +79,7 @@ class KeepRunningUntilFailure(Decorator):
 class RunOnce(Decorator):
     """Runs the child to its end once. A failure for lack of data does not count."""
 
+    node_facts = Facts(may_skip=True)
     then_skip = Input(bool, default=True, description="then be SKIPPED, or repeat the result")
     result: Result | None = State(None, until=Until.NEVER)
 
@@ -85,6 +95,7 @@ class RunOnce(Decorator):
 class Precondition(Decorator):
     """Starts the child only if a script holds. It is not rechecked while the child runs."""
 
+    node_facts = Facts(may_skip=True)
     test = ScriptInput(condition=True, name="if")
     otherwise = Input(RESULT, name="else", default=FAILURE, description="the result if it is false")
 
@@ -92,7 +103,7 @@ class Precondition(Decorator):
         if self.child.node_status is RUNNING or self.test():
             return self.child.execute()
         if self.otherwise is FAILURE:
-            return self.fail(f"'{self.spec.attributes['if']}' is false")
+            return self.fail(f"'{self.spec.ports['if'].text}' is false")
         return self.otherwise
 
 
@@ -116,6 +127,7 @@ class _OnUpdate(Decorator):
 class SkipUnlessUpdated(_OnUpdate):
     """Runs the child if the entry was written since this node last looked; else SKIPPED."""
 
+    node_facts = Facts(may_skip=True)
     meanwhile = SKIPPED
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.feed import Feed
-from bt_py.core.data.ports import Input, KeyInput, pointed_key
-from bt_py.core.data.values import Enums, at_least
+from bt_py.core.data.ports import Input, KeyInput
+from bt_py.core.data.values import at_least
 from bt_py.core.engine.base_nodes import Condition, StatefulAction, SyncAction
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Code
 from bt_py.core.engine.state import STAMP, State, Until
 from bt_py.core.errors import NoData
@@ -20,12 +19,16 @@ from bt_py.script import ScriptInput
 class AlwaysSuccess(SyncAction):
     """Succeeds."""
 
+    node_facts = Facts(acts=False, ends_with=frozenset([SUCCESS]))
+
     def tick(self) -> Result:
         return SUCCESS
 
 
 class AlwaysFailure(SyncAction):
     """Fails."""
+
+    node_facts = Facts(acts=False, ends_with=frozenset([FAILURE]))
 
     def tick(self) -> Result:
         return FAILURE
@@ -34,6 +37,7 @@ class AlwaysFailure(SyncAction):
 class Script(SyncAction):
     """Runs a script and succeeds."""
 
+    node_facts = Facts(acts=False)
     code = ScriptInput(condition=False)
 
     def tick(self) -> Result:
@@ -50,23 +54,24 @@ class ScriptCondition(Condition):
         return bool(self.code())
 
     def _finish_loading(self) -> Code:
-        plain = type(self).check is ScriptCondition.check and "code" in self.spec.attributes
+        plain = type(self).check is ScriptCondition.check and "code" in self.spec.ports
         return self.code if plain else super()._finish_loading()
 
     def _default_reason(self) -> str:
-        return f"'{self.spec.attributes.get('code')}' is false"
+        code = self.ports["code"].argument(self.spec.ports)
+        return f"'{code and code.text}' is false"
 
 
 class _TargetKey(Input[str]):
     """The bare name of a key to write. In braces, it is the key that holds that name."""
 
-    def writes(self, text: str, enums: Enums) -> Collection[str]:
-        return () if pointed_key(text, self.name) else (text,)
+    names_key_to_write = True
 
 
 class SetBlackboard(SyncAction):
     """Stores a literal as text, or copies a `{key}`; fails if that has no value."""
 
+    node_facts = Facts(acts=False)
     value = Input(object)
     output_key = _TargetKey(str, description="the key to write, without braces")
 
@@ -81,6 +86,7 @@ class SetBlackboard(SyncAction):
 class UnsetBlackboard(SyncAction):
     """Empties a key of the local blackboard, ignoring remapping, and succeeds."""
 
+    node_facts = Facts(acts=False)
     key = _TargetKey(str, description="the key to empty, without braces")
 
     def tick(self) -> Result:
@@ -102,6 +108,7 @@ class WasEntryUpdated(Condition):
 class IsDataFresh(Condition):
     """Holds if a fed key has real data. Absence is a plain "no" here, so it can be inverted."""
 
+    node_facts = Facts(tests_freshness=True)
     key = KeyInput(fed=True, description="a key fed by a topic")
     max_age = Input(at_least(0, float), default=None, description="seconds; else the feed's own")
 
@@ -117,6 +124,7 @@ class IsDataFresh(Condition):
 class WaitForMessage(StatefulAction):
     """Is RUNNING until a fed key has real data, then succeeds."""
 
+    node_facts = Facts(acts=False, may_end_at_once=True)
     key = KeyInput(fed=True, description="a key fed by a topic")
 
     def tick(self) -> Result:

@@ -7,6 +7,7 @@ from typing import Any
 from bt_py.core.data.ports import Input, Output
 from bt_py.core.data.values import list_of, port_type
 from bt_py.core.engine.base_nodes import Decorator
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import State, Until
 from bt_py.core.result import Result
@@ -38,6 +39,9 @@ class _Counted(Decorator):
 class Repeat(_Counted):
     """Runs the child until it has succeeded `num_cycles` times, or fails."""
 
+    node_facts = Facts(
+        always_ticks_first_child=True, repeats_after=SUCCESS, count_port="num_cycles"
+    )
     num_cycles = Input(int, description="-1 is endless")
 
     def tick(self) -> Result:
@@ -47,6 +51,9 @@ class Repeat(_Counted):
 class RetryUntilSuccessful(_Counted):
     """Runs the child until it succeeds, or has failed `num_attempts` times."""
 
+    node_facts = Facts(
+        always_ticks_first_child=True, repeats_after=FAILURE, count_port="num_attempts"
+    )
     num_attempts = Input(int, description="the first attempt counts; -1 is endless")
 
     def tick(self) -> Result:

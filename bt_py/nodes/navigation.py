@@ -5,6 +5,7 @@ from __future__ import annotations
 from bt_py.core.data.ports import InOut, Input
 from bt_py.core.data.values import at_least
 from bt_py.core.engine.base_nodes import Control, Decorator
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import State, Until
 from bt_py.core.errors import TreeError
@@ -76,6 +77,7 @@ class Overruled(Failure):
 class RecoveryNode(Control):
     """Runs the first child; each time it fails, runs the second and tries again."""
 
+    node_facts = Facts(always_ticks_first_child=True, recovers_from_failure=True)
     child_count = (2, 2)
     number_of_retries = Input(at_least(0, int), default=1)
     retries = State(0, until=Until.HALTED)
@@ -112,6 +114,7 @@ class RecoveryNode(Control):
 class RoundRobin(Control):
     """Runs the next child each time, going on past those that fail; fails when all have."""
 
+    node_facts = Facts(recovers_from_failure=True)
     wrap_around = Input(bool, default=True, description="if false, fail after the last child")
     index = State(0, until=Until.HALTED)
     failures = State(0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bt_py.core.data.ports import Input
 from bt_py.core.data.values import at_least
 from bt_py.core.engine.base_nodes import Decorator, StatefulAction
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import MOMENT, State, Until
 from bt_py.core.result import Result
@@ -27,6 +28,7 @@ class _Timed(Node):
 class Timeout(_Timed, Decorator):
     """Halts the child and fails once it has run for `msec`."""
 
+    node_facts = Facts(always_ticks_first_child=True, time_limit_port="msec")
     msec = Input(MILLISECONDS, description="milliseconds; 0 is no limit")
 
     def tick(self) -> Result:
@@ -40,6 +42,7 @@ class Timeout(_Timed, Decorator):
 class Delay(_Timed, Decorator):
     """Is RUNNING for `delay_msec`, then acts as the child."""
 
+    node_facts = Facts(always_waits=True)
     asynchronous = True
     delay_msec = Input(MILLISECONDS, description="milliseconds")
 
@@ -53,6 +56,7 @@ class Delay(_Timed, Decorator):
 class Sleep(_Timed, StatefulAction):
     """Is RUNNING for `msec`, then succeeds. After a pause it sleeps only what was left."""
 
+    node_facts = Facts(acts=False, duration_port="msec")
     resumes_in_place = True
     msec = Input(MILLISECONDS, description="milliseconds")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from bt_py.nodes import by_id
 from bt_py.ros.goals.protocol import Outcome
 from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.nodes.service import RosService
@@ -14,8 +15,10 @@ if TYPE_CHECKING:
 
 __all__ = ["Outcome", "RosAction", "RosPublish", "RosService", "TopicCondition", "register"]
 
+NODES = by_id(RosAction, RosService, RosPublish, TopicCondition)
+
 
 def register(factory: Factory) -> None:
     """Add the ROS nodes to a factory."""
-    for cls in (RosAction, RosService, RosPublish, TopicCondition):
+    for cls in NODES.values():
         factory.register(cls)

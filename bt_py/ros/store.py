@@ -49,7 +49,9 @@ class TreeStore:
         def warn(problem: Problem) -> None:
             self._ros.log.warning(str(problem))
 
-        return self._build(partial(self.factory.from_file, path, main_tree=main_tree, warn=warn))
+        return self._build(
+            partial(self.factory.from_file, path, main_tree=main_tree, strict=True, warn=warn)
+        )
 
     def copy(self, run: TreeRun) -> TreeRun:
         """Build a fresh tree from the same description."""

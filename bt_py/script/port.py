@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import Any
 
+from bt_py.core.data.arguments import Argument, Constant, Key
 from bt_py.core.data.blackboard import MISSING, Entry
-from bt_py.core.data.ports import Fixed, Input, PortOwner, pointed_key
-from bt_py.core.data.values import Enums, PortType, refusal
+from bt_py.core.data.ports import Fixed, Input, PortOwner
+from bt_py.core.data.values import Enums, PortType, as_typed, refusal
 from bt_py.core.errors import TreeError
 from bt_py.script.program import Program, parse
 
 
 def _to_program(value: Any, _: Enums) -> Program:
+    value = as_typed(value)
     if not isinstance(value, str):
         raise refusal(value, "the text of a script")
     program = parse(value)
@@ -35,24 +37,32 @@ class ScriptInput(Input[Callable[[], Any]]):
         super().__init__(_SCRIPT, default=default, name=name, description=description)
         self.condition = condition
 
-    def reads(self, text: str, enums: Enums) -> Collection[str]:
-        return super().reads(text, enums) or parse(text).reads(enums)
+    def parse(self, attribute: str, text: str) -> Argument:
+        argument = super().parse(attribute, text)
+        return argument if isinstance(argument, Key) else parse(text)
 
-    def writes(self, text: str, enums: Enums) -> Collection[str]:
-        return parse(text).writes() if pointed_key(text, self.name) is None else ()
+    def check(self, argument: Argument, enums: Enums) -> None:
+        if isinstance(argument, Constant):
+            raise refusal(argument.value, "a script or a key")
+        if isinstance(argument, Program):
+            argument.check()
 
-    def bind(self, node: PortOwner, text: str | None) -> None:
-        if text is None and isinstance(self.default, str):
-            text = self.default
-        key = None if text is None else pointed_key(text, self.name)
-        if text is None:
-            super().bind(node, text)
-        elif key is None:
-            node.bindings[self.attribute] = Fixed("", self._runner(node, parse(text)))
+    def reads(self, argument: Argument, enums: Enums) -> Collection[str]:
+        if isinstance(argument, Program):
+            return argument.reads(enums)
+        return super().reads(argument, enums)
+
+    def writes(self, argument: Argument) -> Collection[str]:
+        return argument.writes() if isinstance(argument, Program) else ()
+
+    def bind(self, node: PortOwner, argument: Argument | None) -> None:
+        if isinstance(argument, Program):
+            node.bindings[self.attribute] = Fixed("", self._runner(node, argument))
+        elif isinstance(argument, Key):
+            entry = node.blackboard.entry(argument.name)
+            node.bindings[self.attribute] = Fixed("", self._follow(node, entry))
         else:
-            node.bindings[self.attribute] = Fixed(
-                "", self._follow(node, node.blackboard.entry(key))
-            )
+            super().bind(node, argument)
 
     def _runner(self, node: PortOwner, program: Program) -> Callable[[], Any]:
         bind = program.bind_condition if self.condition else program.bind

@@ -9,8 +9,8 @@ from typing import Any
 
 from bt_py import nav2, ros
 from bt_py.core.clock import ManualClock, PausableClock
-from bt_py.core.context import NodeSpec
 from bt_py.core.engine.node import Node
+from bt_py.core.model import NodeDef
 from bt_py.loader.factory import Factory, FilePath
 from bt_py.loader.problems import Problem
 from bt_py.ros.config.params_file import read_params_file
@@ -51,7 +51,7 @@ def load(
     wanted, seen = set(_several(stand_ins)), set[str]()
     made: dict[tuple[str, bool], type[Node]] = {}
 
-    def substitute(spec: NodeSpec, cls: type[Node]) -> type[Node]:
+    def substitute(spec: NodeDef, cls: type[Node]) -> type[Node]:
         seen.update(names := names_of(spec))
         key = (spec.id, bool(names & wanted))
         if key not in made:
@@ -67,6 +67,7 @@ def load(
         blackboard=settings.make_blackboard(fed),
         host=host,
         substitute=substitute,
+        strict=True,
         warn=warnings.append,
     )
     for name in sorted(wanted - seen):

@@ -15,7 +15,6 @@ from bt_py.core.result import Failure
 from bt_py.core.result import Result as NodeResult
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.core.tree import Tree
-from bt_py.loader.problems import label
 from bt_py.nav2.nodes.clients import Nav2Action
 from bt_py.ros.nodes.request import Request
 from bt_py.testing.record import Record
@@ -69,13 +68,13 @@ class Puppet:
         for result in results:
             if not any(result is each for each in allowed):
                 names = ", ".join(each.name for each in allowed if isinstance(each, Enum))
-                raise UsageError(f"{label(node.spec)} cannot give {result!r}, only {names}")
+                raise UsageError(f"{node.spec.label} cannot give {result!r}, only {names}")
         if not results and isinstance(node, StandIn):
             results = node.unscripted
         if outputs or reason:
             self._wiring.check_outputs(outputs)
             if not results:
-                raise UsageError(f"give {label(node.spec)} a result too, such as SUCCESS")
+                raise UsageError(f"give {node.spec.label} a result too, such as SUCCESS")
         self._results, self._outputs, self._reason = deque(results), dict(outputs), reason
         self.ever_scripted |= bool(results)
         self._tree.substitute(node, self._tick if results else None)

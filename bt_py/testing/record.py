@@ -16,7 +16,7 @@ from bt_py.core.result import Failure
 from bt_py.core.status import IDLE, RUNNING, SKIPPED, Status
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
-from bt_py.loader.problems import label, printable
+from bt_py.loader.problems import printable
 from bt_py.loader.reading.library import TEXT
 from bt_py.testing import session
 
@@ -64,7 +64,7 @@ class Record:
         rows, stack = [], [("", "", self._tree.root)]
         while stack:
             branch, indent, node = stack.pop()
-            name = printable(label(node.spec)) + " *" * (node in scripted)
+            name = printable(node.spec.label) + " *" * (node in scripted)
             rows.append((f"{node.spec.line:>4}  {branch}{name}", self._state(node)))
             for place, child in enumerate(reversed(node.children)):
                 fork, below = ("├─ ", "│  ") if place else ("└─ ", "   ")
@@ -101,5 +101,5 @@ def _places(tree: Tree) -> Iterator[tuple[Node, session.Place]]:
     for node in tree.nodes:
         spec = node.spec
         if spec.file != TEXT:
-            name = printable(label(spec))
+            name = printable(spec.label)
             yield node, (real_path(spec.file), spec.line, siblings.get(node, 0), name)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NoReturn
 
-from bt_py.core.context import NodeSpec
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import did_you_mean
+from bt_py.core.model import NodeDef
 
 __tracebackhide__ = True
 _ADDRESSES = ("action_name", "service_name", "server_name", "topic_name")
@@ -25,9 +25,9 @@ def refuse(what: str, name: object, choices: Iterable[str]) -> NoReturn:
     raise UsageError(f"there is no {what} {name!r}{hint}")
 
 
-def names_of(spec: NodeSpec) -> set[str]:
+def names_of(spec: NodeDef) -> set[str]:
     """Return a node's ID, its name, and for a SubTree the tree that it calls."""
-    return {spec.id, *filter(None, map(spec.attributes.get, ("name", "ID")))}
+    return {spec.id, spec.own_name, spec.call.tree if spec.call else spec.id}
 
 
 def _ancestors(node: Node) -> Iterator[Node]:
@@ -52,7 +52,7 @@ class Selector:
         for node in nodes:
             for name in names_of(node.spec):
                 by_name.setdefault(name, []).append(node)
-            for address in set(filter(None, map(node.spec.attributes.get, _ADDRESSES))):
+            for address in {each.text for each in map(node.spec.ports.get, _ADDRESSES) if each}:
                 self._by_address.setdefault(address, []).append(node)
         self._by_name = by_name
 

@@ -13,7 +13,7 @@ from bt_py.core.errors import TreeError
 from bt_py.ros import TopicCondition
 from bt_py.ros.config.settings import FeedSettings
 from bt_py.ros.messages import look_alike
-from bt_py.script import parse
+from bt_py.script import Program
 from bt_py.script.fields import read
 from bt_py.testing.selection import UsageError, refuse
 
@@ -113,4 +113,6 @@ class OfflineTopicCondition(TopicCondition):
         settings = FeedSettings(self.topic_name, self.message_type, self.max_age)
         self._feed = self.context.host.feed(settings)
         scope = _MessageScope(self, self._feed)
-        self._test = parse(self.spec.attributes["code"]).bind_condition(scope, self.context.enums)
+        code = self.spec.ports["code"]
+        assert isinstance(code, Program)
+        self._test = code.bind_condition(scope, self.context.enums)

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Entry
-from bt_py.core.data.ports import Input, KeyInput, Port, pointed_key
-from bt_py.core.data.values import read_untyped
+from bt_py.core.data.ports import Input, KeyInput, Port
+from bt_py.core.data.values import as_typed, read_untyped
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
-from bt_py.loader.problems import label
+from bt_py.core.model import Constant, Key
 from bt_py.nav2.nodes.ports import PATH, POSE, empty
 from bt_py.ros import RosAction, RosPublish, RosService
-from bt_py.ros.nodes.fields import MessageScript
 from bt_py.script import ScriptInput
 from bt_py.testing.selection import refuse
 
 __tracebackhide__ = True
+_LEADING_ZERO = re.compile("0[0-9]")
 
 
 def _delivery_ports(cls: type[Node]) -> set[str]:
@@ -41,7 +42,10 @@ class Unscripted:
 
 def _by_its_looks(value: Any) -> Any:
     """Read text as a message's field of unknown type most likely would."""
-    return read_untyped(value) if isinstance(value, str) else value
+    text = as_typed(value)
+    if not isinstance(text, str):
+        return value
+    return text if _LEADING_ZERO.match(text) else read_untyped(text)
 
 
 class Wiring:
@@ -57,17 +61,21 @@ class Wiring:
             if port.direction != "input" and not port.family
         }
         defaults = {
-            name: port.default
+            name: port.default_argument
             for name, port in cls.ports.items()
-            if isinstance(port.default, str) and pointed_key(port.default, name)
+            if isinstance(port.default_argument, Key)
         }
-        for name, text in {**defaults, **node.spec.attributes}.items():
-            key = pointed_key(text, name.rpartition(".")[2])
+        for name, given in {**defaults, **node.spec.ports}.items():
             port = cls.find_port(name)
-            if port is None and key is not None and cls.node_kind == "SubTree":
-                self._outputs[name] = (Input(), node.blackboard.entry(key))
-            elif port is not None and not isinstance(port, KeyInput | ScriptInput | MessageScript):
-                entry = Entry("", text) if key is None else node.blackboard.entry(key)
+            if isinstance(given, Key):
+                entry = node.blackboard.entry(given.name)
+            elif isinstance(given, Constant):
+                entry = Entry("", given.value)
+            else:
+                continue
+            if node.spec.call and isinstance(given, Key):
+                self._outputs[name] = (Input(), entry)
+            elif port is not None and not isinstance(port, KeyInput | ScriptInput):
                 if port.direction != "output":
                     self._inputs[name] = (port, entry)
                 if port.direction != "input":
@@ -88,7 +96,7 @@ class Wiring:
         """Raise unless the node has all these outputs."""
         for name in outputs:
             if name not in self._outputs:
-                refuse(f"output of {label(self._node.spec)} called", name, self._outputs)
+                refuse(f"output of {self._node.spec.label} called", name, self._outputs)
 
     def write(self, outputs: Mapping[str, Any]) -> None:
         """Store outputs."""

@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 from bt_py.cli import main
+from bt_py.cli.common import robot_nodes
+from bt_py.loader import outline_file
+from bt_py.loader.palette import default_text
 from support.loading import document
 from support.shared import shared
 
@@ -117,3 +120,48 @@ def test_other_projects_trees_raise_no_alarm_but_the_broken_one(check):
     files = sorted(path for path in (shared("corpus") / "community").rglob("*") if path.is_file())
     code, (line,) = check("--allow-unknown", *files)
     assert code == 1 and "at-e43c429/ping_pong.xml:11: error: " in line
+
+
+@pytest.mark.parametrize(
+    ("node", "known"), [("Spin", "spin_dist"), ("ClearEntireCostmap", "service_name")]
+)
+def test_a_files_own_model_cannot_give_our_node_a_port(check, node, known):
+    ports = f'<input_port name="{known}"/><input_port name="newer"/>'
+    model = f'<TreeNodesModel><Action ID="{node}">{ports}</Action></TreeNodesModel>'
+    Path("tree.xml").write_text(document(f'<{node} {known}="1" newer="1"/>', extra=model))
+    code, (line,) = check("tree.xml")
+    assert code == 1 and "unknown port 'newer'" in line
+    assert (
+        check("--models", "tree.xml", "tree.xml") == check("--allow-unknown", "tree.xml") == (0, [])
+    )
+
+
+def test_with_a_parameter_file_a_node_needs_its_plugin(check):
+    model = '<TreeNodesModel><Action ID="Go"/></TreeNodesModel>'
+    Path("params.yaml").write_text(PARAMS)
+    Path("tree.xml").write_text(document("<Go/>", extra=model))
+    assert check("tree.xml") == (0, [])
+    code, (line,) = check("--params", "params.yaml", "tree.xml")
+    assert code == 1 and "Go: unknown node" in line
+
+
+def test_every_node_of_our_palette_passes_as_groot2_saves_it(check):
+    nodes = []
+    for name, cls in robot_nodes().items():
+        ports = {
+            port.name: f"{{{port.name}}}" if port.required else default_text(port.default) or ""
+            for port in cls.ports.values()
+        }
+        if name == "TopicCondition":
+            ports["code"] = "data"
+        spelled = " ".join(f'{port}="{text}"' for port, text in ports.items())
+        nodes.append(f"<{name} {spelled}>{'<AlwaysSuccess/>' * cls.child_count[0]}</{name}>")
+    Path("tree.xml").write_text(document(f"<Parallel>{''.join(nodes)}</Parallel>"))
+    assert check("tree.xml") == (0, [])
+    saved = outline_file("tree.xml", classes=robot_nodes()).root.children
+    assert not [
+        port
+        for node in saved
+        for port, given in node.ports.items()
+        if not given.text and node.cls.ports[port].default is None
+    ]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bt_py import Input, Status, SyncAction, TreeError
+from bt_py import Blackboard, Input, Status, SyncAction, TreeError
 from support.loading import Above, document, factory, fed, messages, run
 
 TWO = "<Drive/><Drive/>"
@@ -187,3 +187,57 @@ class TestPalettes:
         assert [problem.severity for problem in factory().check_text(xml)] == ["warning"]
         with pytest.raises(TreeError, match="unknown node"):
             factory().from_text(xml)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<Above value="1" nope="1"/>',
+        '<Above value="high"/>',
+        "<Above/>",
+        '<Script code="a :="/>',
+        '<Drive _skipif="a"/>',
+        '<SubTree ID="Rest" ms="soon"/>',
+    ],
+)
+def test_a_mistake_in_a_port_is_a_warning_if_its_tree_is_never_called(body):
+    xml, heard = document("<AlwaysSuccess/>", Spare=body, Rest='<Sleep msec="{ms}"/>'), []
+    assert factory().from_text(xml, warn=heard.append).tick() is Status.SUCCESS
+    assert any("never calls" in each.message for each in heard)
+    assert heard == factory().check_text(xml, blackboard=Blackboard())
+    assert len(messages(xml, "error", main_tree="Spare")) == 1
+
+
+class TestValuesThatAreKnownAtLoad:
+    REST = '<Sleep msec="{ms}"/>'
+
+    @pytest.mark.parametrize(
+        ("main", "values", "origin"),
+        [
+            ('<SubTree ID="Rest" ms="soon"/>', {}, "the SubTree on line 1"),
+            ('<SubTree ID="Rest" ms="-1"/>', {}, "the SubTree on line 1"),
+            ('<SubTree ID="Outer" pause="soon"/>', {}, "the SubTree on line 1"),
+            ('<SubTree ID="Outer" _autoremap="true"/>', {"pause": 0.5}, "blackboard.pause"),
+            (REST, {"ms": "soon"}, "blackboard.ms"),
+            ('<Script code="{c}"/>', {"c": "a :="}, "blackboard.c"),
+            ('<Parallel success_count="{n}"><Drive/></Parallel>', {"n": 2}, "blackboard.n"),
+        ],
+    )
+    def test_one_that_does_not_fit_its_port_is_an_error(self, main, values, origin):
+        xml = document(main, Rest=self.REST, Outer='<SubTree ID="Rest" ms="{pause}"/>')
+        board = Blackboard()
+        board.update(values)
+        (found,) = messages(xml, "error", blackboard=board)
+        assert f"from {origin}: " in found
+        with pytest.raises(TreeError, match=origin):
+            factory().from_text(xml, blackboard=board, strict=True)
+        with pytest.raises(TreeError):
+            factory().from_text(xml, blackboard=board).tick()
+
+    def test_so_is_a_feeds_if_stale(self):
+        (found,) = messages(document(self.REST), "error", blackboard=fed(ms="soon"))
+        assert "from topics.ms.if_stale" in found
+
+    def test_one_that_the_tree_overwrites_may_be_a_placeholder(self):
+        inner = f'<Sequence><Copy source="5" target="{{ms}}"/>{self.REST}</Sequence>'
+        assert factory().check_text(document('<SubTree ID="A" ms="soon"/>', A=inner)) == []

@@ -152,7 +152,8 @@ def test_an_outline_needs_no_classes_and_matches_the_built_tree():
         "Drive": "Action",
         "Above": "Condition",
     }
-    assert outline.root == factory().from_text(xml).root.spec
+    classes = factory().node_classes
+    assert outline_text(xml, classes=classes).root == factory().from_text(xml).root.spec
 
 
 def test_a_palette_has_each_ports_direction_type_default_and_description():

@@ -118,3 +118,11 @@ class TestAWordPassedToASubtreeWithNoFormatNamed:
 
     def test_what_cannot_be_meant_as_a_key_is_a_constant(self):
         assert run(self.tree("", word="2.5"))[1]["b"] == 2.5
+
+
+@pytest.mark.parametrize("version", [3, None])
+def test_an_id_on_any_node_is_a_label(version):
+    body = '<Sequence ID="Label"><AlwaysSuccess ID="Other" name="own"/></Sequence>'
+    tree = factory().from_text(document(body, version), strict=True)
+    assert ([node.name for node in tree.nodes], tree.tick()) == (["Label", "own"], S)
+    assert "unknown port 'ID'" in messages(document(body, 4), "error")[0]

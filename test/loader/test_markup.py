@@ -39,7 +39,7 @@ VARIANTS = {
 
 
 def shape(spec):
-    return spec.id, dict(spec.attributes), [shape(child) for child in spec.children]
+    return spec.id, spec.as_attributes(), [shape(child) for child in spec.children]
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -72,7 +72,7 @@ def test_lines_are_right_after_comments_and_values_that_span_several():
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
 @given(st.text("<>&'=/!-?[] \t\nab;é", max_size=12).filter(lambda text: text != "="))
 def test_a_raw_value_arrives_unchanged(text):
-    assert outline_text(document(f'<A v="{text}"/>')).root.attributes == {"v": text}
+    assert outline_text(document(f'<A v="{text}"/>')).root.as_attributes() == {"v": text}
 
 
 def test_an_unknown_entity_stays_text():

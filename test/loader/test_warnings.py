@@ -1,8 +1,11 @@
 """Each warning, and the sound trees that resemble what it looks for."""
 
+import re
+
 import pytest
 
 from bt_py import Blackboard
+from bt_py.nodes import BUILT_IN
 from support.loading import Above, document, factory, fed, messages
 
 TEST = '<Above value="1"/>'
@@ -15,31 +18,43 @@ def under(*tags, body):
     return body
 
 
-@pytest.mark.parametrize(
-    ("body", "message"),
-    [
-        (under("ForceSuccess", body=TEST), "discards the answer"),
-        (under("ForceSuccess", "Inverter", body=TEST), "discards the answer"),
-        (under("ForceSuccess", body="<Drive/>"), "<Timeout"),
-        (under("ForceSuccess", 'Timeout msec="0"', body="<Drive/>"), "<Timeout"),
-        (under("ForceSuccess", "Sequence", body=TEST + "<Drive/>"), "<Timeout"),
-        (under("ReactiveSequence", body='<Sleep msec="5"/><Drive/>'), "starts it again"),
-        (under("ReactiveFallback", body="<Drive/><Drive/>"), "starts it again"),
-        (under("ReactiveSequence", body='<SubTree ID="Go"/><Drive/>'), "starts it again"),
-        (under("ReactiveSequence", body="<Drive/>" + TEST), "put guards first"),
-        (under("Sequence", body='<Drive _while="true"/><Drive/>'), "gives SKIPPED"),
-        (under("Fallback", body="<AlwaysSuccess/><Drive/>"), "never fails"),
-        (under("Sequence", body="<AlwaysFailure/><Drive/>"), "never succeeds"),
-        (under("Sequence", body=under('Repeat num_cycles="-1"', body=TEST) + TEST), "never run"),
-        (under("Sequence", body=under("KeepRunningUntilFailure", body=TEST) + TEST), "never run"),
-        (under('TryCatch catch_on_halt="true"', body="<Drive/><Drive/>"), "cannot finish"),
-        (under('Repeat num_cycles="0"', body=TEST), "num_cycles is 0"),
-        (under('Switch2 variable="{v}" case_1="a" case_2="a"', body=TEST * 3), "repeats case_1"),
-    ],
-)
+DOUBTFUL = [
+    (under("ForceSuccess", body=TEST), "discards the answer"),
+    (under("ForceSuccess", "Inverter", body=TEST), "discards the answer"),
+    (under("ForceSuccess", body="<Drive/>"), "<Timeout"),
+    (under("ForceSuccess", 'Timeout msec="0"', body="<Drive/>"), "<Timeout"),
+    (under("ForceSuccess", "Sequence", body=TEST + "<Drive/>"), "<Timeout"),
+    (under("ReactiveSequence", body='<Sleep msec="5"/><Drive/>'), "starts it again"),
+    (under("ReactiveFallback", body="<Drive/><Drive/>"), "starts it again"),
+    (under("ReactiveSequence", body='<SubTree ID="Go"/><Drive/>'), "starts it again"),
+    (under("ReactiveSequence", body="<Drive/>" + TEST), "put guards first"),
+    (under("Sequence", body='<Drive _while="true"/><Drive/>'), "gives SKIPPED"),
+    (under("Fallback", body="<AlwaysSuccess/><Drive/>"), "never fails"),
+    (under("Sequence", body="<AlwaysFailure/><Drive/>"), "never succeeds"),
+    (under("Sequence", body=under('Repeat num_cycles="-1"', body=TEST) + TEST), "never run"),
+    (under("Sequence", body=under("KeepRunningUntilFailure", body=TEST) + TEST), "never run"),
+    (under('TryCatch catch_on_halt="true"', body="<Drive/><Drive/>"), "cannot finish"),
+    (under('Repeat num_cycles="0"', body=TEST), "num_cycles is 0"),
+    (under('Switch2 variable="{v}" case_1="a" case_2="a"', body=TEST * 3), "repeats case_1"),
+]
+
+
+@pytest.mark.parametrize(("body", "message"), DOUBTFUL)
 def test_a_doubtful_shape_gets_one_warning(body, message):
     (found,) = factory().check_text(document(body, Go="<Drive/>"))
     assert found.severity == "warning" and message in found.message
+
+
+@pytest.mark.parametrize("renaming", [lambda cls: cls, lambda cls: type("Mine", (cls,), {})])
+def test_an_alias_or_a_subclass_gets_the_same_warnings(renaming):
+    made = factory()
+    for name, cls in BUILT_IN.items():
+        made.register(renaming(cls), f"My{name}")
+    silent = (under("Fallback", body=STOP + "<Drive/>"), "goes silent")
+    for body, message in [*DOUBTFUL, silent]:
+        renamed = re.sub(r"(</?)(?!Drive|Above|SubTree)(?=\w)", r"\1My", body)
+        problems = made.check_text(document(renamed, Go="<Drive/>"), blackboard=fed("estop"))
+        assert [message in each.message for each in problems] == [True], renamed
 
 
 @pytest.mark.parametrize(
@@ -145,3 +160,8 @@ class TestUnwrittenKeys:
     def test_an_optional_port_does_not_mind(self):
         xml = document(under('Switch2 variable="{v}" case_1="a" case_2="b"', body=TEST * 3))
         assert not messages(xml, "warning", blackboard=Blackboard())
+
+    def test_a_feed_is_known_in_a_subtree_that_another_tree_calls_too(self):
+        call = '<SubTree ID="Guard"/>'
+        xml = document(call, Other=call, Guard='<ScriptCondition code="!estop"/>')
+        assert factory().check_text(xml, blackboard=fed("estop")) == []

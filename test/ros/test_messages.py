@@ -15,6 +15,7 @@ from test_msgs import msg as test_msgs
 
 from bt_py import TreeError
 from bt_py.ros.transport.rclpy_backend.types import message_type
+from support.loading import document
 from support.world import job
 
 ARM = '<RosService service_name="arm" type="std_srvs/srv/SetBool" {}/>'
@@ -162,3 +163,14 @@ def test_a_service_that_does_not_answer_fails_after_its_timeout(world):
 def test_an_absent_service_fails(world):
     world.run(ARM.format('timeout="0.1"'), startup_timeout=0)
     assert "no server" in world.failure().reason
+
+
+def test_a_subtrees_constant_reaches_each_field_as_that_field_reads_it(world):
+    heard = []
+    world.node.create_subscription(DiagnosticStatus, "out", heard.append, 10)
+    publish = """<RosPublish topic_name="out" type="diagnostic_msgs/DiagnosticStatus"
+        qos="" msg="" msg.name="{bay}" msg.level="{bay}"/>"""
+    again = f"<KeepRunningUntilFailure>{publish}</KeepRunningUntilFailure>"
+    world.run(document('<SubTree ID="A" bay="007"/>', A=again))
+    world.until(lambda: heard)
+    assert (heard[0].name, heard[0].level) == ("007", b"\x07")

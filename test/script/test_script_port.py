@@ -3,8 +3,10 @@
 import pytest
 
 from bt_py import Status, SyncAction, TreeError
-from bt_py.core.context import Context, NodeSpec
+from bt_py.core.context import Context
+from bt_py.core.model import NodeDef
 from bt_py.script import ScriptInput
+from support.loading import document, run
 
 
 class Scripted(SyncAction):
@@ -17,7 +19,9 @@ class Scripted(SyncAction):
 
 
 def make(board, **attributes):
-    return Scripted.create(NodeSpec("Scripted", attributes, (), "t.xml", 3), Context(), board)
+    ports = {name: Scripted.ports[name].parse(name, text) for name, text in attributes.items()}
+    spec = NodeDef("Scripted", Scripted, ports=ports, file="t.xml", line=3)
+    return Scripted.create(spec, Context(), board)
 
 
 def test_defaults(board):
@@ -33,16 +37,17 @@ def test_a_condition_gives_a_bool(board):
 def test_the_port_describes_its_script():
     port = Scripted.code
     assert port.type.name == "script"
-    assert (port.reads("a := b", {}), port.writes("a := b", {})) == (("b",), ("a",))
-    assert (port.reads("{text}", {}), port.writes("{text}", {})) == (("text",), ())
-    port.check("{text}", {})
+    script, key = port.parse("code", "a := b"), port.parse("code", "{text}")
+    assert (port.reads(script, {}), port.writes(script)) == (("b",), ("a",))
+    assert (port.reads(key, {}), port.writes(key)) == (("text",), ())
+    port.check(key, {})
     with pytest.raises(ValueError, match="column 5"):
-        port.check("a :=", {})
+        port.parse("code", "a :=")
 
 
 def test_errors_have_the_place_of_the_node(board):
-    with pytest.raises(TreeError, match="t.xml:3: Scripted: port 'code': script 'a :='"):
-        make(board, code="a :=")
+    with pytest.raises(TreeError, match="<text>:1: Script: port 'code': script 'a :='"):
+        run(document('<Script code="a :="/>'))
     with pytest.raises(TreeError, match="t.xml:3: Scripted: script 'a := b': 'b' has no value"):
         make(board, code="a := b").execute()
 

@@ -58,15 +58,23 @@ class Blackboard(MutableMapping[str, Any]):
         self._parent: Blackboard | None = None
         self._aliases: Mapping[str, str] = {}
         self._autoremap = False
+        self._private_keys = True
 
     def nested(
-        self, aliases: Mapping[str, str], constants: Mapping[str, Any], autoremap: bool
+        self,
+        aliases: Mapping[str, str],
+        constants: Mapping[str, Any],
+        autoremap: bool,
+        private_keys: bool = True,
     ) -> Blackboard:
-        """Make a subtree's blackboard. `aliases` maps its keys to keys of this one."""
+        """Make a subtree's blackboard. `aliases` maps its keys to keys of this one.
+
+        With `autoremap`, its other keys are this one's too, except `private_keys` such as `_x`.
+        """
         inner = Blackboard()
         inner.feeds, inner.root, inner._parent = self.feeds, self.root, self
         inner.entries = {key: Entry(key, value) for key, value in constants.items()}
-        inner._aliases, inner._autoremap = aliases, autoremap
+        inner._aliases, inner._autoremap, inner._private_keys = aliases, autoremap, private_keys
         return inner
 
     def entry(self, key: str) -> Entry:
@@ -93,7 +101,7 @@ class Blackboard(MutableMapping[str, Any]):
                 board, key = parent, board._aliases[key]
             elif key in self.feeds:
                 return self.root, key
-            elif board._autoremap and not key.startswith("_"):
+            elif board._autoremap and not (board._private_keys and key.startswith("_")):
                 board = parent
             else:
                 return board, key

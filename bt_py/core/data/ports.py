@@ -1,12 +1,14 @@
-"""Ports: declared once on a node class, and bound to a literal or a blackboard entry at load."""
+"""Ports: declared once on a node class, and bound to a constant or a blackboard entry at load."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from enum import Enum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 
 from bt_py.core.context import Context
+from bt_py.core.data.arguments import Argument, Constant, Key, read_argument
 from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
 from bt_py.core.data.feed import UNKNOWN, Feed
 from bt_py.core.data.values import Enums, PortType, port_type
@@ -14,15 +16,6 @@ from bt_py.core.errors import TreeError, did_you_mean
 
 T = TypeVar("T")
 _IMMUTABLE = (bool, int, float, str, Enum, type(None))
-
-
-def pointed_key(text: str, port_name: str) -> str | None:
-    """Return the key that `{key}` or `{=}` points to, or None for a literal."""
-    text = text.strip()
-    if len(text) < 3 or text[0] != "{" or text[-1] != "}":
-        return None
-    key = text[1:-1].strip()
-    return port_name if key == "=" else key
 
 
 class PortOwner(Protocol):
@@ -69,6 +62,8 @@ class Port(Generic[T]):
     """`input`, `output` or `inout`."""
     family: ClassVar[bool] = False
     """Whether the port also takes attributes named `<name>.<anything>`."""
+    names_key_to_write: ClassVar[bool] = False
+    """Whether the port's value is the name of a key that the node writes."""
 
     def __init__(
         self,
@@ -95,34 +90,62 @@ class Port(Generic[T]):
         """Whether a tree must give this port."""
         return self.default is MISSING and self.direction != "output"
 
-    def check(self, text: str, enums: Enums) -> None:
-        """Raise ValueError if a tree may not give the port this text."""
-        if pointed_key(text, self.name) is None:
-            self.type.convert(text, enums)
+    def parse(self, attribute: str, text: str) -> Argument:
+        """Read what a tree file gives the port, or raise ValueError."""
+        return read_argument(text, attribute.rpartition(".")[2] if self.family else self.name)
 
-    def reads(self, text: str, enums: Enums) -> Collection[str]:
-        """Return the keys that a node reads when the port has this text."""
-        key = pointed_key(text, self.name)
-        return () if key is None or self.direction == "output" else (key,)
+    def is_unset(self, attribute: str, text: str) -> bool:
+        """Tell whether an attribute only stands for a port left empty, as Groot2 saves those."""
+        if text.strip() or self.required or attribute != self.name:
+            return False
+        if self.default is None or self.direction == "output":
+            return True
+        try:
+            self.check(self.parse(attribute, text), {})
+        except Exception:  # a user's `from_text` may raise anything
+            return True
+        return False
 
-    def writes(self, text: str, enums: Enums) -> Collection[str]:
-        """Return the keys that a node writes when the port has this text."""
-        key = pointed_key(text, self.name)
-        return () if key is None or self.direction == "input" else (key,)
+    @cached_property
+    def default_argument(self) -> Argument | None:
+        """The default, if it is text, which may name a key."""
+        return self.parse(self.name, self.default) if isinstance(self.default, str) else None
 
-    def bind(self, node: PortOwner, text: str | None) -> None:
-        """Connect the port of one node. `text` is None if the tree leaves it out."""
-        if text is None and isinstance(self.default, str):
-            text = self.default
-        key = None if text is None else pointed_key(text, self.name)
-        entry = self._constant(node, text) if key is None else node.blackboard.entry(key)
+    def argument(self, given: Mapping[str, Argument]) -> Argument | None:
+        """Return what a node with these arguments gives the port, or else `default_argument`."""
+        return given.get(self.name) or self.default_argument
+
+    def check(self, argument: Argument, enums: Enums) -> None:
+        """Raise ValueError if a tree may not give the port this."""
+        if isinstance(argument, Constant):
+            self.type.convert(argument.value, enums)
+
+    def reads(self, argument: Argument, enums: Enums) -> Collection[str]:
+        """Return the keys that a node reads when the port is given this."""
+        return (argument.name,) if isinstance(argument, Key) and self.direction != "output" else ()
+
+    def writes(self, argument: Argument) -> Collection[str]:
+        """Return the keys that a node writes when the port is given this."""
+        if isinstance(argument, Key):
+            return () if self.direction == "input" else (argument.name,)
+        return (argument.text,) if self.names_key_to_write else ()
+
+    def bind(self, node: PortOwner, argument: Argument | None) -> None:
+        """Connect the port of one node. `argument` is None if it is given nothing."""
+        if isinstance(argument, Key):
+            entry = node.blackboard.entry(argument.name)
+        elif argument is None:
+            entry = self._constant(node, MISSING)
+        else:
+            value = argument.value if isinstance(argument, Constant) else argument.text
+            entry = self._constant(node, value)
         node.bindings[self.attribute] = entry
 
-    def _constant(self, node: PortOwner, text: str | None) -> Entry:
-        """Return the entry for a port that is given a literal, or nothing."""
-        if text is not None:
-            self.check(text, node.context.enums)
-        return Entry("", MISSING if text is None or self.direction == "output" else text)
+    def _constant(self, node: PortOwner, value: Any) -> Entry:
+        """Return the entry for a port that is given a constant, or MISSING."""
+        if value is not MISSING:
+            self.check(Constant(value), node.context.enums)
+        return Entry("", MISSING if self.direction == "output" else value)
 
     def _convert(self, node: PortOwner, value: Any) -> T:
         try:
@@ -165,7 +188,7 @@ class _Readable(Port[T], property):
             raise TreeError(f"port '{self.name}' reads '{entry.key}', which has no value")
         if self.default is MISSING:
             raise TreeError(f"port '{self.name}' has no value and no default")
-        if self.default is None or pointed_key(str(self.default), self.name):
+        if self.default is None or isinstance(self.default_argument, Key):
             return None
         return self._convert(node, self.default)
 
@@ -181,14 +204,13 @@ class Input(_Readable[T]):
             _Overridden(source, value) if source.key else Fixed("", value)
         )
 
-    def _constant(self, node: PortOwner, text: str | None) -> Entry:
-        entry = Entry("", MISSING if text is None else text)
-        if text is None and self.required:
+    def _constant(self, node: PortOwner, value: Any) -> Entry:
+        entry = Entry("", value)
+        if value is MISSING and self.required:
             return entry
-        value = self._read(node, entry)
-        return (
-            Fixed("", value) if isinstance(value, _IMMUTABLE) else entry
-        )  # else made at each read
+        converted = self._read(node, entry)
+        # A value that the node could change, such as a list, is made anew for each read.
+        return Fixed("", converted) if isinstance(converted, _IMMUTABLE) else entry
 
 
 class InOut(_Readable[T]):
@@ -205,9 +227,9 @@ class Output(InOut[T]):
 
     direction = "output"
 
-    def check(self, text: str, enums: Enums) -> None:
-        if text.strip() and pointed_key(text, self.name) is None:
-            raise ValueError(f'an output needs a key in braces, as in "{{{text.strip()}}}"')
+    def check(self, argument: Argument, enums: Enums) -> None:
+        if not isinstance(argument, Key) and (text := argument.text.strip()):
+            raise ValueError(f'an output needs a key in braces, as in "{{{text}}}"')
 
 
 class KeyInput(Input[Entry]):
@@ -217,23 +239,21 @@ class KeyInput(Input[Entry]):
         super().__init__(PortType("key", lambda value, _: value), description=description)
         self.fed = fed
 
-    def _key(self, text: str) -> str:
-        return pointed_key(text, self.name) or text.strip()
+    def parse(self, attribute: str, text: str) -> Argument:
+        argument = super().parse(attribute, text)
+        is_bare = isinstance(argument, Constant) and text.strip()
+        return Key(text.strip(), text) if is_bare else argument
 
-    def check(self, text: str, enums: Enums) -> None:
-        if not self._key(text):
+    def check(self, argument: Argument, enums: Enums) -> None:
+        if not (isinstance(argument, Key) and argument.name):
             raise ValueError("expected the name of a key, got nothing")
 
-    def reads(self, text: str, enums: Enums) -> Collection[str]:
-        return (self._key(text),)
-
-    def bind(self, node: PortOwner, text: str | None) -> None:
-        if text is not None:
-            self.check(text, node.context.enums)
-            entry = node.blackboard.entry(self._key(text))
+    def bind(self, node: PortOwner, argument: Argument | None) -> None:
+        super().bind(node, argument)
+        if argument is not None:
+            self.check(argument, node.context.enums)
+            entry = node.bindings[self.attribute]
             if self.fed and not isinstance(entry, Feed):
                 hint = did_you_mean(entry.key, node.blackboard.feeds)
                 raise ValueError(f"no topic feeds '{entry.key}' (topics.{entry.key}.topic){hint}")
             node.bindings[self.attribute] = Fixed("", entry)
-        else:
-            super().bind(node, text)

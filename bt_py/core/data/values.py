@@ -30,6 +30,44 @@ def parse_number(text: str) -> int | float | None:
     return float(text) if _REAL.fullmatch(text) else None
 
 
+class TypedNumber:
+    """A number that remembers how it was typed, so that `007` is still `007` to a text port."""
+
+    text: str
+
+
+class _TypedInt(TypedNumber, int):
+    pass
+
+
+class _TypedFloat(TypedNumber, float):
+    pass
+
+
+def typed_number(text: str) -> int | float | None:
+    """Do as `parse_number` does, for text of which no one knows yet whether it means a number."""
+    number = parse_number(text)
+    if number is None:
+        return None
+    typed = _TypedInt(number) if isinstance(number, int) else _TypedFloat(number)
+    typed.text = text
+    return typed
+
+
+def as_typed(value: Any) -> Any:
+    """Return the text of a TypedNumber, and any other value as it is."""
+    return value.text if isinstance(value, TypedNumber) else value
+
+
+def spell(value: object) -> str:
+    """Write a value as a tree file would."""
+    if isinstance(value, Enum):
+        return value.name
+    if isinstance(value, list | tuple):
+        return ";".join("" if item is None else spell(item) for item in value)
+    return str(value).lower() if isinstance(value, bool) else str(as_typed(value))
+
+
 class PortType(Generic[T]):
     """A name for palettes and messages, and a conversion that raises ValueError.
 
@@ -94,12 +132,8 @@ def is_numpy_bool(value: object) -> bool:
 
 
 def _to_str(value: Any, _: Enums) -> str:
-    if isinstance(value, Enum):
-        return value.name
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str | Real):
-        return str(value)
+    if isinstance(value, str | Real | Enum):
+        return spell(value)
     raise refusal(value, "text")
 
 
@@ -107,7 +141,10 @@ def _enum_type(cls: type[Enum]) -> PortType[Any]:
     def convert(value: Any, enums: Enums) -> Enum:
         if isinstance(value, str) and value.strip() in cls.__members__:
             return cls[value.strip()]
-        for candidate in (value, None if isinstance(value, Enum) else _number(value, enums)):
+        for candidate in (
+            as_typed(value),
+            None if isinstance(value, Enum) else _number(value, enums),
+        ):
             try:
                 return cls(candidate)
             except ValueError:
@@ -122,6 +159,7 @@ def list_of(item: PortType[T]) -> PortType[list[T]]:
     """Make the type of a list, written `1;2;3` or `json:[1, 2, 3]`. Each read gives a new list."""
 
     def convert(value: Any, enums: Enums) -> list[T]:
+        value = as_typed(value)
         if isinstance(value, str):
             value = read_json(value) if value.startswith("json:") else _split(value)
         if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
@@ -155,16 +193,17 @@ def read_untyped(text: str) -> Any:
     """Read text that has no declared type: as `json:...`, a number, a truth value, or itself."""
     if text.startswith("json:"):
         return read_json(text)
-    number = parse_number(text)
+    number = typed_number(text)
     return _BOOLEANS.get(text.lower(), text) if number is None else number
 
 
 def _class_type(cls: type) -> PortType[Any]:
     def convert(value: Any, _: Enums) -> Any:
-        if isinstance(value, str) and hasattr(cls, "from_text"):
-            value = cls.from_text(value)
-        elif isinstance(value, str) and hasattr(cls, "__fspath__"):
-            value = cls(value)
+        text = as_typed(value)
+        if isinstance(text, str) and hasattr(cls, "from_text"):
+            value = cls.from_text(text)
+        elif isinstance(text, str) and hasattr(cls, "__fspath__"):
+            value = cls(text)
         elif isinstance(value, str) and value.startswith("json:"):
             value = read_json(value)
         if not isinstance(value, cls):

@@ -142,7 +142,7 @@ class StatefulAction(Node, engine=True):
         return [feed for feed in self.blackboard.feeds.values() if isinstance(feed, Feed)]
 
     def _refuse_to_resume(self) -> Failure | None:
-        if self.spec.attributes.get("on_resume", self.on_resume) == "fail":
+        if (self.spec.on_resume or self.on_resume) == "fail":
             return self.fail("a pause interrupted it, and on_resume is 'fail'")
         return None
 

@@ -39,6 +39,11 @@ class Chain(Control, engine=True):
     _resumed: Node | None
     """The running child, if each tick starts there."""
 
+    def __init_subclass__(cls, engine: bool = False) -> None:
+        super().__init_subclass__(engine)
+        cls.goes_on_after_success = cls.node_facts.goes_on_after is SUCCESS
+        cls.reactive = cls.node_facts.asks_again_each_tick
+
     def tick(self) -> Result:
         step = self._start
         outcome: Result = SKIPPED  # the chain's own result, unless a later child decides

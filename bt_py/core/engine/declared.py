@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from bt_py.core.data.ports import Port
 from bt_py.core.engine.class_checks import check_class
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.state import Declaration, Until
 
 _FREE_FOR_PORTS = {"status", "failure"}
@@ -31,6 +32,8 @@ class Declared:
     """Whether the node has a subscription of its own, and so may fail for lack of data."""
     resumes_in_place: ClassVar[bool] = False
     """Whether all of a leaf's work is in its State, so that a pause need not halt it."""
+    node_facts: ClassVar[Facts] = Facts()
+    """How the node behaves, for the warnings of `bt_py check`."""
 
     _reserved_names: ClassVar[frozenset[str]] = frozenset()
 
@@ -67,6 +70,10 @@ class Declared:
             wanted = f"at least {fewest}" if most is None else wanted if most else "no"
             noun = "child" if (most or fewest) == 1 else "children"
             raise ValueError(f"takes {wanted} {noun}, but has {count}")
+
+    @classmethod
+    def check_port_value(cls, port: str, value: Any, children: int) -> None:
+        """Raise ValueError if a node with so many children cannot use this value of a port."""
 
     def reset_state(self, reached: Until = Until.HALTED) -> None:
         """Give its initial value to each State that lasts no longer than this."""

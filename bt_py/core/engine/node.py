@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from bt_py.core.context import Context, NodeSpec
+from bt_py.core.context import Context
 from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.data.feed import CleanUp, cleaning_up, current_clean_up
 from bt_py.core.engine.class_checks import initialise
@@ -15,6 +15,7 @@ from bt_py.core.engine.declared import Declared
 from bt_py.core.engine.guards import Guards
 from bt_py.core.engine.state import Until
 from bt_py.core.errors import NoData, TreeError, describe
+from bt_py.core.model import NodeDef
 from bt_py.core.result import Failure, Result, lacks_data, status_of
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 
@@ -64,7 +65,7 @@ class Node(Declared, engine=True):
     name: str
     name_in_path: str
     """The name, numbered as in `Dock[2]` if an earlier sibling has it too."""
-    spec: NodeSpec
+    spec: NodeDef
     uid: int
     parent: Node | None
     children: Sequence[Node]
@@ -84,26 +85,27 @@ class Node(Declared, engine=True):
     @classmethod
     def create(
         cls: type[N],
-        spec: NodeSpec,
+        spec: NodeDef,
         context: Context,
         blackboard: Blackboard,
         children: Sequence[Node] = (),
-        guards: Guards | None = None,
     ) -> N:
         """Make a node and bind its ports. Any mistake is a TreeError with the node's place."""
         node = cls.__new__(cls)
         node.spec, node.context, node.blackboard = spec, context, blackboard
-        node.name = node.name_in_path = spec.attributes.get("name") or spec.id
+        node.name = node.name_in_path = spec.own_name
         node.children, node.parent, node.bindings = children, None, {}
-        node._guards, node._last_status = guards, IDLE
+        node._guards, node._last_status = None, IDLE
         node._last_failure = node._plain_failure = node._substitute = None
         node.awaits_resume = node._in_own_code = False
         for attribute, state in cls.declared_state.items():
             setattr(node, attribute, state.initial)
         try:
+            if spec.conditions:
+                node._guards = Guards(spec.conditions, blackboard, context.enums)
             for name, port in cls.ports.items():
                 try:
-                    port.bind(node, spec.attributes.get(name))
+                    port.bind(node, port.argument(spec.ports))
                 except ValueError as error:
                     raise TreeError(f"port '{name}': {error}") from None
             if cls.__init__ is not object.__init__:
@@ -234,7 +236,7 @@ class Node(Declared, engine=True):
             if self._last_status is not IDLE and not guards.fed:
                 return None
             if guards.failure_if is not None and guards.failure_if():
-                return Failure(self, f"_failureIf holds: {self.spec.attributes['_failureIf']}")
+                return Failure(self, f"_failureIf holds: {self.spec.conditions['_failureIf'].text}")
             if guards.success_if is not None and guards.success_if():
                 return SUCCESS
             if guards.skip_if is not None and guards.skip_if():

@@ -2,96 +2,114 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from bt_py.core.context import NodeSpec
 from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
 from bt_py.core.data.feed import Feed
-from bt_py.core.data.ports import KeyInput, Port, pointed_key
+from bt_py.core.data.ports import KeyInput, Port
 from bt_py.core.engine.guards import PRE_CONDITIONS
+from bt_py.core.model import Argument, Key, NodeDef
 from bt_py.loader.catalog import Catalog
-from bt_py.loader.checks.node_checks import CONDITIONS
+from bt_py.loader.checks.node_checks import misfit
 from bt_py.loader.problems import Report
-from bt_py.loader.reading.remapping import inner_blackboard
-from bt_py.script import parse
+from bt_py.script import ScriptInput
 
 
 class Access(NamedTuple):
     """One use of a key. `port` is None for a pre- or post-condition."""
 
     attribute: str
-    port: Port[object] | None
+    port: Port[Any] | None
     key: str
     writes: bool
+    by_script: bool
 
 
-class Placed(NamedTuple):
+class ExpandedNode(NamedTuple):
     """A node in one place of the expanded tree, with the blackboard that it has there."""
 
-    spec: NodeSpec
+    spec: NodeDef
     board: Blackboard
     accesses: list[Access]
-    children: list[Placed]
+    children: list[ExpandedNode]
 
     def feeds_tested(self, is_condition: bool) -> Iterator[Feed]:
         """Yield the feeds that decide whether this node holds, or whether it runs at all."""
-        for access in self.accesses:
-            tests = access.attribute in (*PRE_CONDITIONS, "if") or (is_condition and access.port)
-            if tests and isinstance(entry := self.board.entry(access.key), Feed):
+        for attribute, port, key, _, _ in self.accesses:
+            if port is None:
+                tests = attribute in PRE_CONDITIONS
+            else:
+                tests = is_condition or (isinstance(port, ScriptInput) and port.condition)
+            if tests and isinstance(entry := self.board.entry(key), Feed):
                 yield entry
+
+
+def _arguments(spec: NodeDef) -> Iterator[tuple[str, Port[Any], Argument]]:
+    """Yield what each of a node's ports is given, by the tree or by its default."""
+    if spec.cls is not None:
+        for name, argument in spec.ports.items():
+            if port := spec.cls.find_port(name):
+                yield name, port, argument
+        for name, port in spec.cls.ports.items():
+            if name not in spec.ports and port.default_argument is not None:
+                yield name, port, port.default_argument
 
 
 class KeyFlow:
     """Lays one tree out on scratch blackboards. `outside` is its root blackboard, if known."""
 
     def __init__(
-        self, root: NodeSpec, outside: Blackboard | None, catalog: Catalog, report: Report
+        self, root: NodeDef, outside: Blackboard | None, catalog: Catalog, report: Report
     ) -> None:
         self._outside, self._catalog, self._report = outside, catalog, report
         self._accesses: dict[int, list[Access]] = {}
-        self._users: list[Placed] = []
+        self._users: list[ExpandedNode] = []
         self._board = Blackboard(None if outside is None else outside.feeds)
-        self.root = self._place(root, self._board)
+        self._given: dict[Entry, tuple[Any, str]] = {}
+        """The values that entries have from the start, each with where it comes from."""
+        for key, entry in {} if outside is None else outside.entries.items():
+            if isinstance(entry, Feed):
+                self._given[entry] = entry.if_stale, f"topics.{key}.if_stale"
+            elif entry.value is not MISSING:
+                self._given[self._board.entry(key)] = entry.value, f"blackboard.{key}"
+        self.root = self._expand(root, self._board)
 
-    def _place(self, spec: NodeSpec, board: Blackboard) -> Placed:
+    def _expand(self, spec: NodeDef, board: Blackboard) -> ExpandedNode:
         if id(spec) not in self._accesses:
             self._accesses[id(spec)] = list(self._find_accesses(spec))
-        placed = Placed(spec, board, self._accesses[id(spec)], [])
-        if spec.attributes or placed.accesses:
-            self._users.append(placed)
-        if spec.id == "SubTree":
-            board = inner_blackboard(spec, board)
-            for key in board.entries.keys() & board.feeds.keys():
-                self._report.error(spec, f"'{key}' is fed by a topic, and cannot be given a value")
-        placed.children.extend([self._place(child, board) for child in spec.children])
-        return placed
+        node = ExpandedNode(spec, board, self._accesses[id(spec)], [])
+        if spec.ports or spec.call or node.accesses:
+            self._users.append(node)
+        if spec.call:
+            board = spec.childrens_blackboard(board)
+            for key, entry in board.entries.items():
+                self._given[entry] = entry.value, f"the SubTree on line {spec.line}"
+                if key in board.feeds:
+                    message = f"'{key}' is fed by a topic, and cannot be given a value"
+                    self._report.error(spec, message)
+        node.children.extend([self._expand(child, board) for child in spec.children])
+        return node
 
-    def _find_accesses(self, spec: NodeSpec) -> Iterator[Access]:
-        cls, enums = self._catalog.classes.get(spec.id), self._catalog.enums
-        ports = cls.ports if cls else {}
-        defaults = {name: p.default for name, p in ports.items() if isinstance(p.default, str)}
-        for name, text in {**defaults, **spec.attributes}.items():
-            port = cls.find_port(name) if cls else None
-            if pointed_key(text, "=") == "=":
-                text = f"{{{name.rpartition('.')[2]}}}"
-            with suppress(ValueError):  # bad text, which is reported elsewhere
-                if port is not None:
-                    reads, writes = port.reads(text, enums), port.writes(text, enums)
-                elif name in CONDITIONS:
-                    reads, writes = parse(text).reads(enums), parse(text).writes()
-                else:
-                    continue
-                yield from (Access(name, port, key, False) for key in reads)
-                yield from (Access(name, port, key, True) for key in writes)
+    def _find_accesses(self, spec: NodeDef) -> Iterator[Access]:
+        enums = self._catalog.enums
+        for name, port, argument in _arguments(spec):
+            by_script = not isinstance(argument, Key)
+            for key in port.reads(argument, enums):
+                yield Access(name, port, key, False, by_script)
+            for key in port.writes(argument):
+                yield Access(name, port, key, True, by_script)
+        for name, script in spec.conditions.items():
+            yield from (Access(name, None, key, False, True) for key in script.reads(enums))
+            yield from (Access(name, None, key, True, True) for key in script.writes())
 
     def check_feeds(self) -> None:
         """Report writes to fed keys, and ports that need a feed and have none."""
         if self._outside is None:
             return
         for spec, board, accesses, _ in self._users:
-            for name, port, key, writes in accesses:
+            for name, port, key, writes, _ in accesses:
                 entry = board.entry(key)
                 if isinstance(entry, Feed) and writes:
                     message = f"{name} writes '{key}', which is fed by {entry.topic} and read-only"
@@ -100,49 +118,66 @@ class KeyFlow:
                     hint = self._report.hint(key, board.feeds)
                     self._report.error(spec, f"no topic feeds '{key}' (topics.{key}.topic){hint}")
 
-    def check_unwritten(self, root_is_known: bool) -> None:
-        """Warn of keys that are read, and that certainly nothing gives a value."""
-        written = self._written()
-        if written is None:
+    def check_known_values(self, in_use: bool) -> None:
+        """Report values that nothing changes, and that a port which reads them cannot take."""
+        if not self._given or self._written is None:
             return
-        names = {entry.key for entry in written}
+        judged = set()
+        for spec, board, accesses, _ in self._users:
+            if not self._catalog.is_exact(spec.id):
+                continue
+            for name, port, key, _, by_script in accesses:
+                entry = board.entry(key)
+                if port is None or by_script or entry in self._written or entry not in self._given:
+                    continue
+                value, origin = self._given[entry]
+                case = id(spec), name, id(value)
+                if isinstance(value, str | int | float | list | tuple) and case not in judged:
+                    judged.add(case)
+                    if problem := misfit(spec, port, value, self._catalog.enums):
+                        message = f"port '{name}' gets '{key}' from {origin}: {problem}"
+                        self._report.error_if_used(in_use, spec, message)
+
+    def check_unwritten(self, root_is_known: bool, fed_keys: Collection[str]) -> None:
+        """Warn of keys that are read, and that certainly nothing gives a value."""
+        if self._written is None:
+            return
+        settled = {*self._written, *self._given}
+        names = {entry.key for entry in settled}
         root_is_known = root_is_known and self._outside is not None
         for spec, board, accesses, _ in self._users:
             for access in accesses:
                 entry = board.entry(access.key)
-                if entry in written or (self._is_at_root(entry) and not root_is_known):
+                if entry in settled or entry.key in fed_keys:
                     continue
-                if self._needs_value(access, entry):
-                    written.add(entry)  # one warning a key is enough
+                if (root_is_known or not self._is_at_root(entry)) and self._needs_value(access):
+                    settled.add(entry)  # one warning a key is enough
                     advice = self._advice(entry, names)
                     message = (
                         f"{access.attribute} reads '{access.key}', which nothing writes{advice}"
                     )
                     self._report.warn(spec, message)
 
+    @cached_property
     def _written(self) -> set[Entry] | None:
-        """Return the entries that may get a value, or None if any might."""
-        feeds, outside = self._board.feeds, () if self._outside is None else self._outside
-        written = {
-            *feeds.values(),
-            *(self._board.entry(key) for key in outside if key not in feeds),
-        }
+        """The entries that the tree's nodes may write, or None if they might write any."""
+        written: set[Entry] = set()
         for spec, board, accesses, children in self._users:
-            written.update(board.entry(access.key) for access in accesses if access.writes)
-            if spec.id == "SetBlackboard" and "{" in spec.attributes.get("output_key", ""):
+            for _, port, key, writes, by_script in accesses:
+                if writes:
+                    written.add(board.entry(key))
+                elif port is not None and port.names_key_to_write and not by_script:
+                    return None
+            if spec.call and not children:
                 return None
-            if spec.id == "SubTree" and not children:
-                return None
-            if spec.id != "SubTree" and not self._catalog.is_exact(spec.id):
-                for name, text in spec.attributes.items():
-                    written.add(board.entry(pointed_key(text, name) or text))
+            if not spec.call and not self._catalog.is_exact(spec.id):
+                for given in spec.ports.values():
+                    written.add(board.entry(given.name if isinstance(given, Key) else given.text))
         return written
 
-    def _needs_value(self, access: Access, entry: Entry) -> bool:
+    def _needs_value(self, access: Access) -> bool:
         port = access.port
-        if entry.value is not MISSING or (port is not None and port.optional):
-            return False
-        if isinstance(port, KeyInput) and port.fed:
+        if port is not None and (port.optional or (isinstance(port, KeyInput) and port.fed)):
             return False
         # The program that has the other nodes may well have enums too.
         foreign = self._catalog.allow_unknown or self._catalog.declared
@@ -153,7 +188,7 @@ class KeyFlow:
 
     def _advice(self, entry: Entry, written: set[str]) -> str:
         key = entry.key
-        if key.partition(".")[0] in written - {key}:
+        if "." in key and key.partition(".")[0] in written:
             return "; a port cannot name a field, so use a Script, or a feed's `field` option"
         hint = "" if key in written else self._report.hint(key, written)
         if self._is_at_root(entry):

@@ -2,62 +2,94 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from functools import lru_cache
 from itertools import islice
+from typing import Any
 
-from bt_py.core.context import NodeSpec
-from bt_py.core.data.values import parse_number
+from bt_py.core.data.ports import Port
+from bt_py.core.data.values import Enums
 from bt_py.core.engine.base_nodes import ON_RESUME, StatefulAction
-from bt_py.core.engine.guards import POST_CONDITIONS, PRE_CONDITIONS
-from bt_py.core.engine.node import Node
+from bt_py.core.engine.declared import Declared
+from bt_py.core.engine.guards import CONDITIONS
 from bt_py.core.errors import TreeError
+from bt_py.core.model import Argument, Constant, NodeDef
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.problems import Report
+from bt_py.loader.reading.elements import KINDS
 from bt_py.loader.reading.format3 import RENAMED_NODES, RENAMED_PORTS
-from bt_py.loader.reading.library import KINDS
-from bt_py.loader.reading.remapping import TRUTH
-from bt_py.nodes.controls import Parallel, ParallelAll
-from bt_py.script import parse
+from bt_py.loader.reading.linking import Model
 
-CONDITIONS = (*PRE_CONDITIONS, *POST_CONDITIONS)
 _SPECIAL = {name[1:].casefold(): name for name in (*CONDITIONS, "_autoremap")}
-_EDITOR_ATTRIBUTES = ("_description", "_uid", "_fullpath", "_collapsed", "_format3")
+_HARMLESS = ("_description", "_uid", "_fullpath", "_collapsed", "_autoremap", *CONDITIONS)
+
+
+def misfit(spec: NodeDef, port: Port[Any], value: Any, enums: Enums) -> str | None:
+    """Say why this node's port cannot take a value, if it cannot."""
+    try:
+        converted = port.type.convert(value, enums)
+        if spec.cls is not None and spec.children:
+            spec.cls.check_port_value(port.name, converted, len(spec.children))
+    except Exception as error:
+        return _reason(error)
+    return None
+
+
+def _reason(error: Exception) -> str:
+    """Word an error from a conversion. The `from_text` of a user's type may raise anything."""
+    is_expected = isinstance(error, ValueError | TreeError)
+    return str(error) if is_expected else f"{type(error).__name__}: {error}"
 
 
 class NodeChecks:
-    """With `thorough`, also reports what a built tree would raise only when it got there."""
+    """If `strict`, also reports what a built tree would raise only when it got there.
 
-    def __init__(self, catalog: Catalog, report: Report, thorough: bool) -> None:
-        self._catalog, self._report, self._thorough = catalog, report, thorough
-        self._verdicts: dict[tuple[str, str, str], str | None] = {}
-        self._required: dict[type[Node], list[str]] = {}
+    BehaviorTree.CPP looks at ports and scripts only in the trees that it builds. So in a tree that
+    is never called, a mistake in those is a warning.
+    """
 
-    def check(self, specs: Iterable[NodeSpec]) -> None:
-        """Report the mistakes in each of these nodes."""
-        classes = self._catalog.classes
-        for spec in specs:
-            cls = classes.get(spec.id)
-            if cls is None:
-                self._unknown_node(spec)
-            elif spec.id != "SubTree":
-                self._count_children(spec, cls)
-                if self._thorough:
-                    self._foresee(spec, cls)
-            for name, text in spec.attributes.items():
-                if name != "name":
-                    key = spec.id, name, text
-                    if key not in self._verdicts:
-                        self._verdicts[key] = self._attribute(spec, cls, name, text)
-                    if verdict := self._verdicts[key]:
-                        self._mistake(spec, verdict, by_class=not name.startswith("_"))
+    def __init__(self, catalog: Catalog, report: Report, strict: bool) -> None:
+        self._catalog, self._report, self._strict = catalog, report, strict
+        self._verdicts: dict[tuple[str, str, int], str | None] = {}
+        self._required: dict[type[Declared], list[str]] = {}
+        self._in_use = True
 
-    def _mistake(self, spec: NodeSpec, message: str, by_class: bool = True) -> None:
-        if by_class and self._catalog.declared.get(spec.id) is False:
+    def check(self, model: Model) -> None:
+        """Report the mistakes in each node."""
+        for in_use, specs in ((True, model.used), (False, model.unused)):
+            self._in_use = in_use
+            for spec in specs:
+                self._check_node(spec)
+                for mistake in model.mistakes.get(id(spec), ()):
+                    self._mistake(spec, mistake)
+
+    def _check_node(self, spec: NodeDef) -> None:
+        cls = spec.cls
+        if cls is None:
+            self._unknown_node(spec)
+        elif spec.call is None:
+            self._count_children(spec, cls)
+            if self._strict and cls.ports:
+                self._foresee(spec, cls)
+        for name, argument in spec.ports.items():
+            key = spec.id, name, id(argument)  # equal attributes share one argument
+            if key not in self._verdicts:
+                self._verdicts[key] = self._judge_port(spec, name, argument)
+            if verdict := self._verdicts[key]:
+                self._class_mistake(spec, verdict)
+        if spec.conditions or spec.notes or spec.on_resume is not None:
+            self._check_special_attributes(spec)
+
+    def _mistake(self, spec: NodeDef, message: str) -> None:
+        self._report.error_if_used(self._in_use, spec, message)
+
+    def _class_mistake(self, spec: NodeDef, message: str, even_if_unused: bool = False) -> None:
+        """Report what is a mistake only if the node's class is what we take it to be."""
+        if self._catalog.declared.get(spec.id) is False:
             self._report.warn(spec, f"{message} (going by the <TreeNodesModel>, which may be old)")
         else:
-            self._report.error(spec, message)
+            self._report.error_if_used(self._in_use or even_if_unused, spec, message)
 
-    def _unknown_node(self, spec: NodeSpec) -> None:
+    def _unknown_node(self, spec: NodeDef) -> None:
         if spec.id in KINDS:
             self._report.error(spec, "needs an ID, which names the node")
         elif not self._catalog.allow_unknown:
@@ -66,65 +98,68 @@ class NodeChecks:
                 hint = f"; format 4 calls it '{RENAMED_NODES[spec.id]}'"
             self._report.error(spec, f"unknown node{hint or '; is its plugin loaded?'}")
 
-    def _count_children(self, spec: NodeSpec, cls: type[Node]) -> None:
-        if self._thorough or cls.node_kind != "Control" or not spec.children:
+    def _count_children(self, spec: NodeDef, cls: type[Declared]) -> None:
+        if self._strict or cls.node_kind != "Control" or not spec.children:
             try:
                 cls.check_child_count(len(spec.children))
             except ValueError as error:
-                self._mistake(spec, str(error))
+                self._class_mistake(spec, str(error), even_if_unused=True)
 
-    def _foresee(self, spec: NodeSpec, cls: type[Node]) -> None:
+    def _foresee(self, spec: NodeDef, cls: type[Declared]) -> None:
         if cls not in self._required:
             self._required[cls] = [name for name, port in cls.ports.items() if port.required]
         for name in self._required[cls]:
-            if name not in spec.attributes and not self._misspelt(spec, cls, name):
-                self._report.error(spec, f"the port '{name}' is required")
-        if issubclass(cls, Parallel | ParallelAll) and spec.children:
-            for name in cls.ports:
-                count = parse_number(spec.attributes.get(name, ""))
-                if count is not None and count > len(spec.children):
-                    message = f"{name} is {count}, more than its children ({len(spec.children)})"
-                    self._report.error(spec, message)
+            given = name in spec.ports or name in spec.notes
+            if not given and not self._misspelt(spec, cls, name):
+                self._mistake(spec, f"the port '{name}' is required")
+        for name, argument in spec.ports.items() if spec.children else ():
+            if isinstance(argument, Constant) and not self._judge_port(spec, name, argument):
+                port = cls.find_port(name)
+                if problem := port and misfit(spec, port, argument.value, self._catalog.enums):
+                    self._class_mistake(spec, f"port '{name}': {problem}")
 
-    def _misspelt(self, spec: NodeSpec, cls: type[Node], port: str) -> bool:
+    def _misspelt(self, spec: NodeDef, cls: type[Declared], port: str) -> bool:
         """Tell whether an unknown attribute, which gets an error of its own, stands for a port."""
-        others = [name for name in spec.attributes if name != "name" and name[0] != "_"]
-        return bool(self._report.hint(port, [name for name in others if not cls.find_port(name)]))
+        unknown = [name for name in spec.ports if not cls.find_port(name)]
+        return bool(self._report.hint(port, unknown))
 
-    def _attribute(
-        self, spec: NodeSpec, cls: type[Node] | None, name: str, text: str
-    ) -> str | None:
-        """Say what is wrong with one attribute, if anything is."""
-        port = cls.find_port(name) if cls else None
+    def _check_special_attributes(self, spec: NodeDef) -> None:
+        for name, script in spec.conditions.items():
+            try:
+                script.check()
+            except ValueError as error:
+                self._mistake(spec, f"{name}: {error}")
+        for name in spec.notes:
+            if hint := _misspelt_special(name):
+                self._mistake(spec, hint)
+        if spec.on_resume is not None and spec.cls is not None:
+            if not issubclass(spec.cls, StatefulAction):
+                self._class_mistake(spec, self._unknown_port(spec, spec.cls, "on_resume"))
+            elif spec.on_resume not in ON_RESUME:
+                wanted = " or ".join(ON_RESUME)
+                self._class_mistake(spec, f"on_resume: expected {wanted}, got '{spec.on_resume}'")
+
+    def _judge_port(self, spec: NodeDef, name: str, argument: Argument) -> str | None:
+        """Say what is wrong with one port, if anything is."""
+        if spec.cls is None or spec.call:
+            return _misspelt_special(name)
+        port = spec.cls.find_port(name)
+        if port is None:
+            return self._unknown_port(spec, spec.cls, name)
         try:
-            if port:
-                port.check(text, self._catalog.enums)
-            elif name in CONDITIONS:
-                parse(text).check()
-            elif name == "_autoremap":
-                TRUTH.convert(text, {})
-            elif name == "on_resume" and cls and issubclass(cls, StatefulAction):
-                if text not in ON_RESUME:
-                    raise ValueError(f"expected {' or '.join(ON_RESUME)}, got '{text}'")
-            else:
-                return self._other_attribute(spec, cls, name)
-        except (ValueError, TreeError) as error:
-            return f"port '{name}': {error}" if port else f"{name}: {error}"
-        except Exception as error:  # from the `from_text` of a user's type
-            return f"port '{name}': {type(error).__name__}: {error}"
+            port.check(argument, self._catalog.enums)
+        except Exception as error:
+            return f"port '{name}': {_reason(error)}"
         return None
 
-    def _other_attribute(self, spec: NodeSpec, cls: type[Node] | None, name: str) -> str | None:
-        if name.startswith("_") or cls is None or spec.id == "SubTree":
-            meant = _misspelt_special(name)
-            return meant and f"unknown attribute '{name}'; did you mean '{meant}'?"
+    def _unknown_port(self, spec: NodeDef, cls: type[Declared], name: str) -> str:
         head, dot, path = name.partition(".")
         families = [key for key, port in cls.ports.items() if port.family]
         if dot and self._report.hint(head, families):
             hint = self._report.hint(name, [f"{key}.{path}" for key in families])
         else:
             hint = self._report.hint(name, [*cls.ports, "name", *CONDITIONS])
-        if spec.id == "Parallel" and name in RENAMED_PORTS:
+        if RENAMED_PORTS.get(name) in cls.ports:
             hint = f"; format 4 calls it '{RENAMED_PORTS[name]}'"
         listing = (
             f"; its ports are {', '.join(islice(cls.ports, 20))}" if cls.ports else "; it has none"
@@ -133,11 +168,17 @@ class NodeChecks:
 
 
 def _misspelt_special(name: str) -> str | None:
+    meant = _meant_special(name)
+    return meant and f"unknown attribute '{name}'; did you mean '{meant}'?"
+
+
+@lru_cache(maxsize=1024)
+def _meant_special(name: str) -> str | None:
     """Return the `_skipIf`-like attribute that this was meant to be, if any."""
     bare = name.replace("_", "").casefold()
     if not name.startswith("_"):
         return _SPECIAL.get(bare) if "_" not in name and bare not in ("post", "while") else None
-    if name in _EDITOR_ATTRIBUTES:
+    if name in _HARMLESS:
         return None
     if name == "__shared_blackboard":
         return "_autoremap"

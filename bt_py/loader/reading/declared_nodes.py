@@ -5,11 +5,12 @@ from __future__ import annotations
 from copy import copy
 from typing import Any
 
-from bt_py.core.context import NodeSpec
+from bt_py.core.data.arguments import Argument
 from bt_py.core.data.ports import InOut, Input, Port
 from bt_py.core.data.values import Enums
 from bt_py.core.engine.base_nodes import Condition, Control, Decorator, StatefulAction
 from bt_py.core.engine.node import Node
+from bt_py.loader.reading.elements import Element
 
 
 class _DeclaredOutput(InOut[Any]):
@@ -17,7 +18,7 @@ class _DeclaredOutput(InOut[Any]):
 
     direction = "output"
 
-    def check(self, text: str, enums: Enums) -> None:
+    def check(self, argument: Argument, enums: Enums) -> None:
         """Accept anything."""
 
 
@@ -40,28 +41,37 @@ _PORTS: dict[str, type[Port[Any]]] = {
 }
 
 
-def declared_ports(model: NodeSpec) -> list[NodeSpec]:
+def declared_ports(model: Element) -> list[Element]:
     """Return the elements of a declaration that are ports."""
-    return [port for port in model.children if port.id in _PORTS and port.attributes.get("name")]
+    return [port for port in model.children if port.tag in _PORTS and port.attributes.get("name")]
 
 
-def stand_in(model: NodeSpec, namesake: type[Node] | None) -> type[Node] | None:
+def describes(model: Element, cls: type[Node]) -> bool:
+    """Tell whether a declaration is of this class, and not of another node by the same name."""
+    names = {port.attributes["name"] for port in declared_ports(model)}
+    return cls.node_kind == model.tag and (not names or not names.isdisjoint(cls.ports))
+
+
+def declared_class(model: Element, namesake: type[Node] | None) -> type[Node] | None:
     """Make a declared node's class. What a palette cannot say is taken from its `namesake`."""
-    if model.id not in _BASES:
+    if model.tag not in _BASES:
         return None
-    ports, like = _ports(model), namesake or Node
-    shared = ports.keys() & like.ports.keys()
-    if like.node_kind != model.id or (ports and not shared):  # another node by that name
-        like, shared = Node, set()
-    ports.update({name: like.ports[name] for name in shared if like.ports[name].family})
-    facts = {"asynchronous": like.asynchronous, "reads_topic": like.reads_topic}
-    return _subclass(_BASES[model.id], ports=ports, **facts)
+    ports = _ports(model)
+    like = namesake if namesake is not None and describes(model, namesake) else Node
+    ports |= {name: port for name, port in like.ports.items() if port.family and name in ports}
+    return _subclass(
+        _BASES[model.tag],
+        ports=ports,
+        asynchronous=like.asynchronous,
+        reads_topic=like.reads_topic,
+        node_facts=like.node_facts,
+    )
 
 
-def extended(built_in: type[Node], model: NodeSpec) -> type[Node] | None:
+def extended(built_in: type[Node], model: Element) -> type[Node] | None:
     """Make a class that accepts what a built-in node or its declaration does, if they differ."""
-    if built_in.node_kind != model.id:
-        return None if built_in.node_kind == "SubTree" else stand_in(model, None)
+    if built_in.node_kind != model.tag:
+        return None if built_in.node_kind == "SubTree" else declared_class(model, None)
     ports = _ports(model)
     if ports.keys() <= built_in.ports.keys():
         return None
@@ -73,13 +83,13 @@ def extended(built_in: type[Node], model: NodeSpec) -> type[Node] | None:
     return _subclass(built_in, ports=ports)
 
 
-def _ports(model: NodeSpec) -> dict[str, Port[Any]]:
+def _ports(model: Element) -> dict[str, Port[Any]]:
     """Make the declared ports. None is required: a palette need not give the defaults."""
     ports: dict[str, Port[Any]] = {}
     for element in declared_ports(model):
         name = element.attributes["name"]
         kind = _TYPES.get(element.attributes.get("type", ""), object)
-        ports[name] = _PORTS[element.id](kind, name=name, default=None)
+        ports[name] = _PORTS[element.tag](kind, name=name, default=None)
     return ports
 
 

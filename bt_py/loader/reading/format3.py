@@ -1,20 +1,23 @@
-"""Format 3, rewritten as format 4. A file that names no format may be either."""
+"""Format 3's XML, rewritten as format 4's. A file that names no format may be either."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
-from bt_py.core.context import NodeSpec
-from bt_py.core.data.ports import Output, pointed_key
-from bt_py.core.engine.guards import POST_CONDITIONS, PRE_CONDITIONS
-from bt_py.core.engine.node import Node
+from bt_py.core.data.arguments import Key, read_argument
+from bt_py.core.data.ports import Output
+from bt_py.core.data.values import port_type
+from bt_py.core.engine.guards import CONDITIONS
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.problems import Report
+from bt_py.loader.reading.elements import KINDS, Element, is_remapping, nodes_in
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
-from bt_py.loader.reading.remapping import FORMAT3_CALL, TRUTH, is_remapping
 
+FORMAT3_CALL = "SubTreePlus"
+"""A call that format 4 cannot spell: its constants stay text, and `_autoremap` covers `_keys`."""
 RENAMED_NODES = {
     "FallbackStar": "Fallback",
     "RetryUntilSuccesful": "RetryUntilSuccessful",
@@ -27,27 +30,50 @@ RENAMED_PORTS = {
 }
 _ONLY_IN_3 = {*RENAMED_NODES, *FORMAT3_NODES, "__shared_blackboard", "__autoremap"}
 _ONLY_IN_4 = {
-    *PRE_CONDITIONS, *POST_CONDITIONS, "_autoremap", "Script", "ScriptCondition", "Precondition",
+    *CONDITIONS, "_autoremap", "Script", "ScriptCondition", "Precondition",
     "SequenceWithMemory", "ParallelAll", "AsyncSequence", "AsyncFallback", "UnsetBlackboard",
 }  # fmt: skip
 _KEY = re.compile(r"(?!(?i:true|false)$)[^\W\d][\w./-]*")
 
 
-def _walk(specs: Sequence[NodeSpec]) -> Iterator[NodeSpec]:
-    stack = list(specs)
-    while stack:
-        yield (spec := stack.pop())
-        stack += spec.children
+class Translation(NamedTuple):
+    """The `<BehaviorTree>` elements by ID, and which files are certainly format 3."""
+
+    trees: Mapping[str, Element]
+    format3_files: Collection[str]
 
 
-def refuse_in_format4(spec: NodeSpec, catalog: Catalog, report: Report) -> None:
+def translate(
+    trees: Mapping[str, Element],
+    formats: Mapping[str, str | None],
+    catalog: Catalog,
+    report: Report,
+) -> Translation:
+    """Rewrite the trees of those files that may be format 3."""
+    translated, format3_files = dict(trees), set[str]()
+    for version in ("3", None):
+        old = {name: tree for name, tree in trees.items() if formats[tree.file] == version}
+        translator = _Translator([*old.values()], version == "3", trees, catalog, report)
+        for name, tree in old.items():
+            translated[name] = tree._replace(children=[*map(translator.translate, tree.children)])
+            if translator.is_format3:
+                format3_files.add(tree.file)
+    return Translation(translated, format3_files)
+
+
+def _key_in(text: str, port: str) -> str | None:
+    argument = read_argument(text, port)
+    return argument.name if isinstance(argument, Key) else None
+
+
+def refuse_in_format4(node: Element, catalog: Catalog, report: Report) -> None:
     """Report one of format 3's own nodes in a file that says it is format 4."""
-    if catalog.classes[spec.id] is FORMAT3_NODES[spec.id] and not catalog.allow_unknown:
-        nearest = "SequenceWithMemory" if spec.id == "SequenceStar" else "Precondition"
-        report.error(spec, f"this node is format 3's; the nearest in format 4 is '{nearest}'")
+    if catalog.classes[node.tag] is FORMAT3_NODES[node.tag] and not catalog.allow_unknown:
+        nearest = "SequenceWithMemory" if node.tag == "SequenceStar" else "Precondition"
+        report.error(node, f"this node is format 3's; the nearest in format 4 is '{nearest}'")
 
 
-class Translator:
+class _Translator:
     """Rewrites the nodes of the files whose `<BehaviorTree>` elements are `trees`.
 
     Old spellings mean nothing else in format 4, so they are simply accepted. The one thing that
@@ -56,7 +82,7 @@ class Translator:
 
     def __init__(
         self,
-        trees: Sequence[NodeSpec],
+        trees: Sequence[Element],
         declared: bool,
         tree_ids: Collection[str],
         catalog: Catalog,
@@ -71,69 +97,65 @@ class Translator:
         """Whether the files say that they are format 3, or could be nothing else."""
         return self._declared or self._evidence == {3}
 
-    def translate(self, spec: NodeSpec) -> NodeSpec:
-        """Return one node as format 4 has it."""
-        name, classes = spec.id, self._catalog.classes
-        if not spec.attributes and name in classes:
-            return spec
+    def translate(self, node: Element) -> Element:
+        """Return a node and those below it as format 4 has them."""
+        tag, classes = node.tag, self._catalog.classes
         attributes = {
             port: text[1:] if text.startswith("${") and text.endswith("}") else text
-            for port, text in spec.attributes.items()
+            for port, text in node.attributes.items()
         }
-        if name not in classes:
-            if name in self._tree_ids:
-                attributes["ID"], name = name, "SubTree"
-            spec = spec._replace(id=name)
-            name = RENAMED_NODES.get(name, name)
-        if name == "SubTree":
-            self._translate_call(spec, attributes)
-        elif name == "Parallel":
+        if tag not in classes:
+            if tag in self._tree_ids:
+                attributes["ID"], tag = tag, "SubTree"
+            elif tag != FORMAT3_CALL:
+                tag = RENAMED_NODES.get(tag, tag)
+        if tag == "SubTree":
+            tag = self._translate_call(node._replace(tag=tag), attributes)
+        elif tag == FORMAT3_CALL and tag not in classes:
+            attributes["_autoremap"] = attributes.pop("__autoremap", "false")
+        elif attributes and tag not in KINDS:
+            self._translate_ports(tag, attributes)
+        return Element(tag, attributes, [*map(self.translate, node.children)], node.file, node.line)
+
+    def _translate_ports(self, tag: str, attributes: dict[str, str]) -> None:
+        cls = self._catalog.classes.get(tag)
+        ports = cls.ports if cls else {}
+        if "ID" in attributes and "ID" not in ports:  # format 3 ignores it, so it is a label
+            attributes.setdefault("name", attributes.pop("ID"))
+        if tag == "Parallel":
             if "threshold" in attributes:  # it failed only once success was out of reach
                 attributes.setdefault("failure_count", "-1")
             for old, new in RENAMED_PORTS.items():
                 if old in attributes and new not in attributes:
                     attributes[new] = attributes.pop(old)
-        if name in classes:
-            self._translate_ports(classes[name], attributes)
-        return NodeSpec(name, attributes, spec.children, spec.file, spec.line)
-
-    def _translate_ports(self, cls: type[Node], attributes: dict[str, str]) -> None:
-        for name, text in list(attributes.items()):
-            port = cls.ports.get(name)
-            if isinstance(port, Output) and _KEY.fullmatch(text):
+        for name, text in attributes.items():
+            if isinstance(ports.get(name), Output) and _KEY.fullmatch(text):
                 attributes[name] = f"{{{text}}}"
-            elif port is not None and not text and not port.required:
-                try:
-                    port.check(text, {})
-                except ValueError:  # Groot writes a port that was left unset like this
-                    del attributes[name]
 
-    def _translate_call(self, spec: NodeSpec, attributes: dict[str, str]) -> None:
+    def _translate_call(self, node: Element, attributes: dict[str, str]) -> str:
+        """Rewrite the attributes of a SubTree, and return its new tag."""
         remapped = [port for port in attributes if is_remapping(port)]
-        if spec.id == "SubTreePlus":
-            attributes["_autoremap"] = attributes.pop("__autoremap", "false")
-            attributes[FORMAT3_CALL] = "true"
-            return
         shared = attributes.pop("__shared_blackboard", "false")
         try:
-            is_shared = TRUTH.convert(shared, {})
+            is_shared = port_type(bool).convert(shared, {})
         except ValueError as error:
-            self._report.error(spec, f"__shared_blackboard: {error}")
-            return
+            self._report.error(node, f"__shared_blackboard: {error}")
+            return "SubTree"
         if is_shared:
-            attributes["_autoremap"] = attributes[FORMAT3_CALL] = "true"
+            attributes["_autoremap"] = "true"
             for port in remapped:
                 if attributes.pop(port).strip("{}") != port:
-                    self._report.warn(spec, f"'{port}' has no effect on a shared blackboard")
-            return
+                    self._report.warn(node, f"'{port}' has no effect on a shared blackboard")
+            return FORMAT3_CALL
         for port in remapped:
             text = attributes[port]
             if not text and self.is_format3:
                 del attributes[port]
-            elif text and pointed_key(text, port) is None and self._names_a_key(spec, port, text):
+            elif text and _key_in(text, port) is None and self._names_a_key(node, port, text):
                 attributes[port] = f"{{{text}}}"
+        return "SubTree"
 
-    def _names_a_key(self, spec: NodeSpec, port: str, word: str) -> bool:
+    def _names_a_key(self, node: Element, port: str, word: str) -> bool:
         if self.is_format3:
             return True
         if self._evidence == {4} or not (_KEY.fullmatch(word) or word in self._keys_passed):
@@ -143,26 +165,26 @@ class Translator:
             ' format 4; write BTCPP_format="3" or "4" on <root>'
         )
         if self._evidence or not self._keys_passed:
-            self._report.error(spec, readings)
+            self._report.error(node, readings)
         elif not self._told:
             self._told = True
-            self._report.warn(spec, f"read as format 3, as the file has such a key: {readings}")
+            self._report.warn(node, f"read as format 3, as the file has such a key: {readings}")
         return True
 
     @cached_property
     def _evidence(self) -> set[int]:
         """The formats that alone could load some part of these files."""
         found = set()
-        for spec in _walk(self._trees):
-            words = {spec.id, spec.attributes.get("ID"), *spec.attributes}
-            values, parallel = spec.attributes.values(), "Parallel" in words
+        for node in nodes_in(self._trees):
+            words = {node.tag, node.attributes.get("ID"), *node.attributes}
+            values, parallel = node.attributes.values(), "Parallel" in words
             if words & _ONLY_IN_3 or (parallel and words & RENAMED_PORTS.keys()):
                 found.add(3)
             if words & _ONLY_IN_4 or (parallel and words & {*RENAMED_PORTS.values()}):
                 found.add(4)
             if any(text.startswith("${") for text in values):
                 found.add(3)
-            if spec.id == "SubTree" and any(pointed_key(text, "=") for text in values):
+            if node.tag == "SubTree" and any(_key_in(text, "=") for text in values):
                 found.add(4)
         return found
 
@@ -170,9 +192,9 @@ class Translator:
     def _keys_passed(self) -> set[str | None]:
         """The words given to a SubTree that are used as keys elsewhere."""
         keys, words = set(), set()
-        for spec in _walk(self._trees):
-            for port, text in spec.attributes.items():
-                keys.add(text if port == "output_key" else pointed_key(text, port))
-                if spec.id == "SubTree" and is_remapping(port):
+        for node in nodes_in(self._trees):
+            for port, text in node.attributes.items():
+                keys.add(text if port == "output_key" else _key_in(text, port))
+                if node.tag == "SubTree" and is_remapping(port):
                     words.add(text)
         return keys & words

@@ -11,6 +11,7 @@ from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import State, Until
 from bt_py.core.result import Result
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS
+from bt_py.nodes.controls import SEQUENCE
 from bt_py.nodes.decorators import RESULT
 from bt_py.script.rules import nearly_equal
 
@@ -18,6 +19,7 @@ from bt_py.script.rules import nearly_equal
 class SequenceStar(Control):
     """A Sequence that resumes at the child that failed. A halt rewinds it."""
 
+    node_facts = SEQUENCE
     index = State(0, until=Until.HALTED)
 
     def tick(self) -> Result:

@@ -5,15 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from bt_py.core.context import NodeSpec
 from bt_py.core.errors import TreeError
 from bt_py.loader.limits import MAX_FILES, MAX_INCLUDE_DEPTH
 from bt_py.loader.problems import Report
+from bt_py.loader.reading.elements import Element
 from bt_py.loader.reading.markup import Parser
 
 TEXT = "<text>"
 """The file name of XML that was given as a string."""
-KINDS = ("Action", "Condition", "Control", "Decorator", "SubTree")
 _SECTIONS = ("BehaviorTree", "include", "TreeNodesModel")
 _ROOT_ATTRIBUTES = ("BTCPP_format", "main_tree_to_execute")
 
@@ -22,9 +21,9 @@ class Library:
     """Reads `file`, or `text` in its place. With `lenient`, a missing package is only a warning."""
 
     def __init__(self, file: str, text: str | None, report: Report, lenient: bool = False) -> None:
-        self.trees: dict[str, NodeSpec] = {}
+        self.trees: dict[str, Element] = {}
         """The `<BehaviorTree>` elements."""
-        self.models: list[NodeSpec] = []
+        self.models: list[Element] = []
         """The elements inside `<TreeNodesModel>`."""
         self.formats: dict[str, str | None] = {}
         """Each file's `BTCPP_format`."""
@@ -68,26 +67,26 @@ class Library:
         names = [*self.trees][:10] + ["..."] * (len(self.trees) > 10)
         return f"the trees are {', '.join(names)}" if names else "there is no <BehaviorTree>"
 
-    def _read(self, file: str, text: str | None, chain: tuple[str, ...]) -> NodeSpec:
+    def _read(self, file: str, text: str | None, chain: tuple[str, ...]) -> Element:
         chain = (*chain, os.path.realpath(file) if "\0" not in file else file)
         self._seen.add(chain[-1])
         root = self._parser.parse_file(file) if text is None else self._parser.parse(text, file)
-        if root.id != "root":
-            raise TreeError(f"the top element must be <root>, not <{root.id}>", file, root.line)
+        if root.tag != "root":
+            raise TreeError(f"the top element must be <root>, not <{root.tag}>", file, root.line)
         self._read_header(root)
         for section in root.children:
-            if section.id == "BehaviorTree":
+            if section.tag == "BehaviorTree":
                 self._add_tree(section)
-            elif section.id == "TreeNodesModel":
+            elif section.tag == "TreeNodesModel":
                 self.models += section.children
-            elif section.id == "include":
+            elif section.tag == "include":
                 self._include(section, chain)
             else:
-                hint = self._report.hint(section.id, _SECTIONS) or "; put it in a <BehaviorTree>"
+                hint = self._report.hint(section.tag, _SECTIONS) or "; put it in a <BehaviorTree>"
                 self._report.error(section, f"this element cannot stand directly in <root>{hint}")
         return root
 
-    def _read_header(self, root: NodeSpec) -> None:
+    def _read_header(self, root: Element) -> None:
         version = root.attributes.get("BTCPP_format")
         major = None if version is None else version.strip().partition(".")[0]
         if major not in (None, "3", "4"):
@@ -99,7 +98,7 @@ class Library:
             ):
                 self._report.error(root, f"unknown attribute '{name}'{hint}")
 
-    def _add_tree(self, tree: NodeSpec) -> None:
+    def _add_tree(self, tree: Element) -> None:
         name = tree.attributes.get("ID") or f"BehaviorTree_{len(self.trees)}"
         if name in self.trees:
             other = self.trees[name]
@@ -111,7 +110,7 @@ class Library:
             advice = "; put them in a Sequence" if count else ""
             self._report.error(tree, f"takes exactly 1 child, but has {count}{advice}")
 
-    def _include(self, element: NodeSpec, chain: tuple[str, ...]) -> None:
+    def _include(self, element: Element, chain: tuple[str, ...]) -> None:
         path = self._locate(element)
         if path is None:
             self.complete = False
@@ -123,7 +122,7 @@ class Library:
                 raise TreeError(f"too many includes: the limit is {limit}", *element[3:])
             self._read(path, None, chain)
 
-    def _locate(self, element: NodeSpec) -> str | None:
+    def _locate(self, element: Element) -> str | None:
         """Return the file that an `<include>` names, or report why there is none."""
         report, known = self._report, ("path", "ros_pkg")
         for name in element.attributes:

@@ -1,67 +1,87 @@
-"""From a library's elements to nodes: one spelling for each, and each call joined to its tree."""
+"""From the elements of trees to their model, with each call joined to the tree that it runs."""
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from bt_py.core.context import NodeSpec
 from bt_py.core.errors import TreeError
+from bt_py.core.model import NodeDef, Sharing
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_NODES
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.declared_nodes import declared_ports
-from bt_py.loader.reading.format3 import Translator, refuse_in_format4
+from bt_py.loader.reading.definitions import Definer, sharing_of
+from bt_py.loader.reading.elements import Element, is_remapping
+from bt_py.loader.reading.format3 import FORMAT3_CALL, Translation, refuse_in_format4
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
-from bt_py.loader.reading.library import KINDS, Library
-from bt_py.loader.reading.remapping import autoremaps, is_remapping
+from bt_py.loader.reading.library import Library
+
+
+class Model(NamedTuple):
+    """All the trees of one load. Lists of nodes have each node once, children before parents."""
+
+    main: str | None
+    roots: Mapping[str, NodeDef]
+    sizes: Mapping[str, int]
+    """Each tree's number of nodes, with its subtrees expanded."""
+    called: Collection[str]
+    used: Sequence[NodeDef]
+    """The nodes that the main tree reaches, or all if there is no main tree."""
+    unused: Sequence[NodeDef]
+    mistakes: Mapping[int, Sequence[str]]
+    """Why attributes could not be parsed, by the `id()` of their node."""
 
 
 class _Linked(NamedTuple):
     """A tree, and its size with subtrees expanded."""
 
-    root: NodeSpec
+    root: NodeDef
     nodes: int
     characters: int
     height: int
 
 
 class Linker:
-    """Links every tree of a library, the main one first.
+    """Links the trees of one library.
 
-    A SubTree node gets the root of the tree that it calls as its child. All calls share that one
-    object, so linking costs no more than the files are long, however far they would expand.
+    All calls of a tree share one root, so linking costs no more than the files are long, however
+    far they would expand.
     """
 
     def __init__(
-        self, library: Library, main: str | None, catalog: Catalog, report: Report
+        self, library: Library, translation: Translation, catalog: Catalog, report: Report
     ) -> None:
         self._library, self._catalog, self._report = library, catalog, report
+        self._trees, self._format3_files = translation
+        self._definer = Definer(catalog)
+        self._subtree_models = {
+            model.attributes.get("ID"): model for model in library.models if model.tag == "SubTree"
+        }
         self._linked: dict[str, _Linked] = {}
         self._calling: list[str] = []
-        self._nodes = self._characters = self._deepest = 0
-        self._subtree_models = {
-            model.attributes.get("ID"): model for model in library.models if model.id == "SubTree"
-        }
-        self._translators: dict[str, Translator] = {}
-        for version in ("3", None):
-            trees = [t for t in library.trees.values() if library.formats[t.file] == version]
-            translator = Translator(trees, version == "3", library.trees, catalog, report)
-            self._translators.update({tree.file: translator for tree in trees})
-        self.specs: list[NodeSpec] = []
-        """Every node as written, once, children before parents."""
-        self.called: set[str] = set()
+        self._called: set[str] = set()
+        self._defined: list[NodeDef] = []
         self._in_use = True
-        for name in filter(None, (main, *library.trees)):
+        self._nodes = self._characters = self._deepest = 0
+
+    def link(self, main: str | None) -> Model:
+        """Link every tree, the main one first."""
+        for name in self._trees if main is None else [main]:
             self._link_tree(name, 0)
-            self._in_use = main is None
-        self.roots = {name: linked.root for name, linked in self._linked.items()}
-        self.sizes = {name: linked.nodes for name, linked in self._linked.items()}
+        used, self._defined, self._in_use = self._defined, [], False
+        for name in () if main is None else self._trees:
+            self._link_tree(name, 0)
+        roots = {name: linked.root for name, linked in self._linked.items()}
+        sizes = {name: linked.nodes for name, linked in self._linked.items()}
+        return Model(main, roots, sizes, self._called, used, self._defined, self._definer.mistakes)
 
     def _link_tree(self, name: str, depth: int) -> _Linked | None:
         if name not in self._linked:
             outer = self._nodes, self._characters, self._deepest
             self._nodes, self._characters, self._deepest = 0, 0, depth
-            tree = self._library.trees[name]
+            tree = self._trees[name]
             self._calling.append(name)
             roots = [self._link(child, depth + 1) for child in tree.children]
             self._calling.pop()
@@ -72,77 +92,69 @@ class Linker:
             self._nodes, self._characters, self._deepest = outer
         return self._linked.get(name)
 
-    def _check_size(self, spec: NodeSpec) -> None:
+    def _check_size(self, element: Element) -> None:
         if self._nodes > MAX_NODES or self._characters > MAX_CHARACTERS:
             limit = f"{MAX_NODES:,} nodes and {MAX_CHARACTERS:,} characters"
             message = f"too large with its subtrees expanded: the limit is {limit}"
-            raise TreeError(message, spec.file, spec.line)
+            raise TreeError(message, element.file, element.line)
 
-    def _reach(self, spec: NodeSpec, depth: int) -> None:
+    def _reach(self, element: Element, depth: int) -> None:
         if depth > MAX_DEPTH:
             message = f"too deep: nodes may nest {MAX_DEPTH} levels, subtrees included"
-            raise TreeError(message, spec.file, spec.line)
+            raise TreeError(message, element.file, element.line)
         self._deepest = max(self._deepest, depth)
 
-    def _link(self, spec: NodeSpec, depth: int) -> NodeSpec:
+    def _link(self, element: Element, depth: int) -> NodeDef:
         self._nodes += 1
         if depth > self._deepest:
-            self._reach(spec, depth)
-        name, attributes, children, file, line = spec
-        if name in KINDS and name != "SubTree" and attributes.get("ID"):
-            attributes = dict(attributes)
-            name = attributes.pop("ID")
-            self._catalog.tags[name] = spec.id
+            self._reach(element, depth)
+        tag, attributes, below, file, _ = element
         if attributes:
             self._characters += sum(map(len, attributes.values())) + len(attributes)
-            if "=" in attributes.values() and name != "SubTree":
-                attributes = {
-                    port: "{=}" if text == "=" and port != "name" and "." not in port else text
-                    for port, text in attributes.items()
-                }
-        children = [self._link(child, depth + 1) for child in children] if children else ()
-        spec = NodeSpec(name, attributes, children, file, line)
-        if file in self._translators:
-            spec = self._translators[file].translate(spec)
-        elif name in FORMAT3_NODES:
-            refuse_in_format4(spec, self._catalog, self._report)
-        if spec.id == "SubTree":
-            spec = self._link_call(spec, depth)
-        self.specs.append(spec)
-        return spec
+        children = tuple([self._link(child, depth + 1) for child in below]) if below else ()
+        is_call = tag == "SubTree"
+        if tag == FORMAT3_CALL and tag not in self._catalog.classes:
+            is_call = self._library.formats[file] != "4"
+        if is_call:
+            element, children = self._with_defaults(element), self._called_root(element, depth)
+        elif tag in FORMAT3_NODES and self._library.formats[file] == "4":
+            refuse_in_format4(element, self._catalog, self._report)
+        self._defined.append(definition := self._definer.define(element, children, is_call))
+        return definition
 
-    def _link_call(self, call: NodeSpec, depth: int) -> NodeSpec:
-        report, name = self._report, call.attributes.get("ID")
+    def _called_root(self, call: Element, depth: int) -> tuple[NodeDef, ...]:
+        """Return the root of the tree that a call runs, or report why there is none."""
+        call, report, name = call._replace(tag="SubTree"), self._report, call.attributes.get("ID")
         if call.children:
             report.error(call, "takes no children: its ID names the tree to run")
-        call = self._with_defaults(call._replace(children=()))
         if not name:
             report.error(call, "needs an ID, which names the tree to run")
-        elif name not in self._library.trees:
+        elif name not in self._trees:
             self._missing_tree(call, name)
         elif name in self._calling:
             cycle = " -> ".join([*self._calling[self._calling.index(name) :], name])
             report.error(call, f"a tree cannot call itself: {cycle}")
         elif (linked := self._link_tree(name, depth)) is not None:
-            self.called.add(name)
+            self._called.add(name)
             self._nodes += linked.nodes
             self._characters += linked.characters
             self._reach(call, depth + linked.height)
-            return call._replace(children=(linked.root,))
-        return call
+            return (linked.root,)
+        return ()
 
-    def _missing_tree(self, call: NodeSpec, name: str) -> None:
+    def _missing_tree(self, call: Element, name: str) -> None:
         if self._library.complete and not self._catalog.allow_unknown:
-            hint = self._report.hint(name, self._library.trees) or "; is an <include> missing?"
-            tell = self._report.error if self._in_use else self._report.warn
-            tell(call, f"there is no tree with this ID{hint}")
+            hint = self._report.hint(name, self._trees) or "; is an <include> missing?"
+            self._report.error_if_used(self._in_use, call, f"there is no tree with this ID{hint}")
 
-    def _with_defaults(self, call: NodeSpec) -> NodeSpec:
+    def _with_defaults(self, call: Element) -> Element:
         """Fill in the ports that a call of format 4 leaves out, from the tree's declaration."""
         model = self._subtree_models.get(call.attributes.get("ID"))
-        translator = self._translators.get(call.file)
-        if model is None or autoremaps(call) or (translator and translator.is_format3):
+        if model is None or call.file in self._format3_files:
             return call
+        with suppress(ValueError):  # a bad `_autoremap`, which is reported later
+            if sharing_of(call) is not Sharing.NONE:
+                return call
         attributes = dict(call.attributes)
         self._characters += len(model.children)
         for port in declared_ports(model):
@@ -152,7 +164,7 @@ class Linker:
             self._characters += len(name) + len(default or "")
             if default:
                 attributes[name] = default
-            elif translator is None:
+            elif self._library.formats[call.file] == "4":
                 self._report.warn(call, f"its declared port '{name}' has no default; give it here")
         self._check_size(call)
         return call._replace(attributes=attributes)

@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 from xml.parsers import expat
 
-from bt_py.core.context import NodeSpec
 from bt_py.core.errors import TreeError
 from bt_py.loader.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_NODES
 from bt_py.loader.problems import Report
+from bt_py.loader.reading.elements import Element
 
 _BARE_AMPERSAND = r"&(?!(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});)"
 # Once an alternative has begun it cannot fail, which keeps the pass linear on any input.
@@ -65,14 +65,14 @@ class Parser:
         self._characters = 0
         self._elements = 0
 
-    def parse_file(self, file: str) -> NodeSpec:
+    def parse_file(self, file: str) -> Element:
         """Read a file, and return its top element."""
         text = read_file(file)
         declared = _DECLARED_ENCODING.search(text, 0, 10_000)
         return self.parse(text, file, declared[1] if declared else "UTF-8")
 
-    def parse(self, text: str, file: str, encoding: str = "UTF-8") -> NodeSpec:
-        """Return the top element. Here a spec's `id` is its tag, and its `children` are a list."""
+    def parse(self, text: str, file: str, encoding: str = "UTF-8") -> Element:
+        """Return the top element. `encoding` is what the text's file declares."""
         self._characters += len(text)
         if self._characters > MAX_CHARACTERS:
             raise TreeError(f"too large: the limit is {MAX_CHARACTERS:,} characters", file)
@@ -90,10 +90,10 @@ class Parser:
             raise TreeError(problem, file, text.count("\n", 0, bad.start()) + 1)
         return self._read_elements(text, file)
 
-    def _read_elements(self, text: str, file: str) -> NodeSpec:
+    def _read_elements(self, text: str, file: str) -> Element:
         parser = expat.ParserCreate()
-        top: list[NodeSpec] = []
-        opened: list[NodeSpec] = []
+        top: list[Element] = []
+        opened: list[Element] = []
         siblings = [top]
 
         def refusal(message: str) -> TreeError:
@@ -105,8 +105,8 @@ class Parser:
                 raise refusal(f"too large: the limit is {MAX_NODES:,} elements")
             if len(opened) >= MAX_DEPTH + 2:
                 raise refusal(f"too deep: nodes may nest {MAX_DEPTH} levels")
-            children: list[NodeSpec] = []
-            element = NodeSpec(tag, attributes, children, file, parser.CurrentLineNumber)
+            children: list[Element] = []
+            element = Element(tag, attributes, children, file, parser.CurrentLineNumber)
             siblings[-1].append(element)
             siblings.append(children)
             opened.append(element)
@@ -116,7 +116,7 @@ class Parser:
             opened.pop()
 
         def characters(data: str) -> None:
-            if not data.isspace() and (len(opened) < 2 or opened[1].id != "TreeNodesModel"):
+            if not data.isspace() and (len(opened) < 2 or opened[1].tag != "TreeNodesModel"):
                 self._report.error(
                     opened[-1]._replace(line=parser.CurrentLineNumber),
                     f"stray text {data.strip()[:40]!r}; a comment is written <!-- like this -->",
@@ -138,13 +138,13 @@ class Parser:
         return top[0]
 
 
-def _explain(error: expat.ExpatError, text: str, opened: list[NodeSpec]) -> str:
+def _explain(error: expat.ExpatError, text: str, opened: list[Element]) -> str:
     reason = expat.ErrorString(error.code)
     if opened and reason in (
         expat.errors.XML_ERROR_TAG_MISMATCH,
         expat.errors.XML_ERROR_NO_ELEMENTS,
     ):
-        return f"bad XML: expected </{opened[-1].id}>, to close the one on line {opened[-1].line}"
+        return f"bad XML: expected </{opened[-1].tag}>, to close the one on line {opened[-1].line}"
     if not text.strip():
         return "there is no XML here; a tree file has a <root> with a <BehaviorTree> in it"
     line = text.split("\n", error.lineno)[error.lineno - 1]

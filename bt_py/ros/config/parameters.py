@@ -34,22 +34,24 @@ class Parameters:
 
     def check(self, name: str, value: Any, declared: bool) -> None:
         """Raise TreeError unless a parameter may be set so. A value of None deletes it."""
-        ours = name in self._declared or name.startswith(("blackboard.", "topics."))
+        is_feed = name.startswith("topics.") and name not in self.foreign
+        ours = name in self._declared or name.startswith("blackboard.") or is_feed
         if not ours and not declared:
             self.settings.refuse_near_miss(name)
             raise TreeError(f"unknown parameter '{name}'")
-        if name.startswith("topics."):
+        if is_feed:
             raise TreeError(f"'{name}' is read only when the node starts")
         if name in self._declared and self.configured and not self._declared[name]["live"]:
             raise TreeError(f"'{name}' can change only while the node is unconfigured")
         if ours and value is None:
             raise TreeError(f"'{name}' cannot be deleted")
-        trial = replace(self.settings, blackboard=dict(self.settings.blackboard))
-        trial.load({name: value})
+        if ours:
+            trial = replace(self.settings, blackboard=dict(self.settings.blackboard))
+            trial.load({name: value})
 
     def apply(self, changes: Mapping[str, Any]) -> None:
         """Take values that have passed `check`."""
-        self.settings.load(changes)
+        self.settings.load({name: changes[name] for name in changes if name not in self.foreign})
         self.values.update(changes)
         for listener in self.listeners:
             listener(list(changes))

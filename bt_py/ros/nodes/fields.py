@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import Any
 
+from bt_py.core.data.arguments import Argument, Constant, Key
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed
-from bt_py.core.data.ports import Output, Port, PortOwner, pointed_key
+from bt_py.core.data.ports import Output, Port, PortOwner
 from bt_py.core.data.values import Enums, PortType
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.ros.messages import FieldPath, MessageKind
 from bt_py.ros.resources import resources_of
-from bt_py.script import parse
+from bt_py.script import Program, parse
 
 _FIELDS: PortType[Any] = PortType("fields", lambda value, _: value)
 
@@ -24,16 +25,16 @@ class _Family(Port[Any]):
     def __init__(self, name: str, description: str) -> None:
         super().__init__(_FIELDS, name=name, default=None, description=description)
 
-    def bind(self, node: PortOwner, text: str | None) -> None:
+    def bind(self, node: PortOwner, argument: Argument | None) -> None:
         """Leave it to `attach`, since the message's type is not known yet."""
 
     def _given(
-        self, node: Node, kind: MessageKind, use: Callable[[str, FieldPath, str], None]
+        self, node: Node, kind: MessageKind, use: Callable[[str, FieldPath, Argument], None]
     ) -> None:
-        names = [name for name in node.spec.attributes if node.find_port(name) is self]
+        names = [name for name in node.spec.ports if node.find_port(name) is self]
         for name in sorted(names, key=lambda name: name.count(".")):
             try:
-                use(name, FieldPath(kind, name.partition(".")[2]), node.spec.attributes[name])
+                use(name, FieldPath(kind, name.partition(".")[2]), node.spec.ports[name])
             except ValueError as error:
                 raise TreeError(f"port '{name}': {error}") from None
 
@@ -43,7 +44,7 @@ class FieldInputs(_Family):
 
     direction = "input"
 
-    def check(self, text: str, enums: Enums) -> None:
+    def check(self, argument: Argument, enums: Enums) -> None:
         """Accept anything: only `attach` knows the field's type."""
 
     def attach(self, node: Node, kind: MessageKind) -> Callable[[], Any]:
@@ -55,11 +56,11 @@ class FieldInputs(_Family):
         parts: list[tuple[str, FieldPath, Callable[[], Any], bool]] = []
         whole: set[tuple[str, ...]] = set()
 
-        def use(name: str, path: FieldPath, text: str) -> None:
+        def use(name: str, path: FieldPath, argument: Argument) -> None:
             steps = tuple(path.steps)
             shared = any(steps[:length] in whole for length in range(len(steps)))
             whole.add(steps)
-            parts.append((name, path, _source(node, name, path, text), shared))
+            parts.append((name, path, _source(node, name, path, argument), shared))
 
         def make() -> Any:
             message = kind.blank()
@@ -74,22 +75,23 @@ class FieldInputs(_Family):
         return make
 
 
-def _source(node: Node, name: str, path: FieldPath, text: str) -> Callable[[], Any]:
-    key = pointed_key(text, name.rpartition(".")[2])
-    if key is not None:
-        entry = node.blackboard.entry(key)
+def _source(node: Node, name: str, path: FieldPath, argument: Argument) -> Callable[[], Any]:
+    if isinstance(argument, Key):
+        entry = node.blackboard.entry(argument.name)
 
         def read() -> Any:
             value = entry.get()
             if value is MISSING:
-                raise TreeError(f"port '{name}' reads '{key}', which has no value")
+                raise TreeError(f"port '{name}' reads '{argument.name}', which has no value")
             return value
 
         return read
-    if text == "now" and getattr(path.kinds[-1], "name", "") == "builtin_interfaces/msg/Time":
+    assert isinstance(argument, Constant)
+    is_time = getattr(path.kinds[-1], "name", "") == "builtin_interfaces/msg/Time"
+    if is_time and argument.text == "now":
         return resources_of(node.context).stamp
-    path.convert(text, node.context.enums)
-    return lambda: text
+    path.convert(argument.value, node.context.enums)
+    return lambda: argument.value
 
 
 class FieldOutputs(_Family):
@@ -97,18 +99,17 @@ class FieldOutputs(_Family):
 
     direction = "output"
 
-    def check(self, text: str, enums: Enums) -> None:
-        Output().check(text, enums)
+    def check(self, argument: Argument, enums: Enums) -> None:
+        Output().check(argument, enums)
 
     def attach(self, node: Node, kind: MessageKind) -> list[tuple[FieldPath, Entry]]:
         """Check the node's attributes against `kind`, and return what `store` needs."""
         targets = []
 
-        def use(name: str, path: FieldPath, text: str) -> None:
-            self.check(text, {})
-            key = pointed_key(text, name.rpartition(".")[2])
-            if key is not None:
-                targets.append((path, node.blackboard.entry(key)))
+        def use(name: str, path: FieldPath, argument: Argument) -> None:
+            self.check(argument, {})
+            if isinstance(argument, Key):
+                targets.append((path, node.blackboard.entry(argument.name)))
 
         self._given(node, kind, use)
         return targets
@@ -147,26 +148,34 @@ class MessageScript(Port[Any]):
         kind: PortType[Any] = PortType("script", lambda value, _: parse(value))
         super().__init__(kind, name=name, default=default, description=description)
 
-    def check(self, text: str, enums: Enums) -> None:
-        parse(text).check()
-        if any(not key.startswith("@") for key in parse(text).writes()):
+    def parse(self, attribute: str, text: str) -> Argument:
+        return parse(text)
+
+    def check(self, argument: Argument, enums: Enums) -> None:
+        if not isinstance(argument, Program):
+            raise ValueError(f"expected a script, got '{argument.text}'")
+        argument.check()
+        if any(not key.startswith("@") for key in argument.writes()):
             raise ValueError("it cannot assign to a message's field; to compare, write ==")
 
-    def reads(self, text: str, enums: Enums) -> Collection[str]:
-        return [key for key in parse(text).reads(enums) if key.startswith("@")]
+    def reads(self, argument: Argument, enums: Enums) -> Collection[str]:
+        keys = argument.reads(enums) if isinstance(argument, Program) else ()
+        return [key for key in keys if key.startswith("@")]
 
-    def writes(self, text: str, enums: Enums) -> Collection[str]:
-        return parse(text).writes()
+    def writes(self, argument: Argument) -> Collection[str]:
+        return argument.writes() if isinstance(argument, Program) else ()
 
-    def bind(self, node: PortOwner, text: str | None) -> None:
+    def bind(self, node: PortOwner, argument: Argument | None) -> None:
         """Leave it to `attach`, since the message's type is not known yet."""
 
     def attach(self, node: Node, kind: MessageKind, source: Entry) -> Callable[[], bool] | None:
         """Bind the script, if the node has one, to the message that `source` will hold."""
-        text = node.spec.attributes.get(self.name)
+        script = self.argument(node.spec.ports)
+        if not isinstance(script, Program):
+            return None
         try:
             scope = _MessageScope(node, kind, source)
-            return None if text is None else parse(text).bind_condition(scope, node.context.enums)
+            return script.bind_condition(scope, node.context.enums)
         except ValueError as error:
             raise TreeError(f"port '{self.name}': {error}") from None
 

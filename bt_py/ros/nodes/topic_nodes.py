@@ -66,4 +66,4 @@ class TopicCondition(Condition):
         return self._test()
 
     def _default_reason(self) -> str:
-        return f"'{self.spec.attributes['code']}' is false on {self._feed.topic}"
+        return f"'{self.spec.ports['code'].text}' is false on {self._feed.topic}"

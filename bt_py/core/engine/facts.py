@@ -1,0 +1,52 @@
+"""What a node class says about how it behaves, so that a tree can be checked without running."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from bt_py.core.status import FAILURE, SUCCESS, Status
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """A class's `node_facts`. The defaults describe a node of which nothing is known."""
+
+    acts: bool = True
+    """For an action: whether it may do something outside the tree, such as move the robot."""
+    ends_with: frozenset[Status] = frozenset((SUCCESS, FAILURE))
+    """The results that it can give, apart from RUNNING and SKIPPED."""
+    may_skip: bool = False
+    """Whether it can be SKIPPED although no child is."""
+    passes_on_skips: bool = True
+    """Whether a skipped child can make it SKIPPED."""
+    may_end_at_once: bool = False
+    """For an asynchronous action: whether it often has nothing to wait for."""
+    always_waits: bool = False
+    """Whether it is RUNNING for a while before it ticks its child."""
+    tests_freshness: bool = False
+    """Whether it asks if a feed has data, so that silence is a plain "no"."""
+
+    goes_on_after: Status | None = None
+    """For a node that takes its children in order: the result that leads to the next one."""
+    recovers_from_failure: bool = False
+    """Whether a child's failure starts another child, in some other order."""
+    asks_again_each_tick: bool = False
+    """Whether it starts from its first child on every tick."""
+    yields_between_children: bool = False
+    """Whether it is RUNNING for a tick between two children."""
+    always_ticks_first_child: bool = False
+    only_combines_answers: bool = False
+    """Whether it is a mere test when all its children are."""
+    repeats_after: Status | None = None
+    """The child's result on which it runs the child again."""
+
+    count_port: str = ""
+    """The port that says how often it runs its child: 0 is never, and -1 endless."""
+    duration_port: str = ""
+    """The port that says how long it is RUNNING: 0 is not at all."""
+    time_limit_port: str = ""
+    """The port that limits its child's time: 0 is no limit."""
+    clean_up_port: str = ""
+    """The port that, if true, makes a halt tick its last child once."""
+    case_ports: tuple[str, ...] = ()
+    """For each child but the last, the port with the value that selects it."""

@@ -1,0 +1,87 @@
+"""The description of a tree, from which it is checked, drawn and built. Nothing in it changes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from bt_py.core.data.arguments import Argument, Constant, Key, Script
+from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.engine.declared import Declared
+
+__all__ = ["Argument", "Constant", "Key", "NodeDef", "Script", "Sharing", "SubtreeCall"]
+
+NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+
+class Sharing(Enum):
+    """Which of its caller's keys a subtree sees, besides those that the call passes."""
+
+    NONE = auto()
+    PUBLIC = auto()
+    """All but those that start with `_`."""
+    ALL = auto()
+
+
+class SubtreeCall(NamedTuple):
+    """The tree that a SubTree node runs. The node's `ports` are the keys that it passes."""
+
+    tree: str
+    sharing: Sharing = Sharing.NONE
+
+
+class NodeDef(NamedTuple):
+    """One node. A SubTree's child is the root of the tree it calls; all calls share that root."""
+
+    id: str
+    cls: type[Declared] | None = None
+    """None if the ID is not known, in a tree that is only checked or drawn."""
+    name: str = ""
+    ports: Mapping[str, Argument] = NOTHING
+    """What the tree gives, by attribute: `msec`, or `goal.pose.x`. Defaults are not here."""
+    conditions: Mapping[str, Script] = NOTHING
+    """The pre- and post-conditions, by attribute: `_skipIf`."""
+    children: tuple[NodeDef, ...] = ()
+    file: str = ""
+    line: int = 0
+    call: SubtreeCall | None = None
+    on_resume: str | None = None
+    notes: Mapping[str, str] = NOTHING
+    """Attributes that mean nothing to bt_py, such as an editor's `_description`."""
+
+    @property
+    def own_name(self) -> str:
+        """Its name, else the tree that it calls, else its ID."""
+        return self.name or (self.call and self.call.tree) or self.id
+
+    @property
+    def label(self) -> str:
+        """How a message names it: `Sleep`, or `Sleep 'rest'`."""
+        return self.id if self.own_name == self.id else f"{self.id} '{self.own_name}'"
+
+    def as_attributes(self) -> dict[str, str]:
+        """Spell the node as a tree file would, to show it."""
+        attributes = {"ID": self.call.tree} if self.call else {}
+        if self.name:
+            attributes["name"] = self.name
+        attributes |= {name: each.text for name, each in self.ports.items()}
+        if self.call and self.call.sharing is not Sharing.NONE:
+            attributes["_autoremap"] = "true"
+        if self.on_resume is not None:
+            attributes["on_resume"] = self.on_resume
+        attributes |= {name: each.text for name, each in self.conditions.items()}
+        return {**attributes, **self.notes}
+
+    def childrens_blackboard(self, own: Blackboard) -> Blackboard:
+        """Return the blackboard for the node's children. A SubTree makes a new one."""
+        if self.call is None:
+            return own
+        given = self.ports.items()
+        return own.nested(
+            {name: each.name for name, each in given if isinstance(each, Key)},
+            {name: each.value for name, each in given if isinstance(each, Constant)},
+            autoremap=self.call.sharing is not Sharing.NONE,
+            private_keys=self.call.sharing is not Sharing.ALL,
+        )

@@ -1,0 +1,136 @@
+"""What can be said of a branch without running it. Where in doubt, the answer raises no alarm."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from bt_py.core.data.blackboard import MISSING
+from bt_py.core.engine.facts import Facts
+from bt_py.core.engine.guards import POST_CONDITIONS, PRE_CONDITIONS
+from bt_py.core.model import Constant, NodeDef
+from bt_py.core.status import FAILURE, SKIPPED, SUCCESS, Status
+
+_TIME_LIMITS = ("msec", "timeout", "time_allowance", "wait_duration", "service_name")
+"""Ports that show an action to end by itself. Every call of a service has a deadline."""
+_UNKNOWN = Facts()
+_SKIPPED = frozenset([SKIPPED])
+_ANY_RESULT = frozenset((SUCCESS, FAILURE, SKIPPED))
+
+
+def facts_of(spec: NodeDef) -> Facts:
+    """Return what a node's class declares."""
+    return _UNKNOWN if spec.cls is None else spec.cls.node_facts
+
+
+def has_precondition(spec: NodeDef) -> bool:
+    """Tell whether a node carries a script that decides if it runs."""
+    return bool(spec.conditions) and any(name in spec.conditions for name in PRE_CONDITIONS)
+
+
+def constant(spec: NodeDef, name: str) -> Any:
+    """Return the value of a port that is given a valid constant or has a default, else MISSING."""
+    port = spec.cls.ports.get(name) if spec.cls else None
+    if port is not None and isinstance(given := port.argument(spec.ports), Constant):
+        with suppress(Exception):  # reported elsewhere
+            return port.type.convert(given.value, {})
+    return port.default if port is not None and name not in spec.ports else MISSING
+
+
+def limits_time(spec: NodeDef) -> bool:
+    """Tell whether a node stops its child after some time."""
+    port = facts_of(spec).time_limit_port
+    return bool(port) and constant(spec, port) != 0
+
+
+def always_succeeds(spec: NodeDef) -> bool:
+    """Tell whether a node succeeds however its children end."""
+    return FAILURE not in facts_of(spec).ends_with
+
+
+class BranchFacts(NamedTuple):
+    """What holds for a node together with everything below it."""
+
+    is_test: bool
+    """It is made of conditions, and changes nothing."""
+    acts: bool
+    """It may do something outside the tree."""
+    may_run: bool
+    """It is known to be RUNNING at times."""
+    always_runs: bool
+    """It starts lasting work whenever it is entered."""
+    endless_action: NodeDef | None
+    """An asynchronous action in it that nothing limits in time."""
+    results: frozenset[Status]
+    """The ways in which it can end."""
+
+
+class Branches:
+    """Works out the facts of each of `specs`, in which children come before their parents."""
+
+    def __init__(self, specs: Iterable[NodeDef]) -> None:
+        self._found: dict[int, BranchFacts] = {}
+        for spec in specs:
+            below = [self._found[id(child)] for child in spec.children]
+            self._found[id(spec)] = _of_parent(spec, below) if below else _of_leaf(spec)
+
+    def __getitem__(self, spec: NodeDef) -> BranchFacts:
+        return self._found[id(spec)]
+
+
+def _of_leaf(spec: NodeDef) -> BranchFacts:
+    cls, facts, guarded = spec.cls, facts_of(spec), has_precondition(spec)
+    is_condition = cls is not None and cls.node_kind == "Condition"
+    asynchronous = cls is not None and cls.asynchronous
+    lasts = asynchronous and not facts.may_end_at_once and constant(spec, facts.duration_port) != 0
+    endless = cls is not None and asynchronous and cls.ports.keys().isdisjoint(_TIME_LIMITS)
+    return BranchFacts(
+        is_test=is_condition and _changes_nothing(spec),
+        acts=facts.acts and not is_condition,
+        may_run=asynchronous,
+        always_runs=lasts and not guarded,
+        endless_action=spec if endless else None,
+        results=_ANY_RESULT if guarded else _results(spec, facts, []),
+    )
+
+
+def _of_parent(spec: NodeDef, below: list[BranchFacts]) -> BranchFacts:
+    facts, guarded = facts_of(spec), has_precondition(spec)
+    endless = next((child.endless_action for child in below if child.endless_action), None)
+    only_tests = facts.only_combines_answers and all(child.is_test for child in below)
+    return BranchFacts(
+        is_test=only_tests and _changes_nothing(spec),
+        acts=any(child.acts for child in below),
+        may_run=bool(spec.cls and spec.cls.asynchronous) or any(child.may_run for child in below),
+        always_runs=not guarded and _always_runs(facts, below),
+        endless_action=None if limits_time(spec) else endless,
+        results=_ANY_RESULT if guarded else _results(spec, facts, below),
+    )
+
+
+def _changes_nothing(spec: NodeDef) -> bool:
+    if spec.conditions and any(name in spec.conditions for name in POST_CONDITIONS):
+        return False
+    ports = map(spec.cls.find_port, spec.ports) if spec.cls else ()
+    return all(port.direction == "input" for port in ports if port)
+
+
+def _always_runs(facts: Facts, below: list[BranchFacts]) -> bool:
+    if facts.goes_on_after is SUCCESS:
+        yields = facts.yields_between_children and len(below) > 1
+        return yields or any(child.always_runs for child in below)
+    return facts.always_waits or (facts.always_ticks_first_child and below[0].always_runs)
+
+
+def _results(spec: NodeDef, facts: Facts, below: list[BranchFacts]) -> frozenset[Status]:
+    if below and (on := facts.goes_on_after) is not None:
+        passes = all(child.results & {on, SKIPPED} for child in below)
+        stops = frozenset().union(*(child.results for child in below)) - {on}
+        return stops | {on} if passes else stops - _SKIPPED
+    # Any other parent may give all its results: a SubTree's tree may be a placeholder.
+    results = facts.ends_with
+    if facts.repeats_after is not None and constant(spec, facts.count_port) == -1:
+        results -= {facts.repeats_after}
+    child_skips = facts.passes_on_skips and any(SKIPPED in child.results for child in below)
+    return results | _SKIPPED if facts.may_skip or child_skips else results

@@ -1,0 +1,38 @@
+"""The checks that need a whole tree: its shape, its keys and its use of feeds."""
+
+from __future__ import annotations
+
+from bt_py.core.data.blackboard import Blackboard
+from bt_py.loader.catalog import Catalog
+from bt_py.loader.checks.branch_facts import Branches
+from bt_py.loader.checks.feed_warnings import FeedWarnings
+from bt_py.loader.checks.keys import KeyFlow
+from bt_py.loader.checks.shape_warnings import ShapeWarnings
+from bt_py.loader.limits import MAX_NODES
+from bt_py.loader.problems import Report
+from bt_py.loader.reading.linking import Model
+
+
+def check_trees(
+    model: Model, blackboard: Blackboard | None, catalog: Catalog, report: Report
+) -> None:
+    """Check the main tree, and each tree that no other calls."""
+    nodes = [*model.used, *model.unused]
+    branches = Branches(nodes)
+    shapes = ShapeWarnings(branches, report)
+    reads_topic = any(cls and cls.reads_topic for cls in {spec.cls for spec in nodes})
+    fed_keys = () if blackboard is None else blackboard.feeds
+    nodes_left = MAX_NODES  # many small trees may each call a huge one
+    for name, root in model.roots.items():
+        if name != model.main and name in model.called:
+            continue
+        shapes.check(root)
+        nodes_left -= model.sizes[name]
+        if nodes_left >= 0:
+            in_use = model.main in (name, None)
+            flow = KeyFlow(root, blackboard if in_use else None, catalog, report)
+            flow.check_feeds()
+            flow.check_known_values(in_use)
+            flow.check_unwritten(name == model.main, fed_keys)
+            if reads_topic or flow.root.board.feeds:
+                FeedWarnings(branches, report).check(flow.root)

@@ -1,0 +1,82 @@
+"""The steps from XML to a checked model. Building, checking and drawing all go through them."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.errors import TreeError
+from bt_py.loader.catalog import Catalog
+from bt_py.loader.checks.keys import KeyFlow
+from bt_py.loader.checks.node_checks import NodeChecks
+from bt_py.loader.checks.tree_checks import check_trees
+from bt_py.loader.problems import Report
+from bt_py.loader.reading.elements import nodes_in, with_short_forms
+from bt_py.loader.reading.format3 import translate
+from bt_py.loader.reading.library import Library
+from bt_py.loader.reading.linking import Linker, Model
+
+
+class Source(NamedTuple):
+    """A file, or `text` in its place, and which of its trees is the main one."""
+
+    file: str
+    text: str | None
+    main_tree: str | None
+
+
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """Hold off the garbage collector, whose passes over a growing tree would double its cost."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def read_palettes(paths: Iterable[str], catalog: Catalog, report: Report) -> None:
+    """Declare the nodes in these palette files."""
+    for path in paths:
+        models = Library(path, None, report).models
+        if not models:
+            raise TreeError("this is no palette: it has no <TreeNodesModel> with nodes", path)
+        catalog.declare(models, trusted=True)
+
+
+def read_model(source: Source, catalog: Catalog, report: Report, *, needs_main: bool) -> Model:
+    """Read a file and all that it includes."""
+    library = Library(source.file, source.text, report, lenient=catalog.allow_unknown)
+    if needs_main:
+        main: str | None = library.require_main_tree(source.main_tree)
+    else:
+        if library.complete and not library.trees and not library.models:
+            report.error(library.root, "there is no <BehaviorTree> in it")
+        main = library.main_tree(source.main_tree)
+    if catalog.reads_own_models:
+        catalog.declare(library.models, trusted=False)
+    trees = {name: with_short_forms(tree, catalog.tags) for name, tree in library.trees.items()}
+    translation = translate(trees, library.formats, catalog, report)
+    if catalog.allow_unknown:
+        catalog.forget_namesakes(nodes_in(translation.trees.values()), library.formats)
+    return Linker(library, translation, catalog, report).link(main)
+
+
+def check_model(
+    model: Model, blackboard: Blackboard | None, catalog: Catalog, report: Report, *, strict: bool
+) -> None:
+    """Report what stops a tree from being built. `blackboard` is the main tree's, if known.
+
+    If `strict`, also report what would raise in a tick, and give all warnings.
+    """
+    NodeChecks(catalog, report, strict).check(model)
+    main_root = model.roots.get(model.main or "")
+    if strict:
+        check_trees(model, blackboard, catalog, report)
+    elif blackboard is not None and blackboard.feeds and main_root is not None:
+        KeyFlow(main_root, blackboard, catalog, report).check_feeds()
