@@ -89,7 +89,7 @@ def run(options: argparse.Namespace) -> int:
             complain(f"bt_py: {', '.join(names)}: ROS nodes run in bt_executor")
         return 2
     tree_run = TreeRun(tree)
-    tree_run.on_error = tree.context.report = print_error
+    tree_run.on_error = print_error
     stopped_by = _tick_to_end(tree_run, 1 / options.tick_rate)
     state = tree_run.state
     if state is RunState.ERROR:

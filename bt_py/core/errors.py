@@ -42,6 +42,7 @@ def describe(error: BaseException) -> str:
         for frame, line in walk_tb(error.__traceback__)
         if not frame.f_code.co_filename.startswith(_OWN_FOLDER)
     ]
+    places = [place for place in places if place[0] != "rclpy"]  # it calls plugins' callbacks
     own = [f" ({file}:{line})" for package, file, line in places if package == places[0][0]]
     return f"{type(error).__name__}: {error}{own[-1] if own else ''}"
 

@@ -90,7 +90,7 @@ class TreeRun:
     def tick(self) -> Status | None:
         """Tick once, and end the run if the tree has finished. Return None if the tree raised."""
         self.resources.drop_requests()
-        status = self._call(self.tree.tick)
+        status = self._call(lambda: self.tree.tick(before_halt=self.resources.cancel_goals))
         if isinstance(status, TreeError):
             self.abort(status)
             return None

@@ -59,8 +59,8 @@ class Tree:
         """The last failure. After a tick that returned FAILURE, it is the cause of that."""
         return self.context.failure
 
-    def tick(self) -> Status:
-        """Tick the root once. If that raises, every running node has been halted by then."""
+    def tick(self, before_halt: Callable[[], None] | None = None) -> Status:
+        """Tick the root once. If that raises, `before_halt` is called and the tree is halted."""
         self.context.retries_left = MAX_RETRIES
         try:
             result = self._tick_root()
@@ -68,6 +68,8 @@ class Tree:
                 self._tell_listeners()
         except BaseException:
             try:
+                if before_halt is not None:
+                    before_halt()
                 self.halt()
             except TreeError as later:  # the first error is the one to raise
                 self.context.report(later)

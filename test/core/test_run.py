@@ -58,6 +58,13 @@ def test_goals_are_cancelled_before_any_halt_hook(command, ending):
     assert watched.events == ["cancel", "halt", *ending]
 
 
+def test_goals_are_cancelled_before_any_halt_hook_when_a_tick_raises():
+    watched = Watched("<Parallel><Work/><Work/></Parallel>")
+    watched.raises["tick"] = ValueError()
+    watched.run.tick()
+    assert watched.events[:2] == ["cancel", "halt"]
+
+
 @pytest.mark.parametrize("command", ["stop", "pause", "rewind"])
 def test_a_halt_hook_that_raises_ends_the_run_with_that_error(command):
     watched = Watched()

@@ -32,6 +32,26 @@ class Pump(ThreadedAction):
         time.sleep(0.5)  # it takes a while to stop
         print("pump off", flush=True)
 """
+RAISERS = """
+import asyncio
+from bt_py import StatefulAction, Status
+
+def give_up():
+    raise asyncio.CancelledError
+
+class InATick(StatefulAction):
+    def on_start(self):
+        return self.on_running()
+
+    def on_running(self):
+        return give_up() if self.blackboard["go"] else Status.RUNNING
+
+class InACallback(InATick):
+    def on_running(self):
+        if self.blackboard["go"]:
+            self.context.host.node.create_timer(0.01, give_up)
+        return Status.RUNNING
+"""
 STUCK_LIBRARY = """
 import ctypes
 
@@ -106,6 +126,20 @@ def test_a_node_that_is_stuck_cannot_keep_the_cancel_from_going_out(world):
     process.signal(signal.SIGINT)
     assert process.wait() == 2
     assert server.log[-1] == "canceled 1"
+
+
+@pytest.mark.parametrize("node", ["InATick", "InACallback"])
+def test_whatever_a_plugin_raises_cancels_the_goals_and_is_logged_with_its_traceback(world, node):
+    server = world.server()
+    given = {"plugins": world.write("raisers.py", RAISERS), "blackboard.go": False}
+    process = executor(world, f"<Parallel>{job()}<{node}/></Parallel>", **given)
+    world.until(lambda: 1 in server.running)
+    assert world.set_parameter("blackboard.go", True).successful
+    world.until(lambda: "canceled 1" in server.log and "in give_up" in process.output)
+    world.until_status("ERROR")
+    assert "CancelledError" in process.output and "raisers.py:6" in process.output
+    process.signal(signal.SIGINT)
+    assert process.wait() == 0
 
 
 def test_a_library_that_hangs_while_it_unloads_cannot_keep_the_process_alive(world):

@@ -122,7 +122,7 @@ class NavigatorNode:
         self._retire()
 
     def owes_answers(self) -> bool:
-        return any(action.server.owes_results() for action in self.actions + self._retired)
+        return bool(self._retired)
 
     def on_error(self, error: TreeError) -> None:
         if self.runner.run is None:
