@@ -48,6 +48,10 @@ def run(options: argparse.Namespace) -> int:
         plugins, blackboard = [*settings.plugins, *plugins], settings.make_blackboard()
         main_tree = main_tree or settings.main_tree
     factory, assumed = make_factory(plugins), robot_nodes()
+    if not options.allow_unknown:  # the executor always has these, whatever a model declares
+        from bt_py import ros
+
+        ros.register(factory)
     problems = dict.fromkeys(  # files may share an include, and so its problems
         problem
         for file in options.files

@@ -136,6 +136,16 @@ def test_a_files_own_model_cannot_give_our_node_a_port(check, node, known):
     )
 
 
+def test_no_model_replaces_a_ros_node(check):
+    model = (
+        '<TreeNodesModel><Action ID="RosAction"><input_port name="x"/></Action></TreeNodesModel>'
+    )
+    goal = '<RosAction action_name="a" type="b" x="1"/>'
+    Path("tree.xml").write_text(document(goal, extra=model))
+    code, (line,) = check("tree.xml")
+    assert code == 1 and "unknown port 'x'" in line
+
+
 def test_with_a_parameter_file_a_node_needs_its_plugin(check):
     model = '<TreeNodesModel><Action ID="Go"/></TreeNodesModel>'
     Path("params.yaml").write_text(PARAMS)

@@ -5,8 +5,9 @@ import math
 import pytest
 
 from bt_py import TreeError
+from bt_py.ros.config.parameters import Parameters
 from bt_py.ros.config.params_file import read_params_file
-from bt_py.ros.config.settings import FeedSettings
+from bt_py.ros.config.settings import ExecutorSettings, FeedSettings
 
 CLEAN = """\
 /**/bt_executor:
@@ -104,3 +105,13 @@ def test_a_file_for_several_nodes_is_read_for_one(tmp_path):
     assert [read(tmp_path, text, name).tick_rate for name in names] == [1, 2, 3]
     with pytest.raises(TreeError, match="/robot1/bt_executor and /robot2/bt_executor; name"):
         read(tmp_path, text)
+
+
+def test_another_nodes_topics_may_be_declared_and_never_become_a_feed():
+    theirs = {"topics.joy.topic": "joy_vel", "topics.joy.timeout": 0.5}
+    parameters = Parameters(ExecutorSettings(), theirs)
+    assert parameters.foreign == theirs
+    for name, value in theirs.items():
+        parameters.check(name, value, declared=True)
+        parameters.apply({name: value})
+    assert parameters.settings.topics == {}

@@ -20,6 +20,7 @@ from bt_py.loader.reading.format3 import RENAMED_NODES, RENAMED_PORTS
 from bt_py.loader.reading.linking import Model
 
 _SPECIAL = {name[1:].casefold(): name for name in (*CONDITIONS, "_autoremap")}
+# A real special attribute is among the notes only if it has an error of its own.
 _HARMLESS = ("_description", "_uid", "_fullpath", "_collapsed", "_autoremap", *CONDITIONS)
 
 
