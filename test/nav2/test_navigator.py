@@ -1,8 +1,10 @@
 """The navigator against scripted servers: its contract with clients and the lifecycle manager."""
 
 import math
+import signal
 import socket
 import struct
+import sys
 
 import pytest
 
@@ -13,16 +15,19 @@ if reason := missing_interfaces():
 
 from bond.msg import Status
 from geometry_msgs.msg import PoseStamped, TransformStamped
+from nav2_msgs.action import NavigateToPose
 from nav2_msgs.msg import BehaviorTreeLog
 from nav2_msgs.srv import ClearEntireCostmap
 from nav_msgs.msg import Odometry
+from rclpy.action import ActionClient
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64
 from tf2_msgs.msg import TFMessage
 
 from bt_py import TreeError
 from bt_py.ros.config.params_file import read_parameters
-from support.nav2_world import path, pose
+from support.nav2_world import REMAPPINGS, Navigation, path, pose
+from support.processes import Process
 from support.shared import shared
 from support.world import feed
 
@@ -216,6 +221,38 @@ def test_a_server_that_ignores_the_cancel_does_not_keep_the_client_waiting(nav):
     navigation.handle.cancel_goal_async()
     assert navigation.end() == "canceled"
     assert nav.robot.ros.goals.unfinished_cancel() is not None
+
+
+@pytest.mark.parametrize(("obeys", "code"), [(True, 0), (False, 2)])
+def test_a_signal_cancels_the_robots_goal_and_answers_the_client_before_the_exit(nav, obeys, code):
+    nav.controller.obeys = obeys
+    given = {
+        "default_nav_to_pose_bt_xml": nav.write("default.xml", REPLANNING),
+        "navigators": "[navigate_to_pose]",
+        "autostart_node": True,
+        "cancel_timeout": 60,
+        "tf_max_age": 60,
+    }
+    words = [word for name, value in given.items() for word in ("-p", f"{name}:={value}")]
+    arguments = ["--ros-args", "-r", f"__ns:={nav.namespace}", *REMAPPINGS, *words]
+    process = Process(nav, sys.executable, "-m", "bt_py.nav2.main", *arguments)
+    navigation = nav.navigate(pose(5))
+    plan(nav, 0)
+    nav.goal(nav.controller, 0)
+    process.signal(signal.SIGINT)
+    assert navigation.end() == "aborted"
+    assert nav.controller.log[-1] == "canceled 0" if obeys else nav.controller.cancelling() == [0]
+    assert process.wait() == code and "Traceback" not in process.output
+
+
+def test_feedback_follows_an_action_that_is_remapped_part_by_part(nav):
+    parts = ("send_goal", "cancel_goal", "get_result", "feedback", "status")
+    rules = [f"navigate_to_pose/_action/{part}:=go/_action/{part}" for part in parts]
+    nav.navigator(REPLANNING, arguments=[word for rule in rules for word in ("-r", rule)])
+    client = ActionClient(nav.node, NavigateToPose, "go")
+    navigation = Navigation(nav, client, NavigateToPose.Goal(pose=pose(5)))
+    assert nav.until(lambda: navigation.feedback)[0].current_pose.header.frame_id == "map"
+    client.destroy()
 
 
 def test_a_goal_that_waits_for_tf_can_be_cancelled(world):

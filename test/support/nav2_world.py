@@ -134,14 +134,14 @@ class Nav2World(World):
     def mission(self, tree, parameters=(), **more):
         return self.run(tree, parameters, REMAPPINGS, plugins=["bt_py.nav2"], **more)
 
-    def navigator(self, tree=None, parameters=(), start=True, **more):
+    def navigator(self, tree=None, parameters=(), start=True, arguments=(), **more):
         given = {"cancel_timeout": PATIENCE, "tf_max_age": PATIENCE, **dict(parameters), **more}
         if tree is not None:
             file = tree if tree.endswith(".xml") else self.write("default.xml", tree)
             given |= dict.fromkeys(
                 ["default_nav_to_pose_bt_xml", "default_nav_through_poses_bt_xml"], file
             )
-        self.add_robot("bt_navigator", NavigatorNode, given, REMAPPINGS)
+        self.add_robot("bt_navigator", NavigatorNode, given, [*REMAPPINGS, *arguments])
         if start:
             self.transition("configure", "activate")
         return self.robot
