@@ -6,7 +6,16 @@ import platform
 import subprocess
 import sys
 
-NAMES = ["ticks", "loading", "conversion", "executor", "reaction", "navigator", "chaos"]
+NAMES = [
+    "ticks",
+    "loading",
+    "conversion",
+    "executor",
+    "reaction",
+    "navigator",
+    "chaos",
+    "freshness",
+]
 
 
 def main() -> int:

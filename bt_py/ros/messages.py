@@ -9,7 +9,7 @@ from __future__ import annotations
 import array
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from operator import is_
 from types import SimpleNamespace
 from typing import Any
@@ -30,6 +30,10 @@ class Kind:
     python_type: type | None = None
     """A type whose every value within `limits` the field can hold as it is."""
     limits: tuple[int, int] | None = None
+    holds_truth = False
+    """Whether it is a boolean, or has one somewhere inside."""
+    truth_path: tuple[str, ...] | None = None
+    """If a boolean is all that it says, the fields that lead to that."""
 
     def convert(self, value: Any, enums: Enums) -> Any:
         """Return the value as the field needs it (itself if it is so), or raise ValueError."""
@@ -53,6 +57,8 @@ class BasicKind(Kind):
         wanted = int if self.limits else bool if name == "boolean" else float
         self._type = port_type(wanted)
         self.python_type = None if name in ("octet", "float") else wanted
+        if wanted is bool:
+            self.holds_truth, self.truth_path = True, ()
 
     def convert(self, value: Any, enums: Enums) -> Any:
         if self.name == "octet" and type(value) is bytes and len(value) == 1:
@@ -89,6 +95,7 @@ class ListKind(Kind):
 
     def __init__(self, item: Kind, fewest: int, most: int | None) -> None:
         self.item, self.fewest, self.most = item, fewest, most
+        self.holds_truth = item.holds_truth
 
     def convert(self, value: Any, enums: Enums) -> Any:
         items = self._as_numbers(value)
@@ -143,6 +150,10 @@ class MessageKind(Kind):
         self, cls: Any, name: str, fields: Mapping[str, Kind], constants: Mapping[str, Any]
     ) -> None:
         self.cls, self.name, self.fields, self.constants = cls, name, fields, constants
+        self.holds_truth = any(kind.holds_truth for kind in fields.values())
+        content = [name for name in fields if name != "header"]
+        if len(content) == 1 and (inner := fields[content[0]].truth_path) is not None:
+            self.truth_path = (content[0], *inner)
 
     def __repr__(self) -> str:
         return self.name
@@ -195,6 +206,13 @@ def _split_seconds(seconds: float) -> dict[str, int]:
     return dict(zip(("sec", "nanosec"), divmod(round(seconds * 1e9), 10**9), strict=True))
 
 
+def follow(value: Any, steps: Iterable[str]) -> Any:
+    """Go down through these fields and list indices."""
+    for step in steps:
+        value = value[int(step)] if step.isdigit() else getattr(value, step)
+    return value
+
+
 class FieldPath:
     """A dotted path into a message, checked when it is made. Empty is the whole message."""
 
@@ -208,8 +226,7 @@ class FieldPath:
     def get(self, value: Any) -> Any:
         """Read the field. Raises ValueError if a list is too short."""
         try:
-            for step in self.steps:
-                value = value[int(step)] if step.isdigit() else getattr(value, step)
+            value = follow(value, self.steps)
         except IndexError:
             raise ValueError(f"'{self.text}' is past the end of a list") from None
         return value.item() if type(value).__module__ == "numpy" and not value.ndim else value

@@ -158,6 +158,8 @@ def _describe(feed: TopicFeed) -> tuple[str, str]:
     age = feed.age()
     try:
         feed.require_fresh()
+        if feed.truth_path is not None:
+            feed.sample()  # raises if its publishers disagree
     except NoData as error:
         return "no data" if age is None else f"{age:.3f}", str(error)
     return f"{age:.3f}", ""

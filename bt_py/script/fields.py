@@ -43,6 +43,8 @@ def read(entry: Entry, fields: tuple[str, ...] = ()) -> Any:
             raise
     if (type(value) is not float or value != value) and isinstance(entry, Feed):
         entry.refuse_nan(plain(value))
+        if type(value) is bool:
+            entry.refuse_dispute(fields)
     return value
 
 

@@ -8,7 +8,6 @@ from sensor_msgs.msg import BatteryState, Image, LaserScan
 from std_msgs.msg import Bool, Float32, Int32
 
 from bt_py import NoData, TreeError
-from bt_py.ros.topics.inbox import Inbox
 from support.world import BEST_EFFORT, LATCHED, PATIENCE, feed, job
 
 GUARDED = f'<ReactiveSequence><ScriptCondition code="battery > 0.2"/>{job()}</ReactiveSequence>'
@@ -111,27 +110,6 @@ def test_a_latched_value_lasts_as_long_as_its_publisher(world):
     assert world.until(lambda: value(robot) is None)
 
 
-def test_an_old_latched_message_does_not_replace_a_newer_value(world):
-    robot = world.run(FOREVER, feed("level", "Int32", PATIENCE))
-    live = world.publisher(Int32, "level")
-    latched = world.publisher(Int32, "level", LATCHED)
-    robots, world.robots = world.robots, []  # the executor must not find it yet
-    for number, publisher in enumerate((latched, live), 1):
-        world.until(lambda publisher=publisher: publisher.get_subscription_count() == 2)
-        publisher.publish(Int32(data=number))
-        publisher.wait_for_all_acked()
-        world.until(lambda number=number: value(robot) == number)
-    world.robots = robots
-    inbox = robot.tree.blackboard.feeds["level"]._inbox
-    world.until(lambda: any(qos.latched for qos in inbox.subscriptions))
-    seen = set()
-    end = time.monotonic() + 1.5
-    world.until(lambda: seen.add(value(robot)) or time.monotonic() > end)
-    assert seen == {2}
-    latched.publish(Int32(data=3))
-    assert world.until(lambda: value(robot) == 3)
-
-
 def test_if_stale_stands_in_for_no_data_but_is_not_fresh(world):
     tree = (
         '<Sequence><ScriptCondition code="estop"/>'
@@ -139,42 +117,6 @@ def test_if_stale_stands_in_for_no_data_but_is_not_fresh(world):
     )
     world.run(tree, feed("estop", "Bool", 1, if_stale=True), startup_timeout=0)
     world.until_status("SUCCESS")
-
-
-@pytest.mark.parametrize("wake", [False, True])
-def test_age_counts_from_arrival_however_late_the_message_is_taken(world, wake):
-    publisher = world.publisher(Int32, "level")
-    timer = world.stream(publisher, Int32(data=1))
-    robot = world.run(FOREVER, feed("level", "Int32", 1.0, wake=wake))
-    world.until(lambda: value(robot) == 1)
-    timer.cancel()
-    publisher.publish(Int32(data=2))
-    time.sleep(2)  # the executor's thread is held up, as by a slow tick
-    world.ticks(1)
-    assert value(robot) is None
-    assert robot.tree.blackboard.feeds["level"].age() > 1.0
-
-
-def test_a_recent_message_is_fresh_after_a_slow_tick(world):
-    publisher = world.publisher(Int32, "level")
-    timer = world.stream(publisher, Int32(data=1))
-    robot = world.run(FOREVER, feed("level", "Int32", 1.5))
-    world.until(lambda: value(robot) == 1)
-    timer.cancel()
-    time.sleep(2)  # the slow tick
-    publisher.publish(Int32(data=2))
-    time.sleep(0.5)  # and it goes on
-    assert value(robot) == 2
-
-
-def test_a_message_early_in_a_pause_is_old_on_resume(world, battery):
-    server, _, timer = battery
-    assert world.command("pause").success
-    timer.cancel()
-    world.elapse(2)
-    assert world.command("resume").success
-    assert world.failure().no_data
-    assert server.log.count("goal 1") == 1
 
 
 @pytest.mark.parametrize(
@@ -251,16 +193,6 @@ def test_scripts_read_fields_and_constants(world):
 def test_a_bad_feed_is_refused(world, options, message):
     with pytest.raises(TreeError, match=f"topics.level.*{message}"):
         world.run(FOREVER, feed("level", "Float32", 1, **options))
-
-
-def test_a_message_that_is_sent_again_late_does_not_stay_as_the_value(world):
-    transport = world.run(FOREVER).ros.transport
-    inbox = Inbox(transport, transport.message_type(Int32), "level", "auto", depth=10)
-    # Best effort misses the first; then the reliable subscription has both, in order.
-    arrivals = [(2, b"stop"), (1, b"go"), (2, b"stop"), (2, b"stop")]
-    assert [inbox._is_news(*each, history=False) for each in arrivals] == [True, True, True, False]
-    assert not inbox._is_news(1, b"latched long ago", history=True)
-    inbox.close()
 
 
 def test_a_latched_feed_is_ready_for_a_volatile_publisher_that_speaks_once(world):

@@ -15,6 +15,7 @@ from bt_py.core.clock import Clock
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.errors import NoData, TreeError
 
+DISPUTED: Final = "its publishers disagree"
 UNKNOWN: Final = float("nan")
 """What a clean-up reads from a feed that has never had a value."""
 
@@ -112,7 +113,24 @@ class Feed(Entry):
             raise NoData(f"no data on {self.topic}")
         limit = self.max_age if max_age is None else min(max_age, self.max_age)
         if age > limit + 1e-9:
-            raise NoData(f"no data on {self.topic}: its last message is older than {limit:g} s")
+            cause = self.why_old()
+            problem = f"its last message is older than {limit:g} s{f' ({cause})' if cause else ''}"
+            raise NoData(f"no data on {self.topic}: {problem}")
+
+    def why_old(self) -> str:
+        """Say why the latest sample counts as older than its arrival, if it does."""
+        return ""
+
+    def is_disputed(self, fields: tuple[str, ...]) -> bool:
+        """Tell whether another publisher gives this field of the sample another value."""
+        return False
+
+    def refuse_dispute(self, fields: tuple[str, ...]) -> None:
+        """Raise NoData if publishers disagree on this field, which is true or false."""
+        if self.is_disputed(fields):
+            error = NoData(f"no data on {self.topic}: {DISPUTED}")
+            if not _is_excused(error):
+                raise error
 
     def real(self, max_age: float | None = None) -> Any:
         """Return the topic's own value, never `if_stale`; raise NoData if it has none."""

@@ -37,6 +37,7 @@ class FeedSettings(NamedTuple):
     if_stale: Any = MISSING
     qos: str = "auto"
     wake: bool = False
+    check_stamp: bool = True
 
 
 _FEED: dict[str, Convert] = {
@@ -47,6 +48,7 @@ _FEED: dict[str, Convert] = {
     "if_stale": lambda value: value,
     "qos": qos_name,
     "wake": plain(bool),
+    "check_stamp": plain(bool),
 }
 FEED_FORM = f"topics.<key>.<option> ({', '.join(_FEED)})"
 

@@ -138,6 +138,9 @@ class _Field(Feed):
     def refuse_nan(self, value: Any) -> Any:
         return self._source.refuse_nan(value) if isinstance(self._source, Feed) else value
 
+    def is_disputed(self, fields: tuple[str, ...]) -> bool:
+        return isinstance(self._source, Feed) and self._source.is_disputed((self.key, *fields))
+
 
 class MessageScript(Port[Any]):
     """A condition script whose names are a message's fields and constants; `@key` is the root's."""

@@ -50,10 +50,16 @@ class TopicCondition(Condition):
     code = MessageScript(name="code", description="a script on the message's fields")
     qos = Input(QOS, default="auto", description="auto, reliable, best_effort or latched")
     wake = Input(bool, default=False, description="tick at once on a new value")
+    check_stamp = Input(bool, default=True, description="a header.stamp must advance to count")
 
     def __init__(self) -> None:
         settings = FeedSettings(
-            self.topic_name, self.message_type, self.max_age, qos=self.qos, wake=self.wake
+            self.topic_name,
+            self.message_type,
+            self.max_age,
+            qos=self.qos,
+            wake=self.wake,
+            check_stamp=self.check_stamp,
         )
         self._feed = resources_of(self.context).feed(settings)
         test = TopicCondition.code.attach(self, self._feed.message_type, self._feed)

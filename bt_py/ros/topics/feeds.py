@@ -2,51 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from typing import Any
 
 from bt_py.core.data.blackboard import MISSING
-from bt_py.core.data.feed import Feed
+from bt_py.core.data.feed import DISPUTED, Feed
 from bt_py.core.errors import NoData
 from bt_py.ros.config.settings import FeedSettings
-from bt_py.ros.messages import FieldPath
+from bt_py.ros.messages import FieldPath, follow
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.topics.inbox import Inbox
-from bt_py.ros.transport.interface import Raw, RawSubscription
+from bt_py.ros.topics.freshness import Reading
+from bt_py.ros.topics.listener import QUEUE, Sample, TopicListener
 
-WAKE_QUEUE = 100
-"""How many messages of a `wake` feed can wait for the tree."""
 _REREAD = 0.0005
-_SURVEY = 1.0
-
-
-class _Sample:
-    """A message that is decoded on first use."""
-
-    __slots__ = ("_feed", "_source", "_value", "arrival", "raw")
-
-    def __init__(self, feed: TopicFeed, raw: Raw, arrival: float, source: RawSubscription) -> None:
-        self._feed, self.raw, self.arrival, self._source = feed, raw, arrival, source
-        self._value = MISSING
-
-    def value(self) -> Any:
-        if self._value is MISSING:
-            feed = self._feed
-            try:
-                self._value = feed.path.get(self._source.decode(self.raw))
-            except ValueError as error:
-                raise NoData(f"no data on {feed.topic}: {error}") from None
-        return self._value
-
-    def repeats(self, other: _Sample) -> bool:
-        if self.raw == other.raw or not self._feed.path.steps:
-            return bool(self.raw == other.raw)
-        try:
-            return bool(self.value() == other.value())
-        except (NoData, ValueError):  # numpy will not say whether two arrays are equal
-            return False
 
 
 class TopicFeed(Feed, Resource):
@@ -61,80 +30,97 @@ class TopicFeed(Feed, Resource):
                 if_stale = self.path.convert(if_stale, {})
             except ValueError as error:
                 raise ValueError(f"if_stale: {error}") from None
+        self.name, self.opened_at = ros.transport.resolve(settings.topic), ros.steady.now()
+        super().__init__(key, self.name, settings.max_age, ros.clock, if_stale)
         self.wake = settings.wake
-        self.changes: deque[_Sample] = deque(maxlen=WAKE_QUEUE)
+        self.changes: deque[Reading | None] = deque(maxlen=QUEUE)
         """A `wake` feed's new values that the tree has yet to see."""
         self._ros = ros
-        depth = WAKE_QUEUE if self.wake else 1
-        alert = self.wake or settings.max_age == math.inf
-        self._inbox = Inbox(
-            ros.transport, self.message_type, settings.topic, settings.qos, depth, alert
-        )
-        super().__init__(key, self._inbox.topic, settings.max_age, ros.clock, if_stale)
-        self.name = self.topic
-        self.opened_at = self._surveyed_at = ros.steady.now()
-        self._polled_at = ros.clock.now()
-        self._resets = ros.clock.resets
-        self._senders: set[bytes] | None = None
-        """The publishers that may have sent the sample; None until the next survey."""
-        self._doubted_at = 0.0
-        self._unsettled = True
-        self._count = len(self._inbox.publishers)
-        self._watch(True)
+        self._shown: Reading | None = None
+        self._has_been_fresh = False
+        part = self.path.kinds[-1]
+        self.truth_path = part.truth_path
+        self._listener = TopicListener(ros, settings, self.message_type, part, self._on_reading)
 
     def ready(self) -> bool:
-        """Tell whether a first message has come."""
-        return self.age() is not None
+        """Tell whether a first message has come, and in time."""
+        self.age()
+        return self._has_been_fresh
 
     def age(self) -> float | None:
-        if self._ros.steady.now() - self._inbox.emptied_at > _REREAD:
-            self.poll()
+        if self._ros.steady.now() - self._listener.polled_at > _REREAD:
+            self._listener.poll()
         return super().age()
 
     def sample(self) -> Any:
-        return self._sample.value()
+        value = self._value_of(self._sample)
+        if self.truth_path is not None and self._disputed(self._shown, self.truth_path):
+            raise NoData(f"no data on {self.topic}: {DISPUTED}")
+        return value
 
-    def poll(self, quiet_until: float = 0.0) -> None:
-        """Take what has arrived."""
-        since = self._inbox.emptied_at
-        messages = self._inbox.take(quiet_until)
-        before, now = self._polled_at, self.clock.now()
-        self._polled_at, pace = now, 1.0
-        if self._resets != self._ros.clock.resets:
-            self._resets = self._ros.clock.resets
-            if self.max_age < math.inf:  # it all comes from a time that has been undone
-                messages = []
-                self._withdraw()
-        if messages and self.clock.simulated:
-            pace = (now - before) / (self._ros.steady.now() - since)
-        for raw, age, source in messages:
-            self._receive(_Sample(self, raw, now - age * pace, source))
-        if self.max_age == math.inf and not messages and not self._inbox.matched():
-            self._withdraw()
-            self._inbox.forget()  # should a publisher come back, its latched value counts again
+    def why_old(self) -> str:
+        if self._shown is not None and self._shown.frozen:
+            return "its messages keep coming, but their header.stamp does not advance"
+        if self._shown is not None and self._shown.delay > self.max_age:
+            return f"it was sent {self._shown.delay:.1f} s before it arrived"
+        return ""
 
-    def _receive(self, sample: _Sample) -> None:
-        self._senders = self._inbox.awaited = None
-        if not self.wake:
-            self._show(sample)
-        elif self.changes and sample.repeats(self.changes[-1]):
-            self.changes[-1] = sample
-        elif not self.changes and self._is_current(sample.arrival) and sample.repeats(self._sample):
-            self._show(sample)
+    def is_disputed(self, fields: tuple[str, ...]) -> bool:
+        # A plain truth value has been through `sample`, and `if_stale` may stand in for it.
+        return self.truth_path is None and self._disputed(self._shown, fields)
+
+    def _disputed(self, reading: Reading | None, fields: tuple[str, ...]) -> bool:
+        if reading is None or not reading.rivals:
+            return False
+        now = self.clock.now()
+        rivals = [rival.sample for rival in reading.rivals if now <= rival.until]
+        try:
+            values = [follow(self._value_of(each), fields) for each in (reading.sample, *rivals)]
+        except (NoData, LookupError):
+            return bool(rivals)
+        return any(each != values[0] for each in values[1:])
+
+    def _value_of(self, sample: Sample) -> Any:
+        try:
+            return self.path.get(sample.message())
+        except ValueError as error:
+            raise NoData(f"no data on {self.topic}: {error}") from None
+
+    def _on_reading(self, reading: Reading | None) -> None:
+        if reading is not None and self.clock.now() - reading.sent_at <= self.max_age:
+            self._has_been_fresh = True
+        if not self.wake or (not self.changes and self._is_repeat(reading, self._shown)):
+            self._show(reading)
+        elif self.changes and self._is_repeat(reading, self.changes[-1]):
+            self.changes[-1] = reading
         else:
-            self.changes.append(sample)
+            self.changes.append(reading)
             self._ros.wake()
 
-    def _is_current(self, at: float) -> bool:
-        return self._sample is not MISSING and at - self._arrival <= self.max_age
+    def _is_repeat(self, new: Reading | None, old: Reading | None) -> bool:
+        """Tell whether a tree would make of one reading what it has made of the one before."""
+        if new is None or old is None:
+            return new is old
+        now = self.clock.now()
+        if (now - new.sent_at > self.max_age) != (now - old.sent_at > self.max_age):
+            return False
+        try:
+            if self._disputed(new, ()) != self._disputed(old, ()):
+                return False
+            if new.sample == old.sample or not self.path.steps:
+                return bool(new.sample == old.sample)
+            return bool(self._value_of(new.sample) == self._value_of(old.sample))
+        except (NoData, ValueError):  # numpy will not say whether two arrays are equal
+            return False
 
-    def _show(self, sample: _Sample) -> None:
-        self.push(sample, self.clock.now() - sample.arrival)
-
-    def _withdraw(self) -> None:
-        if self._sample is not MISSING and (self.max_age < math.inf or not self.changes):
-            self.changes.clear()
-            self.push(MISSING)
+    def _show(self, reading: Reading | None) -> None:
+        self._shown = reading
+        if reading is None:
+            self._sample = MISSING
+            return
+        repeats = reading.frozen and reading.sample == self._sample
+        self.version += reading.sample is not self._sample and not repeats
+        self._sample, self._arrival = reading.sample, reading.sent_at
 
     def advance(self, to_newest: bool) -> None:
         """Show the next new value, or the last."""
@@ -144,61 +130,7 @@ class TopicFeed(Feed, Resource):
             self.changes.clear()
 
     def maintain(self, now: float) -> None:
-        """Keep the time of arrival well known between reads, and follow the publishers."""
-        inbox = self._inbox
-        if now - inbox.emptied_at >= min(self.max_age / 4, _SURVEY):
-            self.poll()
-        if inbox.awaited is not None and now - self._doubted_at >= _SURVEY:
-            self.poll()
-            if inbox.awaited is not None:
-                inbox.awaited = None
-                self._withdraw()
-        age = super().age()
-        quiet = age is None or age > _SURVEY or self.max_age == math.inf
-        count = self._ros.transport.count_publishers(self.topic)
-        interval = _SURVEY if quiet or self._unsettled else 10 * _SURVEY
-        if count != self._count or now - self._surveyed_at >= interval:
-            self._count = count
-            self._survey(now)
-
-    def _survey(self, now: float) -> None:
-        inbox = self._inbox
-        known, kinds, others = inbox.publishers, set(inbox.subscriptions), inbox.other_types
-        self._watch(False)
-        inbox.survey()
-        self.poll()
-        inbox.close(inbox.spare)
-        if self.max_age == math.inf:
-            self._check_senders(known, now)
-        self._watch(True)
-        self._surveyed_at, self._unsettled = now, kinds != inbox.subscriptions.keys()
-        for name in inbox.other_types - others:
-            self._ros.log.warning(f"{self.topic} has a publisher of another type: {name}")
-
-    def _check_senders(self, known: set[bytes], now: float) -> None:
-        """Keep a value with no age limit only while its publisher exists.
-
-        A message does not say who sent it. So when a publisher leaves, the value is kept only if
-        one of the others turns out to have it latched.
-        """
-        inbox, held = self._inbox, self._sample is not MISSING
-        senders = known | inbox.publishers if self._senders is None else self._senders
-        self._senders = senders & inbox.publishers
-        if held and not self._senders:
-            self._withdraw()
-            inbox.forget()
-        elif held and self._senders != senders:
-            self._doubted_at = now
-            inbox.ask_again((self.changes[-1] if self.changes else self._sample).raw)
-            inbox.survey()
-        if self._sample is MISSING and not self.changes and inbox.publishers - known:
-            inbox.ask_again()  # one that was cut off for a while may think that we still have it
-            inbox.survey()
-
-    def _watch(self, on: bool) -> None:
-        for subscription in self._inbox.subscriptions.values() if self.wake else ():
-            subscription.on_message(self.poll if on else None)
+        self._listener.maintain(now)
 
     def close(self) -> None:
-        """End the subscriptions."""
-        self._inbox.close()
+        self._listener.close()

@@ -60,7 +60,7 @@ class Received(NamedTuple):
     received_timestamp: int
     """The arrival on Fast DDS, but the time of the `take` on Cyclone DDS."""
     publisher_id: bytes | None
-    """None before Kilted."""
+    """The same for all of one publisher's messages. It may differ from its PublisherInfo's."""
 
 
 class PublisherInfo(NamedTuple):
@@ -98,6 +98,9 @@ class RawSubscription(Endpoint, Protocol):
 
     def decode(self, raw: Raw) -> Any:
         """Make a message of a raw one, or raise ValueError."""
+
+    def header_stamp(self, raw: Raw) -> int:
+        """Return `header.stamp` in nanoseconds, for a type that has it. It is 0 if unreadable."""
 
     def matched(self) -> bool:
         """Tell whether any publisher is connected."""

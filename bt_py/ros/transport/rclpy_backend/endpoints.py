@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from bt_py.ros.transport.interface import RELIABLE, PublisherInfo, Qos, Raw, Received
+from bt_py.ros.transport.rclpy_backend.taking import take
 from bt_py.ros.transport.rclpy_backend.waiting import Waiter
 
 _REQUEST_DEPTH = 100
@@ -48,17 +50,25 @@ class Subscription:
         )
         self._node._subscriptions.remove(self._subscription)
         self.name: str = self._subscription.topic_name
+        first_field = next(iter(cls.get_fields_and_field_types().items()), None)
+        self._starts_with_header = first_field == ("header", "std_msgs/Header")
 
     def take(self, most: int) -> list[Received]:
-        take = self._subscription.handle.take_message
         messages: list[Received] = []
-        while len(messages) < most and (taken := take(self._cls, True)) is not None:
-            raw, info = taken
-            gid = info.get("publisher_gid")
-            sender = bytes(gid["data"]) if gid else None
-            sent, received = info["source_timestamp"], info["received_timestamp"]
-            messages.append(Received(raw, sent, received, sender))
+        while len(messages) < most and (message := take(self._subscription)) is not None:
+            messages.append(message)
         return messages
+
+    def header_stamp(self, raw: Raw) -> int:
+        try:
+            if self._starts_with_header:
+                sec, nanosec = struct.unpack_from("<iI" if raw[1] & 1 else ">iI", raw, 4)
+            else:
+                stamp = self.decode(raw).header.stamp
+                sec, nanosec = stamp.sec, stamp.nanosec
+        except (struct.error, ValueError, AttributeError):
+            return 0
+        return int(sec * 10**9 + nanosec)
 
     def decode(self, raw: Raw) -> Any:
         try:

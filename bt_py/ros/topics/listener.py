@@ -1,0 +1,192 @@
+"""Listens to one topic: takes its messages, works out their ages, and follows its publishers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from bt_py.core.data.blackboard import MISSING
+from bt_py.ros.config.settings import FeedSettings
+from bt_py.ros.messages import Kind, MessageKind
+from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.topics.freshness import Freshness, Heard, Reading
+from bt_py.ros.topics.inbox import Inbox
+from bt_py.ros.topics.sender_clock import Timing
+from bt_py.ros.topics.senders import Senders
+from bt_py.ros.transport.interface import Raw, RawSubscription, Received
+
+QUEUE = 100
+"""How many messages can wait, on a topic where more than the newest one matters."""
+_SURVEY, _SLOW_SURVEY = 1.0, 10.0
+
+
+class Sample:
+    """A message that is decoded on first use."""
+
+    __slots__ = ("_message", "_source", "raw")
+
+    def __init__(self, raw: Raw, source: RawSubscription) -> None:
+        self.raw, self._source, self._message = raw, source, MISSING
+
+    def message(self) -> Any:
+        """Return it decoded, or raise ValueError."""
+        if self._message is MISSING:
+            self._message = self._source.decode(self.raw)
+        return self._message
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sample) and bool(self.raw == other.raw)
+
+
+class TopicListener:
+    """Calls `on_reading` with what counts, each time that may have changed.
+
+    `part` is the type of the part of a message that is used.
+    """
+
+    def __init__(
+        self,
+        ros: RosRuntime,
+        settings: FeedSettings,
+        kind: MessageKind,
+        part: Kind,
+        on_reading: Callable[[Reading | None], None],
+    ) -> None:
+        self.topic = ros.transport.resolve(settings.topic)
+        self.polled_at = self._surveyed_at = ros.steady.now()
+        self._ros, self._settings, self._kind, self._part = ros, settings, kind, part
+        self._on_reading = on_reading
+        self._checks_stamp = settings.check_stamp and "header" in kind.fields
+        self._freshness = Freshness(settings.max_age, part.truth_path is not None)
+        self._senders = Senders(self.polled_at)
+        self._inbox = Inbox(ros.transport, kind, settings.topic, settings.qos)
+        self._inbox.on_message = self.poll if settings.wake else None
+        self._heard_at = -math.inf
+        self._clock_at_poll, self._resets = ros.clock.now(), ros.clock.resets
+        self._survey()
+
+    def poll(self, quiet_until: float = 0.0) -> None:
+        """Take what has arrived. Up to the steady time `quiet_until`, nothing had."""
+        ros, previous = self._ros, self.polled_at
+        self.polled_at, began = ros.steady.now(), ros.transport.wall_time()
+        taken = self._inbox.take()
+        clock_before, self._clock_at_poll = self._clock_at_poll, ros.clock.now()
+        if self._resets != ros.clock.resets:
+            self._resets = ros.clock.resets
+            self._freshness.turn_back_time()
+            self._on_reading(self._freshness.reading())
+            taken = taken if self._settings.max_age == math.inf else []
+        if taken:
+            now = self._heard_at = ros.steady.now()
+            times = _Times(ros, previous, now, clock_before, self._clock_at_poll)
+            earliest = max(previous, quiet_until)
+            for message, subscription, latched in taken:
+                # Fast DDS stamps a message when it arrives, but Cyclone DDS when it is taken.
+                is_stamped = 0 < message.received_timestamp < began
+                latest = times.from_wall(message.received_timestamp) if is_stamped else now
+                stamp = times.from_wall(message.source_timestamp or began)
+                timing = Timing(stamp, min(earliest, latest), latest)
+                self._receive(message, subscription, latched, timing, times)
+        elif self._settings.max_age == math.inf and not self._inbox.matched():
+            self._drop_departed(all_of_them=True)
+
+    def _receive(
+        self,
+        message: Received,
+        source: RawSubscription,
+        latched: bool,
+        timing: Timing,
+        times: _Times,
+    ) -> None:
+        sender = self._senders.by_id.get(message.publisher_id)
+        if sender is None:
+            self._look_at_publishers()
+            self._has_news = True
+            sender = self._senders.add(message.publisher_id, timing.earliest)
+        clock, was_latched = sender.clock, sender.latched
+        is_first_live = not latched and not clock.has_heard
+        if not latched:
+            clock.learn(timing, present_since=sender.earliest_arrival)
+        if sender.is_news(message, source, latched) or is_first_live:
+            heard = Heard(
+                Sample(message.raw, source),
+                sent_at=times.on_feed_clock(clock.sent_at(timing.stamp, timing.latest)),
+                heard_at=times.on_feed_clock(timing.latest),
+                header_stamp=source.header_stamp(message.raw) if self._checks_stamp else 0,
+                latched=sender.latched,
+                appeared_at=None if clock.has_heard else times.on_feed_clock(sender.latest_arrival),
+            )
+            self._freshness.hear(sender, heard)
+        elif sender.latched and not was_latched:
+            self._freshness.note_latched(sender)
+        else:
+            return
+        self._on_reading(self._freshness.reading())
+
+    def maintain(self, now: float) -> None:
+        """Keep the times of arrival well known between reads, and follow the publishers."""
+        max_age = self._settings.max_age
+        is_quiet = now - self._heard_at > _SURVEY or max_age == math.inf
+        is_settled = not is_quiet and not self._inbox.spare
+        count = self._ros.transport.count_publishers(self.topic)
+        is_due = now - self._surveyed_at >= (_SLOW_SURVEY if is_settled else _SURVEY)
+        has_news = self._has_news or count != len(self._senders.publishers)
+        if is_due or has_news:
+            self.poll()
+            self._survey()
+        elif now - self.polled_at >= min(max_age / 4, _SURVEY) or self._senders.in_doubt:
+            self.poll()
+        self._senders.checked_at = now
+        self._drop_departed()
+
+    def _look_at_publishers(self) -> None:
+        known = {each.type for each in self._senders.publishers.values()}
+        found = self._ros.transport.publishers(self._settings.topic)
+        self._senders.update(found, self._ros.steady.now())
+        self._drop_departed()
+        for name in {each.type for each in found} - known - {self._kind.name}:
+            self._ros.log.warning(f"{self.topic} has a publisher of another type: {name}")
+
+    def _survey(self) -> None:
+        self._look_at_publishers()
+        if self._senders.wants_history:
+            self._senders.wants_history = False
+            self._inbox.ask_again()
+        settings, publishers = self._settings, self._senders.publishers.values()
+        # With a queue of one, a publisher's "stop" could be pushed out by another's "go".
+        may_disagree = self._part.truth_path is not None or (
+            len(publishers) > 1 and self._part.holds_truth
+        )
+        depth = QUEUE if settings.wake or may_disagree else 1
+        self._inbox.suit(publishers, depth, alert=settings.wake or settings.max_age == math.inf)
+        self._surveyed_at, self._has_news = self._ros.steady.now(), False
+
+    def _drop_departed(self, all_of_them: bool = False) -> None:
+        for sender in self._senders.take_departed(self._ros.steady.now(), all_of_them):
+            self._freshness.leave(sender)
+            self._on_reading(self._freshness.reading())
+
+    def close(self) -> None:
+        """End the subscriptions."""
+        self._inbox.close()
+
+
+class _Times:
+    """Converts between the wall clock, the steady clock and the feed's, during one poll."""
+
+    def __init__(
+        self, ros: RosRuntime, previous: float, now: float, clock_before: float, clock_now: float
+    ) -> None:
+        self._wall_ahead = ros.transport.wall_time() / 1e9 - now
+        self._now, self._window, self._clock_now = now, now - previous, clock_now
+        is_paced = ros.clock.simulated and self._window > 0
+        self._pace = (clock_now - clock_before) / self._window if is_paced else 1.0
+
+    def from_wall(self, nanoseconds: int) -> float:
+        return nanoseconds / 1e9 - self._wall_ahead
+
+    def on_feed_clock(self, steady: float) -> float:
+        """Simulated time has a known pace since the last poll. Before that, count real time."""
+        age = self._now - steady
+        return self._clock_now - min(age, self._window) * self._pace - max(age - self._window, 0.0)

@@ -1,0 +1,113 @@
+"""Who has sent a topic's messages, and whether they are still there. It needs no ROS."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from bt_py.ros.topics.sender_clock import SenderClock
+from bt_py.ros.transport.interface import PublisherInfo, Received
+
+_PROOF_OF_LIFE = 1.0
+"""Seconds in which a sender that may have left must be heard again."""
+_REMEMBERED = 256
+
+
+@dataclass(eq=False)
+class Sender:
+    """A publisher, as its messages show it."""
+
+    publishers: set[bytes]
+    """Those that it may be. On Cyclone DDS, a message's ID is not one that discovery gives."""
+    earliest_arrival: float
+    latest_arrival: float
+    """Its publisher was absent at the first of these times, and perhaps until the second."""
+    clock: SenderClock = field(default_factory=SenderClock)
+    latched: bool = False
+    doubted_at: float | None = None
+    """Since when it may have left."""
+    _seen: deque[tuple[int, object, object]] = field(
+        default_factory=lambda: deque(maxlen=_REMEMBERED)
+    )
+
+    def is_news(self, message: Received, subscription: object, latched: bool) -> bool:
+        """Tell a new message from history that we have, and from another subscription's copy.
+
+        A copy does count if an older message has come since, as one that was sent again does.
+        """
+        self.doubted_at, self.latched = None, self.latched or latched
+        stamp, seen = message.source_timestamp, self._seen
+        head = message.raw[:64] if isinstance(message.raw, bytes) else message.raw
+        if seen and stamp <= seen[-1][0]:
+            copied = (
+                by is not subscription for *same, by in reversed(seen) if same == [stamp, head]
+            )
+            if (latched and stamp < seen[-1][0]) or any(copied):
+                return False
+        seen.append((stamp, head, subscription))
+        return True
+
+
+class Senders:
+    """Matches the senders of messages with the publishers that discovery knows of."""
+
+    def __init__(self, now: float) -> None:
+        self.by_id: dict[bytes | None, Sender] = {}
+        self.publishers: Mapping[bytes, PublisherInfo] = {}
+        self.checked_at = now
+        """When `publishers` was last known to be complete."""
+        self.wants_history = False
+        """Whether the latched publishers should send their messages again.
+
+        That shows which of them are left. And one that was cut off may think that we still have it.
+        """
+        self._absent_at: dict[bytes, float] = {}
+        self._departed: deque[bytes] = deque(maxlen=_REMEMBERED)
+
+    def add(self, sender_id: bytes | None, now: float) -> Sender:
+        """Take note of a sender that has not been heard before. Call `update` first."""
+        exact = sender_id is not None and sender_id in self.publishers
+        publishers = {sender_id} if sender_id and exact else set(self.publishers)
+        times = [self._absent_at[each] for each in publishers] or [now]
+        sender = self.by_id[sender_id] = Sender(publishers, min(times), max(times))
+        return sender
+
+    def update(self, found: Collection[PublisherInfo], now: float) -> None:
+        """Take the publishers that discovery knows of now."""
+        before, self.publishers = self.publishers, {each.id: each for each in found}
+        left, came = before.keys() - self.publishers, self.publishers.keys() - before
+        self._absent_at = {
+            each: self._absent_at.get(each, self.checked_at) for each in self.publishers
+        }
+        self.checked_at = now
+        restarted = {self.publishers[each].node for each in came}
+        for sender in self.by_id.values():
+            # A killed publisher stays listed until its lease runs out, beside its successor.
+            replaced = any(before[each].node in restarted for each in sender.publishers)
+            if sender.publishers & left or (replaced and sender.latched):
+                sender.doubted_at = now
+            if sender.publishers and sender.publishers <= left:
+                sender.doubted_at = now - _PROOF_OF_LIFE
+            elif not sender.publishers and sender.doubted_at is None:  # heard before it was found
+                sender.publishers = set(self.publishers)
+                sender.doubted_at = None if self.publishers else now
+            sender.publishers -= left
+        has_returned = bool(came.intersection(self._departed))
+        self.wants_history |= has_returned or any(s.doubted_at == now for s in self.by_id.values())
+        self._departed.extend(left)
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether a sender has yet to show that it is still there."""
+        return any(sender.doubted_at is not None for sender in self.by_id.values())
+
+    def take_departed(self, now: float, all_of_them: bool = False) -> list[Sender]:
+        """Forget the senders that have left, and return them."""
+        departed = [
+            sender_id
+            for sender_id, sender in self.by_id.items()
+            if all_of_them
+            or (sender.doubted_at is not None and now - _PROOF_OF_LIFE >= sender.doubted_at)
+        ]
+        return [self.by_id.pop(sender_id) for sender_id in departed]

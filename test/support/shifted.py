@@ -1,0 +1,54 @@
+"""Publishers in processes whose clock is wrong, as on another machine."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+from support.processes import Process
+
+# It publishes each line of a file once, or the last line over and over.
+PUBLISHER = """
+import select, sys, rclpy
+from pathlib import Path
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Bool
+orders, how = Path(sys.argv[1]), sys.argv[2]
+rclpy.init(args=sys.argv)
+node = rclpy.create_node("shifted")
+latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+publisher, done = node.create_publisher(Bool, "estop", latched if how == "latched" else 10), 0
+while True:
+    words = orders.read_text().split()
+    for word in words[done:] if how == "latched" else words[-1:]:
+        if word != "silent":
+            publisher.publish(Bool(data=word == "true"))
+    if len(words) > done:
+        print("obeyed", len(words), flush=True)
+    done = len(words)
+    select.select([], [], [], 0.1)  # faketime breaks time.sleep
+"""
+
+
+class ShiftedButton:
+    """Publishes `estop`, with its clock `seconds` ahead. `how` is `latched` or `streamed`."""
+
+    def __init__(self, world, seconds, how):
+        if seconds and (os.environ.get("BT_PY_ROS") == "pypi" and os.uname().machine != "x86_64"):
+            pytest.skip("faketime cannot shift the clock of an emulated process")
+        if seconds and not shutil.which("faketime"):
+            pytest.skip("needs faketime")
+        self._world, self._count = world, 0
+        self._orders = world.folder / f"orders-{len(world.processes)}"
+        self._orders.touch()
+        shift = ["faketime", "--exclude-monotonic", "-f", f"{seconds:+}s"] if seconds else []
+        arguments = [str(self._orders), how, "--ros-args", "-r", f"__ns:={world.namespace}"]
+        self.process = Process(world, *shift, sys.executable, "-c", PUBLISHER, *arguments)
+
+    def say(self, word):
+        """Publish `true` or `false`, or fall `silent`."""
+        self._count += 1
+        with self._orders.open("a") as orders:
+            orders.write(f"{word}\n")
+        self._world.until(lambda: f"obeyed {self._count}" in self.process.output)
