@@ -7,10 +7,8 @@ import gc
 import os
 import signal
 import sys
-import threading
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from bt_py.core.clock import Clock
 from bt_py.core.engine.long_actions import wait_for_halted_threads
@@ -18,74 +16,23 @@ from bt_py.core.errors import TreeError
 from bt_py.core.run import as_tree_error
 from bt_py.ros.application import Application
 from bt_py.ros.goals.tracker import why_still_live
+from bt_py.ros.guardian.link import GuardianLink
+from bt_py.ros.guardian.orphans import OpenLine
+from bt_py.ros.signals import EXIT_GRACE, UNLOAD_GRACE, Signals
 from bt_py.ros.transport.interface import Transport
 
-EXIT_GRACE = 4.0
-"""Seconds that goals get to end at exit. `ros2 launch` escalates at 5."""
-_UNLOAD_GRACE = 10
-"""Seconds for libraries to unload. Fast DDS can spin for ever there, where only SIGALRM reaches."""
-_STUCK = 0.5
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-
-class _Signals:
-    """Turns SIGINT, SIGTERM and SIGHUP into a request to stop. Further ones change nothing."""
-
-    def __init__(self, steady: Clock) -> None:
-        self._steady = steady
-        self.received_at: float | None = None
-        self._application: Application | None = None
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._on_signal)
-        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # respect nohup
-            signal.signal(signal.SIGHUP, self._on_signal)
-
-    def serve(self, application: Application) -> None:
-        """End the loop's wait on a signal, since Python runs no handler during it."""
-        self._application = application
-        main_thread = threading.get_ident()
-        source, sink = os.pipe()
-        os.set_blocking(sink, False)
-        signal.set_wakeup_fd(sink, warn_on_full_buffer=False)
-
-        def relay() -> None:
-            while (number := os.read(source, 1)[0]) not in _STOP_SIGNALS:
-                pass
-            if self._application is not None:
-                application.ros.transport.interrupt()
-            # Only a signal to the main thread itself ends a blocking call in a node that is stuck.
-            while self._application is not None:
-                signal.pthread_kill(main_thread, number)
-                time.sleep(_STUCK / 2)
-
-        threading.Thread(target=relay, name="signals", daemon=True).start()
-
-    def retire(self) -> None:
-        """Let the process end undisturbed."""
-        self._application = None
-        for number in _STOP_SIGNALS:
-            signal.signal(number, signal.SIG_IGN)
-
-    def _on_signal(self, *_: object) -> None:
-        if self.received_at is None:
-            self.received_at = self._steady.now()
-        elif self._steady.now() - self.received_at > _STUCK:
-            self._interrupt()
-
-    def _interrupt(self) -> None:
-        """Break into a node that is stuck, so that it cannot keep the cancels from going out."""
-        run = self._application.runner.run if self._application else None
-        if run and run.busy_since is not None and self._steady.passed(_STUCK, run.busy_since):
-            run.busy_since = self._steady.now()
-            raise KeyboardInterrupt
+_STUCK_IN_TREE = 0.5
+"""Seconds after a signal at which a tick or a halt hook is interrupted."""
+_STUCK_ELSEWHERE = 2.0
+"""The same for a callback, or for loading a tree."""
 
 
 def run(name: str, make: Callable[[Transport], Application], arguments: list[str] | None) -> int:
     """Run an application until it is finished or told to stop, and return the exit code."""
-    steady = Clock()
-    signals = _Signals(steady)
-    atexit.register(signal.alarm, _UNLOAD_GRACE)  # registered before any plugin's, so it runs after
+    signals = Signals(Clock())
+    atexit.register(signal.alarm, UNLOAD_GRACE)  # registered before any plugin's, so it runs after
     try:
+        from bt_py.ros.transport.rclpy_backend.log import flush_log
         from bt_py.ros.transport.rclpy_backend.node import open_node
 
         node = open_node(name, make, arguments)
@@ -95,51 +42,129 @@ def run(name: str, make: Callable[[Transport], Application], arguments: list[str
     except TreeError as error:
         print(f"{name}: {error}", file=sys.stderr)
         return 2
-    application = node.application
-    signals.serve(application)
+    life = _Life(node.application, signals, flush_log)
     try:
-        node.begin()
-        gc.freeze()  # a full collection of all that is loaded by now would make a tick late
-        while application.exit_code is None and signals.received_at is None:
-            _spin(application, 1.0)
-    except TreeError as error:
-        application.ros.log.error(str(error))
-        application.exit_code = 2
+        if node.application.ros.settings.guardian:
+            life.start_guardian(node.open_cancel_line, node.context.get_domain_id(), node.enclave())
+        life.spin(node.begin)
     finally:
-        deadline = (signals.received_at or steady.now()) + EXIT_GRACE
-        for goal in application.ros.goals.live():
-            goal.cancel_now()
-        with suppress(KeyboardInterrupt):  # a halt hook hung
-            node.shut_down()
-        drained = _drain(application, deadline)
-        signals.retire()
+        code = life.end(node.shut_down)
+        if not flush_log():
+            node.application.ros.pool.close()
+            os._exit(code)  # the node cannot be destroyed while the log is blocked
         node.close()
         node.context.try_shutdown()
-    return (application.exit_code or 0) if drained else 2
+    return code
 
 
-def _spin(application: Application, timeout: float) -> None:
-    try:
-        application.ros.loop.run_once(timeout)
-    except KeyboardInterrupt:
-        application.ros.log.error("a node did not return, and was interrupted")
-        application.exit_code = 2
-    except BaseException as error:
-        application.on_error(as_tree_error(error, "a callback raised "))
+class _Life:
+    """Spins an application. After a stop signal it breaks into code that does not return."""
 
+    def __init__(
+        self, application: Application, signals: Signals, flush_log: Callable[[float], bool]
+    ) -> None:
+        self._application, self._ros = application, application.ros
+        self._signals, self._flush_log = signals, flush_log
+        self._guardian: GuardianLink | None = None
+        self._step_began: float | None = None
+        """When the current step began, if it is one that may run a user's code."""
+        self._interrupted_at = 0.0
+        signals.serve(self._ros.transport.interrupt, self._interrupt_if_stuck, self._exit_if_stuck)
 
-def _drain(application: Application, deadline: float) -> bool:
-    """Keep spinning until the cancelled goals have ended, and tell whether they did."""
-    goals, log, steady = application.ros.goals, application.ros.log, application.ros.steady
-    for goal in goals.live():
-        log.info(f"cancelling {goal}")
-    while (goals.live() or application.owes_answers()) and steady.now() < deadline:
-        _spin(application, min(deadline - steady.now(), 0.05))
-    for goal in goals.live():
-        log.error(why_still_live(goal))
-    for goal in goals.cut_off():
-        log.warning(f"{goal} lost its server; if that is only cut off, the goal may still run")
-    threads = wait_for_halted_threads(deadline - steady.now())
-    for each in threads:
-        log.error(f"{each.node_path} was halted, but its thread has not returned")
-    return not goals.live() and not threads
+    def start_guardian(self, open_line: OpenLine, domain: int, enclave: str) -> None:
+        stop_signals = self._signals.received.fileno()
+        try:
+            self._guardian = GuardianLink(self._ros, open_line, domain, enclave, stop_signals)
+        except OSError as error:
+            self._fail(f"cannot start the guardian: {error}; 'guardian: false' runs without one")
+        else:
+            self._ros.goals.witness = self._guardian
+
+    def spin(self, begin: Callable[[], None]) -> None:
+        """Begin, and run the loop until the process is to end."""
+        try:
+            if self._application.exit_code is None:
+                with self._step():
+                    begin()
+        except TreeError as error:
+            self._fail(str(error))
+        gc.freeze()  # a full collection of all that is loaded by now would make a tick late
+        while self._application.exit_code is None and self._signals.received_at is None:
+            self._spin_once(1.0)
+
+    def end(self, shut_down: Callable[[], None]) -> int:
+        """Cancel the goals, wait for them for a while, and return the exit code."""
+        deadline = (self._signals.received_at or self._ros.steady.now()) + EXIT_GRACE
+        self._cancel_goals()
+        with self._step():
+            shut_down()
+        drained = self._drain(deadline)
+        self._signals.retire()
+        if self._guardian is not None:
+            self._guardian.close()
+        return (self._application.exit_code or 0) if drained else 2
+
+    def _fail(self, text: str) -> None:
+        self._ros.log.error(text)
+        self._application.exit_code = 2
+
+    def _cancel_goals(self) -> None:
+        for goal in self._ros.goals.live():
+            goal.cancel_now()
+
+    @contextmanager
+    def _step(self) -> Iterator[None]:
+        try:
+            self._step_began = self._ros.steady.now()
+            yield
+        except KeyboardInterrupt:
+            self._step_began = None
+            self._fail("a node did not return, and was interrupted")
+        finally:
+            self._step_began = None
+
+    def _spin_once(self, timeout: float) -> None:
+        with self._step():
+            try:
+                self._ros.loop.run_once(timeout)
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
+                self._application.on_error(as_tree_error(error, "a callback raised "))
+
+    def _is_stuck(self, since: float) -> bool:
+        run, began = self._application.runner.run, self._step_began
+        in_tree_since = run.busy_since if run else None
+        if in_tree_since is not None:
+            return self._ros.steady.passed(_STUCK_IN_TREE, max(in_tree_since, since))
+        return began is not None and self._ros.steady.passed(_STUCK_ELSEWHERE, max(began, since))
+
+    def _interrupt_if_stuck(self) -> None:
+        if self._is_stuck(max(self._signals.received_at or 0.0, self._interrupted_at)):
+            self._interrupted_at = self._ros.steady.now()
+            raise KeyboardInterrupt
+
+    def _exit_if_stuck(self) -> None:
+        """End the process from another thread, since the main one swallows every interruption."""
+        if self._is_stuck(0.0):
+            self._ros.log.error("a node did not return, and cannot be interrupted")
+            with suppress(Exception):  # the main thread may be halfway through anything
+                self._cancel_goals()
+            self._flush_log(0.2)
+            os._exit(2)
+
+    def _drain(self, deadline: float) -> bool:
+        """Keep spinning until the cancelled goals have ended, and tell whether they did."""
+        goals, log, steady = self._ros.goals, self._ros.log, self._ros.steady
+        for goal in goals.live():
+            log.info(f"cancelling {goal}")
+        while (goals.live() or self._application.owes_answers()) and steady.now() < deadline:
+            self._spin_once(min(deadline - steady.now(), 0.05))
+        for goal in goals.live():
+            log.error(why_still_live(goal))
+        for goal in goals.cut_off():
+            log.warning(f"{goal} lost its server; if that is only cut off, the goal may still run")
+        threads = wait_for_halted_threads(deadline - steady.now())
+        for each in threads:
+            log.error(f"{each.node_path} was halted, but its thread has not returned")
+        return not goals.live() and not threads

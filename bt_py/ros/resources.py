@@ -136,7 +136,7 @@ class TreeResources(RunResources):
         return [resource for resource in young if not resource.ready()]
 
     def drop_requests(self) -> None:
-        self.goals.pending_requests.clear()
+        self.goals.drop_pending()
 
     def send_requests(self) -> None:
         self.goals.send_pending()

@@ -65,6 +65,7 @@ class Startup:
             self._ask()
         awaited = [f"{name} to be active" for name in self._inactive]
         awaited += [] if ros.clock.started else ["/clock"]
+        awaited += ros.goals.witness.awaited()
         if awaited:
             self._held_until = now
         else:

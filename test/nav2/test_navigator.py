@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from bt_py.ros.transport.rclpy_backend.log import flush_log
 from support.nav2_needs import missing_interfaces
 
 if reason := missing_interfaces():
@@ -415,6 +416,7 @@ def test_nav2s_parameter_file_and_any_unknown_name_are_taken(nav, capfd):
     robot = nav.navigator(None, given, plugin_lib_names=["nav2_spin_action_bt_node", "my_bt_node"])
     assert [action.run.tree.name for action in robot.actions] == ["MainTree", "MainTree"]
     assert nav.robot_node.get_parameter("default_cancel_timeout").value == 50
+    flush_log()
     said = capfd.readouterr().err
     assert "my_bt_node is not loaded" in said and "nav2_spin" not in said
 

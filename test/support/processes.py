@@ -24,7 +24,7 @@ class Process:
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 stdin=subprocess.DEVNULL,
-                env=env,
+                env={**(env or os.environ), "ROS_HOME": str(world.folder / "ros_home")},
                 start_new_session=True,
                 preexec_fn=_heed_signals,
             )

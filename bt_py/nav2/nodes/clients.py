@@ -123,7 +123,7 @@ class Nav2Action(_Client, RosAction):
             self.error_code_id = result.error_code
         elif outcome is Outcome.UNACKNOWLEDGED:
             self.error_code_id = self._code("TIMEOUT") or self._code("UNKNOWN")
-        elif outcome is not Outcome.LOST:
+        elif outcome not in (Outcome.LOST, Outcome.STALLED):
             self.error_code_id = 0
         if outcome is Outcome.CANCELED and isinstance(status, Failure):
             status = self.nav2.notes.overruled = Overruled(*status)

@@ -63,6 +63,15 @@ class Settings:
     cancel_timeout: float = parameter(
         2.0, positive, "Seconds a cancelled goal may take to end", live=True
     )
+    guardian: bool = parameter(
+        True, plain(bool), "Start a process that cancels the goals if this one dies or is stuck"
+    )
+    stall_timeout: float = parameter(
+        2.0,
+        number("0.1 or more seconds", lambda value: value >= 0.1),
+        "Seconds the loop may be stuck before the guardian cancels the goals",
+        live=True,
+    )
     viewer: bool = parameter(False, plain(bool), "Serve the web viewer")
     viewer_port: int = parameter(0, port_number, "The viewer's port; 0 is any free one")
     monitor_host: str = parameter("127.0.0.1", plain(str), "The address that monitors listen on")

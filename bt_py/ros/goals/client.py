@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import uuid
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from bt_py.core.clock import Clock
 from bt_py.ros.goals.protocol import CancelReply, Goal, Outcome, State
+from bt_py.ros.goals.witness import Witness
 from bt_py.ros.pool import Resource
 from bt_py.ros.transport.interface import Raw, RawActionClient
 
@@ -21,13 +21,15 @@ class SentGoal(Goal):
 
     def __init__(self, client: ActionClient, accept_timeout: float, owner: str) -> None:
         super().__init__(self, client.steady.now(), accept_timeout)
-        self.id = uuid.uuid4().bytes
+        self.id = client.witness.new_id()
         self.client = client
         self.owner = owner
         self.servers = client.raw.servers()
         """The servers that may have received it."""
         self.feedback: deque[Raw] = deque(maxlen=_KEPT_FEEDBACK)
         self.reported = False
+        self.stall = ""
+        """How long and where the loop was stuck, if the outcome is STALLED."""
         self.cut_off = False
         """Whether discovery has dropped its server, which may yet come back."""
 
@@ -72,8 +74,10 @@ class ActionClient(Resource):
         steady: Clock,
         follow: Callable[[ActionClient], None],
         wake: Callable[[], None],
+        witness: Witness,
     ) -> None:
-        self.raw, self.steady = raw, steady
+        self.raw, self.steady, self.witness = raw, steady, witness
+        witness.note_action(raw.name)
         self.name, self.opened_at = raw.name, steady.now()
         self.decode_feedback = raw.decode_feedback
         self.goals: dict[bytes, SentGoal] = {}
@@ -92,6 +96,7 @@ class ActionClient(Resource):
     def send(self, message: Any, accept_timeout: float, owner: str) -> SentGoal:
         """Send a goal."""
         goal = SentGoal(self, accept_timeout, owner)
+        self.witness.note_goal(goal.id, self.name, owner, goal)
         self.raw.send_goal(goal.id, message, goal)
         self.goals[goal.id] = goal
         self._follow(self)
@@ -100,7 +105,9 @@ class ActionClient(Resource):
     def tell(self, goal: SentGoal, event: Callable[..., None], *arguments: Any) -> None:
         """Pass an event to a goal, and have the tree ticked if that makes a difference to it."""
         before = (goal.outcome, goal.live)
+        self.witness.notice_stalls()
         event(self.steady.now(), *arguments)
+        self.witness.note_goal(goal.id, self.name, goal.owner, goal)
         if goal.state is State.ENDED and goal.id in self.goals:
             self.sort_feedback()
             self._forget(goal)

@@ -43,6 +43,7 @@ class Outcome(Enum):
     UNACKNOWLEDGED = "was not acknowledged in time"
     LOST = "lost its server"
     WITHDRAWN = "was cancelled"
+    STALLED = "was cancelled, since the loop was stuck"
 
 
 class CancelReply(Enum):

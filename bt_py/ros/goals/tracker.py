@@ -7,7 +7,8 @@ from typing import Any
 
 from bt_py.ros.config.settings import Settings
 from bt_py.ros.goals.client import ActionClient, SentGoal
-from bt_py.ros.goals.protocol import CancelReply, State
+from bt_py.ros.goals.protocol import CancelReply, Goal, State
+from bt_py.ros.goals.witness import Witness
 from bt_py.ros.loop import EventLoop
 from bt_py.ros.transport.interface import ActionType, Transport
 
@@ -22,6 +23,8 @@ class GoalTracker:
         self, transport: Transport, loop: EventLoop, settings: Settings, wake: Callable[[], None]
     ) -> None:
         self._transport, self._settings, self._wake = transport, settings, wake
+        self.witness = Witness()
+        """A guardian takes this place before any client is opened."""
         self._clients: dict[ActionClient, None] = {}
         self._timer = loop.timer(_POLL, self._poll)
         self._polls = 0
@@ -34,7 +37,7 @@ class GoalTracker:
     def open_client(self, kind: ActionType, name: str) -> ActionClient:
         """Make an action client whose goals are followed here."""
         raw = self._transport.action_client(kind, name)
-        return ActionClient(raw, self._transport.steady, self._follow, self._wake)
+        return ActionClient(raw, self._transport.steady, self._follow, self._wake, self.witness)
 
     def live(self) -> list[SentGoal]:
         """Return the goals that a server may be working on."""
@@ -45,9 +48,10 @@ class GoalTracker:
         for client in list(self._clients):
             client.revive_lost()
 
-    def unfinished_cancel(self) -> SentGoal | None:
+    def unfinished_cancel(self) -> Goal | None:
         """Return a cancelled goal that has not ended, if there is one."""
-        return next((goal for goal in self.live() if goal.blocking), None)
+        cancelled = [goal for goal in self.live() if goal.blocking]
+        return next(iter(cancelled or self.witness.inherited()), None)
 
     def cut_off(self) -> list[SentGoal]:
         """Return the goals whose server vanished, and that no cancel is known to have reached."""
@@ -90,16 +94,26 @@ class RunGoals:
         self.pending_requests: dict[object, Callable[[], None]] = {}
         self._tracker = tracker
         self._goals: list[SentGoal] = []
+        self._stalls = 0
 
     @property
     def cancel_timeout(self) -> float:
         """The seconds that a request may be held back."""
         return self._tracker.cancel_timeout
 
-    def held_by(self) -> SentGoal | None:
+    def held_by(self) -> Goal | None:
         """Look for a cancelled goal, of any run, that a new request must wait for."""
         self._tracker.revive_lost()
         return self._tracker.unfinished_cancel()
+
+    def drop_pending(self) -> None:
+        """Forget the requests that have not gone out, as a tick or a halt begins."""
+        self.pending_requests.clear()
+        self._stalls = self._tracker.witness.notice_stalls()
+
+    def tick_is_outdated(self) -> bool:
+        """Tell whether this tick has been stuck, so that what its guards saw is old."""
+        return self._tracker.witness.notice_stalls() != self._stalls
 
     def send(
         self, client: ActionClient, message: Any, accept_timeout: float, owner: str
@@ -122,7 +136,7 @@ class RunGoals:
                 goal.cancel_now()
 
 
-def why_still_live(goal: SentGoal) -> str:
+def why_still_live(goal: Goal) -> str:
     """Describe a cancelled goal that has not ended."""
     if goal.state is State.CANCEL_BEFORE_ACK:
         cause = "its server has not acknowledged it"

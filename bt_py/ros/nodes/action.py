@@ -46,7 +46,8 @@ class RosAction(Request):
 
     def on_failure(self, outcome: Outcome, result: Any) -> Result:
         """Give the status for a goal that did not succeed. `result` is None if none came."""
-        return self.fail(f"the goal on {self._client.name} {outcome.value}{explanation(result)}")
+        detail = f" {self._goals[-1].stall}" if outcome is Outcome.STALLED else explanation(result)
+        return self.fail(f"the goal on {self._client.name} {outcome.value}{detail}")
 
     def needs_update(self) -> bool:
         """Say, on each tick of a running goal, whether to replace it without a cancel."""

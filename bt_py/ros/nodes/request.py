@@ -93,6 +93,8 @@ class Request(StatefulAction):
             return RUNNING
 
         def send() -> None:
+            if goals.tick_is_outdated():
+                return
             if not waits or goals.held_by() is None:
                 self._held_since = None
                 self._send(message)

@@ -15,13 +15,13 @@ from collections.abc import Callable
 from typing import Any
 
 import rclpy.action
-from action_msgs.msg import GoalStatus
 from action_msgs.srv import CancelGoal
 from rclpy.action import CancelResponse, GoalResponse
 from rclpy.task import Future
 
-from bt_py.ros.goals.protocol import CancelReply, Outcome
+from bt_py.ros.goals.protocol import Outcome
 from bt_py.ros.transport.interface import RELIABLE, GoalHandler, GoalListener, Raw
+from bt_py.ros.transport.rclpy_backend.cancelling import OUTCOMES, cancel_reply
 from bt_py.ros.transport.rclpy_backend.endpoints import ServiceClient, Subscription, list_publishers
 from bt_py.ros.transport.rclpy_backend.waiting import Waiter
 
@@ -30,15 +30,6 @@ _OPEN_REQUESTS = 16
 _GOAL_ID = slice(4, 20)  # in a serialised feedback message, after the 4-byte CDR header
 _DELIVERY = 0.25
 """Seconds for a result to be asked for and sent, once there is one."""
-_OUTCOMES = {
-    GoalStatus.STATUS_SUCCEEDED: Outcome.SUCCEEDED,
-    GoalStatus.STATUS_ABORTED: Outcome.ABORTED,
-    GoalStatus.STATUS_CANCELED: Outcome.CANCELED,
-}
-_CANCEL_REPLIES = {
-    CancelGoal.Response.ERROR_UNKNOWN_GOAL_ID: CancelReply.UNKNOWN,
-    CancelGoal.Response.ERROR_GOAL_TERMINATED: CancelReply.TOO_LATE,
-}
 
 
 def _goal_request(cls: Any, goal_id: bytes, goal: Any) -> Any:
@@ -80,9 +71,7 @@ class ActionClient:
 
     def request_cancel(self, goal_id: bytes) -> None:
         def on_reply(reply: Any) -> None:
-            answer = _CANCEL_REPLIES.get(reply.return_code, CancelReply.REFUSED)
-            answer = CancelReply.AGREED if reply.goals_canceling else answer
-            self._listeners[goal_id].on_cancel_reply(answer)
+            self._listeners[goal_id].on_cancel_reply(cancel_reply(reply))
 
         request = CancelGoal.Request()
         request.goal_info.goal_id.uuid = list(goal_id)
@@ -90,7 +79,7 @@ class ActionClient:
 
     def request_result(self, goal_id: bytes) -> None:
         def on_reply(reply: Any) -> None:
-            outcome = _OUTCOMES.get(reply.status, Outcome.LOST)
+            outcome = OUTCOMES.get(reply.status, Outcome.LOST)
             self._listeners[goal_id].on_result(outcome, reply.result)
 
         request = self._cls.Impl.GetResultService.Request()

@@ -17,6 +17,7 @@ from bt_py.core.errors import TreeError
 from bt_py.core.run import as_tree_error
 from bt_py.ros.application import Application
 from bt_py.ros.transport.interface import Transport
+from bt_py.ros.transport.rclpy_backend.cancelling import RclpyCancelLine
 from bt_py.ros.transport.rclpy_backend.transport import RclpyTransport
 
 
@@ -91,6 +92,16 @@ class ManagedNode(LifecycleNode):
         """Take the node off the graph."""
         self.application.ros.pool.close()
         self.destroy_node()
+
+    def open_cancel_line(self, service: str) -> RclpyCancelLine:
+        """Connect to an action's cancel service, given its full name."""
+        return RclpyCancelLine(self.handle, service)
+
+    def enclave(self) -> str:
+        """Return the security enclave that the node is in."""
+        us = (self.get_name(), self.get_namespace())
+        nodes = self.get_node_names_and_namespaces_with_enclaves()
+        return next((str(each[2]) for each in nodes if each[:2] == us), "/")
 
     def on_configure(self, state: Any) -> Any:
         app = self.application

@@ -21,6 +21,7 @@ from bt_py.ros.transport.interface import (
 )
 from bt_py.ros.transport.rclpy_backend import endpoints, types
 from bt_py.ros.transport.rclpy_backend.actions import ActionClient, ActionServer
+from bt_py.ros.transport.rclpy_backend.log import NodeLog
 from bt_py.ros.transport.rclpy_backend.waiting import Waiter, deliver
 
 _CLOCK_POLL = 0.005
@@ -36,7 +37,7 @@ class RclpyTransport:
     def __init__(self, node: Any) -> None:
         self.node = node
         self.name: str = node.get_fully_qualified_name()
-        self.log: Log = node.get_logger()
+        self.log: Log = NodeLog(node.get_logger().name)
         self.steady = Clock()
         self._waiter = Waiter(node)
         self._ros_clock = node.get_clock()

@@ -1,0 +1,142 @@
+"""A process's live goals, and the file under ROS_HOME that keeps them over a power cut."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+VERSION = 1
+MARK_SIZE = 7
+_ID_SIZE = 16
+
+
+class ListedGoal(NamedTuple):
+    """A goal that a server may be working on."""
+
+    id: bytes
+    service: str
+    """The full name of its action's cancel service."""
+    owner: str
+    acknowledged: bool
+
+
+class GoalList(NamedTuple):
+    """All that is needed to cancel a process's goals."""
+
+    mark: bytes
+    """Each ID of that process ends with it, so a goal too new to be listed is recognised too."""
+    services: list[str]
+    """The cancel services of all the actions that it uses."""
+    goals: list[ListedGoal]
+    complete: bool = False
+    """Whether it was written after the process had ended, so that no goal is missing."""
+
+    def encode(self) -> bytes:
+        """Return the list as JSON."""
+        goals = [{**goal._asdict(), "id": goal.id.hex()} for goal in self.goals]
+        fields = {"version": VERSION, **self._asdict(), "mark": self.mark.hex(), "goals": goals}
+        return json.dumps(fields).encode()
+
+    @staticmethod
+    def decode(data: bytes) -> GoalList:
+        """Read what `encode` has written, or raise ValueError."""
+        try:
+            fields = json.loads(data)
+            if fields["version"] != VERSION:
+                raise ValueError(f"it has version {fields['version']}, and not {VERSION}")
+            goals = [
+                ListedGoal(
+                    _id(goal["id"], _ID_SIZE),
+                    str(goal["service"]),
+                    str(goal["owner"]),
+                    bool(goal["acknowledged"]),
+                )
+                for goal in fields["goals"]
+            ]
+            services = [str(name) for name in fields["services"]]
+            return GoalList(_id(fields["mark"], MARK_SIZE), services, goals, fields["complete"])
+        except (KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError):
+            raise ValueError("it is damaged") from None
+
+
+def _id(text: str, size: int) -> bytes:
+    found = bytes.fromhex(text)
+    if len(found) != size or not any(found):  # to a server, an ID of zeros means every goal
+        raise ValueError("it has a damaged ID")
+    return found
+
+
+class ListFile:
+    """One process's list. That process holds a lock beside it for as long as it lives.
+
+    The kernel drops the lock at the death, and no forked child inherits it. Unlike a process ID,
+    it means the same in every container and after a reboot.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = path.with_suffix(".lock")
+
+    def claim(self) -> None:
+        """Become the owner, until this process ends."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        lock = os.open(self._lock, os.O_WRONLY | os.O_CREAT, 0o644)
+        fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    def owner_is_alive(self) -> bool:
+        """Look at the lock. The owner must not ask, since closing the file would release it."""
+        try:
+            with self._lock.open("rb") as lock:
+                try:
+                    fcntl.lockf(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                except OSError:
+                    return True
+        except FileNotFoundError:
+            pass
+        return False
+
+    def read(self) -> GoalList:
+        """Return the list, or raise OSError or ValueError."""
+        return GoalList.decode(self.path.read_bytes())
+
+    def write(self, goals: GoalList) -> None:
+        """Replace the list, and wait until it is on the disk."""
+        draft = self.path.with_suffix(".new")
+        with draft.open("wb") as file:
+            file.write(goals.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.path)
+        folder = os.open(self.path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+    def remove(self) -> None:
+        """Delete the list, if that is possible."""
+        for suffix in (".json", ".new", ".lock"):
+            with suppress(OSError):
+                self.path.with_suffix(suffix).unlink()
+
+
+class ListFolder:
+    """The lists of one robot, which is a namespace in a ROS domain."""
+
+    def __init__(self, domain: int, namespace: str) -> None:
+        home = os.path.expanduser(os.environ.get("ROS_HOME") or "~/.ros")
+        self.path = Path(home, "bt_py", "goals").absolute()
+        self._prefix = f"{domain}-{zlib.crc32(namespace.encode()):08x}"
+
+    def file_for(self, mark: bytes) -> ListFile:
+        """Return the place for a process's list."""
+        return ListFile(self.path / f"{self._prefix}-{mark.hex()}.json")
+
+    def files(self) -> list[ListFile]:
+        """Return the lists that are there."""
+        return [ListFile(path) for path in sorted(self.path.glob(f"{self._prefix}-*.json"))]

@@ -1,0 +1,56 @@
+"""Copies the board's list of goals to the disk, on a thread of its own."""
+
+from __future__ import annotations
+
+import threading
+
+from bt_py.ros.guardian.board import Board
+from bt_py.ros.guardian.goal_list import ListFile
+from bt_py.ros.transport.interface import Log
+
+_REST = 0.25
+"""Seconds between writes, which spares a flash disk."""
+
+
+class Keeper:
+    """Owns a process's list file. If that cannot be written, it says so once."""
+
+    def __init__(self, board: Board, file: ListFile, log: Log) -> None:
+        self._board, self._file, self._log = board, file, log
+        self._changed, self._stopped = threading.Event(), threading.Event()
+        self._complained = False
+        self._thread = threading.Thread(target=self._copy, name="goal list", daemon=True)
+        self._thread.start()
+
+    def save_soon(self) -> None:
+        """Have the list written."""
+        self._changed.set()
+
+    def discard(self) -> None:
+        """Stop, and delete the file."""
+        self._stopped.set()
+        self._changed.set()
+        self._thread.join(1.0)
+
+    def _copy(self) -> None:
+        claimed = False
+        while not self._stopped.is_set():
+            try:
+                if not claimed:
+                    self._file.claim()
+                    claimed = True
+                self._file.write(self._board.read())
+            except OSError as error:
+                self._complain(error)
+            if not self._stopped.wait(_REST):
+                self._changed.wait()
+                self._changed.clear()
+        self._file.remove()
+
+    def _complain(self, error: OSError) -> None:
+        if not self._complained:
+            self._complained = True
+            self._log.warning(
+                f"cannot keep the list of goals in {self._file.path.parent}: {error.strerror}; "
+                "after a power cut they would not be cancelled. Set ROS_HOME to a writable folder"
+            )

@@ -1,0 +1,91 @@
+"""The guarded process's side: it tells the guardian of each goal, and that the loop turns."""
+
+from __future__ import annotations
+
+import os
+
+from bt_py.ros.goals.protocol import Goal, Outcome, State
+from bt_py.ros.goals.witness import Witness
+from bt_py.ros.guardian.board import Board
+from bt_py.ros.guardian.companion import Companion
+from bt_py.ros.guardian.goal_list import MARK_SIZE, GoalList, ListedGoal, ListFolder
+from bt_py.ros.guardian.keeper import Keeper
+from bt_py.ros.guardian.legacy import Legacy
+from bt_py.ros.guardian.orphans import OpenLine
+from bt_py.ros.guardian.stalls import Heartbeat
+from bt_py.ros.runtime import RosRuntime
+
+
+class GuardianLink(Witness):
+    """Starts a guardian for a node's goals, or raises OSError.
+
+    `stop_signals` is a socket that becomes readable once the process has been told to stop.
+    """
+
+    def __init__(
+        self, ros: RosRuntime, open_line: OpenLine, domain: int, enclave: str, stop_signals: int
+    ) -> None:
+        self._ros = ros
+        self._mark = os.urandom(MARK_SIZE)
+        self._services: dict[str, str] = {}
+        """Each action's cancel service, after remapping."""
+        self._goals: dict[bytes, ListedGoal] = {}
+        self._board = Board.create()
+        self._board.write(GoalList(self._mark, [], []))
+        folder = ListFolder(domain, ros.transport.name.rpartition("/")[0])
+        file = folder.file_for(self._mark)
+        descriptors = [self._board.descriptor, stop_signals]
+        arguments = [ros.transport.name, enclave, file.path, os.getpid(), *descriptors]
+        self._companion = Companion([str(each) for each in arguments], descriptors, ros.log)
+        self._legacy = Legacy(ros, folder, open_line)  # before our own list is there to be found
+        self._keeper = Keeper(self._board, file, ros.log)
+        self._heartbeat = Heartbeat(ros, self._board, self._on_stall)
+
+    def close(self) -> None:
+        """Stop the loop's heartbeat. The guardian stays only if a goal has not ended."""
+        self._heartbeat.stop()
+        self._legacy.orphans.close()
+        if not self._goals:
+            self._companion.dismiss()
+            self._keeper.discard()
+
+    def new_id(self) -> bytes:
+        return super().new_id()[:-MARK_SIZE] + self._mark
+
+    def note_action(self, name: str) -> None:
+        if name not in self._services:
+            self._services[name] = self._ros.transport.resolve(f"{name}/_action/cancel_goal")
+            self._publish()
+
+    def note_goal(self, goal_id: bytes, action: str, owner: str, goal: Goal) -> None:
+        acknowledged = goal.state in (State.ACTIVE, State.CANCELLING)
+        listed = ListedGoal(goal_id, self._services[action], owner, acknowledged)
+        if goal.live and self._goals.get(goal_id) != listed:
+            self._goals[goal_id] = listed
+            self._publish()
+        elif not goal.live and goal_id in self._goals:
+            del self._goals[goal_id]
+            self._publish()
+
+    def notice_stalls(self) -> int:
+        self._heartbeat.check()
+        return self._heartbeat.stalls
+
+    def inherited(self) -> list[Goal]:
+        return [*self._legacy.orphans.live()]
+
+    def awaited(self) -> list[str]:
+        return self._legacy.awaited()
+
+    def _publish(self) -> None:
+        self._board.write(GoalList(self._mark, [*self._services.values()], [*self._goals.values()]))
+        self._keeper.save_soon()
+
+    def _on_stall(self, where: str) -> None:
+        wanted = [goal for goal in self._ros.goals.live() if goal.outcome is None]
+        for goal in wanted:
+            goal.stall = where
+            goal.cancel(self._ros.steady.now(), Outcome.STALLED)
+        if wanted:
+            self._ros.log.error(f"the loop was stuck {where}, so its goals were cancelled")
+            self._ros.wake()

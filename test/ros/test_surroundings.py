@@ -1,0 +1,81 @@
+"""The executor with a blocked log, and with child processes of its plugins."""
+
+import os
+import re
+import signal
+
+import pytest
+
+from support.processes import executor
+from support.world import job
+
+CHATTY = """
+import os
+from bt_py import Status, SyncAction
+
+def register(factory):
+    factory.register(Chatty)
+    os.dup2(os.open(__file__ + ".pipe", os.O_WRONLY), 2)
+
+class Chatty(SyncAction):
+    def tick(self):
+        for number in range(3000):
+            self.context.host.ros.log.warning(f"line {number} " + "x" * 100)
+        return Status.SUCCESS
+"""
+WORKERS = """
+import multiprocessing, time
+from bt_py import Status, ThreadedAction
+
+class Workers(ThreadedAction):
+    def run(self):
+        for method in ["fork"] * 10 + ["spawn"]:
+            worker = multiprocessing.get_context(method).Process(target=time.sleep, args=[900])
+            worker.start()
+            worker.terminate()
+            worker.join()
+            print("worker ended with", worker.exitcode, flush=True)
+        multiprocessing.get_context("fork").Process(target=time.sleep, args=[900]).start()
+        return Status.SUCCESS
+"""
+
+
+@pytest.mark.parametrize("unblocked", [True, False])
+def test_a_full_pipe_holds_up_neither_the_loop_nor_the_exit(world, unblocked):
+    server = world.server()
+    os.mkfifo(world.folder / "chatty.py.pipe")
+    with open(world.folder / "chatty.py.pipe", "r+b", buffering=0) as pipe:
+        os.set_blocking(pipe.fileno(), False)
+        tree = f"<Sequence><Chatty/>{job()}</Sequence>"
+        process = executor(world, tree, plugins=world.write("chatty.py", CHATTY))
+        world.until(lambda: 1 in server.running)
+        assert world.command("stop").success
+        world.until(lambda: "canceled 1" in server.log)
+        if unblocked:
+            log = bytearray()
+            world.until(lambda: log.extend(pipe.read(65536) or b"") or accounts_for_all(log))
+            numbers = [int(each) for each in re.findall(rb"line (\d+)", log)]
+            assert numbers == sorted(numbers) and len(numbers) < 3000
+        process.signal(signal.SIGINT)
+        if unblocked:
+            world.until(lambda: pipe.read(65536) is None)
+        assert process.wait() == 0
+
+
+def accounts_for_all(log):
+    dropped = sum(map(int, re.findall(rb"(\d+) messages were dropped", log)))
+    return dropped + log.count(b"line ") >= 3000
+
+
+def test_a_childs_signals_are_its_own_and_it_does_not_hide_its_parents_death(world):
+    server = world.server()
+    tree = f"<Sequence><Workers/>{job()}</Sequence>"
+    plugin = world.write("workers.py", WORKERS)
+    process = executor(world, tree, plugins=plugin, stall_timeout=900)
+    world.until(lambda: 1 in server.running)
+    assert process.output.count("worker ended with -15") == 11
+    process.child.kill()
+    try:
+        world.until(lambda: "canceled 1" in server.log)
+    finally:
+        process.signal(signal.SIGKILL)  # the last worker
