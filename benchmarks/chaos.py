@@ -48,6 +48,8 @@ TREE = (
     + f'<RetryUntilSuccessful num_attempts="3">{_job("a")}</RetryUntilSuccessful>'
     + "</ReactiveFallback>"
 )
+_MODE = {"topic": "mode", "type": "std_msgs/Int32", "field": "data", "max_age": 1, "wake": True}
+PARAMETERS = {"on_finish": "repeat", "tick_rate": 200, "topics": {"mode": _MODE}}
 
 
 class Chaos:
@@ -118,9 +120,12 @@ class Chaos:
             self.counts["hangs"] += not reply.done()
 
     def disturb(self) -> None:
-        self.mode.publish(Int32(data=self.rng.randrange(4)))
         if self.rng.random() < 0.02:
             self.command(*self.rng.choice(["pause resume", "stop start", "reload start"]).split())
+        self.switch_branch()
+
+    def switch_branch(self) -> None:
+        self.mode.publish(Int32(data=self.rng.randrange(4)))
         self.spin(self.rng.expovariate(1 / 0.015))
         self.counts["hangs"] += time.monotonic() - self.last_goal > PATIENCE
 
@@ -129,10 +134,8 @@ def main(goals: int = 10_000, seed: int = 1) -> int:
     rclpy.init()
     chaos, memory = Chaos(seed), []
     counts = chaos.counts
-    mode = {"topic": "mode", "type": "std_msgs/Int32", "field": "data", "max_age": 1, "wake": True}
-    parameters = {"on_finish": "repeat", "tick_rate": 200, "topics": {"mode": mode}}
     chaos.restart_server()
-    with chaos.servers, rig.executor(TREE, parameters) as executor:
+    with chaos.servers, rig.executor(TREE, PARAMETERS) as executor:
         while counts["received"] < goals and not counts["hangs"]:
             chaos.disturb()
             if counts["received"] >= (len(memory) + 1) * min(RESTART_EVERY, goals / 3):

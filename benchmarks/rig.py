@@ -67,3 +67,13 @@ def cpu_percent(pid: int, seconds: float) -> float:
 def resident_megabytes(pid: int) -> float:
     """Return a process's resident memory."""
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+
+
+def proportional_megabytes(pid: int) -> float:
+    """Return a process's own memory, plus its share of what it shares."""
+    return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) * 1024e-6
+
+
+def guardian_of(pid: int) -> int:
+    """Return the process ID of an executor's first guardian."""
+    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
