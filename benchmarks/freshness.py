@@ -8,6 +8,7 @@ import select
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 from benchmarks import rig
 from benchmarks.common import table
@@ -18,8 +19,14 @@ SHIFTS = {"right": 0, "ahead": 120, "behind": -120}
 
 def publish(topic: str) -> None:
     import rclpy
+    from rclpy.utilities import get_rmw_implementation_identifier
     from std_msgs.msg import Bool
 
+    if get_rmw_implementation_identifier() == "rmw_fastrtps_cpp":
+        # This profile keeps it on loopback, and off shared memory, which needs one clock.
+        profile = Path(__file__).parents[1] / "test/support/fastdds_udp.xml"
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(profile)
+        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
     rclpy.init()
     node = rclpy.create_node(topic, namespace=rig.NAMESPACE)
     publisher = node.create_publisher(Bool, topic, 10)

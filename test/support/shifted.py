@@ -3,8 +3,10 @@
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from support.processes import Process
 
@@ -31,6 +33,16 @@ while True:
 """
 
 
+def _without_shared_memory():
+    if get_rmw_implementation_identifier() != "rmw_fastrtps_cpp":
+        return {}
+    profile = str(Path(__file__).with_name("fastdds_udp.xml"))
+    return {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
+    }
+
+
 class ShiftedButton:
     """Publishes `estop`, with its clock `seconds` ahead. `how` is `latched` or `streamed`."""
 
@@ -44,7 +56,10 @@ class ShiftedButton:
         self._orders.touch()
         shift = ["faketime", "--exclude-monotonic", "-f", f"{seconds:+}s"] if seconds else []
         arguments = [str(self._orders), how, "--ros-args", "-r", f"__ns:={world.namespace}"]
-        self.process = Process(world, *shift, sys.executable, "-c", PUBLISHER, *arguments)
+        command = [*shift, sys.executable, "-c", PUBLISHER, *arguments]
+        self.process = Process(
+            world, *command, env=os.environ | (_without_shared_memory() if seconds else {})
+        )
 
     def say(self, word):
         """Publish `true` or `false`, or fall `silent`."""
