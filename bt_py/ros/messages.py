@@ -186,6 +186,10 @@ class MessageKind(Kind):
                 raise ValueError(f"{name}: {error}") from None
         return message
 
+    def has_field(self, name: str) -> bool:
+        """Tell whether there is a field of this name."""
+        return name in self.fields
+
     def constant(self, value: Any) -> Any:
         """Return the constant of this message that `value` names, or else the value."""
         return self.constants.get(value, value) if isinstance(value, str) else value

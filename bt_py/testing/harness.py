@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from bt_py.core.clock import ManualClock, PausableClock
-from bt_py.core.engine.node import Node
 from bt_py.core.result import Failure
+from bt_py.core.run import RunState, TreeRun
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
 from bt_py.loader import Problem
 from bt_py.testing import session
-from bt_py.testing.puppet import Puppet, Result
 from bt_py.testing.record import Record, brief, describe_feed
+from bt_py.testing.robot import PlayedRobot
+from bt_py.testing.scripted import ScriptedNode, Step
 from bt_py.testing.selection import Selector, UsageError
-from bt_py.testing.topics import Topics
+from bt_py.testing.servers import PlayedAction, PlayedService
 
 __tracebackhide__ = True
 PATIENCE = 600.0
@@ -31,25 +31,26 @@ class Harness:
     """
 
     def __init__(
-        self, tree: Tree, clock: ManualClock, tick_rate: float, warnings: Sequence[Problem]
+        self, tree: Tree, robot: PlayedRobot, tick_rate: float, warnings: Sequence[Problem]
     ) -> None:
-        assert isinstance(tree.context.clock, PausableClock)
         self.blackboard = tree.blackboard
         self.warnings = [str(warning) for warning in warnings]
         """What the executor would warn of at load."""
-        self._tree, self._clock, self._period = tree, clock, 1 / tick_rate
-        self._tree_clock = tree.context.clock
-        self._topics: Topics = tree.context.host.topics
-        self._paused = False
+        self._tree, self._robot, self._period = tree, robot, 1 / tick_rate
+        self._topics, self._clock = robot.topics, robot.steady
         self._selector, self._record = Selector(tree.nodes), Record(tree)
-        self._puppets = {node: Puppet(node, self._record, tree) for node in tree.nodes}
-        tree.probe(self._note_start)
+        self._scripted = {node: ScriptedNode(node, self._record, tree) for node in tree.nodes}
+        robot.nodes = self._scripted
+        tree.probe(lambda node: self._scripted[node].before_own_code())
+        self._run = TreeRun(tree, robot, robot.steady)
+        self._run.verdict = lambda _: RUNNING  # a tree that has finished starts again
+        self._run.start()
         self._use()
 
     def script(
         self,
         node: str,
-        *results: Result,
+        *results: Step,
         outputs: Mapping[str, Any] | None = None,
         reason: str = "",
     ) -> None:
@@ -57,8 +58,26 @@ class Harness:
 
         `outputs`, by port, are written when it finishes. `reason` is that of its failures.
         """
-        for puppet in self._find(node):
-            puppet.script(results, outputs or {}, reason)
+        for each in self._find(node):
+            each.script(results, outputs or {}, reason)
+
+    def server(self, name: str) -> PlayedAction:
+        """Play the server of an action, given by its name or by a node that uses it.
+
+        From now on the nodes that use it run their own code, unless they are scripted.
+        """
+        self._use()
+        return self._robot.play_action(name)
+
+    def service(self, name: str) -> PlayedService:
+        """Play a service, in the same way."""
+        self._use()
+        return self._robot.play_service(name)
+
+    def published(self, topic: str) -> list[Any]:
+        """Return the messages that RosPublish nodes have published on a topic."""
+        self._use()
+        return self._robot.published(topic)
 
     def feed(self, key: str, value: Any) -> None:
         """Give a fed key this value, which stays fresh until `silence`."""
@@ -74,14 +93,14 @@ class Harness:
 
     def tick(self) -> Status:
         """Tick once. No time passes."""
-        self._use()
         if self._paused:
             raise UsageError("a paused tree is not ticked: resume() it, or advance() the clock")
-        return self._tree.tick()
+        status: Status = self._step(self._run.tick)
+        return status
 
     def advance(self, seconds: float) -> None:
         """Move the clock, without a tick."""
-        self._clock.advance(_duration(seconds))
+        self._robot.advance(_duration(seconds))
         if seconds:
             self._topics.republish()
 
@@ -100,22 +119,17 @@ class Harness:
 
     def pause(self) -> None:
         """Halt the running leaves and freeze the tree's time, as `~/pause` does. Feeds age on."""
-        self._paused = True
-        self._tree_clock.pause()
-        self._tree.pause()
+        self._step(self._run.pause)
 
     def resume(self) -> None:
         """End a pause. The next tick starts the interrupted leaves again."""
         if not self._paused:
             raise UsageError("nothing to resume: the tree is not paused")
-        self._paused = False
-        self._tree_clock.resume()
+        self._run.resume()
 
     def halt(self) -> None:
         """Halt and rewind the tree."""
-        if self._paused:
-            self.resume()
-        self._tree.halt()
+        self._step(self._run.stop)
 
     @property
     def failure(self) -> Failure | None:
@@ -147,7 +161,7 @@ class Harness:
 
     def why(self, node: str) -> str:
         """Return the reason for a node's latest failure. It must have failed."""
-        nodes, failures = {puppet.node for puppet in self._find(node)}, self._record.failures
+        nodes, failures = {each.node for each in self._find(node)}, self._record.failures
         for each in reversed(failures):
             if each in nodes:
                 return failures[each].reason
@@ -157,15 +171,15 @@ class Harness:
         """Return these names in the order of their nodes' starts, once for each start."""
         if not nodes:
             raise UsageError("name the nodes whose order is wanted")
-        names = {puppet.node: name for name in nodes for puppet in self._find(name)}
+        names = {each.node: name for name in nodes for each in self._find(name)}
         return [names[node] for node in self._record.starts if node in names]
 
     def sent(self, node: str) -> list[dict[str, Any]]:
         """Return the inputs, by port, that the tree gave a scripted node at each of its starts."""
-        puppets = self._find(node)
-        if not all(puppet.ever_scripted for puppet in puppets):
+        found = self._find(node)
+        if not all(each.keeps_inputs for each in found):
             raise UsageError(f"only a scripted node's inputs are kept, and {node} is not scripted")
-        nodes = {puppet.node for puppet in puppets}
+        nodes = {each.node for each in found}
         return [values for each, values in self._record.sent if each in nodes]
 
     def forget(self) -> None:
@@ -173,11 +187,12 @@ class Harness:
         self._record.clear()
 
     def __str__(self) -> str:
-        tree, scripted = self._tree, {node for node, each in self._puppets.items() if each.scripted}
+        tree = self._tree
+        scripted = {node for node, each in self._scripted.items() if each.scripted}
         state = ", paused" * self._paused + " (* is scripted)" * bool(scripted)
-        lines = [f"{tree.name} in {tree.root.spec.file} at {self._tree_clock.now():g} s{state}"]
+        lines = [f"{tree.name} in {tree.root.spec.file} at {tree.context.clock.now():g} s{state}"]
         lines += self._record.draw(scripted)
-        lines += map(describe_feed, self._topics.fields)
+        lines += map(describe_feed, self._topics.feeds)
         own = [key for key in self.blackboard if key not in self.blackboard.feeds]
         lines += [f"{key} = {brief(self.blackboard[key])}" for key in own]
         return "\n".join([*lines, *self.warnings])
@@ -185,20 +200,32 @@ class Harness:
     def __repr__(self) -> str:
         return f"<{self._tree.name}>"
 
-    def _note_start(self, node: Node) -> None:
-        if node.node_status is not RUNNING and not self._puppets[node].scripted:
-            self._record.starts.append(node)
+    @property
+    def _paused(self) -> bool:
+        return self._run.state is RunState.PAUSED
+
+    def _step(self, step: Callable[[], Any]) -> Any:
+        """Deliver the servers' replies, take a step of the run, and raise what the tree raised."""
+        self._use()
+        self._robot.advance(0.0)
+        outcome, error = step(), self._run.error
+        self._robot.send_requests()
+        if not self._run.under_way:
+            self._run.start()
+        if error is not None:
+            raise error
+        return outcome
 
     def _use(self) -> None:
         if session.drawings is not None:
             session.drawings[self.__str__] = None
 
-    def _find(self, name: str) -> list[Puppet]:
+    def _find(self, name: str) -> list[ScriptedNode]:
         self._use()
-        return [self._puppets[node] for node in self._selector.find(name)]
+        return [self._scripted[node] for node in self._selector.find(name)]
 
     def _count(self, name: str, status: Status) -> int:
-        return sum(self._record.ends[puppet.node, status] for puppet in self._find(name))
+        return sum(self._record.ends[each.node, status] for each in self._find(name))
 
 
 def _duration(seconds: float) -> float:

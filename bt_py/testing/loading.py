@@ -1,4 +1,4 @@
-"""Loading a tree as the executor would, but with stand-ins for ROS."""
+"""Loading a tree as the executor would, but with ROS in memory."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from enum import Enum
 from typing import Any
 
 from bt_py import nav2, ros
-from bt_py.core.clock import ManualClock, PausableClock
+from bt_py.core.clock import PausableClock
 from bt_py.core.engine.node import Node
 from bt_py.core.model import NodeDef
 from bt_py.loader.factory import Factory, FilePath
@@ -16,10 +16,9 @@ from bt_py.loader.problems import Problem
 from bt_py.ros.config.params_file import read_params_file
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.testing.harness import Harness
-from bt_py.testing.host import Host
+from bt_py.testing.robot import PlayedRobot
 from bt_py.testing.selection import names_of, refuse
-from bt_py.testing.stand_ins import stand_in, without_ros
-from bt_py.testing.topics import Topics
+from bt_py.testing.stand_ins import class_to_build
 
 __tracebackhide__ = True
 Plugin = FilePath | type[Node] | type[Enum]
@@ -45,34 +44,33 @@ def load(
     settings = ExecutorSettings() if params is None else read_params_file(params, node)
     settings.load(_parameters(settings, feeds or {}, blackboard or {}))
     factory = _factory([*settings.plugins, *_several(plugins)])
-    clock = ManualClock()
-    host = Host(Topics(clock))
-    fed = {key: host.feed(feed, key) for key, feed in settings.topics.items()}
     wanted, seen = set(_several(stand_ins)), set[str]()
+    robot = PlayedRobot(settings, off_limits=wanted)
+    fed = {key: robot.feed(feed, key) for key, feed in settings.topics.items()}
     made: dict[tuple[str, bool], type[Node]] = {}
 
     def substitute(spec: NodeDef, cls: type[Node]) -> type[Node]:
         seen.update(names := names_of(spec))
         key = (spec.id, bool(names & wanted))
         if key not in made:
-            made[key] = stand_in(cls) if key[1] else without_ros(cls)
+            made[key] = class_to_build(cls, is_named=key[1])
         return made[key]
 
     warnings: list[Problem] = []
     is_text = isinstance(tree, str) and tree.lstrip("\ufeff \t\r\n").startswith("<")
     built = (factory.from_text if is_text else factory.from_file)(
         os.fspath(tree) if is_text else os.path.expanduser(tree),
-        clock=PausableClock(clock),
+        clock=PausableClock(robot.ros.clock),
         main_tree=main_tree or settings.main_tree or None,
         blackboard=settings.make_blackboard(fed),
-        host=host,
+        host=robot,
         substitute=substitute,
         strict=True,
         warn=warnings.append,
     )
     for name in sorted(wanted - seen):
         refuse("node", name, seen)
-    return Harness(built, clock, settings.tick_rate, warnings)
+    return Harness(built, robot, settings.tick_rate, warnings)
 
 
 def _several(given: Any) -> Iterable[Any]:

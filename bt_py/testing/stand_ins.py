@@ -1,81 +1,58 @@
-"""The classes that take the place of nodes that need ROS or hardware."""
+"""Nodes that need ROS or hardware, and what they do in a test until it scripts them."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
-from bt_py.core.engine.base_nodes import Condition, Control, Decorator, StatefulAction, SyncAction
-from bt_py.core.engine.node import Node
-from bt_py.core.errors import TreeError
-from bt_py.core.result import Result
+from bt_py.core.engine.base_nodes import Condition, Control, SyncAction
+from bt_py.core.engine.node import Code, Node
 from bt_py.core.status import RUNNING, SUCCESS, Status
-from bt_py.nav2.nodes import conditions, paths
 from bt_py.nav2.nodes.clients import Nav2Action
+from bt_py.nav2.nodes.conditions import IsStuck
 from bt_py.nav2.nodes.decorators import DistanceController
-from bt_py.nav2.nodes.ports import POSE, empty
-from bt_py.nav2.robot.shared import Located
-from bt_py.ros import RosPublish, TopicCondition
+from bt_py.nav2.nodes.ports import PATH, POSE, empty
+from bt_py.nav2.robot.shared import UsesTransforms
 from bt_py.ros.nodes.request import Request
-from bt_py.testing.topics import OfflineTopicCondition
+from bt_py.ros.transport.interface import ActionType
+from bt_py.ros.transport.memory.messages import OpenKind
 
-_ASKS_THE_ROBOT = (
-    Located, conditions.ArePosesNear, conditions.IsStuck, conditions.TransformAvailable,
-    paths.TruncatePathLocal,
-)  # fmt: skip
-"""Nav2's nodes whose result rests on TF or odometry."""
-_PASSED_ON: dict[type[Node], tuple[str, str]] = {
-    paths.RemovePassedGoals: ("input_goals", "output_goals"),
-    paths.TruncatePathLocal: ("input_path", "output_path"),
-}
 _UNKNOWN_ERROR = {
     "FollowPath": 100, "ComputePathToPose": 200, "ComputePathThroughPoses": 300,
     "ComputeRoute": 400, "ComputeAndTrackRoute": 400, "SmoothPath": 500, "Spin": 700,
     "BackUp": 710, "DriveOnHeading": 720, "AssistedTeleop": 730, "DockRobot": 999,
     "UndockRobot": 999,
 }  # fmt: skip
-"""The constant UNKNOWN of each action's result."""
+"""The constant UNKNOWN of each action's result, since a test may have no nav2_msgs."""
 
 
 class StandIn(Node):
-    """Runs none of its `real` class's code, and gives `unscripted` until a test says otherwise."""
+    """Keeps the ports of the class that it is mixed with, but holds back that class's code."""
 
-    real: ClassVar[type[Node]]
-    unscripted: ClassVar[tuple[Status, ...]] = ()
+    _is_real = False
 
-    def usual_outputs(self, result: Status, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Return what the real node writes with such a result, where that is known."""
-        if issubclass(self.real, Nav2Action):
-            code = 0 if result is SUCCESS else _UNKNOWN_ERROR.get(self.real.__name__, 0)
-            return {"error_code_id": code}
-        source, target = _PASSED_ON.get(self.real, ("", ""))
-        return {target: inputs[source]} if result is SUCCESS and source in inputs else {}
+    def __init__(self) -> None:
+        pass
 
-    def _needs_script(self) -> TreeError:
-        return TreeError(f"only the test knows its answer: call script({self.name!r}, ...) first")
+    def _finish_for_real(self) -> None:
+        """Do the rest of the loading, so that the node's own code can run."""
+        if not self._is_real:
+            try:
+                super().__init__()
+                self._own_code, self._is_real = super()._finish_loading(), True
+            except Exception as error:
+                raise self.locate(error)  # noqa: B904 - locate sets the cause
 
+    def _finish_loading(self) -> Code:
+        return self.tick
 
-class _Lasting(StandIn, StatefulAction):
-    unscripted = (RUNNING,)
+    def _let_go(self) -> None:
+        if self._is_real:
+            super()._let_go()
 
-
-class _Instant(StandIn, SyncAction):
-    unscripted = (SUCCESS,)
-
-
-class _Question(StandIn, Condition):
-    def check(self) -> bool:
-        raise self._needs_script()
-
-
-class _Open(StandIn, Decorator):
-    def tick(self) -> Result:
-        return self.child.execute()
-
-
-class _Chooser(StandIn, Control):
-    def tick(self) -> Result:
-        raise self._needs_script()
+    def rewind(self) -> None:
+        if self._is_real:
+            super().rewind()
 
 
 class _StandingStill(DistanceController):
@@ -86,19 +63,42 @@ class _StandingStill(DistanceController):
         return self._place
 
 
-def stand_in(cls: type[Node]) -> type[Node]:
-    """Return a stand-in of the same kind as `cls`."""
-    kinds = {Condition: _Question, Decorator: _Open, Control: _Chooser, SyncAction: _Instant}
-    base = next((base for kind, base in kinds.items() if issubclass(cls, kind)), _Lasting)
-    members = {"real": cls, "on_resume": getattr(cls, "on_resume", StatefulAction.on_resume)}
-    return type(cls.__name__, (base,), members)
-
-
-def without_ros(cls: type[Node]) -> type[Node]:
-    """Return the class to build in a test: `cls` itself, unless it is known to need ROS."""
-    if issubclass(cls, TopicCondition):
-        bases = (OfflineTopicCondition,) if cls is TopicCondition else (cls, OfflineTopicCondition)
-        return type(cls.__name__, bases, {})
-    if cls is DistanceController:
+def class_to_build(cls: type[Node], is_named: bool) -> type[Node]:
+    """Return `cls`, or a stand-in if the test has named it or it needs a server or a robot."""
+    if cls is DistanceController and not is_named:
         return _StandingStill
-    return stand_in(cls) if issubclass(cls, (Request, RosPublish, *_ASKS_THE_ROBOT)) else cls
+    if is_named or issubclass(cls, Request | UsesTransforms | IsStuck):
+        return type(cls.__name__, (StandIn, cls), {})
+    return cls
+
+
+def usual_results(node: Node) -> tuple[Status, ...]:
+    """Return the script that a node has at first. Only a stand-in for an action has one."""
+    if not isinstance(node, StandIn) or node._is_real or isinstance(node, Condition | Control):
+        return ()
+    return (SUCCESS,) if isinstance(node, SyncAction) else (RUNNING,)
+
+
+def usual_outputs(node: Node, result: Status, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return what one of Nav2's nodes writes with such a result, where that is known."""
+    if isinstance(node, Nav2Action):
+        return {"error_code_id": 0 if result is SUCCESS else _unknown_error(node)}
+    if isinstance(node, UsesTransforms) and result is SUCCESS:
+        passed_on = {name.replace("input_", "output_"): each for name, each in inputs.items()}
+        return {name: each for name, each in passed_on.items() if name.startswith("output_")}
+    return {}
+
+
+def describe_replies(node: Nav2Action, action: ActionType) -> None:
+    """Give the fields that a Nav2 node reads a value, so that a test can leave them out."""
+    outputs = [port for port in node.ports.values() if port.direction == "output"]
+    usual = {port.name: port.type.exact() for port in outputs if port.type.exact}
+    usual |= {"error_code": 0, "success": True, "path": empty(PATH)}
+    usual |= {"smoothing_duration": {"sec": 0, "nanosec": 0}}
+    for kind in (action.feedback, action.result):
+        if isinstance(kind, OpenKind):
+            kind.defaults, kind.constants = usual, {"UNKNOWN": _unknown_error(node)}
+
+
+def _unknown_error(node: Nav2Action) -> int:
+    return _UNKNOWN_ERROR.get(str(node.action_type).rpartition("/")[2], 0)

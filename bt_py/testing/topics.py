@@ -3,38 +3,47 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from bt_py.core.clock import Clock
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed
-from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
-from bt_py.ros import TopicCondition
 from bt_py.ros.config.settings import FeedSettings
 from bt_py.ros.messages import look_alike
-from bt_py.script import Program
+from bt_py.ros.transport.interface import LATCHED
+from bt_py.ros.transport.memory.graph import Publisher
+from bt_py.ros.transport.memory.messages import OpenKind
+from bt_py.ros.transport.memory.transport import MemoryTransport
 from bt_py.script.fields import read
 from bt_py.testing.selection import UsageError, refuse
 
 __tracebackhide__ = True
 
 
+class PlayedFeed(Feed):
+    """A feed that the test fills directly, so that it can set one key, or date a message back."""
+
+    def __init__(self, key: str, settings: FeedSettings, clock: Clock) -> None:
+        super().__init__(key, settings.topic, settings.max_age, clock, settings.if_stale)
+        self.message_type = OpenKind(str(settings.type))
+        self.steps = tuple(settings.field.split(".")) if settings.field else ()
+
+
 class Topics:
     """Keeps each feed that the test has set fresh, until the test silences it."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, transport: MemoryTransport) -> None:
         self.by_key: dict[str, Feed] = {}
-        self.fields: dict[Feed, str] = {}
-        """Every feed, with the field of the message that it takes."""
-        self._clock = clock
+        self.feeds: list[PlayedFeed] = []
+        self._transport = transport
         self._steady: set[Feed] = set()
 
     def subscribe(self, settings: FeedSettings, key: str = "") -> Feed:
         """Make a feed. `key` names it, if it is on the blackboard."""
-        topic = settings.topic
-        feed = Feed(key or topic, topic, settings.max_age, self._clock, settings.if_stale)
-        self.fields[feed] = settings.field
+        feed = PlayedFeed(key or settings.topic, settings, self._transport.steady)
+        self.feeds.append(feed)
         if key:
             self.by_key[key] = feed
         return feed
@@ -49,11 +58,16 @@ class Topics:
 
     def set_topic(self, topic: str, message: Any) -> None:
         """Give this message from now on to all that listen to a topic."""
-        source = Entry(topic, look_alike(message))
-        for feed in self._on(topic) or refuse("topic", topic, (f.topic for f in self.fields)):
-            path = self.fields[feed]
+        if not self._is_heard(topic):
+            refuse("topic", topic, self._topics())
+        source, graph = Entry(topic, look_alike(message)), self._transport.graph
+        for each in graph.subscriptions[f"/{topic.lstrip('/')}"][:1]:
+            publisher = Publisher(graph, each.name, each.type_name, LATCHED, 1, "/test")
+            publisher.publish(message)
+            publisher.close()
+        for feed in self._on(topic):
             try:
-                value = read(source, tuple(path.split(".")) if path else ())
+                value = read(source, feed.steps)
             except TreeError as error:
                 raise UsageError(f"the message for {error}") from None
             self._set(feed, value)
@@ -62,9 +76,10 @@ class Topics:
         """Stop a fed key or a topic, making its last message `age` seconds old."""
         if not age >= 0:
             raise UsageError(f"an age is 0 or more seconds, not {age!r}")
-        feeds = [self.by_key[name]] if name in self.by_key else self._on(name)
-        known = [*self.by_key, *(feed.topic for feed in self.fields)]
-        for feed in feeds or refuse("fed key or topic", name, known):
+        feeds: Sequence[Feed] = [self.by_key[name]] if name in self.by_key else self._on(name)
+        if not feeds and not self._is_heard(name):
+            refuse("fed key or topic", name, [*self.by_key, *self._topics()])
+        for feed in feeds:
             self._steady.discard(feed)
             version = feed.version
             if age == math.inf:
@@ -83,36 +98,12 @@ class Topics:
         if feed.max_age < math.inf:
             self._steady.add(feed)
 
-    def _on(self, topic: str) -> list[Feed]:
-        return [feed for feed in self.fields if feed.topic.lstrip("/") == topic.lstrip("/")]
+    def _on(self, topic: str) -> list[PlayedFeed]:
+        return [feed for feed in self.feeds if feed.topic.lstrip("/") == topic.lstrip("/")]
 
+    def _topics(self) -> list[str]:
+        subscribed = [name for name, each in self._transport.graph.subscriptions.items() if each]
+        return [*subscribed, *(feed.topic for feed in self.feeds)]
 
-class _Field(Feed):
-    """One field of a feed's message."""
-
-    def __init__(self, name: str, source: Feed) -> None:
-        super().__init__(name, source.topic, source.max_age, source.clock)
-        self._source = source
-
-    def get(self) -> Any:
-        return read(self._source, (self.key,))
-
-
-class _MessageScope:
-    def __init__(self, node: Node, feed: Feed) -> None:
-        self._node, self._feed = node, feed
-
-    def entry(self, key: str) -> Entry:
-        return self._node.blackboard.entry(key) if key[0] == "@" else _Field(key, self._feed)
-
-
-class OfflineTopicCondition(TopicCondition):
-    """A TopicCondition whose messages come from the test."""
-
-    def __init__(self) -> None:
-        settings = FeedSettings(self.topic_name, self.message_type, self.max_age)
-        self._feed = self.context.host.feed(settings)
-        scope = _MessageScope(self, self._feed)
-        code = self.spec.ports["code"]
-        assert isinstance(code, Program)
-        self._test = code.bind_condition(scope, self.context.enums)
+    def _is_heard(self, topic: str) -> bool:
+        return any(each.lstrip("/") == topic.lstrip("/") for each in self._topics())

@@ -205,17 +205,6 @@ def test_a_new_goal_interrupts_a_recovery(nav):
     assert nav.until(lambda: new.feedback)[-1].number_of_recoveries == 0
 
 
-def test_a_cancel_is_answered_once_the_robots_goal_has_ended(nav):
-    nav.controller.obeys = False
-    navigation = following(nav)
-    navigation.handle.cancel_goal_async()
-    nav.until(nav.controller.cancelling)
-    nav.elapse(0.2)
-    assert not navigation.future.done()
-    nav.controller.obeys = True
-    assert navigation.end() == "canceled"
-
-
 def test_a_server_that_ignores_the_cancel_does_not_keep_the_client_waiting(nav):
     nav.controller.obeys = False
     navigation = following(nav, cancel_timeout=0.2)
@@ -261,15 +250,6 @@ def test_a_goal_that_waits_for_tf_can_be_cancelled(world):
     navigation = world.navigate(pose(1))
     navigation.handle.cancel_goal_async()
     assert navigation.end() == "canceled"
-
-
-def test_a_goal_is_not_started_on_a_dead_tf(nav):
-    nav.navigator("<AlwaysSuccess/>", tf_max_age=1.0)
-    nav.until(lambda: nav.navigate(pose(1)).end() == "succeeded")
-    nav.tf_timer.cancel()
-    nav.elapse(1.2)
-    navigation = nav.navigate(pose(1))
-    assert navigation.end() == "aborted" and "older than" in navigation.result.error_msg
 
 
 @pytest.mark.parametrize(

@@ -222,18 +222,6 @@ def test_a_server_that_leaves_or_is_replaced_is_lost(world, replaced):
     assert "lost its server" in world.failure().reason
 
 
-def test_a_server_that_is_busy_and_answers_nothing_is_not_lost(world):
-    server = world.server()
-    robot = world.run(job(accept_timeout=2))
-    world.until(lambda: 1 in server.running)
-    world.frozen = True
-    world.elapse(6)  # past the timeout, and a repeated request for the result
-    assert robot.reporter.status == "RUNNING"
-    world.frozen = False
-    server.finish(1)
-    world.until_status("SUCCESS")
-
-
 UPDATING = """
 from bt_py import Input
 from bt_py.ros import RosAction

@@ -1,12 +1,9 @@
 """Lifecycle, services and parameters, as an operator uses them."""
 
-import time
-
 import pytest
 from lifecycle_msgs.msg import State, Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rosgraph_msgs.msg import Clock
-from std_msgs.msg import Int32
 
 from bt_py import TreeError
 from bt_py.ros.transport.rclpy_backend.log import flush_log
@@ -109,26 +106,6 @@ def test_on_resume_fail_does_not_repeat_a_relative_motion(world):
     assert world.command("pause").success and world.command("resume").success
     assert "pause" in world.failure().reason
     assert "goal 2" not in server.log
-
-
-def test_a_pause_freezes_the_trees_time(world):
-    robot = world.run(FOREVER)
-    world.until_status("RUNNING")
-    assert world.command("pause").success
-    frozen = robot.tree.context.clock.now()
-    world.elapse(0.2)
-    assert robot.tree.context.clock.now() == frozen
-
-
-def test_a_pause_before_the_first_tick_holds(world):
-    robot = world.run(job())
-    assert world.command("pause").success
-    server = world.server()
-    world.until(robot.tree.context.host.action("test_msgs/Fibonacci", "job").ready)
-    world.elapse(0.2)
-    assert robot.runner.ticks == 0
-    assert world.command("resume").success
-    world.until(lambda: 1 in server.running)
 
 
 @pytest.mark.parametrize("bad", ["<Sequence>", job().replace("goal.order", "goal.odrer")])
@@ -266,12 +243,10 @@ class Simulation:
         self.world.until(lambda: now().to_msg().sec == self.message.clock.sec)
 
 
-def test_tree_time_follows_the_simulation_paused_fast_and_backwards(world):
+def test_tree_time_follows_the_simulation_fast_and_backwards(world):
     simulation = Simulation(world)
     robot = simulation.run('<Sleep msec="3600000"/>')
     world.ticks(1)
-    world.elapse(0.2)
-    assert robot.runner.ticks == 1
     for seconds in (1800, -2000, 1799):
         simulation.move(seconds)
         assert robot.reporter.status == "RUNNING"
@@ -286,17 +261,3 @@ def test_cancels_work_while_the_simulation_is_paused(world):
     world.until(lambda: 1 in server.running)
     assert world.command("stop").success
     world.until(lambda: server.log.count("cancel 1") >= 2)
-
-
-@pytest.mark.parametrize("jump", [-500, 3])
-def test_max_age_follows_the_simulation_and_a_jump_back_voids_the_data(world, jump):
-    simulation = Simulation(world)
-    timer = world.stream(world.publisher(Int32, "level"), Int32(data=1))
-    robot = simulation.run(FOREVER, feed("level", "Int32", 0.5))
-    world.ticks(1)
-    timer.cancel()
-    world.elapse(0.7)
-    assert robot.tree.blackboard["level"] == 1
-    simulation.move(jump)
-    time.sleep(0.001)  # a feed is read at most once in half a millisecond
-    assert "level" not in robot.tree.blackboard

@@ -6,8 +6,6 @@ import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ament_index_python import PackageNotFoundError, get_package_share_directory
-
 from bt_py.core.clock import Clock
 from bt_py.core.data.values import port_type
 from bt_py.core.errors import TreeError
@@ -102,9 +100,13 @@ class ServedAction:
 
     def _find_default_file(self) -> str:
         given: str = getattr(self._settings, self.kind.tree_parameter)
+        if given:
+            return given
+        from ament_index_python import PackageNotFoundError, get_package_share_directory
+
         try:
             stock = f"behavior_trees/{self.kind.name}_w_replanning_and_recovery.xml"
-            return given or os.path.join(get_package_share_directory("nav2_bt_navigator"), stock)
+            return os.path.join(get_package_share_directory("nav2_bt_navigator"), stock)
         except PackageNotFoundError:
             raise TreeError(
                 f"parameter '{self.kind.tree_parameter}' is required, since nav2_bt_navigator,"

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from builtin_interfaces.msg import Time
-from nav2_msgs.msg import BehaviorTreeLog, BehaviorTreeStatusChange
-
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
 from bt_py.nav2.navigator.changes import Changes
@@ -15,7 +12,9 @@ class TreeLog:
     """One message for each tick or halt that changed a status."""
 
     def __init__(self, resources: TreeResources) -> None:
-        self._publisher = resources.publisher(BehaviorTreeLog, "behavior_tree_log")
+        self._publisher = resources.publisher("nav2_msgs/msg/BehaviorTreeLog", "behavior_tree_log")
+        self._time = resources.types.message_type("builtin_interfaces/msg/Time").cls
+        self._change = resources.types.message_type("nav2_msgs/msg/BehaviorTreeStatusChange").cls
         self._stamp, self._wall_time = resources.stamp, resources.ros.transport.wall_time
         self._tree: Tree | None = None
         self._changes = Changes()
@@ -35,9 +34,9 @@ class TreeLog:
         if not changes:
             return
         sec, nanosec = divmod(self._wall_time(), 10**9)
-        stamp = Time(sec=sec, nanosec=nanosec)
+        stamp = self._time(sec=sec, nanosec=nanosec)
         events = [
-            BehaviorTreeStatusChange(
+            self._change(
                 timestamp=stamp,
                 node_name=node.name,
                 uid=node.uid % 2**16,
@@ -46,4 +45,4 @@ class TreeLog:
             )
             for node, old, new in changes
         ]
-        self._publisher.publish(BehaviorTreeLog(timestamp=self._stamp(), event_log=events))
+        self._publisher.publish(self._publisher.kind.cls(timestamp=self._stamp(), event_log=events))

@@ -11,7 +11,7 @@ from bt_py.core.result import No
 from bt_py.nav2.nodes.ports import PATH, POSE, option
 from bt_py.nav2.nodes.watching import GoalWatcher, Remembering
 from bt_py.nav2.robot.geometry import distance
-from bt_py.nav2.robot.shared import Located, nav2_shared
+from bt_py.nav2.robot.shared import Located, UsesTransforms, nav2_shared
 from bt_py.ros.config.options import SECONDS
 from bt_py.ros.config.settings import FeedSettings
 from bt_py.ros.resources import resources_of
@@ -90,7 +90,7 @@ class GoalReached(Located, Condition):
         return gap <= self.transforms.settings.goal_reached_tol
 
 
-class ArePosesNear(Condition):
+class ArePosesNear(UsesTransforms, Condition):
     """Holds if two poses are within `tolerance` of each other."""
 
     ref_pose = option(POSE, None, "one pose")
@@ -98,31 +98,24 @@ class ArePosesNear(Condition):
     global_frame = option(str, "", "where poses of different frames are compared")
     tolerance = option(float, 0.5, "metres")
 
-    def __init__(self) -> None:
-        self._transforms = nav2_shared(self.context).transforms()
-
     def check(self) -> bool | No:
         one, other = self.ref_pose, self.target_pose
         if one is None or other is None:
             return self.no("a pose is missing")
         if one.header.frame_id != other.header.frame_id:
-            frame = self.global_frame or self._transforms.settings.global_frame
-            one, other = (self._transforms.convert(each, frame) for each in (one, other))
+            frame = self.global_frame or self.transforms.settings.global_frame
+            one, other = (self.transforms.convert(each, frame) for each in (one, other))
         return bool(distance(one, other) <= self.tolerance)
 
 
-class TransformAvailable(Condition):
+class TransformAvailable(UsesTransforms, Condition):
     """Holds while TF has a fresh transform between two frames."""
 
-    reads_topic = True
     child_frame = Input(str, name="child", description="one frame")
     parent_frame = Input(str, name="parent", description="the other")
 
-    def __init__(self) -> None:
-        self._transforms = nav2_shared(self.context).transforms()
-
     def check(self) -> bool:
-        return self._transforms.pose(self.parent_frame, self.child_frame) is not None
+        return self.transforms.pose(self.parent_frame, self.child_frame) is not None
 
 
 class InitialPoseReceived(Condition):

@@ -14,7 +14,7 @@ from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.ports import PATH, POSE, POSES, empty, option
 from bt_py.nav2.robot import geometry
 from bt_py.nav2.robot.geometry import replaced
-from bt_py.nav2.robot.shared import Located, nav2_shared
+from bt_py.nav2.robot.shared import Located, UsesTransforms
 
 
 class GetCurrentPose(Located, SyncAction):
@@ -90,10 +90,9 @@ class TruncatePath(SyncAction):
         return SUCCESS
 
 
-class TruncatePathLocal(SyncAction):
+class TruncatePathLocal(UsesTransforms, SyncAction):
     """Keeps the stretch of a path around the robot, or around a given pose."""
 
-    reads_topic = True
     input_path = option(PATH, None, "the path")
     distance_forward = option(float, 8.0, "metres to keep ahead")
     distance_backward = option(float, 4.0, "metres to keep behind")
@@ -106,13 +105,10 @@ class TruncatePathLocal(SyncAction):
     _searched: Any = State(None, until=Until.NEVER)
     _match = State(0, until=Until.NEVER)
 
-    def __init__(self) -> None:
-        self._transforms = nav2_shared(self.context).transforms()
-
     def tick(self) -> Result:
         path, reach = self.input_path or empty(PATH), self.max_robot_pose_search_dist
         poses = path.poses
-        pose = self.pose or self._transforms.pose(path.header.frame_id, self.robot_frame)
+        pose = self.pose or self.transforms.pose(path.header.frame_id, self.robot_frame)
         if reach == math.inf or (path is not self._searched and path != self._searched):
             self._match = 0
         self._searched = path

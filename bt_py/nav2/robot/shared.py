@@ -53,15 +53,20 @@ def nav2_shared(context: Context) -> Nav2Shared:
     return resources_of(context).own(Nav2Shared)
 
 
-class Located(Node):
-    """A node that asks TF where the robot is. It fails for lack of data if TF is silent."""
+class UsesTransforms(Node):
+    """A node that asks TF. It fails for lack of data if TF is silent."""
 
     reads_topic = True
-    global_frame = option(str, "", "the fixed frame; the parameter of this name by default")
-    robot_base_frame = option(str, "", "the robot's frame; the parameter of this name by default")
 
     def __init__(self) -> None:
         self.transforms = nav2_shared(self.context).transforms()
+
+
+class Located(UsesTransforms):
+    """A node that asks TF where the robot is."""
+
+    global_frame = option(str, "", "the fixed frame; the parameter of this name by default")
+    robot_base_frame = option(str, "", "the robot's frame; the parameter of this name by default")
 
     def robot_pose(self, frame: str | None = None) -> Any:
         """Return the robot's latest pose, in the global frame unless another is given."""

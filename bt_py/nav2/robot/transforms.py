@@ -11,7 +11,7 @@ from bt_py.nav2.robot.geometry import nanoseconds
 from bt_py.nav2.settings import node_settings
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.transport.interface import LATCHED, RELIABLE
+from bt_py.ros.transport.interface import LATCHED, RELIABLE, Raw
 
 _DEPTH = 1000
 _COLLECT = 0.5
@@ -21,8 +21,10 @@ _LATEST = 0
 _SLOT = 100_000_000
 
 
-def _source_and_slot(raw: bytes) -> object:
+def _source_and_slot(raw: Raw) -> object:
     """Tell a serialised message by its size, first two frames, and tenth of a second."""
+    if not isinstance(raw, bytes):  # a transport that does not serialise
+        return id(raw)
     order = "<" if raw[1] & 1 else ">"
     try:
         sec, nanosec, parent = struct.unpack_from(f"{order}iII", raw, 8)

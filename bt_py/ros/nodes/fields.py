@@ -15,6 +15,7 @@ from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.ros.messages import FieldPath, MessageKind
 from bt_py.ros.resources import resources_of
 from bt_py.script import Program, parse
+from bt_py.script.fields import read as read_field
 
 _FIELDS: PortType[Any] = PortType("fields", lambda value, _: value)
 
@@ -73,6 +74,16 @@ class FieldInputs(_Family):
 
         self._given(node, kind, use)
         return make
+
+    def sources(self, node: Node, kind: MessageKind) -> dict[str, Callable[[], Any]]:
+        """Return, for each of the node's attributes, a function that gives its value as it is."""
+        found = {}
+
+        def use(name: str, path: FieldPath, argument: Argument) -> None:
+            found[name] = _source(node, name, path, argument)
+
+        self._given(node, kind, use)
+        return found
 
 
 def _source(node: Node, name: str, path: FieldPath, argument: Argument) -> Callable[[], Any]:
@@ -133,7 +144,7 @@ class _Field(Feed):
         self.topic = source.topic if isinstance(source, Feed) else source.key
 
     def get(self) -> Any:
-        return self.refuse_nan(getattr(self._source.get(), self.key))
+        return read_field(self._source, (self.key,))
 
     def refuse_nan(self, value: Any) -> Any:
         return self._source.refuse_nan(value) if isinstance(self._source, Feed) else value
@@ -192,7 +203,7 @@ class _MessageScope:
             return self._node.blackboard.entry(key)
         if key in self._kind.constants:
             return Entry(key, self._kind.constants[key])
-        if key not in self._kind.fields:
+        if not self._kind.has_field(key):
             hint = did_you_mean(key, [*self._kind.fields, *self._kind.constants])
             hint = hint or f"; a blackboard key is written @{key}"
             raise ValueError(f"{self._kind.name} has no field '{key}'{hint}")

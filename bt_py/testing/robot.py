@@ -1,0 +1,139 @@
+"""The rest of the robot as a test plays it: ROS in memory, with its topics and servers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any, NamedTuple, NoReturn
+
+from bt_py.core.engine.node import Node
+from bt_py.core.errors import NoData, TreeError
+from bt_py.nav2.nodes.clients import Nav2Action
+from bt_py.ros import RosAction, RosPublish, RosService
+from bt_py.ros.config.settings import FeedSettings, Settings
+from bt_py.ros.resources import TreeResources
+from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.transport.memory.transport import MemoryTransport
+from bt_py.testing.scripted import ScriptedNode
+from bt_py.testing.selection import UsageError, names_of, refuse
+from bt_py.testing.servers import PlayedAction, PlayedService
+from bt_py.testing.stand_ins import StandIn, describe_replies
+from bt_py.testing.topics import Topics
+
+__tracebackhide__ = True
+_ROUNDING = 0.6e-9  # the clock counts whole nanoseconds
+
+
+class _Use(NamedTuple):
+    """A way for nodes to use a ROS name."""
+
+    cls: type[Node]
+    attribute: str
+    noun: str
+    method: str
+
+
+_ACTION = _Use(RosAction, "action_name", "action", "server")
+_SERVICE = _Use(RosService, "service_name", "service", "service")
+_TOPIC = _Use(RosPublish, "topic_name", "published topic", "published")
+
+
+class PlayedRobot(TreeResources):
+    """What a tree under test has at `context.host`. `off_limits` names nodes that must not run."""
+
+    def __init__(self, settings: Settings, off_limits: Collection[str]) -> None:
+        self.transport = MemoryTransport()
+        super().__init__(RosRuntime(self.transport, settings))
+        self.topics = Topics(self.transport)
+        self.nodes: dict[Node, ScriptedNode] = {}
+        """The tree's nodes, once it has been built."""
+        self._graph, self._off_limits = self.transport.graph, off_limits
+        self._actions: dict[str, PlayedAction] = {}
+        self._services: dict[str, PlayedService] = {}
+
+    def feed(self, settings: FeedSettings, key: str = "") -> Any:
+        return self.topics.subscribe(settings, key)
+
+    def advance(self, seconds: float) -> None:
+        """Deliver what is on its way, and let time pass for the goals' timeouts."""
+        end = self.steady.now() + seconds
+        self.ros.loop.run_once(0.0)
+        while (left := end - self.steady.now()) > _ROUNDING:
+            self.ros.loop.run_once(left)
+
+    def play_action(self, name: str) -> PlayedAction:
+        """Return the server of an action, and have its clients run their own code."""
+        name, clients = self._clients(_ACTION, name)
+        if name not in self._actions:
+            kind = self.types.action_type(clients[0].action_type)
+            if isinstance(clients[0], Nav2Action):
+                describe_replies(clients[0], kind)
+            self._actions[name] = PlayedAction(self._graph, name, kind)
+        self._connect(clients)
+        return self._actions[name]
+
+    def play_service(self, name: str) -> PlayedService:
+        """The same for a service."""
+        name, clients = self._clients(_SERVICE, name)
+        if name not in self._services:
+            kind = self.types.service_type(clients[0].service_type)
+            self._services[name] = PlayedService(self._graph, name, kind)
+        self._connect(clients)
+        return self._services[name]
+
+    def published(self, name: str) -> list[Any]:
+        """Return the messages that the tree has published on a topic."""
+        sent = self._graph.published[self._find(_TOPIC, name)[0]]
+        return [message for node, message in sent if node == self.transport.name]
+
+    def _clients(self, use: _Use, name: str) -> tuple[str, list[Any]]:
+        name, nodes = self._find(use, name)
+        clients = [node for node in nodes if names_of(node.spec).isdisjoint(self._off_limits)]
+        if not clients:
+            raise UsageError(f"the node that uses {name} is in stand_ins, so script it")
+        for node in clients:
+            assert isinstance(node, StandIn)
+            node._finish_for_real()
+        return name, clients
+
+    def _connect(self, clients: list[Node]) -> None:
+        for node in clients:
+            self.nodes[node].run_own_code()
+        self.send_requests()
+
+    def _find(self, use: _Use, name: str) -> tuple[str, list[Node]]:
+        """Return the full ROS name that a test means, and the nodes that use it."""
+        used, full_name = self._names(use), self._in_full(name)
+        named = {each for node, each in used.items() if each and name in names_of(node.spec)}
+        if named and full_name not in used.values():
+            if len(named) > 1:
+                raise UsageError(f"{name!r} means {' and '.join(sorted(named))}: name one of them")
+            (full_name,) = named
+        # A node that reads the name from the blackboard may come to use any.
+        keyed = [node for node in used if getattr(node.bindings.get(use.attribute), "key", "")]
+        found = [node for node in used if used[node] == full_name] or keyed
+        if not (found and full_name):
+            self._refuse(use, name)
+        return full_name, found
+
+    def _refuse(self, use: _Use, name: str) -> NoReturn:
+        for other in (_ACTION, _SERVICE, _TOPIC):
+            if self._in_full(name) in filter(None, self._names(other).values()):
+                raise UsageError(f"{name} is no {use.noun}: use {other.method}({name!r})")
+        used = self._names(use)
+        names = [each for node in used for each in names_of(node.spec)]
+        refuse(use.noun, name, [*filter(None, used.values()), *names])
+
+    def _names(self, use: _Use) -> dict[Node, str]:
+        """Return the full name that each such node uses now. It is empty if there is none."""
+        names = {node: "" for node in self.nodes if isinstance(node, use.cls)}
+        for node in names:
+            with suppress(NoData, TreeError):  # its key has no value yet
+                names[node] = self._in_full(getattr(node, use.attribute))
+        return names
+
+    def _in_full(self, name: str) -> str:
+        try:
+            return self.transport.resolve(name)
+        except ValueError:
+            return ""

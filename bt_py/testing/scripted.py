@@ -1,0 +1,147 @@
+"""One node under test: it behaves as it is, until the test scripts its results."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from functools import cached_property
+from typing import Any, Final
+
+from bt_py.core.engine.base_nodes import Condition, Decorator
+from bt_py.core.engine.node import Node
+from bt_py.core.errors import NoData, TreeError
+from bt_py.core.result import Failure, Result
+from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
+from bt_py.core.tree import Tree
+from bt_py.nav2.nodes.clients import Nav2Action
+from bt_py.ros import RosPublish
+from bt_py.ros.nodes.request import Request
+from bt_py.testing.ports import ScriptedPorts
+from bt_py.testing.record import Record
+from bt_py.testing.selection import UsageError
+from bt_py.testing.stand_ins import StandIn, usual_outputs, usual_results
+
+__tracebackhide__ = True
+
+
+class _Special(Enum):
+    NO_DATA = 0
+
+
+NO_DATA: Final = _Special.NO_DATA
+"""The result of a node that fails for lack of data."""
+Step = Status | bool | _Special
+
+
+class ScriptedNode:
+    """Can take the place of a node's own code, and notes each of the node's starts in a record."""
+
+    def __init__(self, node: Node, record: Record, tree: Tree) -> None:
+        self.node = node
+        self.keeps_inputs = isinstance(node, RosPublish)
+        self._record, self._tree = record, tree
+        self._steps: deque[Step] = deque()
+        self._outputs: Mapping[str, Any] = {}
+        self._reason = ""
+        self._inputs: dict[str, Any] = {}
+        self._scripted_by_test = self._catching_up = False
+        self.script((), {}, "")
+
+    @cached_property
+    def _ports(self) -> ScriptedPorts:
+        return ScriptedPorts(self.node)
+
+    @property
+    def scripted(self) -> bool:
+        """Whether its results come from a script."""
+        return bool(self._steps)
+
+    def script(self, steps: Sequence[Step], outputs: Mapping[str, Any], reason: str) -> None:
+        """Play these results from the next tick on; with none, behave as at first."""
+        node = self.node
+        allowed: list[Step] = [SUCCESS, FAILURE, NO_DATA]
+        if not isinstance(node, Condition):
+            allowed += [SKIPPED, RUNNING] if node._may_run else [SKIPPED]
+        given = [SUCCESS if step is True else FAILURE if step is False else step for step in steps]
+        for step in given:
+            if not any(step is each for each in allowed):
+                names = ", ".join(each.name for each in allowed if isinstance(each, Enum))
+                raise UsageError(f"{node.spec.label} cannot give {step!r}, only {names}")
+        steps = given or usual_results(node)
+        if outputs or reason:
+            self._ports.check_outputs(outputs)
+            if not steps:
+                raise UsageError(f"give {node.spec.label} a result too, such as SUCCESS")
+        self._steps, self._outputs, self._reason = deque(steps), dict(outputs), reason
+        self._scripted_by_test = bool(given)
+        self.keeps_inputs |= bool(steps)
+        held_back = isinstance(node, StandIn) and not node._is_real
+        self._tree.substitute(node, self._tick if steps else self._pass if held_back else None)
+
+    def run_own_code(self) -> None:
+        """End the script that it had at first. If it is RUNNING, it makes its request now."""
+        node = self.node
+        if self.scripted and not self._scripted_by_test:
+            was_running = node.node_status is RUNNING and not node.awaits_resume
+            self.script((), {}, "")
+            if was_running:
+                self._catching_up = True
+                try:
+                    node._tick_node()
+                finally:
+                    self._catching_up = False
+
+    def before_own_code(self) -> None:
+        """Note a start of a node that is not scripted."""
+        if self.scripted or self._catching_up or self.node.node_status is RUNNING:
+            return
+        if isinstance(self.node, Request | RosPublish):
+            try:
+                self._send(self._ports.read())
+            except (NoData, TreeError):
+                return  # the node is about to find that out for itself
+        self._record.starts.append(self.node)
+
+    def _pass(self) -> Result:
+        if isinstance(self.node, Decorator):
+            return self.node.child._tick_node()
+        name = self.node.name
+        raise TreeError(f"only the test knows its answer: call script({name!r}, ...) first")
+
+    def _tick(self) -> Result:
+        if self.node.node_status is RUNNING:
+            return self._play()
+        try:
+            self._send(self._ports.read())
+        except NoData as error:
+            return Failure(self.node, str(error), no_data=True)
+        self._record.starts.append(self.node)
+        if not isinstance(self.node, Request):
+            return self._play()
+        if self._steps[0] is RUNNING:
+            self._next()
+        return RUNNING  # no server answers within the tick
+
+    def _send(self, inputs: dict[str, Any]) -> None:
+        self._inputs = inputs
+        self._record.sent.append((self.node, inputs))
+
+    def _next(self) -> Step:
+        return self._steps.popleft() if len(self._steps) > 1 else self._steps[0]
+
+    def _play(self) -> Result:
+        node, step = self.node, self._next()
+        if step is NO_DATA:
+            return Failure(node, self._reason or "no data (scripted)", True)
+        assert isinstance(step, Status)
+        if step is RUNNING:
+            follows = isinstance(node, Nav2Action) and node.follows_inputs
+            if follows and (inputs := self._ports.read()) != self._inputs:
+                self._send(inputs)
+            self._ports.write({k: v for k, v in self._outputs.items() if k.startswith("feedback")})
+        elif step is not SKIPPED:
+            self._ports.write({**usual_outputs(node, step, self._inputs), **self._outputs})
+        if step is SUCCESS:
+            self._ports.fill_in()
+        return Failure(node, self._reason or "scripted to fail") if step is FAILURE else step
