@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from bt_py.core.clock import Clock
@@ -20,6 +21,8 @@ from bt_py.script.fields import read
 from bt_py.testing.selection import UsageError, refuse
 
 __tracebackhide__ = True
+_ODOMETRY = "nav_msgs/msg/Odometry"
+"""Nav2's nodes read it as serialised bytes, which a test cannot give them."""
 
 
 class PlayedFeed(Feed):
@@ -61,10 +64,11 @@ class Topics:
         if not self._is_heard(topic):
             refuse("topic", topic, self._topics())
         source, graph = Entry(topic, look_alike(message)), self._transport.graph
-        for each in graph.subscriptions[f"/{topic.lstrip('/')}"][:1]:
-            publisher = Publisher(graph, each.name, each.type_name, LATCHED, 1, "/test")
-            publisher.publish(message)
-            publisher.close()
+        for name, type_name in self._subscribed():
+            if _is_same(name, topic):
+                publisher = Publisher(graph, name, type_name, LATCHED, 1, "/test")
+                publisher.publish(message)
+                publisher.close()
         for feed in self._on(topic):
             try:
                 value = read(source, feed.steps)
@@ -99,11 +103,19 @@ class Topics:
             self._steady.add(feed)
 
     def _on(self, topic: str) -> list[PlayedFeed]:
-        return [feed for feed in self.feeds if feed.topic.lstrip("/") == topic.lstrip("/")]
+        return [feed for feed in self.feeds if _is_same(feed.topic, topic)]
+
+    def _subscribed(self) -> set[tuple[str, str]]:
+        """Return the topics, with their types, that nodes listen to without a feed."""
+        subscriptions = chain(*self._transport.graph.subscriptions.values())
+        return {(sub.name, sub.type_name) for sub in subscriptions if sub.type_name != _ODOMETRY}
 
     def _topics(self) -> list[str]:
-        subscribed = [name for name, each in self._transport.graph.subscriptions.items() if each]
-        return [*subscribed, *(feed.topic for feed in self.feeds)]
+        return [*(name for name, _ in self._subscribed()), *(feed.topic for feed in self.feeds)]
 
     def _is_heard(self, topic: str) -> bool:
-        return any(each.lstrip("/") == topic.lstrip("/") for each in self._topics())
+        return any(_is_same(each, topic) for each in self._topics())
+
+
+def _is_same(topic: str, other: str) -> bool:
+    return topic.lstrip("/") == other.lstrip("/")

@@ -3,7 +3,7 @@
 import pytest
 
 from bt_py import Condition, SyncAction, nav2
-from bt_py.testing import FAILURE, RUNNING, SUCCESS, load
+from bt_py.testing import FAILURE, RUNNING, SUCCESS, UsageError, load
 from support.scripted import document
 from support.shared import shared
 
@@ -72,6 +72,11 @@ def test_the_decorators_that_watch_the_robot(pacer, plans):
     tree.script("ComputePathToPose", SUCCESS)
     tree.run(2.5)
     assert tree.started("ComputePathToPose") == plans
+
+
+def test_there_is_no_odometry_to_publish():
+    with pytest.raises(UsageError, match="no topic 'odom'"):
+        load(document(PLAN_AND_FOLLOW.format("SpeedController"))).publish("odom", {})
 
 
 def test_the_battery_conditions_read_published_messages():

@@ -210,11 +210,12 @@ def test_a_reply_is_judged(ports, reply, status):
     assert tree.tick() is status
 
 
-def test_a_script_cannot_judge_a_field_that_the_reply_lacks():
-    tree = kit(ARM.format('success_if="success"'))
+@pytest.mark.parametrize("code", ["success", "!success", "code != 0", "state.name != 'off'"])
+def test_a_script_cannot_judge_a_field_that_the_reply_lacks(code):
+    tree = kit(ARM.format(f'success_if="{code}"'))
     tree.tick()
     tree.service("/arm").reply(sucess=True)
-    with pytest.raises(TreeError, match="success"):
+    with pytest.raises(TreeError, match="UnsetField"):
         tree.tick()
 
 

@@ -33,7 +33,7 @@ class OpenMessage(Message):
     def __getattr__(self, name: str) -> OpenMessage:
         if name.startswith("_"):
             raise AttributeError(name)
-        field = vars(self)[name] = OpenMessage()
+        field = vars(self)[name] = UnsetField()
         return field
 
     def __bool__(self) -> bool:
@@ -59,6 +59,10 @@ class OpenMessage(Message):
         """Use the field as a list."""
         for item in items:
             self.append(item)
+
+
+class UnsetField(OpenMessage):
+    """A field that was read before it was set. An error in a script shows this name."""
 
 
 def _is_set(field: Any) -> bool:
