@@ -53,5 +53,6 @@ class PausableClock(Clock):
 
     def resume(self) -> None:
         """Go on from where the clock stood."""
-        self._left_out = self._source.now() - self.now()
-        self._frozen = None
+        if self._frozen is not None:
+            self._left_out = self._source.now() - self._frozen
+            self._frozen = None

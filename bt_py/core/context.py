@@ -21,6 +21,8 @@ def _log_error(error: TreeError) -> None:
 class Context:
     """What the nodes of one tree share, and their link to the program that runs it."""
 
+    __slots__ = ("__dict__", "clock")
+
     def __init__(
         self, clock: Clock | None = None, enums: Enums | None = None, host: Any = None
     ) -> None:
@@ -42,3 +44,9 @@ class Context:
         """This tick's transitions, while somebody listens."""
         self.probe: Callable[[Any], None] | None = None
         """Is given each node just before that node's own code runs."""
+
+    def with_clock(self, clock: Clock) -> Context:
+        """Return a context for a branch that keeps its own time. All else stays shared."""
+        branch = Context(clock)
+        branch.__dict__ = self.__dict__  # every attribute but the clock, which has a slot
+        return branch

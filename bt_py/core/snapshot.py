@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
 from bt_py.core.engine.node import Node
+from bt_py.core.engine.state import Until
 from bt_py.core.errors import TreeError
 from bt_py.core.result import Failure
 from bt_py.core.status import RUNNING, Status
@@ -110,12 +111,12 @@ def _node_state(node: Node) -> NodeState:
     # A goal, a thread or a generator cannot be saved, so such a leaf is saved as if paused.
     is_leaf_at_work = node.node_status is RUNNING and not node.children
     restarts = is_leaf_at_work and not node.resumes_in_place and node._substitute is None
-    declared = tuple(
-        _save(declaration.codec.save(node, getattr(node, name)))
-        for name, declaration in node.declared_state.items()
-    )
+    declared = []
+    for name, (initial, until, codec) in node.declared_state.items():
+        value = initial if restarts and until <= Until.HALTED else getattr(node, name)
+        declared.append(_save(codec.save(node, value)))
     paused = node.awaits_resume or restarts
-    return NodeState(node.node_status, paused, _save(node._last_failure), declared)
+    return NodeState(node.node_status, paused, _save(node._last_failure), tuple(declared))
 
 
 def _save(value: Any) -> Saved:

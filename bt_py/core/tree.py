@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from bt_py.core.engine.node import Code, Halt, Node
+from bt_py.core.engine.pausing import running_leaves, steps_to_pause
 from bt_py.core.errors import TreeError
 from bt_py.core.result import Failure, Result
 from bt_py.core.snapshot import Snapshot, check_fit, restore_snapshot, take_snapshot
@@ -85,13 +86,11 @@ class Tree:
 
     def pause(self) -> None:
         """Halt the running leaves but keep every position, so that the next tick restarts them."""
-        leaves = [node for node in self.running_leaves() if not node.resumes_in_place]
-        self._halt_by(partial(node._halt_node, Halt.PAUSE) for node in leaves)
+        self._halt_by(steps_to_pause(self.root))
 
     def running_leaves(self) -> list[Node]:
         """Return the leaves that are at work."""
-        running = (node for node in self.nodes if node.node_status is RUNNING)
-        return [node for node in running if not node.children and not node.awaits_resume]
+        return list(running_leaves(self.root))
 
     def _halt_by(self, steps: Iterable[Code]) -> None:
         self.root._run_every([*steps, self._tell_listeners])

@@ -23,5 +23,6 @@ def build(
     children: tuple[Node, ...] = ()
     if spec.children and cls.child_count[1] != 0:  # a substitute may stand for a whole branch
         inner = spec.childrens_blackboard(blackboard)
-        children = tuple([build(child, context, inner, substitute) for child in spec.children])
+        below = cls._childrens_context(context)
+        children = tuple([build(child, below, inner, substitute) for child in spec.children])
     return cls.create(spec, context, blackboard, children)

@@ -1,7 +1,7 @@
 """The built-in nodes that need no ROS."""
 
 from bt_py.core.engine.node import Node
-from bt_py.nodes import branches, controls, decorators, leaves, loops, navigation, timing
+from bt_py.nodes import branches, controls, decorators, leaves, loops, navigation, resumable, timing
 
 
 def by_id(*classes: type[Node]) -> dict[str, type[Node]]:
@@ -40,6 +40,7 @@ DECORATORS = by_id(
     decorators.Precondition,
     decorators.SkipUnlessUpdated,
     decorators.WaitValueUpdate,
+    resumable.Resumable,
 )
 LOOPS = by_id(
     loops.Repeat,
@@ -69,11 +70,14 @@ LEAVES = by_id(
     leaves.WasEntryUpdated,
     leaves.IsDataFresh,
     leaves.WaitForMessage,
+    leaves.WaitUntil,
 )
 
 BUILT_IN = CONTROLS | BRANCHES | DECORATORS | LOOPS | TIMING | NAVIGATION | LEAVES
 """Every built-in node class, by its ID."""
-OUR_OWN = by_id(loops.Loop, leaves.IsDataFresh, leaves.WaitForMessage)
+OUR_OWN = by_id(
+    loops.Loop, leaves.IsDataFresh, leaves.WaitForMessage, leaves.WaitUntil, resumable.Resumable
+)
 """The built-in nodes that neither BehaviorTree.CPP nor Nav2 has."""
 FROM_NAV2 = NAVIGATION | by_id(timing.RateController)
 STANDARD_NODES = frozenset(BUILT_IN.keys() - OUR_OWN.keys() - FROM_NAV2.keys())

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from bt_py.core.data.blackboard import MISSING
-from bt_py.core.data.feed import Feed
+from bt_py.core.data.feed import Feed, holds_on_fresh_data
 from bt_py.core.data.ports import Input, KeyInput
 from bt_py.core.data.values import at_least
 from bt_py.core.engine.base_nodes import Condition, StatefulAction, SyncAction
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Code
-from bt_py.core.engine.state import STAMP, State, Until
+from bt_py.core.engine.state import MOMENT, STAMP, State, Until
 from bt_py.core.errors import NoData
 from bt_py.core.result import No, Result
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS
@@ -121,19 +121,52 @@ class IsDataFresh(Condition):
         return True
 
 
-class WaitForMessage(StatefulAction):
-    """Is RUNNING until a fed key has real data, then succeeds."""
-
+class _Wait(StatefulAction):
     node_facts = Facts(acts=False, may_end_at_once=True)
-    key = KeyInput(fed=True, description="a key fed by a topic")
+
+    def is_over(self) -> bool:
+        raise NotImplementedError
 
     def tick(self) -> Result:
-        assert isinstance(self.key, Feed)
-        try:
-            self.key.real()
-        except NoData:
-            return RUNNING
-        return SUCCESS
+        return SUCCESS if self.is_over() else RUNNING
 
     def _repeat_result(self) -> Result:
         return self.tick()  # look anew, even under a parent that keeps it finished
+
+
+class WaitForMessage(_Wait):
+    """Is RUNNING until a fed key has real data, then succeeds."""
+
+    key = KeyInput(fed=True, description="a key fed by a topic")
+    only_new = Input(bool, default=False, description="wait for a message newer than its own start")
+    began: float | None = State(None, until=Until.IDLE, saved_as=MOMENT)
+    has_news = State(False, until=Until.IDLE)
+    _version_at_start = 0
+
+    def is_over(self) -> bool:
+        feed = self.key
+        assert isinstance(feed, Feed)
+        if self.only_new and not self.has_news:
+            age, now = feed.age(), self.context.clock.now()
+            if self.began is None:
+                self.began, self._version_at_start = now, feed.version
+            # A message may be older than its delivery, as a latched one is.
+            is_young = age is not None and self.context.clock.passed(age, self.began)
+            self.has_news = is_young and feed.version != self._version_at_start
+            if not self.has_news:
+                return False
+        try:
+            feed.real()
+        except NoData:
+            return False
+        return True
+
+
+class WaitUntil(_Wait):
+    """Is RUNNING until a script is true on fresh data. A feed's `if_stale` does not count."""
+
+    resumes_in_place = True
+    code = ScriptInput(condition=True)
+
+    def is_over(self) -> bool:
+        return holds_on_fresh_data(self.code)

@@ -19,11 +19,14 @@ class _Counted(Decorator):
     asynchronous = True
     count = State(0, until=Until.HALTED)
     """A skipped child leaves it as it is, as in BehaviorTree.CPP."""
+    index = Output(int, description="the number of the current round, from 0")
 
     def again(self, on: Status, limit: int) -> Result:
         """Run the child while it returns `on`, at most `limit` times; -1 is endless."""
         while limit == -1 or self.count < limit:
             was_idle = self.child.node_status is IDLE
+            if was_idle and "index" in self.spec.ports:
+                self.index = self.count
             status = self.child.execute()
             if status is not on:
                 if status is not RUNNING and status is not SKIPPED:
@@ -69,9 +72,11 @@ class Loop(Decorator):
     asynchronous = True
     queue: Input[list[Any]] = Input(list, description="a list, or text such as 1;2;3")
     value: Output[Any] = Output(object, description="the current item")
+    index = Output(int, description="the number of the current item, from 0")
     if_empty = Input(RESULT, default=SUCCESS, description="the result once no item is left")
     items: list[Any] | None = State(None, until=Until.IDLE)
     """The items that have not been started, last first."""
+    started = State(0, until=Until.IDLE)
 
     def tick(self) -> Result:
         if self.items is None:
@@ -80,6 +85,7 @@ class Loop(Decorator):
             if not self.items:
                 return self.fail("no item is left") if self.if_empty is FAILURE else self.if_empty
             self.value = self.bindings["queue"].refuse_nan(self.items.pop())
+            self.index, self.started = self.started, self.started + 1
         return FAILURE if self.child.execute() is FAILURE else RUNNING
 
 

@@ -44,12 +44,14 @@ CONTROLS = [
 ]
 DECORATORS = [
     *"Inverter ForceSuccess ForceFailure RunOnce SingleTrigger KeepRunningUntilFailure".split(),  # noqa: SIM905
+    *["Resumable"] * 3,
+    'Resumable _while="level > 0"',
     'Timeout msec="350"',
     'Delay delay_msec="150"',
     'RateController hz="4"',
     'Repeat num_cycles="3"',
     'RetryUntilSuccessful num_attempts="3"',
-    'LoopInt queue="1;2;3" value="{item}"',
+    'LoopInt queue="1;2;3" value="{item}" index="{number}"',
     'WaitValueUpdate entry="@count"',
     'Precondition if="@count > 1"',
 ]
@@ -58,6 +60,7 @@ LEAVES = [
     '<Script code="@count += 1"/>',
     '<WasEntryUpdated entry="@count"/>',
     '<ScriptCondition code="level > 0"/>',
+    '<WaitUntil code="level > 0"/>',
     '<SubTree ID="Inner" laps="0"/>',
 ]
 INNER = '<BehaviorTree ID="Inner"><Step name="RSRF" _onSuccess="laps += 1"/></BehaviorTree>'

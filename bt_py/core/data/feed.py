@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -41,6 +41,21 @@ def cleaning_up(clean_up: CleanUp | None) -> Iterator[None]:
         yield
     finally:
         current_clean_up.reset(token)
+
+
+_real_data_only: Final[ContextVar[bool]] = ContextVar("real_data_only", default=False)
+
+
+def holds_on_fresh_data(test: Callable[[], object]) -> bool:
+    """Run a test. It is false if it reads a feed that has no data, whatever stands in for that."""
+    token = _real_data_only.set(True)
+    try:
+        with cleaning_up(None):
+            return bool(test())
+    except NoData:
+        return False
+    finally:
+        _real_data_only.reset(token)
 
 
 def _is_excused(error: NoData) -> bool:
@@ -152,7 +167,7 @@ class Feed(Entry):
             return self.real()
         except NoData as error:
             trouble = error
-        if self.if_stale is not MISSING:
+        if self.if_stale is not MISSING and not _real_data_only.get():
             return self.if_stale
         if not _is_excused(trouble):
             raise trouble

@@ -39,6 +39,8 @@ class Facts:
     """Whether it is a mere test when all its children are."""
     repeats_after: Status | None = None
     """The child's result on which it runs the child again."""
+    pauses_child: bool = False
+    """Whether a halt only pauses its child, which goes on when the node is entered again."""
 
     count_port: str = ""
     """The port that says how often it runs its child: 0 is never, and -1 endless."""

@@ -297,10 +297,7 @@ class Node(Declared, engine=True):
         is_news = was_working and why is not Halt.HANDOVER
         self._last_status = IDLE if why is Halt.NODE or why is Halt.TREE else RUNNING
         self._last_failure, self.awaits_resume = None, why is Halt.PAUSE
-        steps: list[Code] = [
-            partial(child._halt_node, why) if why is Halt.TREE else child.halt
-            for child in self.children
-        ]
+        steps = self._steps_to_halt_children(why)
         if was_working and self._substitute is None:
             steps += [self._let_go, self.on_halted]
         steps += [self.reset_state, self.rewind]
@@ -337,6 +334,17 @@ class Node(Declared, engine=True):
     def _finish_loading(self) -> Code:
         """Do a base class's share of `__init__`, and return the code to run in each tick."""
         return self.tick
+
+    @classmethod
+    def _childrens_context(cls, own: Context) -> Context:
+        """Return the context to build the node's children with."""
+        return own
+
+    def _steps_to_halt_children(self, why: Halt) -> list[Code]:
+        return [
+            partial(child._halt_node, why) if why is Halt.TREE else child.halt
+            for child in self.children
+        ]
 
     def _link_children(self) -> None:
         """Hear that the way to tick a child may have changed."""
