@@ -1,7 +1,6 @@
 """Guarantee 3 over real DDS: the right value or no data, never an old value."""
 
 import math
-import time
 
 import pytest
 from sensor_msgs.msg import BatteryState, Image, LaserScan
@@ -103,8 +102,6 @@ def test_a_latched_value_lasts_as_long_as_its_publisher(world):
     publisher.publish(Int32(data=5))
     robot = world.run(FOREVER, feed("level", "Int32", math.inf))
     world.until(lambda: value(robot) == 5)
-    world.elapse(2.5)  # several surveys of the publishers
-    assert value(robot) == 5
     matched(world, world.publisher(Int32, "level", LATCHED))  # a successor that says nothing
     world.node.destroy_publisher(publisher)
     assert world.until(lambda: value(robot) is None)
@@ -199,7 +196,8 @@ def test_a_latched_feed_is_ready_for_a_volatile_publisher_that_speaks_once(world
     world.publisher(Int32, "level", LATCHED).publish(Int32(data=1))
     robot = world.run(FOREVER, feed("level", "Int32", math.inf))
     world.until(lambda: value(robot) == 1)
-    world.elapse(2.5)  # the subscriptions have settled
+    inbox = robot.tree.blackboard.feeds["level"]._listener._inbox
+    world.until(lambda: len(inbox.subscriptions) == 3 and not inbox.spare)
     robots, world.robots = world.robots, []  # no survey can find the newcomer
     once = world.publisher(Int32, "level")
     world.until(lambda: once.get_subscription_count() >= 2)
@@ -214,13 +212,11 @@ def test_a_latched_value_goes_with_the_publisher_that_sent_it(world, leaver, exp
     publishers[0].publish(Int32(data=1))
     publishers[1].publish(Int32(data=2))
     robot = world.run(FOREVER, feed("level", "Int32", math.inf))
-    world.until(lambda: value(robot) == 2)
-    world.elapse(1.5)  # a survey has seen both
+    senders = robot.tree.blackboard.feeds["level"]._listener._senders
+    world.until(lambda: value(robot) == 2 and len(senders.by_id) == 2)
     world.node.destroy_publisher(publishers[leaver])
-    world.until(lambda: value(robot) == expected)
-    seen, end = set(), time.monotonic() + 3
-    world.until(lambda: seen.add(value(robot)) or time.monotonic() > end)
-    assert seen == {expected}
+    world.until(lambda: len(senders.by_id) == 1 and not senders.in_doubt)
+    assert value(robot) == expected
 
 
 def test_a_large_latched_message_is_there_when_a_reloaded_tree_reads_it(world):

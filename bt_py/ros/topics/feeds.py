@@ -130,7 +130,7 @@ class TopicFeed(Feed, Resource):
             self.changes.clear()
 
     def maintain(self, now: float) -> None:
-        self._listener.maintain(now)
+        self._listener.maintain(now, is_read=self.times_read > 0)
 
     def close(self) -> None:
         self._listener.close()

@@ -133,7 +133,7 @@ class Freshness:
         if message.appeared_at is None or message.heard_at - old.renewal.sent_at > self._max_age:
             return True
         if other.appeared_at is None:  # history is news only if its publisher is
-            return message.appeared_at >= other.heard_at
+            return message.appeared_at > other.heard_at
         return (
             message.appeared_at > other.heard_at + _SAME_START or message.sent_at >= other.sent_at
         )

@@ -124,9 +124,10 @@ class TopicListener:
             return
         self._on_reading(self._freshness.reading())
 
-    def maintain(self, now: float) -> None:
+    def maintain(self, now: float, is_read: bool) -> None:
         """Keep the times of arrival well known between reads, and follow the publishers."""
         max_age = self._settings.max_age
+        longest_gap = min(max_age / 4, _SURVEY) if is_read else _SURVEY
         is_quiet = now - self._heard_at > _SURVEY or max_age == math.inf
         is_settled = not is_quiet and not self._inbox.spare
         count = self._ros.transport.count_publishers(self.topic)
@@ -135,7 +136,7 @@ class TopicListener:
         if is_due or has_news:
             self.poll()
             self._survey()
-        elif now - self.polled_at >= min(max_age / 4, _SURVEY) or self._senders.in_doubt:
+        elif now - self.polled_at >= longest_gap or self._senders.in_doubt:
             self.poll()
         self._senders.checked_at = now
         self._drop_departed()
