@@ -3,12 +3,14 @@
 import atexit
 import os
 import re
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.conditions import IfCondition
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.utilities import make_namespace_absolute, prefix_namespace
@@ -31,6 +33,7 @@ OTHERS = {
     "params_file": "A ROS parameter file",
     "namespace": "The node's namespace",
     "use_sim_time": "true follows /clock",
+    "respawn": "true starts the executor again whenever it ends",
 }
 
 
@@ -66,6 +69,7 @@ def executor(context: LaunchContext) -> list[Any]:
         path = os.path.expanduser(given["params_file"])
         path = parameter_file(path, make_namespace_absolute(namespace or "/"))
         arguments = ["--ros-args", "--params-file", path, "--"]
+    respawn = IfCondition(given["respawn"] or "false").evaluate(context)
     return [
         Node(
             package="bt_py",
@@ -75,9 +79,19 @@ def executor(context: LaunchContext) -> list[Any]:
             arguments=arguments,
             parameters=[values] if values else [],
             output="screen",
-            on_exit=pass_on_failure,
+            respawn=respawn,
+            respawn_delay=2.0,
+            on_exit=pass_on_failure if is_top_level() and not respawn else None,
         )
     ]
+
+
+def is_top_level() -> bool:
+    """Tell whether the command line names one of our launch files. Launch keeps no such record."""
+    ours = list(Path(__file__).parent.glob("*.launch.py"))
+    by_package = "bt_py" in sys.argv and any(file.name in sys.argv for file in ours)
+    paths = {os.path.realpath(word) for word in sys.argv}
+    return by_package or any(os.path.realpath(file) in paths for file in ours)
 
 
 def pass_on_failure(event: Any, context: LaunchContext) -> None:

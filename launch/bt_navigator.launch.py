@@ -14,6 +14,7 @@ from launch.actions import (
     IncludeLaunchDescription,
     OpaqueFunction,
 )
+from launch.conditions import IfCondition
 from launch.launch_description_sources import AnyLaunchDescriptionSource
 from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import LoadComposableNodes, Node, SetParameter
@@ -37,8 +38,8 @@ def is_nav2s(package: Any, context: LaunchContext) -> bool:
 class Swap:
     """Follows a launch file as it unfolds, and puts our navigator where it starts Nav2's."""
 
-    def __init__(self, parameters: dict[str, str]) -> None:
-        self.parameters = parameters
+    def __init__(self, parameters: dict[str, str], respawn: bool) -> None:
+        self.parameters, self.respawn = parameters, respawn
         self.done = False
 
     def within(self, entity: Any) -> OpaqueFunction:
@@ -80,6 +81,8 @@ class Swap:
 
     def start(self, node: Node) -> GroupAction:
         self.done = True
+        if self.respawn:  # launch cannot otherwise change a node that the user's file has made
+            node._ExecuteLocal__respawn, node._ExecuteLocal__respawn_delay = True, 2.0
         given = self.parameters.items()
         settings = [
             SetParameter(name, ParameterValue(text, value_type=str)) for name, text in given
@@ -102,7 +105,8 @@ def bring_up(context: LaunchContext) -> list[Any]:
         if not os.path.isfile(stock):
             raise ValueError(f"launch_file: there is no {path}, here or in nav2_bringup")
         path = stock
-    swap = Swap({name: given[name] for name in PARAMETERS if given[name]})
+    respawn = IfCondition(given["respawn"] or "false").evaluate(context)
+    swap = Swap({name: given[name] for name in PARAMETERS if given[name]}, respawn)
     return [
         swap.within(IncludeLaunchDescription(AnyLaunchDescriptionSource(path))),
         OpaqueFunction(function=swap.confirm, args=[path]),
@@ -116,6 +120,11 @@ def generate_launch_description() -> LaunchDescription:
                 "launch_file",
                 default_value="bringup_launch.py",
                 description="Your Nav2 launch file, or the name of one of nav2_bringup's",
+            ),
+            DeclareLaunchArgument(
+                "respawn",
+                default_value="",
+                description="true starts the navigator again whenever it ends",
             ),
             *(
                 DeclareLaunchArgument(name, default_value="", description=about)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bt_py.monitor import Monitors
 
 _OK, _WARN, _ERROR = range(3)  # the levels of diagnostic_msgs/DiagnosticStatus
+_STANDSTILL = "time stands still: /clock does not advance, so no timer fires and no data ages"
 
 
 class Reporter:
@@ -30,6 +31,8 @@ class Reporter:
         self._measured_rate = 0.0
         self._counted = (ros.steady.now(), 0, 0)
         self._overrunning = False
+        self._time_seen = ros.clock.now()
+        self._time_stands_still = False
         resources = TreeResources(ros)
         self._status = resources.publisher("std_msgs/msg/String", "~/status", "latched", depth=1)
         self._diagnostics = resources.publisher(
@@ -118,6 +121,8 @@ class Reporter:
         self._counted = (self._ros.steady.now(), self._runner.ticks, self._runner.overruns)
         self._measured_rate = (self._runner.ticks - ticks) / (self._counted[0] - then)
         self._overrunning = self._runner.overruns > overruns
+        before, self._time_seen = self._time_seen, self._ros.clock.now()
+        self._time_stands_still = self._time_seen == before
         self._diagnose()
 
     def _diagnose(self) -> None:
@@ -138,7 +143,8 @@ class Reporter:
             **{f"age of {feed.key}": age for feed, (age, _) in feeds.items()},
         }
         errors = [*unconfirmed, *filter(None, [self.error])]
-        warnings = [trouble for _, trouble in feeds.values() if trouble]
+        warnings = [_STANDSTILL] if self._time_stands_still else []
+        warnings += [trouble for _, trouble in feeds.values() if trouble]
         warnings += ["ticks overrun their period"] if self._overrunning else []
         warnings += [str(failure)] if self.status == "FAILURE" else []
         name = self._ros.transport.name

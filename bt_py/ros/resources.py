@@ -52,6 +52,7 @@ class ServiceClient(Resource):
         self._raw = ros.transport.service_client(kind, name)
         self.kind, self.name, self.opened_at = kind, self._raw.name, ros.steady.now()
         self.call, self.forget = self._raw.call, self._raw.forget
+        self.count_servers = self._raw.count_servers
 
     def ready(self) -> bool:
         return self._raw.ready()

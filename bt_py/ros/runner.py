@@ -24,7 +24,7 @@ class Runner:
         self.ticks = 0
         self.overruns = 0
         self._ros, self._now = ros, ros.steady.now
-        self._timer = ros.loop.timer(1 / rate, self.tick, ros.clock)
+        self._timer = ros.loop.timer(1 / rate, self._begin_period, ros.clock)
         self._slowest: tuple[float, Node | None] = (0.0, None)
         self._entered: tuple[float, Node | None] = (0.0, None)
         self._threads: dict[str, Thread] = {}
@@ -57,6 +57,10 @@ class Runner:
                 self._timer.start(0.0)
             else:
                 self._timer.stop()
+
+    def _begin_period(self) -> None:
+        self._ros.tick_period = self.ticks
+        self.tick()
 
     def tick(self) -> None:
         """Tick once, or once for each value that a `wake` feed has taken since the last time."""

@@ -34,6 +34,8 @@ class RosRuntime:
         self.goals = GoalTracker(transport, self.loop, settings, self.wake)
         self.pool = ResourcePool()
         self.wake_listeners: list[Callback] = []
+        self.tick_period: int | None = None
+        """The number of the current tick period, once a timer ticks a tree."""
         self._thread = threading.get_ident()
         self.loop.timer(_MAINTENANCE, lambda: self.pool.maintain(self.steady.now())).start()
 

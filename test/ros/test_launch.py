@@ -102,3 +102,35 @@ def test_launch_refuses_a_parameter_file_that_would_not_reach_the_node(world, en
         f"none for {world.namespace}/bt_executor" in process.output
         and "Traceback" not in process.output
     )
+
+
+FLEET = """<launch>
+  <group><include file="$(find-pkg-share bt_py)/launch/bt_executor.launch.py">
+    <arg name="namespace" value="{0}"/><arg name="tree" value="{1}"/>
+  </include></group>
+  <group><include file="$(find-pkg-share bt_py)/launch/bt_executor.launch.py">
+    <arg name="namespace" value="{0}/other"/><arg name="tree" value="{2}"/>
+  </include></group>
+</launch>"""
+
+
+def test_one_robots_executor_does_not_end_a_launch_that_includes_ours(world, env):
+    server = world.server()
+    trees = world.write("good.xml", job()), world.write("bad.xml", "<Sleap/>")
+    fleet = world.folder / "fleet.launch.xml"
+    fleet.write_text(FLEET.format(world.namespace, *trees))
+    process = Process(world, "ros2", "launch", str(fleet), env=env)
+    world.until(lambda: "process has died" in process.output and server.log)
+    assert world.command("pause").success and world.command("resume").success
+    world.until(lambda: server.log.count("goal 1") == 2)
+    process.signal(signal.SIGINT)
+    assert process.wait() == 0
+
+
+def test_respawn_starts_the_executor_again(world, env):
+    server = world.server()
+    server.accept = False
+    tree = world.write("tree.xml", job())
+    process = launch(world, env, f"tree:={tree}", "on_finish:=exit", "respawn:=True")
+    world.until(lambda: server.log.count("goal 1") == 2)
+    assert process.child.poll() is None

@@ -1,6 +1,7 @@
 """Lifecycle, services and parameters, as an operator uses them."""
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
 from lifecycle_msgs.msg import State, Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rosgraph_msgs.msg import Clock
@@ -252,6 +253,19 @@ def test_tree_time_follows_the_simulation_fast_and_backwards(world):
         assert robot.reporter.status == "RUNNING"
     simulation.move(1)
     world.until_status("SUCCESS")
+
+
+def test_diagnostics_say_when_time_stands_still(world):
+    simulation = Simulation(world)
+    simulation.run('<Sleep msec="3600000"/>')
+
+    def says_so():
+        return "time stands still" in world.diagnostics.get("message", "")
+
+    world.until(says_so)
+    assert world.diagnostics["level"] == DiagnosticStatus.WARN
+    world.until(lambda: simulation.move(1) or not says_so())
+    assert world.diagnostics["level"] == DiagnosticStatus.OK
 
 
 def test_cancels_work_while_the_simulation_is_paused(world):

@@ -160,7 +160,8 @@ def test_random_histories_with_reordered_and_lost_messages():
             assert it.goal.outcome is first
             reached |= {it.goal.state, first}
         it.check_liveness()
-    assert reached >= {*State, *Outcome} - {Outcome.STALLED}  # only a caller of cancel gives that
+    # Those two need a stuck loop or a second server.
+    assert reached >= {*State, *Outcome} - {Outcome.STALLED, Outcome.AMBIGUOUS}
 
 
 def test_a_cancel_that_overtook_the_goal_is_repeated_at_once_on_the_acknowledgement():

@@ -72,7 +72,7 @@ class Job:
     def on_cancel_reply(self, reply):
         self.heard.append(reply)
 
-    def on_result(self, outcome, result):
+    def on_result(self, outcome, result, nth=1):
         self.heard.append((outcome, list(result.sequence) if outcome is not Outcome.LOST else []))
 
     def reply(self):
@@ -194,6 +194,11 @@ class TransportContract:
         job.client.request_result(FIRST)
         assert job.reply() == (Outcome.LOST, [])
         assert not job.goals
+
+    def test_one_server_answers_a_roll_call(self, pair):
+        job = Job(pair)
+        job.client.call_roll(job.heard.append)
+        assert job.reply() == 1
 
     def test_feedback_names_its_goal(self, pair):
         job, taken = Job(pair), []

@@ -8,6 +8,7 @@ from typing import Any
 
 from bt_py.core.clock import Clock
 from bt_py.ros.goals.protocol import CancelReply, Goal, Outcome, State
+from bt_py.ros.goals.roll_call import RollCall
 from bt_py.ros.goals.witness import Witness
 from bt_py.ros.pool import Resource
 from bt_py.ros.transport.interface import Raw, RawActionClient
@@ -32,6 +33,7 @@ class SentGoal(Goal):
         """How long and where the loop was stuck, if the outcome is STALLED."""
         self.cut_off = False
         """Whether discovery has dropped its server, which may yet come back."""
+        self._ending: tuple[Outcome, Any] = (Outcome.LOST, None)
 
     def __str__(self) -> str:
         return f"goal {self.id.hex()[:8]} of {self.owner} on {self.client.name}"
@@ -44,13 +46,32 @@ class SentGoal(Goal):
         self.client.raw.request_result(self.id)
 
     def on_acknowledgement(self, accepted: bool) -> None:
-        self.client.tell(self, self.acknowledged, accepted)
+        event = self.acknowledged_by_another if self.acknowledgements else self.acknowledged
+        self.client.tell(self, event, accepted)
 
     def on_cancel_reply(self, reply: CancelReply) -> None:
         self.client.tell(self, self.cancel_answered, reply)
 
-    def on_result(self, outcome: Outcome, result: Any) -> None:
-        self.client.tell(self, self.finished, outcome, result)
+    def on_result(self, outcome: Outcome, result: Any, nth: int = 1) -> None:
+        if outcome is not Outcome.LOST:
+            self._ending = (outcome, result)
+        if nth >= self._replies_needed():
+            self.client.tell(self, self.finished, *self._ending)
+
+    def _replies_needed(self) -> int:
+        """Count the servers that must all say that they are not working on the goal."""
+        is_unknown = self._ending[0] is Outcome.LOST
+        if self.acknowledgements < 2 and not is_unknown:
+            return 1
+        listed = self.client.raw.servers()
+        holders = min(self.acknowledgements, len(self.servers & listed) or 1)
+        if not is_unknown:
+            return holders
+        return max(holders, self.client.roll_call.living(listed) or len(listed))
+
+    def may_be_heard_of(self, listed: frozenset[bytes]) -> bool:
+        """Tell whether a second server may have received it, and has yet to say so."""
+        return len(self.servers & listed) > max(self.acknowledgements, 1)
 
     def cancel_now(self) -> None:
         """Cancel the goal, if it is still wanted. The client follows it to its end."""
@@ -83,9 +104,21 @@ class ActionClient(Resource):
         self.goals: dict[bytes, SentGoal] = {}
         self._follow, self._wake = follow, wake
         self._servers: frozenset[bytes] = frozenset()
+        self.roll_call: RollCall = RollCall(lambda: raw.call_roll(self.roll_call.answered), steady)
 
     def ready(self) -> bool:
         return self.raw.ready()
+
+    def living_servers(self) -> int | None:
+        """Count the servers that would get a goal, or return None while that is being found out."""
+        return self.roll_call.living(self.raw.servers())
+
+    def maintain(self, now: float) -> None:
+        ended = [goal for goal in self.goals.values() if goal.state is State.ENDED]
+        listed = self.raw.servers() if ended else frozenset()
+        for age, goal in enumerate(reversed(ended)):
+            if age >= _KEPT_LOST_GOALS or not goal.may_be_heard_of(listed):
+                self._forget(goal)
 
     def busy(self) -> bool:
         return bool(self.goals)
@@ -110,7 +143,8 @@ class ActionClient(Resource):
         self.witness.note_goal(goal.id, self.name, goal.owner, goal)
         if goal.state is State.ENDED and goal.id in self.goals:
             self.sort_feedback()
-            self._forget(goal)
+            if not goal.may_be_heard_of(goal.servers):
+                self._forget(goal)
         if before != (goal.outcome, goal.live):
             self._wake()
         if goal.live:
@@ -133,9 +167,10 @@ class ActionClient(Resource):
 
     def poll(self, check_servers: bool) -> bool:
         """Move the goals' clocks on, and tell whether work remains."""
-        before = self._servers
+        before, living = self._servers, None
         if check_servers and any(goal.live for goal in self.goals.values()):
             self._servers = self.raw.servers()
+            living = self.roll_call.living(self._servers)
         for goal in list(self.goals.values()):
             if check_servers and goal.live:
                 goal.servers = goal.servers or self._servers
@@ -144,8 +179,11 @@ class ActionClient(Resource):
                     self.tell(goal, goal.server_lost)
                 elif self._servers - before - goal.servers:
                     self.tell(goal, goal.server_appeared)
+                if living is not None and living > 1:
+                    self.tell(goal, goal.cancel, Outcome.AMBIGUOUS)
             self.tell(goal, goal.poll)
-        for goal in [each for each in self.goals.values() if not each.live][:-_KEPT_LOST_GOALS]:
+        lost = [goal for goal in self.goals.values() if goal.state is State.LOST]
+        for goal in lost[:-_KEPT_LOST_GOALS]:
             self._forget(goal)
         return not all(goal.settled for goal in self.goals.values())
 

@@ -44,6 +44,7 @@ class Outcome(Enum):
     LOST = "lost its server"
     WITHDRAWN = "was cancelled"
     STALLED = "was cancelled, since the loop was stuck"
+    AMBIGUOUS = "was cancelled, because more than one server has that name"
 
 
 class CancelReply(Enum):
@@ -80,6 +81,8 @@ class Goal:
         self.sent_at = now
         self.unwanted_at = now
         self.last_cancel_reply: CancelReply | None = None
+        self.acknowledgements = 0
+        """How many servers have accepted or rejected it."""
         self._wire = wire
         self._accept_timeout = accept_timeout
         self._existed = False
@@ -111,6 +114,7 @@ class Goal:
 
     def acknowledged(self, now: float, accepted: bool) -> None:
         """The server accepted or rejected the goal."""
+        self.acknowledgements = max(self.acknowledgements, 1)
         if self._existed or self.state is State.ENDED:
             return
         if accepted:
@@ -119,6 +123,15 @@ class Goal:
                 self._ask_cancel(now)  # an earlier request may have overtaken the goal
         else:
             self._end(Outcome.REJECTED)
+
+    def acknowledged_by_another(self, now: float, accepted: bool) -> None:
+        """A further server of the same name has the goal, even if the first is done with it."""
+        self.acknowledgements += 1
+        self.cancel(now, Outcome.AMBIGUOUS)
+        if accepted:
+            self.unwanted_at = now
+            self._exists(now)
+            self._ask_cancel(now)
 
     def cancel_answered(self, now: float, reply: CancelReply) -> None:
         """The server answered a cancel request. That never means that the goal has ended."""
@@ -130,7 +143,8 @@ class Goal:
                 self._exists(now)
             elif reply is CancelReply.TOO_LATE:
                 self._hurry_result(now, CANCEL_RETRY)
-            self._cancel_due = now + CANCEL_RETRY if reply is CancelReply.REFUSED else None
+            asks_again = reply is CancelReply.REFUSED or self.acknowledgements > 1
+            self._cancel_due = now + CANCEL_RETRY if asks_again else None
         elif self.state is State.CANCELLING:
             self._hurry_result(now, CANCEL_RETRY)
         elif now - self.sent_at >= GIVE_UP:

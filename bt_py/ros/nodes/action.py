@@ -13,6 +13,7 @@ from bt_py.ros.goals.client import ActionClient, SentGoal
 from bt_py.ros.goals.protocol import Outcome, State
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, store
 from bt_py.ros.nodes.request import Request, explanation, known_at_load
+from bt_py.ros.pool import Resource
 
 
 class RosAction(Request):
@@ -101,6 +102,14 @@ class RosAction(Request):
             store(feedback, self._feedback_targets)
             self.on_feedback(feedback)
         return bool(heard)
+
+    def _obstacle(self, client: Resource) -> str:
+        living = self._client.living_servers() if self.wait_for_cancels else 1
+        if living is None:
+            return f"no server for {client.name} answered"
+        if living > 1:
+            return f"{living} servers have the name {client.name}, and none left"
+        return super()._obstacle(client)
 
     def _fill(self, message: Any) -> Any:
         self._accept_timeout = self.accept_timeout

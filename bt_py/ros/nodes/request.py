@@ -8,6 +8,7 @@ from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.base_nodes import StatefulAction
 from bt_py.core.engine.node import Node
+from bt_py.core.engine.state import State, Until
 from bt_py.core.result import Result
 from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.ros.goals.tracker import why_still_live
@@ -36,6 +37,7 @@ class Request(StatefulAction):
     )
 
     _noun: ClassVar[str]
+    _sent_since_halt = State(False, until=Until.HALTED)
 
     @property
     def host(self) -> TreeResources:
@@ -56,6 +58,7 @@ class Request(StatefulAction):
         self._success_if = Request.success_if.attach(self, incoming, self._reply)
         self._held_since: float | None = None
         self._waiting_since = 0.0
+        self._sent_in_period: int | None = None
 
     def _let_go(self) -> None:
         self.host.goals.pending_requests.pop(self, None)
@@ -66,6 +69,19 @@ class Request(StatefulAction):
 
     def _send(self, message: Any) -> None:
         raise NotImplementedError
+
+    def _obstacle(self, client: Resource) -> str:
+        """Say what keeps the request from reaching its server, if anything does."""
+        return "" if client.ready() else f"no server for {client.name}"
+
+    def _is_too_soon(self) -> bool:
+        """Tell whether it has sent in this tick period, as in a loop that each reply wakes.
+
+        A halt clears the record of a brake, which may get only one tick.
+        """
+        period = self.host.ros.tick_period
+        has_sent = period is not None and period == self._sent_in_period
+        return has_sent and (self.wait_for_cancels or self._sent_since_halt)
 
     def _offer(self, client: Resource, patience: float) -> Result:
         """Ask to send after this tick. The message is made anew each time, so it is never old."""
@@ -87,9 +103,12 @@ class Request(StatefulAction):
             if now - self._held_since >= goals.cancel_timeout:
                 return self.fail(f"held back, since {why_still_live(blocker)}")
             return RUNNING
-        if not client.ready():
+        if self._is_too_soon():
+            self._waiting_since = now
+            return RUNNING
+        if obstacle := self._obstacle(client):
             if now - self._waiting_since >= patience:
-                return self.fail(f"no server for {client.name} within {patience:g} s")
+                return self.fail(f"{obstacle} within {patience:g} s")
             return RUNNING
 
         def send() -> None:
@@ -97,6 +116,7 @@ class Request(StatefulAction):
                 return
             if not waits or goals.held_by() is None:
                 self._held_since = None
+                self._sent_in_period, self._sent_since_halt = self.host.ros.tick_period, True
                 self._send(message)
             elif self._held_since is None:
                 self._held_since = now

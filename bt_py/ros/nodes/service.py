@@ -9,6 +9,7 @@ from bt_py.core.engine.node import Code
 from bt_py.core.result import Result
 from bt_py.core.status import RUNNING
 from bt_py.ros.config.options import SECONDS
+from bt_py.ros.goals.roll_call import SECOND_REPLY
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs
 from bt_py.ros.nodes.request import Request, known_at_load
 from bt_py.ros.resources import ServiceClient
@@ -45,7 +46,8 @@ class RosService(Request):
             RosService.request_fields, service.request, RosService.response_fields, service.response
         )
         self._call: int | None = None
-        self._response: Any = None
+        self._responses: list[Any] = []
+        self._servers, self._answered_at = 1, 0.0
         return super()._finish_loading()
 
     def on_start(self) -> Result:
@@ -56,9 +58,13 @@ class RosService(Request):
     def on_running(self) -> Result:
         if self._call is None:
             return self._offer(self._client, self.timeout)
-        if self._response is not None:
-            self._keep(self._response)
-            return self.on_response(self._response)
+        if len(self._responses) > 1:
+            return self.fail(f"more than one server has the name {self._client.name}, and replied")
+        if self._responses:
+            if self._servers > 1 and not self.host.steady.passed(SECOND_REPLY, self._answered_at):
+                return RUNNING  # the other may be a killed one that discovery still lists
+            self._keep(self._responses[0])
+            return self.on_response(self._responses[0])
         if self.host.steady.now() - self._waiting_since >= self.timeout:
             return self.fail(f"no reply from {self._client.name} within {self.timeout:g} s")
         return RUNNING
@@ -67,14 +73,16 @@ class RosService(Request):
         return self.make_request(message)
 
     def _send(self, message: Any) -> None:
-        self._call = self._client.call(message, self._receive)
+        self._servers = max(self._client.count_servers(), 1)
+        self._call = self._client.call(message, self._receive, self._servers)
 
     def _receive(self, response: Any) -> None:
-        self._response = response
+        self._responses.append(response)
+        self._answered_at = self.host.steady.now()
         self.context.wake()
 
     def _let_go(self) -> None:
         super()._let_go()
         if self._call is not None:
             self._client.forget(self._call)
-        self._call = self._response = None
+        self._call, self._responses = None, []

@@ -131,20 +131,27 @@ class RawServiceClient(Endpoint, Protocol):
     def ready(self) -> bool:
         """Tell whether a server is there."""
 
-    def call(self, request: Any, on_reply: Callable[[Any], None]) -> int:
-        """Send a request, and return a number for `forget`."""
+    def count_servers(self) -> int:
+        """Count the servers that discovery knows of. A killed one stays among them for a while."""
+
+    def call(self, request: Any, on_reply: Callable[[Any], None], replies: int = 1) -> int:
+        """Send every server a request, hear so many replies, and return a number for `forget`."""
 
     def forget(self, number: int) -> None:
         """Ignore a request's reply."""
 
 
 class GoalListener(Protocol):
-    """Hears a server's replies about one goal. They may be late, out of order, or lost."""
+    """Hears a server's replies about one goal. They may be late, out of order, or lost.
+
+    If several servers have the action's name, each of them replies to each request. Once a second
+    has accepted the goal, only later requests for the result are answered.
+    """
 
     def on_acknowledgement(self, accepted: bool) -> None: ...
     def on_cancel_reply(self, reply: CancelReply) -> None: ...
-    def on_result(self, outcome: Outcome, result: Any) -> None:
-        """The outcome is SUCCEEDED, ABORTED, CANCELED, or LOST if the goal is unknown."""
+    def on_result(self, outcome: Outcome, result: Any, nth: int = 1) -> None:
+        """Hear the nth reply to one request: SUCCEEDED, ABORTED, CANCELED, or LOST if unknown."""
 
 
 class RawActionClient(Endpoint, Protocol):
@@ -155,6 +162,9 @@ class RawActionClient(Endpoint, Protocol):
 
     def servers(self) -> frozenset[bytes]:
         """Return the IDs of the servers that discovery knows of. A restarted one has a new ID."""
+
+    def call_roll(self, on_reply: Callable[[int], None]) -> None:
+        """Ask the servers something that has no effect. `on_reply` gets 1, 2... as they answer."""
 
     def send_goal(self, goal_id: bytes, goal: Any, listener: GoalListener) -> None:
         """Send a goal under an ID of 16 bytes."""

@@ -90,6 +90,10 @@ class ActionClient:
     def servers(self) -> frozenset[bytes]:
         return frozenset([self._graph.action_servers[self.name].id] if self.ready() else [])
 
+    def call_roll(self, on_reply: Callable[[int], None]) -> None:
+        if self.ready():
+            self._graph.post(on_reply, 1)
+
     def send_goal(self, goal_id: bytes, goal: Any, listener: GoalListener | None) -> None:
         if listener is not None:
             self._listeners[goal_id] = listener

@@ -140,7 +140,10 @@ class ServiceClient:
     def ready(self) -> bool:
         return self.name in self._graph.services
 
-    def call(self, request: Any, on_reply: Callable[[Any], None]) -> int:
+    def count_servers(self) -> int:
+        return int(self.ready())
+
+    def call(self, request: Any, on_reply: Callable[[Any], None], replies: int = 1) -> int:
         number = next(self._numbers)
         self._awaited[number] = on_reply
         if self.ready():

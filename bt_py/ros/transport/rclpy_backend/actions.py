@@ -7,6 +7,7 @@ feedback that nobody reads.
 
 from __future__ import annotations
 
+import itertools
 import math
 import time
 import uuid
@@ -27,9 +28,16 @@ from bt_py.ros.transport.rclpy_backend.waiting import Waiter
 
 _FEEDBACK_DEPTH = 100
 _OPEN_REQUESTS = 16
+_MOST_SERVERS = 100
 _GOAL_ID = slice(4, 20)  # in a serialised feedback message, after the 4-byte CDR header
 _DELIVERY = 0.25
 """Seconds for a result to be asked for and sent, once there is one."""
+
+
+def _cancel_request(goal_id: bytes) -> Any:
+    request = CancelGoal.Request()
+    request.goal_info.goal_id.uuid = list(goal_id)
+    return request
 
 
 def _goal_request(cls: Any, goal_id: bytes, goal: Any) -> Any:
@@ -55,6 +63,7 @@ class ActionClient:
         )
         self._listeners: dict[bytes, GoalListener] = {}
         self._open: dict[tuple[bytes, ServiceClient], deque[int]] = defaultdict(deque)
+        self._no_goal = uuid.uuid4().bytes
 
     def ready(self) -> bool:
         return all(service.ready() for service in self._services) and self._feedback.matched()
@@ -62,8 +71,16 @@ class ActionClient:
     def servers(self) -> frozenset[bytes]:
         return frozenset(each.id for each in list_publishers(self._node, self._topic))
 
+    def call_roll(self, on_reply: Callable[[int], None]) -> None:
+        replies, request = itertools.count(1), _cancel_request(self._no_goal)
+        self._ask(self._no_goal, self._cancel_goal, request, lambda _: on_reply(next(replies)))
+
     def send_goal(self, goal_id: bytes, goal: Any, listener: GoalListener) -> None:
+        replies = itertools.count(1)
+
         def on_reply(reply: Any) -> None:
+            if next(replies) > 1 and reply.accepted:  # this server may have answered "unknown"
+                self._close_requests(goal_id, self._get_result)
             listener.on_acknowledgement(reply.accepted)
 
         self._listeners[goal_id] = listener
@@ -73,14 +90,14 @@ class ActionClient:
         def on_reply(reply: Any) -> None:
             self._listeners[goal_id].on_cancel_reply(cancel_reply(reply))
 
-        request = CancelGoal.Request()
-        request.goal_info.goal_id.uuid = list(goal_id)
-        self._ask(goal_id, self._cancel_goal, request, on_reply)
+        self._ask(goal_id, self._cancel_goal, _cancel_request(goal_id), on_reply)
 
     def request_result(self, goal_id: bytes) -> None:
+        replies = itertools.count(1)
+
         def on_reply(reply: Any) -> None:
             outcome = OUTCOMES.get(reply.status, Outcome.LOST)
-            self._listeners[goal_id].on_result(outcome, reply.result)
+            self._listeners[goal_id].on_result(outcome, reply.result, next(replies))
 
         request = self._cls.Impl.GetResultService.Request()
         request.goal_id.uuid = list(goal_id)
@@ -90,15 +107,18 @@ class ActionClient:
         self, goal_id: bytes, service: ServiceClient, request: Any, on_reply: Callable[[Any], None]
     ) -> None:
         numbers = self._open[goal_id, service]
-        numbers.append(service.call(request, on_reply))
+        numbers.append(service.call(request, on_reply, _MOST_SERVERS))
         if len(numbers) > _OPEN_REQUESTS:
             service.forget(numbers.popleft())
 
     def forget(self, goal_id: bytes) -> None:
         del self._listeners[goal_id]
         for service in self._services:
-            for number in self._open.pop((goal_id, service), ()):
-                service.forget(number)
+            self._close_requests(goal_id, service)
+
+    def _close_requests(self, goal_id: bytes, service: ServiceClient) -> None:
+        for number in self._open.pop((goal_id, service), ()):
+            service.forget(number)
 
     def take_feedback(self) -> list[tuple[bytes, Raw]]:
         return [(each.raw[_GOAL_ID], each.raw) for each in self._feedback.take(_FEEDBACK_DEPTH)]
@@ -148,6 +168,7 @@ class ActionServer:
             cls,
             self.name,
             self._execute,
+            callback_group=waiter.own_group,
             goal_callback=self._on_request,
             handle_accepted_callback=self._on_accepted,
             cancel_callback=self._on_cancel,

@@ -124,14 +124,18 @@ class ServiceClient:
         self._client = self._node.create_client(cls, name, qos_profile=profile)
         self._node._clients.remove(self._client)
         self.name: str = self._client.service_name
-        self._waiting: dict[int, Callable[[Any], None]] = {}
+        self._waiting: dict[int, tuple[Callable[[Any], None], int]] = {}
+        """For each open request, who hears its replies and how many more."""
 
     def ready(self) -> bool:
         return bool(self._client.handle.service_server_is_available())
 
-    def call(self, request: Any, on_reply: Callable[[Any], None]) -> int:
+    def count_servers(self) -> int:
+        return int(self._node.handle.get_count_services(self.name))
+
+    def call(self, request: Any, on_reply: Callable[[Any], None], replies: int = 1) -> int:
         number: int = self._client.handle.send_request(request)
-        self._waiting[number] = on_reply
+        self._waiting[number] = (on_reply, replies)
         self._handlers[self._client] = self._receive
         return number
 
@@ -146,9 +150,11 @@ class ServiceClient:
             if header is None:
                 return
             number = header.request_id.sequence_number
-            on_reply = self._waiting.get(number)
-            if on_reply is not None:
-                self.forget(number)
+            if number in self._waiting:
+                on_reply, replies = self._waiting[number]
+                self._waiting[number] = (on_reply, replies - 1)
+                if replies == 1:
+                    self.forget(number)
                 on_reply(response)
 
     def close(self) -> None:

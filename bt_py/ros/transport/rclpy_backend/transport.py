@@ -96,7 +96,9 @@ class RclpyTransport:
 
     def serve(self, kind: ServiceType, name: str, answer: Callable[[Any], Any]) -> None:
         cls = types.load_interface(kind.name, "srv")
-        self.node.create_service(cls, name, lambda request, _: answer(request))
+        self.node.create_service(
+            cls, name, lambda request, _: answer(request), callback_group=self._waiter.own_group
+        )
 
     def serve_action(
         self, kind: ActionType, name: str, handler: GoalHandler, keep_results: float

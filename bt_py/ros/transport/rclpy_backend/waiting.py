@@ -8,10 +8,12 @@ rclpy's executor only when something else on the node is ready, such as a servic
 from __future__ import annotations
 
 import inspect
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.guard_condition import GuardCondition
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
@@ -21,6 +23,16 @@ Callback = Callable[[], object]
 _TASK_POLL = 0.02
 """Seconds between looks at a waiting coroutine, where rclpy does not say when it can go on."""
 _SWITCH = 0.02  # a wait that took longer than this did not find a message already there
+
+
+class _OwnGroup(ReentrantCallbackGroup):
+    """The program's own services, which a plugin that spins the node must not run inside a tick."""
+
+    open_to: int | None = None
+    """The Waiter's thread, while that is looking for work."""
+
+    def can_execute(self, entity: Any) -> bool:
+        return self.open_to == threading.get_ident()
 
 
 class Waiter(SingleThreadedExecutor):
@@ -37,7 +49,16 @@ class Waiter(SingleThreadedExecutor):
         self._entities: tuple[list[Any], ...] = ()
         self._wait_set: Any = None
         self._additions: list[tuple[Callable[[Any], object], Any]] = []
+        self._nudge = node.create_guard_condition(lambda: None)
+        self.own_group = _OwnGroup()
+        for service in node.services:
+            service.callback_group = self.own_group
         self.add_node(node)
+
+    def remove_node(self, node: Any) -> None:
+        """Lend the node until the next `wait`. rclpy calls this when a plugin spins the node."""
+        super().remove_node(node)
+        self._nudge.trigger()  # or a `spin_once` with nothing to do would never return
 
     def interrupt(self) -> None:
         """End the wait, from any thread."""
@@ -45,6 +66,7 @@ class Waiter(SingleThreadedExecutor):
 
     def wait(self, timeout: float) -> None:
         """Wait for something to arrive, and serve all that has."""
+        self.add_node(self.node)  # in case it has been lent
         for task in self._polled_tasks():  # the Future that it awaits may have been set
             _run(task)
             timeout = min(timeout, 0.0 if task.done() else _TASK_POLL)
@@ -61,10 +83,13 @@ class Waiter(SingleThreadedExecutor):
     def _run_ordinary_callbacks(self) -> None:
         """Run all that rclpy's executor has ready. `spin_once` would run only the first."""
         while True:
+            self.own_group.open_to = threading.get_ident()
             try:
                 task, _, _ = self.wait_for_ready_callbacks(0)
             except TimeoutException:
                 return
+            finally:
+                self.own_group.open_to = None
             _run(task)
 
     def _serve(self, timeout: float) -> None:
