@@ -13,7 +13,9 @@ NAMES = [
     "executor",
     "reaction",
     "navigator",
+    "guardian",
     "chaos",
+    "chaos_kills",
     "freshness",
 ]
 

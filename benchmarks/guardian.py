@@ -1,6 +1,8 @@
 """What the guardian costs, and how soon after a SIGKILL the server has the cancel."""
 
+import os
 import queue
+import select
 import threading
 import time
 from typing import Any
@@ -62,9 +64,12 @@ def main() -> None:
             memory.append(rig.proportional_megabytes(guardian))
             if number == 0:
                 cpu = rig.cpu_percent(guardian, 10.0)
+            ended = os.pidfd_open(guardian)
             killed_at = time.monotonic()
             executor.kill()
             delays.append(1e3 * (server.cancelled_at.get(timeout=PATIENCE) - killed_at))
+            select.select([ended], [], [], PATIENCE)
+            os.close(ended)
     done.set()
     spinner.join()
     rows = [

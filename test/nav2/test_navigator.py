@@ -72,6 +72,19 @@ def following(nav, tree=REPLANNING, **parameters):
     return navigation
 
 
+def navigator_process(nav, *more):
+    given = {
+        "default_nav_to_pose_bt_xml": nav.write("default.xml", REPLANNING),
+        "navigators": "[navigate_to_pose]",
+        "autostart_node": True,
+        "cancel_timeout": 60,
+        "tf_max_age": 60,
+    }
+    words = [word for name, value in given.items() for word in ("-p", f"{name}:={value}")]
+    arguments = ["--ros-args", "-r", f"__ns:={nav.namespace}", *REMAPPINGS, *words, *more]
+    return Process(nav, sys.executable, "-m", "bt_py.nav2.main", *arguments)
+
+
 def test_a_goal_is_reached_with_feedback_and_a_log(nav):
     events, odometry = [], Odometry()
     nav.node.create_subscription(
@@ -216,16 +229,7 @@ def test_a_server_that_ignores_the_cancel_does_not_keep_the_client_waiting(nav):
 @pytest.mark.parametrize(("obeys", "code"), [(True, 0), (False, 2)])
 def test_a_signal_cancels_the_robots_goal_and_answers_the_client_before_the_exit(nav, obeys, code):
     nav.controller.obeys = obeys
-    given = {
-        "default_nav_to_pose_bt_xml": nav.write("default.xml", REPLANNING),
-        "navigators": "[navigate_to_pose]",
-        "autostart_node": True,
-        "cancel_timeout": 60,
-        "tf_max_age": 60,
-    }
-    words = [word for name, value in given.items() for word in ("-p", f"{name}:={value}")]
-    arguments = ["--ros-args", "-r", f"__ns:={nav.namespace}", *REMAPPINGS, *words]
-    process = Process(nav, sys.executable, "-m", "bt_py.nav2.main", *arguments)
+    process = navigator_process(nav)
     navigation = nav.navigate(pose(5))
     plan(nav, 0)
     nav.goal(nav.controller, 0)
@@ -233,6 +237,26 @@ def test_a_signal_cancels_the_robots_goal_and_answers_the_client_before_the_exit
     assert navigation.end() == "aborted"
     assert nav.controller.log[-1] == "canceled 0" if obeys else nav.controller.cancelling() == [0]
     assert process.wait() == code and "Traceback" not in process.output
+
+
+def test_a_killed_navigators_goal_is_cancelled_and_holds_back_the_next_ones(nav):
+    nav.controller.obeys = False
+    process = navigator_process(nav)
+    nav.navigate(pose(5))
+    plan(nav, 0)
+    nav.goal(nav.controller, 0)
+    process.signal(signal.SIGKILL)
+    nav.until(lambda: nav.controller.cancelling() == [0])
+    # Under a new name, since discovery goes on showing the dead server for a while.
+    navigator_process(nav, "-r", "navigate_to_pose:=go")
+    client = ActionClient(nav.node, NavigateToPose, "go")
+    navigation = Navigation(nav, client, NavigateToPose.Goal(pose=pose(6)))
+    before = list(nav.planner.log)
+    nav.until(lambda: len(navigation.feedback) >= 20)
+    assert nav.planner.log == before
+    nav.controller.obeys = True
+    nav.goal(nav.planner, 1)
+    client.destroy()
 
 
 def test_feedback_follows_an_action_that_is_remapped_part_by_part(nav):

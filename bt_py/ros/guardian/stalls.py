@@ -85,4 +85,5 @@ def _node_name(frame: FrameType) -> str:
     node = frame.f_locals.get("self")
     if not isinstance(node, Node):
         return ""
-    return type(node).__name__ if frame.f_code.co_name == "__init__" else node.node_path
+    is_in_a_tree = getattr(node, "uid", 0)  # it is not while it is being built
+    return node.node_path if is_in_a_tree else type(node).__name__

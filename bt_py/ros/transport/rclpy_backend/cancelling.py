@@ -1,7 +1,7 @@
 """Cancels goals by their IDs alone, for any type of action, in very little memory.
 
-rclpy's Node and the message classes import numpy, which would double a guardian's memory. So
-this uses rclpy's handles, and imports the classes only after the first cancel has gone out.
+rclpy's Node and the message classes import numpy and a parser, which would double a guardian's
+memory. So this uses rclpy's handles, and needs the classes only after a cancel has gone out.
 """
 
 from __future__ import annotations
@@ -10,13 +10,13 @@ import ctypes
 from typing import Any
 
 import rclpy
+from action_msgs import action_msgs_s__rosidl_typesupport_c as type_support
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from action_msgs.srv import CancelGoal
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.qos import qos_profile_action_status_default, qos_profile_services_default
 from rclpy.signals import SignalHandlerOptions
 from rclpy.type_support import check_for_type_support
-from rosidl_generator_py import import_type_support
 
 from bt_py.ros.goals.protocol import CancelReply, Outcome
 
@@ -50,7 +50,7 @@ def open_bare_node(name: str, namespace: str, enclave: str) -> Any:
 class _CancelService:
     """All that rclpy needs to know of CancelGoal to make a client."""
 
-    _TYPE_SUPPORT = import_type_support("action_msgs").type_support_srv__srv__cancel_goal
+    _TYPE_SUPPORT = type_support.type_support_srv__srv__cancel_goal
 
 
 class _CancelRequest(ctypes.Structure):
