@@ -89,7 +89,7 @@ class Chaos:
         seed = str(self.rng.random())
         process = rig.python("benchmarks.chaos_server", seed, stdout=subprocess.PIPE)
         self.server = self.servers.enter_context(process)
-        self.server.stdout.readline()
+        self.server.stdout.buffer.readline()  # the text layer would read ahead, and keep that
         os.set_blocking(self.server.stdout.fileno(), False)
 
     def read_ledger(self) -> None:
