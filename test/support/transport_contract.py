@@ -111,7 +111,16 @@ class TransportContract:
         first, same, other = topic.subscription.take(3)
         assert before - 1000 <= first.source_timestamp <= pair.theirs.wall_time()
         assert first.raw == same.raw != other.raw
-        assert first.publisher_id in (None, pair.ours.publishers("words")[0].id)
+
+    def test_messages_tell_their_publishers_apart(self, pair):
+        topic = Topic(pair)
+        topic.say("a", "b")
+        first, same = topic.subscription.take(2)
+        second = pair.theirs.publisher(topic.kind, "words", RELIABLE, 10)
+        [other] = pair.until(
+            lambda: second.publish(topic.kind.make(data="c")) or topic.subscription.take(1)
+        )
+        assert first.publisher_id == same.publisher_id != other.publisher_id
 
     def test_a_subscription_calls_back_only_from_wait_and_only_while_it_is_told_to(self, pair):
         topic, heard = Topic(pair), []
