@@ -49,7 +49,11 @@ TREE = (
     + "</ReactiveFallback>"
 )
 _MODE = {"topic": "mode", "type": "std_msgs/Int32", "field": "data", "max_age": 1, "wake": True}
-PARAMETERS = {"on_finish": "repeat", "tick_rate": 200, "topics": {"mode": _MODE}}
+PARAMETERS = {
+    "on_finish": "repeat",
+    "tick_rate": 200,
+    "topics": {"mode": _MODE | {"fall_back": True}},
+}
 
 
 class Chaos:

@@ -7,6 +7,7 @@ from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.ports import InOut, Input, Output
 from bt_py.core.engine.base_nodes import Condition, Control, Decorator, StatefulAction, SyncAction
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.long_actions import GeneratorAction, ThreadedAction
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import State, Until
@@ -36,6 +37,7 @@ __all__ = [
     "Control",
     "Decorator",
     "Factory",
+    "Facts",
     "Failure",
     "Feed",
     "GeneratorAction",

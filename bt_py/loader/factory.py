@@ -15,6 +15,7 @@ from bt_py.core.errors import TreeError
 from bt_py.core.tree import Tree
 from bt_py.loader.building import Substitute, build
 from bt_py.loader.catalog import Catalog, Classes
+from bt_py.loader.checks.keys import KeyFlow
 from bt_py.loader.pipeline import (
     Source,
     check_model,
@@ -141,6 +142,11 @@ class Factory:
         """Build a tree afresh from the description that `tree` has, reading no file."""
         context = Context(clock, dict(self._enums), host)
         return Tree(build(tree.root.spec, context, blackboard), tree.name)
+
+    def unread_feeds(self, tree: Tree) -> list[str]:
+        """Return the fed keys that none of a tree's ports and scripts read."""
+        catalog = Catalog(self._classes, self._enums)
+        return KeyFlow(tree.root.spec, tree.blackboard, catalog, Report()).unread_feeds()
 
     def check_file(
         self,

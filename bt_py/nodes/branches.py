@@ -19,6 +19,7 @@ _TEXT, _NUMBER = port_type(str), port_type(float)
 
 
 class _TwoWay(Control):
+    node_facts = Facts(first_child_chooses=True)
     child_count = (2, 3)
 
     def choose(self, answer: Status) -> Node | None:
@@ -48,6 +49,8 @@ class IfThenElse(_TwoWay):
 class WhileDoElse(_TwoWay):
     """An IfThenElse that rechecks the first child on every tick, halting the other branch."""
 
+    node_facts = Facts(first_child_chooses=True, asks_again_each_tick=True)
+
     def tick(self) -> Result:
         answer = self.children[0].execute(keep=True)
         branch = None if answer is RUNNING else self.choose(answer)
@@ -60,7 +63,7 @@ class WhileDoElse(_TwoWay):
 class TryCatch(Control):
     """Runs all children but the last as a Sequence. If one fails, runs the last, then fails."""
 
-    node_facts = Facts(clean_up_port="catch_on_halt")
+    node_facts = Facts(last_child_catches=True, clean_up_port="catch_on_halt")
     child_count = (2, None)
     catch_on_halt = Input(bool, default=False, description="also tick the last child on a halt")
     index = State(0)

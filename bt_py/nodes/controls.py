@@ -85,6 +85,7 @@ class AsyncFallback(_Yielding):
 class SequenceWithMemory(AsyncSequence):
     """An AsyncSequence that keeps its position after a failure and after a halt."""
 
+    node_facts = replace(AsyncSequence.node_facts, keeps_position=True)
     index = State(0, until=Until.NEVER)
 
 
@@ -121,6 +122,7 @@ class _Concurrent(Control):
 class Parallel(_Concurrent):
     """Runs all children at once, and halts the rest as soon as the outcome is settled."""
 
+    node_facts = Facts(success_count_port="success_count", failure_count_port="failure_count")
     success_count = Input(int, default=-1, description="successes needed; -1 is all")
     failure_count = Input(int, default=1, description="failures that fail it; -1 is all")
 
@@ -142,6 +144,7 @@ class Parallel(_Concurrent):
 class ParallelAll(_Concurrent):
     """Runs all children at once, each to its end."""
 
+    node_facts = Facts(failure_count_port="max_failures")
     max_failures = Input(int, default=1, description="failures that fail it; -1 is all")
 
     def tick(self) -> Result:

@@ -37,7 +37,7 @@ class SubTree(Relay):
 class Inverter(Relay):
     """Swaps SUCCESS and FAILURE, except that a failure for lack of data stays a failure."""
 
-    node_facts = Facts(always_ticks_first_child=True, only_combines_answers=True)
+    node_facts = Facts(always_ticks_first_child=True, only_combines_answers=True, inverts=True)
 
     def convert(self, result: Result) -> Result:
         if isinstance(result, Failure):
@@ -69,7 +69,7 @@ class ForceFailure(Relay):
 class KeepRunningUntilFailure(Decorator):
     """Runs the child again on each tick, and is RUNNING until it fails."""
 
-    node_facts = Facts(ends_with=frozenset([FAILURE]), passes_on_skips=False)
+    node_facts = Facts(ends_with=frozenset([FAILURE]), passes_on_skips=False, repeats_after=SUCCESS)
     asynchronous = True
 
     def tick(self) -> Result:

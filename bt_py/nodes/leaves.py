@@ -37,7 +37,7 @@ class AlwaysFailure(SyncAction):
 class Script(SyncAction):
     """Runs a script and succeeds."""
 
-    node_facts = Facts(acts=False)
+    node_facts = Facts(acts=False, fails_only_without_data=True)
     code = ScriptInput(condition=False)
 
     def tick(self) -> Result:
@@ -122,7 +122,7 @@ class IsDataFresh(Condition):
 
 
 class _Wait(StatefulAction):
-    node_facts = Facts(acts=False, may_end_at_once=True)
+    node_facts = Facts(acts=False, may_end_at_once=True, tests_freshness=True)
 
     def is_over(self) -> bool:
         raise NotImplementedError

@@ -69,6 +69,7 @@ class RetryUntilSuccessful(_Counted):
 class Loop(Decorator):
     """Runs the child once for each item of a list, which is left unchanged. Fails if it fails."""
 
+    node_facts = Facts(repeats_after=SUCCESS)
     asynchronous = True
     queue: Input[list[Any]] = Input(list, description="a list, or text such as 1;2;3")
     value: Output[Any] = Output(object, description="the current item")

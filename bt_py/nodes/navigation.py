@@ -16,6 +16,7 @@ from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 class PipelineSequence(Control):
     """A sequence that keeps ticking the earlier children while a later one runs."""
 
+    node_facts = Facts(overlaps_children=True, asks_again_each_tick=True)
     furthest = State(0)
 
     def tick(self) -> Result:
@@ -34,6 +35,8 @@ class PipelineSequence(Control):
 class NonblockingSequence(Control):
     """Ticks every child on every tick. Fails when one fails; succeeds when all do in one tick."""
 
+    node_facts = Facts(overlaps_children=True, asks_again_each_tick=True)
+
     def tick(self) -> Result:
         result: Status = SUCCESS
         for child in self.children:
@@ -50,6 +53,7 @@ class NonblockingSequence(Control):
 class PersistentSequence(Control):
     """A Sequence whose position lives in a blackboard entry, and so survives a halt."""
 
+    node_facts = Facts(keeps_position=True)
     current_child_idx = InOut(at_least(0, int), description="the position; 0 after it finishes")
     current: Node | None = State(None)
 
@@ -77,7 +81,7 @@ class Overruled(Failure):
 class RecoveryNode(Control):
     """Runs the first child; each time it fails, runs the second and tries again."""
 
-    node_facts = Facts(always_ticks_first_child=True, recovers_from_failure=True)
+    node_facts = Facts(always_ticks_first_child=True, retries_port="number_of_retries")
     child_count = (2, 2)
     number_of_retries = Input(at_least(0, int), default=1)
     retries = State(0, until=Until.HALTED)
@@ -114,7 +118,7 @@ class RecoveryNode(Control):
 class RoundRobin(Control):
     """Runs the next child each time, going on past those that fail; fails when all have."""
 
-    node_facts = Facts(recovers_from_failure=True)
+    node_facts = Facts(recovers_from_failure=True, keeps_position=True)
     wrap_around = Input(bool, default=True, description="if false, fail after the last child")
     index = State(0, until=Until.HALTED)
     failures = State(0)

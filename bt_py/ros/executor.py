@@ -134,7 +134,13 @@ class ExecutorNode:
         if not self.settings.tree_file:
             raise TreeError("parameter 'tree_file' is required")
         path = os.path.expanduser(self.settings.tree_file)
-        return self.store.load(path, self.settings.main_tree or None)
+        run = self.store.load(path, self.settings.main_tree or None)
+        for key in self.store.factory.unread_feeds(run.tree):
+            self.ros.log.warning(
+                f"no port or script reads topics.{key}; unless a Python node takes it from the"
+                " blackboard, remove it to save the subscription"
+            )
+        return run
 
     def _replace_run(self, run: TreeRun) -> None:
         if self._run is not None:

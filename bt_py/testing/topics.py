@@ -29,7 +29,9 @@ class PlayedFeed(Feed):
     """A feed that the test fills directly, so that it can set one key, or date a message back."""
 
     def __init__(self, key: str, settings: FeedSettings, clock: Clock) -> None:
-        super().__init__(key, settings.topic, settings.max_age, clock, settings.if_stale)
+        super().__init__(
+            key, settings.topic, settings.max_age, clock, settings.if_stale, settings.fall_back
+        )
         self.message_type = OpenKind(str(settings.type))
         self.steps = tuple(settings.field.split(".")) if settings.field else ()
 

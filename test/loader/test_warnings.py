@@ -6,7 +6,7 @@ import pytest
 
 from bt_py import Blackboard
 from bt_py.nodes import BUILT_IN
-from support.loading import Above, document, factory, fed, messages
+from support.loading import document, factory, fed, messages
 
 TEST = '<Above value="1"/>'
 STOP = '<Sequence><ScriptCondition code="estop"/><Drive name="stop"/></Sequence>'
@@ -79,53 +79,6 @@ def test_an_alias_or_a_subclass_gets_the_same_warnings(renaming):
 )
 def test_a_sound_shape_gets_none(body):
     assert factory().check_text(document(body)) == []
-
-
-class TestSilentTopicUnderFallback:
-    @pytest.mark.parametrize(
-        "guard",
-        [
-            STOP,
-            '<Above value="{estop}"/>',
-            '<Drive _failureIf="!estop"/>',
-            '<SubTree ID="Halt" pressed="{estop}"/>',
-        ],
-    )
-    def test_it_is_reported(self, guard):
-        xml = document(
-            under("ReactiveFallback", body=guard + '<Drive name="cruise"/>'),
-            Halt='<ScriptCondition code="pressed"/>',
-        )
-        (found,) = [m for m in messages(xml, "warning", blackboard=fed("estop")) if "silent" in m]
-        assert "/estop" in found and "'cruise'" in found and "topics.estop.if_stale" in found
-
-    def test_if_stale_mends_it(self):
-        xml = document(under("Fallback", body=STOP + "<Drive/>"))
-        assert not messages(xml, "warning", blackboard=fed(estop=True))
-
-    @pytest.mark.parametrize(
-        "body",
-        [
-            under("Sequence", body='<IsDataFresh key="estop"/>' + under("Fallback", body=STOP * 2)),
-            under(
-                "Sequence", body=f'<IsDataFresh key="estop"/><Fallback>{STOP}<Drive/></Fallback>'
-            ),
-            under(
-                "Fallback", body=f'{STOP}<Sequence><IsDataFresh key="estop"/><Drive/></Sequence>'
-            ),
-            under("Fallback", body=STOP + '<Drive _while="!estop"/>'),
-            under("Fallback", body=STOP + TEST),
-            under("Fallback", body="<Drive/>" + STOP),
-        ],
-    )
-    def test_it_is_not_when_no_branch_can_run_blind(self, body):
-        assert not messages(document(body), "warning", blackboard=fed("estop"))
-
-    def test_a_node_with_its_own_subscription_counts(self):
-        assumed = {"Bumped": type("Bumped", (Above,), {"reads_topic": True})}
-        xml = document(under("Fallback", body='<Bumped value="1"/><Drive/>'))
-        (found,) = messages(xml, "warning", assumed=assumed)
-        assert "goes silent" in found
 
 
 class TestUnwrittenKeys:

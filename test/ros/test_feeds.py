@@ -65,13 +65,13 @@ def test_nan_is_no_data(world, battery):
         '<ScriptCondition code="battery > 0.2"/>',
         '<Inverter><ScriptCondition code="battery &lt; 0.2"/></Inverter>',
         '<Inverter><TopicCondition topic_name="estop" type="std_msgs/msg/Bool" max_age="1"'
-        ' code="data"/></Inverter>',
+        ' code="data" fall_back="true"/></Inverter>',
     ],
 )
 def test_no_goal_goes_out_when_no_message_ever_came(world, guard):
     server = world.server()
     tree = f"<Fallback><ReactiveSequence>{guard}{job(1)}</ReactiveSequence>{job(2)}</Fallback>"
-    robot = world.run(tree, feed("battery", "Float32", 1), startup_timeout=0.1)
+    robot = world.run(tree, feed("battery", "Float32", 1, fall_back=True), startup_timeout=0.1)
     world.until(lambda: 2 in server.running or robot.reporter.status == "FAILURE")
     assert "goal 1" not in server.log
     assert robot.tree.failure.no_data

@@ -16,7 +16,8 @@ def test_the_page_shows_the_run_and_a_kill_leaves_its_recording(world):
     server, runs = world.server(), world.folder / "runs"
     world.stream(world.publisher(Float32, "battery"), Float32(data=0.625))
     tree = f'<Fallback><ScriptCondition code="battery > 0.9"/>{job()}</Fallback>'
-    process = executor(world, tree, viewer=True, record_dir=runs, **feed("battery", "Float32", 90))
+    battery = feed("battery", "Float32", 90, fall_back=True)
+    process = executor(world, tree, viewer=True, record_dir=runs, **battery)
     world.until(lambda: 1 in server.running)
     url = re.search(r"viewer: (\S+)", process.output)[1]
     shown = ["ACTIVE", "0.625", "'battery > 0.9' is false"]

@@ -19,7 +19,7 @@ from bt_py.testing import load
 
 @pytest.fixture(scope="module")
 def shared():
-    return load("tree.xml", feeds={"battery": 1})
+    return load("tree.xml", feeds={"battery": {"max_age": 1, "fall_back": True}})
 
 def test_charged(shared):
     shared.feed("battery", 1.0)

@@ -87,6 +87,7 @@ class Feed(Entry):
         "_last_read",
         "_sample",
         "clock",
+        "fall_back",
         "if_stale",
         "max_age",
         "times_read",
@@ -94,13 +95,21 @@ class Feed(Entry):
     )
 
     def __init__(
-        self, key: str, topic: str, max_age: float, clock: Clock, if_stale: Any = MISSING
+        self,
+        key: str,
+        topic: str,
+        max_age: float,
+        clock: Clock,
+        if_stale: Any = MISSING,
+        fall_back: bool = False,
     ) -> None:
         super().__init__(key)
         self.topic = topic
         self.max_age = max_age
         self.clock = clock
         self.if_stale = if_stale
+        self.fall_back = fall_back
+        """Whether the user wants its silence to start the next branch. Only checks look at it."""
         self._sample: Any = MISSING
         self._arrival = 0.0
         self._last_read: Any = UNKNOWN

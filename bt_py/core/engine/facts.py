@@ -15,6 +15,8 @@ class Facts:
     """For an action: whether it may do something outside the tree, such as move the robot."""
     ends_with: frozenset[Status] = frozenset((SUCCESS, FAILURE))
     """The results that it can give, apart from RUNNING and SKIPPED."""
+    fails_only_without_data: bool = False
+    """For a leaf: whether it succeeds unless a topic that it reads is silent."""
     may_skip: bool = False
     """Whether it can be SKIPPED although no child is."""
     passes_on_skips: bool = True
@@ -24,16 +26,25 @@ class Facts:
     always_waits: bool = False
     """Whether it is RUNNING for a while before it ticks its child."""
     tests_freshness: bool = False
-    """Whether it asks if a feed has data, so that silence is a plain "no"."""
+    """Whether it asks if a feed has data, so that silence is an answer."""
 
     goes_on_after: Status | None = None
     """For a node that takes its children in order: the result that leads to the next one."""
     recovers_from_failure: bool = False
-    """Whether a child's failure starts another child, in some other order."""
+    """Whether a child's failure starts the next child, with the first after the last."""
     asks_again_each_tick: bool = False
     """Whether it starts from its first child on every tick."""
     yields_between_children: bool = False
     """Whether it is RUNNING for a tick between two children."""
+    keeps_position: bool = False
+    """Whether it takes its children in order, but may start where it left off the last time."""
+    overlaps_children: bool = False
+    """Whether it takes its children in order, but may go on past one that is RUNNING."""
+    first_child_chooses: bool = False
+    """Whether its first child's yes starts the second, and a no the third."""
+    last_child_catches: bool = False
+    """Whether its last child runs only after another has failed."""
+    inverts: bool = False
     always_ticks_first_child: bool = False
     only_combines_answers: bool = False
     """Whether it is a mere test when all its children are."""
@@ -44,6 +55,12 @@ class Facts:
 
     count_port: str = ""
     """The port that says how often it runs its child: 0 is never, and -1 endless."""
+    retries_port: str = ""
+    """The port that says how often its second child may recover from a failure of the first."""
+    success_count_port: str = ""
+    """The port that says how many children, running at once, must succeed to end it."""
+    failure_count_port: str = ""
+    """The port that says how many children, running at once, must fail for it to fail."""
     duration_port: str = ""
     """The port that says how long it is RUNNING: 0 is not at all."""
     time_limit_port: str = ""

@@ -9,12 +9,10 @@ from typing import Any, NamedTuple
 from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.ports import KeyInput, Port
-from bt_py.core.engine.guards import PRE_CONDITIONS
 from bt_py.core.model import Argument, Key, NodeDef
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.checks.node_checks import misfit
 from bt_py.loader.problems import Report
-from bt_py.script import ScriptInput
 
 
 class Access(NamedTuple):
@@ -34,16 +32,6 @@ class ExpandedNode(NamedTuple):
     board: Blackboard
     accesses: list[Access]
     children: list[ExpandedNode]
-
-    def feeds_tested(self, is_condition: bool) -> Iterator[Feed]:
-        """Yield the feeds that decide whether this node holds, or whether it runs at all."""
-        for attribute, port, key, _, _ in self.accesses:
-            if port is None:
-                tests = attribute in PRE_CONDITIONS
-            else:
-                tests = is_condition or (isinstance(port, ScriptInput) and port.condition)
-            if tests and isinstance(entry := self.board.entry(key), Feed):
-                yield entry
 
 
 def _arguments(spec: NodeDef) -> Iterator[tuple[str, Port[Any], Argument]]:
@@ -117,6 +105,11 @@ class KeyFlow:
                 elif isinstance(port, KeyInput) and port.fed and not isinstance(entry, Feed):
                     hint = self._report.hint(key, board.feeds)
                     self._report.error(spec, f"no topic feeds '{key}' (topics.{key}.topic){hint}")
+
+    def unread_feeds(self) -> list[str]:
+        """Return the fed keys that no port or script reads."""
+        read = {node.board.entry(each.key) for node in self._users for each in node.accesses}
+        return [key for key, feed in self._board.feeds.items() if feed not in read]
 
     def check_known_values(self, in_use: bool) -> None:
         """Report values that nothing changes, and that a port which reads them cannot take."""

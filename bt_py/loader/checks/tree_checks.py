@@ -5,9 +5,9 @@ from __future__ import annotations
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.checks.branch_facts import Branches
-from bt_py.loader.checks.feed_warnings import FeedWarnings
 from bt_py.loader.checks.keys import KeyFlow
 from bt_py.loader.checks.shape_warnings import ShapeWarnings
+from bt_py.loader.checks.silence.check import SilenceCheck
 from bt_py.loader.limits import MAX_NODES
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.linking import Model
@@ -35,4 +35,4 @@ def check_trees(
             flow.check_known_values(in_use)
             flow.check_unwritten(name == model.main, fed_keys)
             if reads_topic or flow.root.board.feeds:
-                FeedWarnings(branches, report).check(flow.root)
+                SilenceCheck(flow.root, branches).report(report, in_use)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from bt_py.core.data.ports import Input
@@ -19,7 +20,7 @@ from bt_py.script.rules import nearly_equal
 class SequenceStar(Control):
     """A Sequence that resumes at the child that failed. A halt rewinds it."""
 
-    node_facts = SEQUENCE
+    node_facts = replace(SEQUENCE, keeps_position=True, passes_on_skips=False)
     index = State(0, until=Until.HALTED)
 
     def tick(self) -> Result:

@@ -38,6 +38,7 @@ class FeedSettings(NamedTuple):
     qos: str = "auto"
     wake: bool = False
     check_stamp: bool = True
+    fall_back: bool = False
 
 
 _FEED: dict[str, Convert] = {
@@ -49,6 +50,7 @@ _FEED: dict[str, Convert] = {
     "qos": qos_name,
     "wake": plain(bool),
     "check_stamp": plain(bool),
+    "fall_back": plain(bool),
 }
 FEED_FORM = f"topics.<key>.<option> ({', '.join(_FEED)})"
 
@@ -132,7 +134,7 @@ class Settings:
         """Make a root blackboard with the initial values. Without `feeds`, those stay empty."""
         if feeds is None:
             feeds = {
-                key: Feed(key, each.topic, each.max_age, Clock(), each.if_stale)
+                key: Feed(key, each.topic, each.max_age, Clock(), each.if_stale, each.fall_back)
                 for key, each in self.topics.items()
             }
         blackboard = Blackboard(feeds)

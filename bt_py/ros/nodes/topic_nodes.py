@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.base_nodes import Condition, SyncAction
-from bt_py.core.errors import TreeError
-from bt_py.core.result import Result
+from bt_py.core.errors import NoData, TreeError
+from bt_py.core.result import No, Result
 from bt_py.core.status import SUCCESS
 from bt_py.ros.config.options import QOS, SECONDS
 from bt_py.ros.config.settings import FeedSettings
@@ -51,6 +51,8 @@ class TopicCondition(Condition):
     qos = Input(QOS, default="auto", description="auto, reliable, best_effort or latched")
     wake = Input(bool, default=False, description="tick at once on a new value")
     check_stamp = Input(bool, default=True, description="a header.stamp must advance to count")
+    if_stale = Input(bool, default=None, description="the answer while there is no data")
+    fall_back = Input(bool, default=False, description="true lets no data start the next branch")
 
     def __init__(self) -> None:
         settings = FeedSettings(
@@ -67,9 +69,14 @@ class TopicCondition(Condition):
             raise TreeError("port 'code' has no value and no default")
         self._test = test
 
-    def check(self) -> bool:
-        self._feed.require_fresh()
-        return self._test()
+    def check(self) -> bool | No:
+        try:
+            self._feed.require_fresh()
+            return self._test()
+        except NoData as error:
+            if self.if_stale is None:
+                raise
+            return self.if_stale or self.no(f"{error}, and if_stale is false")
 
     def _default_reason(self) -> str:
         return f"'{self.spec.ports['code'].text}' is false on {self._feed.topic}"

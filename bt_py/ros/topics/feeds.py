@@ -31,7 +31,7 @@ class TopicFeed(Feed, Resource):
             except ValueError as error:
                 raise ValueError(f"if_stale: {error}") from None
         self.name, self.opened_at = ros.transport.resolve(settings.topic), ros.steady.now()
-        super().__init__(key, self.name, settings.max_age, ros.clock, if_stale)
+        super().__init__(key, self.name, settings.max_age, ros.clock, if_stale, settings.fall_back)
         self.wake = settings.wake
         self.changes: deque[Reading | None] = deque(maxlen=QUEUE)
         """A `wake` feed's new values that the tree has yet to see."""
