@@ -37,6 +37,10 @@ class RunResources:
     def send_requests(self) -> None:
         """Send the requests of the last tick."""
 
+    def halt_goals(self) -> None:
+        """Cancel the goals of this run, except those that may be left to finish."""
+        self.cancel_goals()
+
     def cancel_goals(self) -> None:
         """Cancel the goals of this run, and of no other."""
 
@@ -129,6 +133,8 @@ class TreeRun:
         """Stop, if need be, and let go of the resources."""
         if self.under_way:
             self.stop()
+        else:
+            self.resources.cancel_goals()  # one may have been left to finish
         self.resources.release()
 
     def _halt_or_abort(self, halt: Callable[[], None], then: RunState) -> None:
@@ -141,16 +147,21 @@ class TreeRun:
     def _end(self, state: RunState, error: TreeError | None = None) -> None:
         halt_error = None
         try:
-            halt_error = self._halt(self.tree.halt)
+            halt_error = self._halt(self.tree.halt, state in (RunState.IDLE, RunState.ERROR))
         finally:
+            if halt_error is not None:
+                self.resources.cancel_goals()
             for each in (error, halt_error):
                 if each is not None:
                     self.on_error(each)
             self._enter(RunState.ERROR if halt_error else state, error or halt_error)
 
-    def _halt(self, halt: Callable[[], None]) -> TreeError | None:
+    def _halt(self, halt: Callable[[], None], cancel_all: bool = False) -> TreeError | None:
         self.resources.drop_requests()
-        self.resources.cancel_goals()  # first, since a halt hook may be slow or raise
+        if cancel_all:  # the goals come first, since a halt hook may be slow or raise
+            self.resources.cancel_goals()
+        else:
+            self.resources.halt_goals()
         return self._call(halt)
 
     def _call(self, step: Callable[[], T]) -> T | TreeError:

@@ -66,10 +66,10 @@ def take_snapshot(nodes: Sequence[Node]) -> Snapshot:
     boards = tuple(
         tuple(
             (key, _save_value(entry.value))
-            for key, entry in sorted(_own_entries(board))
+            for key, entry in sorted(own_entries(board))
             if entry.value is not MISSING
         )
-        for board in _blackboards(nodes)
+        for board in blackboards_of(nodes)
     )
     return Snapshot(_ids(nodes), tuple(map(_node_state, nodes)), boards)
 
@@ -82,8 +82,8 @@ def check_fit(nodes: Sequence[Node], snapshot: Snapshot) -> None:
 
 def restore_snapshot(nodes: Sequence[Node], snapshot: Snapshot) -> None:
     """Give a halted tree with these nodes the saved state."""
-    for board, saved in zip(_blackboards(nodes), snapshot.blackboards, strict=True):
-        for _, entry in _own_entries(board):
+    for board, saved in zip(blackboards_of(nodes), snapshot.blackboards, strict=True):
+        for _, entry in own_entries(board):
             entry.set(MISSING)
         for key, value in saved:
             board.entries.setdefault(key, Entry(key)).set(_copy(value.value))
@@ -99,24 +99,37 @@ def _ids(nodes: Sequence[Node]) -> tuple[str, ...]:
     return tuple(f"{node.spec.id}/{len(node.children)}" for node in nodes)
 
 
-def _blackboards(nodes: Sequence[Node]) -> list[Blackboard]:
+def blackboards_of(nodes: Sequence[Node]) -> list[Blackboard]:
+    """Return the blackboards of a tree with these nodes, the root's first."""
     return list({id(node.blackboard): node.blackboard for node in nodes}.values())
 
 
-def _own_entries(board: Blackboard) -> Iterator[tuple[str, Entry]]:
+def own_entries(board: Blackboard) -> Iterator[tuple[str, Entry]]:
+    """Return a blackboard's entries, apart from its feeds."""
     return ((key, entry) for key, entry in board.entries.items() if key not in board.feeds)
 
 
-def _node_state(node: Node) -> NodeState:
-    # A goal, a thread or a generator cannot be saved, so such a leaf is saved as if paused.
+def must_restart(node: Node) -> bool:
+    """Tell whether a node is saved as if paused: a goal, thread or generator cannot be saved."""
     is_leaf_at_work = node.node_status is RUNNING and not node.children
-    restarts = is_leaf_at_work and not node.resumes_in_place and node._substitute is None
-    declared = []
-    for name, (initial, until, codec) in node.declared_state.items():
-        value = initial if restarts and until <= Until.HALTED else getattr(node, name)
-        declared.append(_save(codec.save(node, value)))
-    paused = node.awaits_resume or restarts
-    return NodeState(node.node_status, paused, _save(node._last_failure), tuple(declared))
+    return is_leaf_at_work and not node.resumes_in_place and node._substitute is None
+
+
+def state_to_save(node: Node) -> dict[str, Any]:
+    """Return a node's State in the form in which it is saved, but not copied."""
+    restarts = must_restart(node)
+    return {
+        name: codec.save(
+            node, initial if restarts and until <= Until.HALTED else getattr(node, name)
+        )
+        for name, (initial, until, codec) in node.declared_state.items()
+    }
+
+
+def _node_state(node: Node) -> NodeState:
+    declared = tuple(map(_save, state_to_save(node).values()))
+    paused = node.awaits_resume or must_restart(node)
+    return NodeState(node.node_status, paused, _save(node._last_failure), declared)
 
 
 def _save(value: Any) -> Saved:

@@ -12,6 +12,7 @@ from bt_py.core.errors import TreeError
 from bt_py.core.run import RunState, TreeRun
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
+from bt_py.ros.checkpoint import Checkpoints
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.reporting import Reporter
 from bt_py.ros.resources import resources_of
@@ -34,6 +35,7 @@ class ExecutorNode:
         self.runner = Runner(self.ros, self.settings.tick_rate)
         self.store = TreeStore(self.ros, self.runner)
         self.reporter = Reporter(self.ros, self.runner)
+        self.checkpoints = Checkpoints(self.ros)
         self.active = False
         self.exit_code: int | None = None
         self._run: TreeRun | None = None
@@ -59,22 +61,26 @@ class ExecutorNode:
 
     def configure(self) -> None:
         self.store.open()
+        self.checkpoints.open(self.settings.checkpoint_file)
         run = self._load()
         self.reporter.open_monitors(self.settings.groot_port if self.settings.groot else None)
         self._replace_run(run)
 
     def activate(self) -> None:
         self.active = True
-        if self.settings.autostart:
+        if not self._recover() and self.settings.autostart:
             self.start()
 
     def deactivate(self) -> None:
         self.active = False
+        self.checkpoints.leave()
+        self.ros.goals.cancel_finishing()
         if self._run is not None and self._run.under_way:
             self._run.stop()
 
     def clean_up(self) -> None:
         self._run = None
+        self.checkpoints.close()
         self.reporter.close_monitors()
         self.store.close()
 
@@ -95,10 +101,9 @@ class ExecutorNode:
         """Run a fresh tree from the beginning."""
         if not self.active:
             raise TreeError("the node is not active")
-        if self._used:
-            self.run.stop()
-            self._replace_run(self.store.copy(self.run))
+        self._freshen_run()
         self._used = True
+        self.checkpoints.follow(self.run)
         self.run.prepare()
         return f"starting {self.tree.name}"
 
@@ -129,6 +134,25 @@ class ExecutorNode:
         old.stop()
         self._replace_run(fresh)
         return f"loaded {self.settings.tree_file}; call ~/start to run it"
+
+    def _freshen_run(self) -> None:
+        if self._used:
+            self.run.stop()
+            self._replace_run(self.store.copy(self.run))
+
+    def _recover(self) -> bool:
+        """Come up PAUSED if there is a checkpoint, and tell whether there was one, good or bad."""
+        saved = self.checkpoints.read()
+        if saved is not None:
+            self._freshen_run()
+            if self.checkpoints.restore(saved, self.run):
+                self._used = True
+                self.run.prepare()  # so that it waits for its feeds and servers on resuming
+                self.run.pause()
+                return True
+        if self.checkpoints.refusal:
+            self.ros.log.warning("work may be half done, so the tree does not start until ~/start")
+        return bool(self.checkpoints.refusal)
 
     def _load(self) -> TreeRun:
         if not self.settings.tree_file:

@@ -142,6 +142,9 @@ class TreeResources(RunResources):
     def send_requests(self) -> None:
         self.goals.send_pending()
 
+    def halt_goals(self) -> None:
+        self.goals.halt_all()
+
     def cancel_goals(self) -> None:
         self.goals.cancel_all()
 

@@ -25,6 +25,8 @@ class Runner:
         self.overruns = 0
         self._ros, self._now = ros, ros.steady.now
         self._timer = ros.loop.timer(1 / rate, self._begin_period, ros.clock)
+        self._watching = ros.loop.timer(1 / rate, self.tick)
+        """Takes the timer's place while only goals that are left to finish need looking at."""
         self._slowest: tuple[float, Node | None] = (0.0, None)
         self._entered: tuple[float, Node | None] = (0.0, None)
         self._threads: dict[str, Thread] = {}
@@ -57,6 +59,8 @@ class Runner:
                 self._timer.start(0.0)
             else:
                 self._timer.stop()
+                self._watching.period = self._timer.period
+                self._watching.start()
 
     def _begin_period(self) -> None:
         self._ros.tick_period = self.ticks
@@ -68,13 +72,17 @@ class Runner:
         self._ros.loop.cancel_soon(self.tick)
         feeds = [feed for feed in self._ros.pool.of_type(TopicFeed) if feed.wake]
         while True:
-            late = self._now() - began > _REPLAY_BUDGET or not self._timer.running
+            is_watched = self._timer.running or bool(self._ros.goals.finishing())
+            late = self._now() - began > _REPLAY_BUDGET or not is_watched
             for feed in feeds:
                 feed.advance(to_newest=late)
             if self.run is not None and self._timer.running:
                 self._tick_timed(self.run)
+            self._ros.goals.watch_finishing()
             if late or not any(feed.changes for feed in feeds):
                 break
+        if self._timer.running or not self._ros.goals.finishing():
+            self._watching.stop()
         if self.run is not None:
             self.run.resources.send_requests()
 

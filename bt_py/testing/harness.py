@@ -209,6 +209,7 @@ class Harness:
         self._use()
         self._robot.advance(0.0)
         outcome, error = step(), self._run.error
+        self._robot.ros.goals.watch_finishing()
         self._robot.send_requests()
         if not self._run.under_way:
             self._run.start()

@@ -25,6 +25,7 @@ TYPES = {
 }
 OUR_OWN = {
     *("accept_timeout", "feedback_timeout", "timeout", "wait_for_cancels", "success_if"),
+    "finish_if",
     *("feedback", "result", "response", "max_age", "wrap_around"),
 }
 TEXT = "1500000000;map;1;2;3;0;0;0.6;0.8"

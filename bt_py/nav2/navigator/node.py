@@ -100,6 +100,7 @@ class NavigatorNode:
 
     def deactivate(self) -> None:
         self._roll_call.stop()
+        self.ros.goals.cancel_finishing()
         for action in self.actions:
             action.accepting = False
         try:
@@ -125,6 +126,7 @@ class NavigatorNode:
         return bool(self._retired)
 
     def on_error(self, error: TreeError) -> None:
+        self.ros.goals.cancel_finishing()
         if self.runner.run is None:
             self.ros.log_error(error)
         else:

@@ -36,6 +36,7 @@ class _Client(Request):
 
     def __init__(self) -> None:
         self.nav2 = nav2_shared(self.context)
+        self._asked: dict[str, Any] = {}
 
     def fields(self) -> dict[str, Any]:
         """Return the fields of the goal or request. One that is None stays empty."""
@@ -105,7 +106,6 @@ class Nav2Action(_Client, RosAction):
 
     def on_start(self) -> Result:
         self._count()
-        self._asked = {}
         return super().on_start()
 
     def on_result(self, result: Any) -> Result:

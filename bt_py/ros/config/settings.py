@@ -193,6 +193,7 @@ class ExecutorSettings(Settings):
     wait_for_nodes: tuple[str, ...] = parameter(
         (), name_list, "Lifecycle nodes that must be active first"
     )
+    checkpoint_file: str = parameter("", plain(str), "Where a run is saved, to outlast a restart")
     groot: bool = parameter(False, plain(bool), "Serve Groot2's monitoring protocol")
     groot_port: int = parameter(1667, port_number, "The port for Groot2")
 

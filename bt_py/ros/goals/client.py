@@ -28,6 +28,9 @@ class SentGoal(Goal):
         self.servers = client.raw.servers()
         """The servers that may have received it."""
         self.feedback: deque[Raw] = deque(maxlen=_KEPT_FEEDBACK)
+        self.may_finish: Callable[[], bool] = lambda: False
+        """Tells whether it may go on although its node is halted."""
+        self.is_halted = False
         self.reported = False
         self.stall = ""
         """How long and where the loop was stuck, if the outcome is STALLED."""
@@ -76,6 +79,17 @@ class SentGoal(Goal):
     def cancel_now(self) -> None:
         """Cancel the goal, if it is still wanted. The client follows it to its end."""
         self.cancel(self.client.steady.now())
+
+    @property
+    def finishing(self) -> bool:
+        """Whether its node is halted, and it has been left to finish."""
+        return self.is_halted and self.live and not self.blocking
+
+    def halt(self) -> None:
+        """Cancel the goal unless it may finish. Call this again whenever that may have changed."""
+        self.is_halted = True
+        if self.finishing and not self.may_finish():
+            self.cancel_now()
 
     def take_feedback(self) -> list[Raw]:
         """Return the feedback since the last call, for the client's `decode_feedback`."""

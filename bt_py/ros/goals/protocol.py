@@ -78,6 +78,8 @@ class Goal:
         self.state = State.SENT
         self.outcome: Outcome | None = None
         self.result: Any = None
+        self.server_outcome: Outcome | None = None
+        """How the server says it has ended. That may be success, even after a cancel."""
         self.sent_at = now
         self.unwanted_at = now
         self.last_cancel_reply: CancelReply | None = None
@@ -155,7 +157,7 @@ class Goal:
         if outcome is Outcome.LOST:
             self.server_lost(now)
         elif self.state is not State.ENDED:
-            self.result = result
+            self.result, self.server_outcome = result, outcome
             self._end(outcome)
 
     def server_lost(self, now: float) -> None:

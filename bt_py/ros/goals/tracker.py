@@ -53,6 +53,20 @@ class GoalTracker:
         cancelled = [goal for goal in self.live() if goal.blocking]
         return next(iter(cancelled or self.witness.inherited()), None)
 
+    def finishing(self) -> list[SentGoal]:
+        """Return the goals that have been left to finish."""
+        return [goal for goal in self.live() if goal.finishing]
+
+    def watch_finishing(self) -> None:
+        """Cancel those of them that may not go on any more."""
+        for goal in self.finishing():
+            goal.halt()
+
+    def cancel_finishing(self) -> None:
+        """Cancel them all."""
+        for goal in self.finishing():
+            goal.cancel_now()
+
     def cut_off(self) -> list[SentGoal]:
         """Return the goals whose server vanished, and that no cancel is known to have reached."""
         goals = (goal for client in self._clients for goal in client.goals.values())
@@ -70,6 +84,7 @@ class GoalTracker:
 
     def _poll(self) -> None:
         self._polls += 1
+        self.watch_finishing()
         for client in list(self._clients):
             if not client.poll(check_servers=self._polls % _POLLS_PER_SERVER_CHECK == 0):
                 del self._clients[client]
@@ -82,6 +97,18 @@ class GoalTracker:
             self._timer.stop()
 
 
+class RunRecord:
+    """Keeps a run's checkpoints, which are numbered. This one is for a run that has none."""
+
+    def update(self) -> int:
+        """Take a checkpoint if the run has moved on, and return the number of the latest."""
+        return 0
+
+    def is_on_disk(self, number: int) -> bool:
+        """Tell whether a checkpoint, or a later one, is safe. If not, the tree is woken later."""
+        return True
+
+
 class RunGoals:
     """The goals of one run of a tree, and its requests that have yet to go out.
 
@@ -92,6 +119,9 @@ class RunGoals:
 
     def __init__(self, tracker: GoalTracker) -> None:
         self.pending_requests: dict[object, Callable[[], None]] = {}
+        self.record = RunRecord()
+        self.awaiting_disk: dict[object, int] = {}
+        """The nodes whose requests wait for a checkpoint, each with the number of that."""
         self._tracker = tracker
         self._goals: list[SentGoal] = []
         self._stalls = 0
@@ -105,6 +135,15 @@ class RunGoals:
         """Look for a cancelled goal, of any run, that a new request must wait for."""
         self._tracker.revive_lost()
         return self._tracker.unfinished_cancel()
+
+    def waits_for_finishing(self) -> bool:
+        """Tell whether a new request must wait for a goal, of any run, that is left to finish."""
+        return bool(self._tracker.finishing())
+
+    def withdraw(self, node: object) -> None:
+        """Forget one node's request, if it has not gone out."""
+        self.pending_requests.pop(node, None)
+        self.awaiting_disk.pop(node, None)
 
     def drop_pending(self) -> None:
         """Forget the requests that have not gone out, as a tick or a halt begins."""
@@ -126,8 +165,18 @@ class RunGoals:
     def send_pending(self) -> None:
         """Act on this tick's requests. One that is still held back is made again in the next."""
         requests, self.pending_requests = self.pending_requests, {}
-        for send in requests.values():
-            send()
+        latest, earlier, self.awaiting_disk = self.record.update(), self.awaiting_disk, {}
+        for node, send in requests.items():
+            needed = earlier.get(node, latest)  # another branch may move on in every tick
+            if self.record.is_on_disk(needed):
+                send()
+            else:
+                self.awaiting_disk[node] = needed
+
+    def halt_all(self) -> None:
+        """Cancel this run's goals, except those that may be left to finish."""
+        for goal in self._goals:
+            goal.halt()
 
     def cancel_all(self, action: str | None = None) -> None:
         """Cancel this run's goals, or only those on the action of this full name."""

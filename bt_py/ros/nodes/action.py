@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
+from bt_py.core.data.feed import holds_on_fresh_data
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.node import Code
+from bt_py.core.errors import TreeError
 from bt_py.core.result import Result
 from bt_py.core.status import RUNNING
 from bt_py.ros.config.options import SECONDS, SECONDS_OR_OFF
@@ -14,6 +17,7 @@ from bt_py.ros.goals.protocol import Outcome, State
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, store
 from bt_py.ros.nodes.request import Request, explanation, known_at_load
 from bt_py.ros.pool import Resource
+from bt_py.script import ScriptInput
 
 
 class RosAction(Request):
@@ -33,7 +37,15 @@ class RosAction(Request):
     feedback_timeout: Any = Input(
         SECONDS_OR_OFF, default=0.0, description="seconds without feedback that fail it; 0 is off"
     )
+    finish_if: Any = ScriptInput(
+        condition=True,
+        default=None,
+        description="after a halt, the goal is left to finish while this is true on fresh data",
+    )
     _noun = "goal"
+    _goals: Sequence[SentGoal] = ()
+    """The current one last, after those that it replaced."""
+    _paused_goal: SentGoal | None = None
 
     def make_goal(self, goal: Any) -> Any:
         """Fill in `goal`, or return another. Called on each tick until the goal has gone out."""
@@ -61,12 +73,17 @@ class RosAction(Request):
         self._action = action = self.host.types.action_type(self.action_type)
         self._attach(RosAction.goal_fields, action.goal, RosAction.result_fields, action.result)
         self._feedback_targets = RosAction.feedback_fields.attach(self, action.feedback)
-        self._goals: list[SentGoal] = []  # the current one last, after those that it replaced
         return super()._finish_loading()
 
     def on_start(self) -> Result:
         self._client = self.host.action(self._action.name, self.action_name)
         self._waiting_since, self._updating = self.host.steady.now(), False
+        goal = self._paused_goal
+        if goal is not None and goal.finishing and goal.client is self._client:
+            self._forget_interrupted()  # it has never stopped, so it is the node's goal again
+            self._goals, goal.is_halted = [goal], False
+            self._heard_at = self.context.clock.now()
+            return RUNNING
         return self._offer(self._client, self.accept_timeout)
 
     def on_running(self) -> Result:
@@ -117,10 +134,50 @@ class RosAction(Request):
 
     def _send(self, message: Any) -> None:
         goal = self.host.goals.send(self._client, message, self._accept_timeout, self.node_path)
+        if self.finish_if is not None:
+            goal.may_finish = self._may_finish
         self._goals = [*(old for old in self._goals if old.live), goal]
         self._heard_at, self._updating = self.context.clock.now(), False
 
+    def _may_finish(self) -> bool:
+        try:
+            return holds_on_fresh_data(self.finish_if)
+        except Exception as error:  # no tick is there to raise it
+            self.context.report(cast(TreeError, self.locate(error)))
+            return False
+
+    def _after_last_result(self) -> None:
+        for goal in self._goals:
+            goal.cancel_now()
+        super()._after_last_result()
+
     def _let_go(self) -> None:
         super()._let_go()
-        while self._goals:
-            self._goals.pop().cancel_now()
+        if self.awaits_resume and self._goals and not self._updating:
+            self._paused_goal = self._goals[-1]
+        goals, self._goals = self._goals, ()
+        for goal in reversed(goals):
+            goal.halt()
+
+    def _forget_interrupted(self) -> None:
+        super()._forget_interrupted()
+        self._paused_goal = None
+
+    def _late_reply(self) -> Any:
+        goal = self._paused_goal
+        if goal is not None and not goal.live and goal.server_outcome is Outcome.SUCCEEDED:
+            return goal.result
+        return super()._late_reply()
+
+    def _late_reply_may_come(self) -> bool:
+        goal, now = self._paused_goal, self.host.steady.now()
+        if goal is None or not goal.live:
+            return False
+        self._held_since = now if self._held_since is None else self._held_since
+        return now - self._held_since < self.host.goals.cancel_timeout
+
+    def _take_late_reply(self, reply: Any) -> Result | None:
+        if self.needs_update():
+            return None
+        self._keep(reply)
+        return self.on_result(reply)

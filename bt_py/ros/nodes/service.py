@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.node import Code
@@ -13,6 +13,12 @@ from bt_py.ros.goals.roll_call import SECOND_REPLY
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs
 from bt_py.ros.nodes.request import Request, known_at_load
 from bt_py.ros.resources import ServiceClient
+
+
+class _PausedCall(NamedTuple):
+    client: ServiceClient
+    number: int
+    deadline: float
 
 
 class RosService(Request):
@@ -29,6 +35,7 @@ class RosService(Request):
         SECONDS, default=5.0, description="seconds to find the server and hear back"
     )
     _noun = "request"
+    _paused_call: _PausedCall | None = None
 
     def make_request(self, request: Any) -> Any:
         """Fill in `request`, or return another. Called on each tick until it has gone out."""
@@ -74,6 +81,7 @@ class RosService(Request):
 
     def _send(self, message: Any) -> None:
         self._servers = max(self._client.count_servers(), 1)
+        self._deadline = self._waiting_since + self.timeout
         self._call = self._client.call(message, self._receive, self._servers)
 
     def _receive(self, response: Any) -> None:
@@ -83,6 +91,27 @@ class RosService(Request):
 
     def _let_go(self) -> None:
         super()._let_go()
-        if self._call is not None:
-            self._client.forget(self._call)
-        self._call, self._responses = None, []
+        call, self._call = self._call, None
+        if call is not None and self.awaits_resume:
+            self._paused_call = _PausedCall(self._client, call, self._deadline)
+        elif call is not None:
+            self._client.forget(call)
+            self._responses = []
+
+    def _forget_interrupted(self) -> None:
+        super()._forget_interrupted()
+        if self._paused_call is not None:
+            self._paused_call.client.forget(self._paused_call.number)
+            self._paused_call, self._responses = None, []
+
+    def _late_reply(self) -> Any:
+        if self._paused_call is not None and self._responses:
+            return self._responses[0]
+        return super()._late_reply()
+
+    def _late_reply_may_come(self) -> bool:
+        return self._paused_call is not None and self.host.steady.now() < self._paused_call.deadline
+
+    def _take_late_reply(self, reply: Any) -> Result | None:
+        self._keep(reply)
+        return self.on_response(reply)
