@@ -22,6 +22,7 @@ from support.processes import executor
 from support.world import LATCHED, feed, job
 
 KILLS = int(os.environ.get("BT_PY_TEST_KILLS", "3"))
+"""Few, since each start takes seconds under emulation. test_checkpoints.py has 100 in memory."""
 
 
 def test_messages_come_back_from_a_checkpoint():

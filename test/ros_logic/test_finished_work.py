@@ -1,10 +1,16 @@
 """Work that succeeds in spite of a halt is not done twice, and `finish_if` lets it succeed."""
 
+from pathlib import Path
+
 import pytest
 
 from bt_py import TreeError
+from bt_py.ros.executor import ExecutorNode
+from bt_py.testing import RUNNING, SUCCESS, load
 from bt_py.testing.servers import PlayedService
+from support import delivery
 from support.memory_world import MemoryWorld, job
+from support.scripted import document
 
 RESULT = 'result.value="{value}"'
 CALL = '<RosService service_name="call" type="pkg/srv/Call" response.value="{value}" %s/>'
@@ -223,3 +229,44 @@ def test_an_error_a_false_script_or_the_nodes_own_failure_cancels(world, tree):
     world.go(False)
     world.advance(0.2)
     assert world.job.cancels
+
+
+def nav2_tree(xml, **values):
+    tree = load(document(xml), plugins=["bt_py.nav2"])
+    tree.blackboard.update(values)
+    return tree
+
+
+def test_a_nav2_action_is_left_to_finish_and_its_outputs_are_taken():
+    tree = nav2_tree('<Spin finish_if="safe" error_code_id="{code}"/>', safe=True)
+    server = tree.server("Spin")
+    tree.run(1)
+    tree.pause()
+    tree.blackboard["code"] = 1
+    server.succeed(error_code=0)
+    tree.advance(1)
+    tree.resume()
+    assert tree.tick() is SUCCESS and tree.blackboard["code"] == 0
+    assert len(server.goals) == 1 and not server.cancels
+
+
+@pytest.mark.parametrize(("controller", "goals"), [("a", 1), ("b", 2)])
+def test_an_action_that_follows_its_inputs_is_sent_again_if_they_have_changed(controller, goals):
+    tree = nav2_tree('<FollowPath controller_id="{controller}"/>', controller="a")
+    server = tree.server("FollowPath").ignore_cancels()
+    tree.run(1)
+    tree.pause()
+    server.succeed(error_code=0)
+    tree.blackboard["controller"] = controller
+    tree.resume()
+    assert tree.run(1) is (SUCCESS if goals == 1 else RUNNING) and len(server.goals) == goals
+
+
+@pytest.mark.parametrize("choice", [{"if_stale": 0.0}, {"fall_back": True}])
+def test_a_mission_that_stops_to_charge_loads_without_a_warning(world, caplog, choice):
+    given = {key: value for key, value in delivery.PARAMETERS.items() if "if_stale" not in key}
+    given |= {f"topics.battery.{option}": value for option, value in choice.items()}
+    path = world.write("")
+    Path(path).write_text(delivery.mission(4))
+    world.start(ExecutorNode, "/bt_executor", given | {"tree_file": path})
+    assert not caplog.records
