@@ -110,15 +110,6 @@ def test_the_stock_bringup_gets_our_navigator(world, launch, composition):
     assert "bt_navigator" in [each.node_name for each in listeners]
 
 
-def test_respawn_starts_the_navigator_again(world, launch, tmp_path):
-    (tmp_path / "mine.launch.xml").write_text(
-        '<launch><node pkg="nav2_bt_navigator" exec="bt_navigator" args="stray"/></launch>'
-    )
-    mine = f"launch_file:={tmp_path}/mine.launch.xml"
-    process = launch("bt_navigator.launch.py", mine, "respawn:=true")
-    assert world.until(lambda: process.output().count("unexpected argument") == 2)
-
-
 def test_a_launch_file_with_no_navigator_is_an_error(launch, tmp_path):
     (tmp_path / "mine.launch.xml").write_text("<launch/>")
     process = launch("bt_navigator.launch.py", f"launch_file:={tmp_path}/mine.launch.xml")

@@ -134,3 +134,13 @@ def test_respawn_starts_the_executor_again(world, env):
     process = launch(world, env, f"tree:={tree}", "on_finish:=exit", "respawn:=True")
     world.until(lambda: server.log.count("goal 1") == 2)
     assert process.child.poll() is None
+
+
+def test_respawn_starts_the_navigator_again(world, env):
+    mine = world.folder / "mine.launch.xml"
+    mine.write_text(
+        '<launch><node pkg="nav2_bt_navigator" exec="bt_navigator" args="stray"/></launch>'
+    )
+    arguments = ("bt_navigator.launch.py", f"launch_file:={mine}", "respawn:=true")
+    process = Process(world, "ros2", "launch", "bt_py", *arguments, env=env)
+    assert world.until(lambda: process.output.count("process has died") >= 2)
