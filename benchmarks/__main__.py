@@ -13,6 +13,7 @@ NAMES = [
     "executor",
     "reaction",
     "navigator",
+    "missions",
     "guardian",
     "chaos",
     "chaos_kills",

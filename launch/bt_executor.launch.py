@@ -15,11 +15,13 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 
+from bt_py.loader.reading.locations import locate
 from bt_py.ros.config.params_file import reaches, read_parameters
 
 # Each argument that is given sets this parameter, overriding the parameter file.
 PARAMETERS = {
-    "tree": ("tree_file", "The tree's XML file"),
+    "tree": ("tree_file", "The tree's XML file, or a folder; package://NAME/... works too"),
+    "tree_folders": ("tree_folders", "Folders with further trees, separated by commas"),
     "main_tree": ("main_tree", "Which of the file's trees to run"),
     "tick_rate": ("tick_rate", "Ticks a second"),
     "plugins": ("plugins", "Python modules or .py files with node classes, separated by commas"),
@@ -66,7 +68,7 @@ def executor(context: LaunchContext) -> list[Any]:
     arguments = []
     if given["params_file"]:
         namespace = prefix_namespace(given.get("ros_namespace"), given["namespace"] or None)
-        path = os.path.expanduser(given["params_file"])
+        path = locate(given["params_file"])
         path = parameter_file(path, make_namespace_absolute(namespace or "/"))
         arguments = ["--ros-args", "--params-file", path, "--"]
     respawn = IfCondition(given["respawn"] or "false").evaluate(context)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory, robot_nodes
+from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.errors import TreeError
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
@@ -16,7 +18,12 @@ def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "report every error and warning in tree files; exit 1 on an error"
     parser = subparsers.add_parser("check", help=about, description=about)
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a tree, a library or a .btproj")
+    parser.add_argument(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="a tree, a library, a .btproj or a folder; default: the trees of --params",
+    )
     add_plugin_option(parser)
     parser.add_argument(
         "--models",
@@ -38,15 +45,38 @@ def add_parser(subparsers: Subparsers) -> None:
     parser.set_defaults(run=run)
 
 
+class Target(NamedTuple):
+    """One thing to check: a file, with its main tree, root blackboard and further folders."""
+
+    file: str
+    main_tree: str | None
+    blackboard: Blackboard | None = None
+    folders: tuple[str, ...] = ()
+
+
+def find_targets(options: argparse.Namespace) -> tuple[list[str], list[Target]]:
+    """Return the plugins, and what to check: each file, or each mission's tree in each file."""
+    if not options.params:
+        if not options.files:
+            raise TreeError("name a file or a folder to check, or give --params")
+        return options.plugin, [Target(file, options.main_tree) for file in options.files]
+    from bt_py.ros.config.params_file import read_params_file
+    from bt_py.ros.missions.inputs import blackboard_for
+
+    settings = read_params_file(options.params, options.node)
+    trees = [
+        (None if mission.is_execute_tree else mission.tree, blackboard_for(settings, name))
+        for name, mission in settings.missions.items()
+        if options.main_tree in (None, mission.tree)
+    ] or [(options.main_tree or settings.main_tree, settings.make_blackboard())]
+    files = options.files or [settings.tree_sources()[0]]
+    targets = [Target(file, *tree, settings.tree_folders) for file in files for tree in trees]
+    return [*settings.plugins, *options.plugin], targets
+
+
 def run(options: argparse.Namespace) -> int:
     """Print the problems, and a count of them."""
-    plugins, blackboard, main_tree = options.plugin, None, options.main_tree
-    if options.params:
-        from bt_py.ros.config.params_file import read_params_file
-
-        settings = read_params_file(options.params, options.node)
-        plugins, blackboard = [*settings.plugins, *plugins], settings.make_blackboard()
-        main_tree = main_tree or settings.main_tree
+    plugins, targets = find_targets(options)
     factory, assumed = make_factory(plugins), robot_nodes()
     if not options.allow_unknown:  # the executor always has these, whatever a model declares
         from bt_py import ros
@@ -54,11 +84,12 @@ def run(options: argparse.Namespace) -> int:
         ros.register(factory)
     problems = dict.fromkeys(  # files may share an include, and so its problems
         problem
-        for file in options.files
+        for file, main_tree, blackboard, folders in targets
         for problem in factory.check_file(
             file,
             main_tree=main_tree,
             blackboard=blackboard,
+            folders=folders,
             allow_unknown=options.allow_unknown,
             models=options.models,
             assumed=assumed,
@@ -72,7 +103,10 @@ def run(options: argparse.Namespace) -> int:
     counts = _count(errors, "error"), _count(len(problems) - errors, "warning")
     verdict = ", ".join(count for count in counts if count) or "no problems"
     sys.stdout.flush()
-    print(f"{_count(len(options.files), 'file')} checked: {verdict}", file=sys.stderr)
+    print(
+        f"{_count(len(options.files), 'file') or options.params} checked: {verdict}",
+        file=sys.stderr,
+    )
     return 1 if errors else 0
 
 

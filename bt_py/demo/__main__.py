@@ -1,10 +1,11 @@
-"""Runs the executor against the demo robot. Each `name:=value` argument sets a parameter."""
+"""Runs the executor, the demo robot and a client. Each `name:=value` argument sets a parameter."""
 
 from __future__ import annotations
 
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from bt_py.ros.main import main as run_executor
@@ -25,22 +26,29 @@ def main() -> int:
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ["RCUTILS_CONSOLE_OUTPUT_FORMAT"] = "[tree]  {message}"
     namespace = ["--ros-args", "-r", f"__ns:=/demo_{os.getpid()}"]
-    parameters = [f"tree_file:='{config}/mission.xml'", "on_finish:=exit", "startup_timeout:=120"]
-    print(f"Running {config}/mission.xml: sweep 8 rooms, guarded by battery > 0.2", flush=True)
+    parameters = [f"tree_file:='{config}/delivery.xml'", "on_finish:=exit", "startup_timeout:=120"]
+    print(f"Running {config}/delivery.xml as the mission 'deliver'", flush=True)
     # In a session of its own, the robot outlives a Ctrl-C long enough to obey the cancel.
     command = [sys.executable, "-m", "bt_py.demo.robot", *namespace]
-    with subprocess.Popen(command, start_new_session=True) as robot:
+    order = [sys.executable, "-m", "bt_py.demo.fleet", *namespace]
+    with (
+        subprocess.Popen(command, start_new_session=True) as robot,
+        subprocess.Popen(order, start_new_session=True) as fleet,
+    ):
         try:
             return run_executor(
                 [
                     "bt_executor",
                     *namespace,
-                    *("--params-file", str(config / "params.yaml")),
+                    *("--params-file", str(config / "delivery.yaml")),
                     *(word for each in parameters + sys.argv[1:] for word in ("-p", each)),
                 ]
             )
         finally:
             robot.kill()
+            with suppress(subprocess.TimeoutExpired):
+                fleet.wait(2)  # for it to print the result
+            fleet.kill()
 
 
 if __name__ == "__main__":

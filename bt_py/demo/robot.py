@@ -1,7 +1,8 @@
-"""A floor sweeper with a battery: `python -m bt_py.demo.robot`.
+"""A robot with a battery: `python -m bt_py.demo.robot`.
 
-Both of its actions borrow `test_msgs/Fibonacci`, the one action type that every ROS 2 has. For
-`sweep`, `order` is the number of rooms, and the feedback holds the number left.
+Its actions borrow `test_msgs/Fibonacci`, the one action type that every ROS 2 has. For `sweep`,
+`order` is the number of rooms, and the feedback holds the number left. For `pick` and `place`,
+`order` is an item's number. Every result lists the items that have been placed.
 """
 
 from __future__ import annotations
@@ -15,18 +16,24 @@ from bt_py.ros.transport.interface import RELIABLE, ServedGoal, Transport
 from bt_py.ros.transport.rclpy_backend.node import open_transport
 
 STEP = 0.1
-STEPS_A_ROOM = 6
+STEPS_A_TASK = 6
 
 
 class Robot:
-    """Publishes `battery`, and serves `sweep` and `charge`."""
+    """Publishes `battery`, and serves `sweep`, `pick`, `place` and `charge`."""
 
     def __init__(self, transport: Transport) -> None:
         self.percent = 70
+        self.placed: list[int] = []
         self.action = transport.action_type("test_msgs/action/Fibonacci")
         self._state = transport.message_type("sensor_msgs/msg/BatteryState")
         self._battery = transport.publisher(self._state, "battery", RELIABLE, 10)
-        self._jobs = [Job(self, "sweep", self._sweep), Job(self, "charge", self._charge)]
+        self._jobs = [
+            Job(self, "sweep", self._sweep),
+            Job(self, "pick", self._pick),
+            Job(self, "place", self._place),
+            Job(self, "charge", self._charge),
+        ]
         for job in self._jobs:
             transport.serve_action(self.action, job.name, job, keep_results=60)
 
@@ -40,11 +47,23 @@ class Robot:
         for job in self._jobs:
             job.step()
 
+    def _work(self) -> Iterator[bool]:
+        for _ in range(STEPS_A_TASK):
+            yield True
+            self.percent = max(self.percent - 2, 0)
+
+    def _pick(self, goal: ServedGoal) -> Iterator[bool]:
+        yield from self._work()
+        self.say(f"picked item {goal.request.order}")
+
+    def _place(self, goal: ServedGoal) -> Iterator[bool]:
+        yield from self._work()
+        self.placed.append(goal.request.order)
+        self.say(f"placed item {goal.request.order}")
+
     def _sweep(self, goal: ServedGoal) -> Iterator[bool]:
         for left in reversed(range(goal.request.order)):
-            for _ in range(STEPS_A_ROOM):
-                yield True
-                self.percent = max(self.percent - 2, 0)
+            yield from self._work()
             self.say(f"swept a room, {left} to go")
             goal.publish_feedback(self.action.feedback.make(sequence=[left]))
 
@@ -81,7 +100,7 @@ class Job:
         del self._running[goal]
         how = "succeeded" if succeeded else "cancelled by the tree"
         self._robot.say(f"{self.name}: goal {how}")
-        goal.finish(succeeded, self._robot.action.result.blank())
+        goal.finish(succeeded, self._robot.action.result.make(sequence=self._robot.placed))
 
 
 def main() -> None:

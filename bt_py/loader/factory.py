@@ -12,6 +12,7 @@ from bt_py.core.context import Context
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
+from bt_py.core.model import NodeDef
 from bt_py.core.tree import Tree
 from bt_py.loader.building import Substitute, build
 from bt_py.loader.catalog import Catalog, Classes
@@ -107,15 +108,17 @@ class Factory:
         substitute: Substitute | None = None,
         strict: bool = False,
         warn: Warn | None = None,
+        folders: Iterable[FilePath] = (),
     ) -> Tree:
         """Build a file's main tree, or raise TreeError.
 
+        `path` may be a folder, or start with `package://`. `folders` hold further trees.
         `blackboard` becomes the root blackboard, and `host` the nodes' `context.host`.
         `substitute(spec, cls)` returns the class to build each node from.
         If `strict`, the file must pass all of `check_file`'s checks. Otherwise a mistake that
         only a tick would meet waits for that tick. `warn` gets each warning, and implies `strict`.
         """
-        source = Source(os.fspath(path), None, main_tree)
+        source = _files(path, main_tree, folders)
         context = Context(clock, dict(self._enums), host)
         return self._build(source, context, blackboard, substitute, strict, warn)
 
@@ -136,12 +139,26 @@ class Factory:
         context = Context(clock, dict(self._enums), host)
         return self._build(source, context, blackboard, substitute, strict, warn)
 
-    def from_tree(
-        self, tree: Tree, *, clock: Clock | None, blackboard: Blackboard, host: object
+    @without_collections()
+    def read_trees(
+        self, path: FilePath, folders: Iterable[FilePath], blackboard: Blackboard, warn: Warn
+    ) -> Mapping[str, NodeDef]:
+        """Check every tree in a file and some folders, and return each one's root by its ID."""
+        report, catalog = Report(), Catalog(self._classes, self._enums)
+        with report.raising(in_full=True):
+            source = _files(path, None, folders)._replace(every_tree=True)
+            model = read_model(source, catalog, report, needs_main=False)
+            check_model(model, blackboard, catalog, report, strict=True)
+        for problem in report.problems():
+            warn(problem)
+        return model.roots
+
+    @without_collections()
+    def from_model(
+        self, root: NodeDef, name: str, *, clock: Clock | None, blackboard: Blackboard, host: object
     ) -> Tree:
-        """Build a tree afresh from the description that `tree` has, reading no file."""
-        context = Context(clock, dict(self._enums), host)
-        return Tree(build(tree.root.spec, context, blackboard), tree.name)
+        """Build a tree from a description that has been checked, reading no file."""
+        return Tree(build(root, Context(clock, dict(self._enums), host), blackboard), name)
 
     def unread_feeds(self, tree: Tree) -> list[str]:
         """Return the fed keys that none of a tree's ports and scripts read."""
@@ -158,6 +175,7 @@ class Factory:
         models: Iterable[FilePath] = (),
         assumed: Classes | None = None,
         own_models: bool = True,
+        folders: Iterable[FilePath] = (),
     ) -> list[Problem]:
         """Return every error and warning in a file, building nothing.
 
@@ -167,7 +185,7 @@ class Factory:
         `<TreeNodesModel>` declares nothing, as in a load.
         """
         catalog = Catalog(self._classes, self._enums, assumed, allow_unknown, own_models)
-        return _check(Source(os.fspath(path), None, main_tree), blackboard, catalog, models)
+        return _check(_files(path, main_tree, folders), blackboard, catalog, models)
 
     def check_text(
         self,
@@ -205,6 +223,10 @@ class Factory:
                 warn(problem)
         assert model.main is not None
         return Tree(build(model.roots[model.main], context, board, substitute), model.main)
+
+
+def _files(path: FilePath, main_tree: str | None, folders: Iterable[FilePath]) -> Source:
+    return Source(os.fspath(path), None, main_tree, [os.fspath(each) for each in folders])
 
 
 @without_collections()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -26,6 +26,10 @@ class Source(NamedTuple):
     file: str
     text: str | None
     main_tree: str | None
+    folders: Sequence[str] = ()
+    """Folders with further trees."""
+    every_tree: bool = False
+    """Whether any tree may be run, so that none is the main one."""
 
 
 @contextmanager
@@ -51,13 +55,13 @@ def read_palettes(paths: Iterable[str], catalog: Catalog, report: Report) -> Non
 
 def read_model(source: Source, catalog: Catalog, report: Report, *, needs_main: bool) -> Model:
     """Read a file and all that it includes."""
-    library = Library(source.file, source.text, report, lenient=catalog.allow_unknown)
+    library = Library(source.file, source.text, report, catalog.allow_unknown, source.folders)
     if needs_main:
         main: str | None = library.require_main_tree(source.main_tree)
     else:
         if library.complete and not library.trees and not library.models:
             report.error(library.root, "there is no <BehaviorTree> in it")
-        main = library.main_tree(source.main_tree)
+        main = None if source.every_tree else library.main_tree(source.main_tree)
     if catalog.reads_own_models:
         catalog.declare(library.models, trusted=False)
     trees = {name: with_short_forms(tree, catalog.tags) for name, tree in library.trees.items()}

@@ -14,6 +14,7 @@ from types import ModuleType
 
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
+from bt_py.loader.reading.locations import locate
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 _IMPORTERS = (_PACKAGE, os.path.dirname(importlib.__file__) + os.sep, "<")
@@ -23,7 +24,7 @@ def import_plugin(plugin: str) -> ModuleType:
     """Import a module once. A file can import the modules that lie beside it."""
     if not plugin.endswith(".py") and os.sep not in plugin:
         return importlib.import_module(plugin)
-    path = os.path.realpath(os.path.expanduser(plugin))
+    path = os.path.realpath(locate(plugin))
     if not path.endswith(".py") or not os.path.isfile(path):
         raise TreeError("there is no such Python file")
     folder, name = os.path.split(path.removesuffix(".py"))

@@ -1,9 +1,8 @@
-"""`bt_executor`: runs one tree file, under an operator's control."""
+"""`bt_executor`: runs one tree, or missions for clients, under an operator's control."""
 
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -14,6 +13,7 @@ from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
 from bt_py.ros.checkpoint import Checkpoints
 from bt_py.ros.config.settings import ExecutorSettings
+from bt_py.ros.missions.missions import Missions
 from bt_py.ros.reporting import Reporter
 from bt_py.ros.resources import resources_of
 from bt_py.ros.runner import Runner
@@ -36,6 +36,9 @@ class ExecutorNode:
         self.store = TreeStore(self.ros, self.runner)
         self.reporter = Reporter(self.ros, self.runner)
         self.checkpoints = Checkpoints(self.ros)
+        self.missions = Missions(
+            self.ros, self.settings, self.store, self.checkpoints, self._replace_run
+        )
         self.active = False
         self.exit_code: int | None = None
         self._run: TreeRun | None = None
@@ -51,7 +54,7 @@ class ExecutorNode:
     def run(self) -> TreeRun:
         """The current run. Raises TreeError if there is none."""
         if self._run is None:
-            raise TreeError("the node is not configured")
+            raise TreeError("no mission has run" if self.active else "the node is not configured")
         return self._run
 
     @property
@@ -62,34 +65,43 @@ class ExecutorNode:
     def configure(self) -> None:
         self.store.open()
         self.checkpoints.open(self.settings.checkpoint_file)
-        run = self._load()
+        if self.settings.missions:
+            self.missions.open()
+            run = self.store.runs[0]  # for the monitors to show until a goal comes
+        else:
+            run = self._load()
+        self._warn_of_unread_feeds()
         self.reporter.open_monitors(self.settings.groot_port if self.settings.groot else None)
-        self._replace_run(run)
+        (self.reporter.watch if self.settings.missions else self._replace_run)(run)
 
     def activate(self) -> None:
         self.active = True
-        if not self._recover() and self.settings.autostart:
+        if self.settings.missions:
+            self.missions.activate()
+        elif not self._recover() and self.settings.autostart:
             self.start()
 
-    def deactivate(self) -> None:
-        self.active = False
+    def deactivate(self, reason: str = "the executor was deactivated") -> None:
+        self.active = self.missions.active = False
         self.checkpoints.leave()
         self.ros.goals.cancel_finishing()
+        self.missions.stop(reason)
         if self._run is not None and self._run.under_way:
             self._run.stop()
 
-    def clean_up(self) -> None:
-        self._run = None
+    def clean_up(self, at_exit: bool = False) -> None:
+        self._run = self.reporter.mission = None
+        self.missions.close(at_exit)
         self.checkpoints.close()
         self.reporter.close_monitors()
         self.store.close()
 
     def shut_down(self) -> None:
-        self.deactivate()
-        self.clean_up()
+        self.deactivate("the executor is shutting down")
+        self.clean_up(at_exit=True)
 
     def owes_answers(self) -> bool:
-        return False
+        return self.missions.owes_answers()
 
     def on_error(self, error: TreeError) -> None:
         if self._run is None:
@@ -101,6 +113,8 @@ class ExecutorNode:
         """Run a fresh tree from the beginning."""
         if not self.active:
             raise TreeError("the node is not active")
+        if self.settings.missions:
+            return self.missions.start_afresh()
         self._freshen_run()
         self._used = True
         self.checkpoints.follow(self.run)
@@ -108,32 +122,40 @@ class ExecutorNode:
         return f"starting {self.tree.name}"
 
     def stop(self) -> str:
-        """Halt the tree."""
-        if self._run is not None:
-            self._run.stop()
-            if self._run.error:
-                raise TreeError(f"stopped, but {self._run.error}")
+        """Halt the tree, and end every mission, also those that are queued."""
+        halted = self.missions.current is not None
+        self.missions.stop("the operator stopped the executor")
+        run = self._run
+        if run is not None:
+            if not halted:
+                run.stop()
+            if run.error:
+                raise TreeError(f"stopped, but {run.error}")
         return "stopped"
 
     def pause(self) -> str:
         """Halt the running leaves, keep every position, and freeze the tree's time."""
-        self.run.pause()
-        if self.run.error:
+        (self.missions if self.settings.missions else self.run).pause()
+        if self.run.error and not self.missions.waiting:
             raise TreeError(f"stopped instead, since {self.run.error}")
         return "paused"
 
     def resume(self) -> str:
         """Go on after a pause."""
-        self.run.resume()
+        (self.missions if self.settings.missions else self.run).resume()
         return "resumed"
 
     def reload(self) -> str:
-        """Load `tree_file` again. Only a good file stops the tree that runs."""
+        """Load the trees again. Only good files stop the tree that runs, and never a mission."""
+        if self.missions.actions:
+            self.missions.shelf.load(self.missions.actions)
+            return "loaded; it applies from the next mission"
         old = self.run
         fresh = self._load()
         old.stop()
         self._replace_run(fresh)
-        return f"loaded {self.settings.tree_file}; call ~/start to run it"
+        self._warn_of_unread_feeds()
+        return f"loaded {self.settings.tree_sources()[0]}; call ~/start to run it"
 
     def _freshen_run(self) -> None:
         if self._used:
@@ -155,23 +177,24 @@ class ExecutorNode:
         return bool(self.checkpoints.refusal)
 
     def _load(self) -> TreeRun:
-        if not self.settings.tree_file:
-            raise TreeError("parameter 'tree_file' is required")
-        path = os.path.expanduser(self.settings.tree_file)
-        run = self.store.load(path, self.settings.main_tree or None)
-        for key in self.store.factory.unread_feeds(run.tree):
+        path, folders = self.settings.tree_sources()
+        return self.store.load(path, self.settings.main_tree or None, folders)
+
+    def _warn_of_unread_feeds(self) -> None:
+        unread = [set(self.store.factory.unread_feeds(run.tree)) for run in self.store.runs]
+        for key in sorted(set.intersection(*unread) - self.missions.reply_fields()):
             self.ros.log.warning(
                 f"no port or script reads topics.{key}; unless a Python node takes it from the"
                 " blackboard, remove it to save the subscription"
             )
-        return run
 
-    def _replace_run(self, run: TreeRun) -> None:
+    def _replace_run(self, run: TreeRun, mission: dict[str, Any] | None = None) -> None:
         if self._run is not None:
             self.store.discard(self._run)
         self._run, self._used = run, False
         run.verdict = self._verdict
         run.subscribe(self._on_state)
+        self.reporter.mission = mission
         self.reporter.watch(run)
 
     def _on_state(self, run: TreeRun) -> None:

@@ -170,7 +170,7 @@ class MessageKind(Kind):
         if isinstance(value, self.cls):
             if self.is_sound(value):
                 return value
-            value = {name: getattr(value, name) for name in self.fields}
+            value = self.values_in(value)
         elif isinstance(value, str) and value.startswith("json:"):
             value = read_json(value)
         if self.name in _TIMES and isinstance(value, str | int | float):
@@ -189,6 +189,10 @@ class MessageKind(Kind):
     def has_field(self, name: str) -> bool:
         """Tell whether there is a field of this name."""
         return name in self.fields
+
+    def values_in(self, message: Any) -> dict[str, Any]:
+        """Return a message's fields by name."""
+        return {name: getattr(message, name) for name in self.fields}
 
     def constant(self, value: Any) -> Any:
         """Return the constant of this message that `value` names, or else the value."""

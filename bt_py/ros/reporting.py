@@ -25,6 +25,8 @@ class Reporter:
     def __init__(self, ros: RosRuntime, runner: Runner) -> None:
         self.status = ""
         self.error = ""
+        self.mission: dict[str, Any] | None = None
+        """The `name` and the `goal` of the mission that the run is for."""
         self._ros, self._runner = ros, runner
         self._run: TreeRun | None = None
         self._monitors: Monitors | None = None
@@ -101,6 +103,7 @@ class Reporter:
         return {
             "status": self.status,
             "error": self.error,
+            **({"mission": self.mission} if self.mission else {}),
             "tick_rate": self._runner.rate,
             "measured_rate": self._measured_rate,
             "overruns": self._runner.overruns,
@@ -133,6 +136,7 @@ class Reporter:
         feeds = {feed: _describe(feed) for feed in self._ros.pool.of_type(TopicFeed)}
         values = {
             "status": self.status,
+            **({"mission": self.mission["name"]} if self.mission else {}),
             "last failure": str(failure or ""),
             "tick rate": f"{self._runner.rate:g}",
             "measured tick rate": f"{self._measured_rate:.1f}",

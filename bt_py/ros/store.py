@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from bt_py.core.clock import PausableClock
@@ -27,6 +28,7 @@ class TreeStore:
     ) -> None:
         self.runs: list[TreeRun] = []
         self._ros, self._runner, self._fill = ros, runner, fill
+        self._warned: set[Problem] = set()
         ros.parameters.listeners.append(self._on_parameters)
 
     def open(self) -> None:
@@ -43,29 +45,60 @@ class TreeStore:
         while self.runs:
             self.discard(self.runs[-1])
 
-    def load(self, path: str, main_tree: str | None = None) -> TreeRun:
+    def load(
+        self,
+        path: str,
+        main_tree: str | None = None,
+        folders: Sequence[str] = (),
+        inputs: Collection[str] | None = (),
+    ) -> TreeRun:
         """Check and build a tree file. An error leaves everything as it was."""
-
-        def warn(problem: Problem) -> None:
-            self._ros.log.warning(str(problem))
-
-        return self._build(
-            partial(self.factory.from_file, path, main_tree=main_tree, strict=True, warn=warn)
+        make = partial(
+            self.factory.from_file, path, main_tree=main_tree, warn=self._warn, folders=folders
         )
+        return self._build(make, inputs)
+
+    def load_all(self, path: str, folders: Sequence[str]) -> dict[str, TreeRun]:
+        """Check and build every tree, by its ID, for goals that may write any key."""
+        blackboard = self._ros.settings.make_blackboard()
+        blackboard.inputs = None
+        with self.all_or_nothing():
+            roots = self.factory.read_trees(path, folders, blackboard, self._warn)
+            make = self.factory.from_model
+            return {name: self._build(partial(make, roots[name], name)) for name in sorted(roots)}
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """If the block raises, discard the runs that were made in it."""
+        kept = len(self.runs)
+        try:
+            yield
+        except BaseException:
+            while len(self.runs) > kept:
+                self.discard(self.runs[-1])
+            raise
 
     def copy(self, run: TreeRun) -> TreeRun:
         """Build a fresh tree from the same description."""
-        return self._build(partial(self.factory.from_tree, run.tree))
+        return self._build(partial(self.factory.from_model, run.tree.root.spec, run.tree.name))
 
     def discard(self, run: TreeRun) -> None:
         """Stop a run and let go of it. Its cancelled goals are still followed."""
         self.runs.remove(run)
         run.close()
 
-    def _build(self, make: Callable[..., Tree]) -> TreeRun:
+    def _warn(self, problem: Problem) -> None:
+        """Log a warning once for each load, although several missions may share its tree."""
+        if problem not in self._warned:
+            self._warned.add(problem)
+            self._ros.log.warning(str(problem))
+            self._ros.loop.call_soon(self._warned.clear)
+
+    def _build(self, make: Callable[..., Tree], inputs: Collection[str] | None = ()) -> TreeRun:
         resources = TreeResources(self._ros)
         try:
             blackboard = self._make_blackboard(resources)
+            blackboard.inputs = inputs
             tree = make(clock=PausableClock(self._ros.clock), blackboard=blackboard, host=resources)
         except BaseException:
             resources.release()
@@ -90,4 +123,5 @@ class TreeStore:
     def _on_parameters(self, names: list[str]) -> None:
         for group, _, key in (name.partition(".") for name in names):
             for run in self.runs if group == "blackboard" else ():
-                run.tree.blackboard[key] = self._ros.settings.initial_value(key)
+                if key not in (run.tree.blackboard.inputs or ()):
+                    run.tree.blackboard[key] = self._ros.settings.initial_value(key)

@@ -12,6 +12,7 @@ from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
 from bt_py.loader import Problem
 from bt_py.testing import session
+from bt_py.testing.missions import SentMission
 from bt_py.testing.record import Record, brief, describe_feed
 from bt_py.testing.robot import PlayedRobot
 from bt_py.testing.scripted import ScriptedNode, Step
@@ -31,7 +32,12 @@ class Harness:
     """
 
     def __init__(
-        self, tree: Tree, robot: PlayedRobot, tick_rate: float, warnings: Sequence[Problem]
+        self,
+        tree: Tree,
+        robot: PlayedRobot,
+        tick_rate: float,
+        warnings: Sequence[Problem],
+        mission: SentMission | None = None,
     ) -> None:
         self.blackboard = tree.blackboard
         self.warnings = [str(warning) for warning in warnings]
@@ -43,7 +49,10 @@ class Harness:
         robot.nodes = self._scripted
         tree.probe(lambda node: self._scripted[node].before_own_code())
         self._run = TreeRun(tree, robot, robot.steady)
-        self._run.verdict = lambda _: RUNNING  # a tree that has finished starts again
+        self._run.verdict = self._verdict
+        self._mission = mission
+        if mission is not None:
+            mission.begin(tree)
         self._run.start()
         self._use()
 
@@ -128,13 +137,20 @@ class Harness:
         self._run.resume()
 
     def halt(self) -> None:
-        """Halt and rewind the tree."""
+        """Halt and rewind the tree. This cancels a mission."""
         self._step(self._run.stop)
 
     @property
     def failure(self) -> Failure | None:
         """The tree's last failure, with its `path`, `reason` and `no_data`."""
         return self._tree.failure
+
+    @property
+    def mission(self) -> SentMission:
+        """The mission that was sent, with its `outcome`, `result` and `feedback`."""
+        if self._mission is None:
+            raise UsageError("no mission was sent: use load(..., mission=NAME, goal={...})")
+        return self._mission
 
     def running(self, node: str) -> bool:
         """Tell whether a node is RUNNING now."""
@@ -204,6 +220,13 @@ class Harness:
     def _paused(self) -> bool:
         return self._run.state is RunState.PAUSED
 
+    def _verdict(self, status: Status) -> Status:
+        if self._mission is not None:
+            self._mission.hear_tick(status)
+            if status is not RUNNING:
+                self._mission.hear_end(RunState[status.name])
+        return RUNNING  # a tree that has finished starts again
+
     def _step(self, step: Callable[[], Any]) -> Any:
         """Deliver the servers' replies, take a step of the run, and raise what the tree raised."""
         self._use()
@@ -212,6 +235,8 @@ class Harness:
         self._robot.ros.goals.watch_finishing()
         self._robot.send_requests()
         if not self._run.under_way:
+            if self._mission is not None:
+                self._mission.hear_end(self._run.state, error)
             self._run.start()
         if error is not None:
             raise error

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from enum import Enum
+from functools import partial
 from typing import Any
 
 from bt_py import nav2, ros
@@ -16,8 +17,9 @@ from bt_py.loader.problems import Problem
 from bt_py.ros.config.params_file import read_params_file
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.testing.harness import Harness
+from bt_py.testing.missions import SentMission
 from bt_py.testing.robot import PlayedRobot
-from bt_py.testing.selection import names_of, refuse
+from bt_py.testing.selection import UsageError, names_of, refuse
 from bt_py.testing.stand_ins import class_to_build
 
 __tracebackhide__ = True
@@ -25,7 +27,7 @@ Plugin = FilePath | type[Node] | type[Enum]
 
 
 def load(
-    tree: FilePath,
+    tree: FilePath | None = None,
     *,
     params: FilePath | None = None,
     plugins: Plugin | Iterable[Plugin] = (),
@@ -34,12 +36,16 @@ def load(
     stand_ins: str | Iterable[str] = (),
     main_tree: str | None = None,
     node: str | None = None,
+    mission: str | None = None,
+    goal: Mapping[str, Any] | None = None,
 ) -> Harness:
     """Check and build a tree file, or XML in a string. Raise TreeError if the executor would.
 
     `plugins`, `feeds` (a `max_age`, or the options of `topics.<key>`) and `blackboard` add to the
     parameter file `params`. `stand_ins` names further nodes whose own code must not run.
     `node` says whose parameters to read, if not bt_executor's.
+
+    Without `tree`, the parameters name it. `mission` sends `goal` to one of their missions.
     """
     settings = ExecutorSettings() if params is None else read_params_file(params, node)
     settings.load(_parameters(settings, feeds or {}, blackboard or {}))
@@ -57,12 +63,21 @@ def load(
         return made[key]
 
     warnings: list[Problem] = []
-    is_text = isinstance(tree, str) and tree.lstrip("\ufeff \t\r\n").startswith("<")
-    built = (factory.from_text if is_text else factory.from_file)(
-        os.fspath(tree) if is_text else os.path.expanduser(tree),
+    board, sent = settings.make_blackboard(fed), None
+    if mission is not None:
+        sent = SentMission(settings, robot.types, mission, goal or {})
+        board.update(sent.order.keys)
+        board.inputs, main_tree = list(sent.order.keys), main_tree or sent.order.tree
+    elif goal is not None:
+        raise UsageError("a goal needs a mission: use load(..., mission=NAME, goal={...})")
+    source = settings.tree_sources()[0] if tree is None else os.fspath(tree)
+    is_text = source.lstrip("\ufeff \t\r\n").startswith("<")
+    from_file = partial(factory.from_file, folders=settings.tree_folders)
+    built = (factory.from_text if is_text else from_file)(
+        source,
         clock=PausableClock(robot.ros.clock),
         main_tree=main_tree or settings.main_tree or None,
-        blackboard=settings.make_blackboard(fed),
+        blackboard=board,
         host=robot,
         substitute=substitute,
         strict=True,
@@ -70,7 +85,7 @@ def load(
     )
     for name in sorted(wanted - seen):
         refuse("node", name, seen)
-    return Harness(built, robot, settings.tick_rate, warnings)
+    return Harness(built, robot, settings.tick_rate, warnings, sent)
 
 
 def _several(given: Any) -> Iterable[Any]:

@@ -253,12 +253,9 @@ def test_a_killed_server_is_lost_within_the_lease(world, restarted):
 def test_the_demo_tells_its_story(world):
     process = Process(world, sys.executable, "-m", "bt_py.demo")
     assert process.wait() == 0
-    story = [line.partition("%  ")[2] for line in process.output.splitlines() if "goal" in line]
-    assert story == [
-        "sweep: goal started",
-        "sweep: goal cancelled by the tree",
-        "charge: goal started",
-        "charge: goal succeeded",
-        "sweep: goal started",
-        "sweep: goal succeeded",
-    ]
+    story = [line.partition("%  ")[2] for line in process.output.splitlines()]
+    done = [line for line in story if " item " in line]
+    assert done == [f"{step} item {n}" for n in range(4) for step in ("picked", "placed")]
+    assert story.index(done[0]) < story.index("charge: goal succeeded") < story.index(done[-1])
+    assert any(line.endswith("goal cancelled by the tree") for line in story)
+    assert "[fleet] the mission has SUCCEEDED, with the items [0, 1, 2, 3]" in process.output

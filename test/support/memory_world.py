@@ -2,6 +2,7 @@
 
 import uuid
 
+from bt_py.ros import Outcome
 from bt_py.ros.executor import ExecutorNode
 from bt_py.ros.transport.interface import RELIABLE
 from bt_py.ros.transport.memory.graph import Graph
@@ -73,17 +74,25 @@ class SentByClient:
 
     def __init__(self, client, goal):
         self.outcome = self.result = None
+        self.answers = 0
         self._client, self._id = client, uuid.uuid4().bytes
         client.send_goal(self._id, goal, self)
+
+    def feedback(self):
+        return [message for _, message in self._client.take_feedback()]
 
     def cancel(self):
         self._client.request_cancel(self._id)
 
     def on_acknowledgement(self, accepted):
-        self._client.request_result(self._id)
+        if accepted:
+            self._client.request_result(self._id)
+        else:
+            self.outcome = Outcome.REJECTED
 
     def on_cancel_reply(self, reply):
         pass
 
     def on_result(self, outcome, result):
         self.outcome, self.result = outcome, result
+        self.answers += 1

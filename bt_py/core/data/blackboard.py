@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapping
 from typing import Any, Final
 
 from bt_py.core.errors import NoData, TreeError
@@ -55,6 +55,8 @@ class Blackboard(MutableMapping[str, Any]):
         self.feeds: Mapping[str, Entry] = feeds or {}
         self.root = self
         self.entries: dict[str, Entry] = dict(self.feeds)
+        self.inputs: Collection[str] | None = ()
+        """The keys that a mission's goal writes before the first tick. None is any key."""
         self._parent: Blackboard | None = None
         self._aliases: Mapping[str, str] = {}
         self._autoremap = False

@@ -137,7 +137,9 @@ class KeyFlow:
             return
         settled = {*self._written, *self._given}
         names = {entry.key for entry in settled}
-        root_is_known = root_is_known and self._outside is not None
+        root_is_known = (
+            root_is_known and self._outside is not None and self._outside.inputs is not None
+        )
         for spec, board, accesses, _ in self._users:
             for access in accesses:
                 entry = board.entry(access.key)
@@ -154,7 +156,8 @@ class KeyFlow:
     @cached_property
     def _written(self) -> set[Entry] | None:
         """The entries that the tree's nodes may write, or None if they might write any."""
-        written: set[Entry] = set()
+        inputs = () if self._outside is None else self._outside.inputs
+        written = {self._board.entry(key) for key in inputs or ()}
         for spec, board, accesses, children in self._users:
             for _, port, key, writes, by_script in accesses:
                 if writes:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from bt_py.core.errors import TreeError
 from bt_py.loader.limits import MAX_FILES, MAX_INCLUDE_DEPTH
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.elements import Element
+from bt_py.loader.reading.locations import find_package, locate, no_package, xml_files
 from bt_py.loader.reading.markup import Parser
 
 TEXT = "<text>"
@@ -18,9 +19,19 @@ _ROOT_ATTRIBUTES = ("BTCPP_format", "main_tree_to_execute")
 
 
 class Library:
-    """Reads `file`, or `text` in its place. With `lenient`, a missing package is only a warning."""
+    """Reads `file`, or `text` in its place, and the files in `folders`. `file` may be a folder too.
 
-    def __init__(self, file: str, text: str | None, report: Report, lenient: bool = False) -> None:
+    With `lenient`, a missing package is only a warning.
+    """
+
+    def __init__(
+        self,
+        file: str,
+        text: str | None,
+        report: Report,
+        lenient: bool = False,
+        folders: Iterable[str] = (),
+    ) -> None:
         self.trees: dict[str, Element] = {}
         """The `<BehaviorTree>` elements."""
         self.models: list[Element] = []
@@ -33,7 +44,13 @@ class Library:
         self._lenient = lenient
         self._parser = Parser(report)
         self._seen: set[str] = set()
-        self.root = self._read(os.path.expanduser(file), text, ())
+        file = locate(file)
+        if text is None and os.path.isdir(file):
+            self.root, folders = Element("root", {}, (), file, 0), [file, *folders]
+        else:
+            self.root = self._read(file, text, ())
+        for folder in folders:
+            self._read_folder(locate(folder))
 
     def main_tree(self, chosen: str | None, required: bool = False) -> str | None:
         """Return the ID of the tree to run, or None if the file does not single one out."""
@@ -67,11 +84,22 @@ class Library:
         names = [*self.trees][:10] + ["..."] * (len(self.trees) > 10)
         return f"the trees are {', '.join(names)}" if names else "there is no <BehaviorTree>"
 
-    def _read(self, file: str, text: str | None, chain: tuple[str, ...]) -> Element:
+    def _read_folder(self, folder: str) -> None:
+        for file in xml_files(folder):
+            if os.path.realpath(file) not in self._seen:
+                if len(self._seen) >= MAX_FILES:
+                    raise TreeError(f"too many files: the limit is {MAX_FILES}", folder)
+                self._read(file, None, (), in_folder=True)
+
+    def _read(
+        self, file: str, text: str | None, chain: tuple[str, ...], in_folder: bool = False
+    ) -> Element:
         chain = (*chain, os.path.realpath(file) if "\0" not in file else file)
         self._seen.add(chain[-1])
         root = self._parser.parse_file(file) if text is None else self._parser.parse(text, file)
         if root.tag != "root":
+            if in_folder and root.tag != "BehaviorTree":  # such as package.xml, or a launch file
+                return root
             raise TreeError(f"the top element must be <root>, not <{root.tag}>", file, root.line)
         self._read_header(root)
         for section in root.children:
@@ -136,10 +164,9 @@ class Library:
             return None
         folder = os.path.dirname(element.file)
         if package and not os.path.isabs(path):
-            found = next(filter(os.path.isdir, _package_folders(package, folder)), None)
+            found = find_package(package, folder)
             if found is None:
-                message = f"cannot find the package '{package}'; source the workspace that has it"
-                report.add("warning" if self._lenient else "error", element, message)
+                report.add("warning" if self._lenient else "error", element, no_package(package))
                 return None
             folder = found
         path = os.path.join(folder, path.removeprefix("./"))
@@ -147,16 +174,3 @@ class Library:
             report.error(element, f"there is no file '{path}'")
             return None
         return path
-
-
-def _package_folders(package: str, start: str) -> Iterator[str]:
-    """Yield where a ROS package may be: installed, or else among the sources around `start`."""
-    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
-        yield os.path.join(prefix, "share", package)
-    folder, below = os.path.abspath(start), ""
-    while folder != below:
-        if os.path.basename(folder) == package:
-            yield folder
-        if os.path.isfile(os.path.join(folder, package, "package.xml")):
-            yield os.path.join(folder, package)
-        folder, below = os.path.dirname(folder), folder

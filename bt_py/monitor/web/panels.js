@@ -13,6 +13,7 @@ export function showPanels(nodes, state, selected, query) {
     "Node",
     selected ? details(selected, nodes, state) : [aside("Click a node for its ports.")],
   );
+  fill("mission", "Mission", missionRows(state.facts.mission));
   fill("goals", "Goals", (state.facts.goals ?? []).filter((goal) => goal.action).map(goalRow));
   fill("feeds", "Feeds", Object.entries(state.feeds).sort(byKey).map(feedRow));
   const failures = state.recent.map(readFailure).reverse().slice(0, 5);
@@ -34,6 +35,12 @@ const line = (...parts) => html("div", "line", ...parts);
 const aside = (text) => html("span", "aside", text);
 const pair = (key, ...value) =>
   html("div", "pair", html("span", "key", key), html("code", "", ...value));
+
+function missionRows(mission) {
+  if (!mission) return [];
+  const fields = Object.entries(mission.goal ?? {}).map(([key, value]) => pair(key, spell(value)));
+  return [line(String(mission.name)), ...fields];
+}
 
 function showStatus(nodes, state) {
   const { status, tick_rate: wanted, measured_rate: measured, overruns } = state.facts;

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from bt_py.core.clock import Clock
 from bt_py.core.errors import NoData
 from bt_py.core.tree import Tree
 from bt_py.nav2.navigator.progress import Progress, time_remaining
-from bt_py.nav2.navigator.serving import ClientGoal
+from bt_py.nav2.navigator.serving import Navigation
 from bt_py.nav2.robot.shared import Nav2Shared
 from bt_py.nav2.settings import NavigatorSettings
+from bt_py.ros.missions.server import ClientGoal
 
 _INT16 = 2**15 - 1
 
@@ -22,10 +24,15 @@ class Feedback:
     """Refills one message, since making a new one costs more than a tick."""
 
     def __init__(
-        self, goal: ClientGoal, tree: Tree, settings: NavigatorSettings, shared: Nav2Shared
+        self,
+        goal: ClientGoal[Navigation],
+        steady: Clock,
+        tree: Tree,
+        settings: NavigatorSettings,
+        shared: Nav2Shared,
     ) -> None:
         board, self._clock = tree.blackboard, tree.context.clock
-        self._goal, self._settings = goal, settings
+        self._goal, self._steady, self._settings = goal, steady, settings
         self._transforms, self._odometry = shared.transforms(), shared.odometry()
         self._path = board.entry(settings.path_blackboard_id)
         self._goals = board.entry(settings.goals_blackboard_id)
@@ -33,11 +40,11 @@ class Feedback:
         self._message = goal.action.type.feedback.blank()
         self._progress = Progress()
         self._began = self._clock.now()
-        self._due = goal.steady.now()
+        self._due = steady.now()
 
     def publish(self) -> None:
         """Publish it if that is due, unless the robot's pose is unknown."""
-        now = self._goal.steady.now()
+        now = self._steady.now()
         if now < self._due:
             return
         settings, feedback = self._settings, self._message

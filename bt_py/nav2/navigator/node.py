@@ -10,7 +10,7 @@ from bt_py.core.errors import TreeError
 from bt_py.nav2 import register
 from bt_py.nav2.navigator.dispatch import Dispatcher
 from bt_py.nav2.navigator.heartbeat import Heartbeat
-from bt_py.nav2.navigator.serving import TO_POSE, ServedAction, kind_of
+from bt_py.nav2.navigator.serving import TO_POSE, Navigation, kind_of
 from bt_py.nav2.nodes.ports import PATH, POSE, empty
 from bt_py.nav2.settings import NavigatorSettings
 from bt_py.ros.config.settings import Settings
@@ -24,8 +24,6 @@ from bt_py.ros.transport.interface import RELIABLE, RawSubscription, Transport
 
 _OWN_LIBRARY = re.compile(r"(nav2|opennav)_\w+_bt_node")
 _DISCOVERY = 5.0
-_WAIT_FOR_SERVERS = 2.5
-"""Seconds, at exit, for the tree's goals to end before our own clients are answered anyway."""
 
 
 class NavigatorNode:
@@ -38,15 +36,18 @@ class NavigatorNode:
         self.store = TreeStore(self.ros, self.runner, self._fill_blackboard)
         self.reporter = Reporter(self.ros, self.runner)
         self.exit_code: int | None = None
-        self.actions: list[ServedAction] = []
-        self.dispatcher: Dispatcher | None = None
+        self.dispatcher = Dispatcher(self.ros, self.settings, self.reporter)
         self._resources = TreeResources(self.ros)
-        self._retired: list[ServedAction] = []
         self._heartbeat: Heartbeat | None = None
         self._goal_poses: RawSubscription | None = None
-        self._upkeep = self.ros.loop.timer(0.1, self._keep_up)
+        self._upkeep = self.ros.loop.timer(0.1, self._refresh_groot)
         self._roll_call = self.ros.loop.timer(_DISCOVERY, self._name_missing_servers)
         self._declare_the_rest()
+
+    @property
+    def actions(self) -> list[Navigation]:
+        """The actions that are served."""
+        return self.dispatcher.actions
 
     def _declare_the_rest(self) -> None:
         parameters = self.ros.parameters
@@ -68,18 +69,14 @@ class NavigatorNode:
                     f"plugin_lib_names: the C++ library {library} is not loaded, so a tree that"
                     " uses its nodes will not load; list Python versions of them in 'plugins'"
                 )
-        while self._retired:
-            self._retired.pop().server.close()
         self.runner.rate = 1000 / settings.bt_loop_duration
-        self.dispatcher = dispatcher = Dispatcher(self._resources, settings, self.reporter)
+        self.dispatcher.open(self._resources)
         self._bond = self._resources.publisher("bond/msg/Status", "bond")
         given = self.ros.parameters.values
         kinds = [kind_of(name, given.get(f"{name}.plugin")) for name in settings.navigators]
         for kind in dict.fromkeys(kinds):
-            action = ServedAction(
-                self.ros, settings, self.store, kind, dispatcher.receive, dispatcher.review
-            )
-            self.actions.append(action)
+            action = Navigation(self.ros, settings, self.store, kind)
+            self.dispatcher.serve(action, settings.action_server_result_timeout)
             if kind is TO_POSE:
                 self._serve_goal_poses(action)
         self.reporter.open_monitors(None)
@@ -90,8 +87,7 @@ class NavigatorNode:
         runs = [action.load(action.file_for(""), again=True) for action in self.actions]
         if runs:
             self.reporter.watch(runs[0])
-        for action in self.actions:
-            action.accepting = True
+        self.dispatcher.active = True
         self._roll_call.start()
         if self.settings.bond_heartbeat_period > 0:
             name = self.ros.transport.name.rpartition("/")[2]
@@ -101,29 +97,32 @@ class NavigatorNode:
     def deactivate(self) -> None:
         self._roll_call.stop()
         self.ros.goals.cancel_finishing()
-        for action in self.actions:
-            action.accepting = False
+        self.dispatcher.active = False
         try:
-            if self.dispatcher is not None:
-                self.dispatcher.stop("the navigator was deactivated")
+            self.dispatcher.stop("the navigator was deactivated")
         finally:
             if self._heartbeat is not None:
                 self._heartbeat.stop()
                 self._heartbeat = None
 
-    def clean_up(self) -> None:
-        if self.dispatcher is not None:
-            self.dispatcher.answer_all()
-        self._retire()
+    def clean_up(self, at_exit: bool = False) -> None:
+        if self._goal_poses is not None:
+            self._goal_poses.close()
+            self._goal_poses = None
+        self._upkeep.stop()
+        for action in self.actions:
+            action.close_groot()
+        self.dispatcher.close(at_exit)
+        self._resources.release()
+        self.reporter.close_monitors()
+        self.store.close()
 
     def shut_down(self) -> None:
-        if self.dispatcher is not None:
-            self.ros.loop.timer(_WAIT_FOR_SERVERS, self.dispatcher.answer_all).start()
         self.deactivate()
-        self._retire()
+        self.clean_up(at_exit=True)
 
     def owes_answers(self) -> bool:
-        return bool(self._retired)
+        return self.dispatcher.owes_answers()
 
     def on_error(self, error: TreeError) -> None:
         self.ros.goals.cancel_finishing()
@@ -131,20 +130,6 @@ class NavigatorNode:
             self.ros.log_error(error)
         else:
             self.runner.run.abort(error)
-
-    def _retire(self) -> None:
-        """Undo `configure`. Each server stays until its clients have their results."""
-        if self._goal_poses is not None:
-            self._goal_poses.close()
-            self._goal_poses = None
-        for action in self.actions:
-            action.close_groot()
-        self._retired += self.actions
-        self.actions = []
-        self._upkeep.start(0.0)
-        self._resources.release()
-        self.reporter.close_monitors()
-        self.store.close()
 
     def _fill_blackboard(self, board: Blackboard) -> None:
         settings = self.settings
@@ -159,7 +144,7 @@ class NavigatorNode:
         if "initial_pose_received" not in board.entries:
             board["initial_pose_received"] = False
 
-    def _serve_goal_poses(self, action: ServedAction) -> None:
+    def _serve_goal_poses(self, action: Navigation) -> None:
         kind = self.ros.transport.message_type("geometry_msgs/msg/PoseStamped")
         self._goal_poses = self.ros.transport.subscribe(kind, "goal_pose", RELIABLE, 10)
         self._goal_poses.on_message(partial(_forward_pose, self._goal_poses, action))
@@ -177,18 +162,13 @@ class NavigatorNode:
                 f"the trees need servers that are missing: {', '.join(sorted(missing))}"
             )
 
-    def _keep_up(self) -> None:
-        for action in [each for each in self._retired if not each.server.owes_results()]:
-            self._retired.remove(action)
-            action.server.close()
-        servers = [action.groot for action in self.actions if action.groot]
-        for server in servers:
-            server.refresh()
-        if not servers and not self._retired:
-            self._upkeep.stop()
+    def _refresh_groot(self) -> None:
+        for action in self.actions:
+            if action.groot is not None:
+                action.groot.refresh()
 
 
-def _forward_pose(poses: RawSubscription, action: ServedAction, _quiet_until: float) -> None:
+def _forward_pose(poses: RawSubscription, action: Navigation, _quiet_until: float) -> None:
     """Send a `goal_pose` to our own action, so that RViz and others can cancel it."""
     for message in poses.take(1):
         goal = action.type.goal.blank()

@@ -1,20 +1,20 @@
-"""One of the navigator's two actions: its server, its tree, and its clients' goals."""
+"""One of the navigator's two actions: its tree, and its Groot2 server."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from bt_py.core.clock import Clock
 from bt_py.core.data.values import port_type
 from bt_py.core.errors import TreeError
 from bt_py.core.run import TreeRun
+from bt_py.loader.reading.locations import locate
 from bt_py.monitor import Monitors
 from bt_py.nav2.settings import NavigatorSettings
+from bt_py.ros.missions.replies import tell_outcome
+from bt_py.ros.missions.server import ServedAction
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.store import TreeStore
-from bt_py.ros.transport.interface import ServedGoal
 
 
 class Kind(NamedTuple):
@@ -45,58 +45,24 @@ def kind_of(name: str, plugin: str | None) -> Kind:
     )
 
 
-class ClientGoal:
-    """A goal that a client has sent us."""
-
-    def __init__(self, action: ServedAction, handle: ServedGoal, steady: Clock) -> None:
-        self.action, self.handle, self.steady = action, handle, steady
-        self.since = steady.now()
-        """When it arrived or, once it has an outcome, when it got that."""
-        self._result = action.type.result.blank()
-        self._reached = False
-
-    def conclude(self, reason: str = "", code: int = 0, reached: bool = False) -> None:
-        """Settle its result, without telling the client yet."""
-        self.since, self._reached = self.steady.now(), reached
-        self._result.error_code, self._result.error_msg = code, reason
-
-    def answer(self) -> None:
-        """Tell the client."""
-        self.handle.finish(self._reached, self._result)
-
-
-class ServedAction:
-    """Hands each goal to `receive`, and calls `review` after a cancel."""
+class Navigation(ServedAction):
+    """One of the two actions. Unlike a mission, it keeps its run from goal to goal."""
 
     def __init__(
-        self,
-        ros: RosRuntime,
-        settings: NavigatorSettings,
-        store: TreeStore,
-        kind: Kind,
-        receive: Callable[[ClientGoal], None],
-        review: Callable[[], None],
+        self, ros: RosRuntime, settings: NavigatorSettings, store: TreeStore, kind: Kind
     ) -> None:
+        super().__init__(kind.name, ros.transport.action_type(f"nav2_msgs/action/{kind.type}"))
         self.kind = kind
-        self.type = ros.transport.action_type(f"nav2_msgs/action/{kind.type}")
-        self.accepting = False
         self.run: TreeRun | None = None
         self.file = ""
         self._ros, self._settings, self._store = ros, settings, store
-        self._receive, self._review = receive, review
         self._default_file = self._find_default_file()
         self.groot = self._open_groot()
-        keep_results = settings.action_server_result_timeout
-        self.server = ros.transport.serve_action(self.type, kind.name, self, keep_results)
 
-    def accepts(self, request: Any) -> bool:
-        return self.accepting
-
-    def on_goal(self, goal: ServedGoal) -> None:
-        self._receive(ClientGoal(self, goal, self._ros.steady))
-
-    def on_cancel(self, goal: ServedGoal) -> None:
-        self._review()
+    def failure(self, reason: str) -> Any:
+        return tell_outcome(
+            self.type.result, self.type.result.blank(), {"error_code": 0, "error_msg": reason}
+        )
 
     def _find_default_file(self) -> str:
         given: str = getattr(self._settings, self.kind.tree_parameter)
@@ -134,7 +100,7 @@ class ServedAction:
 
     def file_for(self, asked: str) -> str:
         """Return the tree file that a goal's `behavior_tree` means."""
-        return os.path.abspath(os.path.expanduser(asked or self._default_file))
+        return os.path.abspath(locate(asked or self._default_file))
 
     def load(self, file: str, again: bool) -> TreeRun:
         """Make this file's tree the action's own. The blackboard's values carry over."""

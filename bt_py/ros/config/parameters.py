@@ -39,7 +39,11 @@ class Parameters:
         if not ours and not declared:
             self.settings.refuse_near_miss(name)
             raise TreeError(f"unknown parameter '{name}'")
-        if is_feed or name == "guardian":
+        if (
+            is_feed
+            or name == "guardian"
+            or (name.startswith("missions.") and name not in self.foreign)
+        ):
             raise TreeError(f"'{name}' is read only when the node starts")
         if name in self._declared and self.configured and not self._declared[name]["live"]:
             raise TreeError(f"'{name}' can change only while the node is unconfigured")

@@ -13,6 +13,7 @@ from typing import Any
 import yaml
 
 from bt_py.core.errors import TreeError, did_you_mean
+from bt_py.loader.reading.locations import locate
 from bt_py.ros.config.settings import FEED_FORM, ExecutorSettings
 
 _OUR_NODES = ("bt_executor", "bt_navigator")
@@ -93,7 +94,7 @@ def _flatten(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 def read_parameters(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
     """Return each node's parameters by dotted name, under the node's own name."""
     try:
-        with open(os.path.expanduser(path), "rb") as file:
+        with open(locate(os.fspath(path)), "rb") as file:
             entries = list(_flatten(yaml.compose(file, _Composer)))
     except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
         raise TreeError(" ".join(str(error).split()), str(path)) from None

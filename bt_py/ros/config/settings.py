@@ -12,6 +12,7 @@ from bt_py.core.clock import Clock
 from bt_py.core.data.blackboard import MISSING, Blackboard
 from bt_py.core.data.feed import Feed
 from bt_py.core.errors import TreeError, did_you_mean
+from bt_py.ros.config.missions import OPTIONS, MissionSettings, read_missions
 from bt_py.ros.config.options import (
     RATE,
     Convert,
@@ -178,6 +179,9 @@ class ExecutorSettings(Settings):
     """The parameters of `bt_executor`."""
 
     tree_file: str = parameter("", plain(str), "The tree; read again by ~/reload", live=True)
+    tree_folders: tuple[str, ...] = parameter(
+        (), name_list, "Folders with further trees; read again by ~/reload", live=True
+    )
     main_tree: str = parameter("", name_text, "Which of the file's trees to run", live=True)
     tick_rate: float = parameter(20.0, RATE, "Ticks a second, at most 1000", live=True)
     autostart: bool = parameter(True, plain(bool), "Configure, activate and start by itself")
@@ -196,7 +200,29 @@ class ExecutorSettings(Settings):
     checkpoint_file: str = parameter("", plain(str), "Where a run is saved, to outlast a restart")
     groot: bool = parameter(False, plain(bool), "Serve Groot2's monitoring protocol")
     groot_port: int = parameter(1667, port_number, "The port for Groot2")
+    missions: dict[str, MissionSettings] = field(default_factory=dict)
 
     @property
     def manages_itself(self) -> bool:
         return self.autostart
+
+    def load(self, parameters: Mapping[str, Any]) -> list[str]:
+        ours = {name: value for name, value in parameters.items() if name.startswith("missions.")}
+        self.missions = self.missions | read_missions(ours)
+        foreign = super().load({name: parameters[name] for name in parameters if name not in ours})
+        if self.missions and self.on_finish == "repeat":
+            raise TreeError("parameter 'on_finish': a mission cannot repeat; use hold or exit")
+        return foreign
+
+    def refuse_near_miss(self, name: str) -> None:
+        head, *rest = name.split(".")
+        meant = len(rest) > 1 and rest[-1] in OPTIONS
+        if meant and (hint := did_you_mean(head, ["missions"], cutoff=0.85)):
+            raise TreeError(f"unknown parameter '{name}'{hint}")
+        super().refuse_near_miss(name)
+
+    def tree_sources(self) -> tuple[str, tuple[str, ...]]:
+        """Return the file or folder to load, and the further folders."""
+        if not self.tree_file and not self.tree_folders:
+            raise TreeError("parameter 'tree_file' is required, or else 'tree_folders'")
+        return self.tree_file or self.tree_folders[0], self.tree_folders

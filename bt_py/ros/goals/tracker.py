@@ -159,8 +159,12 @@ class RunGoals:
     ) -> SentGoal:
         """Send a goal that belongs to this run."""
         goal = client.send(message, accept_timeout, owner)
-        self._goals = [*(old for old in self._goals if old.live), goal]
+        self._goals = [*self.live(), goal]
         return goal
+
+    def live(self) -> list[SentGoal]:
+        """Return this run's goals that a server may be working on."""
+        return [goal for goal in self._goals if goal.live]
 
     def send_pending(self) -> None:
         """Act on this tick's requests. One that is still held back is made again in the next."""

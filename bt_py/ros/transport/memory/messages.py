@@ -120,6 +120,9 @@ class OpenKind(MessageKind):
     def has_field(self, name: str) -> bool:
         return True
 
+    def values_in(self, message: Any) -> dict[str, Any]:
+        return dict(vars(message))
+
     def blank(self) -> Any:
         return self.make()
 

@@ -1,0 +1,76 @@
+"""From a mission's goal to the tree's first goal, and the memory after many missions."""
+
+import random
+import time
+from typing import Any
+
+from benchmarks import rig
+from benchmarks.common import percentile, table
+from benchmarks.shapes import VALUES, random_branch
+from bt_py.ros import Outcome
+from bt_py.ros.config.settings import Settings
+from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.transport.interface import ServedGoal
+from bt_py.ros.transport.rclpy_backend.node import open_transport
+
+TYPE = "test_msgs/action/Fibonacci"
+ROUNDS, MISSIONS = 4, 500
+RESULTS_KEPT = 62.0
+
+
+class Fleet:
+    """Sends missions, and serves the one goal that each mission's tree sends."""
+
+    def __init__(self) -> None:
+        self.ros = RosRuntime(open_transport("fleet"), Settings())
+        self._kind = self.ros.transport.action_type(TYPE)
+        self._client = self.ros.goals.open_client(self._kind, f"{rig.NAMESPACE}/work")
+        self._asked_at = 0.0
+        self.ros.transport.serve_action(self._kind, f"{rig.NAMESPACE}/job", self, keep_results=1)
+
+    def accepts(self, request: Any) -> bool:
+        self._asked_at = time.monotonic()
+        return True
+
+    def on_goal(self, goal: ServedGoal) -> None:
+        goal.finish(True, self._kind.result.blank())
+
+    def on_cancel(self, goal: ServedGoal) -> None:
+        pass
+
+    def mission(self) -> float:
+        """Run one, and return the milliseconds from sending it to hearing the tree's goal."""
+        while not self._client.ready():
+            self.ros.loop.run_once(0.1)
+        began = time.monotonic()
+        goal = self._client.send(self._kind.goal.make(order=1), 60.0, "fleet")
+        while goal.outcome is None:
+            self.ros.loop.run_once()
+        assert goal.outcome is Outcome.SUCCEEDED, goal.outcome
+        return (self._asked_at - began) * 1e3
+
+    def rest(self, seconds: float) -> None:
+        """Keep the servers spinning."""
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            self.ros.loop.run_once()
+
+
+def main() -> None:
+    guards = random_branch(random.Random(1), 200, True)
+    job = f'<RosAction action_name="job" type="{TYPE}" goal.order="{{order}}"/>'
+    nodes = guards.count("<") - guards.count("</") + 2
+    given = {"blackboard": VALUES, "missions": {"work": {"type": TYPE, "tree": "Main"}}}
+    fleet, rows = Fleet(), []
+    with rig.executor(f"<Sequence>{guards}{job}</Sequence>", given) as child:
+        for done in range(MISSIONS, (ROUNDS + 1) * MISSIONS, MISSIONS):
+            delays = [fleet.mission() for _ in range(MISSIONS)]
+            fleet.rest(RESULTS_KEPT)
+            shares = (percentile(delays, share) for share in (0.5, 0.99))
+            rows.append([done, *shares, f"{rig.resident_megabytes(child.pid):.1f}"])
+    header = ["Missions", "Goal to the tree's goal: median, ms", "p99", "Memory, MB"]
+    table(f"Missions with a tree of {nodes} nodes", header, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+<?xml version="1.0"?>
+<!-- Deliver `order` items. When the battery runs low, stop, charge, and go on with the same step.
+     If the battery topic falls silent, stop and do nothing. -->
+<root BTCPP_format="4">
+  <BehaviorTree ID="Deliver">
+    <ReactiveSequence>
+      <Fallback>
+        <ScriptCondition name="battery ok" code="battery > 0.2"/>
+        <Sequence>
+          <IsDataFresh key="battery"/>
+          <RosAction name="charge" action_name="charge" type="test_msgs/action/Fibonacci"/>
+        </Sequence>
+      </Fallback>
+      <Resumable>
+        <Repeat num_cycles="{order}" index="{item}">
+          <Sequence>
+            <RosAction name="pick" action_name="pick" type="test_msgs/action/Fibonacci"
+                       goal.order="{item}"/>
+            <RosAction name="place" action_name="place" type="test_msgs/action/Fibonacci"
+                       goal.order="{item}" result.sequence="{sequence}"/>
+          </Sequence>
+        </Repeat>
+      </Resumable>
+    </ReactiveSequence>
+  </BehaviorTree>
+</root>

@@ -1,0 +1,148 @@
+"""Missions with real action types and a real client."""
+
+import json
+
+import pytest
+from action_msgs.msg import GoalStatus
+from rclpy.action import ActionClient
+from test_msgs.action import Fibonacci, NestedMessage
+
+from bt_py import TreeError
+from bt_py.cli import main
+from bt_py.testing import load
+from support.world import feed, job
+
+FIBONACCI = {"missions.work.type": "test_msgs/action/Fibonacci", "missions.work.tree": "Main"}
+
+
+class Client:
+    def __init__(self, world, cls):
+        self._world, self._client = world, ActionClient(world.node, cls, "work")
+        self.feedback = []
+        world.until(self._client.server_is_ready)
+
+    def send(self, goal):
+        sent = self._client.send_goal_async(goal, lambda each: self.feedback.append(each.feedback))
+        self._world.until(sent.done)
+        return sent.result()
+
+    def end_of(self, handle):
+        reply = handle.get_result_async()
+        self._world.until(reply.done)
+        return reply.result().status, reply.result().result
+
+
+def test_a_goal_drives_the_tree_and_hears_its_feedback_and_result(world, capfd):
+    server = world.server()
+    world.run(
+        job("{order}", feedback__sequence="{sequence}", result__sequence="{sequence}").replace(
+            "job{order}", "job"
+        ),
+        FIBONACCI,
+    )
+    client = Client(world, Fibonacci)
+    handle = client.send(Fibonacci.Goal(order=4))
+    world.until(lambda: 4 in server.running)
+    assert not client.send(Fibonacci.Goal(order=5)).accepted
+    server.feedback(4, [1])
+    world.until(lambda: client.feedback)
+    server.finish(4, sequence=[1, 2])
+    status, result = client.end_of(handle)
+    assert (status, list(result.sequence)) == (GoalStatus.STATUS_SUCCEEDED, [1, 2])
+    assert list(client.feedback[0].sequence) == [1]
+    assert "nothing writes" not in capfd.readouterr().err
+
+
+def test_a_cancel_is_answered_after_the_robots_goal_has_ended(world):
+    server = world.server()
+    server.on_cancel = "ignore"
+    world.run(job(1), FIBONACCI | {"missions.work.when_busy": "queue"})
+    client = Client(world, Fibonacci)
+    first = client.send(Fibonacci.Goal())
+    world.until(lambda: server.running)
+    queued, reply = client.send(Fibonacci.Goal()), first.get_result_async()
+    first.cancel_goal_async()
+    world.until(lambda: "cancel 1" in server.log)
+    queued.cancel_goal_async()
+    assert client.end_of(queued)[0] == GoalStatus.STATUS_CANCELED and not reply.done()
+    server.on_cancel = "obey"
+    assert client.end_of(first)[0] == GoalStatus.STATUS_CANCELED
+    assert server.log.count("goal 1") == 1
+
+
+def test_a_clean_up_answers_and_the_action_comes_back(world):
+    server = world.server()
+    world.run(job(1), FIBONACCI)
+    client = Client(world, Fibonacci)
+    handle = client.send(Fibonacci.Goal())
+    world.until(lambda: server.running)
+    reply = handle.get_result_async()
+    world.transition("deactivate")
+    assert not client.send(Fibonacci.Goal()).accepted
+    world.transition("cleanup")
+    world.until(reply.done)
+    assert reply.result().status == GoalStatus.STATUS_ABORTED
+    world.transition("configure", "activate")
+    assert [each.name for each in world.robot.missions.actions] == ["work"]
+    assert not world.set_parameter("missions.work.tree", "Other").successful
+
+
+def test_a_key_that_does_not_fit_the_result_is_no_success(world):
+    world.run("""<Script code="sequence := 'soon'"/>""", FIBONACCI)
+    client = Client(world, Fibonacci)
+    assert client.end_of(client.send(Fibonacci.Goal()))[0] == GoalStatus.STATUS_ABORTED
+    assert "'sequence' does not fit the result's field" in world.robot.reporter.error
+
+
+def test_nested_messages_pass_through(world):
+    copy = '<ScriptCondition code="nested_field_no_pkg.duration_value.sec == 7"/>'
+    world.run(copy, FIBONACCI | {"missions.work.type": "test_msgs/NestedMessage"})
+    client, goal = Client(world, NestedMessage), NestedMessage.Goal()
+    goal.nested_field_no_pkg.duration_value.sec = 7
+    status, result = client.end_of(client.send(goal))
+    assert status == GoalStatus.STATUS_SUCCEEDED
+    assert result.nested_field_no_pkg == goal.nested_field_no_pkg
+
+
+def test_a_goals_field_that_names_a_fed_key_is_a_load_error(world):
+    with pytest.raises(TreeError, match="field 'order' names a key that is fed"):
+        world.run("<AlwaysSuccess/>", FIBONACCI | feed("order", "Int32", 1.0))
+
+
+def test_the_command_and_the_kit_know_an_installed_type(world, capsys):
+    tree = world.write("tree.xml", '<Script code="sequence := ordre + order"/>')
+    given = {"bt_executor": {"ros__parameters": {"tree_file": tree, **FIBONACCI}}}
+    params = world.write("robot.yaml", json.dumps(given))
+    assert main(["check", "--params", params]) == 0
+    warnings = capsys.readouterr().out.splitlines()
+    assert len(warnings) == 1 and "'ordre'" in warnings[0]
+    with pytest.raises(TreeError, match="does not fit"):
+        load(params=params, mission="work", goal={"order": 1}, blackboard={"ordre": 0.5}).run()
+
+
+def test_a_behaviortree_ros2_client_works(world):
+    package = "btcpp_ros2_interfaces"
+    execute = pytest.importorskip(f"{package}.action", reason=f"needs {package}").ExecuteTree
+    get_trees = pytest.importorskip(f"{package}.srv").GetTrees
+    trees = """<root BTCPP_format="4">
+      <BehaviorTree ID="Check"><ScriptCondition name="big" code="size > 1"/></BehaviorTree>
+      <BehaviorTree ID="Echo"><Script code="return_message := payload"/></BehaviorTree></root>"""
+    world.run(trees, {"missions.work.type": f"{package}/action/ExecuteTree"})
+    assert world.call(get_trees, "get_loaded_trees", get_trees.Request()).tree_ids == [
+        "Check",
+        "Echo",
+    ]
+    client = Client(world, execute)
+
+    def ask(tree, payload):
+        status, result = client.end_of(client.send(execute.Goal(target_tree=tree, payload=payload)))
+        return (
+            status == GoalStatus.STATUS_SUCCEEDED,
+            result.node_status.status,
+            result.return_message,
+        )
+
+    assert ask("Check", '{"size": 2}') == (True, 2, "Tree finished with status: SUCCESS")
+    assert ask("Check", '{"size": 0, "node_status": 2}') == (False, 3, "big: 'size > 1' is false")
+    assert ask("Echo", "plain text") == (True, 2, "plain text")
+    assert ask("Nope", "") == (False, 0, "there is no tree with the ID 'Nope'")
