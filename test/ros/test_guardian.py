@@ -133,8 +133,9 @@ def test_a_restart_waits_for_an_unacknowledged_goal_of_the_dead_executor(world):
 def test_if_both_die_the_next_start_cancels_before_it_sends(world, listed):
     server = world.server()
     process = executor(world, job(1))
-    world.until(lambda: 1 in server.running and lists(world))
+    world.until(lambda: 1 in server.running)
     (path,) = lists(world)
+    assert "/job/" in path.read_text()
     world.until(lambda: "job1" in path.read_text())
     kill_both(process)
     if not listed:  # as if the power had failed just after the goal was sent

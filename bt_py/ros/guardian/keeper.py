@@ -9,7 +9,7 @@ from bt_py.ros.guardian.goal_list import ListFile
 from bt_py.ros.transport.interface import Log
 
 _REST = 0.25
-"""Seconds between writes, which spares a flash disk."""
+"""Seconds between writes, which spares a flash disk. A newer goal is found by its mark."""
 
 
 class Keeper:
@@ -17,34 +17,42 @@ class Keeper:
 
     def __init__(self, board: Board, file: ListFile, log: Log) -> None:
         self._board, self._file, self._log = board, file, log
-        self._changed, self._stopped = threading.Event(), threading.Event()
+        self.saved_services = 0
+        """How many actions the last write had, whether or not it worked."""
+        self._changed, self._urgent = threading.Event(), threading.Event()
+        self._stopped = False
         self._complained = False
         self._thread = threading.Thread(target=self._copy, name="goal list", daemon=True)
         self._thread.start()
 
-    def save_soon(self) -> None:
+    def save_soon(self, urgent: bool) -> None:
         """Have the list written."""
+        if urgent:
+            self._urgent.set()
         self._changed.set()
 
     def discard(self) -> None:
         """Stop, and delete the file."""
-        self._stopped.set()
-        self._changed.set()
+        self._stopped = True
+        self.save_soon(urgent=True)
         self._thread.join(1.0)
 
     def _copy(self) -> None:
         claimed = False
-        while not self._stopped.is_set():
+        while not self._stopped:
+            goals = self._board.read()
             try:
                 if not claimed:
                     self._file.claim()
                     claimed = True
-                self._file.write(self._board.read())
+                self._file.write(goals)
             except OSError as error:
                 self._complain(error)
-            if not self._stopped.wait(_REST):
-                self._changed.wait()
-                self._changed.clear()
+            self.saved_services = len(goals.services)
+            self._urgent.wait(_REST)
+            self._changed.wait()
+            self._changed.clear()
+            self._urgent.clear()
         self._file.remove()
 
     def _complain(self, error: OSError) -> None:

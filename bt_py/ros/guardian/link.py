@@ -15,6 +15,9 @@ from bt_py.ros.guardian.orphans import OpenLine
 from bt_py.ros.guardian.stalls import Heartbeat
 from bt_py.ros.runtime import RosRuntime
 
+_DISK_PATIENCE = 5.0
+"""Seconds that the first tick waits for the tree's actions to be on the disk."""
+
 
 class GuardianLink(Witness):
     """Starts a guardian for a node's goals, or raises OSError.
@@ -29,6 +32,7 @@ class GuardianLink(Witness):
         self._mark = os.urandom(MARK_SIZE)
         self._services: dict[str, str] = {}
         """Each action's cancel service, after remapping."""
+        self._new_action_at = 0.0
         self._goals: dict[bytes, ListedGoal] = {}
         self._board = Board.create()
         self._board.write(GoalList(self._mark, [], []))
@@ -55,7 +59,8 @@ class GuardianLink(Witness):
     def note_action(self, name: str) -> None:
         if name not in self._services:
             self._services[name] = self._ros.transport.resolve(f"{name}/_action/cancel_goal")
-            self._publish()
+            self._new_action_at = self._ros.steady.now()
+            self._publish(urgent=True)
 
     def note_goal(self, goal_id: bytes, action: str, owner: str, goal: Goal) -> None:
         acknowledged = goal.state in (State.ACTIVE, State.CANCELLING)
@@ -75,11 +80,15 @@ class GuardianLink(Witness):
         return [*self._legacy.orphans.live()]
 
     def awaited(self) -> list[str]:
-        return self._legacy.awaited()
+        awaited = self._legacy.awaited()
+        unsaved = self._keeper.saved_services < len(self._services)
+        if unsaved and not self._ros.steady.passed(_DISK_PATIENCE, self._new_action_at):
+            awaited.append("the list of goals to be written")
+        return awaited
 
-    def _publish(self) -> None:
+    def _publish(self, urgent: bool = False) -> None:
         self._board.write(GoalList(self._mark, [*self._services.values()], [*self._goals.values()]))
-        self._keeper.save_soon()
+        self._keeper.save_soon(urgent)
 
     def _on_stall(self, where: str) -> None:
         wanted = [goal for goal in self._ros.goals.live() if goal.outcome is None]
