@@ -24,6 +24,8 @@ def main() -> int:
     """Return the executor's exit code."""
     config = find_config()
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.environ.get("ROS_DISTRO") == "humble":  # which does not know the discovery range
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
     os.environ["RCUTILS_CONSOLE_OUTPUT_FORMAT"] = "[tree]  {message}"
     namespace = ["--ros-args", "-r", f"__ns:=/demo_{os.getpid()}"]
     parameters = [f"tree_file:='{config}/delivery.xml'", "on_finish:=exit", "startup_timeout:=120"]

@@ -7,3 +7,5 @@ export ROS_DOMAIN_ID=$((43 + RANDOM % 59))
 # Each of these can name peers on other machines.
 unset ROS_STATIC_PEERS ROS_DISCOVERY_SERVER CYCLONEDDS_URI
 unset FASTDDS_DEFAULT_PROFILES_FILE FASTRTPS_DEFAULT_PROFILES_FILE
+# Zenoh goes wherever its router does, so the default middleware takes its place.
+[[ ${RMW_IMPLEMENTATION:-} != *zenoh* ]] || unset RMW_IMPLEMENTATION

@@ -225,7 +225,9 @@ class TransformBuffer(Protocol):
     """TF's memory and arithmetic. It subscribes to nothing."""
 
     def insert(self, transform: Any, static: bool) -> None: ...
-    def clear(self) -> None: ...
+    def clear(self) -> None:
+        """Forget all but the static transforms, which nobody would send again."""
+
     def look_up(self, frame: str, source: str, nanoseconds: int) -> Any:
         """Return the transform at a ROS time (0 is the latest), or raise LookupError."""
 

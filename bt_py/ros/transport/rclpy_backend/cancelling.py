@@ -44,7 +44,11 @@ def open_bare_node(name: str, namespace: str, enclave: str) -> Any:
     """Start rclpy, and return the handle of a node with no services, topics or log file."""
     arguments = ["--ros-args", "--disable-external-lib-logs", "--enclave", enclave]
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
-    return _rclpy.Node(name, namespace, rclpy.get_default_context().handle, None, False, False)
+    details = (name, namespace, rclpy.get_default_context().handle, None, False, False)
+    try:
+        return _rclpy.Node(*details)
+    except TypeError:  # from Kilted on it wants a QoS for /rosout, even with that turned off
+        return _rclpy.Node(*details, qos_profile_services_default.get_c_qos_profile())
 
 
 class _CancelService:

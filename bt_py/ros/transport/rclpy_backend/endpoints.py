@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.duration import Duration
-from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from bt_py.ros.transport.interface import RELIABLE, PublisherInfo, Qos, Raw, Received
+from bt_py.ros.transport.rclpy_backend import releases
 from bt_py.ros.transport.rclpy_backend.taking import take
 from bt_py.ros.transport.rclpy_backend.waiting import Waiter
 
@@ -44,7 +44,7 @@ class Subscription:
 
     def __init__(self, waiter: Waiter, cls: Any, topic: str, qos: Qos, depth: int) -> None:
         self._waiter, self._node, self._cls = waiter, waiter.node, cls
-        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        quiet = releases.events.SubscriptionEventCallbacks(use_default_callbacks=False)
         self._subscription = self._node.create_subscription(
             cls, topic, lambda _: None, _profile(qos, depth), event_callbacks=quiet, raw=True
         )
@@ -77,7 +77,7 @@ class Subscription:
             raise ValueError(str(error)) from None
 
     def matched(self) -> bool:
-        return bool(self._subscription.get_publisher_count())
+        return bool(releases.count_matched_publishers(self._subscription))
 
     def on_message(self, callback: Callable[[float], None] | None) -> None:
         waiter = self._waiter
@@ -97,7 +97,7 @@ class Publisher:
 
     def __init__(self, node: Any, cls: Any, topic: str, qos: Qos, depth: int) -> None:
         self._node = node
-        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        quiet = releases.events.PublisherEventCallbacks(use_default_callbacks=False)
         profile = _profile(qos, depth)
         self._publisher = node.create_publisher(cls, topic, profile, event_callbacks=quiet)
         self.name: str = self._publisher.topic_name
@@ -123,7 +123,7 @@ class ServiceClient:
         profile = _profile(RELIABLE, _REQUEST_DEPTH)
         self._client = self._node.create_client(cls, name, qos_profile=profile)
         self._node._clients.remove(self._client)
-        self.name: str = self._client.service_name
+        self.name: str = self._node.resolve_service_name(name)
         self._waiting: dict[int, tuple[Callable[[Any], None], int]] = {}
         """For each open request, who hears its replies and how many more."""
 
@@ -131,7 +131,7 @@ class ServiceClient:
         return bool(self._client.handle.service_server_is_available())
 
     def count_servers(self) -> int:
-        return int(self._node.handle.get_count_services(self.name))
+        return releases.count_servers(self._node, self.name)
 
     def call(self, request: Any, on_reply: Callable[[Any], None], replies: int = 1) -> int:
         number: int = self._client.handle.send_request(request)

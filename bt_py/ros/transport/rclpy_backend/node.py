@@ -18,6 +18,7 @@ from bt_py.core.run import as_tree_error
 from bt_py.ros.application import Application
 from bt_py.ros.transport.interface import Transport
 from bt_py.ros.transport.rclpy_backend.cancelling import RclpyCancelLine
+from bt_py.ros.transport.rclpy_backend.releases import HAS_POST_SET_CALLBACKS
 from bt_py.ros.transport.rclpy_backend.transport import RclpyTransport
 
 
@@ -53,7 +54,7 @@ class ManagedNode(LifecycleNode):
     """This is what plugins find at `context.host.node`."""
 
     def __init__(self, name: str, make: Callable[[Transport], Application], **options: Any) -> None:
-        self._declaring = self._active = False
+        self._declaring = self._active = self._applies_itself = False
         self._held_errors: list[TreeError] | None = None
         super().__init__(name, allow_undeclared_parameters=True, **options)
         self.application = make(RclpyTransport(self))
@@ -64,7 +65,10 @@ class ManagedNode(LifecycleNode):
                 about = ParameterDescriptor(description=self._ours.about(key), dynamic_typing=True)
                 self.declare_parameter(key, value, about, ignore_override=True)
         self.add_on_set_parameters_callback(self._check_parameters)
-        self.add_post_set_parameters_callback(self._apply_parameters)
+        if HAS_POST_SET_CALLBACKS:
+            self.add_post_set_parameters_callback(self._apply_parameters)
+        else:
+            self._applies_itself = True
         # rclpy has no hook in front of this service.
         self._change_state = self._service_change_state.callback
         self._service_change_state.callback = self._change_state_if_valid
@@ -174,6 +178,13 @@ class ManagedNode(LifecycleNode):
         except TreeError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
+
+    def _set_parameters_atomically(self, parameter_list: Any, *more: Any, **options: Any) -> Any:
+        """Stand in for a post-set callback where rclpy has none. Every set passes through here."""
+        result = super()._set_parameters_atomically(parameter_list, *more, **options)
+        if self._applies_itself and result.successful:
+            self._apply_parameters(parameter_list)
+        return result
 
     def _apply_parameters(self, parameters: list[Any]) -> None:
         self._ours.apply({each.name: each.value for each in parameters})

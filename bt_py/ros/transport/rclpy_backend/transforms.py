@@ -14,13 +14,19 @@ class Tf2Buffer:
 
     def __init__(self) -> None:
         self._buffer = Buffer()
+        self._static: dict[str, Any] = {}
 
     def insert(self, transform: Any, static: bool) -> None:
-        insert = self._buffer.set_transform_static if static else self._buffer.set_transform
-        insert(transform, "tf")
+        if static:
+            self._static[transform.child_frame_id] = transform
+            self._buffer.set_transform_static(transform, "tf")
+        else:
+            self._buffer.set_transform(transform, "tf")
 
     def clear(self) -> None:
-        self._buffer.clear()
+        self._buffer.clear()  # from Lyrical on, this drops the static ones too
+        for transform in self._static.values():
+            self._buffer.set_transform_static(transform, "tf")
 
     def look_up(self, frame: str, source: str, nanoseconds: int) -> Any:
         try:

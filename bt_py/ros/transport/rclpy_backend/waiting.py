@@ -19,6 +19,8 @@ from rclpy.guard_condition import GuardCondition
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.waitable import NumberOfEntities
 
+from bt_py.ros.transport.rclpy_backend.releases import takes_only_the_message
+
 Callback = Callable[[], object]
 _TASK_POLL = 0.02
 """Seconds between looks at a waiting coroutine, where rclpy does not say when it can go on."""
@@ -182,7 +184,7 @@ def _run(task: Any) -> None:
 def _is_plain(subscription: Any, node: Any) -> bool:
     return (
         subscription in node.subscriptions
-        and subscription._callback_type is subscription.CallbackType.MessageOnly
+        and takes_only_the_message(subscription)
         and not inspect.iscoroutinefunction(subscription.callback)
     )
 
