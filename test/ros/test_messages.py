@@ -62,7 +62,8 @@ def test_constants_and_json(world):
 
 def test_overriding_a_field_of_a_whole_message_leaves_the_blackboard_alone(world):
     pose = PoseStamped()
-    pose.pose.position.x = 2  # an int, which would abort the process if it were sent as it is
+    # An int would abort the process if it were sent. Only Humble's setter would refuse it.
+    pose.pose.position._x = 2
     sent = published(world, PoseStamped, 'msg.header.frame_id="map" msg="{pose}"', pose=pose)
     assert (sent.header.frame_id, sent.pose.position.x, pose.header.frame_id) == ("map", 2.0, "")
 

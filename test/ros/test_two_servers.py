@@ -10,6 +10,7 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from bt_py.ros.goals.client import ActionClient
+from bt_py.ros.transport.rclpy_backend.types import service_type
 from support.processes import Process
 from support.shared import ROOT
 from support.world import job
@@ -18,6 +19,7 @@ CALL = '<RosService service_name="arm" type="std_srvs/srv/Trigger"/>'
 DOOMED = """
 import sys, rclpy
 from std_srvs.srv import Trigger
+from bt_py.ros.transport.rclpy_backend.types import service_type
 from support.world import Server
 rclpy.init()
 node = rclpy.create_node("doomed", namespace=sys.argv[1])
@@ -119,6 +121,8 @@ def test_a_call_that_two_servers_answer_fails(world):
     for _ in range(2):
         world.node.create_service(Trigger, "arm", succeed)
     robot = world.run(after_go(CALL), {"blackboard.go": False})
-    world.until(lambda: robot.ros.transport.node.count_services("arm") == 2)
+    client = robot.ros.transport.service_client(service_type("std_srvs/srv/Trigger"), "arm")
+    world.until(lambda: client.count_servers() == 2)
+    client.close()
     go(world)
     assert f"more than one server has the name {world.namespace}/arm" in world.failure().reason
