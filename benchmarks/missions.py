@@ -60,7 +60,8 @@ def main() -> None:
     guards = random_branch(random.Random(1), 200, True)
     job = f'<RosAction action_name="job" type="{TYPE}" goal.order="{{order}}"/>'
     nodes = guards.count("<") - guards.count("</") + 2
-    given = {"blackboard": VALUES, "missions": {"work": {"type": TYPE, "tree": "Main"}}}
+    missions = {"work": {"type": TYPE, "tree": "Main"}}
+    given = {"plugins": ["benchmarks.probe"], "blackboard": VALUES, "missions": missions}
     fleet, rows = Fleet(), []
     with rig.executor(f"<Sequence>{guards}{job}</Sequence>", given) as child:
         for done in range(MISSIONS, (ROUNDS + 1) * MISSIONS, MISSIONS):
