@@ -90,6 +90,7 @@ def run(options: argparse.Namespace) -> int:
             main_tree=main_tree,
             blackboard=blackboard,
             folders=folders,
+            every_tree=not main_tree and blackboard is not None and blackboard.inputs is None,
             allow_unknown=options.allow_unknown,
             models=options.models,
             assumed=assumed,

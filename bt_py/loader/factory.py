@@ -176,16 +176,18 @@ class Factory:
         assumed: Classes | None = None,
         own_models: bool = True,
         folders: Iterable[FilePath] = (),
+        every_tree: bool = False,
     ) -> list[Problem]:
         """Return every error and warning in a file, building nothing.
 
         `blackboard` has the feeds and initial values; None means that they are not known.
         `models` are palette files that declare further nodes. `assumed` are classes for the IDs
         that nothing else registers or declares. Without `own_models`, the file's own
-        `<TreeNodesModel>` declares nothing, as in a load.
+        `<TreeNodesModel>` declares nothing, as in a load. With `every_tree`, any tree may be run.
         """
         catalog = Catalog(self._classes, self._enums, assumed, allow_unknown, own_models)
-        return _check(_files(path, main_tree, folders), blackboard, catalog, models)
+        source = _files(path, main_tree, folders)._replace(every_tree=every_tree)
+        return _check(source, blackboard, catalog, models)
 
     def check_text(
         self,

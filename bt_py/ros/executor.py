@@ -90,7 +90,7 @@ class ExecutorNode:
             self._run.stop()
 
     def clean_up(self, at_exit: bool = False) -> None:
-        self._run = self.reporter.mission = None
+        self._run = None
         self.missions.close(at_exit)
         self.checkpoints.close()
         self.reporter.close_monitors()
@@ -148,7 +148,9 @@ class ExecutorNode:
     def reload(self) -> str:
         """Load the trees again. Only good files stop the tree that runs, and never a mission."""
         if self.missions.actions:
-            self.missions.shelf.load(self.missions.actions)
+            self.missions.trees.load(self.missions.actions)
+            if self._run is None:
+                self.reporter.watch(self.store.runs[0])
             return "loaded; it applies from the next mission"
         old = self.run
         fresh = self._load()

@@ -89,6 +89,7 @@ class Reporter:
         monitors, self._monitors, self._run = self._monitors, None, None
         if monitors is not None:
             monitors.close()
+        self.mission = None
 
     def watch(self, run: TreeRun) -> None:
         """Report on this run from now on."""

@@ -69,3 +69,17 @@ def test_check_looks_at_every_missions_tree(trees, tmp_path, capsys):
     params.write_text(params.read_text() + "      dock: {type: absent/action/Dock, tree: Dock}\n")
     assert main(["check", "--params", str(params)]) == 1
     assert "'Dock' does not exist" in capsys.readouterr().out
+
+
+def test_check_takes_any_tree_to_be_in_use_for_execute_tree(tmp_path):
+    (tmp_path / "all.xml").write_text(
+        '<root BTCPP_format="4" main_tree_to_execute="Good">'
+        '<BehaviorTree ID="Good"><AlwaysSuccess/></BehaviorTree>'
+        '<BehaviorTree ID="Bad"><SubTree ID="Gone"/></BehaviorTree></root>'
+    )
+    (tmp_path / "robot.yaml").write_text(
+        "bt_executor:\n  ros__parameters:\n"
+        "    missions: {any: {type: btcpp_ros2_interfaces/action/ExecuteTree}}\n"
+    )
+    assert main(["check", str(tmp_path / "all.xml")]) == 0
+    assert main(["check", str(tmp_path / "all.xml"), f"--params={tmp_path}/robot.yaml"]) == 1

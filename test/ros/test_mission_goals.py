@@ -1,6 +1,7 @@
 """Missions with real action types and a real client."""
 
 import json
+import signal
 
 import pytest
 from action_msgs.msg import GoalStatus
@@ -10,6 +11,7 @@ from test_msgs.action import Fibonacci, NestedMessage
 from bt_py import TreeError
 from bt_py.cli import main
 from bt_py.testing import load
+from support.processes import executor
 from support.world import feed, job
 
 FIBONACCI = {"missions.work.type": "test_msgs/action/Fibonacci", "missions.work.tree": "Main"}
@@ -85,6 +87,20 @@ def test_a_clean_up_answers_and_the_action_comes_back(world):
     world.transition("configure", "activate")
     assert [each.name for each in world.robot.missions.actions] == ["work"]
     assert not world.set_parameter("missions.work.tree", "Other").successful
+
+
+def test_a_signal_cancels_the_robots_goal_and_answers_every_client(world):
+    server = world.server()
+    process = executor(world, job(1), **FIBONACCI, **{"missions.work.when_busy": "queue"})
+    world.until(lambda: "waiting for a goal" in process.output)
+    client = Client(world, Fibonacci)
+    replies = [client.send(Fibonacci.Goal()).get_result_async() for _ in range(2)]
+    world.until(lambda: server.running)
+    process.signal(signal.SIGINT)
+    assert process.wait() == 0
+    world.until(lambda: all(reply.done() for reply in replies))
+    assert [reply.result().status for reply in replies] == [GoalStatus.STATUS_ABORTED] * 2
+    assert server.log == ["goal 1", "cancel 1", "canceled 1"]
 
 
 def test_a_key_that_does_not_fit_the_result_is_no_success(world):

@@ -4,6 +4,7 @@ import gc
 import json
 import logging
 import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +12,8 @@ from bt_py import TreeError
 from bt_py.core.tree import Tree
 from bt_py.ros import Outcome
 from bt_py.ros.executor import ExecutorNode
+from bt_py.ros.messages import BasicKind, MessageKind, TextKind
+from bt_py.ros.missions.replies import tell_outcome
 from support.memory_world import MemoryWorld, job
 
 TYPE = "pkg/action/Work"
@@ -76,6 +79,30 @@ def test_what_the_tree_wrote_is_kept(world):
     goal = world.send()
     assert world.end_of(goal) is Outcome.SUCCEEDED
     assert (goal.result.success, goal.result.message) == (False, "nothing to do")
+
+
+def test_the_outcome_goes_only_into_fields_that_suit_it():
+    fields = {"success": BasicKind("int32"), "message": TextKind(4), "error_msg": TextKind(None)}
+    kind = MessageKind(SimpleNamespace, "pkg/action/Work_Result", fields, {})
+    outcome = {"success": False, "message": "caf\u00e9", "error_msg": "007 \udc80", "other": 1}
+    assert vars(tell_outcome(kind, kind.blank(), outcome)) == {
+        "message": "caf",
+        "error_msg": "007 ?",
+    }
+
+
+def test_each_recording_has_its_own_missions_name_and_goal(world, tmp_path):
+    robot = world.serve('<Sleep msec="500"/>', record_dir=str(tmp_path / "runs"))
+    for item in ("cup", "book"):
+        world.end_of(world.send(items=[item]))
+    robot.shut_down()
+    found = []
+    for file in (tmp_path / "runs").iterdir():
+        records = map(json.loads, file.read_text().splitlines()[1:])
+        missions = [each["facts"]["mission"] for each in records if each.get("facts")]
+        assert {each["name"] for each in missions} == {"work"}
+        found.append(sorted({item for each in missions for item in each["goal"]["items"]}))
+    assert sorted(found) == [["book"], ["cup"]]
 
 
 def test_no_key_of_an_earlier_mission_is_left(world):

@@ -13,7 +13,7 @@ from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.missions.mission import Mission, Order, make_mission
 from bt_py.ros.missions.replies import FEEDBACK_PERIOD, Replies
 from bt_py.ros.missions.server import REPLACED, ClientGoal, GoalServer, NoClient
-from bt_py.ros.missions.shelf import Shelf
+from bt_py.ros.missions.trees import MissionTrees
 from bt_py.ros.resources import resources_of
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.store import TreeStore
@@ -37,7 +37,7 @@ class Missions(GoalServer[Mission]):
         adopt: Callable[[TreeRun, dict[str, Any]], None],
     ) -> None:
         super().__init__(ros)
-        self.shelf = Shelf(store, settings)
+        self.trees = MissionTrees(store, settings)
         self.paused = False
         """While it is set, a mission that takes over from a paused one begins paused."""
         self.awaits_operator = False
@@ -62,13 +62,13 @@ class Missions(GoalServer[Mission]):
             except ValueError as error:
                 raise TreeError(f"parameter 'missions.{key}': {error}") from None
             missions[name] = make_mission(key, self._settings, kind)
-        self.shelf.load(missions.values())
+        self.trees.load(missions.values())
         for mission in missions.values():
             self.serve(mission, _KEEP_RESULTS)
 
     def close(self, at_exit: bool = False) -> None:
         super().close(at_exit)
-        self.shelf.originals = {}
+        self.trees.originals = {}
 
     def reply_fields(self) -> set[str]:
         """Return the keys that a feedback or a result reads."""
@@ -144,7 +144,7 @@ class Missions(GoalServer[Mission]):
         mission = goal.action
         if reason := self._why_not(mission):
             raise TreeError(reason)
-        self.shelf.find(mission, mission.order(goal.handle.request))  # a bad goal replaces nothing
+        self.trees.find(mission, mission.order(goal.handle.request))  # a bad goal replaces nothing
         if mission.options.when_busy != "replace":
             self.waiting.append(goal)
             return
@@ -166,7 +166,7 @@ class Missions(GoalServer[Mission]):
 
     def _start(self, goal: Goal) -> None:
         order = goal.action.order(goal.handle.request)
-        run = self.shelf.fresh_run(goal.action, order)
+        run = self.trees.fresh_run(goal.action, order)
         about = {"mission": goal.action.key, "tree": order.tree, "inputs": list(order.keys)}
         self._checkpoints.follow(run, about)
         self._begin(goal, run, Replies(goal.action.type, run.tree))
@@ -177,7 +177,7 @@ class Missions(GoalServer[Mission]):
             mission = next((m for m in self.actions if m.key == about.get("mission")), None)
             if mission is None:
                 raise TreeError("it is not of any of these missions")
-            run = self.shelf.fresh_run(
+            run = self.trees.fresh_run(
                 mission, Order(about["tree"], dict.fromkeys(about["inputs"]))
             )
         except TreeError as error:
@@ -188,7 +188,7 @@ class Missions(GoalServer[Mission]):
             self.paused = True
             self._begin(ClientGoal(mission, NoClient(), self._ros.steady.now()), run, replies)
         else:
-            self.shelf.store.discard(run)
+            self.trees.store.discard(run)
 
     def _begin(self, goal: Goal, run: TreeRun, replies: Replies) -> None:
         board = run.tree.blackboard
@@ -238,7 +238,7 @@ class Missions(GoalServer[Mission]):
         kind = transport.service_type("btcpp_ros2_interfaces/srv/GetTrees")
 
         def answer(_request: Any) -> Any:
-            return kind.response.make(tree_ids=list(self.shelf.originals.get(key, ())))
+            return kind.response.make(tree_ids=list(self.trees.originals.get(key, ())))
 
         transport.serve(kind, "get_loaded_trees", answer)
         self._lists_trees = True

@@ -13,7 +13,7 @@ from bt_py.ros.missions.mission import Mission, Order
 from bt_py.ros.store import TreeStore
 
 
-class Shelf:
+class MissionTrees:
     """Keeps one run of each tree that never starts, and makes a fresh copy of it for each goal.
 
     So a goal reads no file, and finds the tree's clients and feeds already connected.
