@@ -249,3 +249,19 @@ def test_a_port_called_status_or_failure_does_not_confuse_its_parent():
         "<RecoveryNode><Report/><AsyncSequence><Report/></AsyncSequence></RecoveryNode>", Report
     )
     assert run.tick() == "FAILURE"
+
+
+@pytest.mark.parametrize("wrapper", ["{}", "<Sequence>{}</Sequence>", "<Inverter>{}</Inverter>"])
+def test_a_decorator_that_catches_an_error_leaves_nothing_running(wrapper):
+    class Catch(Decorator):
+        def tick(self):
+            try:
+                return self.child.execute()
+            except TreeError as error:
+                return self.fail(error.message)
+
+    body = wrapper.format('<Parallel><Act name="a"/><Script code="x := unset"/></Parallel>')
+    run = Scripted(
+        f'<Fallback><Catch>{body}</Catch><Act name="b"/></Fallback>', Catch, a="R", b="R"
+    )
+    assert run.tick() == "RUNNING a:start=R a:halt b:start=R"

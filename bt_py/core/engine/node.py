@@ -57,9 +57,9 @@ class Node(Declared, engine=True):
     """
 
     __slots__ = (
-        "__dict__", "_guards", "_in_own_code", "_last_failure", "_last_status", "_own_code",
-        "_plain_failure", "_substitute", "awaits_resume", "bindings", "blackboard", "children",
-        "context", "name", "name_in_path", "parent", "spec", "uid",
+        "__dict__", "_guards", "_has_raised", "_in_own_code", "_last_failure", "_last_status",
+        "_own_code", "_plain_failure", "_substitute", "awaits_resume", "bindings", "blackboard",
+        "children", "context", "name", "name_in_path", "parent", "spec", "uid",
     )  # fmt: skip
 
     name: str
@@ -78,6 +78,8 @@ class Node(Declared, engine=True):
     _own_code: Code
     _substitute: Callable[[], Result] | None
     _in_own_code: bool
+    _has_raised: bool
+    """Whether an error has cut a tick short. Even if the node is idle, a child may be RUNNING."""
     _last_status: Status
     _last_failure: Failure | None
     _plain_failure: Failure | None
@@ -97,7 +99,7 @@ class Node(Declared, engine=True):
         node.children, node.parent, node.bindings = children, None, {}
         node._guards, node._last_status = None, IDLE
         node._last_failure = node._plain_failure = node._substitute = None
-        node.awaits_resume = node._in_own_code = False
+        node.awaits_resume = node._in_own_code = node._has_raised = False
         for attribute, state in cls.declared_state.items():
             setattr(node, attribute, state.initial)
         try:
@@ -192,7 +194,7 @@ class Node(Declared, engine=True):
     def halt(self) -> None:
         """Stop this node and its descendants if it is RUNNING, and make it idle."""
         self._last_failure = None
-        if self._last_status is RUNNING:
+        if self._last_status is RUNNING or self._has_raised:
             self._halt_node()
         elif self._last_status is not IDLE:
             self._last_status = IDLE
@@ -279,6 +281,7 @@ class Node(Declared, engine=True):
     def _recover_from(self, error: BaseException) -> Failure:
         """Halt the node and fail it if data was missing. Raise anything else, as an error."""
         if not isinstance(error, NoData):
+            self._has_raised = True
             raise self.locate(error)
         self._halt_node()
         failure = self.context.failure = Failure(self, str(error), no_data=True)
@@ -297,6 +300,7 @@ class Node(Declared, engine=True):
         is_news = was_working and why is not Halt.HANDOVER
         self._last_status = IDLE if why is Halt.NODE or why is Halt.TREE else RUNNING
         self._last_failure, self.awaits_resume = None, why is Halt.PAUSE
+        self._has_raised = False
         steps = self._steps_to_halt_children(why)
         if was_working and self._substitute is None:
             steps += [self._let_go, self.on_halted]
