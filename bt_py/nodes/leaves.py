@@ -11,7 +11,7 @@ from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Code
 from bt_py.core.engine.state import MOMENT, STAMP, State, Until
 from bt_py.core.errors import NoData
-from bt_py.core.result import No, Result
+from bt_py.core.result import Failure, No, Result
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS
 from bt_py.script import ScriptInput
 
@@ -167,6 +167,19 @@ class WaitUntil(_Wait):
 
     resumes_in_place = True
     code = ScriptInput(condition=True)
+    missing = State("")
+    """Why the script could not be run in the last tick, if data was missing."""
 
     def is_over(self) -> bool:
-        return holds_on_fresh_data(self.code)
+        return holds_on_fresh_data(self._run_script)
+
+    def _run_script(self) -> object:
+        self.missing = ""
+        try:
+            return self.code()
+        except NoData as error:
+            self.missing = str(error)
+            raise
+
+    def _unanswered(self) -> Failure | None:
+        return Failure(self, self.missing, no_data=True) if self.missing else None

@@ -332,3 +332,15 @@ def test_a_nan_item_of_a_fed_list_stops_a_loop():
     run.feeds["level"].push([1.0, math.nan])
     assert_fails_for_lack_of_data(run)
     assert run.blackboard["x"] == 1.0
+
+
+@pytest.mark.parametrize("wrapper", ["{}", "<Sequence>{}</Sequence>", "<Resumable>{}</Resumable>"])
+@pytest.mark.parametrize(("is_heard", "status"), [(False, "FAILURE"), (True, "SUCCESS")])
+def test_a_wait_that_times_out_without_data_is_not_inverted(wrapper, is_heard, status):
+    wait = wrapper.format('<WaitUntil code="level > 0"/>')
+    run = Scripted(f'<Inverter><Timeout msec="500">{wait}</Timeout></Inverter>', feeds=["level"])
+    assert run.tick() == "RUNNING"
+    if is_heard:
+        run.feeds["level"].push(0.0)
+    assert [run.tick(0.25), run.tick(0.25)] == ["RUNNING", status]
+    assert run.tree.failure.no_data is not is_heard
