@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, ClassVar
 
+from bt_py.core.data.feed import Feed
 from bt_py.core.data.ports import Input, Output
 from bt_py.core.data.values import list_of, port_type
 from bt_py.core.engine.base_nodes import Decorator
@@ -78,9 +80,13 @@ class Loop(Decorator):
     items: list[Any] | None = State(None, until=Until.IDLE)
     """The items that have not been started, last first."""
     started = State(0, until=Until.IDLE)
+    holds_nan: ClassVar[bool] = True
+    """Whether an item is still NaN once it is converted. If not, it must be refused before."""
 
     def tick(self) -> Result:
         if self.items is None:
+            if not self.holds_nan:
+                self._refuse_any_nan()
             self.items = self.queue[::-1]
         if self.child.node_status is not RUNNING:
             if not self.items:
@@ -89,11 +95,18 @@ class Loop(Decorator):
             self.index, self.started = self.started, self.started + 1
         return FAILURE if self.child.execute() is FAILURE else RUNNING
 
+    def _refuse_any_nan(self) -> None:
+        entry = self.bindings["queue"]
+        if isinstance(entry, Feed) and isinstance(items := entry.get(), Iterable):
+            for item in items:
+                entry.refuse_nan(item)
+
 
 def _loop(name: str, kind: type) -> type[Node]:
     members = {
         "__module__": __name__,
         "__doc__": f"A Loop whose items are converted to `{kind.__name__}`.",
+        "holds_nan": kind is float,
         "queue": Input(list_of(port_type(kind)), description=Loop.ports["queue"].description),
         "value": Output(kind, description=Loop.ports["value"].description),
     }

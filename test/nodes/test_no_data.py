@@ -344,3 +344,10 @@ def test_a_wait_that_times_out_without_data_is_not_inverted(wrapper, is_heard, s
         run.feeds["level"].push(0.0)
     assert [run.tick(0.25), run.tick(0.25)] == ["RUNNING", status]
     assert run.tree.failure.no_data is not is_heard
+
+
+@pytest.mark.parametrize("loop", ["LoopInt", "LoopBool", "LoopString"])
+def test_a_loop_does_not_convert_a_nan_item(loop):
+    run = Scripted(f'<{loop} queue="{{level}}">{ACT}</{loop}>', feeds=["level"], a="S")
+    run.feeds["level"].push([1.0, math.nan])
+    assert run.tick() == "FAILURE" and run.tree.failure.no_data
