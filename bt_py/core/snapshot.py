@@ -24,6 +24,12 @@ class SavedValue:
 
     fingerprint: Hashable
     value: Any = field(compare=False)
+    is_copy: bool = True
+    """False for what cannot be copied, such as a lock. That is the same only as itself."""
+
+    def load(self) -> Any:
+        """Return the value for a tree to use, which leaves the saved one unchanged."""
+        return copy.deepcopy(self.value) if self.is_copy else self.value
 
 
 class NodeNumber(NamedTuple):
@@ -86,7 +92,7 @@ def restore_snapshot(nodes: Sequence[Node], snapshot: Snapshot) -> None:
         for _, entry in own_entries(board):
             entry.set(MISSING)
         for key, value in saved:
-            board.entries.setdefault(key, Entry(key)).set(_copy(value.value))
+            board.entries.setdefault(key, Entry(key)).set(value.load())
     for node, state in zip(nodes, snapshot.nodes, strict=True):
         node._last_status, node.awaits_resume = state.status, state.awaits_resume
         node._last_failure = _load(state.last_failure, nodes)
@@ -142,23 +148,16 @@ def _save(value: Any) -> Saved:
 
 def _load(saved: Saved, nodes: Sequence[Node]) -> Any:
     if isinstance(saved, SavedValue):
-        return _copy(saved.value)
+        return saved.load()
     node = nodes[saved.uid - 1]
     return node if isinstance(saved, NodeNumber) else saved.kind(node, saved.reason, saved.no_data)
 
 
 def _save_value(value: Any) -> SavedValue:
     try:
-        return SavedValue(_fingerprint(value), _copy(value))
-    except (TypeError, RecursionError):  # such as a lock, which is the same only as itself
-        return SavedValue(id(value), value)
-
-
-def _copy(value: Any) -> Any:
-    try:
-        return copy.deepcopy(value)
-    except TypeError:
-        return value
+        return SavedValue(_fingerprint(value), copy.deepcopy(value))
+    except Exception:  # each class refuses a copy in its own way
+        return SavedValue(id(value), value, is_copy=False)
 
 
 def _fingerprint(value: Any) -> Hashable:

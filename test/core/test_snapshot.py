@@ -1,5 +1,6 @@
 """A tree's state can be saved, compared, hashed and restored."""
 
+import ctypes
 import math
 import random
 import threading
@@ -179,3 +180,19 @@ def test_values_are_copied_and_compared_by_content(make):
 def test_a_snapshot_of_another_tree_is_refused():
     with pytest.raises(TreeError, match="another tree"):
         build("<AlwaysSuccess/>").tree.restore(build("<AlwaysFailure/>").tree.snapshot())
+
+
+def test_any_value_that_cannot_be_copied_is_kept_as_it_is():
+    circle = []
+    circle.append(circle)
+    for value in (ctypes.pointer(ctypes.c_int()), circle):
+        tree = Scripted("<AlwaysSuccess/>").tree
+        tree.blackboard["handle"] = value
+        saved = tree.snapshot()
+        tree.restore(saved)
+        assert tree.blackboard["handle"] is value and tree.snapshot() == saved
+
+
+def test_a_state_that_can_change_is_refused_with_advice():
+    with pytest.raises(TypeError, match=r"shared by all nodes.*tuple"):
+        State([])

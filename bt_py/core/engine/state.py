@@ -54,5 +54,9 @@ def State(initial: T, *, until: Until = Until.FINISHED, saved_as: Codec = AS_IT_
 
     All nodes share the initial value, so it must be one that cannot change.
     """
-    hash(initial)
+    try:
+        hash(initial)
+    except TypeError:
+        problem = f"State({initial!r}) would be shared by all nodes of the class"
+        raise TypeError(f"{problem}; start with None, a tuple or a frozenset") from None
     return cast("T", Declaration(initial, until, saved_as))
