@@ -42,8 +42,12 @@ class Tree:
         self.nodes.append(node)
         node.uid = len(self.nodes)
         namesakes: dict[str, int] = {}
+        given = {child.name for child in node.children}
         for child in node.children:
-            count = namesakes[child.name] = namesakes.get(child.name, 0) + 1
+            count = namesakes.get(child.name, 0) + 1
+            while count > 1 and f"{child.name}[{count}]" in given:
+                count += 1
+            namesakes[child.name] = count
             child.name_in_path = child.name if count == 1 else f"{child.name}[{count}]"
             child.parent = node
             self._place(child)

@@ -248,3 +248,20 @@ def test_a_custom_control_that_calls_tick_on_its_child_is_told_before_anything_s
     with pytest.raises(TreeError, match=r"Passes/.*call execute\(\)"):
         run.tick()
     assert run.events == []
+
+
+def test_a_twins_number_is_not_one_that_a_sibling_has_in_its_name():
+    tree = Scripted('<Sequence><Act name="a"/><Act name="a"/><Act name="a[2]"/></Sequence>').tree
+    assert [node.name_in_path for node in tree.root.children] == ["a", "a[3]", "a[2]"]
+
+
+@pytest.mark.parametrize(
+    ("given", "reason"), [(OSError("no port"), "no port"), (TimeoutError(), "Ask is false")]
+)
+def test_a_reason_is_always_text_and_never_empty(given, reason):
+    class Ask(Condition):
+        def check(self):
+            return self.no(given)
+
+    run = Scripted("<Ask/>", Ask)
+    assert run.tick() == "FAILURE" and run.tree.failure.reason == reason

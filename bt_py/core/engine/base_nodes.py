@@ -51,7 +51,7 @@ class Condition(Node, engine=True):
         elif answer is True:
             return SUCCESS
         elif isinstance(answer, No):
-            failure = Failure(self, answer.reason)
+            failure = self.fail(answer.reason)
         elif is_numpy_bool(answer):
             return self._to_result(bool(answer))
         else:

@@ -131,7 +131,7 @@ class Node(Declared, engine=True):
 
     def fail(self, reason: str) -> Failure:
         """Make a FAILURE that has a reason: `return self.fail("why")`."""
-        return Failure(self, reason)
+        return Failure(self, str(reason) or self._default_reason())
 
     @property
     def node_status(self) -> Status:
