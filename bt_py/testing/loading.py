@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from enum import Enum
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 from bt_py import nav2, ros
@@ -23,7 +24,7 @@ from bt_py.testing.selection import UsageError, names_of, refuse
 from bt_py.testing.stand_ins import class_to_build
 
 __tracebackhide__ = True
-Plugin = FilePath | type[Node] | type[Enum]
+Plugin = FilePath | ModuleType | type[Node] | type[Enum]
 
 
 def load(
@@ -89,7 +90,7 @@ def load(
 
 
 def _several(given: Any) -> Iterable[Any]:
-    return [given] if isinstance(given, str | os.PathLike | type) else given
+    return [given] if isinstance(given, str | os.PathLike | ModuleType | type) else given
 
 
 def _parameters(
@@ -109,7 +110,9 @@ def _factory(plugins: Iterable[Plugin]) -> Factory:
     factory = Factory()
     ros.register(factory)
     for plugin in plugins:
-        if not isinstance(plugin, type):
+        if isinstance(plugin, ModuleType):
+            factory.load_plugin(plugin.__name__)
+        elif not isinstance(plugin, type):
             factory.load_plugin(plugin)
         elif issubclass(plugin, Enum):
             factory.register_enum(plugin)

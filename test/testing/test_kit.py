@@ -16,6 +16,7 @@ from bt_py import (
     SyncAction,
     ThreadedAction,
     TreeError,
+    nav2,
 )
 from bt_py.ros import RosAction, TopicCondition
 from bt_py.testing import FAILURE, NO_DATA, RUNNING, SUCCESS, UsageError, load
@@ -344,3 +345,8 @@ def test_a_script_does_what_a_real_node_with_those_results_does(outer, inner, le
     for name in "abc":
         assert tree.halted(name) == real.events.count(f"{name}:halt")
         assert tree.failed(name) == sum(e[0] == name and e[-1] == "F" for e in real.events)
+
+
+@pytest.mark.parametrize("plugins", [nav2, [nav2]])
+def test_a_plugin_may_be_an_imported_module(plugins):
+    assert load(document("<Wait/>"), plugins=plugins).tick() is RUNNING
