@@ -83,10 +83,9 @@ class _Cancel(Nav2Service):
     def fields(self) -> dict[str, Any]:
         return {"goal_info": {"stamp": self.host.stamp()}}
 
-    def _send(self, message: Any) -> None:
+    def _before_sending(self) -> None:
         # Cancelled first, our own goals are followed to their end and not blamed on a third party.
         self.host.goals.cancel_all(self._action_path())
-        super()._send(message)
 
 
 def _cancel(name: str, action: str) -> type[_Cancel]:

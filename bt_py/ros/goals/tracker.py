@@ -121,7 +121,7 @@ class RunGoals:
         self.pending_requests: dict[object, Callable[[], None]] = {}
         self.record = RunRecord()
         self.awaiting_disk: dict[object, int] = {}
-        """The nodes whose requests wait for a checkpoint, each with the number of that."""
+        """The requests that wait for a checkpoint, each with the number of that."""
         self._tracker = tracker
         self._goals: list[SentGoal] = []
         self._stalls = 0

@@ -1,0 +1,1 @@
+"""The life of one request, which RosAction, RosService and awaited calls all share."""
