@@ -11,6 +11,7 @@ NAMES = [
     "loading",
     "conversion",
     "executor",
+    "fields",
     "reaction",
     "navigator",
     "missions",

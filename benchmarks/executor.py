@@ -41,8 +41,8 @@ def measure(guards: str, later: str = "", **parameters: Any) -> tuple[float, flo
     return cpu, (len(times) - 1) / (times[-1] - times[0]), [b - a for a, b in pairwise(times)]
 
 
-def ordinary(load: str) -> float:
-    with rig.python("benchmarks.sensors", "listen", load, stdout=subprocess.PIPE) as child:
+def ordinary(load: str, role: str = "listen") -> float:
+    with rig.python("benchmarks.sensors", role, load, stdout=subprocess.PIPE) as child:
         child.stdout.readline()
         time.sleep(WARM_UP)
         return rig.cpu_percent(child.pid, WINDOW)
@@ -53,12 +53,13 @@ def under_load() -> None:
     for load, topics in LOADS.items():
         with rig.python("benchmarks.sensors", "publish", load):
             cpu, rate, _ = measure(GUARDS, topics=feeds(topics))
-            theirs = ordinary(load)
-            rows.append([load, cpu, theirs, theirs / cpu, f"{rate:.2f}"])
+            theirs, events = ordinary(load), ordinary(load, "events")
+            rows.append([load, cpu, theirs, theirs / cpu, events, events / cpu, f"{rate:.2f}"])
             if load.startswith("two"):
                 cpu, rate, _ = measure(GUARDS, CLIENTS, topics=feeds(topics), startup_timeout=3)
-                rows.append(["and 50 idle action clients", cpu, None, None, f"{rate:.2f}"])
-    header = ["Load", "bt_py, % of a core", "Ordinary node, %", "Ratio", "Ticks a second"]
+                rows.append(["and 50 idle action clients", cpu, *[None] * 4, f"{rate:.2f}"])
+    header = ["Load", "bt_py, % of a core", "Ordinary node, %", "Ratio"]
+    header += ["With EventsExecutor, %", "Ratio", "Ticks a second"]
     table("A 20 Hz tick that reads two topics", header, rows)
 
 

@@ -6,11 +6,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import rclpy
-from geometry_msgs.msg import PoseWithCovarianceStamped, TwistStamped
-from nav_msgs.msg import Odometry
+import rclpy.executors
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TwistStamped
+from nav_msgs.msg import Odometry, Path
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import BatteryState, Image, Imu, JointState, LaserScan, Range
-from std_msgs.msg import Bool, Float32
+from std_msgs.msg import Bool, Float32, Header
 
 from benchmarks.rig import NAMESPACE
 
@@ -38,6 +40,19 @@ LOADS = {
     "and a 1 MB image at 30 Hz": [*READ, Topic("image", Image(data=bytes(10**6)), 30)],
     "and 98 more feeds at 10 Hz": [*READ, *(Topic(f"t{n}", Float32(), 10) for n in range(98))],
 }
+_ENTRIES = [
+    DiagnosticStatus(
+        name=f"driver {n}",
+        message="all is well",
+        values=[KeyValue(key=f"reading {k}", value=str(n * k)) for k in range(3)],
+    )
+    for n in range(100)
+]
+_POSES = [PoseStamped(header=Header(frame_id="map")) for _ in range(1000)]
+LARGE = {
+    "a path of 1,000 poses": [Topic("large", Path(poses=_POSES), 20)],
+    "diagnostics with 100 entries": [Topic("large", DiagnosticArray(status=_ENTRIES), 20)],
+}
 
 
 def publish(node: Any, topics: list[Topic]) -> None:
@@ -54,19 +69,30 @@ def publish(node: Any, topics: list[Topic]) -> None:
         due[index] += 1 / topics[index].hertz
 
 
-def listen(node: Any, topics: list[Topic]) -> None:
-    """Be an ordinary rclpy node: a callback a topic, and a 20 Hz timer that reads two."""
+def listen(
+    node: Any, topics: list[Topic], executor: Any = rclpy.executors.SingleThreadedExecutor
+) -> None:
+    """Be an ordinary rclpy node: a callback a topic, and a 20 Hz timer that looks at the latest."""
     latest: dict[str, Any] = {}
     for name, message, _ in topics:
         node.create_subscription(type(message), name, partial(latest.__setitem__, name), 10)
+    spinner = executor()
+    spinner.add_node(node)
     while len(latest) < len(topics):
-        rclpy.spin_once(node)
+        spinner.spin_once()
     print("ready", flush=True)
-    node.create_timer(0.05, lambda: latest["battery"].percentage > 0.2 and not latest["estop"].data)
-    rclpy.spin(node)
+    node.create_timer(0.05, lambda: latest[topics[0].name].header.frame_id)
+    spinner.spin()
+
+
+def listen_with_events(node: Any, topics: list[Topic]) -> None:
+    """The same with rclpy's fastest executor, which older releases lack."""
+    from rclpy.experimental import EventsExecutor
+
+    listen(node, topics, EventsExecutor)
 
 
 if __name__ == "__main__":
     rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
-    role = {"publish": publish, "listen": listen}[sys.argv[1]]
-    role(rclpy.create_node(sys.argv[1], namespace=NAMESPACE), LOADS[sys.argv[2]])
+    role = {"publish": publish, "listen": listen, "events": listen_with_events}[sys.argv[1]]
+    role(rclpy.create_node(sys.argv[1], namespace=NAMESPACE), (LOADS | LARGE)[sys.argv[2]])

@@ -14,6 +14,7 @@ from operator import is_
 from types import SimpleNamespace
 from typing import Any
 
+from bt_py.core.data.lazy import decoded
 from bt_py.core.data.values import ANY, Enums, list_of, port_type, read_json, refusal
 from bt_py.core.errors import did_you_mean
 
@@ -47,6 +48,10 @@ class Kind:
         """Return the type of a field or an item of this one."""
         raise ValueError(f"a plain value has no field '{name}'")
 
+    def item_message(self) -> MessageKind | None:
+        """Return the type of the items, if this is a list of messages."""
+        return None
+
 
 class BasicKind(Kind):
     """A number, a boolean or an octet, by its name in ROS's IDL."""
@@ -74,8 +79,8 @@ class BasicKind(Kind):
 class TextKind(Kind):
     """A string."""
 
-    def __init__(self, longest: int | None) -> None:
-        self.longest = longest
+    def __init__(self, longest: int | None, wide: bool = False) -> None:
+        self.longest, self.wide = longest, wide
         self.python_type = None if longest else str
 
     def convert(self, value: Any, enums: Enums) -> Any:
@@ -113,7 +118,7 @@ class ListKind(Kind):
 
     def _as_numbers(self, value: Any) -> Any:
         """Convert a whole list of numbers in one go, or return None if it takes a closer look."""
-        code = _TYPECODES.get(self.item.name) if isinstance(self.item, BasicKind) else None
+        code = TYPECODES.get(self.item.name) if isinstance(self.item, BasicKind) else None
         if code is None:
             return None
         if type(value).__module__ == "numpy":
@@ -139,8 +144,11 @@ class ListKind(Kind):
             raise ValueError(f"expected a list index from 0 to {last}, got '{name}'")
         return self.item
 
+    def item_message(self) -> MessageKind | None:
+        return self.item if isinstance(self.item, MessageKind) else None
 
-_TYPECODES = dict(zip([*_INTEGERS, "float", "double"], "bhiqBHIQfd", strict=True))
+
+TYPECODES = dict(zip([*_INTEGERS, "float", "double"], "bhiqBHIQfd", strict=True))
 
 
 class MessageKind(Kind):
@@ -214,6 +222,11 @@ def _split_seconds(seconds: float) -> dict[str, int]:
     return dict(zip(("sec", "nanosec"), divmod(round(seconds * 1e9), 10**9), strict=True))
 
 
+def nanoseconds(stamp: Any) -> int:
+    """Return a Time or Duration message as one number."""
+    return int(stamp.sec * 10**9 + stamp.nanosec)
+
+
 def follow(value: Any, steps: Iterable[str]) -> Any:
     """Go down through these fields and list indices."""
     for step in steps:
@@ -232,7 +245,11 @@ class FieldPath:
             self.kinds.append(self.kinds[-1].step(step))
 
     def get(self, value: Any) -> Any:
-        """Read the field. Raises ValueError if a list is too short."""
+        """Read the field. Raises ValueError if a list is too short, or the message is damaged."""
+        return decoded(self.peek(value))
+
+    def peek(self, value: Any) -> Any:
+        """Return the same, or a Lazy that stands for it."""
         try:
             value = follow(value, self.steps)
         except IndexError:

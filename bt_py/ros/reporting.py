@@ -10,7 +10,7 @@ from bt_py.ros.goals.tracker import why_still_live
 from bt_py.ros.resources import TreeResources
 from bt_py.ros.runner import Runner
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.topics.feeds import TopicFeed
+from bt_py.ros.topics.feeds import RosFeed
 
 if TYPE_CHECKING:
     from bt_py.monitor import Monitors
@@ -134,7 +134,7 @@ class Reporter:
             return
         failure = self._run and self._run.tree.failure
         unconfirmed = [why_still_live(goal) for goal in self._ros.goals.unconfirmed()]
-        feeds = {feed: _describe(feed) for feed in self._ros.pool.of_type(TopicFeed)}
+        feeds = {feed: _describe(feed) for feed in self._ros.pool.of_type(RosFeed)}
         values = {
             "status": self.status,
             **({"mission": self.mission["name"]} if self.mission else {}),
@@ -164,7 +164,7 @@ class Reporter:
         self._diagnostics.publish(self._diagnostics.kind.make(header=header, status=[status]))
 
 
-def _describe(feed: TopicFeed) -> tuple[str, str]:
+def _describe(feed: RosFeed) -> tuple[str, str]:
     """Return a feed's age, and what is wrong with it."""
     age = feed.age()
     try:

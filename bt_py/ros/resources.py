@@ -6,15 +6,17 @@ from collections.abc import Callable, Hashable
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from bt_py.core.context import Context
+from bt_py.core.data.feed import Feed
 from bt_py.core.errors import TreeError
 from bt_py.core.run import RunResources
-from bt_py.ros.config.settings import FeedSettings
+from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.goals.client import ActionClient
 from bt_py.ros.goals.tracker import RunGoals
 from bt_py.ros.messages import MessageKind
 from bt_py.ros.pool import R, Resource
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import TopicFeed
+from bt_py.ros.topics.tf_feed import TransformFeed
 from bt_py.ros.transport.interface import NAMED_QOS, RELIABLE, ActionType, ServiceType, Types
 
 _SUBSCRIBER_GRACE = 2.0
@@ -129,6 +131,12 @@ class TreeResources(RunResources):
         """Return a feed. `key` names it, if it is on the blackboard."""
         self.resolve(settings.topic)
         return self.share(TopicFeed, key or settings.topic, settings)
+
+    def keyed_feed(self, key: str, settings: FeedSettings) -> Feed:
+        """Return what `topics.<key>` asks for: a topic's feed, or a transform's."""
+        if settings.source_frame:
+            return self.share(TransformFeed, key, settings)
+        return self.feed(settings, key)
 
     def missing(self, patience: float, since: float = 0.0) -> list[Resource]:
         """Return the resources that are not ready, and have had less than `patience` seconds."""

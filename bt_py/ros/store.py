@@ -113,7 +113,7 @@ class TreeStore:
         feeds = {}
         for key, feed in self._ros.settings.topics.items():
             try:
-                feeds[key] = resources.feed(feed, key)
+                feeds[key] = resources.keyed_feed(key, feed)
             except (ValueError, TreeError) as error:
                 raise TreeError(f"parameter 'topics.{key}': {error}") from None
         blackboard = self._ros.settings.make_blackboard(feeds)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Protocol
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.values import Enums
 from bt_py.script import rules, syntax
-from bt_py.script.fields import read
+from bt_py.script.fields import peek, read
+from bt_py.script.functions import FUNCTIONS
 from bt_py.script.rules import YES
 
 Evaluate = Callable[[], Any]
@@ -83,9 +84,27 @@ class Binder:
                 evaluate = _comparison(parts, node.symbols, self._enums)
             case syntax.Choice():
                 evaluate = _choice(*parts)
+            case syntax.Call():
+                evaluate = self._call(node, parts)
             case syntax.Assignment():
                 evaluate = _assignment(node, self._scope.entry(node.key), parts[0], self._enums)
         return _Bound(evaluate, [evaluate])
+
+    def _call(self, node: syntax.Call, arguments: list[Evaluate]) -> Evaluate:
+        apply = FUNCTIONS[node.function].apply
+        names = [each for each in node.arguments if isinstance(each, syntax.Name)]
+        entries = [self._entry(name.key) for name in names]
+        if node.function == "len" and names:  # a list need not be decoded to be counted
+            return lambda: apply([peek(entries[0], names[0].fields)])
+
+        def evaluate() -> Any:
+            value = apply([argument() for argument in arguments])
+            if value != value:  # a fed list with no reading in it is no data
+                for entry in entries:
+                    entry.refuse_nan(value)
+            return value
+
+        return evaluate
 
     def _entry(self, key: str) -> Entry:
         for table in self._constants:

@@ -12,6 +12,7 @@ from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed
+from bt_py.core.data.lazy import Lazy, decoded
 from bt_py.core.errors import NoData, TreeError, did_you_mean
 from bt_py.script.rules import describe, plain
 
@@ -24,19 +25,30 @@ _Reader = Callable[[Any, str, Any], Any]
 
 
 class _NoSuchItem(TreeError):
-    """An index past the end of a list."""
+    """An index past the end of a list, or a part of a message that is damaged."""
 
 
 def read(entry: Entry, fields: tuple[str, ...] = ()) -> Any:
     """Return an entry's value, or the field of it at the end of a path."""
+    return _find(entry, fields, lazily=False)
+
+
+def peek(entry: Entry, fields: tuple[str, ...] = ()) -> Any:
+    """Return the same, or a Lazy that stands for it."""
+    return _find(entry, fields, lazily=True)
+
+
+def _find(entry: Entry, fields: tuple[str, ...], lazily: bool) -> Any:
     value = entry.value
     if value is MISSING:
-        value = entry.get()
+        value = entry.peek() if fields or lazily else entry.get()
         if value is MISSING:
             raise TreeError(f"'{entry.key}' has no value")
     if fields:
         try:
             value = _follow(value, entry.key, fields)
+            if not lazily and isinstance(value, Lazy):
+                value = _decode(value)
         except _NoSuchItem as error:
             if isinstance(entry, Feed):
                 _refuse_missing_item(entry, error.message)
@@ -46,6 +58,13 @@ def read(entry: Entry, fields: tuple[str, ...] = ()) -> Any:
         if type(value) is bool:
             entry.refuse_dispute(fields)
     return value
+
+
+def _decode(value: Lazy) -> Any:
+    try:
+        return decoded(value)
+    except ValueError as error:
+        raise _NoSuchItem(str(error)) from None
 
 
 def _refuse_missing_item(feed: Feed, why: str) -> None:
@@ -63,6 +82,8 @@ def _follow(value: Any, key: str, fields: tuple[str, ...]) -> Any:
         try:
             found = MISSING if reader is None else reader(value, field, MISSING)
         except Exception as error:  # from a property, which is the user's own code
+            if isinstance(value, Lazy):
+                raise _NoSuchItem(str(error)) from None
             path = ".".join((key, *fields[: depth + 1]))
             raise TreeError(f"reading '{path}' raised {type(error).__name__}: {error}") from error
         reader = _from_scalar if type(found) is float else _reader(type(found))

@@ -4,7 +4,8 @@
     expression = choice [ASSIGNMENT expression]
     choice     = operators ["?" expression ":" choice]
     operators  = operand (INFIX operand)*
-    operand    = NUMBER | TEXT | NAME | PREFIX operand | "(" expression ")"
+    operand    = NUMBER | TEXT | NAME | call | PREFIX operand | "(" expression ")"
+    call       = NAME "(" expression ("," expression)* ")"
 
 Only nesting recurses, so a long script takes no more stack than a short one.
 """
@@ -13,9 +14,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from bt_py.core.errors import did_you_mean
+from bt_py.script.functions import FUNCTIONS
 from bt_py.script.syntax import (
     Assignment,
     Binary,
+    Call,
     Choice,
     Comparison,
     Expression,
@@ -77,7 +81,7 @@ class _Parser:
             start = self._next.start
             expression = self._expression(0)
             statements.append(Statement(expression, start, self._tokens[self._index - 1].end))
-            if self._next.word in (")", ":"):
+            if self._next.word in (")", ":", ","):
                 raise self._expected("an operator")
             while self._next.word == ";":
                 self._take()
@@ -118,7 +122,7 @@ class _Parser:
         token = self._next
         if token.operand is not None:
             self._take()
-            return token.operand
+            return self._call(token, depth) if self._starts_call(token) else token.operand
         if token.word == "(":
             inner = self._expression(self._nest(depth, self._take()))
             self._close(")")
@@ -129,6 +133,26 @@ class _Parser:
         if token.word == "-" and isinstance(inner, Number):
             return Number(-float(inner.value))
         return Unary(token.word, inner)
+
+    def _starts_call(self, token: Token) -> bool:
+        """After a space and any other name, a parenthesis starts the next statement."""
+        if self._next.word != "(" or not isinstance(token.operand, Name):
+            return False
+        return token.word in FUNCTIONS or token.end == self._next.start
+
+    def _call(self, name: Token, depth: int) -> Call:
+        if name.word not in FUNCTIONS:
+            hint = did_you_mean(name.word, FUNCTIONS) or f"; there are {', '.join(FUNCTIONS)}"
+            raise self._mistake(name, f"there is no function {quote(name.word)}{hint}")
+        depth = self._nest(depth, self._take())
+        arguments = [self._expression(depth)]
+        while self._next.word == ",":
+            comma = self._take()
+            if not FUNCTIONS[name.word].takes_several:
+                raise self._mistake(comma, f"'{name.word}' takes one value")
+            arguments.append(self._expression(depth))
+        self._close(")")
+        return Call(name.word, tuple(arguments))
 
     def _target(self, node: Expression, symbol: Token) -> str:
         if isinstance(node, Name) and not node.fields:

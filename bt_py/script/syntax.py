@@ -59,6 +59,13 @@ class Choice(NamedTuple):
     no: Expression
 
 
+class Call(NamedTuple):
+    """`function(a, b)`. Every argument is evaluated."""
+
+    function: str
+    arguments: tuple[Expression, ...]
+
+
 class Assignment(NamedTuple):
     """`key := value`, or the same with `=`, `+=`, `-=`, `*=` or `/=`."""
 
@@ -72,7 +79,9 @@ class Assignment(NamedTuple):
         return "" if self.symbol in (":=", "=") else self.symbol[0]
 
 
-Expression: TypeAlias = Number | Text | Name | Unary | Binary | Comparison | Choice | Assignment
+Expression: TypeAlias = (
+    Number | Text | Name | Unary | Binary | Comparison | Choice | Call | Assignment
+)
 
 
 def children(node: Expression) -> tuple[Expression, ...]:
@@ -86,6 +95,8 @@ def children(node: Expression) -> tuple[Expression, ...]:
             return node.operands
         case Choice():
             return (node.test, node.yes, node.no)
+        case Call():
+            return node.arguments
         case Assignment():
             return (node.value,)
 

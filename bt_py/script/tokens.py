@@ -16,7 +16,7 @@ BOOLEANS = {"true": 1.0, "false": 0.0}
 _LETTER = r"[^\s\x00-\x2f\x3a-\x40\x5b-\x5e`\x7b-\x7f]"
 _PYTHON_WORD = rf"(?:and|or|not)(?!{_LETTER})(?=\s*(?:{_LETTER}|[('@]|!(?!=)))"
 _TOKEN = re.compile(
-    rf"""(?P<symbol>\.\.|&&|\|\||[-+*/:=!<>]=|[-+*/=<>!~&|^?:;()])
+    rf"""(?P<symbol>\.\.|&&|\|\||[-+*/:=!<>]=|[-+*/=<>!~&|^?:;(),])
     |(?P<number>[0-9](?:[eE][-+](?=[0-9])|{_LETTER}|\.(?!\.))*)
     |(?P<name>(?!{_PYTHON_WORD})@?{_LETTER}+(?:\.{_LETTER}+)*)
     |(?P<text>'[^']*'|"[^"]*")

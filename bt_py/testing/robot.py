@@ -10,7 +10,8 @@ from bt_py.core.engine.node import Node
 from bt_py.core.errors import NoData, TreeError
 from bt_py.nav2.nodes.clients import Nav2Action
 from bt_py.ros import RosAction, RosPublish, RosService
-from bt_py.ros.config.settings import FeedSettings, Settings
+from bt_py.ros.config.feeds import FeedSettings
+from bt_py.ros.config.settings import Settings
 from bt_py.ros.resources import TreeResources
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.transport.memory.transport import MemoryTransport

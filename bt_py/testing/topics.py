@@ -11,8 +11,9 @@ from bt_py.core.clock import Clock
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.errors import TreeError
-from bt_py.ros.config.settings import FeedSettings
+from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.messages import look_alike
+from bt_py.ros.topics.selection import Selection
 from bt_py.ros.transport.interface import LATCHED
 from bt_py.ros.transport.memory.graph import Publisher
 from bt_py.ros.transport.memory.messages import OpenKind
@@ -33,6 +34,8 @@ class PlayedFeed(Feed):
             key, settings.topic, settings.max_age, clock, settings.if_stale, settings.fall_back
         )
         self.message_type = OpenKind(str(settings.type))
+        self.selection = Selection(self.message_type, settings) if settings.select else None
+        self.follows_transform = bool(settings.source_frame)
         self.steps = tuple(settings.field.split(".")) if settings.field else ()
 
 
@@ -65,15 +68,19 @@ class Topics:
         """Give this message from now on to all that listen to a topic."""
         if not self._is_heard(topic):
             refuse("topic", topic, self._topics())
-        source, graph = Entry(topic, look_alike(message)), self._transport.graph
+        whole, graph = look_alike(message), self._transport.graph
         for name, type_name in self._subscribed():
             if _is_same(name, topic):
                 publisher = Publisher(graph, name, type_name, LATCHED, 1, "/test")
                 publisher.publish(message)
                 publisher.close()
         for feed in self._on(topic):
+            subject = whole if feed.selection is None else feed.selection.pick(whole)
+            if subject is MISSING:
+                self._steady.discard(feed)  # its last value now gets old
+                continue
             try:
-                value = read(source, feed.steps)
+                value = read(Entry(topic, subject), feed.steps)
             except TreeError as error:
                 raise UsageError(f"the message for {error}") from None
             self._set(feed, value)
@@ -105,7 +112,8 @@ class Topics:
             self._steady.add(feed)
 
     def _on(self, topic: str) -> list[PlayedFeed]:
-        return [feed for feed in self.feeds if _is_same(feed.topic, topic)]
+        feeds = (feed for feed in self.feeds if not feed.follows_transform)
+        return [feed for feed in feeds if _is_same(feed.topic, topic)]
 
     def _subscribed(self) -> set[tuple[str, str]]:
         """Return the topics, with their types, that nodes listen to without a feed."""

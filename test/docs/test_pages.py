@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from bt_py.ros.config.settings import ExecutorSettings, FeedSettings
+from bt_py.ros.config.feeds import FeedSettings
+from bt_py.ros.config.settings import ExecutorSettings
 from docs.examples import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

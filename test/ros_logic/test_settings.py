@@ -5,9 +5,10 @@ import math
 import pytest
 
 from bt_py import TreeError
+from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.parameters import Parameters
 from bt_py.ros.config.params_file import read_params_file
-from bt_py.ros.config.settings import ExecutorSettings, FeedSettings
+from bt_py.ros.config.settings import ExecutorSettings
 
 CLEAN = """\
 /**/bt_executor:

@@ -215,7 +215,7 @@ class TransportContract:
         job.goals[1].publish_feedback(job.kind.feedback.make(sequence=[2]))
         job.goals[0].publish_feedback(job.kind.feedback.make(sequence=[1]))
         pair.until(lambda: taken.extend(job.client.take_feedback()) or len(taken) == 2)
-        decoded = [(goal, list(job.client.decode_feedback(raw).sequence)) for goal, raw in taken]
+        decoded = [(goal, list(job.client.view_feedback(raw).sequence)) for goal, raw in taken]
         assert decoded == [(SECOND, [2]), (FIRST, [1])]
 
     def test_nothing_is_heard_of_a_forgotten_goal(self, pair):

@@ -29,6 +29,10 @@ class Entry:
         """Return the value, or MISSING. A fed entry raises NoData instead of giving MISSING."""
         return self.value
 
+    def peek(self) -> Any:
+        """Return what `get` would, for somebody who wants only a part of it. It may be Lazy."""
+        return self.get()
+
     def set(self, value: Any) -> None:
         """Store a value; MISSING empties the entry."""
         self.value = value

@@ -13,6 +13,7 @@ from typing import Any, Final
 
 from bt_py.core.clock import Clock
 from bt_py.core.data.blackboard import MISSING, Entry
+from bt_py.core.data.lazy import Lazy, decoded
 from bt_py.core.errors import NoData, TreeError
 
 DISPUTED: Final = "its publishers disagree"
@@ -72,6 +73,8 @@ def _is_nan(value: Any) -> bool:
     """Tell whether this is NaN, or a list of nothing but NaN."""
     if type(value) is float or isinstance(value, Real):
         return bool(value != value)
+    if isinstance(value, Lazy):  # it holds no plain numbers
+        return False
     is_list = isinstance(value, list | tuple | array) or getattr(value, "ndim", 0) > 0
     return bool(is_list and len(value) and all(map(_is_nan, value)))
 
@@ -130,19 +133,21 @@ class Feed(Entry):
         """Return the latest sample, however old. Valid once `age` has said that there is one."""
         return self._sample
 
+    def lazy_sample(self) -> Any:
+        """Return the same, or a Lazy that stands for it."""
+        return self.sample()
+
     def require_fresh(self, max_age: float | None = None) -> None:
         """Raise NoData unless a sample arrived within the feed's `max_age`, and this one."""
         age = self.age()
-        if age is None:
-            raise NoData(f"no data on {self.topic}")
         limit = self.max_age if max_age is None else min(max_age, self.max_age)
-        if age > limit + 1e-9:
-            cause = self.why_old()
-            problem = f"its last message is older than {limit:g} s{f' ({cause})' if cause else ''}"
-            raise NoData(f"no data on {self.topic}: {problem}")
+        if age is None or age > limit + 1e-9:
+            problem = "" if age is None else f": its last message is older than {limit:g} s"
+            cause = self.why_missing()
+            raise NoData(f"no data on {self.topic}{problem}{f' ({cause})' if cause else ''}")
 
-    def why_old(self) -> str:
-        """Say why the latest sample counts as older than its arrival, if it does."""
+    def why_missing(self) -> str:
+        """Say why there is no fresh sample, if there is more to it than silence."""
         return ""
 
     def is_disputed(self, fields: tuple[str, ...]) -> bool:
@@ -156,10 +161,10 @@ class Feed(Entry):
             if not _is_excused(error):
                 raise error
 
-    def real(self, max_age: float | None = None) -> Any:
+    def real(self, max_age: float | None = None, lazily: bool = False) -> Any:
         """Return the topic's own value, never `if_stale`; raise NoData if it has none."""
         self.require_fresh(max_age)
-        value = self.sample()
+        value = self.lazy_sample() if lazily else self.sample()
         if _is_nan(value):
             raise self._nan()
         self._last_read = value
@@ -172,8 +177,14 @@ class Feed(Entry):
         return value
 
     def get(self) -> Any:
+        return self._read(lazily=False)
+
+    def peek(self) -> Any:
+        return self._read(lazily=True)
+
+    def _read(self, lazily: bool) -> Any:
         try:
-            return self.real()
+            return self.real(None, lazily)
         except NoData as error:
             trouble = error
         if self.if_stale is not MISSING and not _real_data_only.get():
@@ -188,7 +199,7 @@ class Feed(Entry):
     def stamp(self) -> int:
         """Return a number that changes with each sample, or -1 while `if_stale` stands in."""
         try:
-            self.real()
+            self.real(lazily=True)
         except NoData:
             pass
         else:
@@ -204,4 +215,4 @@ class Feed(Entry):
             value = UNKNOWN if self.age() is None else self.sample()
         except NoData:
             value = UNKNOWN
-        return self._last_read if _is_nan(value) else value
+        return decoded(self._last_read) if _is_nan(value) else value

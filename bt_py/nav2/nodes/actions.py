@@ -9,8 +9,8 @@ from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.clients import Nav2Action, server
 from bt_py.nav2.nodes.ports import DURATION, PATH, POSE, POSES, ROUTE, option
-from bt_py.nav2.robot.geometry import nanoseconds
 from bt_py.ros.goals.protocol import Outcome
+from bt_py.ros.messages import nanoseconds
 
 
 class _Planner(Nav2Action):

@@ -12,8 +12,8 @@ from bt_py.nav2.nodes.ports import PATH, POSE, option
 from bt_py.nav2.nodes.watching import GoalWatcher, Remembering
 from bt_py.nav2.robot.geometry import distance
 from bt_py.nav2.robot.shared import Located, UsesTransforms, nav2_shared
+from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.options import SECONDS
-from bt_py.ros.config.settings import FeedSettings
 from bt_py.ros.resources import resources_of
 
 _HARD_BRAKING = -10.0

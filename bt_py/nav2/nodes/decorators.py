@@ -12,8 +12,9 @@ from bt_py.core.result import Result
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS
 from bt_py.nav2.nodes.ports import PATH, POSE, empty, option
 from bt_py.nav2.nodes.watching import GoalWatcher
-from bt_py.nav2.robot.geometry import distance, length, nanoseconds
+from bt_py.nav2.robot.geometry import distance, length
 from bt_py.nav2.robot.shared import Located, nav2_shared
+from bt_py.ros.messages import nanoseconds
 
 
 class _Pacer(Decorator):

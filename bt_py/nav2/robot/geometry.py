@@ -20,11 +20,6 @@ def replaced(message: Any, **fields: Any) -> Any:
     return message
 
 
-def nanoseconds(stamp: Any) -> int:
-    """Return a Time or Duration message as one number."""
-    return int(stamp.sec * 10**9 + stamp.nanosec)
-
-
 def distance(one: Pose, other: Pose) -> float:
     """Return the distance between two poses, leaving height out."""
     a, b = one.pose.position, other.pose.position

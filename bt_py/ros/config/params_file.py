@@ -14,7 +14,8 @@ import yaml
 
 from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.loader.reading.locations import locate
-from bt_py.ros.config.settings import FEED_FORM, ExecutorSettings
+from bt_py.ros.config.feeds import FEED_FORM
+from bt_py.ros.config.settings import ExecutorSettings
 
 _OUR_NODES = ("bt_executor", "bt_navigator")
 _CHOOSE = "name the node with --node (in a test, node=)"

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import Any
 
 from bt_py.core.clock import Clock
-from bt_py.core.data.blackboard import MISSING, Blackboard
+from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.feed import Feed
 from bt_py.core.errors import TreeError, did_you_mean
+from bt_py.ros.config.feeds import FeedSettings, feed_option, feed_parameters, feed_settings
 from bt_py.ros.config.missions import OPTIONS, MissionSettings, read_missions
 from bt_py.ros.config.options import (
     RATE,
-    Convert,
     choice,
     name_list,
     name_text,
@@ -24,36 +23,7 @@ from bt_py.ros.config.options import (
     plain,
     port_number,
     positive,
-    qos_name,
 )
-
-
-class FeedSettings(NamedTuple):
-    """One `topics.<key>` group."""
-
-    topic: str
-    type: str
-    max_age: float
-    field: str = ""
-    if_stale: Any = MISSING
-    qos: str = "auto"
-    wake: bool = False
-    check_stamp: bool = True
-    fall_back: bool = False
-
-
-_FEED: dict[str, Convert] = {
-    "topic": name_text,
-    "type": plain(str),
-    "max_age": positive,
-    "field": name_text,
-    "if_stale": lambda value: value,
-    "qos": qos_name,
-    "wake": plain(bool),
-    "check_stamp": plain(bool),
-    "fall_back": plain(bool),
-}
-FEED_FORM = f"topics.<key>.<option> ({', '.join(_FEED)})"
 
 
 @dataclass
@@ -98,7 +68,7 @@ class Settings:
     def load(self, parameters: Mapping[str, Any]) -> list[str]:
         """Take parameters by their dotted names, and return the names that are not ours."""
         declared, groups, foreign = self.declarations(), dict[str, dict[str, Any]](), []
-        feeds = _feed_parameters(parameters)
+        feeds = feed_parameters(parameters)
         for name, value in parameters.items():
             group, _, key = name.partition(".")
             try:
@@ -108,16 +78,13 @@ class Settings:
                     self.blackboard[key] = value
                 elif name in feeds:
                     key, _, option = key.rpartition(".")
-                    groups.setdefault(key, {})[option] = _feed_option(key, option, value)
+                    groups.setdefault(key, {})[option] = feed_option(key, option, value)
                 else:
                     foreign.append(name)
             except ValueError as error:
                 raise TreeError(f"parameter '{name}': {error}") from None
         for key, options in groups.items():
-            for option in ("topic", "type", "max_age"):
-                if options.get(option, "") == "":
-                    raise TreeError(f"parameter 'topics.{key}.{option}' is required")
-            self.topics[key] = FeedSettings(**options)
+            self.topics[key] = feed_settings(key, options)
         for key in self.topics.keys() & self.blackboard.keys():
             raise TreeError(f"parameter 'blackboard.{key}': that key is fed by a topic")
         return foreign
@@ -147,31 +114,6 @@ class Settings:
         """Return the value of `blackboard.<key>`; a list is a new one each time."""
         value = self.blackboard[key]
         return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else value
-
-
-def _feed_parameters(names: Iterable[str]) -> set[str]:
-    """Return the names under `topics` that are meant for a feed, even if they are mistyped.
-
-    A `/**` section also gives us the `topics` of other nodes, such as twist_mux or a recorder.
-    """
-    groups: dict[str, list[str]] = {}
-    for name in names:
-        if name.startswith("topics."):
-            groups.setdefault(name.rpartition(".")[0], []).append(name)
-    return {name for group in groups.values() if _is_feed(group) for name in group}
-
-
-def _is_feed(names: list[str]) -> bool:
-    given = [name.rpartition(".")[2].lower() for name in names]
-    meant = [get_close_matches(option[:100], _FEED, n=1, cutoff=0.75) for option in given]
-    options = {close[0] for close in meant if close}
-    return all(meant) or bool(options & {"max_age", "if_stale"}) or options >= {"topic", "type"}
-
-
-def _feed_option(key: str, option: str, value: Any) -> Any:
-    if not key or option not in _FEED:
-        raise ValueError(f"expected {FEED_FORM}{did_you_mean(option, _FEED) if key else ''}")
-    return _FEED[option](value)
 
 
 @dataclass

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bt_py.core.clock import Clock
+from bt_py.core.data.lazy import decoded
 from bt_py.ros.goals.protocol import CancelReply, Goal, Outcome, State
 from bt_py.ros.goals.roll_call import RollCall
 from bt_py.ros.goals.witness import Witness
@@ -114,7 +115,6 @@ class ActionClient(Resource):
         self.raw, self.steady, self.witness = raw, steady, witness
         witness.note_action(raw.name)
         self.name, self.opened_at = raw.name, steady.now()
-        self.decode_feedback = raw.decode_feedback
         self.goals: dict[bytes, SentGoal] = {}
         self._follow, self._wake = follow, wake
         self._servers: frozenset[bytes] = frozenset()
@@ -163,6 +163,20 @@ class ActionClient(Resource):
             self._wake()
         if goal.live:
             self._follow(self)
+
+    def view_feedback(self, raw: Raw) -> Any:
+        """Return a feedback message or a Lazy that stands for it, or None if it is damaged."""
+        try:
+            return self.raw.view_feedback(raw)
+        except ValueError:
+            return None
+
+    def decode_feedback(self, raw: Raw) -> Any:
+        """Return a feedback message, or None if it is damaged."""
+        try:
+            return decoded(self.raw.view_feedback(raw))
+        except ValueError:
+            return None
 
     def sort_feedback(self) -> None:
         """Hand waiting feedback to the goals that it belongs to."""

@@ -110,7 +110,10 @@ class RosAction(Request):
         if hooked or self._feedback_targets or self.feedback_timeout:
             heard = self._exchange.take_feedback()
             for raw in heard if hooked else heard[-1:] if self._feedback_targets else ():
-                feedback = self._exchange.client.decode_feedback(raw)
+                client = self._exchange.client
+                feedback = client.decode_feedback(raw) if hooked else client.view_feedback(raw)
+                if feedback is None:
+                    continue
                 store(feedback, self._feedback_targets)
                 self.on_feedback(feedback)
 

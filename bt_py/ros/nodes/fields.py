@@ -7,15 +7,14 @@ from typing import Any
 
 from bt_py.core.data.arguments import Argument, Constant, Key
 from bt_py.core.data.blackboard import MISSING, Entry
-from bt_py.core.data.feed import Feed
 from bt_py.core.data.ports import Output, Port, PortOwner
 from bt_py.core.data.values import Enums, PortType
 from bt_py.core.engine.node import Node
-from bt_py.core.errors import TreeError, did_you_mean
+from bt_py.core.errors import TreeError
 from bt_py.ros.messages import FieldPath, MessageKind
 from bt_py.ros.resources import resources_of
+from bt_py.ros.topics.scope import MessageScope
 from bt_py.script import Program, parse
-from bt_py.script.fields import read as read_field
 
 _FIELDS: PortType[Any] = PortType("fields", lambda value, _: value)
 
@@ -135,24 +134,6 @@ def store(message: Any, targets: list[tuple[FieldPath, Entry]]) -> None:
             entry.set(MISSING)
 
 
-class _Field(Feed):
-    """One field of the message that another entry holds."""
-
-    def __init__(self, name: str, source: Entry) -> None:
-        Entry.__init__(self, name)
-        self._source = source
-        self.topic = source.topic if isinstance(source, Feed) else source.key
-
-    def get(self) -> Any:
-        return read_field(self._source, (self.key,))
-
-    def refuse_nan(self, value: Any) -> Any:
-        return self._source.refuse_nan(value) if isinstance(self._source, Feed) else value
-
-    def is_disputed(self, fields: tuple[str, ...]) -> bool:
-        return isinstance(self._source, Feed) and self._source.is_disputed((self.key, *fields))
-
-
 class MessageScript(Port[Any]):
     """A condition script whose names are a message's fields and constants; `@key` is the root's."""
 
@@ -188,23 +169,7 @@ class MessageScript(Port[Any]):
         if not isinstance(script, Program):
             return None
         try:
-            scope = _MessageScope(node, kind, source)
+            scope = MessageScope(kind, source, node.blackboard)
             return script.bind_condition(scope, node.context.enums)
         except ValueError as error:
             raise TreeError(f"port '{self.name}': {error}") from None
-
-
-class _MessageScope:
-    def __init__(self, node: Node, kind: MessageKind, source: Entry) -> None:
-        self._node, self._kind, self._source = node, kind, source
-
-    def entry(self, key: str) -> Entry:
-        if key.startswith("@"):
-            return self._node.blackboard.entry(key)
-        if key in self._kind.constants:
-            return Entry(key, self._kind.constants[key])
-        if not self._kind.has_field(key):
-            hint = did_you_mean(key, [*self._kind.fields, *self._kind.constants])
-            hint = hint or f"; a blackboard key is written @{key}"
-            raise ValueError(f"{self._kind.name} has no field '{key}'{hint}")
-        return _Field(key, self._source)

@@ -7,8 +7,8 @@ from bt_py.core.engine.base_nodes import Condition, SyncAction
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.result import No, Result
 from bt_py.core.status import SUCCESS
+from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.options import QOS, SECONDS
-from bt_py.ros.config.settings import FeedSettings
 from bt_py.ros.nodes.fields import FieldInputs, MessageScript
 from bt_py.ros.nodes.request import known_at_load
 from bt_py.ros.resources import resources_of

@@ -7,40 +7,54 @@ from typing import Any
 
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.feed import DISPUTED, Feed
+from bt_py.core.data.lazy import decoded
 from bt_py.core.errors import NoData
-from bt_py.ros.config.settings import FeedSettings
+from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.messages import FieldPath, follow
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.freshness import Reading
 from bt_py.ros.topics.listener import QUEUE, Sample, TopicListener
+from bt_py.ros.topics.selection import Selection
+from bt_py.script.tokens import quote
 
 _REREAD = 0.0005
 
 
-class TopicFeed(Feed, Resource):
-    """A Feed filled by a subscription."""
+class RosFeed(Feed, Resource):
+    """A Feed that ROS fills. `path` leads to its value."""
 
-    def __init__(self, ros: RosRuntime, key: str, settings: FeedSettings) -> None:
-        self.message_type = ros.transport.message_type(settings.type)
-        self.path = FieldPath(self.message_type, settings.field)
+    truth_path: tuple[str, ...] | None = None
+    """If a boolean is all that its value says, the fields that lead to that."""
+
+    def __init__(self, ros: RosRuntime, key: str, settings: FeedSettings, path: FieldPath) -> None:
         if_stale = settings.if_stale
         if if_stale is not MISSING:
             try:
-                if_stale = self.path.convert(if_stale, {})
+                if_stale = path.convert(if_stale, {})
             except ValueError as error:
                 raise ValueError(f"if_stale: {error}") from None
         self.name, self.opened_at = ros.transport.resolve(settings.topic), ros.steady.now()
         super().__init__(key, self.name, settings.max_age, ros.clock, if_stale, settings.fall_back)
+        self.path, self._ros = path, ros
+
+
+class TopicFeed(RosFeed):
+    """A Feed filled by a subscription."""
+
+    def __init__(self, ros: RosRuntime, key: str, settings: FeedSettings) -> None:
+        kind = self.message_type = ros.transport.message_type(settings.type)
+        selection = self._selection = Selection(kind, settings) if settings.select else None
+        path = FieldPath(kind if selection is None else selection.kind, settings.field)
+        super().__init__(ros, key, settings, path)
         self.wake = settings.wake
         self.changes: deque[Reading | None] = deque(maxlen=QUEUE)
         """A `wake` feed's new values that the tree has yet to see."""
-        self._ros = ros
         self._shown: Reading | None = None
         self._has_been_fresh = False
-        part = self.path.kinds[-1]
+        part = path.kinds[-1]
         self.truth_path = part.truth_path
-        self._listener = TopicListener(ros, settings, self.message_type, part, self._on_reading)
+        self._listener = TopicListener(ros, settings, kind, part, selection, self._on_reading)
 
     def ready(self) -> bool:
         """Tell whether a first message has come, and in time."""
@@ -53,16 +67,24 @@ class TopicFeed(Feed, Resource):
         return super().age()
 
     def sample(self) -> Any:
+        try:
+            return decoded(self.lazy_sample())
+        except ValueError as error:
+            raise NoData(f"no data on {self.topic}: {error}") from None
+
+    def lazy_sample(self) -> Any:
         value = self._value_of(self._sample)
         if self.truth_path is not None and self._disputed(self._shown, self.truth_path):
             raise NoData(f"no data on {self.topic}: {DISPUTED}")
         return value
 
-    def why_old(self) -> str:
+    def why_missing(self) -> str:
         if self._shown is not None and self._shown.frozen:
             return "its messages keep coming, but their header.stamp does not advance"
         if self._shown is not None and self._shown.delay > self.max_age:
             return f"it was sent {self._shown.delay:.1f} s before it arrived"
+        if self._selection is not None:
+            return self._selection.trouble or f"it selects {quote(self._selection.script)}"
         return ""
 
     def is_disputed(self, fields: tuple[str, ...]) -> bool:
@@ -75,14 +97,15 @@ class TopicFeed(Feed, Resource):
         now = self.clock.now()
         rivals = [rival.sample for rival in reading.rivals if now <= rival.until]
         try:
-            values = [follow(self._value_of(each), fields) for each in (reading.sample, *rivals)]
-        except (NoData, LookupError):
+            samples = (reading.sample, *rivals)
+            values = [decoded(follow(self._value_of(each), fields)) for each in samples]
+        except (NoData, LookupError, ValueError):
             return bool(rivals)
         return any(each != values[0] for each in values[1:])
 
     def _value_of(self, sample: Sample) -> Any:
         try:
-            return self.path.get(sample.message())
+            return self.path.peek(sample.subject())
         except ValueError as error:
             raise NoData(f"no data on {self.topic}: {error}") from None
 
@@ -107,9 +130,10 @@ class TopicFeed(Feed, Resource):
         try:
             if self._disputed(new, ()) != self._disputed(old, ()):
                 return False
-            if new.sample == old.sample or not self.path.steps:
+            is_whole = not self.path.steps and self._selection is None
+            if new.sample == old.sample or is_whole:
                 return bool(new.sample == old.sample)
-            return bool(self._value_of(new.sample) == self._value_of(old.sample))
+            return bool(decoded(self._value_of(new.sample)) == decoded(self._value_of(old.sample)))
         except (NoData, ValueError):  # numpy will not say whether two arrays are equal
             return False
 

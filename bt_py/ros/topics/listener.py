@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from bt_py.core.data.blackboard import MISSING
-from bt_py.ros.config.settings import FeedSettings
-from bt_py.ros.messages import Kind, MessageKind
+from bt_py.ros.config.feeds import FeedSettings
+from bt_py.ros.messages import Kind, MessageKind, nanoseconds
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.freshness import Freshness, Heard, Reading
 from bt_py.ros.topics.inbox import Inbox
+from bt_py.ros.topics.selection import Selection
 from bt_py.ros.topics.sender_clock import Timing
 from bt_py.ros.topics.senders import Senders
 from bt_py.ros.transport.interface import Raw, RawSubscription, Received
@@ -22,18 +24,24 @@ _SURVEY, _SLOW_SURVEY = 1.0, 10.0
 
 
 class Sample:
-    """A message that is decoded on first use."""
+    """A message that is read on first use. `picked` is the part that a selection found in it."""
 
-    __slots__ = ("_message", "_source", "raw")
+    __slots__ = ("_source", "_view", "picked", "raw")
 
     def __init__(self, raw: Raw, source: RawSubscription) -> None:
-        self.raw, self._source, self._message = raw, source, MISSING
+        self.raw, self._source = raw, source
+        self._view: Any = MISSING
+        self.picked: Any = MISSING
 
     def message(self) -> Any:
-        """Return it decoded, or raise ValueError."""
-        if self._message is MISSING:
-            self._message = self._source.decode(self.raw)
-        return self._message
+        """Return the message, perhaps as a Lazy, or raise ValueError."""
+        if self._view is MISSING:
+            self._view = self._source.view(self.raw)
+        return self._view
+
+    def subject(self) -> Any:
+        """Return what the feed's `field` counts from."""
+        return self.message() if self.picked is MISSING else self.picked
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sample) and bool(self.raw == other.raw)
@@ -51,13 +59,20 @@ class TopicListener:
         settings: FeedSettings,
         kind: MessageKind,
         part: Kind,
+        selection: Selection | None,
         on_reading: Callable[[Reading | None], None],
     ) -> None:
         self.topic = ros.transport.resolve(settings.topic)
         self.polled_at = self._surveyed_at = ros.steady.now()
         self._ros, self._settings, self._kind, self._part = ros, settings, kind, part
         self._on_reading = on_reading
-        self._checks_stamp = settings.check_stamp and "header" in kind.fields
+        self._selection = selection
+        self._stamped = None
+        """Gives the part of a sample whose header.stamp must advance."""
+        if settings.check_stamp and selection is not None and _has_stamp(selection.kind):
+            self._stamped = Sample.subject
+        elif settings.check_stamp and _has_stamp(kind):
+            self._stamped = Sample.message
         self._freshness = Freshness(settings.max_age, part.truth_path is not None)
         self._senders = Senders(self.polled_at)
         self._inbox = Inbox(ros.transport, kind, settings.topic, settings.qos)
@@ -109,11 +124,14 @@ class TopicListener:
         if not latched:
             clock.learn(timing, present_since=sender.earliest_arrival)
         if sender.is_news(message, source, latched) or is_first_live:
+            sample = Sample(message.raw, source)
+            if not self._is_selected(sample):
+                return
             heard = Heard(
-                Sample(message.raw, source),
+                sample,
                 sent_at=times.on_feed_clock(clock.sent_at(timing.stamp, timing.latest)),
                 heard_at=times.on_feed_clock(timing.latest),
-                header_stamp=source.header_stamp(message.raw) if self._checks_stamp else 0,
+                header_stamp=self._header_stamp(sample),
                 latched=sender.latched,
                 appeared_at=None if clock.has_heard else times.on_feed_clock(sender.latest_arrival),
             )
@@ -123,6 +141,19 @@ class TopicListener:
         else:
             return
         self._on_reading(self._freshness.reading())
+
+    def _is_selected(self, sample: Sample) -> bool:
+        if self._selection is None:
+            return True
+        with suppress(ValueError):
+            sample.picked = self._selection.pick(sample.message())
+        return sample.picked is not MISSING
+
+    def _header_stamp(self, sample: Sample) -> int:
+        try:
+            return 0 if self._stamped is None else nanoseconds(self._stamped(sample).header.stamp)
+        except ValueError:
+            return 0
 
     def maintain(self, now: float, is_read: bool) -> None:
         """Keep the times of arrival well known between reads, and follow the publishers."""
@@ -159,7 +190,7 @@ class TopicListener:
         may_disagree = self._part.truth_path is not None or (
             len(publishers) > 1 and self._part.holds_truth
         )
-        depth = QUEUE if settings.wake or may_disagree else 1
+        depth = QUEUE if settings.wake or settings.select or may_disagree else 1
         self._inbox.suit(publishers, depth, alert=settings.wake or settings.max_age == math.inf)
         self._surveyed_at, self._has_news = self._ros.steady.now(), False
 
@@ -171,6 +202,11 @@ class TopicListener:
     def close(self) -> None:
         """End the subscriptions."""
         self._inbox.close()
+
+
+def _has_stamp(kind: MessageKind) -> bool:
+    header = kind.fields.get("header")
+    return isinstance(header, MessageKind) and header.name == "std_msgs/msg/Header"
 
 
 class _Times:

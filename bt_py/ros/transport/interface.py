@@ -99,8 +99,8 @@ class RawSubscription(Endpoint, Protocol):
     def decode(self, raw: Raw) -> Any:
         """Make a message of a raw one, or raise ValueError."""
 
-    def header_stamp(self, raw: Raw) -> int:
-        """Return `header.stamp` in nanoseconds, for a type that has it. It is 0 if unreadable."""
+    def view(self, raw: Raw) -> Any:
+        """Return the same, or a Lazy that stands for it and reads only what it is asked for."""
 
     def matched(self) -> bool:
         """Tell whether any publisher is connected."""
@@ -181,8 +181,8 @@ class RawActionClient(Endpoint, Protocol):
     def take_feedback(self) -> list[tuple[bytes, Raw]]:
         """Return the waiting feedback of any goal, oldest first, each with its goal's ID."""
 
-    def decode_feedback(self, raw: Raw) -> Any:
-        """Make a feedback message of a raw one."""
+    def view_feedback(self, raw: Raw) -> Any:
+        """Return a feedback message or a Lazy that stands for it, or raise ValueError."""
 
 
 class ServedGoal(Protocol):

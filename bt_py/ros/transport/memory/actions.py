@@ -135,7 +135,7 @@ class ActionClient:
     def take_feedback(self) -> list[tuple[bytes, Raw]]:
         return [self.feedback.popleft() for _ in range(len(self.feedback))]
 
-    def decode_feedback(self, raw: Raw) -> Any:
+    def view_feedback(self, raw: Raw) -> Any:
         return raw
 
     def close(self) -> None:

@@ -108,8 +108,8 @@ class Subscription:
     def decode(self, raw: Raw) -> Any:
         return raw
 
-    def header_stamp(self, raw: Raw) -> int:
-        return int(raw.header.stamp.sec * 10**9 + raw.header.stamp.nanosec)
+    def view(self, raw: Raw) -> Any:
+        return raw
 
     def matched(self) -> bool:
         return any(map(self.suits, self._graph.publishers[self.name]))

@@ -104,6 +104,9 @@ class _OpenField(Kind):
     def step(self, name: str) -> Kind:
         return self
 
+    def item_message(self) -> MessageKind:
+        return OpenKind("an item of a list")
+
 
 class OpenKind(MessageKind):
     """The type of an open message. Its `defaults` and `constants` are for whoever knows some."""

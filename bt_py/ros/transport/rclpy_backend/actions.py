@@ -123,8 +123,8 @@ class ActionClient:
     def take_feedback(self) -> list[tuple[bytes, Raw]]:
         return [(each.raw[_GOAL_ID], each.raw) for each in self._feedback.take(_FEEDBACK_DEPTH)]
 
-    def decode_feedback(self, raw: Raw) -> Any:
-        return self._feedback.decode(raw).feedback
+    def view_feedback(self, raw: Raw) -> Any:
+        return self._feedback.view(raw).feedback
 
     def close(self) -> None:
         for endpoint in (*self._services, self._feedback):

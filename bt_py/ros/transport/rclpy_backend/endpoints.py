@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -11,8 +10,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from bt_py.ros.transport.interface import RELIABLE, PublisherInfo, Qos, Raw, Received
-from bt_py.ros.transport.rclpy_backend import releases
+from bt_py.ros.transport.rclpy_backend import cdr, releases
 from bt_py.ros.transport.rclpy_backend.taking import take
+from bt_py.ros.transport.rclpy_backend.types import message_type
 from bt_py.ros.transport.rclpy_backend.waiting import Waiter
 
 _REQUEST_DEPTH = 100
@@ -50,8 +50,7 @@ class Subscription:
         )
         self._node._subscriptions.remove(self._subscription)
         self.name: str = self._subscription.topic_name
-        first_field = next(iter(cls.get_fields_and_field_types().items()), None)
-        self._starts_with_header = first_field == ("header", "std_msgs/Header")
+        self._kind = message_type(cls)
 
     def take(self, most: int) -> list[Received]:
         messages: list[Received] = []
@@ -59,16 +58,8 @@ class Subscription:
             messages.append(message)
         return messages
 
-    def header_stamp(self, raw: Raw) -> int:
-        try:
-            if self._starts_with_header:
-                sec, nanosec = struct.unpack_from("<iI" if raw[1] & 1 else ">iI", raw, 4)
-            else:
-                stamp = self.decode(raw).header.stamp
-                sec, nanosec = stamp.sec, stamp.nanosec
-        except (struct.error, ValueError, AttributeError):
-            return 0
-        return int(sec * 10**9 + nanosec)
+    def view(self, raw: Raw) -> Any:
+        return cdr.view(self._kind, raw, self.decode)
 
     def decode(self, raw: Raw) -> Any:
         try:

@@ -1,4 +1,4 @@
-"""A TransformBuffer on tf2. Only Nav2's nodes need it."""
+"""A TransformBuffer on tf2. Only transform feeds and Nav2's nodes need it."""
 
 from __future__ import annotations
 

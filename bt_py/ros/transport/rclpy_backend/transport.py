@@ -90,8 +90,10 @@ class RclpyTransport:
         return ActionClient(self._waiter, types.load_interface(kind.name, "action"), name)
 
     def transform_buffer(self) -> TransformBuffer:
-        from bt_py.ros.transport.rclpy_backend.transforms import Tf2Buffer
-
+        try:
+            from bt_py.ros.transport.rclpy_backend.transforms import Tf2Buffer
+        except ImportError as error:
+            raise ValueError(f"transforms need tf2_ros and tf2_geometry_msgs: {error}") from None
         return Tf2Buffer()
 
     def serve(self, kind: ServiceType, name: str, answer: Callable[[Any], Any]) -> None:

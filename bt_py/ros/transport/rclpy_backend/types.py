@@ -119,5 +119,6 @@ def _kind_of(slot: Any) -> Kind:
     if isinstance(slot, definition.NamespacedType):
         return message_type(getattr(importlib.import_module(".".join(slot.namespaces)), slot.name))
     if isinstance(slot, definition.AbstractGenericString):
-        return TextKind(getattr(slot, "maximum_size", None))
+        is_wide = isinstance(slot, definition.AbstractWString)
+        return TextKind(getattr(slot, "maximum_size", None), is_wide)
     return BasicKind(slot.typename)

@@ -1,0 +1,52 @@
+"""Lets a script use the fields and constants of a message as its names."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bt_py.core.data.blackboard import Blackboard, Entry
+from bt_py.core.data.feed import Feed
+from bt_py.core.errors import did_you_mean
+from bt_py.ros.messages import MessageKind
+from bt_py.script.fields import peek, read
+
+
+class _Field(Feed):
+    """One field of the message that another entry holds."""
+
+    def __init__(self, name: str, source: Entry) -> None:
+        Entry.__init__(self, name)
+        self._source = source
+        self.topic = source.topic if isinstance(source, Feed) else source.key
+
+    def get(self) -> Any:
+        return read(self._source, (self.key,))
+
+    def peek(self) -> Any:
+        return peek(self._source, (self.key,))
+
+    def refuse_nan(self, value: Any) -> Any:
+        return self._source.refuse_nan(value) if isinstance(self._source, Feed) else value
+
+    def is_disputed(self, fields: tuple[str, ...]) -> bool:
+        return isinstance(self._source, Feed) and self._source.is_disputed((self.key, *fields))
+
+
+class MessageScope:
+    """The names of the message that `source` will hold. `@key` is a key of `blackboard`'s root."""
+
+    def __init__(self, kind: MessageKind, source: Entry, blackboard: Blackboard | None) -> None:
+        self._kind, self._source, self._blackboard = kind, source, blackboard
+
+    def entry(self, key: str) -> Entry:
+        """Return what a name means, or raise ValueError."""
+        if key.startswith("@") and self._blackboard is not None:
+            return self._blackboard.entry(key)
+        if key in self._kind.constants:
+            return Entry(key, self._kind.constants[key])
+        if not self._kind.has_field(key):
+            hint = did_you_mean(key, [*self._kind.fields, *self._kind.constants])
+            if not hint and self._blackboard is not None:
+                hint = f"; a blackboard key is written @{key}"
+            raise ValueError(f"{self._kind.name} has no field '{key}'{hint}")
+        return _Field(key, self._source)

@@ -1,0 +1,129 @@
+"""TF that costs little until it is asked, and never waits."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Any, NamedTuple
+
+from bt_py.core.errors import NoData
+from bt_py.ros.messages import nanoseconds
+from bt_py.ros.pool import Resource
+from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.transport.interface import LATCHED, RELIABLE, Raw
+
+HISTORY = 10.0
+"""Seconds of the past that can be asked about, as in tf2."""
+_DEPTH = 1000
+_COLLECT = 0.5
+_LATEST = 0
+_SLOT = 100_000_000
+
+
+class Place(NamedTuple):
+    """Where one frame is in another, as a TransformStamped and as a PoseStamped."""
+
+    transform: Any
+    pose: Any
+
+
+class TfListener(Resource):
+    """Keeps `/tf` serialised, and decodes it only as far back as a question needs."""
+
+    def __init__(self, ros: RosRuntime) -> None:
+        transport = ros.transport
+        self._clock, self._ros_time = ros.clock, transport.ros_time
+        self._buffer = transport.transform_buffer()
+        self.apply = self._buffer.apply
+        self._pose_kind = transport.message_type("geometry_msgs/msg/PoseStamped")
+        kind = transport.message_type("tf2_msgs/msg/TFMessage")
+        self._moving = transport.subscribe(kind, "/tf", RELIABLE, _DEPTH)
+        self._fixed = transport.subscribe(kind, "/tf_static", LATCHED, _DEPTH)
+        self.name, self.opened_at = self._moving.name, ros.steady.now()
+        self._backlog: deque[tuple[float, Raw]] = deque(maxlen=20 * _DEPTH)
+        self._heard_at = self._clock.now()
+        self._resets = self._clock.resets
+        self._places: dict[tuple[str, str], Place] = {}
+        self._timer = ros.loop.timer(_COLLECT, self._collect)
+        self._timer.start()
+
+    def latest(self, frame: str, of: str, max_age: float) -> Place:
+        """Return the latest place of one frame in another, or raise NoData.
+
+        It may be older than `max_age`, which only says how far back it is worth looking.
+        """
+        self.catch_up(max_age)
+        if (frame, of) not in self._places:
+            found = self.look_up(frame, of, _LATEST)
+            pose = self._pose_kind.blank()
+            pose.header = found.header
+            at, shift = pose.pose.position, found.transform.translation
+            at.x, at.y, at.z = shift.x, shift.y, shift.z
+            pose.pose.orientation = found.transform.rotation
+            self._places[frame, of] = Place(found, pose)
+        return self._places[frame, of]
+
+    def look_up(self, frame: str, source: str, when: int) -> Any:
+        """Return a transform at a ROS time, from what `catch_up` has decoded, or raise NoData."""
+        try:
+            return self._buffer.look_up(frame, source, when)
+        except LookupError as error:
+            raise NoData(f"no data on {self.name} for '{source}' in '{frame}': {error}") from error
+
+    def age(self, header: Any) -> float:
+        """Return the age of a transform. A static one has no stamp, and never gets old."""
+        stamp = nanoseconds(header.stamp)
+        if not stamp:
+            return 0.0
+        return max((self._ros_time() - stamp) / 1e9, self._clock.now() - self._heard_at)
+
+    def catch_up(self, seconds: float, every_message: bool = False) -> None:
+        """Decode what came in the last seconds. The latest transforms need only a part of that."""
+        self._collect()
+        for message in self._fixed.take(_DEPTH):
+            self._decode(message.raw, static=True)
+        backlog, wanted = self._backlog, dict[object, Raw]()
+        since = self._clock.now() - seconds
+        while backlog and backlog[-1][0] >= since:
+            raw = backlog.pop()[1]
+            wanted.setdefault(id(raw) if every_message else self._source_and_slot(raw), raw)
+        for raw in reversed(wanted.values()):
+            self._decode(raw, static=False)
+
+    def _source_and_slot(self, raw: Raw) -> object:
+        """Tell a message by its number of transforms, and its first one's frames and rough time."""
+        try:
+            transforms = self._moving.view(raw).transforms
+            first = transforms[0]
+        except (ValueError, IndexError):
+            return None
+        slot = nanoseconds(first.header.stamp) // _SLOT
+        return len(transforms), first.header.frame_id, first.child_frame_id, slot
+
+    def _collect(self) -> None:
+        now, backlog = self._clock.now(), self._backlog
+        messages = self._moving.take(_DEPTH)
+        if self._resets != self._clock.resets:
+            self._resets, messages = self._clock.resets, []
+            backlog.clear()
+            self._places.clear()
+            self._buffer.clear()
+        for message in messages:
+            backlog.append((now, message.raw))
+            self._heard_at = now
+        while backlog and now - backlog[0][0] > HISTORY:
+            backlog.popleft()
+
+    def _decode(self, raw: Raw, static: bool) -> None:
+        try:
+            transforms = self._moving.decode(raw).transforms
+        except ValueError:  # a damaged message renews nothing
+            return
+        self._places.clear()
+        for transform in transforms:
+            self._buffer.insert(transform, static)
+
+    def close(self) -> None:
+        """End the subscriptions."""
+        self._timer.stop()
+        self._moving.close()
+        self._fixed.close()
