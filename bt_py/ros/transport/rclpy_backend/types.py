@@ -59,7 +59,8 @@ class _GeneratedMessage(MessageKind):
 
     def __init__(self, cls: Any) -> None:
         names = cls.get_fields_and_field_types()
-        fields = dict(zip(names, map(_kind_of, cls.SLOT_TYPES), strict=True))
+        kinds = [_kind_of(slot, cls) for slot in cls.SLOT_TYPES]
+        fields = dict(zip(names, kinds, strict=True))
         constants = {key: getattr(cls, key) for key in dir(type(cls)) if _is_constant(key)}
         super().__init__(cls, _name_of(cls), fields, constants)
         # One C call fetches every leaf of a nested message, which keeps a long path cheap to check.
@@ -108,16 +109,18 @@ def _is_constant(name: str) -> bool:
     return name.isupper() and not name.startswith("_") and not name.endswith("__DEFAULT")
 
 
-def _kind_of(slot: Any) -> Kind:
+def _kind_of(slot: Any, owner: Any) -> Kind:
     from rosidl_parser import definition
 
     if isinstance(slot, definition.AbstractNestedType):
         size = getattr(slot, "size", 0)
         return ListKind(
-            _kind_of(slot.value_type), size, size or getattr(slot, "maximum_size", None)
+            _kind_of(slot.value_type, owner), size, size or getattr(slot, "maximum_size", None)
         )
     if isinstance(slot, definition.NamespacedType):
-        return message_type(getattr(importlib.import_module(".".join(slot.namespaces)), slot.name))
+        is_action_part = slot.namespaces[-1] == "action"  # not every release exports those
+        module = owner.__module__ if is_action_part else ".".join(slot.namespaces)
+        return message_type(getattr(importlib.import_module(module), slot.name))
     if isinstance(slot, definition.AbstractGenericString):
         is_wide = isinstance(slot, definition.AbstractWString)
         return TextKind(getattr(slot, "maximum_size", None), is_wide)
