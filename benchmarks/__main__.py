@@ -9,6 +9,7 @@ import sys
 NAMES = [
     "ticks",
     "loading",
+    "verifying",
     "conversion",
     "executor",
     "fields",

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
+from typing import Any, Protocol
 
+from bt_py.core.data.feed import steady_tick
 from bt_py.core.engine.node import Code, Halt, Node
 from bt_py.core.engine.pausing import running_leaves, steps_to_pause
 from bt_py.core.errors import TreeError
@@ -19,6 +21,25 @@ MAX_RETRIES = 1000
 """How often nodes may try again within one tick, all together. Then they wait for the next."""
 
 
+class Watcher(Protocol):
+    """Judges each tick of a tree."""
+
+    def begin_tick(self) -> None:
+        """Hear that a tick begins."""
+
+    def end_tick(self) -> None:
+        """Raise TreeError if the tree must not go on from this tick."""
+
+    def end_run(self) -> None:
+        """Hear that the whole tree is halted."""
+
+    def succeeded(self) -> list[int]:
+        """Return the uids of the nodes that it has seen succeed in this run."""
+
+    def recall(self, succeeded: Collection[int]) -> None:
+        """Go on with a run in which these nodes have succeeded."""
+
+
 class Tree:
     """Ticks and halts its root. Use it from one thread.
 
@@ -31,6 +52,7 @@ class Tree:
         self.context = root.context
         self.blackboard = root.blackboard.root
         self.nodes: list[Node] = []
+        self.watcher: Watcher | None = None
         self._stream = Stream()
         self._listeners: list[Listener] = []
         root.name_in_path = root.name
@@ -68,7 +90,7 @@ class Tree:
         """Tick the root once. If that raises, `before_halt` is called and the tree is halted."""
         self.context.retries_left = MAX_RETRIES
         try:
-            result = self._tick_root()
+            result = self._tick_root() if self.watcher is None else self._watch_tick(self.watcher)
             if self._listeners:
                 self._tell_listeners()
         except BaseException:
@@ -84,8 +106,20 @@ class Tree:
         self.context.failure = result
         return FAILURE
 
+    def _watch_tick(self, watcher: Watcher) -> Any:
+        token = steady_tick.set(object())  # so that the watcher sees the data that the nodes saw
+        try:
+            watcher.begin_tick()
+            result = self._tick_root()
+            watcher.end_tick()
+            return result
+        finally:
+            steady_tick.reset(token)
+
     def halt(self) -> None:
         """Halt every running node and rewind the tree. A hook that raises stops no other."""
+        if self.watcher is not None:
+            self.watcher.end_run()
         self._halt_by([partial(self.root._halt_node, Halt.TREE)])
 
     def pause(self) -> None:
@@ -129,6 +163,11 @@ class Tree:
     def probe(self, probe: Callable[[Node], None] | None) -> None:
         """Have `probe` called with each node, just before the node's own code runs."""
         self.context.probe = probe
+        self._link(self.nodes)
+
+    def watch(self, watcher: Watcher) -> None:
+        """Have `watcher` judge each tick. It has given a Witness to the nodes that it follows."""
+        self.watcher = watcher
         self._link(self.nodes)
 
     def substitute(self, node: Node, code: Callable[[], Result] | None) -> None:

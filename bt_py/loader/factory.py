@@ -39,6 +39,13 @@ class Factory:
     def __init__(self) -> None:
         self._classes = dict(BUILT_IN)
         self._enums: dict[str, int] = {}
+        self.robot_classes: set[type[Node]] = set()
+        """The classes whose answers come from ROS, so that a proof does not run them."""
+
+    @property
+    def enums(self) -> Mapping[str, int]:
+        """The names that scripts and ports can use for numbers."""
+        return MappingProxyType(self._enums)
 
     @property
     def node_classes(self) -> Mapping[str, type[Node]]:

@@ -81,3 +81,11 @@ def register(factory: Factory) -> None:
     """Add Nav2's nodes to a factory."""
     for name, cls in NODES.items():
         factory.register(cls, name)
+    factory.robot_classes.update(NODES.values())
+
+
+def register_missing(factory: Factory) -> None:
+    """Add those of Nav2's nodes whose IDs no plugin has taken."""
+    for name in NODES.keys() - factory.node_classes.keys():
+        factory.register(NODES[name], name)
+    factory.robot_classes.update(NODES.values())

@@ -22,3 +22,4 @@ def register(factory: Factory) -> None:
     """Add the ROS nodes to a factory."""
     for cls in NODES.values():
         factory.register(cls)
+    factory.robot_classes.update(NODES.values())

@@ -35,6 +35,7 @@ class ExecutorNode:
         self.runner = Runner(self.ros, self.settings.tick_rate)
         self.store = TreeStore(self.ros, self.runner)
         self.reporter = Reporter(self.ros, self.runner)
+        self.reporter.rules = self.store.gate.describe
         self.checkpoints = Checkpoints(self.ros)
         self.missions = Missions(
             self.ros, self.settings, self.store, self.checkpoints, self._replace_run
@@ -47,8 +48,9 @@ class ExecutorNode:
         self._logged_at = -math.inf
         self.ros.parameters.listeners.append(self._on_parameters)
         self._trigger = transport.service_type("std_srvs/srv/Trigger")
-        for command in (self.start, self.stop, self.pause, self.resume, self.reload):
+        for command in (self.start, self.stop, self.pause, self.resume):
             transport.serve(self._trigger, f"~/{command.__name__}", partial(self._serve, command))
+        transport.serve_later(self._trigger, "~/reload", self._serve_reload)
 
     @property
     def run(self) -> TreeRun:
@@ -229,6 +231,16 @@ class ExecutorNode:
     def _on_parameters(self, names: list[str]) -> None:
         if "tick_rate" in names:
             self.runner.rate = self.settings.tick_rate
+
+    def _serve_reload(self, request: Any, reply: Callable[[Any], None]) -> None:
+        """Answer once the new trees are verified. Meanwhile the old one runs on."""
+        try:
+            self.store.gate.without_waiting(
+                lambda: reply(self._serve(self.reload, request)),
+                again=partial(self._serve_reload, request, reply),
+            )
+        except TreeError as error:
+            reply(self._trigger.response.make(success=False, message=str(error)))
 
     def _serve(self, command: Callable[[], str], _request: Any) -> Any:
         try:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.run import RunState, TreeRun
+from bt_py.core.tree import Tree
 from bt_py.ros.goals.tracker import why_still_live
 from bt_py.ros.resources import TreeResources
 from bt_py.ros.runner import Runner
@@ -27,6 +29,8 @@ class Reporter:
         self.error = ""
         self.mission: dict[str, Any] | None = None
         """The `name` and the `goal` of the mission that the run is for."""
+        self.rules: Callable[[Tree], list[dict[str, Any]]] = lambda _: []
+        """Gives the name, text and verdict of each rule that is about a tree."""
         self._ros, self._runner = ros, runner
         self._run: TreeRun | None = None
         self._monitors: Monitors | None = None
@@ -100,11 +104,13 @@ class Reporter:
         self._on_state(run)
 
     def _facts(self) -> dict[str, Any]:
+        rules = self.rules(self._run.tree) if self._run else []
         now = self._ros.steady.now()
         return {
             "status": self.status,
             "error": self.error,
             **({"mission": self.mission} if self.mission else {}),
+            **({"rules": rules} if rules else {}),
             "tick_rate": self._runner.rate,
             "measured_rate": self._measured_rate,
             "overruns": self._runner.overruns,

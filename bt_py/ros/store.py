@@ -14,6 +14,7 @@ from bt_py.core.tree import Tree
 from bt_py.loader import Factory, Problem
 from bt_py.ros import register
 from bt_py.ros.resources import TreeResources
+from bt_py.ros.rules.gate import Gate
 from bt_py.ros.runner import Runner
 from bt_py.ros.runtime import RosRuntime
 
@@ -28,6 +29,8 @@ class TreeStore:
     ) -> None:
         self.runs: list[TreeRun] = []
         self._ros, self._runner, self._fill = ros, runner, fill
+        self.gate = Gate(ros)
+        self._is_loading = False
         self._warned: set[Problem] = set()
         ros.parameters.listeners.append(self._on_parameters)
 
@@ -42,6 +45,7 @@ class TreeStore:
     def close(self) -> None:
         """Discard every run."""
         self._ros.parameters.configured = False
+        self.gate.close()
         while self.runs:
             self.discard(self.runs[-1])
 
@@ -56,7 +60,8 @@ class TreeStore:
         make = partial(
             self.factory.from_file, path, main_tree=main_tree, warn=self._warn, folders=folders
         )
-        return self._build(make, inputs)
+        with self.all_or_nothing():
+            return self._build(make, inputs)
 
     def load_all(self, path: str, folders: Sequence[str]) -> dict[str, TreeRun]:
         """Check and build every tree, by its ID, for goals that may write any key."""
@@ -65,26 +70,35 @@ class TreeStore:
         with self.all_or_nothing():
             roots = self.factory.read_trees(path, folders, blackboard, self._warn)
             make = self.factory.from_model
-            return {name: self._build(partial(make, roots[name], name)) for name in sorted(roots)}
+            return {
+                name: self._build(partial(make, roots[name], name), None) for name in sorted(roots)
+            }
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
-        """If the block raises, discard the runs that were made in it."""
-        kept = len(self.runs)
+        """Discard the runs that a block makes if it raises, or if one of them can break a rule."""
+        kept, is_outermost, self._is_loading = len(self.runs), not self._is_loading, True
         try:
             yield
+            if is_outermost and self._ros.settings.rules:
+                self.gate.admit([run.tree for run in self.runs[kept:]], self.factory)
         except BaseException:
             while len(self.runs) > kept:
                 self.discard(self.runs[-1])
             raise
+        finally:
+            self._is_loading = not is_outermost
 
     def copy(self, run: TreeRun) -> TreeRun:
         """Build a fresh tree from the same description."""
-        return self._build(partial(self.factory.from_model, run.tree.root.spec, run.tree.name))
+        fresh = self._build(partial(self.factory.from_model, run.tree.root.spec, run.tree.name))
+        self.gate.admit_copy(run.tree, fresh.tree)
+        return fresh
 
     def discard(self, run: TreeRun) -> None:
         """Stop a run and let go of it. Its cancelled goals are still followed."""
         self.runs.remove(run)
+        self.gate.forget(run.tree)
         run.close()
 
     def _warn(self, problem: Problem) -> None:

@@ -13,7 +13,7 @@ from bt_py.script.rules import NO, UNDECIDED, truth
 from bt_py.script.syntax import Assignment, Expression, Name, walk
 from bt_py.script.tokens import mistake, quote
 
-_SPELLINGS = {"True": 1, "TRUE": 1, "False": 0, "FALSE": 0}
+SPELLINGS = {"True": 1, "TRUE": 1, "False": 0, "FALSE": 0}
 
 
 class Program:
@@ -44,7 +44,7 @@ class Program:
         keys = []
         for node in walk(*self.statements):
             if isinstance(node, Name):
-                if node.key not in enums and node.key not in _SPELLINGS:
+                if node.key not in enums and node.key not in SPELLINGS:
                     keys.append(node.key)
             elif isinstance(node, Assignment) and node.operator:
                 keys.append(node.key)
@@ -58,7 +58,7 @@ class Program:
     def bind(self, scope: Scope, enums: Enums) -> Callable[[], object]:
         """Return a function that runs the script and gives the value of its last statement."""
         # BehaviorTree.CPP reads `True` as a key. That stands where a constant would do nothing.
-        constants = [enums] if self.text in _SPELLINGS else [enums, _SPELLINGS]
+        constants = [enums] if self.text in SPELLINGS else [enums, SPELLINGS]
         evaluate = Binder(scope, enums, constants).bind(self.statements)
 
         def run() -> object:
@@ -72,7 +72,7 @@ class Program:
 
     def bind_condition(self, scope: Scope, enums: Enums) -> Callable[[], bool]:
         """Return a function that runs the script and gives exactly True or False."""
-        binder = Binder(scope, enums, [enums, _SPELLINGS])
+        binder = Binder(scope, enums, [enums, SPELLINGS])
         evaluate = binder.bind(self.statements)
 
         def holds() -> bool:

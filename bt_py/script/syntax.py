@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -12,6 +12,10 @@ class Number(NamedTuple):
     """A number as written, with its sign. `true` and `false` are the reals 1 and 0."""
 
     value: int | float
+
+
+class Truth(Number):
+    """A number that is written as `true` or `false`."""
 
 
 class Text(NamedTuple):
@@ -99,6 +103,23 @@ def children(node: Expression) -> tuple[Expression, ...]:
             return node.arguments
         case Assignment():
             return (node.value,)
+
+
+def with_children(node: Expression, new: Sequence[Expression]) -> Expression:
+    """Return a node that is like this one, but has these expressions directly inside it."""
+    match node:
+        case Number() | Text() | Name():
+            return node
+        case Unary():
+            return Unary(node.symbol, new[0])
+        case Binary() | Comparison():
+            return node._replace(operands=tuple(new))
+        case Choice():
+            return Choice(*new)
+        case Call():
+            return node._replace(arguments=tuple(new))
+        case Assignment():
+            return node._replace(value=new[0])
 
 
 def walk(*roots: Expression) -> Iterator[Expression]:

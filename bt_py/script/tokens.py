@@ -6,7 +6,7 @@ import math
 import re
 from typing import NamedTuple
 
-from bt_py.script.syntax import Name, Number, Text
+from bt_py.script.syntax import Name, Number, Text, Truth
 
 MAX_LENGTH = 20_000
 MAX_INTEGER = 2**63 - 1
@@ -85,7 +85,7 @@ def _operand(kind: str | None, word: str) -> Number | Text | Name | None:
     if kind == "symbol":
         return None
     if kind == "name":
-        return Number(BOOLEANS[word]) if word in BOOLEANS else _name(word)
+        return Truth(BOOLEANS[word]) if word in BOOLEANS else _name(word)
     if kind == "number":
         return _number(word)
     if kind == "text":

@@ -8,17 +8,28 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS
     from bt_py.testing.harness import Harness
-    from bt_py.testing.loading import load
+    from bt_py.testing.loading import load, verify
     from bt_py.testing.scripted import NO_DATA
     from bt_py.testing.selection import UsageError
 
-__all__ = ["FAILURE", "NO_DATA", "RUNNING", "SKIPPED", "SUCCESS", "Harness", "UsageError", "load"]
+__all__ = [
+    "FAILURE",
+    "NO_DATA",
+    "RUNNING",
+    "SKIPPED",
+    "SUCCESS",
+    "Harness",
+    "UsageError",
+    "load",
+    "verify",
+]
 
 _HOMES = {
     "Harness": "testing.harness",
     "NO_DATA": "testing.scripted",
     "UsageError": "testing.selection",
     "load": "testing.loading",
+    "verify": "testing.loading",
 }
 
 

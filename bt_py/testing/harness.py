@@ -8,6 +8,7 @@ from typing import Any
 
 from bt_py.core.result import Failure
 from bt_py.core.run import RunState, TreeRun
+from bt_py.core.selection import Selector
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
 from bt_py.loader import Problem
@@ -16,7 +17,7 @@ from bt_py.testing.missions import SentMission
 from bt_py.testing.record import Record, brief, describe_feed
 from bt_py.testing.robot import PlayedRobot
 from bt_py.testing.scripted import ScriptedNode, Step
-from bt_py.testing.selection import Selector, UsageError
+from bt_py.testing.selection import UsageError, find
 from bt_py.testing.servers import PlayedAction, PlayedService
 
 __tracebackhide__ = True
@@ -248,7 +249,7 @@ class Harness:
 
     def _find(self, name: str) -> list[ScriptedNode]:
         self._use()
-        return [self._scripted[node] for node in self._selector.find(name)]
+        return [self._scripted[node] for node in find(self._selector, name)]
 
     def _count(self, name: str, status: Status) -> int:
         return sum(self._record.ends[each.node, status] for each in self._find(name))

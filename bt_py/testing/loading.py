@@ -13,15 +13,20 @@ from bt_py import nav2, ros
 from bt_py.core.clock import PausableClock
 from bt_py.core.engine.node import Node
 from bt_py.core.model import NodeDef
+from bt_py.core.selection import names_of
 from bt_py.loader.factory import Factory, FilePath
 from bt_py.loader.problems import Problem
 from bt_py.ros.config.params_file import read_params_file
 from bt_py.ros.config.settings import ExecutorSettings
+from bt_py.ros.rules.proofs import judge_all, make_provers, read_subjects
 from bt_py.testing.harness import Harness
 from bt_py.testing.missions import SentMission
 from bt_py.testing.robot import PlayedRobot
-from bt_py.testing.selection import UsageError, names_of, refuse
+from bt_py.testing.rules import watch_rules
+from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.stand_ins import class_to_build
+from bt_py.verify.prover import Limits, Verdict
+from bt_py.verify.rules import check_names
 
 __tracebackhide__ = True
 Plugin = FilePath | ModuleType | type[Node] | type[Enum]
@@ -39,6 +44,7 @@ def load(
     node: str | None = None,
     mission: str | None = None,
     goal: Mapping[str, Any] | None = None,
+    rules: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Harness:
     """Check and build a tree file, or XML in a string. Raise TreeError if the executor would.
 
@@ -47,9 +53,12 @@ def load(
     `node` says whose parameters to read, if not bt_executor's.
 
     Without `tree`, the parameters name it. `mission` sends `goal` to one of their missions.
+    `rules` add to those in `params`. A tick that breaks a rule raises TreeError.
     """
     settings = ExecutorSettings() if params is None else read_params_file(params, node)
     settings.load(_parameters(settings, feeds or {}, blackboard or {}))
+    for name, options in (rules or {}).items():
+        settings.load({f"rules.{name}.{option}": value for option, value in options.items()})
     factory = _factory([*settings.plugins, *_several(plugins)])
     wanted, seen = set(_several(stand_ins)), set[str]()
     robot = PlayedRobot(settings, off_limits=wanted)
@@ -86,7 +95,32 @@ def load(
     )
     for name in sorted(wanted - seen):
         refuse("node", name, seen)
+    if settings.rules:
+        watch_rules(built, settings, factory, source)
     return Harness(built, robot, settings.tick_rate, warnings, sent)
+
+
+def verify(
+    tree: FilePath | None = None,
+    *,
+    params: FilePath,
+    plugins: Plugin | Iterable[Plugin] = (),
+    main_tree: str | None = None,
+    node: str | None = None,
+    only: str | None = None,
+) -> dict[str, Verdict]:
+    """Do as `bt_py verify` does, and return each rule's verdict, or `only` one's, by name."""
+    settings = read_params_file(params, node)
+    if only is not None and only not in settings.rules:
+        refuse("rule", only, settings.rules)
+    factory = _factory([*settings.plugins, *_several(plugins)])
+    subjects = read_subjects(
+        settings, factory, None if tree is None else os.fspath(tree), main_tree
+    )
+    provers = make_provers(subjects, settings, factory, may_run_actions=True)
+    rules = [rule for name, rule in settings.rules.items() if only in (None, name)]
+    check_names(rules, [prover.names for prover in provers])
+    return {rule.name: judge_all(provers, rule, Limits())[0] for rule in rules}
 
 
 def _several(given: Any) -> Iterable[Any]:
@@ -118,6 +152,5 @@ def _factory(plugins: Iterable[Plugin]) -> Factory:
             factory.register_enum(plugin)
         else:
             factory.register(plugin)
-    for name in nav2.NODES.keys() - factory.node_classes.keys():
-        factory.register(nav2.NODES[name], name)
+    nav2.register_missing(factory)
     return factory

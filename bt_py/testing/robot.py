@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import NoData, TreeError
+from bt_py.core.selection import names_of
 from bt_py.nav2.nodes.clients import Nav2Action
 from bt_py.ros import RosAction, RosPublish, RosService
 from bt_py.ros.config.feeds import FeedSettings
@@ -16,7 +17,7 @@ from bt_py.ros.resources import TreeResources
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.transport.memory.transport import MemoryTransport
 from bt_py.testing.scripted import ScriptedNode
-from bt_py.testing.selection import UsageError, names_of, refuse
+from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.servers import PlayedAction, PlayedService
 from bt_py.testing.stand_ins import StandIn, describe_replies
 from bt_py.testing.topics import Topics

@@ -4,11 +4,12 @@
 <root BTCPP_format="4">
   <BehaviorTree ID="Deliver">
     <ReactiveSequence>
+      <IsDataFresh key="battery"/>
       <Fallback>
         <ScriptCondition name="battery ok" code="battery > 0.2"/>
         <Sequence>
-          <IsDataFresh key="battery"/>
           <RosAction name="charge" action_name="charge" type="test_msgs/action/Fibonacci"/>
+          <WaitUntil name="charged" code="battery > 0.2"/>
         </Sequence>
       </Fallback>
       <Resumable>

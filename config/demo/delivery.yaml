@@ -8,3 +8,7 @@
         type: sensor_msgs/msg/BatteryState
         field: percentage
         max_age: 2.0
+    rules:
+      work_on_battery: {node: Repeat, only_while: "battery > 0.2"}
+      pick_first: {node: place, only_after: pick}
+      charge_on_data: {node: charge, guarded_by: IsDataFresh}

@@ -22,3 +22,7 @@
         max_age: 2.0
         if_stale: true
         wake: true
+    rules:
+      stop_on_estop: {node: /navigate_to_pose, only_while: "!estop"}
+      save_the_battery: {node: go to the waypoint, only_while: "battery > 0.2"}
+      charge_at_the_dock: {node: IsCharged, only_after: go to the dock}

@@ -130,6 +130,20 @@ def test_reloading_a_good_file_stops_the_tree(world):
     assert server.log == ["cancel 2", "canceled 2", "goal 3"]
 
 
+def test_a_reload_is_answered_once_its_rules_are_verified(world):
+    server = world.server()
+    tree = f'<Sequence><AlwaysSuccess name="ready"/>{job(1)}</Sequence>'
+    robot = world.run(tree, {"rules.order.node": "RosAction", "rules.order.only_after": "ready"})
+    world.until(lambda: 1 in server.running)
+    world.write("tree.xml", f'<Sequence>{job(1)}<AlwaysSuccess name="ready"/></Sequence>')
+    reply = world.command("reload")
+    assert not reply.success and "rule order: broken" in reply.message
+    assert robot.run.under_way and server.log == ["goal 1"]
+    world.write("tree.xml", tree)
+    assert world.command("reload").success
+    world.until_status("IDLE")
+
+
 def test_tick_rate_changes_live_without_disturbing_the_tree(world):
     server = world.server()
     robot = world.run(job(), tick_rate=1e-3)

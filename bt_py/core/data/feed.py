@@ -32,6 +32,8 @@ class CleanUp:
 
 
 current_clean_up: Final[ContextVar[CleanUp | None]] = ContextVar("clean_up", default=None)
+steady_tick: Final[ContextVar[object]] = ContextVar("steady_tick", default=None)
+"""While this stays the same object, each feed stays as it was when it was first looked at."""
 
 
 @contextmanager
@@ -87,6 +89,8 @@ class Feed(Entry):
 
     __slots__ = (
         "_arrival",
+        "_held_age",
+        "_held_in",
         "_last_read",
         "_sample",
         "clock",
@@ -115,6 +119,8 @@ class Feed(Entry):
         """Whether the user wants its silence to start the next branch. Only checks look at it."""
         self._sample: Any = MISSING
         self._arrival = 0.0
+        self._held_in: object = None
+        self._held_age: float | None = None
         self._last_read: Any = UNKNOWN
         self.times_read = 0
         """How often its real value has been read."""
@@ -122,11 +128,17 @@ class Feed(Entry):
     def push(self, sample: Any, age: float = 0.0) -> None:
         """Take a sample that arrived `age` seconds ago; MISSING withdraws the last one."""
         self._sample = sample
-        self._arrival = self.clock.now() - age
+        self._arrival, self._held_in = self.clock.now() - age, None
         self.version += 1
 
     def age(self) -> float | None:
         """Return the seconds since the latest sample arrived, or None if there is none."""
+        tick = steady_tick.get()
+        if tick is None or tick is not self._held_in:
+            self._held_in, self._held_age = tick, self._age_now()
+        return self._held_age
+
+    def _age_now(self) -> float | None:
         return None if self._sample is MISSING else self.clock.now() - self._arrival
 
     def sample(self) -> Any:

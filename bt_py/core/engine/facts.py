@@ -28,6 +28,22 @@ class Facts:
     tests_freshness: bool = False
     """Whether it asks if a feed has data, so that silence is an answer."""
 
+    waits_for_reply: bool = False
+    """Whether it sends a request, and so does not end in the tick that starts it."""
+    may_be_overruled: bool = False
+    """Whether it can fail because somebody else has cancelled its goal."""
+    also_writes: tuple[str, ...] = ()
+    """Keys that it writes although no port names them."""
+    needs_port: str = ""
+    """An input without which it fails at once, be that unset or empty."""
+    result_port: str = ""
+    """An output that is empty unless the node has succeeded."""
+    senses: tuple[str, ...] = ()
+    """For a decorator: its methods that ask the robot, and answer yes or no.
+
+    A proof lets those give any answer, and explores the rest, whose state must all be declared.
+    """
+
     goes_on_after: Status | None = None
     """For a node that takes its children in order: the result that leads to the next one."""
     recovers_from_failure: bool = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from bt_py.core.context import Context
 from bt_py.core.data.blackboard import Blackboard, Entry
@@ -50,6 +50,16 @@ class Call(NamedTuple):
     """Converts any answer. None if the answers are Results already."""
 
 
+class Witness(Protocol):
+    """Hears what one node does."""
+
+    def entered(self) -> None:
+        """Its own code is about to run. An exception from here keeps it from running."""
+
+    def answered(self, result: Result) -> None:
+        """It has given a result, be that from its own code or from a pre-condition."""
+
+
 class Node(Declared, engine=True):
     """A node of a tree. Subclass Condition, an action, Control or Decorator, not this.
 
@@ -58,8 +68,8 @@ class Node(Declared, engine=True):
 
     __slots__ = (
         "__dict__", "_guards", "_has_raised", "_in_own_code", "_last_failure", "_last_status",
-        "_own_code", "_plain_failure", "_substitute", "awaits_resume", "bindings", "blackboard",
-        "children", "context", "name", "name_in_path", "parent", "spec", "uid",
+        "_own_code", "_plain_failure", "_substitute", "_witness", "awaits_resume", "bindings",
+        "blackboard", "children", "context", "name", "name_in_path", "parent", "spec", "uid",
     )  # fmt: skip
 
     name: str
@@ -77,6 +87,7 @@ class Node(Declared, engine=True):
     _guards: Guards | None
     _own_code: Code
     _substitute: Callable[[], Result] | None
+    _witness: Witness | None
     _in_own_code: bool
     _has_raised: bool
     """Whether an error has cut a tick short. Even if the node is idle, a child may be RUNNING."""
@@ -98,7 +109,7 @@ class Node(Declared, engine=True):
         node.name = node.name_in_path = spec.own_name
         node.children, node.parent, node.bindings = children, None, {}
         node._guards, node._last_status = None, IDLE
-        node._last_failure = node._plain_failure = node._substitute = None
+        node._last_failure = node._plain_failure = node._substitute = node._witness = None
         node.awaits_resume = node._in_own_code = node._has_raised = False
         for attribute, state in cls.declared_state.items():
             setattr(node, attribute, state.initial)
@@ -216,18 +227,19 @@ class Node(Declared, engine=True):
         except BaseException as error:
             before, result = IDLE, self._recover_from(error)
         if result is RUNNING:
-            if before is RUNNING:
-                return RUNNING
             self._last_status = RUNNING
         else:
             result = self._conclude(result, keep)
-        if self.context.trace is not None:
+        if self._witness is not None:
+            self._witness.answered(result)
+        if self.context.trace is not None and not (result is RUNNING and before is RUNNING):
             self.context.trace.append((self, before, result))
         return result
 
     def _quickest_call(self) -> Call:
         """Return the quickest way to tick it: directly, if `_tick_node` would add nothing."""
         is_observed = self.context.trace is not None or self.context.probe is not None
+        is_observed = is_observed or self._witness is not None
         is_plain = not is_observed and self._guards is None and self._substitute is None
         return (is_plain and self._direct_call()) or Call(self._tick_node, SUCCESS, None)
 
@@ -251,6 +263,8 @@ class Node(Declared, engine=True):
     def _run_own_code(self) -> Result:
         if self.context.probe is not None:
             self.context.probe(self)
+        if self._witness is not None:
+            self._witness.entered()
         self._in_own_code = True
         try:
             if self._substitute is not None:
@@ -392,6 +406,10 @@ class Node(Declared, engine=True):
 
     def _let_go(self) -> None:
         """Give up what a base class holds, such as a goal. Overriding `on_halted` keeps this."""
+
+    def _is_finishing(self) -> bool:
+        """Tell whether work that the node started is left to finish, although it was halted."""
+        return False
 
     def _unanswered(self) -> Failure | None:
         """Return a failure for lack of data below this node that no later answer has replaced."""

@@ -62,6 +62,8 @@ class NavigatorNode:
     def configure(self) -> None:
         settings = self.settings
         self.store.open()
+        self.store.gate.loads_all_at_once = False
+        self.reporter.rules = self.store.gate.describe
         register(self.store.factory)
         for library in settings.plugin_lib_names:
             if not _OWN_LIBRARY.fullmatch(library):

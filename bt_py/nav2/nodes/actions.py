@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from bt_py.core.data.ports import Output
@@ -14,6 +15,7 @@ from bt_py.ros.messages import nanoseconds
 
 
 class _Planner(Nav2Action):
+    node_facts = replace(Nav2Action.node_facts, result_port="path")
     path = Output(PATH, description="the plan; empty after a failure or a halt")
     empties_outputs = True
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from bt_py.core.data.ports import Input, Output
 from bt_py.core.data.values import at_least
+from bt_py.core.engine.facts import Facts
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.ports import option
@@ -19,6 +20,7 @@ from bt_py.ros.nodes.request import Request
 from bt_py.ros.nodes.service import RosService
 
 _LEAST_WAIT = 5.0
+_RECOVERIES = ("@number_recoveries",)
 _PATIENCE = "seconds to wait for the server; by default 5, or Nav2's timeouts if they are longer"
 
 
@@ -60,6 +62,7 @@ class _Client(Request):
 class Nav2Service(_Client, RosService):
     """A Nav2 service: SUCCESS on a reply."""
 
+    node_facts = Facts(waits_for_reply=True, also_writes=_RECOVERIES)
     request_fields = None  # type: ignore[assignment]
     patience = option(SECONDS, None, _PATIENCE, name="timeout")
 
@@ -79,6 +82,7 @@ class Nav2Service(_Client, RosService):
 class Nav2Action(_Client, RosAction):
     """A Nav2 action. A subclass declares its ports, `fields` and `report`."""
 
+    node_facts = Facts(waits_for_reply=True, also_writes=_RECOVERIES, may_be_overruled=True)
     goal_fields = None  # type: ignore[assignment]
     patience = option(SECONDS, None, _PATIENCE, name="accept_timeout")
     error_code_id: Any = Output(int, description="the result's error code; 0 is none")

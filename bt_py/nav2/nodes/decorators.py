@@ -6,6 +6,7 @@ from typing import Any
 
 from bt_py.core.data.ports import Output
 from bt_py.core.engine.base_nodes import Decorator
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.state import MOMENT, State, Until
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.result import Result
@@ -20,6 +21,7 @@ from bt_py.ros.messages import nanoseconds
 class _Pacer(Decorator):
     """Runs the child on entry, while it is RUNNING and when `due`; is RUNNING in between."""
 
+    node_facts = Facts(senses=("due",))
     asynchronous = True
 
     def due(self, entered: bool) -> bool:
@@ -45,6 +47,7 @@ class DistanceController(Located, _Pacer):
 
     distance = option(float, 1.0, "metres, in a straight line")
     _mark: Any = State(None, until=Until.IDLE)
+    _pose: Any = None
 
     def due(self, entered: bool) -> bool:
         self._pose = self.robot_pose()
@@ -100,6 +103,7 @@ class SpeedController(GoalWatcher, _Pacer):
 class GoalUpdater(Decorator):
     """Gives the child the pose last published on `goal_update`, if that is newer than the goal."""
 
+    node_facts = Facts(senses=("_update_goal",))
     input_goal = option(POSE, None, "the original goal")
     output_goal = Output(POSE, description="the goal to use")
 
@@ -109,15 +113,20 @@ class GoalUpdater(Decorator):
         self._updates = shared.last_message("geometry_msgs/msg/PoseStamped", topic, "best_effort")
 
     def tick(self) -> Result:
+        self._update_goal()
+        return self.child.execute()
+
+    def _update_goal(self) -> bool:
         goal, update = self.input_goal or empty(POSE), self._updates.get()
         newer = update and nanoseconds(update.header.stamp) > nanoseconds(goal.header.stamp)
         self.output_goal = update if newer else goal
-        return self.child.execute()
+        return bool(newer)
 
 
 class PathLongerOnApproach(Decorator):
     """Runs the child if, near the goal, the path suddenly gets much longer. Else it succeeds."""
 
+    node_facts = Facts(senses=("_sees_detour",))
     path = option(PATH, None, "the path to watch")
     prox_len = option(float, 3.0, "metres of path that count as near the goal")
     length_factor = option(float, 2.0, "how many times longer the new path must be")
@@ -126,14 +135,17 @@ class PathLongerOnApproach(Decorator):
     _detour = State(False, until=Until.HALTED)
 
     def tick(self) -> Result:
+        status = self.child.execute() if self._sees_detour() else SUCCESS
+        if status is SUCCESS or status is FAILURE:
+            self._old, self._detour = self._judged or (), False
+        return status
+
+    def _sees_detour(self) -> bool:
         path = self.path
         new = path.poses if path else ()
         if new is not self._judged:
             self._judged, self._detour = new, self._is_detour(self._old, new)
-        status = self.child.execute() if self._detour else SUCCESS
-        if status is SUCCESS or status is FAILURE:
-            self._old, self._detour = new, False
-        return status
+        return self._detour
 
     def _is_detour(self, old: Any, new: Any) -> bool:
         if not old or not new or len(old) == len(new) or old[-1].pose != new[-1].pose:

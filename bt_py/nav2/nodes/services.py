@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from bt_py.core.data.ports import Input
+from bt_py.core.engine.facts import Facts
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.clients import Nav2Service, server
@@ -53,6 +54,7 @@ class ReinitializeGlobalLocalization(Nav2Service):
 class IsPathValid(Nav2Service):
     """Asks the planner whether a path is still free, and is RUNNING until it answers."""
 
+    node_facts = Facts(waits_for_reply=True, needs_port="path")
     service_type, service_name = "nav2_msgs/srv/IsPathValid", "is_path_valid"
     path = option(PATH, None, "the path to check")
 

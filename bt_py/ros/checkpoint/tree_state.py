@@ -82,6 +82,7 @@ class StateReader:
             "about": self._value(about, "the run's description"),
             "nodes": nodes,
             "blackboards": boards,
+            **({"succeeded": self._tree.watcher.succeeded()} if self._tree.watcher else {}),
             "not_stored": self._not_stored,
         }
 
@@ -142,6 +143,8 @@ def apply(content: dict[str, Any], tree: Tree, types: Types) -> None:
     as_it_was = tree.snapshot()
     try:
         tree.restore(as_it_was._replace(nodes=nodes, blackboards=boards))
+        if tree.watcher is not None:
+            tree.watcher.recall(content.get("succeeded", ()))
     except Exception:
         tree.restore(as_it_was)
         raise

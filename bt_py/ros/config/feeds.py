@@ -76,6 +76,8 @@ def feed_parameters(names: Iterable[str]) -> set[str]:
 
 def _is_feed(names: list[str]) -> bool:
     given = [name.rpartition(".")[2].lower() for name in names]
+    if "max_age" in given:
+        return True
     meant = [get_close_matches(option[:100], _FEED, n=1, cutoff=0.75) for option in given]
     options = {close[0] for close in meant if close}
     return all(meant) or bool(options & {"max_age", "if_stale"}) or options >= {"topic", "type"}

@@ -24,6 +24,7 @@ from bt_py.ros.config.options import (
     port_number,
     positive,
 )
+from bt_py.verify.rules import Rule, read_rules
 
 
 @dataclass
@@ -54,6 +55,7 @@ class Settings:
     )
     blackboard: dict[str, Any] = field(default_factory=dict)
     topics: dict[str, FeedSettings] = field(default_factory=dict)
+    rules: dict[str, Rule] = field(default_factory=dict)
 
     @property
     def manages_itself(self) -> bool:
@@ -69,6 +71,8 @@ class Settings:
         """Take parameters by their dotted names, and return the names that are not ours."""
         declared, groups, foreign = self.declarations(), dict[str, dict[str, Any]](), []
         feeds = feed_parameters(parameters)
+        rules = {name: parameters[name] for name in parameters if name.partition(".")[0] == "rules"}
+        self.rules = self.rules | read_rules(rules)
         for name, value in parameters.items():
             group, _, key = name.partition(".")
             try:
@@ -79,7 +83,7 @@ class Settings:
                 elif name in feeds:
                     key, _, option = key.rpartition(".")
                     groups.setdefault(key, {})[option] = feed_option(key, option, value)
-                else:
+                elif name not in rules:
                     foreign.append(name)
             except ValueError as error:
                 raise TreeError(f"parameter '{name}': {error}") from None
@@ -92,7 +96,7 @@ class Settings:
     def refuse_near_miss(self, name: str) -> None:
         """Raise if a foreign name, which might be a plugin's, looks like a mistyped one of ours."""
         head = name.partition(".")[0]
-        known = [*self.declarations(), "blackboard"]
+        known = [*self.declarations(), "blackboard", "rules"]
         if head != "topics" and name.count(".") > 1:  # other nodes have a `topic`, or `topics`
             known.append("topics")
         if hint := did_you_mean(head, known, cutoff=0.85):

@@ -117,6 +117,9 @@ class RosAction(Request):
                 store(feedback, self._feedback_targets)
                 self.on_feedback(feedback)
 
+    def _is_finishing(self) -> bool:
+        return self._exchange.is_finishing()
+
     def _after_last_result(self) -> None:
         self._exchange.cancel()
         super()._after_last_result()

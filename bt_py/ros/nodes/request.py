@@ -8,6 +8,7 @@ from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.ports import Input
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import Codec, State, Until
 from bt_py.core.result import Failure, Result
@@ -34,6 +35,7 @@ class Request(Caller):
     A request that a pause interrupts may succeed all the same. Resuming then takes its reply.
     """
 
+    node_facts = Facts(waits_for_reply=True)
     wait_for_cancels = Input(
         bool, default=True, description="false lets it go out while a cancelled goal still lives"
     )

@@ -61,10 +61,10 @@ class TopicFeed(RosFeed):
         self.age()
         return self._has_been_fresh
 
-    def age(self) -> float | None:
+    def _age_now(self) -> float | None:
         if self._ros.steady.now() - self._listener.polled_at > _REREAD:
             self._listener.poll()
-        return super().age()
+        return super()._age_now()
 
     def sample(self) -> Any:
         try:

@@ -29,7 +29,7 @@ class TransformFeed(RosFeed):
         age = self.age()
         return age is not None and age <= self.max_age
 
-    def age(self) -> float | None:
+    def _age_now(self) -> float | None:
         settings, now = self._settings, self.clock.now()
         try:
             place = self._tf.latest(settings.target_frame, settings.source_frame, self.max_age)

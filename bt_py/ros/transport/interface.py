@@ -283,6 +283,11 @@ class Transport(Types, Protocol):
     def serve(self, kind: ServiceType, name: str, answer: Callable[[Any], Any]) -> None:
         """Serve a service for as long as the node lives. `answer` returns the response."""
 
+    def serve_later(
+        self, kind: ServiceType, name: str, on_request: Callable[[Any, Callable[[Any], None]], None]
+    ) -> None:
+        """Do the same, but give `on_request` a function to call with the response, now or later."""
+
     def serve_action(
         self, kind: ActionType, name: str, handler: GoalHandler, keep_results: float
     ) -> ActionServer:

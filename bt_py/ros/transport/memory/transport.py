@@ -119,6 +119,14 @@ class MemoryTransport:
 
         self.graph.services[self.resolve(name)] = on_request
 
+    def serve_later(
+        self, kind: ServiceType, name: str, on_request: Callable[[Any, Callable[[Any], None]], None]
+    ) -> None:
+        def post(request: Any, reply: Callable[[Any], None]) -> None:
+            self.graph.post(lambda: on_request(request, reply))
+
+        self.graph.services[self.resolve(name)] = post
+
     def serve_action(
         self, kind: ActionType, name: str, handler: GoalHandler, keep_results: float
     ) -> HandlerServer:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.task import Future
 from rosgraph_msgs.msg import Clock as ClockMessage
 
 from bt_py.core.clock import Clock
@@ -101,6 +102,17 @@ class RclpyTransport:
         self.node.create_service(
             cls, name, lambda request, _: answer(request), callback_group=self._waiter.own_group
         )
+
+    def serve_later(
+        self, kind: ServiceType, name: str, on_request: Callable[[Any, Callable[[Any], None]], None]
+    ) -> None:
+        async def answer(request: Any, _: Any) -> Any:
+            response = Future(executor=self._waiter)
+            on_request(request, response.set_result)
+            return await response
+
+        cls = types.load_interface(kind.name, "srv")
+        self.node.create_service(cls, name, answer, callback_group=self._waiter.own_group)
 
     def serve_action(
         self, kind: ActionType, name: str, handler: GoalHandler, keep_results: float

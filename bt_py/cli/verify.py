@@ -1,0 +1,165 @@
+"""`bt_py verify`: prove that a tree keeps the robot's rules, or tell how it can break one."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory
+from bt_py.core.errors import TreeError
+
+if TYPE_CHECKING:
+    from bt_py.cli.common import Subparsers
+    from bt_py.verify.findings import Findings
+    from bt_py.verify.prover import Verdict
+
+_EXIT_CODES = {"broken": 1, "undecided": 3}
+
+
+def _positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ValueError(text)
+    return float(text)
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    """Declare the command."""
+    about = "prove the rules in a parameter file; exit 1 if one is broken, 3 if one is undecided"
+    parser = subparsers.add_parser("verify", help=about, description=about)
+    parser.add_argument("file", nargs="?", metavar="TREE", help="default: the trees of --params")
+    parser.add_argument("--params", metavar="FILE", help="the executor's parameter file")
+    parser.add_argument(
+        "--node", metavar="NAME", help="whose parameters to read; default: bt_executor"
+    )
+    add_plugin_option(parser)
+    add_main_tree_option(parser)
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.add_argument("--save-test", metavar="FILE", help="write the stories as pytest tests")
+    parser.add_argument(
+        "--record", metavar="FOLDER", help="write each story as a recording for bt_py view"
+    )
+    parser.add_argument(
+        "--max-ticks", type=_positive, metavar="N", help="for each search; default: 200000"
+    )
+    parser.add_argument(
+        "--max-seconds", type=_positive, metavar="S", help="of CPU time for each rule; default: 10"
+    )
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    """Print a verdict for each rule, and then what else was found."""
+    from bt_py import nav2, ros
+    from bt_py.loader.pipeline import without_collections
+    from bt_py.ros.config.params_file import read_params_file
+    from bt_py.ros.config.settings import ExecutorSettings
+    from bt_py.ros.rules.proofs import judge_all, make_provers, read_subjects
+    from bt_py.verify.findings import Findings
+    from bt_py.verify.prover import Limits
+    from bt_py.verify.rules import check_names
+
+    if not options.params and not options.file:
+        raise TreeError("name a tree to verify, or give --params")
+    settings = ExecutorSettings()
+    if options.params:
+        settings = read_params_file(options.params, options.node)
+    factory = make_factory([*settings.plugins, *options.plugin])
+    ros.register(factory)
+    nav2.register_missing(factory)
+    usual = Limits()
+    limits = Limits(int(options.max_ticks or usual.ticks), options.max_seconds or usual.seconds)
+    with without_collections():
+        subjects = read_subjects(settings, factory, options.file, options.main_tree)
+        provers = make_provers(subjects, settings, factory, may_run_actions=True)
+    if not (options.main_tree and settings.missions):  # or a name may be of another mission
+        check_names(settings.rules.values(), [prover.names for prover in provers])
+
+    verdicts: list[tuple[Verdict, str]] = []
+    for rule in settings.rules.values():
+        verdict, number = judge_all(provers, rule, limits)
+        name = subjects[number].name
+        verdicts.append((verdict, name))
+        if options.format == "text":
+            print(verdict.describe(name if len(subjects) > 1 else ""), flush=True)
+        if options.record and verdict.story:
+            from bt_py.verify.stories.saving import record
+
+            record(provers[number].storyteller, verdict.story, Path(options.record), name)
+    findings = [Findings(prover, limits) for prover in provers]
+    if options.format == "json":
+        _print_json(verdicts, findings)
+    else:
+        _print_findings(findings)
+    if options.save_test:
+        _save_test(options, [verdict for verdict, _ in verdicts])
+    found = {verdict.status.value for verdict, _ in verdicts}
+    return next((code for status, code in _EXIT_CODES.items() if status in found), 0)
+
+
+def _print_findings(findings: Sequence[Findings]) -> None:
+    for text in dict.fromkeys(str(each) for one in findings for each in one.found):
+        print(text)
+    sys.stdout.flush()
+    if unsure := sorted({place.path for one in findings for place in one.unsure}):
+        others = f" and {len(unsure) - 1} more" * (len(unsure) > 1)
+        print(f"not settled whether {unsure[0]}{others} can run without an error", file=sys.stderr)
+
+
+def _print_json(verdicts: Sequence[tuple[Verdict, str]], findings: Sequence[Findings]) -> None:
+    import json
+
+    rules: list[dict[str, Any]] = [
+        {
+            "name": verdict.rule.name,
+            "text": verdict.rule.text,
+            "verdict": verdict.status.value,
+            "tree": tree if verdict.details else None,
+            "ticks": verdict.story and len(verdict.story.run),
+            "story": verdict.story and verdict.story.lines,
+            "cause": verdict.cause or None,
+        }
+        for verdict, tree in verdicts
+    ]
+    warnings = [
+        {
+            "kind": "error" if story else "never_runs",
+            "node": place.path,
+            "file": place.spec.file,
+            "line": place.spec.line,
+            "story": story or None,
+        }
+        for one in findings
+        for place, story in one.found
+    ]
+    unsure = sorted({place.path for one in findings for place in one.unsure})
+    print(json.dumps({"rules": rules, "warnings": warnings, "not_settled": unsure}, indent=2))
+
+
+def _save_test(options: argparse.Namespace, verdicts: Sequence[Verdict]) -> None:
+    from bt_py.verify.stories.saving import test_file
+
+    stories = [verdict.story for verdict in verdicts if verdict.story]
+    if not stories:
+        return
+    target = Path(options.save_test).expanduser().absolute()
+
+    def located(name: str | None) -> str:
+        """Spell a file so that the test finds it from anywhere. Other names stay as they are."""
+        is_file = name and os.path.exists(os.path.expanduser(name))
+        if name is None or not is_file:
+            return repr(name)
+        return f"HERE / {os.path.relpath(os.path.expanduser(name), target.parent)!r}"
+
+    arguments = {"tree": located(options.file), "params": located(options.params)}
+    if options.plugin:
+        arguments["plugins"] = f"[{', '.join(map(located, options.plugin))}]"
+    for name in ("main_tree", "node"):
+        if getattr(options, name):
+            arguments[name] = repr(getattr(options, name))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_text(test_file(stories, arguments), encoding="utf-8")

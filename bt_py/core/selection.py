@@ -1,0 +1,69 @@
+"""Finding the nodes that a name means, for tests and for rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from bt_py.core.engine.node import Node
+from bt_py.core.model import NodeDef
+
+_ADDRESSES = ("action_name", "service_name", "server_name", "topic_name")
+
+
+def names_of(spec: NodeDef) -> set[str]:
+    """Return a node's ID, its name, and for a SubTree the tree that it calls."""
+    return {spec.id, spec.own_name, spec.call.tree if spec.call else spec.id}
+
+
+def ancestors(node: Node) -> Iterator[Node]:
+    """Yield the nodes above this one, its parent first."""
+    while node.parent is not None:
+        node = node.parent
+        yield node
+
+
+def _addresses(spec: NodeDef) -> Iterator[str]:
+    """Yield the ROS names that the tree gives a node, or that its class has by default."""
+    for name in _ADDRESSES:
+        port = spec.cls.ports.get(name) if spec.cls else None
+        argument = port.argument(spec.ports) if port else spec.ports.get(name)
+        address = argument.text if argument else getattr(spec.cls, name, None)
+        if address and isinstance(address, str):
+            yield address
+
+
+def _path_ends_with(node: Node, end: str) -> bool:
+    """Tell whether a path ends so. Without its number, as in `Dock[2]`, a name means every twin."""
+    plain = "/".join(each.name for each in [node, *ancestors(node)][::-1])
+    return any(f"/{path}".endswith(f"/{end}") for path in (node.node_path, plain))
+
+
+class Selector:
+    """Looks nodes up by name or ID, else by the end of their path, else by their ROS name."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self._nodes = nodes
+        self._by_name: dict[str, list[Node]] = {}
+        self._by_address: dict[str, list[Node]] = {}
+        for node in nodes:
+            for name in names_of(node.spec):
+                self._by_name.setdefault(name, []).append(node)
+            for address in {f"/{each.removeprefix('/')}" for each in _addresses(node.spec)}:
+                self._by_address.setdefault(address, []).append(node)
+
+    def matches(self, name: str) -> list[Node]:
+        """Return every node that `name` means, in the tree's order. There may be none."""
+        found = (
+            self._by_name.get(name)
+            or [node for node in self._nodes if _path_ends_with(node, name)]
+            or self._by_address.get(f"/{str(name).removeprefix('/')}", [])
+        )
+        # Nav2's trees name the control around an action after that action.
+        above = {each for node in found if node.spec.id == name for each in ancestors(node)}
+        return [node for node in found if node.spec.id == name or node not in above]
+
+    def choices(self, name: str) -> list[str]:
+        """Return the names that somebody may have meant by one that matches nothing."""
+        steps = str(name).count("/") + 1
+        paths = ["/".join(node.node_path.split("/")[-steps:]) for node in self._nodes]
+        return [*self._by_name, *self._by_address, *paths]

@@ -1,0 +1,1 @@
+"""The parameters `rules`: proving the trees that a node loads, and watching them."""

@@ -1,0 +1,124 @@
+"""Gives the prover what the parameters say. The command, the kit and the executor all use this."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from bt_py.core.data.blackboard import MISSING, Blackboard
+from bt_py.core.data.values import port_type
+from bt_py.core.errors import TreeError
+from bt_py.core.model import NodeDef
+from bt_py.core.tree import Tree
+from bt_py.loader import Factory
+from bt_py.ros.config.feeds import FeedSettings
+from bt_py.ros.config.settings import ExecutorSettings, Settings
+from bt_py.ros.missions.inputs import blackboard_for
+from bt_py.verify.model.outline import Bare
+from bt_py.verify.model.setting import Inputs, Setting, Topic
+from bt_py.verify.prover import Limits, Prover, Status, Verdict
+from bt_py.verify.rules import Rule
+
+_PLAIN_MESSAGES = {"Bool": bool, "String": str, "Float": float, "Int": int, "UInt": int}
+
+
+class Subject(NamedTuple):
+    """A tree to verify. A mission's has the keys that its goal writes, as far as they are known."""
+
+    name: str
+    root: NodeDef
+    inputs: Collection[str] = ()
+    other_inputs: Inputs = Inputs.NONE
+
+
+def subject_of(tree: Tree) -> Subject:
+    """Describe a tree that has been built."""
+    inputs = tree.blackboard.inputs
+    others = Inputs.ANY if inputs is None else Inputs.NONE
+    return Subject(tree.name, tree.root.spec, tuple(inputs or ()), others)
+
+
+def read_subjects(
+    settings: ExecutorSettings, factory: Factory, source: str | None, main_tree: str | None
+) -> list[Subject]:
+    """Read the trees that an executor would run. `source` is a file or XML in their place."""
+    path = settings.tree_sources()[0] if source is None else source
+    is_text = path.lstrip("\ufeff \t\r\n").startswith("<")
+    read = (
+        factory.from_text if is_text else partial(factory.from_file, folders=settings.tree_folders)
+    )
+
+    def read_tree(name: str | None, board: Blackboard) -> Subject:
+        return subject_of(read(path, main_tree=name, blackboard=board, substitute=lambda *_: Bare))
+
+    subjects = []
+    for name, mission in settings.missions.items():
+        board = blackboard_for(settings, name)
+        if mission.is_execute_tree and main_tree is None and not is_text:
+            roots = factory.read_trees(path, settings.tree_folders, board, warn=lambda _: None)
+            subjects += [Subject(each, roots[each], (), Inputs.ANY) for each in sorted(roots)]
+        elif mission.is_execute_tree:
+            subjects.append(read_tree(main_tree, board))
+        elif main_tree in (None, mission.tree):
+            subject = read_tree(mission.tree, board)
+            is_known = board.inputs is not None
+            subjects.append(subject if is_known else subject._replace(other_inputs=Inputs.UNSET))
+    return subjects or [
+        read_tree(main_tree or settings.main_tree or None, settings.make_blackboard())
+    ]
+
+
+def make_provers(
+    subjects: Sequence[Subject],
+    settings: Settings,
+    factory: Factory,
+    *,
+    may_run_actions: bool = False,
+    pause: Callable[[], None] = lambda: None,
+) -> list[Prover]:
+    """Return a prover for each tree."""
+    shared = Setting(
+        topics={key: _topic(feed) for key, feed in settings.topics.items()},
+        values={key: settings.initial_value(key) for key in list(settings.blackboard)},
+        enums=dict(factory.enums),
+        robot_classes=tuple(factory.robot_classes),
+        repeats=getattr(settings, "on_finish", "") == "repeat",
+    )
+    rules = settings.rules.values()
+    return [
+        Prover(
+            each.root,
+            shared._replace(inputs=each.inputs, other_inputs=each.other_inputs),
+            rules,
+            may_run_actions=may_run_actions,
+            pause=pause,
+        )
+        for each in subjects
+    ]
+
+
+def _topic(feed: FeedSettings) -> Topic:
+    """Describe a feed. No message type is loaded, so that a verdict is the same without ROS."""
+    plain = re.fullmatch(r"(?:std_msgs|example_interfaces)/(?:msg/)?([A-Za-z]+)\d*", feed.type)
+    kind = _PLAIN_MESSAGES.get(plain[1]) if plain and feed.field == "data" else None
+    if_stale = feed.if_stale
+    if kind is not None and if_stale is not MISSING:
+        try:
+            if_stale = port_type(kind).convert(if_stale, {})
+        except ValueError as error:
+            raise TreeError(f"topic {feed.topic}: if_stale: {error}") from None
+    return Topic(feed.topic, feed.max_age, if_stale, kind)
+
+
+def judge_all(provers: Sequence[Prover], rule: Rule, limits: Limits) -> tuple[Verdict, int]:
+    """Return the worst of a rule's verdicts on some trees, and the number of that tree."""
+    worst, where = Verdict(rule, Status.HOLDS), 0
+    for number, prover in enumerate(provers):
+        verdict = prover.judge(rule, limits)
+        if verdict.status is Status.BROKEN:
+            return verdict, number
+        if worst.status is Status.HOLDS:
+            worst, where = verdict, number
+    return worst, where

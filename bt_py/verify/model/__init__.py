@@ -1,0 +1,1 @@
+"""What a tree does with data, and what stands in for the world outside it."""

@@ -1,0 +1,1 @@
+"""Running the real nodes through every choice that the world has."""

@@ -1,0 +1,1 @@
+"""Runs that break a rule: replaying them on the real tree, and telling them."""

@@ -1,0 +1,144 @@
+"""Turns what a search has found into a story, if the real tree agrees with it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from bt_py.core.context import Context
+from bt_py.core.engine.long_actions import ThreadedAction
+from bt_py.core.engine.node import Node
+from bt_py.core.errors import TreeError
+from bt_py.core.result import Failure
+from bt_py.verify.model.director import OUTPUT
+from bt_py.verify.model.outcomes import Outcome
+from bt_py.verify.model.outline import Nature, Place
+from bt_py.verify.model.stand_ins import class_in_story, is_python_action, stand_in_for
+from bt_py.verify.rules import Claim
+from bt_py.verify.search.machine import Machine, Part
+from bt_py.verify.search.runs import Run
+from bt_py.verify.search.world import World
+from bt_py.verify.stories.replay import Replay
+from bt_py.verify.stories.schedule import schedule
+from bt_py.verify.stories.telling import tell
+
+
+class Story(NamedTuple):
+    """A run that breaks a claim on the real tree. `lines` tell it, and the rest can replay it."""
+
+    lines: Sequence[str]
+    claim: Claim
+    run: Run
+    gaps: Sequence[float]
+    real_actions: Collection[Place]
+
+
+class Contradicted(Exception):
+    """The real tree does not do what a run says. The message tells why."""
+
+
+class Storyteller:
+    """If it `may_run_actions`, it runs a Python action that a story needs to fail or to output."""
+
+    def __init__(self, world: World, may_run_actions: bool) -> None:
+        self._world, self._may_run_actions = world, may_run_actions
+        self._replay: Replay | None = None
+
+    @cached_property
+    def _needing_ros(self) -> set[Place]:
+        """The Python nodes that cannot be built here. Their code can contradict no story."""
+        found = set()
+        context = Context(enums=self._world.outline.setting.enums)
+        for place in self._world.outline.places:
+            is_run = place.nature is Nature.PYTHON and not is_python_action(place)
+            if is_run and not place.children and place.cls.__init__ is not object.__init__:
+                try:
+                    place.cls.create(place.spec, context, place.board)
+                except TreeError:
+                    found.add(place)
+        return found
+
+    def _class_of(self, real_actions: Collection[Place], place: Place) -> type[Node]:
+        if place in self._needing_ros:
+            return stand_in_for(place, self._world.analysis)
+        return place.cls if place in real_actions else class_in_story(place, self._world.analysis)
+
+    @cached_property
+    def machine(self) -> Machine:
+        """The whole tree, with its own scripts and with the real code of Python conditions."""
+
+        def part(place: Place) -> Part:
+            return Part(place, self._class_of((), place), place.spec, [*map(part, place.children)])
+
+        root = part(self._world.outline.root)
+        return Machine(self._world, root, self._world.first_values.keys(), in_story=True)
+
+    def new_replay(self, real_actions: Collection[Place]) -> Replay:
+        """Build the real tree afresh."""
+        return Replay(self._world.analysis, partial(self._class_of, real_actions))
+
+    def confirm(self, claim: Claim, run: Run) -> Story:
+        """Replay a run of `machine`, and return its story or raise Contradicted."""
+        analysis = self._world.analysis
+        gaps = schedule(run, analysis.outline.places)
+        if gaps is None:
+            raise Contradicted(
+                "it breaks if timers can end in any order, but their lengths forbid the order"
+                " that was found; add a guard that does not rest on time"
+            )
+        self._refuse_twin_readers(run)
+        doubted = self._doubted_actions(run)
+        names = ", ".join(sorted(place.name_in_path for place in doubted))
+        threaded = any(issubclass(place.cls, ThreadedAction) for place in doubted)
+        if doubted and (threaded or not self._may_run_actions):
+            raise Contradicted(
+                f"it breaks if {names} can fail or give any output, and that Python code is not"
+                " run here; guard against that in the tree"
+            )
+        if doubted:
+            replay = self.new_replay(doubted)
+        else:
+            if self._replay is None or not self._replay.is_as_new():
+                self._replay = self.new_replay(())
+            replay = self._replay
+        played = replay.play(claim, run, gaps)
+        if played is None:
+            whose = f"the code of {names}" if doubted else "the real tree"
+            raise Contradicted(f"a run was found that breaks it, but {whose} did not do that")
+        return Story(tell(analysis, claim, run, gaps, played), claim, run, gaps, doubted)
+
+    def _refuse_twin_readers(self, run: Run) -> None:
+        """Raise if a stand-in has answered for a topic that the run reads in another way too."""
+        outline = self._world.outline
+        for tick in run if self._topic_of else ():
+            read = {outline.setting.topics[key].name.lstrip("/") for key in tick.readings}
+            answers: dict[str, object] = {}
+            for uid, result, _ in tick.answers:
+                topic, outcome = self._topic_of.get(uid), Outcome.of(result)
+                if topic and (topic in read or answers.setdefault(topic, outcome) is not outcome):
+                    raise Contradicted(
+                        f"a proof does not know what {outline.places[uid - 1].name_in_path} makes"
+                        f" of the topic {topic}; use guarded_by, or a script on the fed key"
+                    )
+
+    @cached_property
+    def _topic_of(self) -> dict[int, str]:
+        return {
+            place.uid: given.argument.text.lstrip("/")
+            for place in self._world.outline.places
+            if place.nature is Nature.ROBOT and place.cls.reads_topic
+            for given in place.ports
+            if given.attribute in ("topic_name", "battery_topic")
+        }
+
+    def _doubted_actions(self, run: Run) -> set[Place]:
+        """Return the Python actions of which the run needs more than that they work."""
+        uids = set[object]()
+        for tick in run:
+            uids.update(uid for uid, result, _ in tick.answers if isinstance(result, Failure))
+            values = (each for each in tick.choices if each.count > 1 and each.label[0] == OUTPUT)
+            uids.update(each.label[1] for each in values if isinstance(each.label[-1], tuple))
+        places = self._world.outline.places
+        found = (places[uid - 1] for uid in uids if isinstance(uid, int))
+        return set(filter(is_python_action, found))

@@ -1,0 +1,52 @@
+"""Saves the story of a broken rule: as a test, and as a recording for the viewer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from bt_py.monitor import Monitors
+from bt_py.verify.stories.finder import Story, Storyteller
+
+_HEAD = '''"""Stories in which a tree broke a rule. Each test fails until the tree is mended."""
+
+from pathlib import Path
+
+from bt_py.testing import verify
+
+HERE = Path(__file__).parent
+'''
+
+
+def test_file(stories: Sequence[Story], arguments: Mapping[str, str]) -> str:
+    """Return a pytest file. `arguments` has the Python code for each argument of `verify`."""
+    parts, names = [_HEAD], set[str]()
+    for story in stories:
+        rule = story.claim.rule.name
+        name = f"test_{re.sub(r'[^0-9A-Za-z]+', '_', rule)}"
+        while name in names:
+            name += "_"
+        names.add(name)
+        parts.append(f"\n\ndef {name}():\n")
+        parts += [f"    # {' '.join(line.split())}\n" for line in story.lines]
+        parts.append("    verdicts = verify(\n")
+        parts += [f"        {key}={code},\n" for key, code in arguments.items()]
+        parts.append(f"        only={rule!r},\n    )\n")
+        parts.append(f"    verdict = verdicts[{rule!r}]\n")
+        parts.append("    assert verdict.story is None, str(verdict)\n")
+    return "".join(parts)
+
+
+def record(storyteller: Storyteller, story: Story, folder: Path, tree_name: str) -> None:
+    """Replay a story once more, into a recording in this folder."""
+    replay = storyteller.new_replay(story.real_actions)
+    replay.tree.name = tree_name
+    rule = story.claim.rule
+    facts = {"rules": [{"name": rule.name, "text": rule.text, "verdict": "broken"}]}
+    monitors = Monitors(record_dir=folder, facts=lambda: facts)
+    try:
+        monitors.watch(replay.tree)
+        replay.play(story.claim, story.run, story.gaps, after_tick=monitors.refresh)
+    finally:
+        monitors.close(timeout=10.0)

@@ -1,0 +1,246 @@
+"""What each kind of rule means. The executor, the test kit and the prover all judge by this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+
+from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.data.feed import Feed, holds_on_fresh_data
+from bt_py.core.data.values import Enums
+from bt_py.core.engine.node import Node
+from bt_py.core.errors import NoData, TreeError
+from bt_py.core.model import NodeDef
+from bt_py.core.result import Result, lacks_data
+from bt_py.core.selection import ancestors
+from bt_py.core.status import RUNNING, SKIPPED, SUCCESS
+from bt_py.core.tree import Tree
+from bt_py.verify.rules import Claim, Kind, Rule
+
+_RAN, _ACTED, _SAID_YES = 1, 2, 4
+
+
+class RuleBroken(TreeError):
+    """A tick has broken a rule."""
+
+    def __init__(self, rule: Rule, how: str) -> None:
+        super().__init__(f"rule {rule.name} is broken: {how}")
+        self.rule = rule
+        self.how = how
+
+
+def is_instant(spec: NodeDef) -> bool:
+    """Tell whether a node can never be RUNNING."""
+    assert spec.cls is not None
+    return not spec.cls.asynchronous and all(map(is_instant, spec.children))
+
+
+def _acts_at_once(spec: NodeDef) -> bool:
+    """Tell whether a node has done something by the end of the tick, even if it is not RUNNING."""
+    waits = spec.ports.get("wait_for_cancels")
+    return is_instant(spec) or (waits is not None and waits.text.lower() not in ("true", "1"))
+
+
+def may_finish(spec: NodeDef) -> bool:
+    """Tell whether a branch has a goal that a halt may leave to finish."""
+    return "finish_if" in spec.ports or any(map(may_finish, spec.children))
+
+
+def _finishers(node: Node) -> Iterator[Node]:
+    if not node.children:
+        yield node
+    for child in node.children:
+        yield from _finishers(child) if may_finish(child.spec) else ()
+
+
+class NodeWitness:
+    """Notes what one node does in a tick."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.seen = 0
+        """The bits for what it has done in this tick."""
+        self.has_succeeded = False
+        """Whether it has, in this run."""
+        self.before_start: list[Callable[[NodeWitness], None]] = []
+        self.acts_at_once = _acts_at_once(node.spec)
+        self._pausers = [each for each in ancestors(node) if each.node_facts.pauses_child]
+        self._finishers = list(_finishers(node)) if may_finish(node.spec) else []
+        self._is_starting = False
+        node._witness = self
+
+    def entered(self) -> None:
+        self.seen |= _RAN
+        self._is_starting = self.node._last_status is not RUNNING
+        if self._is_starting:
+            if self.acts_at_once:
+                self.seen |= _ACTED
+            for check in self.before_start:
+                check(self)
+
+    def answered(self, result: Result) -> None:
+        if result is not RUNNING:
+            if result is SUCCESS:
+                self.seen |= _SAID_YES
+                self.has_succeeded = True
+            did_work = result is not SKIPPED and not lacks_data(result)
+            if self._is_starting and did_work and not self.node.spec.children:
+                self.seen |= _ACTED  # an action that has ended in its first tick
+        self._is_starting = False
+
+    def clear(self) -> None:
+        """Forget the whole run."""
+        self.seen, self.has_succeeded, self._is_starting = 0, False, False
+
+    def describe(self) -> tuple[int, bool, bool]:
+        """Return all that it has noted."""
+        return self.seen, self.has_succeeded, self._is_starting
+
+    def is_paused(self) -> bool:
+        """Tell whether a Resumable above it is interrupted."""
+        return any(each._last_status is not RUNNING for each in self._pausers)
+
+    def is_running(self) -> bool:
+        """Tell whether it is at work, or has a goal that is left to finish."""
+        node = self.node
+        is_active = node._last_status is RUNNING and not node.awaits_resume
+        if is_active and not (self._pausers and self.is_paused()):
+            return True
+        return bool(self._finishers) and any(each._is_finishing() for each in self._finishers)
+
+
+class _Watch:
+    """Judges one rule. Each check raises RuleBroken."""
+
+    def __init__(
+        self, claim: Claim, witnesses: Mapping[int, NodeWitness], board: Blackboard, enums: Enums
+    ) -> None:
+        self.rule = rule = claim.rule
+        self.nodes = [witnesses[uid] for uid in claim.nodes]
+        self.others = [witnesses[uid] for uid in claim.others]
+        self.after_tick: Callable[[], None] | None = {
+            Kind.ONLY_WHILE: self._only_while,
+            Kind.GUARDED_BY: self._guarded_by,
+            Kind.WHENEVER: self._whenever,
+            Kind.NEVER_WITH: self._never_with,
+            Kind.ALWAYS: self._always,
+        }.get(rule.kind)
+        before_start = {Kind.ONLY_AFTER: self._only_after, Kind.NEVER_RUNS: self._never}.get(
+            rule.kind
+        )
+        if rule.script is not None:
+            self._text, self._script = rule.script.text, rule.script.bind_condition(board, enums)
+            only_feeds = all(isinstance(board.entry(key), Feed) for key in rule.script.reads(enums))
+            if rule.kind is Kind.ONLY_WHILE and only_feeds:  # no node can change the answer
+                before_start = self._stop_in_time
+        if before_start is not None:
+            for witness in self.nodes:
+                witness.before_start.append(before_start)
+
+    def _require_script(self, situation: str) -> None:
+        try:
+            why = "" if self._script() else "is false"
+        except NoData as error:
+            why = f"has no answer ({error})"
+        except TreeError as error:
+            why = f"has no answer ({error.message})"
+        if why:
+            raise RuleBroken(self.rule, f"{situation}'{self._text}' {why}")
+
+    def _stop_in_time(self, witness: NodeWitness) -> None:
+        if witness.acts_at_once:
+            self._require_script(f"{witness.node.name} runs while ")
+
+    def _active(self) -> NodeWitness | None:
+        for witness in self.nodes:
+            if witness.seen & _ACTED or witness.is_running():
+                return witness
+        return None
+
+    def _only_while(self) -> None:
+        if (active := self._active()) is not None:
+            self._require_script(f"{active.node.name} runs while ")
+
+    def _always(self) -> None:
+        self._require_script("")
+
+    def _guarded_by(self) -> None:
+        active = self._active()
+        if active is not None and not any(each.seen & _SAID_YES for each in self.others):
+            how = f"{active.node.name} runs in a tick in which {self.rule.other} has not said yes"
+            raise RuleBroken(self.rule, how)
+
+    def _whenever(self) -> None:
+        if any(witness.seen & _RAN for witness in self.nodes):
+            return
+        try:
+            is_due = holds_on_fresh_data(self._script)
+        except TreeError:  # such as a key that has no value yet
+            return
+        if is_due:
+            raise RuleBroken(
+                self.rule, f"'{self._text}' is true, but {self.rule.node} is not ticked"
+            )
+
+    def _never_with(self) -> None:
+        for one in filter(NodeWitness.is_running, self.nodes):
+            for other in filter(NodeWitness.is_running, self.others):
+                if one is not other:
+                    how = f"{one.node.name} and {other.node.name} are both RUNNING"
+                    raise RuleBroken(self.rule, how)
+
+    def _only_after(self, witness: NodeWitness) -> None:
+        if not any(each.has_succeeded for each in self.others):
+            how = f"{witness.node.name} starts before {self.rule.other} has succeeded"
+            raise RuleBroken(self.rule, how)
+
+    def _never(self, witness: NodeWitness) -> None:
+        raise RuleBroken(self.rule, f"{witness.node.name} runs")
+
+
+class RuleWatcher:
+    """Judges some rules on one tree. `witnesses` has one for each node that they name, by uid."""
+
+    def __init__(
+        self,
+        claims: Iterable[Claim],
+        witnesses: Mapping[int, NodeWitness],
+        board: Blackboard,
+        enums: Enums,
+    ) -> None:
+        watches = [_Watch(claim, witnesses, board, enums) for claim in claims]
+        self.witnesses = list({each: None for one in watches for each in one.nodes + one.others})
+        self._checks = [watch.after_tick for watch in watches if watch.after_tick]
+
+    def begin_tick(self) -> None:
+        for witness in self.witnesses:
+            witness.seen = 0
+
+    def end_tick(self) -> None:
+        for check in self._checks:
+            check()
+
+    def end_run(self) -> None:
+        for witness in self.witnesses:
+            witness.clear()
+
+    def succeeded(self) -> list[int]:
+        return [witness.node.uid for witness in self.witnesses if witness.has_succeeded]
+
+    def recall(self, succeeded: Collection[int]) -> None:
+        for witness in self.witnesses:
+            witness.has_succeeded = witness.node.uid in succeeded
+
+    def detach(self) -> None:
+        """Leave the witnesses ready for other rules."""
+        for witness in self.witnesses:
+            witness.before_start.clear()
+            witness.clear()
+
+
+def watch(tree: Tree, claims: Iterable[Claim]) -> None:
+    """Make a tick of this tree raise RuleBroken if it breaks one of these."""
+    claims = list(claims)
+    uids = {uid for claim in claims for uid in claim.nodes + claim.others}
+    if claims:
+        witnesses = {uid: NodeWitness(tree.nodes[uid - 1]) for uid in uids}
+        tree.watch(RuleWatcher(claims, witnesses, tree.blackboard, tree.context.enums))

@@ -1,0 +1,242 @@
+"""Verdicts on small random trees, against a plain search that shares no code with the prover.
+
+That search ticks the real tree with every combination of feeds, answers and real time steps.
+"""
+
+import itertools
+import os
+import random
+from collections import deque
+
+import pytest
+
+from bt_py import (
+    Blackboard,
+    Factory,
+    Feed,
+    ManualClock,
+    NoData,
+    StatefulAction,
+    Status,
+    TreeError,
+    ros,
+)
+from bt_py.core.data.blackboard import MISSING
+from bt_py.script import parse
+from support.proving import check, document, goal, prover_for
+
+SEEDS = int(os.environ.get("BT_PY_TEST_SEEDS", "60"))
+RUNNING, SUCCESS, FAILURE = Status.RUNNING, Status.SUCCESS, Status.FAILURE
+VALUES = {"estop": [True, False, MISSING], "battery": [0.1, 0.2, 0.3, 0.5, 0.9, MISSING]}
+TESTS = ["!estop", "estop", "battery > 0.2", "battery >= 0.5", "0.2 >= battery", "n == 0", "n > 1"]
+TESTS += ["!estop && battery > 0.2", "n != 2", "x > 0.2"]
+EFFECTS = ["n = n > 1 ? 0 : n + 1", "n = 0", "n = 2", "x := battery"]
+CONTROLS = ["Sequence", "Fallback", "ReactiveSequence", "ReactiveSequence", "ReactiveFallback"]
+CONTROLS += ["Parallel", 'Parallel success_count="1"', "ParallelAll", "SequenceWithMemory"]
+CONTROLS += ["PipelineSequence", "RoundRobin", "WhileDoElse", "IfThenElse", "RecoveryNode"]
+DECORATORS = ["Inverter", "ForceSuccess", "Resumable", "Resumable", "KeepRunningUntilFailure"]
+DECORATORS += ['Timeout msec="1000"', 'Delay delay_msec="1000"', 'Repeat num_cycles="2"', "RunOnce"]
+DECORATORS += ['RetryUntilSuccessful num_attempts="2"', 'RateController hz="1"', "SubTree"]
+
+
+class RandomTree:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.goals, self.checks, self.instants, self.subtrees = ["g0"], [], [], []
+        parts = [self.branch(2), self.branch(2, goal("g0"))]
+        self.body = self.wrap(self.random.choice(CONTROLS), parts)
+
+    def name(self, names, prefix):
+        names.append(f"{prefix}{len(names)}")
+        return names[-1]
+
+    def leaf(self):
+        pick, kind = self.random.choice, self.random.random()
+        if kind < 0.45:
+            return check(pick(TESTS), f'name="{self.name(self.checks, "c")}"')
+        if kind < 0.75:
+            return goal(self.name(self.goals, "g"), self.condition())
+        if kind < 0.9:
+            return f'<Script name="{self.name(self.instants, "s")}" code="{pick(EFFECTS)}"/>'
+        return pick(['<Sleep msec="1000"/>', '<WaitUntil code="!estop"/>', "<AlwaysFailure/>"])
+
+    def condition(self):
+        pick = self.random.choice
+        if self.random.random() < 0.85:
+            return ""
+        before = f'{pick(["_skipIf", "_while", "_failureIf", "_successIf"])}="{pick(TESTS)}"'
+        return pick([before, f'{pick(["_onSuccess", "_onHalted"])}="{pick(EFFECTS[:3])}"'])
+
+    def wrap(self, tag, children):
+        if tag == "SubTree":
+            name = f"T{len(self.subtrees)}"
+            self.subtrees.append(f'<BehaviorTree ID="{name}">{children[0]}</BehaviorTree>')
+            return f'<SubTree ID="{name}" _autoremap="true"/>'
+        return f"<{tag} {self.condition()}>{''.join(children)}</{tag.split()[0]}>"
+
+    def branch(self, depth, needed=""):
+        kind = self.random.random()
+        if not depth or kind < 0.2:
+            return needed or self.leaf()
+        if kind < 0.55:
+            return self.wrap(self.random.choice(DECORATORS), [self.branch(depth - 1, needed)])
+        tag = self.random.choice(CONTROLS)
+        count = 3 if tag != "RecoveryNode" and kind > 0.85 else 2
+        children = [self.branch(depth - 1) for _ in range(count - 1)]
+        children.insert(self.random.choice([0, count, count]), self.branch(depth - 1, needed))
+        return self.wrap(tag, children)
+
+    def rules(self):
+        pick, anyone = self.random.choice, self.goals + self.instants + self.checks
+        return [
+            {"node": "g0", "only_while": pick(TESTS)},
+            {"node": pick(anyone), "only_while": pick(TESTS)},
+            {"node": pick(self.goals), "guarded_by": pick(self.checks or anyone)},
+            {"node": pick(anyone), "whenever": pick(TESTS)},
+            {"node": pick(self.goals), "only_after": pick(anyone)},
+            {"node": "g0", "never_with": pick(self.goals)},
+            {"always": pick(["n != 1", "n != 2", "0.2 >= x", "0.5 > x"])},
+        ]
+
+
+class Goal(StatefulAction):
+    was_paused = False
+
+    def _refuse_to_resume(self):
+        self.was_paused = True
+
+
+class PlainSearch:
+    """`shortest` has, for each rule that can be broken, the fewest ticks that do it."""
+
+    def __init__(self, xml, rules):
+        self.rules, self.clock = rules, ManualClock()
+        self.feeds = {key: Feed(key, key, 9.0, self.clock) for key in VALUES}
+        board, factory = Blackboard(self.feeds), Factory()
+        board.update(n=0, x=0.0)
+        ros.register(factory)
+        self.tree = factory.from_text(
+            xml,
+            clock=self.clock,
+            blackboard=board,
+            substitute=lambda spec, cls: Goal if spec.id == "RosAction" else cls,
+        )
+        self.nodes = {node.name: node for node in self.tree.nodes}
+        for node in self.tree.nodes:
+            if isinstance(node, Goal):
+                self.tree.substitute(node, lambda node=node: self.answer(node))
+        self.tree.probe(self.enter)
+        self.timers = [node for node in self.tree.nodes if "began" in node.declared_state]
+        self.tree.subscribe(lambda *_: None)
+        used = xml + str(rules)
+        self.values = [values if key in used else [MISSING] for key, values in VALUES.items()]
+        self.shortest = {}
+
+    def answer(self, node):
+        was_paused, node.was_paused = node.was_paused, False
+        if node.node_status is not RUNNING and not was_paused:
+            return RUNNING
+        options = [RUNNING, SUCCESS] + [node.fail("")] * (not was_paused)
+        self.counts.append(len(options))
+        self.plan += [0] * (len(self.counts) - len(self.plan))
+        return options[self.plan[len(self.counts) - 1]]
+
+    def note_successes(self):
+        self.yes |= {node.name for node, _, new in self.tree.context.trace if new is SUCCESS}
+
+    def enter(self, node):
+        self.note_successes()
+        self.ran.add(node.name)
+        for number, rule in enumerate(self.rules):
+            is_start = rule.get("node") == node.name and node.node_status is not RUNNING
+            if is_start and rule.get("only_after") not in {None} | self.yes | self.before:
+                self.broken.add(number)
+        if node.node_status is not RUNNING:
+            self.started.add(node.name)
+
+    def holds(self, script):
+        try:
+            return parse(script).bind_condition(self.tree.blackboard, {})()
+        except (NoData, TreeError):
+            return False
+
+    def judge(self):
+        running = {node.name for node in self.tree.running_leaves()}
+        instant = {name for name in self.ran if not self.nodes[name].asynchronous}
+        active = running | instant | (self.started & self.yes)
+        for number, rule in enumerate(self.rules):
+            node = rule.get("node")
+            if (
+                ("only_while" in rule and node in active and not self.holds(rule["only_while"]))
+                or ("guarded_by" in rule and node in active and rule["guarded_by"] not in self.yes)
+                or ("whenever" in rule and node not in self.ran and self.holds(rule["whenever"]))
+                or ("always" in rule and not self.holds(rule["always"]))
+                or (rule.get("never_with", node) != node and {node, rule["never_with"]} <= running)
+            ):
+                self.broken.add(number)
+
+    def tick(self, state, values, seconds):
+        self.tree.restore(state[0])
+        self.clock.advance(seconds)
+        for feed, value in zip(self.feeds.values(), values, strict=True):
+            feed.push(value)
+        self.counts, self.before = [], state[1]
+        self.ran, self.started, self.yes, self.broken = set(), set(), set(), set()
+        self.tree.context.trace.clear()
+        self.tree.context.retries_left = 1000
+        try:
+            status = self.tree.root.execute()
+        except TreeError:
+            return None
+        self.note_successes()
+        self.judge()
+        for node in self.timers:  # no timer is longer than a second
+            if node.began is not None:
+                node.began = max(node.began, node.context.clock.now() - 1)
+        watched = {rule.get("only_after") for rule in self.rules}
+        succeeded = frozenset(self.before | (self.yes & watched))
+        return (self.tree.snapshot(), succeeded) if status is RUNNING else None
+
+    def run(self, most_ticks):
+        """Tell whether every state was visited."""
+        start = (self.tree.snapshot(), frozenset())
+        seen, waiting = {start, None}, deque([(start, 1)])
+        steps = (0, 0.5, 1) if self.timers else (0,)
+        while waiting:
+            state, depth = waiting.popleft()
+            for *values, seconds in itertools.product(*self.values, steps):
+                self.plan = []
+                while True:
+                    if (most_ticks := most_ticks - 1) < 0:
+                        return False
+                    after = self.tick(state, values, seconds)
+                    for number in self.broken:
+                        self.shortest.setdefault(number, depth)
+                    if after not in seen:
+                        seen.add(after)
+                        waiting.append((after, depth + 1))
+                    while self.plan and self.plan[-1] + 1 == self.counts[len(self.plan) - 1]:
+                        self.plan.pop()
+                    if not self.plan:
+                        break
+                    self.plan[-1] += 1
+        return True
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_verdicts_agree_with_a_plain_search(seed):
+    tree = RandomTree(seed)
+    xml, options = document(tree.body, "".join(tree.subtrees)), tree.rules()
+    search = PlainSearch(xml, options)
+    is_complete = search.run(most_ticks=1500)
+    prover, rules = prover_for(xml, options, blackboard={"n": 0, "x": 0.0})
+    for number, rule in enumerate(rules):
+        verdict, ticks = prover.judge(rule), search.shortest.get(number)
+        about = f"{xml}\n{rule.text}\n{verdict}"
+        if verdict.story is not None:
+            if ticks is not None or is_complete:
+                assert len(verdict.story.run) == ticks, about
+        elif verdict.status.value == "undecided":  # a proof lets timers end in any order
+            assert len(search.timers) > 1 and "timers" in verdict.cause, about
+        else:
+            assert ticks is None, about
