@@ -21,7 +21,7 @@ from launch_ros.actions import LoadComposableNodes, Node, SetParameter
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import ExecutableInPackage
 
-# Each argument that is given sets the navigator's parameter of that name.
+# Each argument that is given sets the navigator's parameter of that name, over the file's.
 PARAMETERS = {
     "plugins": "Python modules or .py files with node classes, separated by commas",
     "viewer": "true serves the web viewer and prints its URL",
@@ -62,7 +62,7 @@ class Swap:
     def take_out(self, context: LaunchContext, load: LoadComposableNodes) -> list[Any]:
         """A Python node cannot join a container, so it gets a process of its own."""
         components = load._LoadComposableNodes__composable_node_descriptions
-        actions = []
+        actions, level = [], context.launch_configurations.get("log_level")
         for component in [each for each in components if is_nav2s(each.package, context)]:
             components.remove(component)
             condition = component.condition()
@@ -74,6 +74,7 @@ class Swap:
                     namespace=component.node_namespace,
                     parameters=list(component.parameters or ()),
                     remappings=list(component.remappings or ()),
+                    ros_arguments=["--log-level", level] if level else None,
                     output="screen",
                 )
                 actions.append(self.start(node))
@@ -83,9 +84,9 @@ class Swap:
         self.done = True
         if self.respawn:  # launch cannot otherwise change a node that the user's file has made
             node._ExecuteLocal__respawn, node._ExecuteLocal__respawn_delay = True, 2.0
-        given = self.parameters.items()
         settings = [
-            SetParameter(name, ParameterValue(text, value_type=str)) for name, text in given
+            SetParameter(f"from_launch.{name}", ParameterValue(text, value_type=str))
+            for name, text in self.parameters.items()
         ]
         return GroupAction([*settings, node])
 

@@ -6,7 +6,13 @@ import argparse
 import sys
 from typing import TYPE_CHECKING, NamedTuple
 
-from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory, robot_nodes
+from bt_py.cli.common import (
+    add_main_tree_option,
+    add_nav2_option,
+    add_plugin_option,
+    make_factory,
+    robot_nodes,
+)
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
 
@@ -25,6 +31,7 @@ def add_parser(subparsers: Subparsers) -> None:
         help="a tree, a library, a .btproj or a folder; default: the trees of --params",
     )
     add_plugin_option(parser)
+    add_nav2_option(parser)
     parser.add_argument(
         "--models",
         action="append",
@@ -77,7 +84,8 @@ def find_targets(options: argparse.Namespace) -> tuple[list[str], list[Target]]:
 def run(options: argparse.Namespace) -> int:
     """Print the problems, and a count of them."""
     plugins, targets = find_targets(options)
-    factory, assumed = make_factory(plugins), robot_nodes()
+    factory = make_factory(plugins, options.nav2)
+    assumed = robot_nodes(factory.options["nav2"])
     if not options.allow_unknown:  # the executor always has these, whatever a model declares
         from bt_py import ros
 

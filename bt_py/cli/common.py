@@ -33,19 +33,31 @@ def add_main_tree_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def make_factory(plugins: Iterable[str]) -> Factory:
-    """Return a factory with these plugins loaded."""
+def add_nav2_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--nav2`."""
+    parser.add_argument(
+        "--nav2",
+        metavar="RELEASE",
+        help="Nav2's release: humble, jazzy, kilted, lyrical or any; default: ROS_DISTRO, or any",
+    )
+
+
+def make_factory(plugins: Iterable[str], release: str | None = "any") -> Factory:
+    """Return a factory with these plugins loaded, for a release of Nav2."""
+    from bt_py import nav2
+
     factory = Factory()
+    nav2.choose_release(factory, nav2.releases.chosen_release(release))
     for plugin in plugins:
         factory.load_plugin(plugin)
     return factory
 
 
-def robot_nodes() -> dict[str, type[Node]]:
+def robot_nodes(release: str = "any") -> dict[str, type[Node]]:
     """Return the ROS and Nav2 nodes, by ID. Their ports are known without ROS."""
     from bt_py import nav2, ros
 
-    return ros.NODES | nav2.NODES
+    return ros.NODES | nav2.nodes_of(release)
 
 
 def print_error(error: TreeError) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory
+from bt_py.cli.common import add_main_tree_option, add_nav2_option, add_plugin_option, make_factory
 from bt_py.core.errors import TreeError
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ def add_parser(subparsers: Subparsers) -> None:
     )
     add_plugin_option(parser)
     add_main_tree_option(parser)
+    add_nav2_option(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text")
     parser.add_argument("--save-test", metavar="FILE", help="write the stories as pytest tests")
     parser.add_argument(
@@ -68,9 +69,9 @@ def run(options: argparse.Namespace) -> int:
     settings = ExecutorSettings()
     if options.params:
         settings = read_params_file(options.params, options.node)
-    factory = make_factory([*settings.plugins, *options.plugin])
+    factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
     ros.register(factory)
-    nav2.register_missing(factory)
+    nav2.register(factory)
     usual = Limits()
     limits = Limits(int(options.max_ticks or usual.ticks), options.max_seconds or usual.seconds)
     with without_collections():

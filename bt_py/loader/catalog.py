@@ -36,6 +36,8 @@ class Catalog:
         self.reads_own_models = reads_own_models
         self._registered = {**FORMAT3_NODES, **registered}
         self.classes: dict[str, type[Node]] = {**(assumed or {}), **self._registered}
+        self.absent: Mapping[str, str] = {}
+        """For an ID that is known not to be available: why not."""
         self.tags: dict[str, str] = {}
         """The kinds that the trees themselves give, as in `<Action ID="...">`."""
         self.declared: dict[str, bool] = {}

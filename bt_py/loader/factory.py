@@ -39,6 +39,10 @@ class Factory:
     def __init__(self) -> None:
         self._classes = dict(BUILT_IN)
         self._enums: dict[str, int] = {}
+        self.options: dict[str, str] = {}
+        """What the program tells its plugins, such as the release in `nav2`."""
+        self.absent: dict[str, str] = {}
+        """For an ID that a plugin has only in other versions: what to tell a tree that uses it."""
         self.robot_classes: set[type[Node]] = set()
         """The classes whose answers come from ROS, so that a proof does not run them."""
 
@@ -65,6 +69,12 @@ class Factory:
                 "a built-in node" if name in BUILT_IN else f"{other.__module__}.{other.__name__}"
             )
             raise TreeError(f"cannot register {cls.__name__}: the ID '{name}' belongs to {owner}")
+
+    def specialise(self, cls: type[Node], id: str) -> None:
+        """Put a subclass in the place of a built-in node."""
+        if id not in BUILT_IN or not issubclass(cls, BUILT_IN[id]):
+            raise TreeError(f"cannot put {cls.__name__} in the place of '{id}'")
+        self._classes[id] = cls
 
     def register_enum(self, cls: type[Enum]) -> None:
         """Let scripts and ports use the names of an enum whose values are whole numbers."""
@@ -151,7 +161,7 @@ class Factory:
         self, path: FilePath, folders: Iterable[FilePath], blackboard: Blackboard, warn: Warn
     ) -> Mapping[str, NodeDef]:
         """Check every tree in a file and some folders, and return each one's root by its ID."""
-        report, catalog = Report(), Catalog(self._classes, self._enums)
+        report, catalog = Report(), self._catalog()
         with report.raising(in_full=True):
             source = _files(path, None, folders)._replace(every_tree=True)
             model = read_model(source, catalog, report, needs_main=False)
@@ -169,7 +179,7 @@ class Factory:
 
     def unread_feeds(self, tree: Tree) -> list[str]:
         """Return the fed keys that none of a tree's ports and scripts read."""
-        catalog = Catalog(self._classes, self._enums)
+        catalog = self._catalog()
         return KeyFlow(tree.root.spec, tree.blackboard, catalog, Report()).unread_feeds()
 
     def check_file(
@@ -192,7 +202,7 @@ class Factory:
         that nothing else registers or declares. Without `own_models`, the file's own
         `<TreeNodesModel>` declares nothing, as in a load. With `every_tree`, any tree may be run.
         """
-        catalog = Catalog(self._classes, self._enums, assumed, allow_unknown, own_models)
+        catalog = self._catalog(assumed, allow_unknown, own_models)
         source = _files(path, main_tree, folders)._replace(every_tree=every_tree)
         return _check(source, blackboard, catalog, models)
 
@@ -208,8 +218,15 @@ class Factory:
         own_models: bool = True,
     ) -> list[Problem]:
         """Do as `check_file` does, for XML in a string."""
-        catalog = Catalog(self._classes, self._enums, assumed, allow_unknown, own_models)
+        catalog = self._catalog(assumed, allow_unknown, own_models)
         return _check(Source(TEXT, xml, main_tree), blackboard, catalog, models)
+
+    def _catalog(
+        self, assumed: Classes | None = None, allow_unknown: bool = False, own_models: bool = False
+    ) -> Catalog:
+        catalog = Catalog(self._classes, self._enums, assumed, allow_unknown, own_models)
+        catalog.absent = self.absent
+        return catalog
 
     @without_collections()
     def _build(
@@ -222,7 +239,7 @@ class Factory:
         warn: Warn | None,
     ) -> Tree:
         strict = strict or warn is not None
-        report, catalog = Report(), Catalog(self._classes, self._enums)
+        report, catalog = Report(), self._catalog()
         board = Blackboard() if blackboard is None else blackboard
         with report.raising(in_full=strict):
             model = read_model(source, catalog, report, needs_main=True)

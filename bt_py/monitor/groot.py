@@ -16,12 +16,14 @@ import zmq
 from bt_py.core.status import IDLE, RUNNING, SKIPPED
 from bt_py.loader import palette_element
 from bt_py.monitor.description import Description
+from bt_py.monitor.every_change import EveryChange
 from bt_py.monitor.hub import Hub
 from bt_py.monitor.state import Record
 
 _PROTOCOL = b"\x02"
 _MAX_UID = 0xFFFF
 _MAX_REQUEST = 1 << 20
+_MOST_REPEATS = 1000
 _WAS = 10
 """Added to the last status of a node that is idle again."""
 _TAG = re.compile(r"[^\W\d][\w.-]*")
@@ -119,18 +121,22 @@ class GrootServer:
 
     def _note(self, record: Record) -> None:
         run = self._hub.run
-        if self._recording_since is None or not ("tick" in record or "repeat" in record):
+        is_tick = "tick" in record or "repeat" in record
+        if self._recording_since is None or run.subject is None or not is_tick:
             return
         if self._origin[0] is not run:
             self._origin = (run, record["t"] - (time.time() - self._recording_since))
+            self._changes = EveryChange(run.subject.description)
         stamp = max(0, round((record["t"] - self._origin[1]) * 1e6)) % 2**48
-        tick = [
-            stamp.to_bytes(6, "little") + struct.pack("<HB", uid, new)
-            for uid, _, new, *_ in run.state.tick
-            if new != SKIPPED.value and uid <= _MAX_UID
-        ]
-        if tick:
-            self._transitions.extend(tick * min(record.get("repeat", 1), 1000 // len(tick) + 1))
+        for _ in range(min(record.get("repeat", 1), _MOST_REPEATS)):
+            changes = self._changes.after(run.state.tick)
+            self._transitions.extend(
+                stamp.to_bytes(6, "little") + struct.pack("<HB", uid, new)
+                for uid, new in changes
+                if uid <= _MAX_UID
+            )
+            if not changes or len(self._transitions) == self._transitions.maxlen:
+                break
 
 
 def _subtree_paths(tree: Description) -> dict[int, str]:

@@ -2,23 +2,40 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING
 
-from bt_py.nav2.nodes import actions, conditions, decorators, paths, selectors, services
+from bt_py.core.engine.node import Node
+from bt_py.nav2 import releases
+from bt_py.nav2.nodes import (
+    actions,
+    conditions,
+    decorators,
+    goal_lists,
+    paths,
+    pausing,
+    planning,
+    selectors,
+    services,
+)
+from bt_py.nav2.variants import variant
 from bt_py.nodes import by_id
+from bt_py.nodes.navigation import RoundRobin
+from bt_py.ros.transport.rclpy_backend import types
 
 if TYPE_CHECKING:
     from bt_py.loader import Factory
 
-__all__ = ["NODES", "register"]
+__all__ = ["NODES", "choose_release", "nodes_of", "register"]
 
 NODES = by_id(
-    actions.ComputePathToPose,
-    actions.ComputePathThroughPoses,
-    actions.ComputeRoute,
-    actions.ComputeAndTrackRoute,
-    actions.SmoothPath,
+    planning.ComputePathToPose,
+    planning.ComputePathThroughPoses,
+    planning.ComputeRoute,
+    planning.ComputeAndTrackRoute,
+    planning.SmoothPath,
     actions.FollowPath,
+    actions.FollowObject,
     actions.NavigateToPose,
     actions.NavigateThroughPoses,
     actions.Spin,
@@ -33,7 +50,10 @@ NODES = by_id(
     services.ClearCostmapExceptRegion,
     services.ClearCostmapAroundPose,
     services.ReinitializeGlobalLocalization,
+    services.ToggleCollisionMonitor,
     services.IsPathValid,
+    services.ValidatePath,
+    services.CheckPoseOccupancy,
     services.CancelControl,
     services.CancelSpin,
     services.CancelBackUp,
@@ -41,13 +61,19 @@ NODES = by_id(
     services.CancelWait,
     services.CancelAssistedTeleop,
     services.CancelComputeAndTrackRoute,
+    services.CancelFollowObject,
     selectors.PlannerSelector,
     selectors.ControllerSelector,
     selectors.SmootherSelector,
     selectors.GoalCheckerSelector,
     selectors.ProgressCheckerSelector,
+    selectors.PathHandlerSelector,
+    goal_lists.RemovePassedGoals,
+    goal_lists.RemoveInCollisionGoals,
+    goal_lists.AppendGoalPoseToGoals,
+    goal_lists.GetNextFewGoals,
+    goal_lists.ExtractRouteNodesAsGoals,
     paths.GetCurrentPose,
-    paths.RemovePassedGoals,
     paths.GetPoseFromPath,
     paths.ConcatenatePaths,
     paths.TruncatePath,
@@ -58,34 +84,57 @@ NODES = by_id(
     conditions.PathExpiringTimer,
     conditions.DistanceTraveled,
     conditions.GoalReached,
+    conditions.IsGoalNearby,
+    conditions.IsWithinPathTrackingBounds,
     conditions.ArePosesNear,
     conditions.TransformAvailable,
     conditions.InitialPoseReceived,
     conditions.IsStuck,
+    conditions.IsStopped,
+    conditions.CheckStopStatus,
     conditions.IsBatteryLow,
     conditions.IsBatteryCharging,
     conditions.AreErrorCodesPresent,
     conditions.WouldAControllerRecoveryHelp,
     conditions.WouldAPlannerRecoveryHelp,
     conditions.WouldASmootherRecoveryHelp,
+    conditions.WouldARouteRecoveryHelp,
     decorators.GoalUpdatedController,
     decorators.DistanceController,
     decorators.SpeedController,
     decorators.GoalUpdater,
     decorators.PathLongerOnApproach,
+    pausing.PauseResumeController,
 )
-"""Nav2's node classes by ID, apart from the controls and decorators that are built in."""
+"""The node classes of all releases by ID, apart from the controls that are built in."""
+
+
+@cache
+def nodes_of(release: str) -> dict[str, type[Node]]:
+    """Return one release's node classes by ID."""
+    names = [name for name in NODES if not _why_absent(name, release)]
+    return {name: variant(name, NODES[name], release) for name in names}
+
+
+def _why_absent(name: str, release: str) -> str:
+    return releases.why_absent(releases.NODES.get(name, releases.RELEASES), release)
+
+
+def choose_release(factory: Factory, release: str) -> None:
+    """Say which release a factory's trees are for. This adds no node."""
+    factory.options["nav2"] = release
+    factory.absent |= {name: why for name in NODES if (why := _why_absent(name, release))}
+    factory.specialise(variant("RoundRobin", RoundRobin, release), "RoundRobin")
 
 
 def register(factory: Factory) -> None:
-    """Add Nav2's nodes to a factory."""
-    for name, cls in NODES.items():
-        factory.register(cls, name)
-    factory.robot_classes.update(NODES.values())
+    """Add Nav2's nodes to a factory: those of the chosen release, or else of the installed one.
 
-
-def register_missing(factory: Factory) -> None:
-    """Add those of Nav2's nodes whose IDs no plugin has taken."""
-    for name in NODES.keys() - factory.node_classes.keys():
-        factory.register(NODES[name], name)
-    factory.robot_classes.update(NODES.values())
+    An ID that an earlier plugin has taken stays that plugin's.
+    """
+    if "nav2" not in factory.options:
+        choose_release(factory, releases.installed_release(types))
+    for name, cls in nodes_of(factory.options["nav2"]).items():
+        if name not in factory.node_classes:
+            factory.register(cls, name)
+            factory.robot_classes |= {cls, NODES[name]}

@@ -18,6 +18,14 @@ def _whole(lowest: int) -> Any:
     return number(f"{lowest} or more milliseconds", lambda value: value >= lowest, int)
 
 
+def _no_introspection(value: Any) -> str:
+    if value != "disabled":
+        raise ValueError(
+            f"bt_py publishes no service events, so it must be 'disabled', not {value!r}"
+        )
+    return "disabled"
+
+
 @dataclass
 class NodeSettings(Settings):
     """What Nav2's nodes read, in the navigator and in the executor alike."""
@@ -29,6 +37,8 @@ class NodeSettings(Settings):
     odom_max_age: float = parameter(1.0, positive, "Seconds after which odometry is no data")
     goal_reached_tol: float = parameter(0.25, _not_negative, "GoalReached's radius, in metres")
     goal_updater_topic: str = parameter("goal_update", _text, "GoalUpdater's topic")
+    goals_updater_topic: str = parameter("goals_update", _text, "Its topic for a list of goals")
+    filter_duration: float = parameter(0.3, _not_negative, "Seconds of odometry to average")
     default_server_timeout: int = parameter(
         20, _whole(0), "Milliseconds for a server to answer; it only ever lengthens the wait"
     )
@@ -57,9 +67,33 @@ class NavigatorSettings(NodeSettings):
         name_list,
         "The keys whose smallest non-zero value is the result's error code",
     )
+    error_code_name_prefixes: tuple[str, ...] = parameter(
+        (), name_list, "More such keys, each <prefix>_error_code with <prefix>_error_msg"
+    )
     goal_blackboard_id: str = parameter("goal", _text, "The key of NavigateToPose's pose")
     goals_blackboard_id: str = parameter("goals", _text, "The key of NavigateThroughPoses' poses")
     path_blackboard_id: str = parameter("path", _text, "The key of the path, for feedback")
+    waypoint_statuses_blackboard_id: str = parameter(
+        "waypoint_statuses", _text, "The key of each pose's status"
+    )
+    tracking_feedback_blackboard_id: str = parameter(
+        "tracking_feedback", _text, "The key of FollowPath's tracking errors, for feedback"
+    )
+    search_window: float = parameter(
+        0.0, _not_negative, "Metres of path in which feedback looks for the robot; 0 is all"
+    )
+    bt_search_directories: tuple[str, ...] = parameter(
+        (), name_list, "Folders in which a tree is looked for by its ID; none is Nav2's"
+    )
+    bt_log_idle_transitions: bool = parameter(True, plain(bool), "Log each return to IDLE")
+    allow_navigator_preemption: bool = parameter(
+        False, plain(bool), "A goal of one action may end a goal of the other"
+    )
+    default_cancel_timeout: int = parameter(
+        20, _whole(0), "Milliseconds for a cancel; it only ever lengthens cancel_timeout"
+    )
+    introspection_mode: str = parameter("disabled", _no_introspection, "Only disabled")
+    service_introspection_mode: str = parameter("disabled", _no_introspection, "Only disabled")
     plugin_lib_names: tuple[str, ...] = parameter(
         (), name_list, "C++ libraries, which are not loaded"
     )

@@ -8,14 +8,23 @@ from bt_py.nodes import by_id
 from bt_py.ros.goals.protocol import Outcome
 from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.nodes.service import RosService
+from bt_py.ros.nodes.service_condition import ServiceCondition
 from bt_py.ros.nodes.topic_nodes import RosPublish, TopicCondition
 
 if TYPE_CHECKING:
     from bt_py.loader import Factory
 
-__all__ = ["Outcome", "RosAction", "RosPublish", "RosService", "TopicCondition", "register"]
+__all__ = [
+    "Outcome",
+    "RosAction",
+    "RosPublish",
+    "RosService",
+    "ServiceCondition",
+    "TopicCondition",
+    "register",
+]
 
-NODES = by_id(RosAction, RosService, RosPublish, TopicCondition)
+NODES = by_id(RosAction, RosService, ServiceCondition, RosPublish, TopicCondition)
 
 
 def register(factory: Factory) -> None:

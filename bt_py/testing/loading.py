@@ -9,16 +9,19 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from bt_py import nav2, ros
+from bt_py import ros
 from bt_py.core.clock import PausableClock
 from bt_py.core.engine.node import Node
 from bt_py.core.model import NodeDef
 from bt_py.core.selection import names_of
 from bt_py.loader.factory import Factory, FilePath
 from bt_py.loader.problems import Problem
+from bt_py.nav2 import choose_release, register
+from bt_py.nav2.releases import chosen_release
 from bt_py.ros.config.params_file import read_params_file
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.rules.proofs import judge_all, make_provers, read_subjects
+from bt_py.testing import session
 from bt_py.testing.harness import Harness
 from bt_py.testing.missions import SentMission
 from bt_py.testing.robot import PlayedRobot
@@ -45,12 +48,14 @@ def load(
     mission: str | None = None,
     goal: Mapping[str, Any] | None = None,
     rules: Mapping[str, Mapping[str, str]] | None = None,
+    nav2: str | None = None,
 ) -> Harness:
     """Check and build a tree file, or XML in a string. Raise TreeError if the executor would.
 
     `plugins`, `feeds` (a `max_age`, or the options of `topics.<key>`) and `blackboard` add to the
     parameter file `params`. `stand_ins` names further nodes whose own code must not run.
-    `node` says whose parameters to read, if not bt_executor's.
+    `node` says whose parameters to read, if not bt_executor's. `nav2` names Nav2's release, in
+    place of pytest's `--nav2` or `ROS_DISTRO`.
 
     Without `tree`, the parameters name it. `mission` sends `goal` to one of their missions.
     `rules` add to those in `params`. A tick that breaks a rule raises TreeError.
@@ -59,7 +64,8 @@ def load(
     settings.load(_parameters(settings, feeds or {}, blackboard or {}))
     for name, options in (rules or {}).items():
         settings.load({f"rules.{name}.{option}": value for option, value in options.items()})
-    factory = _factory([*settings.plugins, *_several(plugins)])
+    release = chosen_release(nav2 or session.nav2)
+    factory = _factory([*settings.plugins, *_several(plugins)], release)
     wanted, seen = set(_several(stand_ins)), set[str]()
     robot = PlayedRobot(settings, off_limits=wanted)
     fed = {key: robot.feed(feed, key) for key, feed in settings.topics.items()}
@@ -140,8 +146,9 @@ def _parameters(
     return parameters
 
 
-def _factory(plugins: Iterable[Plugin]) -> Factory:
+def _factory(plugins: Iterable[Plugin], release: str) -> Factory:
     factory = Factory()
+    choose_release(factory, release)
     ros.register(factory)
     for plugin in plugins:
         if isinstance(plugin, ModuleType):
@@ -152,5 +159,5 @@ def _factory(plugins: Iterable[Plugin]) -> Factory:
             factory.register_enum(plugin)
         else:
             factory.register(plugin)
-    nav2.register_missing(factory)
+    register(factory)
     return factory

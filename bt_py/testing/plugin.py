@@ -15,6 +15,16 @@ import pytest
 from bt_py.testing import session as trees
 
 
+def pytest_addoption(parser: Any) -> None:
+    """Add `--nav2`."""
+    parser.addoption("--nav2", metavar="RELEASE", help="the release of Nav2 that trees are for")
+
+
+def pytest_configure(config: Any) -> None:
+    """Note the release."""
+    trees.nav2 = config.getoption("nav2")
+
+
 def pytest_runtest_logstart() -> None:
     """Forget the trees of the test before."""
     trees.drawings = {}

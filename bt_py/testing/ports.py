@@ -10,8 +10,8 @@ from bt_py.core.data.ports import KeyInput
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import Key
-from bt_py.nav2.nodes.ports import PATH, POSE, empty
-from bt_py.ros import RosAction, RosPublish, RosService
+from bt_py.nav2.nodes.ports import PATH, POSE, TRACKING, empty
+from bt_py.ros import RosAction, RosPublish, RosService, ServiceCondition
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, MessageScript
 from bt_py.ros.transport.memory.messages import OpenKind, by_its_looks
 from bt_py.script import ScriptInput
@@ -33,7 +33,7 @@ class Unscripted:
 
 def _delivery_ports(node: Node) -> set[str]:
     """Return the ports of a ROS node that say how its message travels, not what is in it."""
-    for base in (RosAction, RosService, RosPublish):
+    for base in (RosAction, ServiceCondition, RosService, RosPublish):
         if isinstance(node, base):
             own = [name for name, port in base.ports.items() if not port.family]
             return {*own, "server_name", "server_timeout"}
@@ -101,4 +101,5 @@ class ScriptedPorts:
         for name, entry in self._outputs.items():
             port = self._node.find_port(name)
             if port is not None and port.direction == "output" and entry.value is MISSING:
-                entry.set(empty(port.type) if port.type in (POSE, PATH) else Unscripted(name))
+                is_known = port.type in (POSE, PATH, TRACKING)
+                entry.set(empty(port.type) if is_known else Unscripted(name))

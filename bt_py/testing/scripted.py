@@ -15,7 +15,7 @@ from bt_py.core.result import Failure, Result
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.core.tree import Tree
 from bt_py.nav2.nodes.clients import Nav2Action
-from bt_py.ros import RosPublish
+from bt_py.ros import RosPublish, ServiceCondition
 from bt_py.ros.nodes.request import Request
 from bt_py.testing.ports import ScriptedPorts
 from bt_py.testing.record import Record
@@ -117,7 +117,7 @@ class ScriptedNode:
         except NoData as error:
             return Failure(self.node, str(error), no_data=True)
         self._record.starts.append(self.node)
-        if not isinstance(self.node, Request):
+        if not isinstance(self.node, Request) or isinstance(self.node, ServiceCondition):
             return self._play()
         if self._steps[0] is RUNNING:
             self._next()

@@ -148,6 +148,7 @@ class PlayedService:
         """Every request that has arrived."""
         self._graph, self._kind = graph, kind
         self._unanswered: list[Callable[[Any], None]] = []
+        self._standing: Any = None
         self.come_back()
 
     def reply(self, response: Any = None, /, **fields: Any) -> PlayedService:
@@ -156,6 +157,13 @@ class PlayedService:
         if not self._unanswered:
             raise UsageError(f"{self.name} has no request to answer; tick the tree first")
         self._unanswered.pop()(response)
+        return self
+
+    def always(self, response: Any = None, /, **fields: Any) -> PlayedService:
+        """Give this answer to every request from now on, as a ServiceCondition needs."""
+        self._standing = _message(self._kind.response, response, fields)
+        while self._unanswered:
+            self._unanswered.pop(0)(self._standing)
         return self
 
     def leave(self) -> PlayedService:
@@ -171,7 +179,10 @@ class PlayedService:
 
     def _on_request(self, request: Any, reply: Callable[[Any], None]) -> None:
         self.requests.append(request)
-        self._unanswered.append(reply)
+        if self._standing is None:
+            self._unanswered.append(reply)
+        else:
+            reply(self._standing)
 
 
 def _message(kind: MessageKind, whole: Any, fields: Mapping[str, Any]) -> Any:

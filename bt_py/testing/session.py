@@ -12,3 +12,5 @@ reached: dict[Place, bool] = {}
 
 drawings: dict[Callable[[], str], None] | None = None
 """How to draw each tree that the current test has used. None while no test runs."""
+nav2: str | None = None
+"""The release that pytest's `--nav2` names."""

@@ -9,8 +9,9 @@ from bt_py.core.engine.base_nodes import Condition, Control, SyncAction
 from bt_py.core.engine.node import Code, Node
 from bt_py.core.status import RUNNING, SUCCESS, Status
 from bt_py.nav2.nodes.clients import Nav2Action
-from bt_py.nav2.nodes.conditions import IsStuck
+from bt_py.nav2.nodes.conditions import CheckStopStatus, IsStuck
 from bt_py.nav2.nodes.decorators import DistanceController
+from bt_py.nav2.nodes.goal_lists import RemoveInCollisionGoals
 from bt_py.nav2.nodes.ports import PATH, POSE, empty
 from bt_py.nav2.robot.shared import UsesTransforms
 from bt_py.ros.nodes.request import Request
@@ -21,7 +22,7 @@ _UNKNOWN_ERROR = {
     "FollowPath": 100, "ComputePathToPose": 200, "ComputePathThroughPoses": 300,
     "ComputeRoute": 400, "ComputeAndTrackRoute": 400, "SmoothPath": 500, "Spin": 700,
     "BackUp": 710, "DriveOnHeading": 720, "AssistedTeleop": 730, "DockRobot": 999,
-    "UndockRobot": 999,
+    "UndockRobot": 999, "FollowObject": 999,
 }  # fmt: skip
 """The constant UNKNOWN of each action's result, since a test may have no nav2_msgs."""
 
@@ -65,9 +66,9 @@ class _StandingStill(DistanceController):
 
 def class_to_build(cls: type[Node], is_named: bool) -> type[Node]:
     """Return `cls`, or a stand-in if the test has named it or it needs a server or a robot."""
-    if cls is DistanceController and not is_named:
-        return _StandingStill
-    if is_named or issubclass(cls, Request | UsesTransforms | IsStuck):
+    if issubclass(cls, DistanceController) and not is_named:
+        return type(cls.__name__, (_StandingStill, cls), {})
+    if is_named or issubclass(cls, Request | UsesTransforms | IsStuck | CheckStopStatus):
         return type(cls.__name__, (StandIn, cls), {})
     return cls
 
@@ -82,8 +83,10 @@ def usual_results(node: Node) -> tuple[Status, ...]:
 def usual_outputs(node: Node, result: Status, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
     """Return what one of Nav2's nodes writes with such a result, where that is known."""
     if isinstance(node, Nav2Action):
-        return {"error_code_id": 0 if result is SUCCESS else _unknown_error(node)}
-    if isinstance(node, UsesTransforms) and result is SUCCESS:
+        code = 0 if result is SUCCESS else _unknown_error(node)
+        usual = {"error_code_id": code, "error_msg": ""}
+        return {name: value for name, value in usual.items() if name in node.ports}
+    if isinstance(node, UsesTransforms | RemoveInCollisionGoals) and result is SUCCESS:
         passed_on = {name.replace("input_", "output_"): each for name, each in inputs.items()}
         return {name: each for name, each in passed_on.items() if name.startswith("output_")}
     return {}
@@ -93,7 +96,7 @@ def describe_replies(node: Nav2Action, action: ActionType) -> None:
     """Give the fields that a Nav2 node reads a value, so that a test can leave them out."""
     outputs = [port for port in node.ports.values() if port.direction == "output"]
     usual = {port.name: port.type.exact() for port in outputs if port.type.exact}
-    usual |= {"error_code": 0, "success": True, "path": empty(PATH)}
+    usual |= {"error_code": 0, "success": True, "path": empty(PATH), "last_reached_index": -1}
     usual |= {"smoothing_duration": {"sec": 0, "nanosec": 0}}
     for kind in (action.feedback, action.result):
         if isinstance(kind, OpenKind):

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import fromstring
 
 import pytest
 
+from bt_py.monitor.every_change import EveryChange
 from support.monitoring import DRIVE, build, eventually, patrol, tick
 
 zmq = pytest.importorskip("zmq")
@@ -120,7 +121,16 @@ def test_transitions_are_kept_between_start_and_stop(served):
     tick(tree)
     drained = eventually(monitors, lambda: ask(monitors, b"t")[1])
     assert list(struct.iter_unpack("<6xHB", drained)) == [
-        (2, 2), (4, 2), (7, 2), (8, 1), (6, 1), (5, 1), (3, 1), (1, 1)
+        (1, 1), (2, 2), (3, 1), (4, 2), (5, 1), (6, 1), (7, 2), (8, 1)
     ]  # fmt: skip
     assert len(ask(monitors, b"r", b"stop")) == 1
     assert ask(monitors, b"t")[1] == b""
+
+
+def test_a_recording_has_each_entry_and_each_return_to_idle():
+    changes = EveryChange({"nodes": [{"parent": 0}, {"parent": 1}, {"parent": 1}]})
+    finished_at_once = [(2, 0, 2), (3, 0, 3), (1, 0, 3)]
+    for _ in range(2):
+        assert changes.after(finished_at_once) == [
+            (1, 1), (2, 2), (3, 3), (2, 0), (3, 0), (1, 3), (1, 0)
+        ]  # fmt: skip

@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 
 import pytest
+import yaml
 
 from support.nav2_needs import missing_servers
 
@@ -20,12 +21,16 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import GetParameters
 
+from support.nav2_stack import parameters
+from support.nav2_world import pose
 from support.shared import ROOT
 from support.world import PATIENCE
 
 LAUNCH = "import sys; from ros2cli.cli import main; sys.exit(main())"
 NOT_ALWAYS_INSTALLED = {
     "opennav_docking": "opennav_docking",
+    "opennav_following": "opennav_following",
+    "nav2_amcl": "amcl",
     "nav2_route": "route_server",
     "nav2_smoother": "smoother_server",
     "nav2_waypoint_follower": "waypoint_follower",
@@ -90,10 +95,11 @@ def test_the_stock_bringup_gets_our_navigator(world, launch, composition):
         "bt_navigator.launch.py",
         *(f"namespace:={world.namespace[1:]}", "use_namespace:=true", "use_sim_time:=true"),
         *(f"use_composition:={composition}", "use_localization:=False", "autostart:=false"),
+        *("map:=none.yaml", "use_keepout_zones:=False", "use_speed_zones:=False"),
         "viewer:=true",
     )
     assert parameter(world, "bt_navigator", "tf_max_age").double_value == 2.0  # only ours has it
-    assert parameter(world, "bt_navigator", "odom_topic").string_value == "/odom"
+    assert parameter(world, "bt_navigator", "odom_topic").string_value.endswith("odom")
     assert parameter(world, "bt_navigator", "use_sim_time").bool_value
     for step in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE):
         request = ChangeState.Request(transition=Transition(id=step))
@@ -108,6 +114,21 @@ def test_the_stock_bringup_gets_our_navigator(world, launch, composition):
     assert names().count("bt_navigator") == 1
     listeners = world.node.get_subscriptions_info_by_topic("tf")
     assert "bt_navigator" in [each.node_name for each in listeners]
+
+
+def test_the_plain_launch_file_brings_nav2_up_with_our_navigator(world, launch, tmp_path):
+    content = parameters("", 1.0, {"viewer": False, "odom_topic": "wheels"})
+    content["global_costmap/global_costmap"]["ros__parameters"]["plugins"] = ["inflation"]
+    content["local_costmap/local_costmap"]["ros__parameters"]["plugins"] = ["inflation"]
+    (params := tmp_path / "params.yaml").write_text(yaml.safe_dump(content))
+    world.broadcast("odom", "map")
+    world.broadcast("base_link", "odom")
+    arguments = (f"namespace:={world.namespace[1:]}", f"params_file:={params}", "viewer:=true")
+    process = launch("nav2.launch.py", *arguments)
+    world.until(lambda: "Managed nodes are active" in process.output())
+    assert parameter(world, "bt_navigator", "odom_topic").string_value == "wheels"
+    assert "viewer: http" in process.output()  # the argument outranks the file
+    assert world.navigate(pose(0.1, 0.1)).end() == "succeeded"
 
 
 def test_a_launch_file_with_no_navigator_is_an_error(launch, tmp_path):

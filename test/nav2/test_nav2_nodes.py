@@ -24,11 +24,14 @@ from std_srvs.srv import Empty
 from tf2_msgs.msg import TFMessage
 
 from bt_py.nav2.robot.listeners import read_velocity
-from support.nav2_world import path, pose
-from support.world import LATCHED, feed
+from support.nav2_world import HAS_GOALS, RELEASE, needs_error_codes, needs_node, path, pose
+from support.world import BEST_EFFORT, LATCHED, feed
 
 POSE = "0;map;1;2;0;0;0;0;1"
 PATH = f"0;map;{POSE}"
+CODE = "" if RELEASE == "humble" else 'error_code_id="{code}"'
+CHECK = "ValidatePath" if RELEASE == "lyrical" else "IsPathValid"
+IN_GOALS = ".goals" * HAS_GOALS
 GUARDED = '<ReactiveSequence><ScriptCondition code="go"/>{}</ReactiveSequence>'
 WHILE = "<KeepRunningUntilFailure>{}</KeepRunningUntilFailure>"
 UNTIL = '<RetryUntilSuccessful num_attempts="-1">{}</RetryUntilSuccessful>'
@@ -52,40 +55,46 @@ def read(message, dotted):
         ("ComputePathToPose", "compute_path_to_pose", f'goal="{POSE}" planner_id="{{unset}}"', {"goal.pose.position.y": 2, "use_start": False, "planner_id": ""}, 0),
         ("ComputePathToPose", "compute_path_to_pose", f'start="{POSE}"', {"use_start": True}, 0),
         ("ComputePathToPose", "compute_path_to_pose", f'start="{POSE}" use_start="false"', {"use_start": False}, 0),
-        ("ComputePathThroughPoses", "compute_path_through_poses", f'goals="{POSE};{POSE}"', {"goals.1.pose.position.x": 1}, 0),
+        ("ComputePathThroughPoses", "compute_path_through_poses", f'goals="{POSE};{POSE}"', {f"goals{IN_GOALS}.1.pose.position.x": 1}, 0),
         ("ComputeRoute", "compute_route", 'start_id="3" goal_id="4"', {"start_id": 3, "goal_id": 4, "use_poses": False}, 0),
         ("ComputeAndTrackRoute", "compute_and_track_route", f'use_poses="true" goal="{POSE}"', {"goal.pose.position.x": 1, "use_poses": True}, 0),
         ("SmoothPath", "smooth_path", f'unsmoothed_path="{PATH}"', {"path.poses.0.pose.position.y": 2, "max_smoothing_duration.sec": 3}, 0),
         ("FollowPath", "follow_path", f'path="{PATH}" controller_id="c"', {"path.header.frame_id": "map", "controller_id": "c"}, 0),
         ("NavigateToPose", "navigate_to_pose", f'goal="{POSE}" behavior_tree="t"', {"pose.pose.position.x": 1, "behavior_tree": "t"}, 0),
-        ("NavigateThroughPoses", "navigate_through_poses", f'goals="{POSE}"', {"poses.0.pose.position.x": 1}, 0),
+        ("NavigateThroughPoses", "navigate_through_poses", f'goals="{POSE}"', {f"poses{IN_GOALS}.0.pose.position.x": 1}, 0),
         ("DockRobot", "dock_robot", 'dock_id="home"', {"dock_id": "home", "use_dock_id": True}, 0),
+        ("FollowObject", "follow_object", 'max_duration="2"', {"pose_topic": "dynamic_pose", "max_duration.sec": 2}, 0),
         ("UndockRobot", "undock_robot", "", {"max_undocking_time": 30}, 0),
     ],
 )  # fmt: skip
 def test_an_action_node_fills_its_goal(world, node, server, ports, fields, recoveries):
+    needs_node(node)
+    if RELEASE == "humble" and "use_start" in ports:
+        pytest.skip("Humble has no such port")
     server = world.serve(node, server)
-    robot = world.mission(f'<{node} {ports} error_code_id="{{code}}"/>')
+    robot = world.mission(f"<{node} {ports} {CODE}/>")
     goal = world.goal(server, 0)
     assert {name: read(goal, name) for name in fields} == pytest.approx(fields)
     server.finish(0)
     world.until_status("SUCCESS")
-    assert robot.tree.blackboard["code"] == 0
+    assert not CODE or robot.tree.blackboard["code"] == 0
     assert robot.tree.blackboard.get("number_recoveries", 0) == recoveries
 
 
 @pytest.mark.parametrize(
     ("node", "cls", "ports", "fields"),
     [
-        ("ClearEntireCostmap", srv.ClearEntireCostmap, "", {}),
-        ("ClearCostmapAroundRobot", srv.ClearCostmapAroundRobot, "", {"reset_distance": 1}),
-        ("ClearCostmapExceptRegion", srv.ClearCostmapExceptRegion, 'reset_distance="3"', {"reset_distance": 3}),
-        ("ClearCostmapAroundPose", srv.ClearCostmapAroundPose, f'pose="{POSE}"', {"pose.pose.position.y": 2}),
-        ("ReinitializeGlobalLocalization", Empty, "", {}),
+        ("ClearEntireCostmap", "ClearEntireCostmap", "", {}),
+        ("ClearCostmapAroundRobot", "ClearCostmapAroundRobot", "", {"reset_distance": 1}),
+        ("ClearCostmapExceptRegion", "ClearCostmapExceptRegion", 'reset_distance="3"', {"reset_distance": 3}),
+        ("ClearCostmapAroundPose", "ClearCostmapAroundPose", f'pose="{POSE}"', {"pose.pose.position.y": 2}),
+        ("ToggleCollisionMonitor", "Toggle", 'enable="false"', {"enable": False}),
+        ("ReinitializeGlobalLocalization", "Empty", "", {}),
     ],
 )  # fmt: skip
 def test_a_service_node_fills_its_request(world, node, cls, ports, fields):
-    requests = world.service(cls, "do")
+    needs_node(node)
+    requests = world.service(getattr(srv, cls, Empty), "do")
     robot = world.mission(f'<{node} service_name="do" {ports}/>')
     world.until_status("SUCCESS")
     assert [{name: read(each, name) for name in fields} for each in requests] == [fields]
@@ -94,14 +103,15 @@ def test_a_service_node_fills_its_request(world, node, cls, ports, fields):
 
 def test_a_planner_gives_its_path_and_empties_it_on_failure(world):
     server = world.serve("ComputePathToPose", "compute_path_to_pose")
-    robot = world.mission(WHILE.format('<ComputePathToPose path="{path}" error_code_id="{code}"/>'))
+    robot = world.mission(WHILE.format(f'<ComputePathToPose path="{{path}}" {CODE}/>'))
     world.goal(server, 0)
     server.finish(0, path=path(1, 2))
     world.goal(server, 1)
     assert robot.tree.blackboard["path"] == path(1, 2)
     server.finish(1, "abort", error_code=208)
-    assert "error code 208" in world.failure().reason
-    assert (robot.tree.blackboard["path"].poses, robot.tree.blackboard["code"]) == ([], 208)
+    reason = world.failure().reason
+    assert robot.tree.blackboard["path"].poses == []
+    assert not CODE or ("error code 208" in reason and robot.tree.blackboard["code"] == 208)
 
 
 def test_a_tracked_route_reports_progress_and_follows_its_inputs(world):
@@ -118,23 +128,66 @@ def test_a_tracked_route_reports_progress_and_follows_its_inputs(world):
 @pytest.mark.parametrize(("recovery", "status"), [("false", "SUCCESS"), ("true", "FAILURE")])
 def test_teleop_that_runs_out_of_time_fails_only_as_a_recovery(world, recovery, status):
     server = world.serve("AssistedTeleop", "assisted_teleop")
-    robot = world.mission(f'<AssistedTeleop is_recovery="{recovery}" error_code_id="{{code}}"/>')
+    robot = world.mission(f'<AssistedTeleop is_recovery="{recovery}" {CODE}/>')
     world.goal(server, 0)
     server.finish(0, "abort", error_code=731)
     world.until_status(status)
-    assert robot.tree.blackboard["code"] == 731
+    assert not CODE or robot.tree.blackboard["code"] == 731
 
 
 @pytest.mark.parametrize(("valid", "status"), [(True, "SUCCESS"), (False, "FAILURE")])
 def test_is_path_valid_is_running_until_the_planner_answers(world, valid, status):
     requests = world.service(srv.IsPathValid, "is_path_valid", is_valid=valid)
-    robot = world.mission(f'<IsPathValid path="{PATH}" timeout="90"/>')
+    robot = world.mission(f'<{CHECK} path="{PATH}" timeout="90"/>')
     world.frozen = True
     world.ticks(10)
     assert robot.reporter.status == "RUNNING"
     world.frozen = False
     world.until_status(status)
     assert len(requests[0].path.poses) == 1
+
+
+@pytest.mark.parametrize("control", ["ReactiveSequence", "PipelineSequence", "WhileDoElse"])
+def test_a_path_check_guards_one_goal_until_the_path_is_blocked(world, control):
+    server, answers = world.serve("FollowPath", "follow_path"), []
+
+    def answer(_, response):
+        answers.append(len(answers) < 8 or not server.goals)
+        response.is_valid = answers[-1]
+        if RELEASE == "lyrical":
+            response.success = True
+        return response
+
+    world.node.create_service(srv.IsPathValid, "is_path_valid", answer)
+    check = f'<{CHECK} path="{PATH}" max_age="4" timeout="90"/>'
+    world.mission(f'<{control}>{check}<FollowPath path="{PATH}"/></{control}>')
+    assert "no longer valid" in world.failure().reason
+    world.until(lambda: "canceled 0" in server.log)
+    assert server.log == ["asked", "canceled 0"]
+
+
+def test_occupied_goals_are_removed(world):
+    needs_node("RemoveInCollisionGoals")
+    requests = world.service(srv.GetCosts, "costs", costs=[254.0, 0.0])
+    ports = f'service_name="costs" input_goals="{POSE};0;map;5;0;0;0;0;0;1" output_goals="{{left}}"'
+    robot = world.mission(f"<RemoveInCollisionGoals {ports}/>")
+    world.until_status("SUCCESS")
+    assert requests[0].use_footprint and robot.tree.blackboard["left"] == [pose(5)]
+
+
+@pytest.mark.parametrize("qos", [10, BEST_EFFORT], ids=["reliable", "best effort"])
+def test_a_selector_hears_a_volatile_publisher(world, qos):
+    tree = WHILE.format('<PlannerSelector default_planner="A" selected_planner="{chosen}"/>')
+    board = world.mission(tree).tree.blackboard
+    world.stream(world.publisher(String, "planner_selector", qos), String(data="B"))
+    assert world.until(lambda: board.get("chosen") == "B")
+
+
+def test_static_transforms_outlast_a_jump_back_in_time(world):
+    buffer = world.mission("<AlwaysSuccess/>").ros.transport.transform_buffer()
+    buffer.insert(TransformStamped(header=pose(0).header, child_frame_id="shelf"), static=True)
+    buffer.clear()
+    assert buffer.look_up("map", "shelf", 0).child_frame_id == "shelf"
 
 
 def test_an_unset_input_is_empty_but_a_silent_feed_is_not(world):
@@ -179,6 +232,7 @@ def test_a_halt_before_the_acknowledgement_leaves_no_orphan(world):
     assert world.until(lambda: "canceled 0" in server.log)
 
 
+@needs_error_codes
 def test_a_timeout_writes_an_error_code_and_leaves_no_orphan(world):
     server = world.serve("ComputePathToPose", "compute_path_to_pose")
     server.hold_acknowledgement = Future()
@@ -192,6 +246,7 @@ def test_a_timeout_writes_an_error_code_and_leaves_no_orphan(world):
     assert world.until(lambda: "canceled 0" in server.log)
 
 
+@needs_error_codes
 def test_a_missing_server_leaves_no_earlier_error_code_standing(world):
     tree = '<FollowPath accept_timeout="0.1" error_code_id="{code}"/>'
     robot = world.mission(tree, {"blackboard.code": 103}, startup_timeout=0)
@@ -251,6 +306,7 @@ def test_a_goal_that_someone_else_cancels_sets_off_no_recovery(world):
     ],
 )
 def test_the_trees_own_cancel_is_not_taken_for_someone_elses(world, cancel, node, name):
+    needs_node(cancel)
     server = world.serve(node, name)
     wait = UNTIL.format('<ScriptCondition code="now"/>')
     tree = f"<Parallel><{node}/><Sequence>{wait}<{cancel}/></Sequence></Parallel>"
@@ -333,13 +389,14 @@ def test_a_battery_level_that_is_nan_is_no_data(world):
 @pytest.mark.parametrize(
     "node",
     [
-        '<GoalReached goal="0;world;1.1;0;0;0;0;0;1"/>',
+        '<GoalReached goal="0;world;1.1;0;0;0;0;0;1" robot_base_frame="body"/>',
         '<TransformAvailable parent="world" child="body"/>',
         '<ArePosesNear ref_pose="0;body;1;0;0;0;0;0;1" target_pose="0;world;2;0;0;0;0;0;1"/>',
         "<GetCurrentPose/>",
     ],
 )
 def test_a_transform_that_has_stopped_coming_is_no_data(world, node):
+    needs_node(node[1:].split()[0].strip("/>"))
     _, timer = world.broadcast("body", "world", x=1.0)
     world.mission(WHILE.format(node), global_frame="world", robot_base_frame="body")
     world.ticks(5)
@@ -349,6 +406,7 @@ def test_a_transform_that_has_stopped_coming_is_no_data(world, node):
 
 
 def test_a_static_transform_does_not_age(world):
+    needs_node("GetCurrentPose")
     fixed = TransformStamped(header=pose(0).header, child_frame_id="base_link")
     fixed.header.stamp.sec, fixed.transform.translation.y = 1, 3.0
     world.publisher(TFMessage, "tf_static", LATCHED).publish(TFMessage(transforms=[fixed]))
@@ -377,16 +435,19 @@ def test_the_velocity_is_found_whatever_the_frames_are_called():
     odometry = Odometry()
     odometry.header.stamp.sec, odometry.header.stamp.nanosec = 3, 500_000_000
     odometry.twist.twist.linear.x, odometry.twist.twist.linear.y = 1.5, -2.0
+    odometry.twist.twist.angular.z = 0.5
     for one in range(10):
         for other in range(10):
             odometry.header.frame_id, odometry.child_frame_id = "a" * one, "é" * other
-            assert read_velocity(serialize_message(odometry)) == (3.5, 1.5, -2.0)
+            assert read_velocity(serialize_message(odometry)) == (3.5, 1.5, -2.0, 0.5)
 
 
 def test_a_burst_of_transforms_gives_the_newest_of_each_frame(world):
     publisher = world.publisher(TFMessage, "tf", 1000)
-    tree = UNTIL.format('<GoalReached goal="0;robot/frame_1;297;0;0;0;0;0;1"/>')
-    world.mission(tree, robot_base_frame="robot/frame_4", tf_max_age=90, startup_timeout=0)
+    tree = UNTIL.format(
+        '<GoalReached goal="0;robot/frame_1;297;0;0;0;0;0;1" robot_base_frame="robot/frame_4"/>'
+    )
+    world.mission(tree, tf_max_age=90, startup_timeout=0)
     world.until(publisher.get_subscription_count)
     publisher.publish(TFMessage())
     now = world.node.get_clock().now().to_msg().sec

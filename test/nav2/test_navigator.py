@@ -26,14 +26,26 @@ from std_msgs.msg import Float64
 from tf2_msgs.msg import TFMessage
 
 from bt_py import TreeError
+from bt_py.nav2.nodes.ports import POSES
 from bt_py.ros.config.params_file import read_parameters
-from support.nav2_world import REMAPPINGS, Navigation, path, pose
+from support.nav2_world import (
+    HAS_GOALS,
+    RELEASE,
+    REMAPPINGS,
+    Navigation,
+    error_code,
+    needs_error_codes,
+    path,
+    pose,
+    says,
+)
 from support.processes import Process
 from support.shared import shared
-from support.world import feed
+from support.world import BEST_EFFORT, feed
 
-PLAN = '<ComputePathToPose goal="{goal}" path="{path}" error_code_id="{compute_path_error_code}"/>'
-FOLLOW = '<FollowPath path="{path}" error_code_id="{follow_path_error_code}"/>'
+CODE = "" if RELEASE == "humble" else 'error_code_id="{%s_error_code}"'
+PLAN = f'<ComputePathToPose goal="{{goal}}" path="{{path}}" {CODE and CODE % "compute_path"}/>'
+FOLLOW = f'<FollowPath path="{{path}}" {CODE and CODE % "follow_path"}/>'
 REPLANNING = (
     f"<PipelineSequence><GoalUpdatedController>{PLAN}</GoalUpdatedController>{FOLLOW}"
     "</PipelineSequence>"
@@ -41,7 +53,7 @@ REPLANNING = (
 
 
 def stock(name):
-    return str(shared("corpus") / "nav2" / "jazzy" / f"{name}.xml")
+    return str(shared("corpus") / "nav2" / RELEASE / f"{name}.xml")
 
 
 @pytest.fixture
@@ -111,7 +123,7 @@ def test_a_goal_is_reached_with_feedback_and_a_log(nav):
     assert feedback.navigation_time.nanosec or feedback.navigation_time.sec
     nav.until(lambda: events)
     nav.controller.finish(0)
-    assert (navigation.end(), navigation.result.error_code) == ("succeeded", 0)
+    assert (navigation.end(), error_code(navigation.result)) == ("succeeded", 0)
 
     def changes():
         own = [each for each in events if each.node_name == "FollowPath"]
@@ -130,7 +142,7 @@ def test_goals_are_transformed_and_counted(nav):
     planner = nav.serve("ComputePathThroughPoses", "compute_path_through_poses")
     nav.navigator('<ComputePathThroughPoses goals="{via}"/>', goals_blackboard_id="via")
     navigation = nav.navigate([pose(1), pose(2, frame="shelf")])
-    goals = nav.goal(planner, 0).goals
+    goals = POSES.convert(nav.goal(planner, 0).goals, {})
     assert [(each.header.frame_id, each.pose.position.x) for each in goals] == [
         ("map", 1),
         ("map", 12),
@@ -138,6 +150,7 @@ def test_goals_are_transformed_and_counted(nav):
     assert nav.until(lambda: navigation.feedback)[0].number_of_poses_remaining == 2
 
 
+@needs_error_codes
 def test_the_smallest_error_code_is_reported_once(nav):
     nav.navigator(f"<Fallback>{PLAN}{FOLLOW}</Fallback>")
     first = nav.navigate(pose(5))
@@ -151,6 +164,7 @@ def test_the_smallest_error_code_is_reported_once(nav):
     assert (second.end(), second.result.error_code) == ("succeeded", 0)
 
 
+@needs_error_codes
 def test_a_recovery_that_fails_reports_the_planners_code_whatever_key_backup_writes(nav):
     nav.navigator(
         f'<RecoveryNode>{PLAN}<BackUp error_code_id="{{backup_code_id}}"/></RecoveryNode>',
@@ -164,10 +178,54 @@ def test_a_recovery_that_fails_reports_the_planners_code_whatever_key_backup_wri
     assert "error code 714" in navigation.result.error_msg
 
 
+@pytest.mark.skipif(not HAS_GOALS, reason="it came with Kilted")
+def test_each_waypoint_has_a_status(nav):
+    goals = 'input_goals="{goals}" output_goals="{goals}"'
+    marks = " ".join(f'{way}put_waypoint_statuses="{{waypoint_statuses}}"' for way in ("in", "out"))
+    nav.navigator(f"<Sequence><RemovePassedGoals {goals} {marks}/><Spin/></Sequence>")
+    navigation = nav.navigate([pose(0.1), pose(5)])
+    feedback = nav.until(lambda: navigation.feedback)[-1]
+    assert [each.waypoint_status for each in feedback.waypoint_statuses] == [1, 0]
+    nav.goal(nav.spin, 0)
+    nav.spin.finish(0, "abort")
+    assert navigation.end() == "aborted"
+    statuses = navigation.result.waypoint_statuses
+    assert [(each.waypoint_index, each.waypoint_status) for each in statuses] == [(0, 1), (1, 3)]
+
+
+@pytest.mark.skipif(not HAS_GOALS, reason="they came with Kilted")
+def test_the_navigator_has_its_own_error_codes(nav):
+    nav.navigator("<AlwaysSuccess/>", tf_max_age=2.0)
+    for where, tree, code in [(pose(1), "/no.xml", 9001), ([pose(1, frame="no")], "", 9102)]:
+        navigation = nav.navigate(where, tree)
+        assert (navigation.end(), navigation.result.error_code) == ("aborted", code)
+
+
+@pytest.mark.skipif(RELEASE != "lyrical", reason="it came with Lyrical")
+def test_tracking_errors_are_fed_back_and_can_end_the_navigation(nav):
+    navigation = following(nav, stock("navigate_to_pose_w_bounds_check"))
+    feedback = nav.controller.cls.Feedback()
+
+    def report(error):
+        feedback.tracking_feedback.position_tracking_error = error
+        nav.controller.running[0][0].publish_feedback(feedback)
+
+    report(0.125)
+    nav.until(lambda: any(each.position_tracking_error == 0.125 for each in navigation.feedback))
+    report(0.5)
+    assert navigation.end() == "aborted" and says(navigation.result, "0.50 m")
+
+
+def test_the_default_tree_plans_and_follows(nav):
+    navigation = following(nav, stock("navigate_to_pose_w_replanning_and_recovery"))
+    nav.controller.finish(0)
+    assert navigation.end() == "succeeded"
+
+
 def test_a_new_goal_preempts_without_stopping_the_robot(nav):
     old = following(nav)
     new = nav.navigate(pose(7))
-    assert (old.end(), old.result.error_code) == ("aborted", 0)
+    assert (old.end(), error_code(old.result)) == ("aborted", 0)
     assert plan(nav, 1) == pose(7)
     assert nav.goal(nav.controller, 1).path == path(0, 1, 7)
     assert nav.controller.log == ["asked", "asked"]
@@ -199,7 +257,7 @@ def test_reaching_the_old_goal_is_not_reported_for_the_new_one(nav):
 def test_a_bad_new_goal_leaves_the_running_one_and_its_target_alone(nav, where, tree, reason):
     old = following(nav, tf_max_age=2.0)
     new = nav.navigate(where, tree)
-    assert new.end() == "aborted" and reason in new.result.error_msg
+    assert new.end() == "aborted" and says(new.result, reason)
     assert nav.robot.runner.run.tree.blackboard["goal"] == pose(5)
     nav.controller.finish(0)
     assert old.end() == "succeeded"
@@ -288,7 +346,7 @@ def test_a_goal_that_waits_for_tf_can_be_cancelled(world):
 def test_someone_elses_cancel_ends_the_navigation_unreached_and_unmoved(nav, tree):
     navigation = following(nav, tree if "<" in tree else stock(tree))
     nav.cancel_everything("follow_path")
-    assert navigation.end() == "aborted" and "someone else" in navigation.result.error_msg
+    assert navigation.end() == "aborted" and says(navigation.result, "someone else")
     assert (nav.spin.log, nav.clearings, len(nav.controller.goals)) == ([], [[], []], 1)
 
 
@@ -328,14 +386,15 @@ def test_a_tree_is_read_again_only_if_asked_for(nav, reload, end):
 def test_a_bad_tree_aborts_its_goal_only(nav, text, reason):
     nav.navigator("<AlwaysSuccess/>")
     bad = nav.navigate(pose(1), nav.write("bad.xml", text) if text else str(nav.folder / "bad.xml"))
-    assert bad.end() == "aborted" and reason in bad.result.error_msg
+    assert bad.end() == "aborted" and says(bad.result, reason)
     assert nav.navigate(pose(1)).end() == "succeeded"
 
 
-def test_goal_pose_starts_a_navigation_that_others_can_cancel(nav):
+@pytest.mark.parametrize(("qos", "listeners"), [(10, 2), (BEST_EFFORT, 1)], ids=["reliable", "not"])
+def test_goal_pose_starts_a_navigation_that_others_can_cancel(nav, qos, listeners):
     nav.navigator(PLAN)
-    publisher = nav.publisher(PoseStamped, "goal_pose")
-    nav.until(publisher.get_subscription_count)
+    publisher = nav.publisher(PoseStamped, "goal_pose", qos)
+    nav.until(lambda: publisher.get_subscription_count() == listeners)
     publisher.publish(pose(3))
     assert nav.goal(nav.planner, 0).goal == pose(3)
     nav.cancel_everything("navigate_to_pose")
@@ -354,7 +413,7 @@ def test_plugins_and_feeds_work_as_in_the_executor(nav):
     given = feed("speed", "Float64", 60.0)
     nav.navigator('<IsFast speed="{speed}"/>', given, plugins=[plugin], limit=2.0)
     blind = nav.navigate(pose(1))
-    assert blind.end() == "aborted" and "no data" in blind.result.error_msg
+    assert blind.end() == "aborted" and says(blind.result, "no data")
     nav.stream(nav.publisher(Float64, "speed"), Float64(data=3.0))
     nav.until(lambda: "speed" in nav.robot.store.runs[0].tree.blackboard)
     assert nav.navigate(pose(1)).end() == "succeeded"
@@ -418,7 +477,10 @@ def test_nav2s_parameter_file_and_any_unknown_name_are_taken(nav, capfd):
     given = read_parameters(f"{share}/params/nav2_params.yaml")["bt_navigator"]
     given |= {"goals_updater_topic": "x", "default_cancel_timeout": 50}
     robot = nav.navigator(None, given, plugin_lib_names=["nav2_spin_action_bt_node", "my_bt_node"])
-    assert [action.run.tree.name for action in robot.actions] == ["MainTree", "MainTree"]
+    assert [action.tree.file.rpartition("/")[2] for action in robot.actions] == [
+        f"{name}_w_replanning_and_recovery.xml"
+        for name in ("navigate_to_pose", "navigate_through_poses")
+    ]
     assert nav.robot_node.get_parameter("default_cancel_timeout").value == 50
     flush_log()
     said = capfd.readouterr().err

@@ -18,8 +18,9 @@ from nav2_simple_commander.robot_navigator import BasicNavigator, TaskResult
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Bool
 
+from bt_py.ros.transport.rclpy_backend.releases import count_matched_publishers
 from support.nav2_stack import UNREACHABLE, Stack, stock_trees
-from support.nav2_world import pose
+from support.nav2_world import RELEASE, as_goals, pose
 from support.shared import ROOT
 
 TO_POSE = "navigate_to_pose_w_replanning_and_recovery"
@@ -80,7 +81,7 @@ def stack(servers):
 @pytest.fixture
 def commander(stack):
     commander = Commander(stack)
-    commander.waitUntilNav2Active(localizer="robot_localization")  # which means: no AMCL
+    commander.waitUntilNav2Active(localizer="bt_navigator")  # there is no AMCL
     yield commander
     if "navigator" in stack.processes and not commander.isTaskComplete():
         commander.cancelTask()
@@ -97,14 +98,15 @@ def log(stack):
         started.extend(e.node_name for e in message.event_log if e.current_status == "RUNNING")
 
     subscription = stack.node.create_subscription(BehaviorTreeLog, "behavior_tree_log", hear, 1000)
-    stack.until(subscription.get_publisher_count)
+    stack.until(lambda: count_matched_publishers(subscription))
     yield started
     subscription.callback = lambda _: None  # destroying it could raise in the spinning thread
 
 
 def test_every_stock_tree_has_a_test_here():
     tested = {*PLAIN_TREES, THROUGH_POSES, "follow_point", "odometry_calibration"}
-    assert {path.stem for path in stock_trees().glob("*.xml")} == tested
+    others = {path.stem for path in stock_trees().glob("*.xml")} - tested
+    assert all("rout" in name or "bounds" in name for name in others)  # scripted servers run those
 
 
 @pytest.mark.parametrize("name", PLAIN_TREES)
@@ -117,7 +119,7 @@ def test_a_stock_tree_reaches_a_pose(stack, commander, name):
 
 
 def test_the_robot_goes_through_poses(stack, commander):
-    assert commander.goThroughPoses([pose(1, 0.8), pose(2, 0.8), pose(2.5, 0)])
+    assert commander.goThroughPoses(as_goals([pose(1, 0.8), pose(2, 0.8), pose(2.5, 0)]))
     for place in [(1, 0.8), (2, 0.8)]:
         commander.until(lambda place=place: stack.is_near(*place, radius=0.7))
     assert commander.outcome() is TaskResult.SUCCEEDED, commander.result()
@@ -221,6 +223,7 @@ def test_a_signal_stops_the_robot_and_the_client_is_answered(stack, commander, n
         stack.stop_navigator()
 
 
+@pytest.mark.skipif(RELEASE != "jazzy", reason="the recoveries listed are Jazzy's")
 def test_failures_end_as_they_do_under_nav2s_own_navigator(stack, log):
     def fail_at(commander, x, y):
         stack.place(0, 0)

@@ -34,6 +34,7 @@ TEXT = "1500000000;map;1;2;3;0;0;0.6;0.8"
 @pytest.fixture(scope="module")
 def factory():
     factory = Factory()
+    nav2.choose_release(factory, "jazzy")
     nav2.register(factory)
     return factory
 
@@ -54,7 +55,7 @@ def palette(jazzy):
 def test_every_node_of_the_palette_is_there_and_no_other(factory, palette):
     assert len(palette.keys() - {"DockRobot", "UndockRobot"}) == 63
     assert palette.keys() <= factory.node_classes.keys()
-    assert nav2.NODES.keys() <= palette.keys()
+    assert nav2.nodes_of("jazzy").keys() <= palette.keys()
     kinds = {name: factory.node_classes[name].node_kind for name in palette}
     assert {name for name in palette if kinds[name] != palette[name].tag} == {"IsPathValid"}
 

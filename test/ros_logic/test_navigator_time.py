@@ -2,9 +2,11 @@
 
 import pytest
 
+from bt_py import TreeError
 from bt_py.nav2.navigator.node import NavigatorNode
 from bt_py.nav2.nodes.ports import POSE
 from bt_py.ros import Outcome
+from bt_py.ros.transport.interface import BEST_EFFORT, LATCHED, RELIABLE
 from support.memory_world import MemoryWorld
 
 
@@ -31,8 +33,8 @@ def start(world, tree, **more):
     return timer
 
 
-def navigate(world):
-    goal = {"pose": POSE.convert("0;map;1;0;0;0;0;0;1", {}), "behavior_tree": ""}
+def navigate(world, tree=""):
+    goal = {"pose": POSE.convert("0;map;1;0;0;0;0;0;1", {}), "behavior_tree": tree}
     return world.send_goal("nav2_msgs/action/NavigateToPose", "navigate_to_pose", goal)
 
 
@@ -58,3 +60,136 @@ def test_a_goal_is_not_started_on_a_dead_tf(world):
     navigation = navigate(world)
     assert world.until(lambda: navigation.outcome) is Outcome.ABORTED
     assert "older than" in navigation.result.error_msg
+
+
+def publish(world, type_name, topic, qos, message):
+    kind = world.node.message_type(type_name)
+    world.node.publisher(kind, topic, qos, 1).publish(message)
+
+
+def test_a_goal_update_does_not_outlive_its_navigation(world):
+    planner = world.server("compute_path_to_pose")
+    planner_node = '<ComputePathToPose goal="{out}"/>'
+    loop = f"<KeepRunningUntilFailure>{planner_node}</KeepRunningUntilFailure>"
+    start(world, f'<GoalUpdater input_goal="{{goal}}" output_goal="{{out}}">{loop}</GoalUpdater>')
+    update = POSE.convert("5;map;9;0;0;0;0;0;1", {})
+    for _ in range(2):
+        navigation = navigate(world)
+        assert world.until(lambda: planner.running)[0].goal.pose.position.x == 1
+        publish(world, "geometry_msgs/msg/PoseStamped", "goal_update", RELIABLE, update)
+        planner.succeed(path={"header": {}, "poses": []})
+        assert world.until(lambda: planner.running)[0].goal.pose.position.x == 9
+        navigation.cancel()
+        world.until(lambda navigation=navigation: navigation.outcome)
+
+
+@pytest.mark.parametrize("qos", [RELIABLE, BEST_EFFORT, LATCHED])
+def test_a_selector_and_goal_pose_hear_any_publisher_once(world, qos, caplog):
+    caplog.set_level("INFO")
+    controller = world.server("follow_path")
+    selector = '<ControllerSelector default_controller="a" selected_controller="{c}"/>'
+    start(world, f'<Sequence>{selector}<FollowPath controller_id="{{c}}"/></Sequence>')
+    publish(world, "std_msgs/msg/String", "controller_selector", qos, {"data": "b"})
+    goal = POSE.convert("0;map;1;0;0;0;0;0;1", {})
+    publish(world, "geometry_msgs/msg/PoseStamped", "goal_pose", qos, goal)
+    world.advance(1)
+    assert [each.controller_id for each in controller.goals] == ["b"]
+    assert caplog.text.count("navigating to") == 1
+
+
+@pytest.mark.parametrize(
+    ("release", "given", "code"),
+    [
+        ("jazzy", {}, 0),
+        ("jazzy", {"error_code_name_prefixes": ["spin"]}, 703),
+        ("kilted", {}, 703),
+        ("kilted", {"error_code_name_prefixes": ["wait"]}, 0),
+    ],
+)
+def test_the_prefixes_choose_the_error_code(world, monkeypatch, release, given, code):
+    monkeypatch.setenv("ROS_DISTRO", release)
+    spin = world.server("spin")
+    start(world, '<Spin error_code_id="{spin_error_code}"/>', **given)
+    navigation = navigate(world)
+    world.until(lambda: spin.running)
+    spin.abort(error_code=703)
+    world.until(lambda: navigation.outcome)
+    assert navigation.result.error_code == code
+
+
+def test_a_tree_and_its_subtrees_are_found_by_id(world, tmp_path):
+    folder = tmp_path / "trees"
+    folder.mkdir()
+    trees = {"Dance": '<SubTree ID="Turn"/>', "Turn": "<Spin/>", "Other": "<WrittenInCpp/>"}
+    for name, body in trees.items():
+        xml = f'<root BTCPP_format="4"><BehaviorTree ID="{name}">{body}</BehaviorTree></root>'
+        (folder / f"{name.lower()}.xml").write_text(xml)
+    spin = world.server("spin")
+    start(world, "<AlwaysSuccess/>", bt_search_directories=[str(folder)])
+    navigation = navigate(world, "Dancer")
+    world.until(lambda: navigation.outcome)
+    assert "did you mean 'Dance'" in navigation.result.error_msg
+    navigate(world, "Dance")
+    world.until(lambda: spin.running)
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+def test_one_action_takes_over_from_the_other_only_if_allowed(world, allowed):
+    spin = world.server("spin")
+    given = {"navigators": ["navigate_to_pose", "navigate_through_poses"]}
+    given["default_nav_through_poses_bt_xml"] = world.write("<Spin/>")
+    start(world, "<Spin/>", allow_navigator_preemption=allowed, **given)
+    first = navigate(world)
+    world.until(lambda: spin.running)
+    goal = {"poses": [POSE.convert("0;map;1;0;0;0;0;0;1", {})], "behavior_tree": ""}
+    second = world.send_goal(
+        "nav2_msgs/action/NavigateThroughPoses", "navigate_through_poses", goal
+    )
+    world.advance(1)
+    loser, winner = (first, second) if allowed else (second, first)
+    assert (loser.outcome, winner.outcome) == (Outcome.ABORTED, None)
+    assert (len(spin.goals), len(spin.running)) == (1 + allowed, 1)
+
+
+def test_an_actions_own_key_counts(world):
+    planner = world.server("compute_path_to_pose")
+    start(
+        world, '<ComputePathToPose goal="{aim}"/>', **{"navigate_to_pose.goal_blackboard_id": "aim"}
+    )
+    navigate(world)
+    assert world.until(lambda: planner.running)[0].goal.pose.position.x == 1
+
+
+def test_introspection_is_refused_and_not_ignored(world):
+    with pytest.raises(TreeError, match=r"introspection_mode.*must be 'disabled'"):
+        start(world, "<Spin/>", introspection_mode="contents")
+
+
+def test_only_libraries_whose_nodes_are_missing_get_a_warning(world, caplog):
+    own = ["nav2_path_expiring_timer_condition", "nav2_spin_action_bt_node"]
+    others = ["opennav_compute_complete_coverage_action_bt_node", "nav2_mine_bt_node"]
+    start(world, "<AlwaysSuccess/>", plugin_lib_names=own + others)
+    assert [name for name in own + others if name in caplog.text] == others
+
+
+def test_a_launch_argument_outranks_the_parameter_file(world):
+    start(world, "<AlwaysSuccess/>", **{"from_launch.viewer": "false", "viewer": True})
+    assert world.robot.settings.viewer is False
+
+
+def test_the_pause_resume_controller_follows_its_services(world):
+    spin, wait = world.server("spin"), world.server("wait")
+    services = 'pause_service_name="bt_executor/p" resume_service_name="bt_executor/r"'
+    tree = f"<PauseResumeController {services}><Spin/><AlwaysSuccess/><Wait/>"
+    start(world, f"{tree}</PauseResumeController>")
+    assert not world.command("p").success
+    navigation = navigate(world)
+    world.until(lambda: spin.running)
+    assert not world.command("r").success and world.command("p").success
+    world.until(lambda: wait.running)
+    wait.succeed()
+    world.advance(1)
+    assert not spin.running and world.command("r").success
+    world.until(lambda: spin.running)
+    spin.succeed()
+    assert world.until(lambda: navigation.outcome) is Outcome.SUCCEEDED

@@ -9,7 +9,6 @@ PACKAGES = (
     "nav2_bt_navigator",
     "nav2_controller",
     "nav2_lifecycle_manager",
-    "nav2_loopback_sim",
     "nav2_map_server",
     "nav2_navfn_planner",
     "nav2_planner",

@@ -51,10 +51,10 @@ class Plain:
         self.board = self.tree.blackboard
         self.board.update(values)
 
-    def transforms(self, *_):
+    def transforms(self, *_, **__):
         return self
 
-    odometry = last_message = transforms
+    odometry = last_message = updates = transforms
 
     def pose(self, frame, of):
         if self.x is None:
@@ -65,6 +65,8 @@ class Plain:
         if self.velocity is None:
             raise NoData("no data on /odom")
         return self.velocity
+
+    fastest_axis = speed
 
     def get(self):
         return self.message

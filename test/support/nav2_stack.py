@@ -1,4 +1,4 @@
-"""Nav2's real servers and its loopback simulator, in a 16 m hall with a wall and a closed cell."""
+"""Nav2's real servers and a simulated robot, in a 16 m hall with a wall and a closed cell."""
 
 import math
 import os
@@ -17,7 +17,7 @@ from geometry_msgs.msg import PoseWithCovarianceStamped, Twist
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-from support.nav2_world import pose
+from support.nav2_world import RELEASE, pose
 from support.world import PATIENCE
 
 SERVERS = {
@@ -30,6 +30,7 @@ WALLS = [  # x0, y0, x1, y1
     *[(5, 5, 7, 5.2), (5, 6.8, 7, 7), (5, 5, 5.2, 7), (6.8, 5, 7, 7)],
 ]
 UNREACHABLE = (6.0, 6.0)
+JOINT = "/" if RELEASE == "humble" else "::"
 BOOST = 6
 """The behavior server's straight moves go this much faster, which keeps long ones short."""
 
@@ -74,24 +75,22 @@ def parameters(map_file, speed, navigator):
     behaviors |= {"drive_on_heading": "DriveOnHeading", "assisted_teleop": "AssistedTeleop"}
     nodes = {
         "map_server": {"yaml_filename": map_file},
-        "loopback_simulator": {
-            "base_frame_id": "base_link",
-            "scan_frame_id": "base_link",
-            "update_duration": 0.02,
-            "publish_clock": False,
-            "scan_publish_dur": 1e6,
-        },
         "controller_server": {
             "controller_frequency": 20.0,
             "costmap_update_timeout": 5.0,
             "failure_tolerance": 5.0,
-            "progress_checker_plugins": ["progress"],
-            "progress": {
+            "enable_stamped_cmd_vel": False,
+            "progress_checker_plugin": "progress_checker",
+            "progress_checker_plugins": ["progress_checker"],
+            "progress_checker": {
                 "plugin": "nav2_controller::SimpleProgressChecker",
                 "movement_time_allowance": 60.0,
             },
-            "goal_checker_plugins": ["arrival"],
-            "arrival": {"plugin": "nav2_controller::SimpleGoalChecker", "yaw_goal_tolerance": 7.0},
+            "goal_checker_plugins": ["general_goal_checker"],
+            "general_goal_checker": {
+                "plugin": "nav2_controller::SimpleGoalChecker",
+                "yaw_goal_tolerance": 7.0,
+            },
             "controller_plugins": ["FollowPath"],
             "FollowPath": {
                 "plugin": "nav2_regulated_pure_pursuit_controller::RegulatedPurePursuitController",
@@ -107,25 +106,30 @@ def parameters(map_file, speed, navigator):
         "planner_server": {
             "costmap_update_timeout": 5.0,
             "planner_plugins": ["GridBased"],
-            "GridBased": {"plugin": "nav2_navfn_planner::NavfnPlanner", "tolerance": 0.1},
+            "GridBased": {"plugin": f"nav2_navfn_planner{JOINT}NavfnPlanner", "tolerance": 0.1},
         },
         "behavior_server": {
+            "enable_stamped_cmd_vel": False,
             "cycle_frequency": 40.0,
             "transform_tolerance": 2.0,
             "max_rotational_vel": 2.5,
             "rotational_acc_lim": 8.0,
             "behavior_plugins": list(behaviors),
-            **{name: {"plugin": f"nav2_behaviors::{cls}"} for name, cls in behaviors.items()},
+            **{name: {"plugin": f"nav2_behaviors{JOINT}{cls}"} for name, cls in behaviors.items()},
         },
         "bt_navigator": navigator,
     }
+    if RELEASE != "humble":
+        del nodes["controller_server"]["progress_checker_plugin"]
     return {name: {"ros__parameters": values} for name, values in nodes.items()}
 
 
 def stock_navigator_parameters():
     """The `bt_navigator` section of Nav2's own parameter file."""
     path = Path(get_package_share_directory("nav2_bringup"), "params", "nav2_params.yaml")
-    return yaml.safe_load(path.read_text())["bt_navigator"]["ros__parameters"]
+    share = get_package_share_directory("nav2_bt_navigator")
+    text = path.read_text().replace("$(find-pkg-share nav2_bt_navigator)", share)
+    return yaml.safe_load(text)["bt_navigator"]["ros__parameters"] | {"use_sim_time": False}
 
 
 class Stack:
@@ -176,7 +180,7 @@ class Stack:
         self.params.write_text(yaml.safe_dump(content))
         self.start_node("map_server", [executable("nav2_map_server", "map_server")])
         self.manage("map_manager", ["map_server"])
-        self.start_node("simulator", [executable("nav2_loopback_sim", "loopback_simulator")])
+        self.start_node("simulator", [sys.executable, Path(__file__).with_name("simulator.py")])
         for name, package in SERVERS.items():
             remap = ["-r", "cmd_vel:=cmd_vel_behavior"] if name == "behavior_server" else []
             self.start_node(name, [executable(package, name)], *remap)

@@ -1,5 +1,6 @@
 """A world of scripted Nav2 servers, TF and clients, with a navigator in this process."""
 
+import pytest
 from action_msgs.msg import GoalStatus
 from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import PoseStamped, TransformStamped
@@ -10,15 +11,40 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from tf2_msgs.msg import TFMessage
 
+from bt_py import nav2
 from bt_py.nav2.navigator.node import NavigatorNode
+from bt_py.nav2.releases import installed_release
+from bt_py.ros.transport.rclpy_backend import types
 from support.world import PATIENCE, World
 
+RELEASE = installed_release(types)
+HAS_GOALS = RELEASE in ("kilted", "lyrical")
+needs_error_codes = pytest.mark.skipif(RELEASE == "humble", reason="Humble's results have none")
 REMAPPINGS = ["-r", "/clock:=clock", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
 ENDS = {
     GoalStatus.STATUS_SUCCEEDED: "succeeded",
     GoalStatus.STATUS_ABORTED: "aborted",
     GoalStatus.STATUS_CANCELED: "canceled",
 }
+
+
+def needs_node(name):
+    if name not in nav2.nodes_of(RELEASE):
+        pytest.skip(f"{RELEASE} has no {name}")
+
+
+def as_goals(poses):
+    """Return poses as this release's actions take them."""
+    return types.message_type("nav_msgs/msg/Goals").make(goals=poses) if HAS_GOALS else poses
+
+
+def error_code(result):
+    return getattr(result, "error_code", 0)
+
+
+def says(result, text):
+    """Tell whether a result gives this reason, if it has a field for one."""
+    return RELEASE == "humble" or text in result.error_msg
 
 
 def pose(x, y=0.0, frame="map"):
@@ -64,6 +90,8 @@ class Server:
         return self.cls.Result(**fields)
 
     def finish(self, number, how="succeed", **fields):
+        if RELEASE == "humble":
+            fields.pop("error_code", None)
         self.running.pop(number)[1].set_result((how, fields))
 
     def cancelling(self):
@@ -106,6 +134,8 @@ class Nav2World(World):
     def service(self, cls, name, **fields):
         """Answer a service, and return the list that its requests go to."""
         requests = []
+        if "success" in cls.Response.get_fields_and_field_types():
+            fields.setdefault("success", True)
         self.node.create_service(
             cls, name, lambda r, _: requests.append(r) or cls.Response(**fields)
         )
@@ -151,7 +181,7 @@ class Nav2World(World):
             cls, name, fields = (
                 action.NavigateThroughPoses,
                 "navigate_through_poses",
-                {"poses": where},
+                {"poses": as_goals(where)},
             )
         else:
             cls, name, fields = action.NavigateToPose, "navigate_to_pose", {"pose": where}

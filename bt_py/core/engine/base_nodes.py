@@ -125,6 +125,8 @@ class StatefulAction(Node, engine=True):
         return RUNNING if answer is RUNNING else self._conclude(self._to_result(answer), keep=False)
 
     def _run_to_keep(self) -> Result:
+        if self.node_facts.answers_anew:
+            return self._run_own_code()
         if self._last_status is not RUNNING and self._last_status is not IDLE:
             return self._repeat_result()
         before = {feed: feed.times_read for feed in self._feeds()}

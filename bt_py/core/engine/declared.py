@@ -20,6 +20,10 @@ class Declared:
 
     ports: ClassVar[Mapping[str, Port[Any]]] = {}
     """The class's ports, by their name in a tree."""
+    absent_ports: ClassVar[Mapping[str, str]] = {}
+    """For a port that only other versions of the node have: what to tell a tree that gives it."""
+    variant_of: ClassVar[type | None] = None
+    """The class from which this one differs only in its ports. A subclass does not inherit that."""
     declared_state: ClassVar[Mapping[str, Declaration]] = {}
     """The class's State, by attribute."""
     node_kind: ClassVar[str] = "Action"

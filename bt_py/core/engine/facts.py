@@ -30,6 +30,11 @@ class Facts:
 
     waits_for_reply: bool = False
     """Whether it sends a request, and so does not end in the tick that starts it."""
+    answers_anew: bool = False
+    """For an action: whether it runs again under a parent that keeps it finished, as a guard must.
+
+    Such a node may also lack data.
+    """
     may_be_overruled: bool = False
     """Whether it can fail because somebody else has cancelled its goal."""
     also_writes: tuple[str, ...] = ()

@@ -97,6 +97,8 @@ class NodeChecks:
             hint = self._report.hint(spec.id, self._catalog.classes)
             if spec.id in RENAMED_NODES:
                 hint = f"; format 4 calls it '{RENAMED_NODES[spec.id]}'"
+            if spec.id in self._catalog.absent:
+                hint = f"; {self._catalog.absent[spec.id]}"
             self._report.error(spec, f"unknown node{hint or '; is its plugin loaded?'}")
 
     def _count_children(self, spec: NodeDef, cls: type[Declared]) -> None:
@@ -154,6 +156,8 @@ class NodeChecks:
         return None
 
     def _unknown_port(self, spec: NodeDef, cls: type[Declared], name: str) -> str:
+        if name in cls.absent_ports:
+            return f"unknown port '{name}'; {cls.absent_ports[name]}"
         head, dot, path = name.partition(".")
         families = [key for key, port in cls.ports.items() if port.family]
         if dot and self._report.hint(head, families):

@@ -85,7 +85,7 @@ class Library:
         return f"the trees are {', '.join(names)}" if names else "there is no <BehaviorTree>"
 
     def _read_folder(self, folder: str) -> None:
-        for file in xml_files(folder):
+        for file in [folder] if os.path.isfile(folder) else xml_files(folder):
             if os.path.realpath(file) not in self._seen:
                 if len(self._seen) >= MAX_FILES:
                     raise TreeError(f"too many files: the limit is {MAX_FILES}", folder)

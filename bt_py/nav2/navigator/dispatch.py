@@ -8,11 +8,11 @@ from typing import Any
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.run import RunState, TreeRun
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
-from bt_py.core.tree import Tree
 from bt_py.nav2.navigator.feedback import Feedback
+from bt_py.nav2.navigator.results import settled, take_error
 from bt_py.nav2.navigator.serving import Navigation
 from bt_py.nav2.navigator.tree_log import TreeLog
-from bt_py.nav2.nodes.ports import PATH, empty
+from bt_py.nav2.nodes.ports import PATH, POSES, empty
 from bt_py.nav2.robot.geometry import is_finite
 from bt_py.nav2.robot.shared import Nav2Shared, NavigationNotes, nav2_shared
 from bt_py.nav2.settings import NavigatorSettings
@@ -42,11 +42,11 @@ class Dispatcher(GoalServer[Navigation]):
         self._shared = Nav2Shared(resources)
         self._transforms = self._shared.transforms()
         self._shared.odometry()  # the first feedback needs messages from before the goal
-        self._tree_log = TreeLog(resources)
+        self._tree_log = TreeLog(resources, self._settings.bt_log_idle_transitions)
 
     def _line_up(self, goal: Goal) -> None:
         for other in filter(None, [self.current, *self.waiting]):
-            if other.action is not goal.action:
+            if other.action is not goal.action and not self._settings.allow_navigator_preemption:
                 raise TreeError(f"{other.action.name} is running")
         for other in list(self.waiting):
             self._end(other, REPLACED)
@@ -75,7 +75,7 @@ class Dispatcher(GoalServer[Navigation]):
 
     def _poses(self, goal: Goal) -> list[Any]:
         request, settings = goal.handle.request, self._settings
-        poses = request.poses if goal.action.kind.several else [request.pose]
+        poses = POSES.convert(request.poses, {}) if goal.action.kind.several else [request.pose]
         if not all(map(is_finite, poses)):
             raise TreeError("a pose has a NaN or an infinity in it")
         if not all(pose.header.frame_id for pose in poses):
@@ -85,21 +85,35 @@ class Dispatcher(GoalServer[Navigation]):
 
     def _start(self, goal: Goal) -> None:
         """Nothing is changed before the goal is known to be good."""
-        action, settings, old = goal.action, self._settings, self.current
-        file = action.file_for(goal.handle.request.behavior_tree)
-        if old is not None and file != action.file:
-            raise TreeError(f"it names another tree than {action.file}, which is running")
+        action, current = goal.action, self.current
+        old = current if current is not None and current.action is action else None
+        code = "FAILED_TO_LOAD_BEHAVIOR_TREE"
         try:
+            name = action.tree_for(goal.handle.request.behavior_tree)
+            if old is not None and name != action.tree:
+                raise TreeError(f"it names another tree than {action.tree}, which is running")
+            code = "TF_ERROR"
             poses = self._poses(goal)
-        except NoData as error:
-            raise TreeError(str(error)) from None
-        run = action.load(file, settings.always_reload_bt_xml and old is None)
+            code = "FAILED_TO_LOAD_BEHAVIOR_TREE"
+            run = action.load(name, self._settings.always_reload_bt_xml and old is None)
+        except (NoData, TreeError) as error:
+            self._refuse(goal, str(error), action.failure(str(error), action.code(code)))
+            return
+        if current is not None and old is None:
+            self._end(current, REPLACED)
+        self._hand_over(goal, old, run, poses)
+
+    def _hand_over(self, goal: Goal, old: Goal | None, run: TreeRun, poses: list[Any]) -> None:
+        """Give the tree a new goal, and start it unless it is running for the old one."""
+        action, settings = goal.action, self._settings
         tree, board = run.tree, run.tree.blackboard
         if action.kind.several:
-            board[settings.goals_blackboard_id] = poses
+            board[action.keys.goals] = poses
+            action.begin_statuses(board, poses)
         else:
-            board[settings.goal_blackboard_id] = poses[0]
+            board[action.keys.goal] = poses[0]
         board["number_recoveries"] = 0
+        nav2_shared(tree.context).forget_updates()
         self._feedback = Feedback(goal, self._ros.steady, tree, settings, self._shared)
         self._follow(goal, run)
         if old is not None:
@@ -107,7 +121,7 @@ class Dispatcher(GoalServer[Navigation]):
             old.result = action.failure(REPLACED)
             old.answer()
         else:
-            board[settings.path_blackboard_id] = empty(PATH)
+            board[action.keys.path] = empty(PATH)
             self._preempted_at = 0.0
             self._notes = nav2_shared(tree.context).notes = NavigationNotes()
             tree.context.failure = None
@@ -143,15 +157,16 @@ class Dispatcher(GoalServer[Navigation]):
         self._look_for_listeners()
         if run.state is RunState.FAILURE:
             reason = str(self._notes.overruled or reason)
-        goal.succeeded, goal.result = run.state is RunState.SUCCESS, goal.action.failure(reason)
-        goal.result.error_code = self._take_error_code(run.tree)
+        action, board = goal.action, run.tree.blackboard
+        code, message = take_error(board, self._settings)
+        if run.state is RunState.ERROR:
+            code = code or action.code("UNKNOWN")
+        if run.state is RunState.FAILURE and message not in reason:
+            reason = f"{message}; {reason}"
+        goal.succeeded, goal.result = run.state is RunState.SUCCESS, action.failure(reason, code)
+        if (statuses := action.statuses(board)) is not None:
+            goal.result.waypoint_statuses = settled(statuses, goal.succeeded)
         if run.state in (RunState.SUCCESS, RunState.IDLE):
             self._log.info(reason or "the goal is reached")
         else:
             self._log.error(f"the navigation failed: {reason}")
-
-    def _take_error_code(self, tree: Tree) -> int:
-        board, keys = tree.blackboard, self._settings.error_code_names
-        codes = [board.get(key) for key in keys]
-        board.update(dict.fromkeys(keys, 0))
-        return min((code for code in codes if type(code) is int and 0 < code < 2**16), default=0)

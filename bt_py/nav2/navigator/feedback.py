@@ -34,11 +34,13 @@ class Feedback:
         board, self._clock = tree.blackboard, tree.context.clock
         self._goal, self._steady, self._settings = goal, steady, settings
         self._transforms, self._odometry = shared.transforms(), shared.odometry()
-        self._path = board.entry(settings.path_blackboard_id)
-        self._goals = board.entry(settings.goals_blackboard_id)
+        self._path = board.entry(goal.action.keys.path)
+        self._goals = board.entry(goal.action.keys.goals)
         self._recoveries = board.entry("number_recoveries")
+        self._board = board
+        self._tracks = "position_tracking_error" in goal.action.type.feedback.fields
         self._message = goal.action.type.feedback.blank()
-        self._progress = Progress()
+        self._progress = Progress(goal.action.search_window)
         self._began = self._clock.now()
         self._due = steady.now()
 
@@ -62,6 +64,12 @@ class Feedback:
             goals = self._goals.value
             left = len(goals) if isinstance(goals, list) else 0
             feedback.number_of_poses_remaining = min(left, _INT16)
+            if (statuses := self._goal.action.statuses(self._board)) is not None:
+                feedback.waypoint_statuses = statuses
+        if self._tracks:
+            tracking = self._board.get(self._goal.action.keys.tracking_feedback)
+            for name in ("position_tracking_error", "heading_tracking_error"):
+                setattr(feedback, name, float(getattr(tracking, name, 0.0)))
         self._goal.handle.publish_feedback(self._message)
 
     def _measure(self, feedback: Any, pose: Any) -> None:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from functools import partial
+from typing import Any
 
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
-from bt_py.nav2 import register
+from bt_py.nav2 import choose_release, register
 from bt_py.nav2.navigator.dispatch import Dispatcher
 from bt_py.nav2.navigator.heartbeat import Heartbeat
+from bt_py.nav2.navigator.libraries import OWN_LIBRARIES
+from bt_py.nav2.navigator.results import clear_errors
 from bt_py.nav2.navigator.serving import TO_POSE, Navigation, kind_of
 from bt_py.nav2.nodes.ports import PATH, POSE, empty
+from bt_py.nav2.releases import PARAMETERS, installed_release
+from bt_py.nav2.robot.listeners import LastMessage
 from bt_py.nav2.settings import NavigatorSettings
 from bt_py.ros.config.settings import Settings
 from bt_py.ros.goals.client import ActionClient
@@ -20,9 +24,8 @@ from bt_py.ros.resources import ServiceClient, TreeResources, resources_of
 from bt_py.ros.runner import Runner
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.store import TreeStore
-from bt_py.ros.transport.interface import RELIABLE, RawSubscription, Transport
+from bt_py.ros.transport.interface import Transport
 
-_OWN_LIBRARY = re.compile(r"(nav2|opennav)_\w+_bt_node")
 _DISCOVERY = 5.0
 
 
@@ -30,7 +33,8 @@ class NavigatorNode:
     """The Application behind `bt_navigator`."""
 
     def __init__(self, transport: Transport) -> None:
-        self.settings = NavigatorSettings()
+        self.release = installed_release(transport)
+        self.settings = NavigatorSettings(**PARAMETERS.get(self.release, {}))
         self.ros = RosRuntime(transport, self.settings)
         self.runner = Runner(self.ros, 1000 / self.settings.bt_loop_duration)
         self.store = TreeStore(self.ros, self.runner, self._fill_blackboard)
@@ -39,7 +43,7 @@ class NavigatorNode:
         self.dispatcher = Dispatcher(self.ros, self.settings, self.reporter)
         self._resources = TreeResources(self.ros)
         self._heartbeat: Heartbeat | None = None
-        self._goal_poses: RawSubscription | None = None
+        self._goal_poses: LastMessage | None = None
         self._upkeep = self.ros.loop.timer(0.1, self._refresh_groot)
         self._roll_call = self.ros.loop.timer(_DISCOVERY, self._name_missing_servers)
         self._declare_the_rest()
@@ -64,9 +68,13 @@ class NavigatorNode:
         self.store.open()
         self.store.gate.loads_all_at_once = False
         self.reporter.rules = self.store.gate.describe
+        choose_release(self.store.factory, self.release)
         register(self.store.factory)
+        settings.cancel_timeout = max(
+            settings.cancel_timeout, settings.default_cancel_timeout / 1000
+        )
         for library in settings.plugin_lib_names:
-            if not _OWN_LIBRARY.fullmatch(library):
+            if library not in OWN_LIBRARIES:
                 self.ros.log.warning(
                     f"plugin_lib_names: the C++ library {library} is not loaded, so a tree that"
                     " uses its nodes will not load; list Python versions of them in 'plugins'"
@@ -86,7 +94,7 @@ class NavigatorNode:
             self._upkeep.start()
 
     def activate(self) -> None:
-        runs = [action.load(action.file_for(""), again=True) for action in self.actions]
+        runs = [action.load(action.tree_for(""), again=True) for action in self.actions]
         if runs:
             self.reporter.watch(runs[0])
         self.dispatcher.active = True
@@ -134,22 +142,19 @@ class NavigatorNode:
             self.runner.run.abort(error)
 
     def _fill_blackboard(self, board: Blackboard) -> None:
-        settings = self.settings
-        ours = {
-            settings.goal_blackboard_id: empty(POSE),
-            settings.goals_blackboard_id: [],
-            settings.path_blackboard_id: empty(PATH),
-            "number_recoveries": 0,
-            **dict.fromkeys(settings.error_code_names, 0),
-        }
-        board.update(ours)
+        for action in self.actions:
+            keys = action.keys
+            board.update({keys.goal: empty(POSE), keys.goals: [], keys.path: empty(PATH)})
+            action.begin_statuses(board, [])
+        board["number_recoveries"] = 0
+        clear_errors(board, self.settings)
         if "initial_pose_received" not in board.entries:
             board["initial_pose_received"] = False
 
     def _serve_goal_poses(self, action: Navigation) -> None:
-        kind = self.ros.transport.message_type("geometry_msgs/msg/PoseStamped")
-        self._goal_poses = self.ros.transport.subscribe(kind, "goal_pose", RELIABLE, 10)
-        self._goal_poses.on_message(partial(_forward_pose, self._goal_poses, action))
+        kind = "geometry_msgs/msg/PoseStamped"
+        self._goal_poses = LastMessage(self.ros, kind, "goal_pose", latched=False)
+        self._goal_poses.on_each(partial(_forward_pose, action))
 
     def _name_missing_servers(self) -> None:
         self._roll_call.stop()
@@ -170,9 +175,6 @@ class NavigatorNode:
                 action.groot.refresh()
 
 
-def _forward_pose(poses: RawSubscription, action: Navigation, _quiet_until: float) -> None:
+def _forward_pose(action: Navigation, pose: Any) -> None:
     """Send a `goal_pose` to our own action, so that RViz and others can cancel it."""
-    for message in poses.take(1):
-        goal = action.type.goal.blank()
-        goal.pose = poses.decode(message.raw)
-        action.server.submit(goal)
+    action.server.submit(action.type.goal.make(pose=pose, behavior_tree=""))

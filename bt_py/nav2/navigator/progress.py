@@ -10,9 +10,13 @@ _STANDING, _THERE = 0.01, 0.1
 
 
 class Progress:
-    """Measures a path once, however often it is asked about it."""
+    """Measures a path once, however often it is asked about it.
 
-    def __init__(self) -> None:
+    With a `window`, the robot is looked for only so many metres past where it last was.
+    """
+
+    def __init__(self, window: float = 0.0) -> None:
+        self._window, self._passed = window, 0
         self._path: Any = None
 
     def remaining(self, path: Any, pose: Any) -> float:
@@ -24,9 +28,15 @@ class Progress:
             self._points = numpy.array([complex(at.x, at.y) for at in places])
             gaps = numpy.abs(numpy.diff(self._points))
             self._lengths = numpy.append(gaps[::-1].cumsum()[::-1], 0.0)
-            self._path = path
+            self._path, self._passed = path, 0
         at = pose.pose.position
-        return float(self._lengths[numpy.abs(self._points - complex(at.x, at.y)).argmin()])
+        away = numpy.abs(self._points - complex(at.x, at.y))
+        if not self._window:
+            return float(self._lengths[away.argmin()])
+        start = self._passed
+        within = numpy.count_nonzero(self._lengths[start:] >= self._lengths[start] - self._window)
+        self._passed += int(away[start : start + within + 1].argmin())
+        return float(self._lengths[self._passed])
 
 
 def time_remaining(distance: float, speed: float) -> float:

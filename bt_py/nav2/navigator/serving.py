@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.values import port_type
 from bt_py.core.errors import TreeError
 from bt_py.core.run import TreeRun
-from bt_py.loader.reading.locations import locate
+from bt_py.loader.reading.locations import find_package
 from bt_py.monitor import Monitors
+from bt_py.nav2.navigator.search import Search, TreeName
 from bt_py.nav2.settings import NavigatorSettings
 from bt_py.ros.missions.replies import tell_outcome
 from bt_py.ros.missions.server import ServedAction
@@ -33,6 +36,21 @@ THROUGH_POSES = Kind(
 )
 
 
+class Keys(NamedTuple):
+    """Where one action keeps things on its blackboard. Each has a `<name>_blackboard_id`."""
+
+    goal: str
+    goals: str
+    path: str
+    waypoint_statuses: str
+    tracking_feedback: str
+
+
+def _stock_folder() -> str | None:
+    package = find_package("nav2_bt_navigator", os.sep)
+    return package and os.path.join(package, "behavior_trees")
+
+
 def kind_of(name: str, plugin: str | None) -> Kind:
     """Find the action that an entry of `navigators` stands for."""
     for kind in (TO_POSE, THROUGH_POSES):
@@ -54,30 +72,50 @@ class Navigation(ServedAction):
         super().__init__(kind.name, ros.transport.action_type(f"nav2_msgs/action/{kind.type}"))
         self.kind = kind
         self.run: TreeRun | None = None
-        self.file = ""
+        self.tree: TreeName | None = None
         self._ros, self._settings, self._store = ros, settings, store
-        self._default_file = self._find_default_file()
+        self._default_tree = self._find_default_tree()
+        self._folders = settings.bt_search_directories or [*filter(None, [_stock_folder()])]
+        self.keys = Keys(*(self._setting(f"{name}_blackboard_id") for name in Keys._fields))
+        self.search_window: float = self._setting("search_window")
+        self._statuses = self.type.result.fields.get("waypoint_statuses")
         self.groot = self._open_groot()
 
-    def failure(self, reason: str) -> Any:
-        return tell_outcome(
-            self.type.result, self.type.result.blank(), {"error_code": 0, "error_msg": reason}
-        )
+    def failure(self, reason: str, code: int = 0) -> Any:
+        outcome = {"error_code": code, "error_msg": reason}
+        return tell_outcome(self.type.result, self.type.result.blank(), outcome)
 
-    def _find_default_file(self) -> str:
+    def code(self, name: str) -> int:
+        """Return one of the result's error codes. Before Kilted it has none, which gives 0."""
+        return int(self.type.result.constants.get(name, 0))
+
+    def begin_statuses(self, board: Blackboard, poses: list[Any]) -> None:
+        """Make each pose's status pending, in a release that has those."""
+        if self._statuses is not None:
+            pending = [{"waypoint_index": at, "waypoint_pose": p} for at, p in enumerate(poses)]
+            board[self.keys.waypoint_statuses] = self._statuses.convert(pending, {})
+
+    def statuses(self, board: Blackboard) -> list[Any] | None:
+        """Return the poses' statuses, or None if the action has none or the key has no such."""
+        with suppress(ValueError):
+            if self._statuses is not None:
+                return list(self._statuses.convert(board.get(self.keys.waypoint_statuses), {}))
+        return None
+
+    def _find_default_tree(self) -> str:
         given: str = getattr(self._settings, self.kind.tree_parameter)
         if given:
             return given
-        from ament_index_python import PackageNotFoundError, get_package_share_directory
-
-        try:
-            stock = f"behavior_trees/{self.kind.name}_w_replanning_and_recovery.xml"
-            return os.path.join(get_package_share_directory("nav2_bt_navigator"), stock)
-        except PackageNotFoundError:
+        if (folder := _stock_folder()) is None:
             raise TreeError(
                 f"parameter '{self.kind.tree_parameter}' is required, since nav2_bt_navigator,"
                 " which has the stock trees, is not installed"
-            ) from None
+            )
+        return os.path.join(folder, f"{self.kind.name}_w_replanning_and_recovery.xml")
+
+    def _setting(self, name: str) -> Any:
+        """Return a parameter that may be given for this action alone, as from Lyrical on."""
+        return self._option(name, getattr(self._settings, name))
 
     def _option(self, name: str, default: Any) -> Any:
         value = self._ros.parameters.values.get(name := f"{self.kind.name}.{name}")
@@ -98,16 +136,17 @@ class Navigation(ServedAction):
         except OSError as error:
             raise TreeError(str(error)) from None
 
-    def file_for(self, asked: str) -> str:
-        """Return the tree file that a goal's `behavior_tree` means."""
-        return os.path.abspath(locate(asked or self._default_file))
+    def tree_for(self, asked: str) -> TreeName:
+        """Return the tree that a goal's `behavior_tree` means."""
+        return Search(self._folders).tree(asked or self._default_tree)
 
-    def load(self, file: str, again: bool) -> TreeRun:
-        """Make this file's tree the action's own. The blackboard's values carry over."""
+    def load(self, tree: TreeName, again: bool) -> TreeRun:
+        """Make this tree the action's own. The blackboard's values carry over."""
         old = self.run
-        if old is not None and file == self.file and not again:
+        if old is not None and tree == self.tree and not again:
             return old
-        self.run, self.file = self._store.load(file), file
+        companions = Search(self._folders).companions(tree.file)
+        self.run, self.tree = self._store.load(tree.file, tree.id, companions), tree
         if old is not None:
             board = old.tree.blackboard
             self.run.tree.blackboard.update({k: board[k] for k in board if k not in board.feeds})

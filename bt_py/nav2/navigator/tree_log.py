@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bt_py.core.status import IDLE
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
 from bt_py.nav2.navigator.changes import Changes
@@ -11,10 +12,12 @@ from bt_py.ros.resources import TreeResources
 class TreeLog:
     """One message for each tick or halt that changed a status."""
 
-    def __init__(self, resources: TreeResources) -> None:
+    def __init__(self, resources: TreeResources, with_idle: bool) -> None:
+        self._with_idle = with_idle
         self._publisher = resources.publisher("nav2_msgs/msg/BehaviorTreeLog", "behavior_tree_log")
         self._time = resources.types.message_type("builtin_interfaces/msg/Time").cls
-        self._change = resources.types.message_type("nav2_msgs/msg/BehaviorTreeStatusChange").cls
+        change = resources.types.message_type("nav2_msgs/msg/BehaviorTreeStatusChange")
+        self._change, self._has_uid = change.cls, change.has_field("uid")  # Humble's has none
         self._stamp, self._wall_time = resources.stamp, resources.ros.transport.wall_time
         self._tree: Tree | None = None
         self._changes = Changes()
@@ -31,6 +34,7 @@ class TreeLog:
 
     def _publish(self, _: float, transitions: tuple[Transition, ...]) -> None:
         changes = self._changes.after(transitions)
+        changes = [each for each in changes if self._with_idle or each[2] is not IDLE]
         if not changes:
             return
         sec, nanosec = divmod(self._wall_time(), 10**9)
@@ -39,9 +43,9 @@ class TreeLog:
             self._change(
                 timestamp=stamp,
                 node_name=node.name,
-                uid=node.uid % 2**16,
                 previous_status=old.name,
                 current_status=new.name,
+                **({"uid": node.uid % 2**16} if self._has_uid else {}),
             )
             for node, old, new in changes
         ]

@@ -1,140 +1,17 @@
-"""The nodes that send a goal to one of Nav2's servers."""
+"""The nodes that have one of Nav2's servers move the robot."""
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from bt_py.core.data.ports import Output
+from bt_py.core.engine.node import Code
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.clients import Nav2Action, server
-from bt_py.nav2.nodes.ports import DURATION, PATH, POSE, POSES, ROUTE, option
+from bt_py.nav2.nodes.ports import DURATION, PATH, POSE, POSES, TRACKING, empty, goals_field, option
 from bt_py.ros.goals.protocol import Outcome
-from bt_py.ros.messages import nanoseconds
-
-
-class _Planner(Nav2Action):
-    node_facts = replace(Nav2Action.node_facts, result_port="path")
-    path = Output(PATH, description="the plan; empty after a failure or a halt")
-    empties_outputs = True
-
-    def on_start(self) -> Result:
-        self._asked_at = self.host.steady.now()
-        return super().on_start()
-
-    def on_result(self, result: Any) -> Result:
-        self.nav2.notes.plan_asked_at = self._asked_at
-        return super().on_result(result)
-
-    def report(self, result: Any) -> None:
-        self.path = result.path
-
-
-class _FreeSpacePlanner(_Planner):
-    start = option(POSE, None, "where to plan from, if not from the robot")
-    planner_id = option(str, "", "the planner plugin")
-
-    def fields(self) -> dict[str, Any]:
-        start = self.start
-        return {"start": start, "use_start": start is not None, "planner_id": self.planner_id}
-
-
-class ComputePathToPose(_FreeSpacePlanner):
-    """Plans a path to a pose."""
-
-    action_type, action_name = "nav2_msgs/action/ComputePathToPose", server("compute_path_to_pose")
-    goal = option(POSE, None, "where to plan to")
-    use_start = option(bool, None, "false plans from the robot even though `start` is given")
-
-    def fields(self) -> dict[str, Any]:
-        fields = super().fields()
-        fields["use_start"] &= self.use_start is not False
-        return {**fields, "goal": self.goal}
-
-
-class ComputePathThroughPoses(_FreeSpacePlanner):
-    """Plans a path through several poses."""
-
-    action_type = "nav2_msgs/action/ComputePathThroughPoses"
-    action_name = server("compute_path_through_poses")
-    goals = option(POSES, None, "the poses to pass, in order")
-
-    def fields(self) -> dict[str, Any]:
-        return {**super().fields(), "goals": self.goals}
-
-
-class _Router(_Planner):
-    start_id = option(int, None, "the graph node to start from")
-    goal_id = option(int, None, "the graph node to end at")
-    start = option(POSE, None, "where to start, with use_poses and use_start")
-    goal = option(POSE, None, "where to end, with use_poses")
-    use_start = option(bool, False, "start from `start` and not from the robot")
-    use_poses = option(bool, False, "use the poses and not the IDs")
-    route = Output(ROUTE, description="the route on the graph")
-
-    def fields(self) -> dict[str, Any]:
-        if not self.use_poses:
-            return {"start_id": self.start_id, "goal_id": self.goal_id}
-        start = self.start if self.use_start else None
-        return {"use_poses": True, "goal": self.goal, "use_start": self.use_start, "start": start}
-
-
-class ComputeRoute(_Router):
-    """Plans a route on the route server's graph."""
-
-    action_type, action_name = "nav2_msgs/action/ComputeRoute", server("compute_route")
-    planning_time = Output(DURATION, description="how long the planning took")
-
-    def report(self, result: Any) -> None:
-        self.path, self.route, self.planning_time = result.path, result.route, result.planning_time
-
-
-class ComputeAndTrackRoute(_Router):
-    """Plans a route and reports the progress along it. A changed input plans again."""
-
-    action_type = "nav2_msgs/action/ComputeAndTrackRoute"
-    action_name = server("compute_and_track_route")
-    execution_duration = Output(DURATION, description="how long the route took")
-    last_node_id = Output(int, description="the graph node last passed")
-    next_node_id = Output(int, description="the graph node ahead")
-    current_edge_id = Output(int, description="the edge between them")
-    rerouted = Output(bool, description="whether the route has just changed")
-    follows_inputs = True
-
-    def on_feedback(self, feedback: Any) -> None:
-        self.last_node_id, self.next_node_id = feedback.last_node_id, feedback.next_node_id
-        self.current_edge_id, self.rerouted = feedback.current_edge_id, feedback.rerouted
-        self.path, self.route = feedback.path, feedback.route
-
-    def report(self, result: Any) -> None:
-        self.execution_duration = result.execution_duration
-        self.on_feedback(self._action.feedback.blank())
-
-
-class SmoothPath(Nav2Action):
-    """Smooths a path."""
-
-    action_type, action_name = "nav2_msgs/action/SmoothPath", server("smooth_path")
-    unsmoothed_path = option(PATH, None, "the path to smooth")
-    smoother_id = option(str, "", "the smoother plugin")
-    max_smoothing_duration = option(float, 3.0, "seconds")
-    check_for_collisions = option(bool, False, "fail if the new path collides")
-    smoothed_path = Output(PATH, description="the new path")
-    smoothing_duration = Output(float, description="the seconds that it took")
-    was_completed = Output(bool, description="false if time ran out first")
-
-    def fields(self) -> dict[str, Any]:
-        return {
-            "path": self.unsmoothed_path,
-            "smoother_id": self.smoother_id,
-            "max_smoothing_duration": self.max_smoothing_duration,
-            "check_for_collisions": self.check_for_collisions,
-        }
-
-    def report(self, result: Any) -> None:
-        self.smoothed_path, self.was_completed = result.path, result.was_completed
-        self.smoothing_duration = nanoseconds(result.smoothing_duration) / 1e9
+from bt_py.ros.messages import FieldPath
 
 
 class FollowPath(Nav2Action):
@@ -145,7 +22,23 @@ class FollowPath(Nav2Action):
     controller_id = option(str, "", "the controller plugin")
     goal_checker_id = option(str, "", "the goal checker plugin")
     progress_checker_id = option(str, "", "the progress checker plugin")
+    path_handler_id = option(str, "", "the path handler plugin")
+    tracking_feedback = Output(TRACKING, description="how far the robot is from the path")
     follows_inputs = True
+    timeout_code = "UNKNOWN"  # WouldAControllerRecoveryHelp does not list TIMEOUT
+
+    def _finish_loading(self) -> Code:
+        code, entry = super()._finish_loading(), self.bindings.get("tracking_feedback")
+        self._tracks = entry is not None and bool(entry.key)
+        if entry is not None and self._tracks:  # feedback is decoded only if a port wants it
+            field = FieldPath(self._action.feedback, "tracking_feedback")
+            self._feedback_targets.append((field, entry))
+        return code
+
+    def _let_go(self) -> None:
+        super()._let_go()
+        if self._tracks:
+            self.tracking_feedback = empty(TRACKING)
 
     def fields(self) -> dict[str, Any]:
         path = self.path
@@ -154,6 +47,7 @@ class FollowPath(Nav2Action):
             "controller_id": self.controller_id,
             "goal_checker_id": self.goal_checker_id,
             "progress_checker_id": self.progress_checker_id,
+            "path_handler_id": self.path_handler_id,
         }
 
     def make_goal(self, goal: Any) -> Any:
@@ -162,6 +56,27 @@ class FollowPath(Nav2Action):
 
     def report(self, result: Any) -> None:
         self.nav2.notes.followed_plan_asked_at = self._plan_asked_at
+
+
+class FollowObject(Nav2Action):
+    """Follows a moving object, which a topic or a TF frame locates."""
+
+    action_type, action_name = "nav2_msgs/action/FollowObject", server("follow_object")
+    pose_topic = option(str, "dynamic_pose", "the topic with the object's pose")
+    tracked_frame = option(str, "", "the object's frame, in place of the topic")
+    max_duration = option(float, 0.0, "seconds; 0 is no limit")
+    total_elapsed_time = Output(DURATION, description="how long it has followed")
+
+    def fields(self) -> dict[str, Any]:
+        return self.inputs("pose_topic", "tracked_frame", "max_duration")
+
+    def report(self, result: Any) -> None:
+        self.total_elapsed_time = result.total_elapsed_time
+
+    def on_failure(self, outcome: Outcome, result: Any) -> Result:
+        if result is not None:
+            self.report(result)
+        return super().on_failure(outcome, result)
 
 
 class _Navigate(Nav2Action):
@@ -186,7 +101,8 @@ class NavigateThroughPoses(_Navigate):
     goals = option(POSES, None, "the poses to pass, in order")
 
     def fields(self) -> dict[str, Any]:
-        return {"poses": self.goals, "behavior_tree": self.behavior_tree}
+        poses = goals_field(self._outgoing, "poses", self.goals)
+        return {"poses": poses, "behavior_tree": self.behavior_tree}
 
 
 class _Motion(Nav2Action):
@@ -194,6 +110,10 @@ class _Motion(Nav2Action):
 
     on_resume = "fail"
     time_allowance = option(float, 10.0, "seconds after which the server gives up")
+    disable_collision_checks = option(bool, False, "move even if that seems to collide")
+
+    def fields(self) -> dict[str, Any]:
+        return self.inputs("time_allowance", "disable_collision_checks")
 
 
 class Spin(_Motion):
@@ -204,7 +124,7 @@ class Spin(_Motion):
     is_recovery = option(bool, True, "count it as a recovery")
 
     def fields(self) -> dict[str, Any]:
-        return {"target_yaw": self.spin_dist, "time_allowance": self.time_allowance}
+        return {**super().fields(), "target_yaw": self.spin_dist}
 
 
 class BackUp(_Motion):
@@ -216,8 +136,7 @@ class BackUp(_Motion):
     is_recovery = True
 
     def fields(self) -> dict[str, Any]:
-        target = {"x": self.backup_dist}
-        return {"target": target, "speed": self.backup_speed, "time_allowance": self.time_allowance}
+        return {**super().fields(), "target": {"x": self.backup_dist}, "speed": self.backup_speed}
 
 
 class DriveOnHeading(_Motion):
@@ -228,8 +147,7 @@ class DriveOnHeading(_Motion):
     speed = option(float, 0.025, "metres a second")
 
     def fields(self) -> dict[str, Any]:
-        target = {"x": self.dist_to_travel}
-        return {"target": target, "speed": self.speed, "time_allowance": self.time_allowance}
+        return {**super().fields(), "target": {"x": self.dist_to_travel}, "speed": self.speed}
 
 
 class AssistedTeleop(Nav2Action):
@@ -244,7 +162,7 @@ class AssistedTeleop(Nav2Action):
 
     def on_failure(self, outcome: Outcome, result: Any) -> Result:
         if outcome is Outcome.ABORTED and not self.is_recovery:
-            self.error_code_id = result.error_code
+            self.report_error(result)
             return SUCCESS
         return super().on_failure(outcome, result)
 
@@ -285,12 +203,15 @@ class DockRobot(_Docking):
 
     def fields(self) -> dict[str, Any]:
         which = ("dock_id",) if self.use_dock_id else ("dock_pose", "dock_type")
-        names = ("use_dock_id", "max_staging_time", "navigate_to_staging_pose", *which)
-        return {name: getattr(self, name) for name in names}
+        return self.inputs("use_dock_id", "max_staging_time", "navigate_to_staging_pose", *which)
 
     def report(self, result: Any) -> None:
         super().report(result)
         self.num_retries = result.num_retries
+
+    def on_failure(self, outcome: Outcome, result: Any) -> Result:
+        self.num_retries = 0 if result is None else result.num_retries
+        return super().on_failure(outcome, result)
 
 
 class UndockRobot(_Docking):

@@ -44,9 +44,19 @@ class _Client(Request):
         """Return the fields of the goal or request. One that is None stays empty."""
         return {}
 
+    def inputs(self, *names: str) -> dict[str, Any]:
+        """Return the ports that fill the fields of the same names."""
+        return {name: getattr(self, name) for name in names}
+
     def _message(self) -> dict[str, Any]:
         self._asked = self.fields()
-        return {name: value for name, value in self._asked.items() if value is not None}
+        given = ((name, value) for name, value in self._asked.items() if value is not None)
+        return {name: value for name, value in given if self._belongs(name)}
+
+    def _belongs(self, field: str) -> bool:
+        """Leave out a field of another release, unless the tree has asked for it."""
+        exists = self._outgoing.has_field(field) and field not in self.absent_ports
+        return exists or field in self.spec.ports
 
     def _seconds_to_wait(self) -> float:
         settings, given = self.nav2.settings, self.server_timeout
@@ -86,6 +96,9 @@ class Nav2Action(_Client, RosAction):
     goal_fields = None  # type: ignore[assignment]
     patience = option(SECONDS, None, _PATIENCE, name="accept_timeout")
     error_code_id: Any = Output(int, description="the result's error code; 0 is none")
+    error_msg: Any = Output(str, description="what went wrong, or nothing")
+    timeout_code: ClassVar[str] = "TIMEOUT"
+    """The result's constant for a goal that is not acknowledged."""
     follows_inputs: ClassVar[bool] = False
     """Whether a change of `fields` replaces the running goal."""
     empties_outputs: ClassVar[bool] = False
@@ -98,6 +111,11 @@ class Nav2Action(_Client, RosAction):
 
     def report(self, result: Any) -> None:
         """Write a result to the outputs."""
+
+    def report_error(self, result: Any) -> None:
+        """Write a result's error to the outputs. Humble's results have none, and None has none."""
+        self.error_code_id = getattr(result, "error_code", 0)
+        self.error_msg = getattr(result, "error_msg", None) or ""
 
     def make_goal(self, goal: Any) -> Mapping[str, Any]:
         return self._message()
@@ -115,7 +133,7 @@ class Nav2Action(_Client, RosAction):
     def on_result(self, result: Any) -> Result:
         status = super().on_result(result)
         self.report(result)
-        self.error_code_id = 0 if status is SUCCESS else result.error_code
+        self.report_error(result if status is not SUCCESS else None)
         return status
 
     def on_failure(self, outcome: Outcome, result: Any) -> Result:
@@ -124,9 +142,11 @@ class Nav2Action(_Client, RosAction):
             return SUCCESS
         status = super().on_failure(outcome, result)
         if outcome is Outcome.ABORTED:
-            self.error_code_id = result.error_code
+            self.report_error(result)
+        elif outcome is Outcome.REJECTED:
+            self.error_code_id = self._code("GOAL_REJECTED")
         elif outcome is Outcome.UNACKNOWLEDGED:
-            self.error_code_id = self._code("TIMEOUT") or self._code("UNKNOWN")
+            self.error_code_id = self._code(self.timeout_code) or self._code("UNKNOWN")
         elif outcome not in (Outcome.LOST, Outcome.STALLED):
             self.error_code_id = 0
         if outcome is Outcome.CANCELED and isinstance(status, Failure):
@@ -134,7 +154,7 @@ class Nav2Action(_Client, RosAction):
         return status
 
     def fail(self, reason: str) -> Failure:
-        self._end_with(self._code("UNKNOWN"))  # never leave an earlier goal's code standing
+        self._end_with(self._code("UNKNOWN"), reason)  # never leave an earlier goal's code
         return super().fail(reason)
 
     def on_halted(self) -> None:
@@ -143,7 +163,7 @@ class Nav2Action(_Client, RosAction):
     def _code(self, name: str) -> int:
         return int(self._action.result.constants.get(name, 0))
 
-    def _end_with(self, code: int) -> None:
-        self.error_code_id = code
+    def _end_with(self, code: int, message: str = "") -> None:
+        self.error_code_id, self.error_msg = code, message
         if self.empties_outputs:
             self.report(self._action.result.blank())

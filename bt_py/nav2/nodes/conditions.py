@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, ClassVar
 
 from bt_py.core.data.ports import Input
-from bt_py.core.engine.base_nodes import Condition
+from bt_py.core.engine.base_nodes import Condition, StatefulAction
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.state import MOMENT, State, Until
-from bt_py.core.result import No
-from bt_py.nav2.nodes.ports import PATH, POSE, option
+from bt_py.core.errors import NoData
+from bt_py.core.result import No, Result
+from bt_py.core.status import RUNNING, SUCCESS
+from bt_py.nav2.nodes.paths import FollowsAlong
+from bt_py.nav2.nodes.ports import PATH, POSE, TRACKING, option
 from bt_py.nav2.nodes.watching import GoalWatcher, Remembering
-from bt_py.nav2.robot.geometry import distance
+from bt_py.nav2.robot.geometry import distance, length
 from bt_py.nav2.robot.shared import Located, UsesTransforms, nav2_shared
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.options import SECONDS
@@ -90,6 +95,46 @@ class GoalReached(Located, Condition):
         return gap <= self.transforms.settings.goal_reached_tol
 
 
+class IsGoalNearby(FollowsAlong, Located, Condition):
+    """Holds while less than `proximity_threshold` of the path is left."""
+
+    path = option(PATH, None, "the path")
+    proximity_threshold = option(float, 1.0, "metres along the path")
+    max_robot_pose_search_dist = option(
+        float, -1.0, "metres to search past the last match; a negative number searches all"
+    )
+
+    def check(self) -> bool | No:
+        path, reach = self.path, self.max_robot_pose_search_dist
+        if not (path and path.poses):
+            return self.no("there is no path")
+        robot = self.robot_pose(path.header.frame_id)
+        at = self.locate_on(path, robot, math.inf if reach < 0 else reach)
+        return bool(length(path.poses[at:]) < self.proximity_threshold)
+
+
+class IsWithinPathTrackingBounds(Condition):
+    """Holds unless FollowPath's feedback shows the robot too far from the path."""
+
+    max_error_left = option(float, 0.5, "metres")
+    max_error_right = option(float, 0.5, "metres")
+    max_error_heading = option(float, 3.14, "radians")
+    tracking_feedback = option(TRACKING, None, "FollowPath's output of this name")
+
+    def check(self) -> bool | No:
+        feedback = self.tracking_feedback
+        if feedback is None:  # FollowPath has yet to start, and this node stands in front of it
+            return True
+        left = feedback.position_tracking_error or 0.0
+        turn = feedback.heading_tracking_error or 0.0
+        if math.isnan(left) or math.isnan(turn):
+            raise NoData("no data in tracking_feedback: an error is NaN")
+        is_near = -abs(self.max_error_right) <= left <= abs(self.max_error_left)
+        if is_near and abs(turn) <= abs(self.max_error_heading):
+            return True
+        return self.no(f"the robot is {abs(left):.2f} m and {abs(turn):.2f} rad off the path")
+
+
 class ArePosesNear(UsesTransforms, Condition):
     """Holds if two poses are within `tolerance` of each other."""
 
@@ -137,6 +182,34 @@ class IsStuck(Condition):
 
     def check(self) -> bool:
         return self._odometry.acceleration() < _HARD_BRAKING
+
+
+class CheckStopStatus(StatefulAction):
+    """Succeeds once the robot has stood still for `duration_stopped`, and fails if it moves."""
+
+    reads_topic = True
+    node_facts = Facts(acts=False, may_end_at_once=True, answers_anew=True)
+    velocity_threshold = option(float, 0.01, "metres or radians a second")
+    duration_stopped = option(float, 1000.0, "milliseconds")
+    _since: Any = State(None, until=Until.IDLE, saved_as=MOMENT)
+
+    def __init__(self) -> None:
+        self._odometry = nav2_shared(self.context).odometry()
+
+    def on_start(self) -> Result:
+        if self.node_status is not SUCCESS:  # under a PipelineSequence, the time goes on
+            self._since = self.context.clock.now()
+        return self.on_running()
+
+    def on_running(self) -> Result:
+        if self._odometry.fastest_axis() >= self.velocity_threshold:
+            return self.fail("the robot is moving")
+        is_over = self.context.clock.passed(self.duration_stopped / 1000, self._since)
+        return SUCCESS if is_over else RUNNING
+
+
+class IsStopped(CheckStopStatus):
+    """Kilted's name for CheckStopStatus. It is RUNNING while it waits, as it is there."""
 
 
 class _Battery(Condition):
@@ -204,3 +277,9 @@ class WouldASmootherRecoveryHelp(AreErrorCodesPresent):
     """Holds if the smoother timed out, failed, made a colliding path, or does not know why."""
 
     usual = (500, 502, 503, 504)
+
+
+class WouldARouteRecoveryHelp(AreErrorCodesPresent):
+    """Holds if the route server timed out, found no route, or does not know why."""
+
+    usual = (400, 404, 405)

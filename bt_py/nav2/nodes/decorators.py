@@ -11,7 +11,7 @@ from bt_py.core.engine.state import MOMENT, State, Until
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.result import Result
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS
-from bt_py.nav2.nodes.ports import PATH, POSE, empty, option
+from bt_py.nav2.nodes.ports import PATH, POSE, POSES, empty, option
 from bt_py.nav2.nodes.watching import GoalWatcher
 from bt_py.nav2.robot.geometry import distance, length
 from bt_py.nav2.robot.shared import Located, nav2_shared
@@ -101,26 +101,41 @@ class SpeedController(GoalWatcher, _Pacer):
 
 
 class GoalUpdater(Decorator):
-    """Gives the child the pose last published on `goal_update`, if that is newer than the goal."""
+    """Gives the child the pose last published on `goal_update`, if that is newer than the goal.
+
+    It does the same for a list of goals and `goals_update`. An update lasts for one navigation.
+    """
 
     node_facts = Facts(senses=("_update_goal",))
     input_goal = option(POSE, None, "the original goal")
+    input_goals = option(POSES, None, "the original goals")
     output_goal = Output(POSE, description="the goal to use")
+    output_goals = Output(POSES, description="the goals to use")
 
     def __init__(self) -> None:
         shared = nav2_shared(self.context)
-        topic = shared.settings.goal_updater_topic
-        self._updates = shared.last_message("geometry_msgs/msg/PoseStamped", topic, "best_effort")
+        settings, self._lists = shared.settings, None
+        self._poses = shared.updates("geometry_msgs/msg/PoseStamped", settings.goal_updater_topic)
+        if "output_goals" in self.spec.ports:
+            self._lists = shared.updates("nav_msgs/msg/Goals", settings.goals_updater_topic)
 
     def tick(self) -> Result:
         self._update_goal()
         return self.child.execute()
 
     def _update_goal(self) -> bool:
-        goal, update = self.input_goal or empty(POSE), self._updates.get()
-        newer = update and nanoseconds(update.header.stamp) > nanoseconds(goal.header.stamp)
-        self.output_goal = update if newer else goal
-        return bool(newer)
+        goal, update = self.input_goal or empty(POSE), self._poses.get()
+        is_updated = _is_newer(update, [goal])
+        self.output_goal = update if is_updated else goal
+        if self._lists is not None:
+            goals, update = self.input_goals or [], self._lists.get()
+            self.output_goals = update.goals if _is_newer(update, goals) and update.goals else goals
+        return is_updated
+
+
+def _is_newer(update: Any, goals: list[Any]) -> bool:
+    stamp = nanoseconds(update.header.stamp) if update else 0
+    return stamp > max((nanoseconds(goal.header.stamp) for goal in goals), default=0)
 
 
 class PathLongerOnApproach(Decorator):

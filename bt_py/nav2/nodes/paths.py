@@ -8,10 +8,11 @@ from typing import Any
 
 from bt_py.core.data.ports import Output
 from bt_py.core.engine.base_nodes import SyncAction
+from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import State, Until
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
-from bt_py.nav2.nodes.ports import PATH, POSE, POSES, empty, option
+from bt_py.nav2.nodes.ports import PATH, POSE, empty, option
 from bt_py.nav2.robot import geometry
 from bt_py.nav2.robot.geometry import replaced
 from bt_py.nav2.robot.shared import Located, UsesTransforms
@@ -24,22 +25,6 @@ class GetCurrentPose(Located, SyncAction):
 
     def tick(self) -> Result:
         self.current_pose = copy.deepcopy(self.robot_pose())
-        return SUCCESS
-
-
-class RemovePassedGoals(Located, SyncAction):
-    """Drops the leading goals that the robot is near, but never the last."""
-
-    input_goals = option(POSES, None, "the goals")
-    radius = option(float, 0.5, "metres")
-    output_goals = Output(POSES, description="those that remain")
-
-    def tick(self) -> Result:
-        goals = self.input_goals or []
-        if goals:
-            robot = self.robot_pose(goals[0].header.frame_id)
-            goals = geometry.not_yet_passed(goals, robot, self.radius)
-        self.output_goals = goals
         return SUCCESS
 
 
@@ -90,32 +75,45 @@ class TruncatePath(SyncAction):
         return SUCCESS
 
 
-class TruncatePathLocal(UsesTransforms, SyncAction):
+class FollowsAlong(Node):
+    """A node that finds where on a path the robot is, and remembers how far it has come."""
+
+    _searched: Any = State(None, until=Until.NEVER)
+    _match = State(0, until=Until.NEVER)
+
+    def locate_on(self, path: Any, pose: Any, reach: float, turn_weight: float = 0.0) -> int:
+        """Return the index of the nearest pose, at most `reach` metres past the last match."""
+        if reach == math.inf or (path is not self._searched and path != self._searched):
+            self._match = 0
+        self._searched = path
+        among = range(self._match, geometry.first_beyond(path.poses, self._match, reach))
+        self._match = geometry.nearest(path.poses, pose, among, turn_weight)
+        return self._match
+
+
+class TruncatePathLocal(FollowsAlong, UsesTransforms, SyncAction):
     """Keeps the stretch of a path around the robot, or around a given pose."""
 
     input_path = option(PATH, None, "the path")
-    distance_forward = option(float, 8.0, "metres to keep ahead")
+    distance_forward = option(float, 8.0, "metres to keep ahead; a negative number keeps all")
     distance_backward = option(float, 4.0, "metres to keep behind")
-    robot_frame = option(str, "base_link", "the robot's frame")
+    robot_frame = option(str, "", "the robot's frame")
+    robot_base_frame = option(str, "", "the robot's frame; the parameter of this name by default")
     transform_tolerance = option(float, 0.2, "has no effect, since a tick never waits")
     pose = option(POSE, None, "the pose to cut around, if not the robot's")
     angular_distance_weight = option(float, 0.0, "metres that a radian counts for")
     max_robot_pose_search_dist = option(float, math.inf, "metres to search past the last match")
     output_path = Output(PATH, description="the stretch")
-    _searched: Any = State(None, until=Until.NEVER)
-    _match = State(0, until=Until.NEVER)
 
     def tick(self) -> Result:
-        path, reach = self.input_path or empty(PATH), self.max_robot_pose_search_dist
-        poses = path.poses
-        pose = self.pose or self.transforms.pose(path.header.frame_id, self.robot_frame)
-        if reach == math.inf or (path is not self._searched and path != self._searched):
-            self._match = 0
-        self._searched = path
-        if poses:
-            among = range(self._match, geometry.first_beyond(poses, self._match, reach))
-            self._match = at = geometry.nearest(poses, pose, among, self.angular_distance_weight)
+        path, settings = self.input_path or empty(PATH), self.transforms.settings
+        robot = self.robot_frame or self.robot_base_frame or settings.robot_base_frame
+        pose = self.pose or self.transforms.pose(path.header.frame_id, robot)
+        if poses := path.poses:
+            reach, weight = self.max_robot_pose_search_dist, self.angular_distance_weight
+            at = self.locate_on(path, pose, reach, weight)
+            ahead = math.inf if self.distance_forward < 0 else self.distance_forward
             first = geometry.first_beyond(poses, at, self.distance_backward, step=-1) + 1
-            poses = poses[first : geometry.first_beyond(poses, at, self.distance_forward)]
+            poses = poses[first : geometry.first_beyond(poses, at, ahead)]
         self.output_path = replaced(path, poses=poses)
         return SUCCESS

@@ -8,7 +8,7 @@ from typing import Any
 
 from bt_py.core.data.ports import Input
 from bt_py.core.data.values import Enums, PortType, port_type, read_json, refusal
-from bt_py.ros.messages import look_alike
+from bt_py.ros.messages import MessageKind, look_alike
 from bt_py.ros.transport.rclpy_backend.types import message_type
 
 _HEADER = {"stamp": {"sec": 0, "nanosec": 0}, "frame_id": ""}
@@ -20,6 +20,7 @@ _POSE = {
     },
 }
 _PATH = {"header": _HEADER, "poses": [_POSE]}
+_TRACKING = {"position_tracking_error": 0.0, "heading_tracking_error": 0.0}
 _POSE_TEXT = "stamp_ns;frame;x;y;z;qx;qy;qz;qw"
 _POSE_PARTS = 9
 
@@ -94,8 +95,15 @@ def _to_pose(value: Any, _: Enums) -> Any:
 
 
 def _to_poses(value: Any, enums: Enums) -> list[Any]:
-    if isinstance(value, str):
-        value = read_json(value) if value.startswith("json:") else _poses(_parts(value))
+    """Read a list of poses. From Kilted on, Nav2 wraps one in a `nav_msgs/Goals`."""
+    if isinstance(value, str) and value.startswith("json:"):
+        value = read_json(value)
+    elif isinstance(value, str):
+        parts = _parts(value)
+        if len(parts) % _POSE_PARTS == 2:
+            _header(parts.pop(0), parts.pop(0))
+        value = _poses(parts)
+    value = value.get("goals") if isinstance(value, Mapping) else getattr(value, "goals", value)
     if not isinstance(value, list | tuple):
         raise refusal(value, "a list of PoseStamped")
     if isinstance(value, list) and all(map(_is_pose, value)):
@@ -115,16 +123,33 @@ def _to_path(value: Any, _: Enums) -> Any:
     return _message("nav_msgs/msg/Path", _complete(value, _PATH))
 
 
+def _to_tracking(value: Any, _: Enums) -> Any:
+    if all(hasattr(value, name) for name in _TRACKING):
+        return value
+    if isinstance(value, str) and value.startswith("json:"):
+        value = read_json(value)
+    return _message("nav2_msgs/msg/TrackingFeedback", _complete(value, _TRACKING))
+
+
 POSE: PortType[Any] = PortType("PoseStamped", _to_pose)
 POSES: PortType[Any] = PortType("list[PoseStamped]", _to_poses)
 PATH: PortType[Any] = PortType("Path", _to_path)
 ROUTE: PortType[Any] = PortType("Route", lambda value, _: value)
+TRACKING: PortType[Any] = PortType("TrackingFeedback", _to_tracking)
+STATUSES: PortType[Any] = PortType("list[WaypointStatus]", lambda value, _: value)
 DURATION: PortType[Any] = PortType("Duration", lambda value, _: value)
 
 
 def empty(kind: PortType[Any]) -> Any:
-    """Return a new, empty POSE or PATH."""
+    """Return a new, empty POSE, PATH or TRACKING."""
     return kind.convert({}, {})
+
+
+def goals_field(message: MessageKind, name: str, poses: list[Any] | None) -> Any:
+    """Return poses as a message's field takes them: a list, or a `nav_msgs/Goals`."""
+    if poses and isinstance(message.fields.get(name), MessageKind):
+        return {"header": poses[0].header, "goals": poses}
+    return poses or None
 
 
 def option(kind: Any, default: Any, description: str, name: str = "") -> Input[Any]:

@@ -17,7 +17,7 @@ class _Selector(SyncAction):
 
     def __init__(self) -> None:
         shared = nav2_shared(self.context)
-        self._choice = shared.last_message("std_msgs/msg/String", self.topic_name, "latched")
+        self._choice = shared.last_message("std_msgs/msg/String", self.topic_name, latched=True)
 
     def tick(self) -> Result:
         message = self._choice.get()
@@ -33,7 +33,7 @@ def _selector(name: str, plugin: str) -> type[_Selector]:
     members = {
         "__module__": __name__,
         "__doc__": f"Gives the {plugin.replace('_', ' ')} last named on a topic, or the default.",
-        "topic_name": option(str, f"{plugin}_selector", "a latched std_msgs/String topic"),
+        "topic_name": option(str, f"{plugin}_selector", "a std_msgs/String topic"),
         "default": option(str, "", "the choice until a message comes", name=f"default_{plugin}"),
         "selected": Output(str, name=f"selected_{plugin}", description="the choice"),
     }
@@ -45,3 +45,4 @@ ControllerSelector = _selector("ControllerSelector", "controller")
 SmootherSelector = _selector("SmootherSelector", "smoother")
 GoalCheckerSelector = _selector("GoalCheckerSelector", "goal_checker")
 ProgressCheckerSelector = _selector("ProgressCheckerSelector", "progress_checker")
+PathHandlerSelector = _selector("PathHandlerSelector", "path_handler")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from bt_py.core.engine.node import Node
@@ -15,6 +16,8 @@ class Remembering(Node):
     """A node with a memory, which it loses when the tree is halted."""
 
     memory: Any = State(None, until=Until.HALTED)
+    _running_above: int | None = State(None, until=Until.HALTED)
+    """Which of the reactive controls above it was the nearest running one, at its last tick."""
 
     def changed(self, *values: Any) -> bool:
         """Remember these values, and tell whether they differ from the last, or are the first."""
@@ -22,14 +25,22 @@ class Remembering(Node):
         return bool(before != values)
 
     def just_entered(self) -> bool:
-        """Tell whether this is its first tick, or the first of the reactive control above it.
+        """Tell whether this is its first tick, or the reactive control that it ran in has ended.
 
-        A condition's own status cannot say, since it is idle again after every tick.
+        A condition's own status cannot say, since it is idle again after every tick. A control
+        that ends within one tick is not counted, or a timer in it would start again every time.
         """
+        running = [control.node_status is RUNNING for control in self._reactive_controls()]
+        before = self._running_above
+        self._running_above = running.index(True) if any(running) else None
+        return self.memory is None or (before is not None and not running[before])
+
+    def _reactive_controls(self) -> Iterator[Node]:
         above = self.parent
-        while above and not (getattr(above, "reactive", 0) or isinstance(above, PipelineSequence)):
+        while above is not None:
+            if getattr(above, "reactive", False) or isinstance(above, PipelineSequence):
+                yield above
             above = above.parent
-        return self.memory is None or (above is not None and above.node_status is not RUNNING)
 
 
 class GoalWatcher(Remembering):

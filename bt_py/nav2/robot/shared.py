@@ -9,7 +9,7 @@ from bt_py.core.context import Context
 from bt_py.core.engine.node import Node
 from bt_py.core.result import Failure
 from bt_py.nav2.nodes.ports import option
-from bt_py.nav2.robot.listeners import LastMessage, Odometry
+from bt_py.nav2.robot.listeners import LastMessage, Odometry, Updates
 from bt_py.nav2.robot.transforms import Transforms
 from bt_py.nav2.settings import node_settings
 from bt_py.ros.resources import TreeResources, resources_of
@@ -34,6 +34,7 @@ class Nav2Shared:
         self.settings = node_settings(resources.ros)
         self.notes = NavigationNotes()
         self._resources = resources
+        self._updates: list[Updates] = []
 
     def transforms(self) -> Transforms:
         """Return the TF listener."""
@@ -41,11 +42,24 @@ class Nav2Shared:
 
     def odometry(self) -> Odometry:
         """Return the odometry listener."""
-        return self._resources.share(Odometry, self.settings.odom_topic, self.settings.odom_max_age)
+        settings = self.settings
+        return self._resources.share(
+            Odometry, settings.odom_topic, settings.odom_max_age, settings.filter_duration
+        )
 
-    def last_message(self, message_type: str, topic: str, qos: str) -> LastMessage:
+    def last_message(self, message_type: str, topic: str, latched: bool) -> LastMessage:
         """Return the listener to a topic of commands."""
-        return self._resources.share(LastMessage, message_type, topic, qos)
+        return self._resources.share(LastMessage, message_type, topic, latched)
+
+    def updates(self, message_type: str, topic: str) -> Updates:
+        """Return a listener to commands that hold only for the navigation in which they come."""
+        self._updates.append(Updates(self.last_message(message_type, topic, latched=False)))
+        return self._updates[-1]
+
+    def forget_updates(self) -> None:
+        """Begin a navigation to a new goal."""
+        for each in self._updates:
+            each.forget()
 
 
 def nav2_shared(context: Context) -> Nav2Shared:

@@ -9,11 +9,17 @@ from typing import Any
 from bt_py.core.errors import TreeError
 from bt_py.ros.config.settings import Settings
 
+_FROM_LAUNCH = "from_launch."
+
 
 class Parameters:
     """`settings` is always valid: a bad parameter is refused and changes nothing."""
 
     def __init__(self, settings: Settings, given: Mapping[str, Any]) -> None:
+        # A launch file cannot otherwise outrank a parameter file that somebody else passes on.
+        first = {name: value for name, value in given.items() if name.startswith(_FROM_LAUNCH)}
+        given = {name: value for name, value in given.items() if name not in first}
+        given |= {name.removeprefix(_FROM_LAUNCH): value for name, value in first.items()}
         self.settings = settings
         self.configured = False
         """While it is set, only the live parameters can change."""

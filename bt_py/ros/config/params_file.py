@@ -60,8 +60,11 @@ def _scalar(node: Any) -> bool | int | float | str:
     if not isinstance(node, yaml.ScalarNode):
         raise ValueError("ROS reads no lists or groups inside a list")
     text: str = node.value
-    if node.style in ("'", '"') or node.tag.endswith(":str"):
+    tag = node.tag.rpartition(":")[2]  # Lyrical is the first to know more than `!!str`
+    if tag == "str" or (node.style in ("'", '"') and tag not in ("bool", "int", "float")):
         return text
+    if tag == "float" and _REAL.fullmatch(text):
+        return float(text)
     if not text:
         raise ValueError('it has no value; an empty text is ""')
     if text in _TRUTH:

@@ -122,6 +122,9 @@ class RunGoals:
         self.record = RunRecord()
         self.awaiting_disk: dict[object, int] = {}
         """The requests that wait for a checkpoint, each with the number of that."""
+        self.turn = 0
+        """Counts the ticks and halts, so that a node can tell that it has missed one."""
+        self._is_held = False
         self._tracker = tracker
         self._goals: list[SentGoal] = []
         self._stalls = 0
@@ -148,7 +151,12 @@ class RunGoals:
     def drop_pending(self) -> None:
         """Forget the requests that have not gone out, as a tick or a halt begins."""
         self.pending_requests.clear()
+        self.turn, self._is_held = self.turn + 1, False
         self._stalls = self._tracker.witness.notice_stalls()
+
+    def hold_requests(self) -> None:
+        """Let none of this tick's requests go out. Their nodes make them again in the next."""
+        self._is_held = True
 
     def tick_is_outdated(self) -> bool:
         """Tell whether this tick has been stuck, so that what its guards saw is old."""
@@ -168,7 +176,7 @@ class RunGoals:
 
     def send_pending(self) -> None:
         """Act on this tick's requests. One that is still held back is made again in the next."""
-        requests, self.pending_requests = self.pending_requests, {}
+        requests, self.pending_requests = {} if self._is_held else self.pending_requests, {}
         latest, earlier, self.awaiting_disk = self.record.update(), self.awaiting_disk, {}
         for node, send in requests.items():
             needed = earlier.get(node, latest)  # another branch may move on in every tick

@@ -188,9 +188,9 @@ class GoalServer(ABC, Generic[A]):
         elif goal.run is not None and not goal.run.under_way:
             goal.run.resources.cancel_goals()  # one may have been left to finish
 
-    def _refuse(self, goal: ClientGoal[A], reason: str) -> None:
+    def _refuse(self, goal: ClientGoal[A], reason: str, result: Any = None) -> None:
         self._log.warning(f"a goal of {goal.action.name} is not run: {reason}")
-        goal.result = goal.action.failure(reason)
+        goal.result = goal.action.failure(reason) if result is None else result
         goal.answer()
 
     def _answer_all(self) -> None:

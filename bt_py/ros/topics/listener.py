@@ -16,7 +16,7 @@ from bt_py.ros.topics.inbox import Inbox
 from bt_py.ros.topics.selection import Selection
 from bt_py.ros.topics.sender_clock import Timing
 from bt_py.ros.topics.senders import Senders
-from bt_py.ros.transport.interface import Raw, RawSubscription, Received
+from bt_py.ros.transport.interface import NAMED_QOS, Raw, RawSubscription, Received
 
 QUEUE = 100
 """How many messages can wait, on a topic where more than the newest one matters."""
@@ -173,12 +173,20 @@ class TopicListener:
         self._drop_departed()
 
     def _look_at_publishers(self) -> None:
-        known = {each.type for each in self._senders.publishers.values()}
+        before = set(self._senders.publishers.values())
+        known = {each.type for each in before}
         found = self._ros.transport.publishers(self._settings.topic)
         self._senders.update(found, self._ros.steady.now())
         self._drop_departed()
         for name in {each.type for each in found} - known - {self._kind.name}:
             self._ros.log.warning(f"{self.topic} has a publisher of another type: {name}")
+        wanted = NAMED_QOS.get(self._settings.qos)
+        for each in set(found) - before:
+            if wanted is not None and wanted.reliable and not each.qos.reliable:
+                self._ros.log.warning(
+                    f"{self.topic} has a best-effort publisher, {each.node}, which the qos"
+                    f" '{self._settings.qos}' cannot hear"
+                )
 
     def _survey(self) -> None:
         self._look_at_publishers()

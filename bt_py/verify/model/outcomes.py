@@ -87,11 +87,12 @@ def unknown_answers(place: Place, setting: Setting, in_story: bool) -> Answers:
     cls, is_python = place.cls, place.nature is Nature.PYTHON
     is_described = not is_python or "node_facts" in vars(cls)
     facts = cls.node_facts if is_described else Facts(may_skip=cls.node_kind != "Condition")
+    may_lack_data = is_python or needs_topic(place) or facts.answers_anew
     optional = {
         Outcome.SUCCESS: SUCCESS in facts.ends_with,
         Outcome.RUNNING: cls._may_run,
         Outcome.FAILURE: FAILURE in facts.ends_with,
-        Outcome.NO_DATA: cls.reads_topic or (not in_story and (is_python or needs_topic(place))),
+        Outcome.NO_DATA: cls.reads_topic or (not in_story and may_lack_data),
         Outcome.OVERRULED: facts.may_be_overruled,
         Outcome.SKIPPED: facts.may_skip and not in_story,
     }

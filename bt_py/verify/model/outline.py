@@ -170,7 +170,7 @@ class Outline:
         return place
 
     def _nature(self, cls: type[Node]) -> Nature:
-        if cls in _OUR_CLASSES:
+        if vars(cls).get("variant_of", cls) in _OUR_CLASSES:
             return Nature.BUILT_IN
         robot_classes = self.setting.robot_classes
         if cls in robot_classes:

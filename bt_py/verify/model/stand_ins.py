@@ -125,6 +125,11 @@ class AnyAction(StatefulAction):
     def _refuse_to_resume(self) -> None:
         self._is_resumed = True
 
+    def _run_to_keep(self) -> Result:
+        if _director(self).place_of(self).cls.node_facts.answers_anew:
+            return self._run_own_code()
+        return super()._run_to_keep()
+
     def _repeat_result(self) -> Result:
         if not _director(self).in_story and _director(self).answers_of(self).may(Outcome.NO_DATA):
             _may_lack_data(self)
