@@ -268,3 +268,12 @@ def test_a_key_that_is_read_before_it_is_written():
 def test_a_bad_rule_names_its_mistake(rule, message):
     with pytest.raises(TreeError, match=message):
         prove(DRIVE, rule)
+
+
+def test_a_service_condition_may_change_its_answer_under_a_parent_that_keeps_it():
+    ask = '<ServiceCondition service_name="free" type="pkg/srv/Free"/>'
+    body = f"<WhileDoElse>{ask}{DRIVE}{goal('back')}</WhileDoElse>"
+    gone = '<Script code="gone := true"/>'
+    body = body.replace(DRIVE, f"<Sequence>{gone}<Sleep msec='99999'/></Sequence>")
+    body = f'<Sequence><Script code="gone := false"/>{body}</Sequence>'
+    assert verdict(body, {"node": "back", "only_while": "!gone"}) == "broken"
