@@ -64,8 +64,7 @@ def load(
     settings.load(_parameters(settings, feeds or {}, blackboard or {}))
     for name, options in (rules or {}).items():
         settings.load({f"rules.{name}.{option}": value for option, value in options.items()})
-    release = chosen_release(nav2 or session.nav2)
-    factory = _factory([*settings.plugins, *_several(plugins)], release)
+    factory = _factory([*settings.plugins, *_several(plugins)], nav2)
     wanted, seen = set(_several(stand_ins)), set[str]()
     robot = PlayedRobot(settings, off_limits=wanted)
     fed = {key: robot.feed(feed, key) for key, feed in settings.topics.items()}
@@ -146,9 +145,9 @@ def _parameters(
     return parameters
 
 
-def _factory(plugins: Iterable[Plugin], release: str) -> Factory:
+def _factory(plugins: Iterable[Plugin], release: str | None = None) -> Factory:
     factory = Factory()
-    choose_release(factory, release)
+    choose_release(factory, chosen_release(release or session.nav2))
     ros.register(factory)
     for plugin in plugins:
         if isinstance(plugin, ModuleType):
