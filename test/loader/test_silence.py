@@ -25,6 +25,9 @@ FRESH, OTHER = '<IsDataFresh key="estop"/>', '<Above value="1"/>'
 DRIVE, WORK, WAIT = '<Drive name="cruise"/>', '<Drive name="work"/>', '<Sleep msec="500"/>'
 STOP = sequence(ESTOP, '<Drive name="stop"/>')
 HALT = {"Halt": '<ScriptCondition code="pressed"/>'}
+COPY, PRESSED = '<Script code="pressed := estop"/>', '<ScriptCondition code="pressed"/>'
+PRESS, RELEASE = '<Script code="pressed := true"/>', '<Script code="pressed := false"/>'
+UNLESS_PRESSED = fallback(PRESSED, DRIVE)
 
 REFUSED = [
     *(node(tag)(ESTOP, DRIVE) for tag in ("Fallback", "ReactiveFallback", "AsyncFallback")),
@@ -47,6 +50,16 @@ REFUSED = [
     fallback(node('Precondition if="estop"')(WORK), DRIVE),
     fallback('<SubTree ID="Halt" pressed="{estop}"/>', DRIVE),
     fallback(ESTOP, '<Drive name="cruise" _while="fast ? !estop : true"/>'),
+    # A flag that the silence sets, or leaves as it was:
+    guarded(forced(COPY), UNLESS_PRESSED),
+    guarded(forced(COPY), '<Drive name="cruise" _skipIf="pressed"/>'),
+    guarded(forced(COPY), fallback('<SubTree ID="Halt" pressed="{pressed}"/>', DRIVE)),
+    guarded(fallback(COPY, "<AlwaysSuccess/>"), UNLESS_PRESSED),
+    guarded(forced('<Script code="a := estop"/>'), '<Script code="pressed := a"/>', UNLESS_PRESSED),
+    sequence(RELEASE, forced(sequence(ESTOP, PRESS)), UNLESS_PRESSED),
+    sequence(PRESS, fallback(ESTOP, RELEASE), UNLESS_PRESSED),
+    sequence(forced('<ScriptCondition code="estop" _onFailure="pressed := 0"/>'), UNLESS_PRESSED),
+    node("Parallel")(node("KeepRunningUntilFailure")(forced(COPY)), UNLESS_PRESSED),
     # An IsDataFresh that does not guard:
     preferring(sequence(FRESH, STOP), DRIVE),
     sequence(FRESH, preferring(STOP, DRIVE)),
@@ -58,6 +71,11 @@ REFUSED = [
     node("IfThenElse")(sequence(FRESH, ESTOP), WORK, DRIVE),
 ]
 ACCEPTED = [
+    guarded(COPY, UNLESS_PRESSED),
+    guarded(FRESH, forced(COPY), UNLESS_PRESSED),
+    sequence(COPY, WAIT, UNLESS_PRESSED),
+    sequence(forced(COPY), DRIVE),
+    sequence(RELEASE, forced(ESTOP), UNLESS_PRESSED),
     guarded(CLEAR, DRIVE),
     guarded(FRESH, preferring(STOP, DRIVE)),
     guarded('<WaitForMessage key="estop"/>', preferring(STOP, DRIVE)),
@@ -215,13 +233,15 @@ def random_tree(rng, depth):
     extra = rng.choice(["", "", "", 'speed="{estop}"', '_while="estop"', '_failureIf="estop"'])
     act = f'<Act ticks="{rng.choice([0, 2, 999])}" result="{result}" {extra}/>'
     fresh = '<IsDataFresh key="estop" max_age="0.5"/>'
-    return rng.choice([act, act, act, ESTOP, CLEAR, fresh, '<Sleep msec="200"/>'])
+    flag = rng.choice([COPY, PRESS, RELEASE, PRESSED, PRESSED])
+    return rng.choice([act, act, act, ESTOP, CLEAR, fresh, flag, flag, '<Sleep msec="200"/>'])
 
 
 def started_after(made, xml, history, value, age, ticks):
     """Feed the history, then one value of some age. Return the actions first started since."""
     board, clock = fed("estop"), ManualClock()
     board["started"] = started = set()
+    board["pressed"] = False
     tree = made.from_text(xml, blackboard=board, clock=clock)
     for number, sample in enumerate([*((each, 0) for each in history), *[(value, age)] * ticks]):
         if number == len(history):

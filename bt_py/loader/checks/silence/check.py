@@ -8,6 +8,7 @@ from bt_py.core.status import FAILURE
 from bt_py.loader.checks.branch_facts import Branches, facts_of
 from bt_py.loader.checks.keys import ExpandedNode
 from bt_py.loader.checks.silence.effects import Cause, Danger, Effect
+from bt_py.loader.checks.silence.flags import flag_setters, with_flag
 from bt_py.loader.checks.silence.needs import Need, Source, effect_of_leaf, needs_of, with_needs
 from bt_py.loader.checks.silence.parents import effect_of_parent
 from bt_py.loader.problems import Report
@@ -29,6 +30,7 @@ class SilenceCheck:
             self._parents += [number] * len(node.children)
             for need in needs_of(node):
                 self._needs[need.source.topic].append((number, need))
+        self._flag_setters = flag_setters(self._nodes if self._needs else [])
 
     def report(self, report: Report, in_use: bool) -> None:
         """Report one problem for each topic whose silence is dangerous."""
@@ -66,7 +68,10 @@ class SilenceCheck:
             for child in self._children[number]
         ]
         effect = effect_of_parent(spec, below, self._branches) if below else effect_of_leaf(spec)
-        return with_needs(spec, effect, needs)
+        effect = with_needs(spec, effect, needs)
+        if id(spec) in self._flag_setters:
+            return with_flag(effect)
+        return effect.setting_flag() if any(each.at_once.sets_flag for each in below) else effect
 
 
 def _describe(source: Source, danger: Danger) -> str:

@@ -28,7 +28,7 @@ class Ending(NamedTuple):
     no_data: bool = False
     """Whether it has the mark that an Inverter or an IfThenElse heeds."""
     cut_short: bool = False
-    """Whether the branch might still be RUNNING if there were data."""
+    """Whether, with data, the branch might still be RUNNING or have left a flag otherwise."""
 
     def then(self, later: Ending) -> Ending:
         """Add the ending of a node that this one has led to."""
@@ -44,12 +44,12 @@ class Ending(NamedTuple):
         """Give it another status."""
         return self._replace(status=status, no_data=self.no_data and status is not SUCCESS)
 
-    def passing_over(self, reads: bool, lasts: bool) -> Ending:
-        """Note that it keeps nodes from running, which read the topic or may be RUNNING."""
+    def passing_over(self, reads: bool, matters: bool) -> Ending:
+        """Note that it keeps nodes from running, which read the topic or matter to later ones."""
         if self.cause is Cause.NONE:
             return self
         cause = Cause.BLIND if reads else self.cause
-        return self._replace(cause=cause, cut_short=self.cut_short or lasts)
+        return self._replace(cause=cause, cut_short=self.cut_short or matters)
 
 
 START = frozenset([Ending(SKIPPED)])
@@ -69,6 +69,8 @@ class Course(NamedTuple):
     endings: frozenset[Ending] = frozenset()
     actor: NodeDef | None = None
     danger: Danger | None = None
+    sets_flag: bool = False
+    """Whether the branch writes a key on which a decision depends."""
 
     def or_ending(self, endings: Iterable[Ending]) -> Course:
         """Add further ways to end."""
@@ -90,6 +92,16 @@ class Effect(NamedTuple):
         """Whether the branch may be RUNNING."""
         return bool(self.later.endings)
 
+    @property
+    def matters(self) -> bool:
+        """Whether it makes a difference to the nodes after the branch that it is left out."""
+        return self.lasts or self.at_once.sets_flag
+
+    def setting_flag(self) -> Effect:
+        """Note that the branch writes a key on which a decision depends."""
+        at_once, later = (course._replace(sets_flag=True) for course in (self.at_once, self.later))
+        return Effect(at_once, later, self.reads)
+
 
 class Walk:
     """Follows one parent through its children, and notes what it can start on the way."""
@@ -105,6 +117,7 @@ class Walk:
             self.actor, self.danger = self.actor or child.actor, self.danger or child.danger
         if child.actor and any(each.cause is Cause.BLIND for each in arrivals):
             self.danger = self.danger or Danger(child.actor, self.parent)
+        arrivals = [each.passing_over(False, child.sets_flag) for each in arrivals]
         return {before.then(ending) for before in arrivals for ending in child.endings}
 
     def meet(self, child: Effect) -> set[Ending]:

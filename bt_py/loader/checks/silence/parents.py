@@ -65,7 +65,7 @@ def _chain(walk: Walk, facts: Facts, children: list[Effect]) -> set[Ending]:
     from_the_top = not walk.later or facts.asks_again_each_tick
     starts_anywhere = facts.yields_between_children if walk.later else facts.keeps_position
     last_reader = max((n for n, child in enumerate(children) if child.reads), default=0)
-    last_lasting = max((n for n, child in enumerate(children) if child.lasts), default=0)
+    last_to_matter = max((n for n, child in enumerate(children) if child.matters), default=0)
     arrivals, endings = set(START if from_the_top else ()), set[Ending]()
     for index, child in enumerate(children):
         if index and starts_anywhere:
@@ -75,7 +75,8 @@ def _chain(walk: Walk, facts: Facts, children: list[Effect]) -> set[Ending]:
             ended |= walk.enter(child.later, arrivals if from_the_top else midway)
         arrivals = having(ended, on, SKIPPED)
         stops = ended - arrivals
-        endings |= {each.passing_over(index < last_reader, index < last_lasting) for each in stops}
+        reads, matters = index < last_reader, index < last_to_matter
+        endings |= {each.passing_over(reads, matters) for each in stops}
         if facts.overlaps_children and having(ended, RUNNING):
             arrivals |= midway
     if facts.goes_on_after is None or not facts.passes_on_skips:
@@ -119,15 +120,15 @@ def _choice(walk: Walk, facts: Facts, children: list[Effect]) -> set[Ending]:
     if asks_again:
         answers |= walk.enter(test.at_once, START)
     noes = {each for each in having(answers, FAILURE) if not each.no_data}
-    lasts, endings = any(branch.lasts for branch in branches), set[Ending]()
+    matters, endings = any(branch.matters for branch in branches), set[Ending]()
     for branch, chosen in zip(branches, (having(answers, SUCCESS), noes), strict=False):
         answers -= chosen
-        arrivals = as_arrivals(each.passing_over(False, lasts) for each in chosen)
+        arrivals = as_arrivals(each.passing_over(False, matters) for each in chosen)
         endings |= walk.enter(branch.at_once, arrivals)
         if walk.later:
             endings |= walk.enter(branch.later, arrivals if asks_again else START)
     reads = any(branch.reads for branch in branches)
-    return endings | {each.passing_over(reads, lasts) for each in answers}
+    return endings | {each.passing_over(reads, matters) for each in answers}
 
 
 def _beside_others(child: Effect, results: frozenset[Status]) -> Effect:
@@ -145,7 +146,7 @@ def _parallel(walk: Walk, facts: Facts, children: list[Effect]) -> set[Ending]:
     successes = _threshold(walk.parent, facts.success_count_port, total)
     failures = _threshold(walk.parent, facts.failure_count_port, total)
     tolerates = failures != 1 and successes != total
-    reads, lasts = any(each.reads for each in children), any(each.lasts for each in children)
+    reads, matters = any(each.reads for each in children), any(each.matters for each in children)
     courses: list[Course] = []
     for child in children:
         courses.append(child.later if walk.later else child.at_once)
@@ -169,11 +170,11 @@ def _parallel(walk: Walk, facts: Facts, children: list[Effect]) -> set[Ending]:
         for course in order:
             walk.enter(course, arrivals)
             arrivals |= as_arrivals(filter(hides_the_end, course.endings if ends_early else ()))
-    endings = {each.passing_over(reads, lasts) for each in having(ended, FAILURE)}
+    endings = {each.passing_over(reads, matters) for each in having(ended, FAILURE)}
     endings |= having(ended, RUNNING, SKIPPED)
     if may_succeed or tolerates or (ends_early and successes != total):
         yeses = having(ended, SUCCESS, SKIPPED)
-        endings |= {each.turned(SUCCESS).passing_over(False, lasts) for each in yeses}
+        endings |= {each.turned(SUCCESS).passing_over(False, matters) for each in yeses}
     if tolerates:
         endings |= {_forced(each) for each in having(ended, FAILURE) if not ends_early}
         endings |= {Ending(SUCCESS), Ending(FAILURE), Ending(RUNNING)}
