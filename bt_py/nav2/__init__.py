@@ -17,6 +17,7 @@ from bt_py.nav2.nodes import (
     planning,
     selectors,
     services,
+    watching,
 )
 from bt_py.nav2.variants import variant
 from bt_py.nodes import by_id
@@ -78,11 +79,11 @@ NODES = by_id(
     paths.ConcatenatePaths,
     paths.TruncatePath,
     paths.TruncatePathLocal,
-    conditions.GoalUpdated,
-    conditions.GlobalUpdatedGoal,
-    conditions.TimeExpired,
-    conditions.PathExpiringTimer,
-    conditions.DistanceTraveled,
+    watching.GoalUpdated,
+    watching.GlobalUpdatedGoal,
+    watching.TimeExpired,
+    watching.PathExpiringTimer,
+    watching.DistanceTraveled,
     conditions.GoalReached,
     conditions.IsGoalNearby,
     conditions.IsWithinPathTrackingBounds,

@@ -228,3 +228,15 @@ def test_time_expired_reports_every_period_under_any_sequence(control):
     for _ in range(140):
         plain.tick(0.05)
     assert plain.starts == 3
+
+
+def test_costs_for_goals_that_have_been_replaced_are_not_used():
+    xml = '<RemoveInCollisionGoals input_goals="{goals}" output_goals="{goals}"/>'
+    tree = load(document(xml), blackboard={"goals": [pose(1), pose(2)]})
+    costmap = tree.service("RemoveInCollisionGoals")
+    tree.run(0.2)
+    tree.blackboard["goals"] = [pose(7), pose(8)]
+    costmap.reply(success=True, costs=[254.0, 0.0])
+    assert tree.run(0.2) is RUNNING
+    costmap.reply(success=True, costs=[0.0, 254.0])
+    assert tree.run() is SUCCESS and xs(tree.blackboard["goals"]) == [7]

@@ -116,7 +116,8 @@ def test_a_no_stands_too_while_the_alternative_runs(world):
 
 
 def test_a_question_that_changes_on_every_tick_starves_nothing(world):
-    tree = f'<ReactiveSequence><Script code="way += 1"/>{ASK}{job()}</ReactiveSequence>'
+    both = ASK + ASK.replace("/>", ' max_age="3"/>')
+    tree = f'<ReactiveSequence><Script code="way += 1"/>{both}{job()}</ReactiveSequence>'
     oracle, server = start(world, tree)
     oracle.free, oracle.delay = range(10**6), 0.12
     world.advance(3)

@@ -14,7 +14,6 @@ from bt_py.core.result import No, Result
 from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.nav2.nodes.paths import FollowsAlong
 from bt_py.nav2.nodes.ports import PATH, POSE, TRACKING, option
-from bt_py.nav2.nodes.watching import GoalWatcher, Remembering
 from bt_py.nav2.robot.geometry import distance, length
 from bt_py.nav2.robot.shared import Located, UsesTransforms, nav2_shared
 from bt_py.ros.config.feeds import FeedSettings
@@ -23,63 +22,6 @@ from bt_py.ros.resources import resources_of
 
 _HARD_BRAKING = -10.0
 _CHARGING = 1  # BatteryState.POWER_SUPPLY_STATUS_CHARGING
-
-
-class GoalUpdated(GoalWatcher, Condition):
-    """Holds once for each new goal that comes while the control above it is running."""
-
-    def check(self) -> bool:
-        entered = self.just_entered()
-        return self.goal_changed() and not entered
-
-
-class GlobalUpdatedGoal(GoalWatcher, Condition):
-    """Holds on the first tick of a run, and then once for each new goal."""
-
-    def check(self) -> bool:
-        return self.goal_changed()
-
-
-class TimeExpired(Remembering, Condition):
-    """Holds once every `seconds`, counted from when the control above it was entered."""
-
-    seconds = option(float, 1.0, "the period")
-    memory: Any = State(None, until=Until.HALTED, saved_as=MOMENT)
-
-    def check(self) -> bool:
-        clock, entered = self.context.clock, self.just_entered()
-        expired = not entered and clock.passed(self.seconds, since=self.memory)
-        if entered or expired:
-            self.memory = clock.now()
-        return expired
-
-
-class PathExpiringTimer(Remembering, Condition):
-    """Holds once each time that the path has stayed the same for `seconds`."""
-
-    seconds = option(float, 1.0, "the period")
-    path = option(PATH, None, "the path to watch")
-    _since: Any = State(None, until=Until.HALTED, saved_as=MOMENT)
-
-    def check(self) -> bool:
-        clock, changed = self.context.clock, self.changed(self.path)
-        expired = not changed and clock.passed(self.seconds, since=self._since)
-        if changed or expired:
-            self._since = clock.now()
-        return expired
-
-
-class DistanceTraveled(Located, Remembering, Condition):
-    """Holds once for each `distance` moved since the control above it was entered."""
-
-    distance = option(float, 1.0, "metres, in a straight line")
-
-    def check(self) -> bool:
-        pose, entered = self.robot_pose(), self.just_entered()
-        moved = not entered and distance(self.memory, pose) >= self.distance
-        if entered or moved:
-            self.memory = pose
-        return moved
 
 
 class GoalReached(Located, Condition):

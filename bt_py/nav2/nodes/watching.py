@@ -1,14 +1,17 @@
-"""Memory for nodes that answer by what has changed since they last looked."""
+"""The nodes that answer by what has changed since they last looked."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
 
+from bt_py.core.engine.base_nodes import Condition
 from bt_py.core.engine.node import Node
-from bt_py.core.engine.state import State, Until
+from bt_py.core.engine.state import MOMENT, State, Until
 from bt_py.core.status import RUNNING
-from bt_py.nav2.nodes.ports import POSE, POSES, option
+from bt_py.nav2.nodes.ports import PATH, POSE, POSES, option
+from bt_py.nav2.robot.geometry import distance
+from bt_py.nav2.robot.shared import Located
 from bt_py.nodes.navigation import PipelineSequence
 
 
@@ -52,3 +55,60 @@ class GoalWatcher(Remembering):
     def goal_changed(self) -> bool:
         """Tell whether either differs from the last time, or this is the first."""
         return self.changed(self.goal, self.goals or None)
+
+
+class GoalUpdated(GoalWatcher, Condition):
+    """Holds once for each new goal that comes while the control above it is running."""
+
+    def check(self) -> bool:
+        entered = self.just_entered()
+        return self.goal_changed() and not entered
+
+
+class GlobalUpdatedGoal(GoalWatcher, Condition):
+    """Holds on the first tick of a run, and then once for each new goal."""
+
+    def check(self) -> bool:
+        return self.goal_changed()
+
+
+class TimeExpired(Remembering, Condition):
+    """Holds once every `seconds`, counted from when the control above it was entered."""
+
+    seconds = option(float, 1.0, "the period")
+    memory: Any = State(None, until=Until.HALTED, saved_as=MOMENT)
+
+    def check(self) -> bool:
+        clock, entered = self.context.clock, self.just_entered()
+        expired = not entered and clock.passed(self.seconds, since=self.memory)
+        if entered or expired:
+            self.memory = clock.now()
+        return expired
+
+
+class PathExpiringTimer(Remembering, Condition):
+    """Holds once each time that the path has stayed the same for `seconds`."""
+
+    seconds = option(float, 1.0, "the period")
+    path = option(PATH, None, "the path to watch")
+    _since: Any = State(None, until=Until.HALTED, saved_as=MOMENT)
+
+    def check(self) -> bool:
+        clock, changed = self.context.clock, self.changed(self.path)
+        expired = not changed and clock.passed(self.seconds, since=self._since)
+        if changed or expired:
+            self._since = clock.now()
+        return expired
+
+
+class DistanceTraveled(Located, Remembering, Condition):
+    """Holds once for each `distance` moved since the control above it was entered."""
+
+    distance = option(float, 1.0, "metres, in a straight line")
+
+    def check(self) -> bool:
+        pose, entered = self.robot_pose(), self.just_entered()
+        moved = not entered and distance(self.memory, pose) >= self.distance
+        if entered or moved:
+            self.memory = pose
+        return moved

@@ -54,6 +54,8 @@ class ServiceCondition(RosService):
     """The turn of the run in which it was last ticked."""
     _changed_at: float | None = None
     """When the request changed, until an answer has come that was asked for after that."""
+    _keeps_changing = False
+    """Whether it changes faster than answers come. Waiting for one would then never end."""
 
     def no_data(self, reason: str) -> Failure:
         """Make a FAILURE that is not a "no", for a reply that holds no answer."""
@@ -70,8 +72,7 @@ class ServiceCondition(RosService):
             request = self._request()
             if is_new:
                 self._begin(request, now)
-            is_settled = self._take_reply(now)
-            self._notice_change(request, now, is_settled)
+            self._notice_change(request, now, is_answered=self._take_reply(now))
             if is_guard or self._answer is None:
                 self._ask_if_due(request, now)
         except CallFailed as failure:
@@ -112,7 +113,7 @@ class ServiceCondition(RosService):
         self._asked_at = -math.inf
 
     def _take_reply(self, now: float) -> bool:
-        """Judge a reply that has come. Tell whether it answers a request that had changed."""
+        """Judge a reply that has come. Tell whether one has, that is newer than any change."""
         question = self._question
         if question is None:
             return False
@@ -129,16 +130,16 @@ class ServiceCondition(RosService):
             self._keep(replies[0])
             result = self.on_response(replies[0])
         self._answer = _Answer(result, question.asked_at)
-        return self._changed_at is not None and question.asked_at >= self._changed_at
+        return self._changed_at is None or question.asked_at >= self._changed_at
 
     def _twin_wait(self) -> float:
         return float(min(SECOND_REPLY, self.max_age / 4))
 
-    def _notice_change(self, request: Any, now: float, is_settled: bool) -> None:
-        if is_settled:  # a further change waits a tick, so that constant change starves nothing
-            self._changed_at = None
-        elif self._changed_at is None and request != self._last_request:
-            self._changed_at = now
+    def _notice_change(self, request: Any, now: float, is_answered: bool) -> None:
+        if is_answered and (self._changed_at is not None or self._keeps_changing):
+            self._changed_at, self._keeps_changing = None, request != self._last_request
+        elif self._changed_at is None and not self._keeps_changing:
+            self._changed_at = now if request != self._last_request else None
 
     def _ask_if_due(self, request: Any, now: float) -> None:
         is_due = now - self._asked_at >= self.max_age / _QUESTIONS_PER_MAX_AGE
@@ -167,6 +168,7 @@ class ServiceCondition(RosService):
     def rewind(self) -> None:
         self._drop_question()
         self._answer, self._changed_at, self._turn = None, None, -math.inf
+        self._keeps_changing = False
 
 
 def _guards_something(node: Node) -> bool:
