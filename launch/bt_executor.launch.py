@@ -20,7 +20,7 @@ from bt_py.ros.config.params_file import reaches, read_parameters
 
 # Each argument that is given sets this parameter, overriding the parameter file.
 PARAMETERS = {
-    "tree": ("tree_file", "The tree's XML file, or a folder; package://NAME/... works too"),
+    "tree": ("tree_file", "The tree's .xml or .py file, or a folder; package://NAME/... works too"),
     "tree_folders": ("tree_folders", "Folders with further trees, separated by commas"),
     "main_tree": ("main_tree", "Which of the file's trees to run"),
     "tick_rate": ("tick_rate", "Ticks a second"),

@@ -28,7 +28,7 @@ def add_parser(subparsers: Subparsers) -> None:
         "files",
         nargs="*",
         metavar="FILE",
-        help="a tree, a library, a .btproj or a folder; default: the trees of --params",
+        help="an .xml, .py or .btproj file, or a folder; default: the trees of --params",
     )
     add_plugin_option(parser)
     add_nav2_option(parser)

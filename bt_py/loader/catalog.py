@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from bt_py.core.data.values import Enums
@@ -9,7 +10,7 @@ from bt_py.core.engine.node import Node
 from bt_py.core.errors import did_you_mean
 from bt_py.core.model import NodeDef
 from bt_py.loader.reading.declared_nodes import declared_class, describes, extended
-from bt_py.loader.reading.elements import Element
+from bt_py.loader.reading.elements import KINDS, Element
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 from bt_py.nodes import BUILT_IN, OUR_OWN
 
@@ -42,6 +43,22 @@ class Catalog:
         """The kinds that the trees themselves give, as in `<Action ID="...">`."""
         self.declared: dict[str, bool] = {}
         """The IDs that mean a declared class, each with whether its declaration is trusted."""
+        self._ids: dict[type[Node], str] = {}
+        self._namesakes: Counter[str] = Counter()
+
+    def adopt(self, cls: type[Node]) -> str:
+        """Return the ID of a class that a Python tree uses. A new class gets a free one."""
+        self._ids = self._ids or {each: name for name, each in reversed(self.classes.items())}
+        if cls not in self._ids or self._registered.get(self._ids[cls], cls) is not cls:
+            name = cls.__name__
+            while name in self._registered or name in KINDS:
+                self._namesakes[cls.__name__] += 1
+                name = f"{cls.__name__}_{self._namesakes[cls.__name__] + 1}"
+            self._ids[cls] = name
+        name = self._ids[cls]
+        self.classes[name] = self._registered[name] = cls
+        self.declared.pop(name, None)
+        return name
 
     def declare(self, models: Iterable[Element], trusted: bool) -> None:
         """Take in a palette. An earlier declaration of an ID stands, and so does a plugin's class.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
+from functools import partial
 from types import MappingProxyType
 
 from bt_py.core.clock import Clock
@@ -17,6 +18,7 @@ from bt_py.core.tree import Tree
 from bt_py.loader.building import Substitute, build
 from bt_py.loader.catalog import Catalog, Classes
 from bt_py.loader.checks.keys import KeyFlow
+from bt_py.loader.export import export
 from bt_py.loader.pipeline import (
     Source,
     check_model,
@@ -24,19 +26,24 @@ from bt_py.loader.pipeline import (
     read_palettes,
     without_collections,
 )
+from bt_py.loader.plugins import blaming, error_in_code, import_plugin, node_classes
 from bt_py.loader.problems import Problem, Report
+from bt_py.loader.python.parts import BehaviorTree, Part
 from bt_py.loader.reading.elements import KINDS
 from bt_py.loader.reading.library import TEXT
 from bt_py.nodes import BUILT_IN
 
 FilePath = str | os.PathLike[str]
+TreeSource = FilePath | Part | BehaviorTree
 Warn = Callable[[Problem], object]
 
 
 class Factory:
     """Builds and checks trees. It starts with every built-in node that needs no ROS."""
 
-    def __init__(self) -> None:
+    def __init__(self, assumed: Classes | None = None) -> None:
+        self.assumed = dict(assumed or {})
+        """Classes for the IDs that no plugin or Python tree takes."""
         self._classes = dict(BUILT_IN)
         self._enums: dict[str, int] = {}
         self.options: dict[str, str] = {}
@@ -95,24 +102,22 @@ class Factory:
 
         Without one, register the node classes in its `__all__`, or else the public ones it defines.
         """
-        from bt_py.loader import plugins
-
         name = os.fspath(plugin)
         try:
-            module = plugins.import_plugin(name)
+            module = import_plugin(name)
             if callable(getattr(module, "register", None)):
                 module.register(self)
                 return
-            classes = plugins.node_classes(module)
+            classes = node_classes(module)
             if not classes:
                 raise TreeError("it defines no node class and no register(factory)")
             for id, cls in classes.items():
-                with plugins.blaming(cls):
+                with blaming(cls):
                     self.register(cls, id)
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            raise plugins.plugin_error(name, error) from error
+            raise error_in_code("cannot load the plugin", name, error) from error
 
     def from_file(
         self,
@@ -129,13 +134,14 @@ class Factory:
     ) -> Tree:
         """Build a file's main tree, or raise TreeError.
 
-        `path` may be a folder, or start with `package://`. `folders` hold further trees.
+        `path` may be a folder, or start with `package://`. A `.py` file is run, so it must be
+        one that you trust. `folders` hold further trees, in XML.
         `blackboard` becomes the root blackboard, and `host` the nodes' `context.host`.
         `substitute(spec, cls)` returns the class to build each node from.
         If `strict`, the file must pass all of `check_file`'s checks. Otherwise a mistake that
         only a tick would meet waits for that tick. `warn` gets each warning, and implies `strict`.
         """
-        source = _files(path, main_tree, folders)
+        source = _source(path, main_tree, folders)
         context = Context(clock, dict(self._enums), host)
         return self._build(source, context, blackboard, substitute, strict, warn)
 
@@ -156,14 +162,45 @@ class Factory:
         context = Context(clock, dict(self._enums), host)
         return self._build(source, context, blackboard, substitute, strict, warn)
 
+    def from_python(
+        self,
+        tree: Part | BehaviorTree,
+        *,
+        clock: Clock | None = None,
+        main_tree: str | None = None,
+        blackboard: Blackboard | None = None,
+        host: object = None,
+        substitute: Substitute | None = None,
+        strict: bool = True,
+        warn: Warn | None = None,
+        folders: Iterable[FilePath] = (),
+    ) -> Tree:
+        """Do as `from_file` does, for a tree made with `bt_py.build`."""
+        context = Context(clock, dict(self._enums), host)
+        source = _source(tree, main_tree, folders)
+        return self._build(source, context, blackboard, substitute, strict, warn)
+
+    def builder(self, source: TreeSource, folders: Iterable[FilePath] = ()) -> Callable[..., Tree]:
+        """Return the one of those three that suits a source, ready to be given its options."""
+        if isinstance(source, Part | BehaviorTree):
+            return partial(self.from_python, source, folders=folders, strict=False)
+        if is_xml_text(source):
+            return partial(self.from_text, os.fspath(source))
+        return partial(self.from_file, source, folders=folders)
+
+    def export(self, tree: TreeSource, *, main_tree: str | None = None) -> str:
+        """Return trees as one XML file in format 4, or raise TreeError. Nodes may be unknown."""
+        catalog = Catalog(self._classes, self._enums, self.assumed, allow_unknown=True)
+        return export(_source(tree, main_tree, ()), catalog)
+
     @without_collections()
     def read_trees(
-        self, path: FilePath, folders: Iterable[FilePath], blackboard: Blackboard, warn: Warn
+        self, path: TreeSource, folders: Iterable[FilePath], blackboard: Blackboard, warn: Warn
     ) -> Mapping[str, NodeDef]:
         """Check every tree in a file and some folders, and return each one's root by its ID."""
         report, catalog = Report(), self._catalog()
         with report.raising(in_full=True):
-            source = _files(path, None, folders)._replace(every_tree=True)
+            source = _source(path, None, folders)._replace(every_tree=True)
             model = read_model(source, catalog, report, needs_main=False)
             check_model(model, blackboard, catalog, report, strict=True)
         for problem in report.problems():
@@ -251,8 +288,16 @@ class Factory:
         return Tree(build(model.roots[model.main], context, board, substitute), model.main)
 
 
-def _files(path: FilePath, main_tree: str | None, folders: Iterable[FilePath]) -> Source:
-    return Source(os.fspath(path), None, main_tree, [os.fspath(each) for each in folders])
+def is_xml_text(source: TreeSource) -> bool:
+    """Tell whether a source is XML in a string, and not a file's name."""
+    return isinstance(source, str) and source.lstrip("\ufeff \t\r\n").startswith("<")
+
+
+def _source(tree: TreeSource, main_tree: str | None, folders: Iterable[FilePath]) -> Source:
+    further = [os.fspath(each) for each in folders]
+    if isinstance(tree, Part | BehaviorTree):
+        return Source(tree.file, tree, main_tree, further)
+    return Source(os.fspath(tree), None, main_tree, further)
 
 
 @without_collections()

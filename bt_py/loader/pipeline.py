@@ -1,8 +1,9 @@
-"""The steps from XML to a checked model. Building, checking and drawing all go through them."""
+"""The steps from XML or Python to a checked model. Building, checking and drawing all take them."""
 
 from __future__ import annotations
 
 import gc
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -14,17 +15,21 @@ from bt_py.loader.checks.keys import KeyFlow
 from bt_py.loader.checks.node_checks import NodeChecks
 from bt_py.loader.checks.tree_checks import check_trees
 from bt_py.loader.problems import Report
-from bt_py.loader.reading.elements import nodes_in, with_short_forms
+from bt_py.loader.python.converting import Converter
+from bt_py.loader.python.parts import BehaviorTree, Part
+from bt_py.loader.python.tree_file import run_tree_file
+from bt_py.loader.reading.elements import Element, nodes_in, with_short_forms
 from bt_py.loader.reading.format3 import translate
 from bt_py.loader.reading.library import Library
 from bt_py.loader.reading.linking import Linker, Model
+from bt_py.loader.reading.locations import is_python, locate
 
 
 class Source(NamedTuple):
-    """A file, or `text` in its place, and which of its trees is the main one."""
+    """A file, or `content` in its place, and which of its trees is the main one."""
 
     file: str
-    text: str | None
+    content: str | Part | BehaviorTree | None
     main_tree: str | None
     folders: Sequence[str] = ()
     """Folders with further trees."""
@@ -55,7 +60,8 @@ def read_palettes(paths: Iterable[str], catalog: Catalog, report: Report) -> Non
 
 def read_model(source: Source, catalog: Catalog, report: Report, *, needs_main: bool) -> Model:
     """Read a file and all that it includes."""
-    library = Library(source.file, source.text, report, catalog.allow_unknown, source.folders)
+    content = _content(source, catalog, report)
+    library = Library(source.file, content, report, catalog.allow_unknown, source.folders)
     if needs_main:
         main: str | None = library.require_main_tree(source.main_tree)
     else:
@@ -64,11 +70,26 @@ def read_model(source: Source, catalog: Catalog, report: Report, *, needs_main: 
         main = None if source.every_tree else library.main_tree(source.main_tree)
     if catalog.reads_own_models:
         catalog.declare(library.models, trusted=False)
-    trees = {name: with_short_forms(tree, catalog.tags) for name, tree in library.trees.items()}
+    from_python = {id(tree) for tree in content.children} if isinstance(content, Element) else ()
+    trees = {
+        name: tree if id(tree) in from_python else with_short_forms(tree, catalog.tags)
+        for name, tree in library.trees.items()
+    }
     translation = translate(trees, library.formats, catalog, report)
     if catalog.allow_unknown:
         catalog.forget_namesakes(nodes_in(translation.trees.values()), library.formats)
     return Linker(library, translation, catalog, report).link(main)
+
+
+def _content(source: Source, catalog: Catalog, report: Report) -> str | Element | None:
+    """Return the source's XML text, or its Python trees as elements, or None for XML files."""
+    if isinstance(source.content, str):
+        return source.content
+    if source.content is not None:
+        return Converter(catalog, report).root(source.file, source.content)
+    if is_python(file := locate(source.file)) and not os.path.isdir(file):
+        return Converter(catalog, report).root(file, *run_tree_file(file))
+    return None
 
 
 def check_model(

@@ -27,10 +27,8 @@ def import_plugin(plugin: str) -> ModuleType:
     path = os.path.realpath(locate(plugin))
     if not path.endswith(".py") or not os.path.isfile(path):
         raise TreeError("there is no such Python file")
-    folder, name = os.path.split(path.removesuffix(".py"))
-    if folder not in sys.path:
-        sys.path.append(folder)
-    importlib.invalidate_caches()
+    allow_imports_beside(path)
+    name = os.path.basename(path).removesuffix(".py")
     if not name.isidentifier() or _origin(name) != path:
         name = f"bt_py_plugin_{path.encode(errors='replace').hex()}"
     if name not in sys.modules:
@@ -44,6 +42,13 @@ def import_plugin(plugin: str) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def allow_imports_beside(path: str) -> None:
+    """Let a file import the modules in its folder."""
+    if (folder := os.path.dirname(path)) not in sys.path:
+        sys.path.append(folder)
+    importlib.invalidate_caches()
 
 
 def _origin(name: str) -> str | None:
@@ -78,15 +83,15 @@ def blaming(cls: type[Node]) -> Iterator[None]:
         raise
 
 
-def plugin_error(plugin: str, error: BaseException) -> TreeError:
-    """Describe a fault in a plugin, at the line of the plugin's own code that was running."""
+def error_in_code(what_failed: str, module: str, error: BaseException) -> TreeError:
+    """Describe a fault in a user's module, at the line of its own code that was running."""
     frames = [
         (frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
         if not frame.f_code.co_filename.startswith(_IMPORTERS)
     ]
     own = [(file, line) for package, file, line in frames if package == frames[0][0]]
-    file, line = own[-1] if own else (plugin, 0)
+    file, line = own[-1] if own else (module, 0)
     in_library = bool(frames) and frames[-1][0] != frames[0][0]
     reason = error.message if isinstance(error, TreeError) else f"{type(error).__name__}: {error}"
     if isinstance(error, TreeError) and error.line:
@@ -95,4 +100,13 @@ def plugin_error(plugin: str, error: BaseException) -> TreeError:
         file, line, reason = error.filename, error.lineno, f"{type(error).__name__}: {error.msg}"
     elif isinstance(error, ModuleNotFoundError) and not frames:
         reason = "there is no such module; give a module on PYTHONPATH, or the path of a .py file"
-    return TreeError(f"cannot load the plugin: {reason}", file, line)
+    elif isinstance(error, TypeError) and _calls_a_node_class(error):
+        reason += "; a node with ports is written bt.node(TheClass, port=...)"
+    return TreeError(f"{what_failed}: {reason}", file, line)
+
+
+def _calls_a_node_class(error: TypeError) -> bool:
+    """Tell whether Python has refused the arguments in a call such as `Dock(station=1)`."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    called = frame.f_globals.get(str(error).partition("(")[0].removesuffix(".__init__"))
+    return isinstance(called, type) and issubclass(called, Node)

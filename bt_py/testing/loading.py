@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from enum import Enum
-from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -14,7 +13,7 @@ from bt_py.core.clock import PausableClock
 from bt_py.core.engine.node import Node
 from bt_py.core.model import NodeDef
 from bt_py.core.selection import names_of
-from bt_py.loader.factory import Factory, FilePath
+from bt_py.loader.factory import Factory, FilePath, TreeSource
 from bt_py.loader.problems import Problem
 from bt_py.nav2 import choose_release, register
 from bt_py.nav2.releases import chosen_release
@@ -36,7 +35,7 @@ Plugin = FilePath | ModuleType | type[Node] | type[Enum]
 
 
 def load(
-    tree: FilePath | None = None,
+    tree: TreeSource | None = None,
     *,
     params: FilePath | None = None,
     plugins: Plugin | Iterable[Plugin] = (),
@@ -50,7 +49,7 @@ def load(
     rules: Mapping[str, Mapping[str, str]] | None = None,
     nav2: str | None = None,
 ) -> Harness:
-    """Check and build a tree file, or XML in a string. Raise TreeError if the executor would.
+    """Build a tree file, XML text or a Python tree. Raise TreeError if the executor would.
 
     `plugins`, `feeds` (a `max_age`, or the options of `topics.<key>`) and `blackboard` add to the
     parameter file `params`. `stand_ins` names further nodes whose own code must not run.
@@ -85,11 +84,8 @@ def load(
         board.inputs, main_tree = list(sent.order.keys), main_tree or sent.order.tree
     elif goal is not None:
         raise UsageError("a goal needs a mission: use load(..., mission=NAME, goal={...})")
-    source = settings.tree_sources()[0] if tree is None else os.fspath(tree)
-    is_text = source.lstrip("\ufeff \t\r\n").startswith("<")
-    from_file = partial(factory.from_file, folders=settings.tree_folders)
-    built = (factory.from_text if is_text else from_file)(
-        source,
+    source = settings.tree_sources()[0] if tree is None else tree
+    built = factory.builder(source, settings.tree_folders)(
         clock=PausableClock(robot.ros.clock),
         main_tree=main_tree or settings.main_tree or None,
         blackboard=board,
@@ -106,7 +102,7 @@ def load(
 
 
 def verify(
-    tree: FilePath | None = None,
+    tree: TreeSource | None = None,
     *,
     params: FilePath,
     plugins: Plugin | Iterable[Plugin] = (),
@@ -119,9 +115,7 @@ def verify(
     if only is not None and only not in settings.rules:
         refuse("rule", only, settings.rules)
     factory = _factory([*settings.plugins, *_several(plugins)])
-    subjects = read_subjects(
-        settings, factory, None if tree is None else os.fspath(tree), main_tree
-    )
+    subjects = read_subjects(settings, factory, tree, main_tree)
     provers = make_provers(subjects, settings, factory, may_run_actions=True)
     rules = [rule for name, rule in settings.rules.items() if only in (None, name)]
     check_names(rules, [prover.names for prover in provers])

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.values import Enums, spell
+
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=[>;,])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,8 +21,11 @@ class Constant:
 
     @property
     def text(self) -> str:
-        """The value as a tree file spells it."""
-        return spell(self.value)
+        """The value as a tree file spells it. It is the same in each run of a program."""
+        if isinstance(self.value, str):
+            return spell(self.value)
+        is_set = isinstance(self.value, set | frozenset)
+        return _ADDRESS.sub("", spell(sorted(map(spell, self.value)) if is_set else self.value))
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,7 +31,7 @@ class Definer:
 
     def define(self, element: Element, children: tuple[NodeDef, ...], is_call: bool) -> NodeDef:
         """Describe one node, whose children have been described."""
-        tag, attributes, _, file, line = element
+        tag, attributes, _, file, line, given = element
         node_id = "SubTree" if is_call else tag
         cls = self._catalog.classes.get(node_id)
         call = SubtreeCall(attributes.get("ID", "")) if is_call else None
@@ -47,7 +47,8 @@ class Definer:
             port = cls and cls.find_port(name)
             try:
                 if port or not (name.startswith("_") or (name == "on_resume" and not is_call)):
-                    if (argument := self._argument(tag, cls, name, text, is_call)) is not None:
+                    argument = given.get(name) or self._argument(tag, cls, name, text, is_call)
+                    if argument is not None:
                         ports[name] = argument
                 elif name in CONDITIONS:
                     conditions[name] = parse(text)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from bt_py.core.model import NOTHING, Argument
+
 KINDS = ("Action", "Condition", "Control", "Decorator", "SubTree")
 
 
@@ -16,6 +18,8 @@ class Element(NamedTuple):
     children: Sequence[Element]
     file: str
     line: int
+    given: Mapping[str, Argument] = NOTHING
+    """The attributes that Python code gave as values. Their text is only for show."""
 
     @property
     def label(self) -> str:
@@ -39,7 +43,7 @@ def is_remapping(attribute: str) -> bool:
 
 def with_short_forms(element: Element, kinds: dict[str, str]) -> Element:
     """Rewrite `<Action ID="Dock" at="="/>` as `<Dock at="{=}"/>`, and note the kind in `kinds`."""
-    tag, attributes, children, file, line = element
+    tag, attributes, children, file, line, _ = element
     if attributes and tag != "SubTree":
         if tag in KINDS and attributes.get("ID"):
             attributes = dict(attributes)

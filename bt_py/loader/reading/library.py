@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from bt_py.core.errors import TreeError
 from bt_py.loader.limits import MAX_FILES, MAX_INCLUDE_DEPTH
 from bt_py.loader.problems import Report
-from bt_py.loader.reading.elements import Element
-from bt_py.loader.reading.locations import find_package, locate, no_package, xml_files
+from bt_py.loader.reading.elements import Element, nodes_in
+from bt_py.loader.reading.locations import find_package, is_python, locate, no_package, xml_files
 from bt_py.loader.reading.markup import Parser
 
 TEXT = "<text>"
@@ -19,7 +19,7 @@ _ROOT_ATTRIBUTES = ("BTCPP_format", "main_tree_to_execute")
 
 
 class Library:
-    """Reads `file`, or `text` in its place, and the files in `folders`. `file` may be a folder too.
+    """Reads `file`, or `content` in its place, and the files in `folders`. `file` may be a folder.
 
     With `lenient`, a missing package is only a warning.
     """
@@ -27,7 +27,7 @@ class Library:
     def __init__(
         self,
         file: str,
-        text: str | None,
+        content: str | Element | None,
         report: Report,
         lenient: bool = False,
         folders: Iterable[str] = (),
@@ -45,10 +45,13 @@ class Library:
         self._parser = Parser(report)
         self._seen: set[str] = set()
         file = locate(file)
-        if text is None and os.path.isdir(file):
+        if isinstance(content, Element):
+            self.root = self._take_in(content, ())
+            self.formats |= {node.file: "4" for node in nodes_in([content])}
+        elif content is None and os.path.isdir(file):
             self.root, folders = Element("root", {}, (), file, 0), [file, *folders]
         else:
-            self.root = self._read(file, text, ())
+            self.root = self._read(file, content, ())
         for folder in folders:
             self._read_folder(locate(folder))
 
@@ -101,6 +104,9 @@ class Library:
             if in_folder and root.tag != "BehaviorTree":  # such as package.xml, or a launch file
                 return root
             raise TreeError(f"the top element must be <root>, not <{root.tag}>", file, root.line)
+        return self._take_in(root, chain)
+
+    def _take_in(self, root: Element, chain: tuple[str, ...]) -> Element:
         self._read_header(root)
         for section in root.children:
             if section.tag == "BehaviorTree":
@@ -147,7 +153,9 @@ class Library:
         elif real not in self._seen:
             if len(chain) > MAX_INCLUDE_DEPTH or len(self._seen) >= MAX_FILES:
                 limit = f"{MAX_FILES} files, nested {MAX_INCLUDE_DEPTH} deep"
-                raise TreeError(f"too many includes: the limit is {limit}", *element[3:])
+                raise TreeError(
+                    f"too many includes: the limit is {limit}", element.file, element.line
+                )
             self._read(path, None, chain)
 
     def _locate(self, element: Element) -> str | None:
@@ -161,6 +169,9 @@ class Library:
         path, package = map(element.attributes.get, known)
         if not path:
             report.error(element, "needs a path")
+            return None
+        if is_python(path):
+            report.error(element, "XML cannot include Python; make the .py file the tree file")
             return None
         folder = os.path.dirname(element.file)
         if package and not os.path.isabs(path):

@@ -108,7 +108,7 @@ class Linker:
         self._nodes += 1
         if depth > self._deepest:
             self._reach(element, depth)
-        tag, attributes, below, file, _ = element
+        tag, attributes, below, file, _, _ = element
         if attributes:
             self._characters += sum(map(len, attributes.values())) + len(attributes)
         children = tuple([self._link(child, depth + 1) for child in below]) if below else ()

@@ -21,6 +21,11 @@ def locate(path: str) -> str:
     return os.path.join(folder, rest.lstrip("/"))
 
 
+def is_python(path: str) -> bool:
+    """Tell whether loading this tree file would run it."""
+    return path.lower().endswith(".py")
+
+
 def find_package(package: str, start: str) -> str | None:
     """Return a ROS package's folder: installed, or else among the sources around `start`."""
     return next(filter(os.path.isdir, _package_folders(package, start)), None)

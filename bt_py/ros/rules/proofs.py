@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
 from typing import NamedTuple
 
 from bt_py.core.data.blackboard import MISSING, Blackboard
@@ -12,7 +11,7 @@ from bt_py.core.data.values import port_type
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
 from bt_py.core.tree import Tree
-from bt_py.loader import Factory
+from bt_py.loader.factory import Factory, TreeSource, is_xml_text
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.settings import ExecutorSettings, Settings
 from bt_py.ros.missions.inputs import blackboard_for
@@ -41,22 +40,19 @@ def subject_of(tree: Tree) -> Subject:
 
 
 def read_subjects(
-    settings: ExecutorSettings, factory: Factory, source: str | None, main_tree: str | None
+    settings: ExecutorSettings, factory: Factory, source: TreeSource | None, main_tree: str | None
 ) -> list[Subject]:
-    """Read the trees that an executor would run. `source` is a file or XML in their place."""
+    """Read the trees that an executor would run. `source` stands in their place."""
     path = settings.tree_sources()[0] if source is None else source
-    is_text = path.lstrip("\ufeff \t\r\n").startswith("<")
-    read = (
-        factory.from_text if is_text else partial(factory.from_file, folders=settings.tree_folders)
-    )
+    read = factory.builder(path, settings.tree_folders)
 
     def read_tree(name: str | None, board: Blackboard) -> Subject:
-        return subject_of(read(path, main_tree=name, blackboard=board, substitute=lambda *_: Bare))
+        return subject_of(read(main_tree=name, blackboard=board, substitute=lambda *_: Bare))
 
     subjects = []
     for name, mission in settings.missions.items():
         board = blackboard_for(settings, name)
-        if mission.is_execute_tree and main_tree is None and not is_text:
+        if mission.is_execute_tree and main_tree is None and not is_xml_text(path):
             roots = factory.read_trees(path, settings.tree_folders, board, warn=lambda _: None)
             subjects += [Subject(each, roots[each], (), Inputs.ANY) for each in sorted(roots)]
         elif mission.is_execute_tree:
