@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from bt_py.core.errors import TreeError
 from bt_py.core.tree import Tree
-from bt_py.loader import Factory
+from bt_py.loader.factory import Factory, TreeSource
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.rules.proofs import make_provers, read_subjects, subject_of
 from bt_py.verify.rules import check_names
 from bt_py.verify.watcher import watch
 
 
-def watch_rules(tree: Tree, settings: ExecutorSettings, factory: Factory, source: str) -> None:
+def watch_rules(
+    tree: Tree, settings: ExecutorSettings, factory: Factory, source: TreeSource
+) -> None:
     """Make a tick that breaks a rule raise. A rule may be about another of the robot's trees."""
     rules = list(settings.rules.values())
     (prover,) = make_provers([subject_of(tree)], settings, factory)
