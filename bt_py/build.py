@@ -63,7 +63,7 @@ def SubTree(called: BehaviorTree | str, /, **keys: object) -> Part:  # noqa: N80
 
 def to_xml(main: Part | BehaviorTree) -> str:
     """Return a tree and those that it calls as XML, or raise TreeError for each part with none."""
-    return Factory(ros.NODES | nav2.NODES).export(main)
+    return Factory().export(main, assumed=ros.NODES | nav2.nodes_of("any"))
 
 
 class _Maker(Protocol):
@@ -147,4 +147,5 @@ WaitUntil = _maker("WaitUntil")
 RosAction = _maker("RosAction")
 RosService = _maker("RosService")
 RosPublish = _maker("RosPublish")
+ServiceCondition = _maker("ServiceCondition")
 TopicCondition = _maker("TopicCondition")

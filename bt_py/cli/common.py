@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.loader import Factory, Problem
-from bt_py.loader.catalog import Classes
 
 if TYPE_CHECKING:
     Subparsers = argparse._SubParsersAction[argparse.ArgumentParser]

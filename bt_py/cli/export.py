@@ -25,9 +25,9 @@ def add_parser(subparsers: Subparsers) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Print the XML, or else what prevents that."""
-    factory = make_factory(options.plugin, robot_nodes())
+    factory = make_factory(options.plugin)
     try:
-        xml = factory.export(options.file, main_tree=options.main_tree)
+        xml = factory.export(options.file, main_tree=options.main_tree, assumed=robot_nodes())
     except Rejected as error:
         print(error, file=sys.stderr)
         return 1

@@ -39,6 +39,8 @@ class Catalog:
         self.classes: dict[str, type[Node]] = {**(assumed or {}), **self._registered}
         self.absent: Mapping[str, str] = {}
         """For an ID that is known not to be available: why not."""
+        self.yielding: set[str] = set()
+        """The registered IDs that `adopt` may give to another class."""
         self.tags: dict[str, str] = {}
         """The kinds that the trees themselves give, as in `<Action ID="...">`."""
         self.declared: dict[str, bool] = {}
@@ -51,13 +53,14 @@ class Catalog:
         self._ids = self._ids or {each: name for name, each in reversed(self.classes.items())}
         if cls not in self._ids or self._registered.get(self._ids[cls], cls) is not cls:
             name = cls.__name__
-            while name in self._registered or name in KINDS:
+            while (name in self._registered and name not in self.yielding) or name in KINDS:
                 self._namesakes[cls.__name__] += 1
                 name = f"{cls.__name__}_{self._namesakes[cls.__name__] + 1}"
             self._ids[cls] = name
         name = self._ids[cls]
         self.classes[name] = self._registered[name] = cls
         self.declared.pop(name, None)
+        self.yielding.discard(name)
         return name
 
     def declare(self, models: Iterable[Element], trusted: bool) -> None:

@@ -41,15 +41,15 @@ Warn = Callable[[Problem], object]
 class Factory:
     """Builds and checks trees. It starts with every built-in node that needs no ROS."""
 
-    def __init__(self, assumed: Classes | None = None) -> None:
-        self.assumed = dict(assumed or {})
-        """Classes for the IDs that no plugin or Python tree takes."""
+    def __init__(self) -> None:
         self._classes = dict(BUILT_IN)
         self._enums: dict[str, int] = {}
         self.options: dict[str, str] = {}
         """What the program tells its plugins, such as the release in `nav2`."""
         self.absent: dict[str, str] = {}
         """For an ID that a plugin has only in other versions: what to tell a tree that uses it."""
+        self.yielding: set[str] = set()
+        """The IDs that a Python tree's own class of that name takes over."""
         self.robot_classes: set[type[Node]] = set()
         """The classes whose answers come from ROS, so that a proof does not run them."""
 
@@ -188,9 +188,11 @@ class Factory:
             return partial(self.from_text, os.fspath(source))
         return partial(self.from_file, source, folders=folders)
 
-    def export(self, tree: TreeSource, *, main_tree: str | None = None) -> str:
+    def export(
+        self, tree: TreeSource, *, main_tree: str | None = None, assumed: Classes | None = None
+    ) -> str:
         """Return trees as one XML file in format 4, or raise TreeError. Nodes may be unknown."""
-        catalog = Catalog(self._classes, self._enums, self.assumed, allow_unknown=True)
+        catalog = self._catalog(assumed, allow_unknown=True)
         return export(_source(tree, main_tree, ()), catalog)
 
     @without_collections()
@@ -240,7 +242,7 @@ class Factory:
         `<TreeNodesModel>` declares nothing, as in a load. With `every_tree`, any tree may be run.
         """
         catalog = self._catalog(assumed, allow_unknown, own_models)
-        source = _files(path, main_tree, folders)._replace(every_tree=every_tree)
+        source = _source(path, main_tree, folders)._replace(every_tree=every_tree)
         return _check(source, blackboard, catalog, models)
 
     def check_text(
@@ -262,7 +264,7 @@ class Factory:
         self, assumed: Classes | None = None, allow_unknown: bool = False, own_models: bool = False
     ) -> Catalog:
         catalog = Catalog(self._classes, self._enums, assumed, allow_unknown, own_models)
-        catalog.absent = self.absent
+        catalog.absent, catalog.yielding = self.absent, set(self.yielding)
         return catalog
 
     @without_collections()

@@ -139,3 +139,4 @@ def register(factory: Factory) -> None:
         if name not in factory.node_classes:
             factory.register(cls, name)
             factory.robot_classes |= {cls, NODES[name]}
+            factory.yielding.add(name)

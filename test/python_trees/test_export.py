@@ -111,7 +111,7 @@ def test_the_corpus_comes_back_the_same():
         except TreeError:  # a palette, a library, or the broken one
             continue
         try:
-            xml = Factory(robot_nodes()).export(file)
+            xml = Factory().export(file, assumed=robot_nodes())
         except TreeError as error:
             refusals += [str(each) for each in error.problems if each.severity == "error"]
             continue

@@ -12,7 +12,7 @@ from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.elements import Element
 from bt_py.loader.reading.library import Library
-from bt_py.loader.reading.locations import locate, xml_files
+from bt_py.loader.reading.locations import is_python, locate, xml_files
 
 
 class TreeName(NamedTuple):
@@ -56,9 +56,9 @@ class Search:
         return TreeName(self._files[asked], asked)
 
     def companions(self, file: str) -> list[str]:
-        """Return the files with the subtrees that a file calls but does not have."""
+        """Return the files with the subtrees that an XML file calls but does not have."""
         more: list[str] = []
-        while self._folders:
+        while self._folders and not is_python(file):
             trees = Library(file, None, Report(), lenient=True, folders=more).trees
             called = {name for tree in trees.values() for name in _calls(tree)}
             files = {self._files.get(name) for name in called - trees.keys()}

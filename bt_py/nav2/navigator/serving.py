@@ -10,7 +10,7 @@ from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.values import port_type
 from bt_py.core.errors import TreeError
 from bt_py.core.run import TreeRun
-from bt_py.loader.reading.locations import find_package
+from bt_py.loader.reading.locations import find_package, is_python
 from bt_py.monitor import Monitors
 from bt_py.nav2.navigator.search import Search, TreeName
 from bt_py.nav2.settings import NavigatorSettings
@@ -138,7 +138,14 @@ class Navigation(ServedAction):
 
     def tree_for(self, asked: str) -> TreeName:
         """Return the tree that a goal's `behavior_tree` means."""
-        return Search(self._folders).tree(asked or self._default_tree)
+        tree = Search(self._folders).tree(asked or self._default_tree)
+        if asked and is_python(tree.file) and tree.file != self.tree_for("").file:
+            raise TreeError(
+                "a goal cannot name a Python file, since that would run it;"
+                f" make it the parameter '{self.kind.tree_parameter}'",
+                tree.file,
+            )
+        return tree
 
     def load(self, tree: TreeName, again: bool) -> TreeRun:
         """Make this tree the action's own. The blackboard's values carry over."""
