@@ -11,11 +11,17 @@ from bt_py.core.data.values import Enums
 from bt_py.core.errors import TreeError, with_traceback
 from bt_py.core.result import Failure
 
+_ERROR = 40
 
-def _log_error(error: TreeError) -> None:
+
+def _log(level: int, text: str) -> None:
     import logging
 
-    logging.getLogger("bt_py").error(with_traceback(error))
+    logging.getLogger("bt_py").log(level, text)
+
+
+def _log_error(error: TreeError) -> None:
+    _log(_ERROR, with_traceback(error))
 
 
 class Context:
@@ -34,6 +40,8 @@ class Context:
         """Asks for a tick without waiting for the period. Any thread may call it."""
         self.report: Callable[[TreeError], None] = _log_error
         """Logs an error that cannot be raised: a halted thread's, or the second in one halt."""
+        self.log: Callable[[int, str], None] = _log
+        """Adds a line to the run's story, at a level of `logging`. Call it on the tick thread."""
         self.threads: dict[str, Thread] = {}
         """ThreadedActions' latest threads, by node path. A rebuilt tree shares the old one's."""
         self.failure: Failure | None = None

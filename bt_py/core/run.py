@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from bt_py.core.clock import Clock, PausableClock
 from bt_py.core.errors import TreeError, describe
+from bt_py.core.result import Failure
 from bt_py.core.status import RUNNING, Status
 from bt_py.core.tree import Tree
 
@@ -63,6 +64,8 @@ class TreeRun:
         self.state = RunState.IDLE
         self.error: TreeError | None = None
         """The first error, while the state is ERROR."""
+        self.first_cause: Failure | None = None
+        """The first failure behind the tree's last result, if somebody keeps track of that."""
         self.busy_since: float | None = None
         """When the tree's own code was entered, on the steady clock, while it is in there."""
         self.verdict: Callable[[Status], Status] = lambda status: status

@@ -78,6 +78,8 @@ class Catalog:
             if name not in self._registered:
                 is_ours = known is not None and describes(model, known) and not self.allow_unknown
                 cls = None if is_ours and not trusted else declared_class(model, known)
+            elif known is OUR_OWN.get(name) and not describes(model, OUR_OWN[name]):
+                cls = declared_class(model, None)  # the project has a node of that name
             elif name in BUILT_IN and trusted:
                 cls = extended(BUILT_IN[name], model)
             if cls is not None:

@@ -31,7 +31,7 @@ from bt_py.loader.problems import Problem, Report
 from bt_py.loader.python.parts import BehaviorTree, Part
 from bt_py.loader.reading.elements import KINDS
 from bt_py.loader.reading.library import TEXT
-from bt_py.nodes import BUILT_IN
+from bt_py.nodes import BUILT_IN, OUR_OWN
 
 FilePath = str | os.PathLike[str]
 TreeSource = FilePath | Part | BehaviorTree
@@ -70,6 +70,8 @@ class Factory:
         name = cls.__name__ if id is None else id
         if not isinstance(name, str) or not name or (name in KINDS and name not in BUILT_IN):
             raise TreeError(f"cannot register {cls.__name__}: {name!r} cannot be a node's ID")
+        if name in OUR_OWN and self._classes[name] is OUR_OWN[name]:
+            del self._classes[name]
         other = self._classes.setdefault(name, cls)
         if other is not cls:
             owner = (

@@ -1,7 +1,17 @@
 """The built-in nodes that need no ROS."""
 
 from bt_py.core.engine.node import Node
-from bt_py.nodes import branches, controls, decorators, leaves, loops, navigation, resumable, timing
+from bt_py.nodes import (
+    branches,
+    controls,
+    decorators,
+    leaves,
+    log,
+    loops,
+    navigation,
+    resumable,
+    timing,
+)
 
 
 def by_id(*classes: type[Node]) -> dict[str, type[Node]]:
@@ -71,14 +81,20 @@ LEAVES = by_id(
     leaves.IsDataFresh,
     leaves.WaitForMessage,
     leaves.WaitUntil,
+    log.Log,
 )
 
 BUILT_IN = CONTROLS | BRANCHES | DECORATORS | LOOPS | TIMING | NAVIGATION | LEAVES
 """Every built-in node class, by its ID."""
 OUR_OWN = by_id(
-    loops.Loop, leaves.IsDataFresh, leaves.WaitForMessage, leaves.WaitUntil, resumable.Resumable
+    loops.Loop,
+    leaves.IsDataFresh,
+    leaves.WaitForMessage,
+    leaves.WaitUntil,
+    log.Log,
+    resumable.Resumable,
 )
-"""The built-in nodes that neither BehaviorTree.CPP nor Nav2 has."""
+"""The built-in nodes that neither BehaviorTree.CPP nor Nav2 has. A plugin may take their IDs."""
 FROM_NAV2 = NAVIGATION | by_id(timing.RateController)
 STANDARD_NODES = frozenset(BUILT_IN.keys() - OUR_OWN.keys() - FROM_NAV2.keys())
 """The IDs of the built-in nodes that BehaviorTree.CPP has too."""

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from bt_py.core.errors import TreeError
 from bt_py.core.run import RunState, TreeRun
-from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_py.core.status import RUNNING, Status
 from bt_py.core.tree import Tree
 from bt_py.ros.checkpoint import Checkpoints
 from bt_py.ros.config.settings import ExecutorSettings
@@ -21,8 +20,8 @@ from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.startup import Startup
 from bt_py.ros.store import TreeStore
 from bt_py.ros.transport.interface import Transport
+from bt_py.story.teller import last_line
 
-_REPEATED_LOG_GAP = 5.0
 _EXIT_CODES = {RunState.SUCCESS: 0, RunState.FAILURE: 1, RunState.SKIPPED: 1, RunState.ERROR: 2}
 
 
@@ -45,7 +44,6 @@ class ExecutorNode:
         self._run: TreeRun | None = None
         self._used = False
         self._startup: Startup | None = None
-        self._logged_at = -math.inf
         self.ros.parameters.listeners.append(self._on_parameters)
         self._trigger = transport.service_type("std_srvs/srv/Trigger")
         for command in (self.start, self.stop, self.pause, self.resume):
@@ -217,16 +215,9 @@ class ExecutorNode:
     def _verdict(self, status: Status) -> Status:
         if status is RUNNING:
             return status
-        repeats, now = self.settings.on_finish == "repeat", self.ros.clock.now()
-        if not repeats or now - self._logged_at >= _REPEATED_LOG_GAP:
-            self._logged_at = now
-            cause = f": {self.tree.failure}" if status is FAILURE else ""
-            text = f"{self.tree.name} finished with {status.name}{cause}"
-            if status is SUCCESS:
-                self.ros.log.info(text)
-            else:
-                self.ros.log.warning(text)
-        return RUNNING if repeats else status
+        tree = self.tree
+        tree.context.log(*last_line(tree.name, status, tree.failure, self.run.first_cause))
+        return RUNNING if self.settings.on_finish == "repeat" else status
 
     def _on_parameters(self, names: list[str]) -> None:
         if "tick_rate" in names:

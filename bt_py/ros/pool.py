@@ -18,6 +18,10 @@ class Resource:
         """Tell whether a tree can use it now."""
         return True
 
+    def awaited(self) -> str:
+        """Say what is waited for while it is not ready."""
+        return self.name
+
     def busy(self) -> bool:
         """Tell whether it must stay open although no tree uses it."""
         return False

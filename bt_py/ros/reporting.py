@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from bt_py.core.errors import NoData, TreeError
+from bt_py.core.errors import TreeError
 from bt_py.core.run import RunState, TreeRun
 from bt_py.core.tree import Tree
 from bt_py.ros.goals.tracker import why_still_live
@@ -173,10 +173,4 @@ class Reporter:
 def _describe(feed: RosFeed) -> tuple[str, str]:
     """Return a feed's age, and what is wrong with it."""
     age = feed.age()
-    try:
-        feed.require_fresh()
-        if feed.truth_path is not None:
-            feed.sample()  # raises if its publishers disagree
-    except NoData as error:
-        return "no data" if age is None else f"{age:.3f}", str(error)
-    return f"{age:.3f}", ""
+    return "no data" if age is None else f"{age:.3f}", feed.trouble()

@@ -39,6 +39,9 @@ class Publisher(Resource):
         """Tell whether a subscriber has been found, or there has been time to find one."""
         return self.heard() or self._steady.passed(_SUBSCRIBER_GRACE, self.opened_at)
 
+    def awaited(self) -> str:
+        return f"a subscriber on {self.name}"
+
     def busy(self) -> bool:
         return not self._raw.delivered()  # closing it now would hold up the tick
 
@@ -58,6 +61,9 @@ class ServiceClient(Resource):
 
     def ready(self) -> bool:
         return self._raw.ready()
+
+    def awaited(self) -> str:
+        return f"the service {self.name}"
 
     def close(self) -> None:
         self._raw.close()

@@ -7,6 +7,7 @@ from threading import Thread
 
 from bt_py.core.engine.node import Node
 from bt_py.core.run import RunState, TreeRun
+from bt_py.ros.narrator import Narrator
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import TopicFeed
 
@@ -31,6 +32,7 @@ class Runner:
         self._entered: tuple[float, Node | None] = (0.0, None)
         self._threads: dict[str, Thread] = {}
         self._warned_at = -math.inf
+        self.narrator = Narrator(ros)
         ros.wake_listeners.append(self.tick)
 
     @property
@@ -50,6 +52,7 @@ class Runner:
         context.wake, context.report = self._ros.wake, self._ros.log_error
         context.threads = self._threads
         run.tree.probe(self._note_time)
+        self.narrator.follow(run)
         run.subscribe(self._on_state)
 
     def _on_state(self, run: TreeRun) -> None:
@@ -85,6 +88,7 @@ class Runner:
             self._watching.stop()
         if self.run is not None:
             self.run.resources.send_requests()
+        self.narrator.tell_goals()
 
     def _tick_timed(self, run: TreeRun) -> None:
         self._slowest = self._entered = (0.0, None)

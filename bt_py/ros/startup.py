@@ -69,7 +69,9 @@ class Startup:
         if awaited:
             self._held_until = now
         else:
-            awaited = [each.name for each in self._host.missing(self._timeout, self._held_until)]
+            awaited = [
+                each.awaited() for each in self._host.missing(self._timeout, self._held_until)
+            ]
         if not awaited:
             self.cancel()
             self._then()

@@ -21,6 +21,7 @@ _MACHINERY: tuple[Any, ...] = (
     types.ModuleType, types.FrameType, types.CodeType, types.TracebackType, types.CellType,
 )  # fmt: skip
 
+_LONGEST_SHOWN = 200
 _Reader = Callable[[Any, str, Any], Any]
 
 
@@ -145,3 +146,16 @@ def _refusal(owner: Any, path: str, field: str, found: Any) -> TreeError:
     names = _declared(owner) if reader is _from_list else names
     public = [name for name in names if isinstance(name, str) and not name.startswith("_")]
     return TreeError(f"'{path}' has no field '{field}'{did_you_mean(field, public)}")
+
+
+def show(entry: Entry, fields: tuple[str, ...] = ()) -> str:
+    """Return a value as short text on one line, for a message. It never raises."""
+    try:
+        value = read(entry, fields)
+    except NoData:
+        return "<no data>"
+    except TreeError:
+        return "<no value>"
+    value = plain(value) if type(value) is bytes else value
+    text = f"{value:.7g}" if isinstance(value, float) else str(value)
+    return " ".join(text[:_LONGEST_SHOWN].split()) + "..." * (len(text) > _LONGEST_SHOWN)

@@ -146,8 +146,8 @@ def test_subclasses_under_other_names_are_judged_alike():
 
 
 def test_a_users_action_may_say_that_it_only_logs():
-    assumed = {"Log": type("Log", (SyncAction,), {"node_facts": Facts(acts=False)})}
-    assert not errors(fallback(ESTOP, "<Log/>"), assumed=assumed)
+    assumed = {"Note": type("Note", (SyncAction,), {"node_facts": Facts(acts=False)})}
+    assert not errors(fallback(ESTOP, "<Note/>"), assumed=assumed)
 
 
 def test_a_subscription_that_offers_no_choice_gets_a_warning():

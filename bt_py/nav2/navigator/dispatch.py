@@ -20,6 +20,7 @@ from bt_py.ros.missions.server import REPLACED, ClientGoal, GoalServer
 from bt_py.ros.reporting import Reporter
 from bt_py.ros.resources import TreeResources
 from bt_py.ros.runtime import RosRuntime
+from bt_py.story.teller import with_first_cause
 
 _LOOK_AROUND = 0.25
 Goal = ClientGoal[Navigation]
@@ -169,4 +170,15 @@ class Dispatcher(GoalServer[Navigation]):
         if run.state in (RunState.SUCCESS, RunState.IDLE):
             self._log.info(reason or "the goal is reached")
         else:
+<<<<<<< HEAD
             self._log.error(f"the navigation failed: {reason}")
+=======
+            text = f"the navigation failed: {reason}"
+            self._log.error(with_first_cause(text, run.first_cause, run.tree.failure))
+
+    def _take_error_code(self, tree: Tree) -> int:
+        board, keys = tree.blackboard, self._settings.error_code_names
+        codes = [board.get(key) for key in keys]
+        board.update(dict.fromkeys(keys, 0))
+        return min((code for code in codes if type(code) is int and 0 < code < 2**16), default=0)
+>>>>>>> 1eaad69 (Tell the story of a run in the log)

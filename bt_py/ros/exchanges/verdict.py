@@ -28,10 +28,13 @@ def explanation(reply: Any) -> str:
     return f" ({': '.join(parts)})" if parts else ""
 
 
-def objection(reply: Any, server: str, success_if: bool | None) -> str:
-    """Say why a reply is no success, if it is none. `success_if` is the user's own answer."""
+def objection(reply: Any, server: str, success_if: bool | None, test: str = "") -> str:
+    """Say why a reply is no success, if it is none. `success_if` is the user's own answer.
+
+    `test` shows what was asked, if that can be shown.
+    """
     if success_if is None and getattr(reply, "success", None) is False:
         return f"{server} replied that it had no success{explanation(reply)}"
     if success_if is False:
-        return f"success_if is false for {server}'s reply{explanation(reply)}"
+        return f"success_if is false for {server}'s reply{explanation(reply)}{test}"
     return ""

@@ -123,6 +123,9 @@ class ActionClient(Resource):
     def ready(self) -> bool:
         return self.raw.ready()
 
+    def awaited(self) -> str:
+        return f"the action server {self.name}"
+
     def living_servers(self) -> int | None:
         """Count the servers that would get a goal, or return None while that is being found out."""
         return self.roll_call.living(self.raw.servers())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from logging import INFO, WARNING
 from typing import Any
 
 from bt_py.core.errors import TreeError
@@ -17,6 +18,7 @@ from bt_py.ros.missions.trees import MissionTrees
 from bt_py.ros.resources import resources_of
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.store import TreeStore
+from bt_py.story.teller import with_first_cause
 
 _KEEP_RESULTS = 60.0
 Goal = ClientGoal[Mission]
@@ -216,9 +218,10 @@ class Missions(GoalServer[Mission]):
         goal.result = self._replies.result(run.state, goal.action.outcome(run.state, reason))
         goal.succeeded = run.state is RunState.SUCCESS
         if goal.succeeded:
-            self._log.info(f"the mission {goal.action.key} has succeeded")
+            run.tree.context.log(INFO, f"the mission {goal.action.key} has succeeded")
         else:
-            self._log.warning(f"the mission {goal.action.key} has ended: {reason}")
+            text = f"the mission {goal.action.key} has ended: {reason}"
+            run.tree.context.log(WARNING, with_first_cause(text, run.first_cause, run.tree.failure))
         self._send_feedback(goal)
 
     def _send_feedback(self, goal: Goal | None = None) -> None:

@@ -13,7 +13,7 @@ from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.ros.messages import FieldPath, MessageKind
 from bt_py.ros.resources import resources_of
-from bt_py.ros.topics.scope import MessageScope
+from bt_py.ros.topics.scope import MessageScope, MessageTest
 from bt_py.script import Program, parse
 
 _FIELDS: PortType[Any] = PortType("fields", lambda value, _: value)
@@ -163,13 +163,14 @@ class MessageScript(Port[Any]):
     def bind(self, node: PortOwner, argument: Argument | None) -> None:
         """Leave it to `attach`, since the message's type is not known yet."""
 
-    def attach(self, node: Node, kind: MessageKind, source: Entry) -> Callable[[], bool] | None:
+    def attach(self, node: Node, kind: MessageKind, source: Entry) -> MessageTest | None:
         """Bind the script, if the node has one, to the message that `source` will hold."""
         script = self.argument(node.spec.ports)
         if not isinstance(script, Program):
             return None
         try:
-            scope = MessageScope(kind, source, node.blackboard)
-            return script.bind_condition(scope, node.context.enums)
+            return MessageTest(
+                script, MessageScope(kind, source, node.blackboard), node.context.enums
+            )
         except ValueError as error:
             raise TreeError(f"port '{self.name}': {error}") from None

@@ -135,5 +135,6 @@ class Request(Caller):
 
     def _judge(self, reply: Any) -> Result:
         answer = None if self._success_if is None else bool(self._success_if())
-        reason = objection(reply, self._exchange.client.name, answer)
+        test = f": {self._success_if.describe()}" if self._success_if and not answer else ""
+        reason = objection(reply, self._exchange.client.name, answer, test)
         return self.fail(reason) if reason else SUCCESS

@@ -38,6 +38,19 @@ class RosFeed(Feed, Resource):
         super().__init__(key, self.name, settings.max_age, ros.clock, if_stale, settings.fall_back)
         self.path, self._ros = path, ros
 
+    def awaited(self) -> str:
+        return f"data on {self.name}"
+
+    def trouble(self) -> str:
+        """Say why it has no data, if it has none. That does not count as reading it."""
+        try:
+            self.require_fresh()
+            if self.truth_path is not None:
+                self.lazy_sample()  # raises if its publishers disagree
+        except NoData as error:
+            return str(error)
+        return ""
+
 
 class TopicFeed(RosFeed):
     """A Feed filled by a subscription."""

@@ -6,9 +6,13 @@ from typing import Any
 
 from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.data.feed import Feed
+from bt_py.core.data.values import Enums
 from bt_py.core.errors import did_you_mean
 from bt_py.ros.messages import MessageKind
-from bt_py.script.fields import peek, read
+from bt_py.script import Program
+from bt_py.script.fields import peek, read, show
+from bt_py.script.syntax import Name, walk
+from bt_py.script.tokens import quote
 
 
 class _Field(Feed):
@@ -50,3 +54,24 @@ class MessageScope:
                 hint = f"; a blackboard key is written @{key}"
             raise ValueError(f"{self._kind.name} has no field '{key}'{hint}")
         return _Field(key, self._source)
+
+
+class MessageTest:
+    """A condition script that is bound to a message. Call it for its answer."""
+
+    def __init__(self, script: Program, scope: MessageScope, enums: Enums) -> None:
+        self._text, self._holds = script.text, script.bind_condition(scope, enums)
+        keys = script.reads(enums)
+        self._names = {
+            ".".join((node.key, *node.fields)): (scope.entry(node.key), node.fields)
+            for node in walk(*script.statements)
+            if isinstance(node, Name) and node.key in keys
+        }
+
+    def __call__(self) -> bool:
+        return self._holds()
+
+    def describe(self) -> str:
+        """Return the script, with the values that its names have now."""
+        values = ", ".join(f"{name} = {show(*place)}" for name, place in self._names.items())
+        return quote(self._text) + (f" with {values}" if values else "")

@@ -29,6 +29,9 @@ class TransformFeed(RosFeed):
         age = self.age()
         return age is not None and age <= self.max_age
 
+    def awaited(self) -> str:
+        return self.why_missing()
+
     def _age_now(self) -> float | None:
         settings, now = self._settings, self.clock.now()
         try:

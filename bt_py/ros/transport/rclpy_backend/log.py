@@ -94,6 +94,12 @@ class NodeLog:
     def error(self, text: str, /) -> None:
         self._put(_ERROR, text)
 
+    def log(self, level: int, text: str, /) -> None:
+        self._put(level, text)
+
+    def isEnabledFor(self, level: int, /) -> bool:  # noqa: N802
+        return bool(_rclpy.rclpy_logging_logger_is_enabled_for(self._name, level))
+
     def _put(self, severity: int, text: str) -> None:
         caller = sys._getframe(2)
         function, file = caller.f_code.co_name, caller.f_code.co_filename

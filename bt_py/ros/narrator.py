@@ -1,0 +1,134 @@
+"""Writes the story of each run to the node's log: failures, goals, and feeds that fall silent."""
+
+from __future__ import annotations
+
+from functools import partial
+from logging import DEBUG, INFO, WARNING
+
+from bt_py.core.run import RunState, TreeRun
+from bt_py.core.transitions import Transition
+from bt_py.ros.goals.client import SentGoal
+from bt_py.ros.goals.protocol import Outcome
+from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.topics.feeds import RosFeed
+from bt_py.story.causes import why_halted
+from bt_py.story.folding import Say
+from bt_py.story.teller import Teller
+
+_LOOK = 1.0
+_WHY_STOPPED = {
+    RunState.IDLE: "the run was stopped",
+    RunState.PAUSED: "the run was paused",
+    RunState.ERROR: "the run had an error",
+}
+
+
+class Narrator:
+    """Lines wait until their tick has ended, so that they come in order and hold up no cancel."""
+
+    def __init__(self, ros: RosRuntime) -> None:
+        self.listeners: list[Say] = []
+        """Each hears the lines too, except those for debugging."""
+        self._ros = ros
+        self._run: TreeRun | None = None
+        self._teller = self._new_teller()
+        self._tick: tuple[Transition, ...] = ()
+        self._lines: list[tuple[int, int, str]] = []
+        """For each line from within a tick: how many transitions came before it, level and text."""
+        self._goals: dict[SentGoal, bool] = {}
+        """The goals whose end is still to be told, each with whether its cancel has been."""
+        self._silent: set[RosFeed] = set()
+        ros.wake_listeners.append(self.tell_goals)
+        ros.loop.timer(_LOOK, self._look_around).start()
+
+    def follow(self, run: TreeRun) -> None:
+        """Tell of this run whenever it is under way."""
+        run.tree.context.log = self._say
+        run.tree.subscribe(partial(self._on_tick, run))
+        run.subscribe(self._on_state)
+
+    def tell_goals(self, within_tick: bool = False) -> None:
+        """Tell what has happened to goals since the last call."""
+        for goal in self._ros.goals.live():
+            if goal not in self._goals:
+                self._goals[goal] = False
+                self._tell_goal(INFO, goal, "was sent")
+        for goal, is_cancel_told in list(self._goals.items()):
+            if goal.outcome is Outcome.WITHDRAWN and not is_cancel_told:
+                why = self._why_cancelled(goal)
+                if within_tick and not why:  # the run's next state may explain it
+                    continue
+                self._goals[goal] = True
+                self._tell_goal(INFO, goal, f"is being cancelled{f': {why}' if why else ''}")
+            if not goal.live:
+                del self._goals[goal]
+                self._tell_end(goal)
+
+    def _new_teller(self) -> Teller:
+        return Teller(self._write, self._ros.steady.now, partial(self._ros.log.isEnabledFor, DEBUG))
+
+    def _write(self, level: int, text: str) -> None:
+        self._ros.log.log(level, text)
+        for listener in self.listeners if level > DEBUG else ():
+            listener(level, text)
+
+    def _say(self, level: int, text: str) -> None:
+        run = self._run
+        if run is not None and run.busy_since is not None:
+            self._lines.append((len(run.tree.context.trace or ()), level, text))
+        else:
+            self.tell_goals()
+            self._teller.folder.say(level, text)
+
+    def _on_state(self, run: TreeRun) -> None:
+        self.tell_goals()
+        if run.under_way:
+            self._run = run
+        elif run is self._run:
+            self._teller.folder.flush()
+            self._teller, self._tick = self._new_teller(), ()
+
+    def _on_tick(self, run: TreeRun, _time: float, tick: tuple[Transition, ...]) -> None:
+        if tick is self._tick and not self._lines:
+            return
+        teller, told = self._teller, 0
+        lines, self._lines = self._lines, []
+        for position, level, text in lines:
+            teller.tell(tick[told:position])
+            teller.folder.say(level, text)
+            told = position
+        teller.tell(tick[told:])
+        self._tick, run.first_cause = tick, teller.first_cause
+        self.tell_goals(within_tick=True)
+
+    def _why_cancelled(self, goal: SentGoal) -> str:
+        stopped = "" if self._run is None else _WHY_STOPPED.get(self._run.state, "")
+        return stopped or why_halted(goal.owner, self._tick)
+
+    def _tell_end(self, goal: SentGoal) -> None:
+        assert goal.outcome is not None
+        if goal.outcome is not Outcome.WITHDRAWN:
+            level = INFO if goal.outcome is Outcome.SUCCEEDED else WARNING
+            self._tell_goal(level, goal, goal.outcome.value)
+        elif goal.server_outcome is Outcome.SUCCEEDED:
+            self._tell_goal(INFO, goal, "succeeded before the cancel took effect")
+        elif goal.server_outcome is None and goal.cut_off:
+            self._tell_goal(WARNING, goal, Outcome.LOST.value)
+        else:
+            self._tell_goal(INFO, goal, "has stopped")
+
+    def _tell_goal(self, level: int, goal: SentGoal, event: str) -> None:
+        self._teller.folder.say(level, f"the goal of {goal.owner} on {goal.client.name} {event}")
+
+    def _look_around(self) -> None:
+        folder = self._teller.folder
+        folder.end_windows()
+        if self._run is None or self._run.state not in (RunState.RUNNING, RunState.PAUSED):
+            return
+        troubles = {feed: feed.trouble() for feed in self._ros.pool.of_type(RosFeed)}
+        for feed, trouble in troubles.items():
+            if trouble and feed not in self._silent:
+                folder.say(WARNING, f"the feed {feed.key} has {trouble}")
+            elif not trouble and feed in self._silent:
+                folder.say(INFO, f"the feed {feed.key} has data again")
+        self._silent = {feed for feed, trouble in troubles.items() if trouble}

@@ -1,0 +1,66 @@
+"""Turns a run's transitions into lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from logging import DEBUG, INFO, WARNING
+
+from bt_py.core.result import Failure
+from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
+from bt_py.story.causes import Change, OpenFailures, Place
+from bt_py.story.folding import Folder, Say
+
+_NUMBERS = re.compile(r"[\d.]+")
+
+
+class Teller:
+    """Writes the failures of one run and, if `wants_all` says so, every transition."""
+
+    def __init__(self, write: Say, now: Callable[[], float], wants_all: Callable[[], bool]) -> None:
+        self.folder = Folder(write, now)
+        self.first_cause: Failure | None = None
+        """The first failure behind the root's last result."""
+        self._write, self._wants_all = write, wants_all
+        self._open = OpenFailures()
+        self._failing: dict[Place, str] = {}
+        """The nodes that failed at once when they were last ticked, each with its reason."""
+
+    def tell(self, changes: Sequence[Change]) -> None:
+        """Write the lines for a tick, or for the next part of one."""
+        wants_all, failing = self._wants_all(), self._failing
+        for node, old, new, failure in changes:
+            if wants_all:
+                self._write(DEBUG, f"{node.node_path}: {old.name} -> {new.name}")
+            if failure is not None and failure.node is node:
+                self._tell_failure(node, failure, at_once=old is not RUNNING)
+            elif node in failing:
+                del failing[node]
+        self._open.hear(changes)
+        if changes and changes[-1][0].parent is None and changes[-1][2] is not RUNNING:
+            self.first_cause = None if changes[-1][2] is IDLE else self._open.first()
+            self._open.clear()
+
+    def _tell_failure(self, node: Place, failure: Failure, at_once: bool) -> None:
+        if self._failing.get(node) == failure.reason:  # a guard says the same in every tick
+            return
+        if at_once:
+            self._failing[node] = failure.reason
+        is_answer = node.node_kind == "Condition" and not failure.no_data
+        text, gist = f"{node.node_path} failed: {failure.reason}", _NUMBERS.sub("", failure.reason)
+        self.folder.say(INFO if is_answer else WARNING, text, key=(node.uid, gist))
+
+
+def last_line(
+    tree: str, status: Status, last: Failure | None, first: Failure | None
+) -> tuple[int, str]:
+    """Return the level and the text of the line that says how a tree has finished."""
+    text = f"{tree} finished with {status.name}"
+    if status is FAILURE:
+        text = with_first_cause(f"{text}: {last}", first, last)
+    return INFO if status is SUCCESS else WARNING, text
+
+
+def with_first_cause(text: str, first: Failure | None, last: Failure | None) -> str:
+    """Add the first cause to a run's last line, unless that is the cause which it names."""
+    return text if first is None or first == last else f"{text}; the first cause was {first}"

@@ -1,0 +1,193 @@
+"""The executor's log tells what happened and why, on a manual clock."""
+
+import logging
+import random
+
+import pytest
+
+from bt_py import Factory, SyncAction
+from bt_py.cli import main
+from bt_py.story.folding import BURST, WINDOW, Folder
+from support.memory_world import MemoryWorld, job
+from support.scripted import document
+
+DRIVE = job(ports="").replace("<RosAction ", '<RosAction name="Drive" ')
+_FEED = {"topic": "estop", "type": "std_msgs/msg/Bool", "field": "data", "max_age": 1e6}
+ESTOP = {f"topics.estop.{name}": value for name, value in (_FEED | {"if_stale": False}).items()}
+
+
+@pytest.fixture
+def world(tmp_path):
+    return MemoryWorld(tmp_path)
+
+
+@pytest.fixture
+def told(caplog):
+    caplog.set_level(logging.INFO, "bt_py")
+    return lambda *words: [line for line in caplog.messages if all(w in line for w in words)]
+
+
+def branch(tag, *children, ports=""):
+    return f'<{tag} name="Top" {ports}>{"".join(children)}</{tag}>'
+
+
+def check(code):
+    return f'<ScriptCondition name="Guard" code="{code}"/>'
+
+
+@pytest.mark.parametrize(
+    ("tree", "cause"),
+    [
+        (branch("ReactiveSequence", check("!estop"), DRIVE), "Top/Guard: '!estop' is false"),
+        (branch("ReactiveFallback", check("estop"), DRIVE), "Top/Guard succeeded"),
+        (
+            branch("ReactiveSequence", f'<Fallback>{check("!estop")}<Sleep msec="900"/></Fallback>',
+                   f"<Sequence>{DRIVE}</Sequence>"),
+            "Top/Fallback/Guard: '!estop' is false",
+        ),
+        (branch("Sequence", DRIVE, ports='_while="!estop"'), "the _while of Top is false"),
+        (
+            branch("ReactiveSequence", check("1"), f'<Timeout msec="500">{DRIVE}</Timeout>'),
+            "Top/Timeout: ",
+        ),
+    ],
+)  # fmt: skip
+def test_a_cancel_names_its_cause(world, told, tree, cause):
+    server, button = world.server(), world.publisher("std_msgs/msg/Bool", "estop")
+    world.run(tree, ESTOP, startup_timeout=0)
+    world.until(lambda: server.goals)
+    button.publish({"data": True})
+    world.until(lambda: told("has stopped"))
+    sent, cancelled, stopped = told("the goal of Top/", "Drive on /job")
+    assert sent.endswith("was sent") and stopped.endswith("has stopped")
+    assert f"is being cancelled: {cause}" in cancelled
+
+
+@pytest.mark.parametrize(("command", "cause"), [("stop", "stopped"), ("pause", "paused")])
+def test_so_does_one_by_the_operator(world, told, command, cause):
+    server = world.server()
+    world.run(DRIVE)
+    world.until(lambda: server.goals)
+    world.command(command)
+    assert told("cancelled") == [
+        f"the goal of Drive on /job is being cancelled: the run was {cause}"
+    ]
+
+
+def test_each_failed_drive_is_told_and_the_last_line_has_the_first_cause(world, told):
+    server = world.server()
+    back_off = '<ForceFailure><Log message="backing off" level="WARN"/></ForceFailure>'
+    attempt = f"<Fallback>{check('0')}{DRIVE}{back_off}</Fallback>"
+    made_good = "<ForceSuccess><AlwaysFailure/></ForceSuccess>"
+    retry = f'<RetryUntilSuccessful name="Retry" num_attempts="4">{attempt}</RetryUntilSuccessful>'
+    world.run(branch("Sequence", made_good, retry))
+    for count in range(4):
+        world.until(lambda count=count: len(server.goals) > count)
+        server.abort(error_msg="blocked")
+    world.until_status("FAILURE")
+    drive = "Top/Retry/Fallback/Drive"
+    once = [
+        f"the goal of {drive} on /job was sent",
+        f"the goal of {drive} on /job was aborted",
+        f"{drive} failed: the goal on /job was aborted (blocked)",
+        "Top/Retry/Fallback/ForceFailure/Log: backing off",
+    ]
+    *story, last = [line for line in told() if "Drive" in line or "backing off" in line]
+    assert story == once * 4
+    assert "finished with FAILURE: Top/Retry/Fallback/ForceFailure: " in last
+    assert last.endswith(f"the first cause was {drive}: the goal on /job was aborted (blocked)")
+    assert len(told("Guard failed")) == 1
+
+
+def test_a_loop_does_not_fill_the_log(world, told):
+    world.run('<Sequence><Log message="hi"/><AlwaysFailure/></Sequence>', on_finish="repeat")
+    world.advance(WINDOW + 2)
+    assert len(told("Log: hi")) == len(told("finished with")) == BURST + 1
+    assert told("Log: hi")[-1].endswith("more times]")
+
+
+def test_a_feed_that_falls_silent_and_returns(world, told):
+    button = world.publisher("std_msgs/msg/Bool", "estop")
+    world.run('<WaitUntil code="estop"/>', ESTOP | {"topics.estop.max_age": 2.5})
+    for pause in (5, 2):
+        button.publish({"data": False})
+        world.advance(pause)
+    assert told("the feed") == [
+        "the feed estop has no data on /estop: its last message is older than 2.5 s",
+        "the feed estop has data again",
+    ]
+
+
+def test_debug_level_has_every_transition(world, caplog):
+    caplog.set_level(logging.DEBUG, "bt_py")
+    world.run(branch("Sequence", check("1"), '<Sleep msec="100"/>'))
+    world.until_status("SUCCESS")
+    assert [each.message for each in caplog.records if each.levelname == "DEBUG"] == [
+        "Top/Guard: IDLE -> SUCCESS",
+        "Top/Sleep: IDLE -> RUNNING",
+        "Top: IDLE -> RUNNING",
+        "Top/Sleep: RUNNING -> SUCCESS",
+        "Top: RUNNING -> SUCCESS",
+    ]
+
+
+def test_success_if_shows_its_script_and_values(world):
+    server = world.server()
+    robot = world.run(job(ports='success_if="fit.score > @wanted"'), {"blackboard.wanted": 0.9})
+    world.until(lambda: server.goals)
+    server.succeed(fit={"score": 0.25})
+    world.until_status("FAILURE")
+    shown = "'fit.score > @wanted' with fit.score = 0.25, @wanted = 0.9"
+    assert robot.tree.failure.reason == f"success_if is false for /job's reply: {shown}"
+
+
+def test_the_wait_before_the_first_tick_says_what_is_missing(world, told):
+    say = '<RosPublish topic_name="progress" type="std_msgs/msg/String"/>'
+    world.run(branch("Sequence", say, DRIVE))
+    assert world.until(lambda: told("waiting for")) == [
+        "waiting for a subscriber on /progress, the action server /job"
+    ]
+
+
+def test_log_fills_in_values_and_never_fails(told):
+    text = "{n} at {pose.x}, {gone} {pose.z} {not a key} %s {words}"
+    tree = Factory().from_text(
+        f'<root BTCPP_format="4"><BehaviorTree ID="T"><Log message="{text}"/></BehaviorTree></root>'
+    )
+    tree.blackboard.update(n=3, pose={"x": 1.5}, words="two\nlines {n}")
+    assert tree.tick().name == "SUCCESS"
+    assert told() == ["Log: 3 at 1.5, <no value> <no value> {not a key} %s two lines {n}"]
+
+
+def test_a_plugin_may_have_its_own_log_node():
+    class Log(SyncAction):
+        def tick(self):
+            return self.fail("mine")
+
+    factory = Factory()
+    factory.register(Log)
+    tree = factory.from_text(
+        '<root BTCPP_format="4"><BehaviorTree ID="T"><Log/></BehaviorTree></root>'
+    )
+    tree.tick()
+    assert tree.failure.reason == "mine"
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_folding_accounts_for_every_line(seed):
+    rng, lines, now = random.Random(seed), [], 0.0
+    folder = Folder(lambda _, text: lines.append(text), lambda: now)
+    for _ in range(500):
+        now += rng.expovariate(1 + seed)
+        folder.say(logging.INFO, rng.choice("abc"))
+    folder.flush()
+    assert sum(int(line[3:].split()[0]) if "[" in line else 1 for line in lines) == 500
+    assert len(lines) <= 3 * (BURST + 1) * (now / WINDOW + 1)
+
+
+def test_so_may_a_palette(tmp_path):
+    tree, palette = tmp_path / "tree.xml", tmp_path / "nodes.xml"
+    tree.write_text(document('<Log text="hi"/>'))
+    model = '<Action ID="Log"><input_port name="text"/></Action>'
+    palette.write_text(f'<root BTCPP_format="4"><TreeNodesModel>{model}</TreeNodesModel></root>')
+    assert main(["check", str(tree), "--models", str(palette)]) == 0
