@@ -170,15 +170,5 @@ class Dispatcher(GoalServer[Navigation]):
         if run.state in (RunState.SUCCESS, RunState.IDLE):
             self._log.info(reason or "the goal is reached")
         else:
-<<<<<<< HEAD
-            self._log.error(f"the navigation failed: {reason}")
-=======
             text = f"the navigation failed: {reason}"
             self._log.error(with_first_cause(text, run.first_cause, run.tree.failure))
-
-    def _take_error_code(self, tree: Tree) -> int:
-        board, keys = tree.blackboard, self._settings.error_code_names
-        codes = [board.get(key) for key in keys]
-        board.update(dict.fromkeys(keys, 0))
-        return min((code for code in codes if type(code) is int and 0 < code < 2**16), default=0)
->>>>>>> 1eaad69 (Tell the story of a run in the log)
