@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import time
+from itertools import pairwise
 from threading import Thread
 
-from bt_py.core.engine.node import Node
 from bt_py.core.run import RunState, TreeRun
+from bt_py.core.tree import Tree
 from bt_py.ros.narrator import Narrator
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import TopicFeed
@@ -28,8 +30,6 @@ class Runner:
         self._timer = ros.loop.timer(1 / rate, self._begin_period, ros.clock)
         self._watching = ros.loop.timer(1 / rate, self.tick)
         """Takes the timer's place while only goals that are left to finish need looking at."""
-        self._slowest: tuple[float, Node | None] = (0.0, None)
-        self._entered: tuple[float, Node | None] = (0.0, None)
         self._threads: dict[str, Thread] = {}
         self._warned_at = -math.inf
         self.narrator = Narrator(ros)
@@ -51,7 +51,6 @@ class Runner:
         context = run.tree.context
         context.wake, context.report = self._ros.wake, self._ros.log_error
         context.threads = self._threads
-        run.tree.probe(self._note_time)
         self.narrator.follow(run)
         run.subscribe(self._on_state)
 
@@ -91,30 +90,26 @@ class Runner:
         self.narrator.tell_goals()
 
     def _tick_timed(self, run: TreeRun) -> None:
-        self._slowest = self._entered = (0.0, None)
-        began = self._now()
+        began, real_start = self._now(), time.monotonic()
         run.tick()
-        self._note_time(None)
         self.ticks += 1
         if (spent := self._now() - began) > self._timer.period:
-            self._overran(spent)
+            self.overruns += 1
+            if self._now() - self._warned_at >= _WARNING_GAP:
+                self._warned_at = self._now()
+                self._ros.log.warning(
+                    f"tick overrun {self.overruns}: it took {spent * 1e3:.1f} ms of a "
+                    f"{self._timer.period * 1e3:.1f} ms period{_blame(run.tree, real_start)}"
+                )
 
-    def _note_time(self, entering: Node | None) -> None:
-        """Charge the time since the last call to the node that was entered then."""
-        (since, node), now = self._entered, self._now()
-        if node is not None and now - since > self._slowest[0]:
-            self._slowest = (now - since, node)
-        self._entered = (now, entering)
 
-    def _overran(self, spent: float) -> None:
-        self.overruns += 1
-        longest, node = self._slowest
-        if self._now() - self._warned_at >= _WARNING_GAP:
-            self._warned_at = self._now()
-            blame = (
-                f"; the slowest node was {node.node_path} ({longest * 1e3:.1f} ms)" if node else ""
-            )
-            self._ros.log.warning(
-                f"tick overrun {self.overruns}: it took {spent * 1e3:.1f} ms of a "
-                f"{self._timer.period * 1e3:.1f} ms period{blame}"
-            )
+def _blame(tree: Tree, since: float) -> str:
+    """Name the node after whose start it took longest for another node to start."""
+    now = time.monotonic()
+    entered = (node for node in tree.nodes if node.entered_at >= since)
+    nodes = sorted(entered, key=lambda node: node.entered_at)
+    if not nodes:
+        return ""
+    spans = [end - start for start, end in pairwise([*(node.entered_at for node in nodes), now])]
+    slowest = nodes[spans.index(max(spans))]
+    return f"; the slowest node was {slowest.node_path} ({max(spans) * 1e3:.1f} ms)"

@@ -23,7 +23,7 @@ from bt_py.testing.selection import UsageError, refuse
 
 __tracebackhide__ = True
 _ODOMETRY = "nav_msgs/msg/Odometry"
-"""Nav2's nodes read it as serialised bytes, which a test cannot give them."""
+"""Nav2's nodes need a stream of it with advancing stamps, which one message is not."""
 
 
 class PlayedFeed(Feed):

@@ -142,6 +142,16 @@ def test_an_observed_tree_and_a_plain_one_pass_through_the_same_states(seed):
                 assert str(plain.tree.failure) == str(observed.tree.failure), xml
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_direct_calls_leave_the_same_transitions_as_the_full_way(seed):
+    rng = random.Random(seed)
+    for _ in range(60):
+        xml, moves = random_branch(rng, 4), random_moves(rng, 12)
+        direct, full = build(xml), build(xml)
+        full.tree.probe(lambda node: None)
+        assert play(direct, moves) == play(full, moves), xml
+
+
 def test_a_tree_that_comes_back_to_where_it_was_has_the_same_snapshot():
     body = '<Script code="count := 1"/><WasEntryUpdated entry="count"/><Sleep msec="250"/>'
     run = build(f'<Repeat num_cycles="2"><Sequence>{body}</Sequence></Repeat>')

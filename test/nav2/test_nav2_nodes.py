@@ -16,14 +16,12 @@ from geometry_msgs.msg import PoseStamped, TransformStamped
 from nav2_msgs import srv
 from nav2_msgs.action import ComputeAndTrackRoute
 from nav_msgs.msg import Odometry
-from rclpy.serialization import serialize_message
 from rclpy.task import Future
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Float64, String
 from std_srvs.srv import Empty
 from tf2_msgs.msg import TFMessage
 
-from bt_py.nav2.robot.listeners import read_velocity
 from support.nav2_world import HAS_GOALS, RELEASE, needs_error_codes, needs_node, path, pose
 from support.world import BEST_EFFORT, LATCHED, feed
 
@@ -429,17 +427,6 @@ def test_is_stuck_sees_hard_braking_and_not_old_odometry(world):
     timer.cancel()
     failure = world.failure()
     assert failure.no_data and "odom" in failure.reason
-
-
-def test_the_velocity_is_found_whatever_the_frames_are_called():
-    odometry = Odometry()
-    odometry.header.stamp.sec, odometry.header.stamp.nanosec = 3, 500_000_000
-    odometry.twist.twist.linear.x, odometry.twist.twist.linear.y = 1.5, -2.0
-    odometry.twist.twist.angular.z = 0.5
-    for one in range(10):
-        for other in range(10):
-            odometry.header.frame_id, odometry.child_frame_id = "a" * one, "é" * other
-            assert read_velocity(serialize_message(odometry)) == (3.5, 1.5, -2.0, 0.5)
 
 
 def test_a_burst_of_transforms_gives_the_newest_of_each_frame(world):

@@ -114,7 +114,7 @@ class StatefulAction(Node, engine=True):
             raise
 
     def _direct_call(self) -> Call | None:
-        is_usual = type(self).tick is StatefulAction.tick
+        is_usual = type(self).tick is StatefulAction.tick and self.context.trace is None
         return Call(self._carry_on, SUCCESS, None) if is_usual else None
 
     def _carry_on(self) -> Result:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from functools import partial
+from time import monotonic
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from bt_py.core.context import Context
@@ -69,7 +70,8 @@ class Node(Declared, engine=True):
     __slots__ = (
         "__dict__", "_guards", "_has_raised", "_in_own_code", "_last_failure", "_last_status",
         "_own_code", "_plain_failure", "_substitute", "_witness", "awaits_resume", "bindings",
-        "blackboard", "children", "context", "name", "name_in_path", "parent", "spec", "uid",
+        "blackboard", "children", "context", "entered_at", "name", "name_in_path", "parent", "spec",
+        "uid",
     )  # fmt: skip
 
     name: str
@@ -84,6 +86,8 @@ class Node(Declared, engine=True):
     bindings: dict[str, Entry]
     awaits_resume: bool
     """Whether a pause has halted its work. To its parent it is still RUNNING."""
+    entered_at: float
+    """When its own code last began, by `time.monotonic`. It is kept while somebody listens."""
     _guards: Guards | None
     _own_code: Code
     _substitute: Callable[[], Result] | None
@@ -108,7 +112,7 @@ class Node(Declared, engine=True):
         node.spec, node.context, node.blackboard = spec, context, blackboard
         node.name = node.name_in_path = spec.own_name
         node.children, node.parent, node.bindings = children, None, {}
-        node._guards, node._last_status = None, IDLE
+        node._guards, node._last_status, node.entered_at = None, IDLE, 0.0
         node._last_failure = node._plain_failure = node._substitute = node._witness = None
         node.awaits_resume = node._in_own_code = node._has_raised = False
         for attribute, state in cls.declared_state.items():
@@ -238,10 +242,37 @@ class Node(Declared, engine=True):
 
     def _quickest_call(self) -> Call:
         """Return the quickest way to tick it: directly, if `_tick_node` would add nothing."""
-        is_observed = self.context.trace is not None or self.context.probe is not None
-        is_observed = is_observed or self._witness is not None
-        is_plain = not is_observed and self._guards is None and self._substitute is None
-        return (is_plain and self._direct_call()) or Call(self._tick_node, SUCCESS, None)
+        is_watched = self.context.probe is not None or self._witness is not None
+        is_plain = not is_watched and self._guards is None and self._substitute is None
+        call = self._direct_call() if is_plain else None
+        if call is None:
+            return Call(self._tick_node, SUCCESS, None)
+        return call if self.context.trace is None else self._traced(call, self.context.trace)
+
+    def _traced(self, call: Call, trace: list[Any]) -> Call:
+        """Return a direct call that leaves the same traces as `_tick_node`."""
+        ask, yes, to_result = call
+        at_once = (self, IDLE, SUCCESS)  # the usual entry, made once so that it compares quickly
+
+        def ask_and_trace() -> Any:
+            before = self._last_status
+            self.entered_at, self._in_own_code = monotonic(), True
+            try:
+                answer = ask()
+            except BaseException as error:
+                before, result = IDLE, self._recover_from(error)
+            else:
+                if answer is yes and before is IDLE:
+                    trace.append(at_once)
+                    return SUCCESS
+                result = answer if to_result is None else to_result(answer)
+            finally:
+                self._in_own_code = False
+            if result is not RUNNING or before is not RUNNING:
+                trace.append((self, before, result))
+            return result
+
+        return Call(ask_and_trace, SUCCESS, None)
 
     def _pre_conditions(self, guards: Guards) -> Result | None:
         """Return the result that a pre-condition forces, or None if the node may run."""
@@ -265,7 +296,7 @@ class Node(Declared, engine=True):
             self.context.probe(self)
         if self._witness is not None:
             self._witness.entered()
-        self._in_own_code = True
+        self.entered_at, self._in_own_code = monotonic(), True
         try:
             if self._substitute is not None:
                 return self._substitute()

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from bt_py.core.errors import NoData
+from bt_py.ros.messages import nanoseconds
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.transport.interface import BEST_EFFORT, LATCHED, RELIABLE
@@ -17,7 +17,6 @@ _ODOMETRY_DEPTH = 100
 _PUBLISHERS = 100
 _LATEST_COPY = 10 * 10**9
 """Nanoseconds. A message that seems older still is from a clock that has been set back."""
-_POSE_BYTES = 8 * (7 + 36)
 
 
 class LastMessage(Resource):
@@ -90,14 +89,11 @@ class Velocity(NamedTuple):
     turn: float
 
 
-def read_velocity(raw: bytes) -> Velocity:
-    """Pick those out of a serialised Odometry, which is many times cheaper than decoding it."""
-    order, body = "<" if raw[1] & 1 else ">", memoryview(raw)[4:]
-    sec, nanosec, frame = struct.unpack_from(f"{order}iII", body)
-    at = 12 + frame + -frame % 4
-    at += 4 + struct.unpack_from(f"{order}I", body, at)[0]
-    x, y, *_, turn = struct.unpack_from(f"{order}6d", body, at + -at % 8 + _POSE_BYTES)
-    return Velocity(sec + nanosec / 1e9, x, y, turn)
+def read_velocity(odometry: Any) -> Velocity:
+    """Pick those out of an Odometry message."""
+    twist = odometry.twist.twist
+    seconds = nanoseconds(odometry.header.stamp) / 1e9
+    return Velocity(seconds, twist.linear.x, twist.linear.y, twist.angular.z)
 
 
 class Odometry(Resource):
@@ -139,7 +135,10 @@ class Odometry(Resource):
     def _fresh(self) -> deque[Velocity]:
         recent = self._recent
         for message in self._subscription.take(_ODOMETRY_DEPTH):
-            velocity = read_velocity(message.raw)
+            try:
+                velocity = read_velocity(self._subscription.view(message.raw))
+            except ValueError:  # a damaged message renews nothing
+                continue
             while recent and recent[-1].time >= velocity.time:  # time stood still or went back
                 recent.pop()
             recent.append(velocity)
