@@ -255,6 +255,7 @@ class Node(Declared, engine=True):
         at_once = (self, IDLE, SUCCESS)  # the usual entry, made once so that it compares quickly
 
         def ask_and_trace() -> Any:
+            result: Result
             before = self._last_status
             self.entered_at, self._in_own_code = monotonic(), True
             try:
