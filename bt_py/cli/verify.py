@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bt_py.cli.common import add_main_tree_option, add_nav2_option, add_plugin_option, make_factory
+from bt_py.core.data.values import parse_number
 from bt_py.core.errors import TreeError
 
 if TYPE_CHECKING:
@@ -22,9 +23,10 @@ _EXIT_CODES = {"broken": 1, "undecided": 3}
 
 
 def _positive(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise ValueError(text)
-    return float(text)
+    number = parse_number(text)
+    if number is None or not 0 < number < math.inf:
+        raise argparse.ArgumentTypeError(f"expected a number above 0, got '{text}'")
+    return number
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -108,7 +110,7 @@ def _print_findings(findings: Sequence[Findings]) -> None:
     sys.stdout.flush()
     if unsure := sorted({place.path for one in findings for place in one.unsure}):
         others = f" and {len(unsure) - 1} more" * (len(unsure) > 1)
-        print(f"not settled whether {unsure[0]}{others} can run without an error", file=sys.stderr)
+        print(f"the search for warnings did not finish for {unsure[0]}{others}", file=sys.stderr)
 
 
 def _print_json(verdicts: Sequence[tuple[Verdict, str]], findings: Sequence[Findings]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import random
 import time
 from collections.abc import Sequence
@@ -13,13 +12,16 @@ from bt_py.core.data.feed import Feed
 from bt_py.verify.model.outline import Nature, Place
 from bt_py.verify.prover import Limits, Prover, Status
 from bt_py.verify.rules import Claim, Kind, Rule
-from bt_py.verify.search.machine import Budget, OutOfBudget, Unexplorable
+from bt_py.verify.search.budget import Budget, OutOfBudget
+from bt_py.verify.search.machine import Unexplorable
 from bt_py.verify.search.runs import breaking_runs
 from bt_py.verify.search.world import Visits
 
 _TICKS = 3_000
 """What one question about one node may cost."""
-_WALK = 40
+_WALK = 8_000
+"""The random ticks times the nodes in the tree."""
+_SMALL_TREE = 50
 _SHARE_OF_TIME = 0.05
 
 
@@ -100,7 +102,7 @@ class Findings:
         slicer, chance = self._prover.slicer, random.Random(0)
         machine = slicer.machine(slicer.cut(Claim(Rule("", Kind.NEVER_RUNS), ()), self._places))
         ran, state, length = set[int](), None, 0
-        for _ in range(_WALK):
+        for _ in range(max(40, _WALK // len(self._places))):
             if len(ran) == len(self._places):
                 break
             odds = chance.choice((0.0, 0.05, 0.3, 0.5))
@@ -116,7 +118,7 @@ class Findings:
             raise OutOfBudget("time")
         slicer, claim = self._prover.slicer, Claim(Rule("", Kind.NEVER_RUNS), (place.uid,))
         seeds = slicer.seeds(claim)
-        is_small = len(self._places) <= math.sqrt(_TICKS)
+        is_small = len(self._places) <= _SMALL_TREE
         for cut in dict.fromkeys(
             slicer.cut(claim, each) for each in seeds[: None if is_small else -1]
         ):

@@ -19,7 +19,8 @@ from bt_py.verify.model.director import Label
 from bt_py.verify.model.outline import Nature, Place
 from bt_py.verify.model.setting import Setting
 from bt_py.verify.rules import Claim, Kind, Rule
-from bt_py.verify.search.machine import Budget, Machine, OutOfBudget, Unexplorable
+from bt_py.verify.search.budget import Budget, OutOfBudget
+from bt_py.verify.search.machine import Machine, Unexplorable
 from bt_py.verify.search.runs import Imitation, Run, breaking_runs
 from bt_py.verify.search.slices import Slice, Slicer
 from bt_py.verify.search.summaries import Summaries
@@ -29,7 +30,6 @@ from bt_py.verify.stories.finder import Contradicted, Story, Storyteller
 _FIRST_TRY = 5_000
 """The ticks that each slice gets before any gets all that the limits allow."""
 _REPLAYS = 20
-_SMALL_TREE = 30
 
 
 class Limits(NamedTuple):

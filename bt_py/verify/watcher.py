@@ -122,7 +122,7 @@ class _Watch:
             Kind.GUARDED_BY: self._guarded_by,
             Kind.WHENEVER: self._whenever,
             Kind.NEVER_WITH: self._never_with,
-            Kind.ALWAYS: self._always,
+            Kind.ALWAYS: self._require_script,
         }.get(rule.kind)
         before_start = {Kind.ONLY_AFTER: self._only_after, Kind.NEVER_RUNS: self._never}.get(
             rule.kind
@@ -136,55 +136,53 @@ class _Watch:
             for witness in self.nodes:
                 witness.before_start.append(before_start)
 
-    def _require_script(self, situation: str) -> None:
+    def _require_script(self, running: NodeWitness | None = None) -> None:
         try:
-            why = "" if self._script() else "is false"
+            if self._script():
+                return
+            why = "is false"
         except NoData as error:
             why = f"has no answer ({error})"
         except TreeError as error:
             why = f"has no answer ({error.message})"
-        if why:
-            raise RuleBroken(self.rule, f"{situation}'{self._text}' {why}")
+        situation = f"{running.node.name} runs while " if running else ""
+        raise RuleBroken(self.rule, f"{situation}'{self._text}' {why}")
 
     def _stop_in_time(self, witness: NodeWitness) -> None:
         if witness.acts_at_once:
-            self._require_script(f"{witness.node.name} runs while ")
-
-    def _active(self) -> NodeWitness | None:
-        for witness in self.nodes:
-            if witness.seen & _ACTED or witness.is_running():
-                return witness
-        return None
+            self._require_script(witness)
 
     def _only_while(self) -> None:
-        if (active := self._active()) is not None:
-            self._require_script(f"{active.node.name} runs while ")
-
-    def _always(self) -> None:
-        self._require_script("")
+        for witness in self.nodes:
+            if witness.seen & _ACTED or witness.is_running():
+                self._require_script(witness)
+                return
 
     def _guarded_by(self) -> None:
-        active = self._active()
-        if active is not None and not any(each.seen & _SAID_YES for each in self.others):
-            how = f"{active.node.name} runs in a tick in which {self.rule.other} has not said yes"
-            raise RuleBroken(self.rule, how)
+        for guard in self.others:
+            if guard.seen & _SAID_YES:
+                return
+        for witness in self.nodes:
+            if witness.seen & _ACTED or witness.is_running():
+                how = f"{witness.node.name} runs, but {self.rule.other} has not just said yes"
+                raise RuleBroken(self.rule, how)
 
     def _whenever(self) -> None:
-        if any(witness.seen & _RAN for witness in self.nodes):
-            return
+        for witness in self.nodes:
+            if witness.seen & _RAN:
+                return
         try:
             is_due = holds_on_fresh_data(self._script)
         except TreeError:  # such as a key that has no value yet
             return
         if is_due:
-            raise RuleBroken(
-                self.rule, f"'{self._text}' is true, but {self.rule.node} is not ticked"
-            )
+            how = f"'{self._text}' is true, but {self.rule.node} is not ticked"
+            raise RuleBroken(self.rule, how)
 
     def _never_with(self) -> None:
-        for one in filter(NodeWitness.is_running, self.nodes):
-            for other in filter(NodeWitness.is_running, self.others):
-                if one is not other:
+        for one in self.nodes:
+            for other in self.others if one.is_running() else ():
+                if one is not other and other.is_running():
                     how = f"{one.node.name} and {other.node.name} are both RUNNING"
                     raise RuleBroken(self.rule, how)
 

@@ -5,7 +5,6 @@ That search ticks the real tree with every combination of feeds, answers and rea
 
 import itertools
 import os
-import random
 from collections import deque
 
 import pytest
@@ -23,80 +22,12 @@ from bt_py import (
 )
 from bt_py.core.data.blackboard import MISSING
 from bt_py.script import parse
-from support.proving import check, document, goal, prover_for
+from support.proving import document, prover_for
+from support.random_trees import RandomTree
 
 SEEDS = int(os.environ.get("BT_PY_TEST_SEEDS", "60"))
 RUNNING, SUCCESS, FAILURE = Status.RUNNING, Status.SUCCESS, Status.FAILURE
 VALUES = {"estop": [True, False, MISSING], "battery": [0.1, 0.2, 0.3, 0.5, 0.9, MISSING]}
-TESTS = ["!estop", "estop", "battery > 0.2", "battery >= 0.5", "0.2 >= battery", "n == 0", "n > 1"]
-TESTS += ["!estop && battery > 0.2", "n != 2", "x > 0.2"]
-EFFECTS = ["n = n > 1 ? 0 : n + 1", "n = 0", "n = 2", "x := battery"]
-CONTROLS = ["Sequence", "Fallback", "ReactiveSequence", "ReactiveSequence", "ReactiveFallback"]
-CONTROLS += ["Parallel", 'Parallel success_count="1"', "ParallelAll", "SequenceWithMemory"]
-CONTROLS += ["PipelineSequence", "RoundRobin", "WhileDoElse", "IfThenElse", "RecoveryNode"]
-DECORATORS = ["Inverter", "ForceSuccess", "Resumable", "Resumable", "KeepRunningUntilFailure"]
-DECORATORS += ['Timeout msec="1000"', 'Delay delay_msec="1000"', 'Repeat num_cycles="2"', "RunOnce"]
-DECORATORS += ['RetryUntilSuccessful num_attempts="2"', 'RateController hz="1"', "SubTree"]
-
-
-class RandomTree:
-    def __init__(self, seed):
-        self.random = random.Random(seed)
-        self.goals, self.checks, self.instants, self.subtrees = ["g0"], [], [], []
-        parts = [self.branch(2), self.branch(2, goal("g0"))]
-        self.body = self.wrap(self.random.choice(CONTROLS), parts)
-
-    def name(self, names, prefix):
-        names.append(f"{prefix}{len(names)}")
-        return names[-1]
-
-    def leaf(self):
-        pick, kind = self.random.choice, self.random.random()
-        if kind < 0.45:
-            return check(pick(TESTS), f'name="{self.name(self.checks, "c")}"')
-        if kind < 0.75:
-            return goal(self.name(self.goals, "g"), self.condition())
-        if kind < 0.9:
-            return f'<Script name="{self.name(self.instants, "s")}" code="{pick(EFFECTS)}"/>'
-        return pick(['<Sleep msec="1000"/>', '<WaitUntil code="!estop"/>', "<AlwaysFailure/>"])
-
-    def condition(self):
-        pick = self.random.choice
-        if self.random.random() < 0.85:
-            return ""
-        before = f'{pick(["_skipIf", "_while", "_failureIf", "_successIf"])}="{pick(TESTS)}"'
-        return pick([before, f'{pick(["_onSuccess", "_onHalted"])}="{pick(EFFECTS[:3])}"'])
-
-    def wrap(self, tag, children):
-        if tag == "SubTree":
-            name = f"T{len(self.subtrees)}"
-            self.subtrees.append(f'<BehaviorTree ID="{name}">{children[0]}</BehaviorTree>')
-            return f'<SubTree ID="{name}" _autoremap="true"/>'
-        return f"<{tag} {self.condition()}>{''.join(children)}</{tag.split()[0]}>"
-
-    def branch(self, depth, needed=""):
-        kind = self.random.random()
-        if not depth or kind < 0.2:
-            return needed or self.leaf()
-        if kind < 0.55:
-            return self.wrap(self.random.choice(DECORATORS), [self.branch(depth - 1, needed)])
-        tag = self.random.choice(CONTROLS)
-        count = 3 if tag != "RecoveryNode" and kind > 0.85 else 2
-        children = [self.branch(depth - 1) for _ in range(count - 1)]
-        children.insert(self.random.choice([0, count, count]), self.branch(depth - 1, needed))
-        return self.wrap(tag, children)
-
-    def rules(self):
-        pick, anyone = self.random.choice, self.goals + self.instants + self.checks
-        return [
-            {"node": "g0", "only_while": pick(TESTS)},
-            {"node": pick(anyone), "only_while": pick(TESTS)},
-            {"node": pick(self.goals), "guarded_by": pick(self.checks or anyone)},
-            {"node": pick(anyone), "whenever": pick(TESTS)},
-            {"node": pick(self.goals), "only_after": pick(anyone)},
-            {"node": "g0", "never_with": pick(self.goals)},
-            {"always": pick(["n != 1", "n != 2", "0.2 >= x", "0.5 > x"])},
-        ]
 
 
 class Goal(StatefulAction):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,42 +10,22 @@ from bt_py.core.data.blackboard import Entry
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NOTHING, NodeDef
-from bt_py.core.result import Result
-from bt_py.core.status import RUNNING, SUCCESS
+from bt_py.core.status import RUNNING
 from bt_py.core.tree import MAX_RETRIES
-from bt_py.nodes.navigation import RecoveryNode
 from bt_py.verify.model.director import Label
 from bt_py.verify.model.outcomes import Answers
 from bt_py.verify.model.outline import Place, constant_of
 from bt_py.verify.model.stand_ins import AnyBranch, AnyGoal
 from bt_py.verify.rules import Claim, Kind
+from bt_py.verify.search.budget import Budget
 from bt_py.verify.search.states import Saved, StateKeeper
+from bt_py.verify.search.witnesses import Answer, make_witnesses
 from bt_py.verify.search.world import Choice, FreeClock, Reading, TimerEvent, Visits, World
-from bt_py.verify.watcher import NodeWitness, RuleBroken, RuleWatcher
-
-
-class OutOfBudget(Exception):
-    """A search has reached one of its limits, which the message names."""
+from bt_py.verify.watcher import RuleBroken, RuleWatcher
 
 
 class Unexplorable(Exception):
     """A node has raised what no tree should cause. A proof must not take that for a run's end."""
-
-
-class Budget:
-    """How many ticks a search may make, and until when on the thread's CPU clock."""
-
-    def __init__(self, ticks: float, deadline: float, pause: Callable[[], None]) -> None:
-        self.ticks_left, self._deadline, self._pause = ticks, deadline, pause
-
-    def spend(self) -> None:
-        """Count one tick, or raise OutOfBudget."""
-        self.ticks_left -= 1
-        self._pause()
-        if self.ticks_left < 0:
-            raise OutOfBudget("ticks")
-        if time.thread_time() > self._deadline:
-            raise OutOfBudget("time")
 
 
 class Part(NamedTuple):
@@ -65,10 +44,6 @@ class Part(NamedTuple):
         return Part(members[0], AnyBranch, NodeDef("", AnyBranch), (), answers, members)
 
 
-Answer = tuple[int, Result, int]
-"""A node's uid, its result, and how many choices had been made by then."""
-
-
 class Tick(NamedTuple):
     """One way that a tick can go. `state` is None if nothing can follow that matters."""
 
@@ -81,37 +56,6 @@ class Tick(NamedTuple):
     timers: Sequence[TimerEvent]
     paused: Collection[int]
     """The uids of the Resumables that are not RUNNING after it."""
-
-
-class _Recorder(NodeWitness):
-    def __init__(self, node: Node, answers: list[Answer], world: World) -> None:
-        super().__init__(node)
-        self._answers, self._world = answers, world
-
-    def answered(self, result: Result) -> None:
-        super().answered(result)
-        self._answers.append((self.node.uid, result, len(self._world.made)))
-
-
-class _Merger(_Recorder):
-    """For a RecoveryNode, which can go round many times in a tick, and for its second child.
-
-    When that child has succeeded, all that counts is in the tree's state. So the ways to one state
-    need only one continuation.
-    """
-
-    since = 0
-    retrying: _Merger | None = None
-
-    def entered(self) -> None:
-        super().entered()
-        self.since = self._world.choices_made()
-
-    def answered(self, result: Result) -> None:
-        super().answered(result)
-        above = self.retrying
-        if above and result is SUCCESS and self._world.has_been_here(above.node, above.since):
-            raise TreeError("the rest of this tick is known")
 
 
 class Machine:
@@ -134,7 +78,7 @@ class Machine:
         self.nodes: list[Node] = []
         self.root = self._build(root)
         self._answers: list[Answer] = []
-        self._witnesses = self._make_witnesses()
+        self._witnesses = make_witnesses(self.nodes, self._answers, world)
         for node in self.nodes:
             node._link_children()
         self._goals = [node for node in self.nodes if isinstance(node, AnyGoal)]
@@ -163,18 +107,6 @@ class Machine:
         self.parts[place.uid] = part
         self.nodes.append(node)
         return node
-
-    def _make_witnesses(self) -> dict[int, NodeWitness]:
-        retrying = [node for node in self.nodes if type(node) is RecoveryNode]
-        pairs = [(node, second) for node in retrying for second in node.children[1:2]]
-        merging = {node for pair in pairs for node in pair}
-        mergers = {node: _Merger(node, self._answers, self.world) for node in merging}
-        for node, second in pairs:
-            mergers[second].retrying = mergers[node]
-        return {
-            node.uid: mergers.get(node) or _Recorder(node, self._answers, self.world)
-            for node in self.nodes
-        }
 
     def _counts_for_nothing(self, node: Node) -> bool:
         """Tell whether this is an endless loop whose count no node sees."""

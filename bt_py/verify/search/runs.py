@@ -10,7 +10,8 @@ from bt_py.core.result import status_of
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.verify.model.director import Label
 from bt_py.verify.model.outline import Place
-from bt_py.verify.search.machine import Budget, Machine, Part, Tick
+from bt_py.verify.search.budget import Budget
+from bt_py.verify.search.machine import Machine, Part, Tick
 from bt_py.verify.search.states import Saved
 
 Run = list[Tick]

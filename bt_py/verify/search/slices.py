@@ -122,14 +122,17 @@ class Slicer:
     def _part(self, place: Place, cut: Slice) -> Part:
         analysis, summaries = self._world.analysis, self._summaries
         children = []
-        for is_kept, group in groupby(place.children, cut.kept.__contains__):
+        named = cut.kept | cut.alone if cut.alone else cut.kept
+        for is_named, group in groupby(place.children, named.__contains__):
             members = list(group)
-            if is_kept:
-                children += [self._part(child, cut) for child in members]
-            elif can_regroup(place) and cut.alone.isdisjoint(members):
+            if not is_named and can_regroup(place):
                 children.append(Part.summary(members, summaries.of_siblings(place, members)))
-            else:
-                children += [Part.summary([child], summaries.of(child)) for child in members]
+                continue
+            for child in members:
+                if child in cut.kept:
+                    children.append(self._part(child, cut))
+                else:
+                    children.append(Part.summary([child], summaries.of(child)))
         spec = analysis.specs.get(place, place.spec)
         if spec.conditions and not cut.follows_errors:
             conditions = {

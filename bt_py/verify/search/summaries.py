@@ -24,7 +24,8 @@ from bt_py.nodes.leaves import Script
 from bt_py.verify.model.outcomes import ANYTHING, Answers, Outcome, needs_topic, unknown_answers
 from bt_py.verify.model.outline import Place
 from bt_py.verify.model.stand_ins import AnyControl, stand_in_for
-from bt_py.verify.search.machine import Budget, Machine, OutOfBudget, Part, Unexplorable
+from bt_py.verify.search.budget import Budget, OutOfBudget
+from bt_py.verify.search.machine import Machine, Part, Unexplorable
 from bt_py.verify.search.states import Saved
 from bt_py.verify.search.world import World
 

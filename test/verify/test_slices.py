@@ -1,0 +1,75 @@
+"""What a proof leaves out or merges must hide no run: larger trees, with every kind of node.
+
+Each rule that holds is tried again on the whole tree with its own scripts, in random runs.
+"""
+
+import os
+import random
+
+import pytest
+
+from bt_py.verify.prover import Limits
+from bt_py.verify.search.world import Visits
+from support.proving import BOOL, NUMBER, check, document, goal, prover_for
+from support.random_trees import CONTROLS, DECORATORS, TESTS, RandomTree
+
+SEEDS = int(os.environ.get("BT_PY_TEST_SEEDS", "15"))
+FEEDS = {"estop": BOOL | {"if_stale": True}, "battery": NUMBER}
+
+
+class LargerTree(RandomTree):
+    depth = 3
+    tests = [*TESTS, "x + battery > 1", "out > 0.5", "out == n", "x > battery", "count > 1"]
+    controls = [*CONTROLS, "TryCatch", 'TryCatch catch_on_halt="true"', "AsyncFallback"]
+    controls += ["NonblockingSequence", "RecoveryNode", "Fallback", "Sequence"]
+    decorators = [*DECORATORS, "ForceFailure", "SingleTrigger", 'Precondition if="n == 0"']
+    decorators += ['SkipUnlessUpdated entry="out"', 'WaitValueUpdate entry="battery"']
+    decorators += ['Repeat num_cycles="{count}" index="{n}"', 'Timeout msec="{count}"']
+    decorators += ['LoopDouble queue="{items}" value="{x}"', 'LoopInt queue="1;2" value="{n}"']
+
+    def leaf(self):
+        if self.random.random() < 0.65:
+            return super().leaf()
+        ports = ['result.value="{out}"', 'feedback.value="{x}"', 'goal.value="{battery}"']
+        ports += ['finish_if="!estop"', 'finish_if="n == 0"', 'on_resume="fail"']
+        if self.random.random() < 0.5:
+            return goal(self.name(self.goals, "g"), self.random.choice(ports))
+        cases = "<AlwaysFailure/><AlwaysSuccess/>" + check("estop")
+        others = [
+            '<IsDataFresh key="battery" max_age="0.5"/>',
+            '<WasEntryUpdated entry="x"/>',
+            '<WaitForMessage key="estop"/>',
+            '<SetBlackboard output_key="x" value="{out}"/>',
+            '<UnsetBlackboard key="out"/>',
+            '<Script code="x := battery * 2"/>',
+            f'<Switch2 variable="{{out}}" case_1="1" case_2="2">{cases}</Switch2>',
+        ]
+        return self.random.choice(others)
+
+
+def breaks_by_chance(machine, chance):
+    state, length = None, 0
+    for _ in range(400):
+        odds = chance.choice((0.1, 0.3, 0.6))
+        plan = [chance.randrange(1, 4) * (chance.random() < odds) for _ in range(length + 9)]
+        tick = machine.tick(state, plan, {}, Visits(state, {}))
+        if tick.breaks_claim:
+            return tick
+        state, length = tick.state if chance.random() < 0.95 else None, len(tick.choices)
+    return None
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_no_random_run_breaks_a_rule_that_holds(seed):
+    tree = LargerTree(seed)
+    xml, values = document(tree.body, "".join(tree.subtrees)), {"n": 0, "x": 0.0, "out": 0.0}
+    prover, rules = prover_for(
+        xml, tree.rules(), feeds=FEEDS, blackboard=values, inputs=["count", "items"]
+    )
+    for rule in rules:
+        verdict = prover.judge(rule, Limits(ticks=500))
+        assert "cannot be" not in verdict.cause, f"{xml}\n{verdict}"
+        if verdict.holds:
+            whole = prover.storyteller.machine
+            whole.judge(prover.names.claim(rule))
+            assert breaks_by_chance(whole, random.Random(seed)) is None, f"{xml}\n{rule.text}"
