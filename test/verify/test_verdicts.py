@@ -103,6 +103,13 @@ def test_a_counter_that_no_guard_reads_does_not_count():
     assert verdict(body, NO_ESTOP, blackboard={"laps": 0}) == "holds"
 
 
+def test_a_log_line_is_not_written_and_changes_nothing(caplog):
+    body = f'<Sequence><Log level="ERROR" message="{{battery}} {{unset}}"/>{DRIVE}</Sequence>'
+    assert verdict(body, {"node": "drive", "whenever": "true"}) == "holds"
+    assert verdict(body, NO_ESTOP) == "broken"
+    assert not caplog.records
+
+
 def test_a_story_must_fit_the_lengths_of_its_timers():
     def race(limit):
         work = f'<Sequence><Sleep msec="2000"/>{DRIVE}</Sequence>'
@@ -216,6 +223,14 @@ def test_a_python_action_may_be_skipped_unless_it_says_otherwise():
 
     assert "may_skip=False" in after(Grasp).cause
     assert after(PlainGrasp).holds
+
+
+def test_a_key_that_a_class_says_it_writes_may_hold_anything():
+    class Arm(Grasp):
+        node_facts = Facts(also_writes=("armed",))
+
+    options = {"classes": [Arm], "blackboard": {"armed": False}}
+    assert not prove("<Arm/>", {"always": "!armed"}, **options).holds
 
 
 @pytest.mark.parametrize("top", ["Sequence", "ReactiveSequence", "Parallel"])

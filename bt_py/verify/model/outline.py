@@ -18,6 +18,7 @@ from bt_py.core.tree import Tree
 from bt_py.loader.building import build
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 from bt_py.nodes import BUILT_IN
+from bt_py.nodes.log import Log
 from bt_py.script import Program, ScriptInput
 from bt_py.verify.model.setting import Inputs, Setting
 from bt_py.verify.rules import Names
@@ -157,6 +158,8 @@ class Outline:
             return tuple(map(board.entry, keys))
 
         for attribute, port, argument in _arguments(spec, cls):
+            if cls is Log and attribute == "message":  # what it shows changes nothing
+                continue
             written = list(port.writes(argument))
             if isinstance(port, KeyInput) and nature is Nature.PYTHON:  # it is handed the entry
                 written += [key for key in port.reads(argument, enums) if key not in board.feeds]

@@ -73,7 +73,7 @@ class Machine:
         self.world, self._followed = world, followed
         self._in_story, self._checks_inputs = in_story, checks_inputs or in_story
         self._context = Context(enums=world.outline.setting.enums, host=world)
-        self._context.report = lambda _: None
+        self._context.report, self._context.log = lambda _: None, lambda *_: None
         self.parts: dict[int, Part] = {}
         self.nodes: list[Node] = []
         self.root = self._build(root)

@@ -51,7 +51,7 @@ def make_witnesses(
     nodes: Sequence[Node], answers: list[Answer], world: World
 ) -> dict[int, NodeWitness]:
     """Give each node a witness that adds its results to `answers`. Return them by uid."""
-    retrying = [node for node in nodes if type(node) is RecoveryNode]
+    retrying = [node for node in nodes if isinstance(node, RecoveryNode)]
     pairs = [(node, second) for node in retrying for second in node.children[1:2]]
     merging = {node for pair in pairs for node in pair}
     mergers = {node: _Merger(node, answers, world) for node in merging}

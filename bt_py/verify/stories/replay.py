@@ -54,7 +54,7 @@ class Replay(Director):
             return class_of(next(places))  # a tree is built in the order of its uids
 
         context = Context(self._clock, setting.enums, host=self)
-        context.report = lambda _: None
+        context.report, context.log = lambda _: None, lambda *_: None
         board = setting.make_blackboard(self._feeds)
         self.tree = Tree(build(outline.root.spec, context, board, substitute))
         self._nodes = dict(zip(outline.places, self.tree.nodes, strict=True))
