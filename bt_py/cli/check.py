@@ -15,6 +15,7 @@ from bt_py.cli.common import (
 )
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
+from bt_py.loader import Problem
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
@@ -81,8 +82,8 @@ def find_targets(options: argparse.Namespace) -> tuple[list[str], list[Target]]:
     return [*settings.plugins, *options.plugin], targets
 
 
-def run(options: argparse.Namespace) -> int:
-    """Print the problems, and a count of them."""
+def find_problems(options: argparse.Namespace) -> list[Problem]:
+    """Check what the options name, and return each problem once."""
     plugins, targets = find_targets(options)
     factory = make_factory(plugins, options.nav2)
     assumed = robot_nodes(factory.options["nav2"])
@@ -106,6 +107,12 @@ def run(options: argparse.Namespace) -> int:
             own_models=options.allow_unknown or not options.params,
         )
     )
+    return list(problems)
+
+
+def run(options: argparse.Namespace) -> int:
+    """Print the problems, and a count of them."""
+    problems = find_problems(options)
     for problem in problems:
         print(problem)
     errors = sum(problem.severity == "error" for problem in problems)

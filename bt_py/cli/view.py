@@ -7,15 +7,24 @@ import os
 import sys
 import threading
 from contextlib import ExitStack, closing, suppress
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory, robot_nodes
+from bt_py.cli.check import find_problems, find_targets
+from bt_py.cli.common import (
+    add_main_tree_option,
+    add_nav2_option,
+    add_plugin_option,
+    make_factory,
+    robot_nodes,
+)
 from bt_py.core.errors import TreeError
 from bt_py.loader import Problem, outline_file
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
-    from bt_py.monitor.viewer import Source
+    from bt_py.monitor.description import Description
+    from bt_py.monitor.viewing.server import Source
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -23,12 +32,19 @@ def add_parser(subparsers: Subparsers) -> None:
     about = "replay a recording, or draw a tree file, in the browser"
     parser = subparsers.add_parser("view", help=about, description=about)
     parser.add_argument(
-        "file", metavar="FILE", help="a recording, a folder of them (its newest), or a tree file"
+        "file", metavar="FILE", help="a recording, a folder of them, or a tree file"
     )
     parser.add_argument("--port", type=int, default=0, help="default: any free one")
     parser.add_argument("--host", default="127.0.0.1", help="default: this machine only")
     parser.add_argument("--no-browser", action="store_true", help="only print the URL")
+    parser.add_argument(
+        "--params", metavar="FILE", help="the executor's parameter file, to check a tree file with"
+    )
+    parser.add_argument(
+        "--node", metavar="NAME", help="whose parameters to read; default: bt_executor"
+    )
     add_plugin_option(parser)
+    add_nav2_option(parser)
     add_main_tree_option(parser)
     parser.set_defaults(run=run)
 
@@ -37,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
     """Serve the page until Ctrl-C."""
     import webbrowser
 
-    from bt_py.monitor.viewer import Viewer
+    from bt_py.monitor.viewing.server import Viewer
 
     with ExitStack() as stack:
         try:
@@ -57,16 +73,40 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _open(options: argparse.Namespace, stack: ExitStack) -> Source:
-    from bt_py.monitor.description import describe_outline
-    from bt_py.monitor.replay import Replay, find_recording
-    from bt_py.monitor.viewer import Drawing
+    from bt_py.monitor.replay import find_recording
+    from bt_py.monitor.viewing.sources import Drawing, Folder, OneRecording
 
     recording = find_recording(options.file)
     if recording is None:
-        classes = {**robot_nodes(), **make_factory(options.plugin).node_classes}
-        outline = outline_file(options.file, main_tree=options.main_tree, classes=classes)
-        return Drawing(describe_outline(outline), os.path.basename(options.file))
-    replay = stack.enter_context(closing(Replay(recording)))
-    for note in replay.notes:
-        print(Problem(replay.path, 0, "warning", note), file=sys.stderr)
-    return replay
+        return Drawing(os.path.basename(options.file), partial(_describe_file, options))
+    if os.path.isdir(options.file):
+        return stack.enter_context(closing(Folder(recording.parent)))
+    source = stack.enter_context(closing(OneRecording(recording)))
+    for note in source.replay.notes:
+        print(Problem(options.file, 0, "warning", note), file=sys.stderr)
+    return source
+
+
+def _describe_file(options: argparse.Namespace) -> Description:
+    """Read the tree file, and check it as `bt_py check` does."""
+    from bt_py.monitor.description import describe_outline
+
+    checking = argparse.Namespace(
+        **vars(options), files=[options.file], models=[], allow_unknown=False
+    )
+    plugins, targets = find_targets(checking)
+    factory = make_factory(plugins, options.nav2)
+    classes = {**robot_nodes(factory.options["nav2"]), **factory.node_classes}
+    outline = outline_file(options.file, main_tree=targets[0].main_tree, classes=classes)
+    described = describe_outline(outline, find_problems(checking))
+    return described | {"facts": _facts(options, outline.name) if options.params else {}}
+
+
+def _facts(options: argparse.Namespace, tree: str) -> dict[str, Any]:
+    """Return the parameter file's rules, and the missions that run this tree."""
+    from bt_py.ros.config.params_file import read_params_file
+
+    settings = read_params_file(options.params, options.node)
+    missions = [name for name, mission in settings.missions.items() if mission.tree == tree]
+    rules = [{"name": rule.name, "text": rule.text} for rule in settings.rules.values()]
+    return {"rules": rules, "mission": {"name": ", ".join(missions)} if missions else None}

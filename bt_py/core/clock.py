@@ -40,12 +40,13 @@ class PausableClock(Clock):
     """Follows another clock, leaving out the time spent paused."""
 
     def __init__(self, source: Clock) -> None:
-        self._source = source
+        self.source = source
+        """The clock that goes on in a pause."""
         self._left_out = 0.0
         self._frozen: float | None = None
 
     def now(self) -> float:
-        return self._source.now() - self._left_out if self._frozen is None else self._frozen
+        return self.source.now() - self._left_out if self._frozen is None else self._frozen
 
     def pause(self) -> None:
         """Stand still."""
@@ -54,5 +55,5 @@ class PausableClock(Clock):
     def resume(self) -> None:
         """Go on from where the clock stood."""
         if self._frozen is not None:
-            self._left_out = self._source.now() - self._frozen
+            self._left_out = self.source.now() - self._frozen
             self._frozen = None

@@ -50,6 +50,8 @@ class Context:
         """How often nodes may still try again within this tick."""
         self.trace: list[Any] | None = None
         """This tick's transitions, while somebody listens."""
+        self.raised: list[tuple[Any, TreeError]] = []
+        """This tick's errors, each with its node, while somebody listens."""
         self.probe: Callable[[Any], None] | None = None
         """Is given each node just before that node's own code runs."""
 

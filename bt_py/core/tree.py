@@ -93,7 +93,9 @@ class Tree:
             result = self._tick_root() if self.watcher is None else self._watch_tick(self.watcher)
             if self._listeners:
                 self._tell_listeners()
-        except BaseException:
+        except BaseException as error:
+            if self._listeners and isinstance(error, TreeError) and not error.node:
+                self.context.raised.append((self.root, error))  # it is about the whole tree
             try:
                 if before_halt is not None:
                     before_halt()
@@ -130,12 +132,17 @@ class Tree:
         """Return the leaves that are at work."""
         return list(running_leaves(self.root))
 
+    def busy_node(self) -> Node | None:
+        """Return the node whose code is running at this instant. Any thread may ask."""
+        return next((node for node in reversed(self.nodes) if node._in_own_code), None)
+
     def _halt_by(self, steps: Iterable[Code]) -> None:
         self.root._run_every([*steps, self._tell_listeners])
 
     def _tell_listeners(self) -> None:
         time, transitions = self.context.clock.now(), self._stream.take()
-        self.root._run_every([partial(each, time, transitions) for each in self._listeners])
+        calls = [partial(each, time, transitions) for each in self._listeners]
+        self.root._run_every([*calls, self.context.raised.clear])
 
     def snapshot(self) -> Snapshot:
         """Save the nodes' positions and declared State, and the blackboards."""

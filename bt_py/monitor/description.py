@@ -5,13 +5,17 @@ A blackboard goes by the uid of the SubTree node that made it, and the root's by
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator, Mapping
+from inspect import cleandoc
 from typing import Any
 
 from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.data.ports import Port
+from bt_py.core.engine.declared import Declared
 from bt_py.core.engine.node import Node
-from bt_py.core.model import Key, NodeDef
+from bt_py.core.model import Argument, Key, NodeDef
 from bt_py.core.tree import Tree
-from bt_py.loader import Outline
+from bt_py.loader import Outline, Problem
 from bt_py.loader.palette import default_text
 
 Description = dict[str, Any]
@@ -29,32 +33,46 @@ def blackboards(tree: Tree) -> dict[int, Blackboard]:
 def describe(tree: Tree) -> Description:
     """Describe a built tree."""
     numbers = {id(board): number for number, board in blackboards(tree).items()}
+
+    def place(node: Node, name: str) -> list[Any]:
+        board, key = node.blackboard._owner(name)
+        return [numbers.get(id(board), 0), key]
+
     nodes = []
     for node in tree.nodes:
-        described = _node(node.spec, node.node_kind, node.parent.uid if node.parent else 0)
-        arguments = dict(node.spec.ports)
-        for name, port in node.ports.items():
-            if name not in arguments and (default := default_text(port.default)) is not None:
-                described.setdefault("defaults", {})[name] = default
-                if port.default_argument is not None:
-                    arguments[name] = port.default_argument
-        for name, argument in arguments.items():
-            if isinstance(argument, Key):
-                board, key = node.blackboard._owner(argument.name)
-                described.setdefault("keys", {})[name] = [numbers.get(id(board), 0), key]
-        nodes.append(described)
-    ports = {name: _ports(cls) for name, cls in node_classes(tree).items()}
-    return {"name": tree.name, "nodes": nodes, "ports": ports}
+        parent = node.parent.uid if node.parent else 0
+        arguments = _arguments(node).items()
+        used = {
+            "keys": {name: place(node, it.name) for name, it in arguments if isinstance(it, Key)},
+            "reads": {name: place(node, name) for name in _keys_read(node)},
+            "writes": {name: place(node, name) for name in _keys_written(node)},
+        }
+        described = _node(node.spec, type(node), node.node_kind, parent)
+        if node.name_in_path != node.name:
+            described["step"] = node.name_in_path
+        nodes.append(described | {field: keys for field, keys in used.items() if keys})
+    return {"name": tree.name, "nodes": nodes, **_manual(node_classes(tree))}
 
 
-def describe_outline(outline: Outline) -> Description:
-    """Describe a tree that has only been read."""
-    nodes, stack = [], [(0, outline.root)]
+def describe_outline(outline: Outline, problems: Iterable[Problem] = ()) -> Description:
+    """Describe a tree that has only been read, with what a check has found in it."""
+    nodes, classes, stack = [], {}, [(0, outline.root)]
+    at_line: dict[tuple[str, int], list[tuple[int, str]]] = {}
     while stack:
         parent, spec = stack.pop()
-        nodes.append(_node(spec, outline.kinds[spec.id], parent))
+        nodes.append(_node(spec, spec.cls, outline.kinds[spec.id], parent))
+        if spec.cls is None:
+            nodes[-1]["unknown"] = True
+        else:
+            classes[spec.id] = spec.cls
+        at_line.setdefault((spec.file, spec.line), []).append((len(nodes), f"{spec.label}: "))
         stack += [(len(nodes), child) for child in reversed(spec.children)]
-    return {"name": outline.name, "nodes": nodes, "ports": {}}
+    findings = []
+    for problem in problems:
+        here = at_line.get((problem.file, problem.line), ())
+        uids = [uid for uid, label in here if problem.message.startswith(label)]
+        findings.append({**problem._asdict(), "uids": uids})
+    return {"name": outline.name, "nodes": nodes, "findings": findings, **_manual(classes)}
 
 
 def node_classes(tree: Tree) -> dict[str, type[Node]]:
@@ -62,8 +80,48 @@ def node_classes(tree: Tree) -> dict[str, type[Node]]:
     return {node.spec.id: type(node) for node in tree.nodes}
 
 
-def _node(spec: NodeDef, kind: str, parent: int) -> dict[str, Any]:
+def users_of_keys(tree: Description, use: str) -> dict[str, list[int]]:
+    """Return the uids of the nodes that `"reads"` or `"writes"` each key, by `board/key`."""
+    users: dict[str, list[int]] = {}
+    for uid, node in enumerate(tree["nodes"], 1):
+        for board, key in node.get(use, {}).values():
+            users.setdefault(f"{board}/{key}", []).append(uid)
+    return users
+
+
+def _arguments(node: Node) -> dict[str, Argument]:
+    """Return what the tree gives a node, and the defaults that may name a key."""
+    defaults = {name: port.default_argument for name, port in node.ports.items()}
+    return {**{name: it for name, it in defaults.items() if it is not None}, **node.spec.ports}
+
+
+def _given_ports(node: Node) -> Iterator[tuple[Port[Any], Argument]]:
+    for name, argument in _arguments(node).items():
+        if (port := node.find_port(name)) is not None:
+            yield port, argument
+
+
+def _keys_read(node: Node) -> Iterator[str]:
+    for port, argument in _given_ports(node):
+        yield from port.reads(argument, node.context.enums)
+    for script in node.spec.conditions.values():
+        yield from script.reads(node.context.enums)
+
+
+def _keys_written(node: Node) -> Iterator[str]:
+    for port, argument in _given_ports(node):
+        yield from port.writes(argument)
+    for script in node.spec.conditions.values():
+        yield from script.writes()
+
+
+def _node(spec: NodeDef, cls: type[Declared] | None, kind: str, parent: int) -> dict[str, Any]:
     attributes = spec.as_attributes()
+    defaults = {
+        name: default
+        for name, port in (cls.ports if cls else {}).items()
+        if name not in spec.ports and (default := default_text(port.default)) is not None
+    }
     return {
         "id": spec.id,
         "name": attributes.pop("name", ""),
@@ -72,10 +130,17 @@ def _node(spec: NodeDef, kind: str, parent: int) -> dict[str, Any]:
         "attributes": attributes,
         "file": spec.file,
         "line": spec.line,
+        **({"defaults": defaults} if defaults else {}),
     }
 
 
-def _ports(cls: type[Node]) -> dict[str, Any]:
+def _manual(classes: Mapping[str, type[Declared]]) -> Description:
+    """Return each ID's ports, and the first paragraph of its docstring."""
+    about = {name: cleandoc(cls.__doc__ or "").split("\n\n")[0] for name, cls in classes.items()}
+    return {"ports": {name: _ports(cls) for name, cls in classes.items()}, "about": about}
+
+
+def _ports(cls: type[Declared]) -> dict[str, Any]:
     return {
         name: {"direction": port.direction, "type": port.type.name, "text": port.description}
         for name, port in cls.ports.items()

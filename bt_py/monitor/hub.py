@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 
-from bt_py.monitor.recorder import Recorder
+from bt_py.monitor.recording.recorder import Recorder
 from bt_py.monitor.state import Record, Run, plain_tick, to_json
 
 _BACKLOG = 200_000
@@ -16,6 +16,8 @@ _BACKLOG = 200_000
 _RECORD_WEIGHT = 4
 _ATTENTION = 2.0
 """Seconds after a request for which somebody counts as looking."""
+_STUCK = 1.0
+"""Seconds that the tick thread may spend in one node before that counts as stuck."""
 _SLICE = 0.0005
 """Seconds of work after which the thread offers the interpreter to the tick thread."""
 
@@ -36,6 +38,10 @@ class Hub:
         self._sent = self._taken = 0  # each is written by one thread only
         self._samples = 0
         self._looked = -math.inf
+        self._heard = time.monotonic()
+        self._busy: object = None
+        """The node that the tick thread was last seen in, and how much it had sent by then."""
+        self._busy_since = 0.0
         self._work = threading.Event()
         self._thread = threading.Thread(target=self._pump, name="bt_py monitors", daemon=True)
         self._thread.start()
@@ -54,7 +60,8 @@ class Hub:
         return self._sent - self._taken > _BACKLOG
 
     def wake(self) -> None:
-        """Have what was sent dealt with now."""
+        """Say that the state is up to date with what was sent, and have that dealt with now."""
+        self._heard = time.monotonic()
         if self._queue:
             self._work.set()
 
@@ -70,19 +77,25 @@ class Hub:
             if not fresh:
                 self.changed.wait_for(lambda: self._samples > samples, timeout=0.5)
 
-    def tree_json(self) -> bytes:
-        """Answer the page's request for the tree."""
+    def identity(self, _: Mapping[str, str]) -> str:
+        """Return a text that changes when the tree does."""
         subject = self.run.subject
-        if subject is None:
-            return to_json({"mode": "live", "id": None, "tree": None})
-        return to_json({"mode": "live", "id": subject.id.hex, "tree": subject.description})
+        return subject.id.hex if subject else "no tree"
 
-    def state_json(self, _: Mapping[str, str]) -> bytes:
-        """Answer the page's request for the state."""
+    def tree_json(self, query: Mapping[str, str]) -> bytes:
+        """Answer the page's request for the tree."""
+        with self.changed:
+            identity, subject = self.identity(query), self.run.subject
+        return to_json({"mode": "live", "id": identity, "tree": subject and subject.description})
+
+    def state_json(self, query: Mapping[str, str]) -> bytes:
+        """Answer the page's request for the state, and say how many seconds old that is."""
         self.look()
         with self.changed:
-            subject, state = self.run.subject, self.run.state
-            return to_json({"id": subject and subject.id.hex, "state": vars(state)})
+            age = time.monotonic() - self._heard
+            return to_json(
+                {"id": self.identity(query), "age": age, "state": self.run.state.plain()}
+            )
 
     def close(self, deadline: float) -> bool:
         """Stop, and tell whether everything was dealt with by `deadline`."""
@@ -111,8 +124,17 @@ class Hub:
                 if time.monotonic() > pause:
                     time.sleep(0)
                     pause = time.monotonic() + _SLICE
+            self._note_stuck_node()
             if self._recorder is not None:
                 self._recorder.flush()
+
+    def _note_stuck_node(self) -> None:
+        now, state = time.monotonic(), self.run.state
+        node = self.run.busy_node() if now - self._heard > _STUCK / 2 else None
+        if (node, self._sent) != self._busy:
+            self._busy, self._busy_since = (node, self._sent), now
+        elif node is not None and now - self._busy_since > _STUCK and node.uid != state.stuck:
+            self._take({"t": state.t, "stuck": node.uid}, 0, keep=True)
 
     def _take(self, record: Record, weight: int, keep: bool) -> None:
         record["t"] = round(record["t"], 6)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import logging
 import os
 import time
@@ -15,7 +16,7 @@ from bt_py.core.tree import Tree
 
 if TYPE_CHECKING:
     from bt_py.monitor.hub import Hub
-    from bt_py.monitor.tap import Tap
+    from bt_py.monitor.watching.tap import Tap
 
 _LOG = logging.getLogger("bt_py")
 
@@ -53,13 +54,14 @@ class Monitors:
                 raise TreeError(f"the {name} port must be from 0 to 65535, not {port}")
 
         from bt_py.monitor.hub import Hub
-        from bt_py.monitor.recorder import Recorder
-        from bt_py.monitor.sampler import Sampler
+        from bt_py.monitor.recording.recorder import Recorder
+        from bt_py.monitor.watching.sampler import Sampler
 
         report = self._warnings.append
         self._sampler = Sampler(facts, report)
         recorder = Recorder(record_dir, record_max_bytes, report) if record_dir else None
         self._hub = Hub(recorder)
+        atexit.register(self.close)  # an error that ends the program belongs in the recording
         try:
             self._serve(self._hub, host or "127.0.0.1", viewer_port, groot_port)
         except BaseException:
@@ -68,7 +70,7 @@ class Monitors:
 
     def _serve(self, hub: Hub, host: str, viewer_port: int | None, groot_port: int | None) -> None:
         if viewer_port is not None:
-            from bt_py.monitor.viewer import Viewer
+            from bt_py.monitor.viewing.server import Viewer
 
             viewer = Viewer(hub, host, viewer_port)
             self._servers.callback(viewer.close)
@@ -91,7 +93,7 @@ class Monitors:
             return
         from bt_py.monitor.description import describe, node_classes
         from bt_py.monitor.state import Run, Subject
-        from bt_py.monitor.tap import Tap
+        from bt_py.monitor.watching.tap import Tap
 
         old, self._tap = self._tap, None
         if old is not None:
@@ -103,7 +105,7 @@ class Monitors:
             if old is None or old.tree is not tree:
                 new = Subject(describe(tree), node_classes(tree))
                 subject = subject if subject == new else new  # a page then keeps its view
-            run = Run(subject)
+            run = Run(subject, tree.busy_node)
             self._hub.begin(run)
             self._tap = Tap(tree, run, self._hub, self._sampler)
         self._sampler.restart()
@@ -116,8 +118,7 @@ class Monitors:
         hub, tap = self._hub, self._tap
         if hub is not None:
             ticked = tap is not None and tap.refresh()
-            recording = hub.recording and tap is not None and tap.begun
-            if recording or hub.looked_at():
+            if (hub.recording and tap is not None) or hub.looked_at():
                 feeds = {} if tap is None else tap.tree.blackboard.feeds
                 sample, keep = self._sampler.sample(feeds, ticked, hub.looked_at(), last)
                 if sample:
@@ -128,6 +129,7 @@ class Monitors:
     def close(self, timeout: float = 1.0) -> None:
         """Finish the recording and stop. Waits about `timeout` seconds at most for the disk."""
         if self._hub is not None:
+            atexit.unregister(self.close)
             deadline = time.monotonic() + timeout
             self._refresh(last=True)
             self.watch(None)

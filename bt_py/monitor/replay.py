@@ -2,44 +2,49 @@
 
 from __future__ import annotations
 
-import json
 import math
 import os
+import sys
 import threading
+import uuid
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple
 
 from bt_py.core.errors import TreeError
-from bt_py.monitor.description import Description
-from bt_py.monitor.files import MAGIC, VERSION
+from bt_py.monitor.description import users_of_keys
+from bt_py.monitor.recording.listing import list_runs
+from bt_py.monitor.recording.reading import DAMAGE, MAX_LINE, decode, is_meant_as_one, read_header
 from bt_py.monitor.state import Record, State, to_json
 
-_MAX_LINE = 100_000_000
 _MARKS = 1000
 """The most failure marks that a timeline is drawn with."""
-_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
+_PAGE = 50
+"""How many incidents the page lists at a time."""
 
 
-def _finite(text: str) -> NoReturn:
-    raise ValueError(f"{text} is not JSON")
+class Incident(NamedTuple):
+    """A failure that is not the tick before's again, or an error."""
 
-
-_decode = json.JSONDecoder(parse_constant=_finite).decode
+    step: int
+    uid: int
+    """The node behind it."""
+    reason: str
+    kind: str
+    """`failure`, `no data` or `error`."""
 
 
 def find_recording(name: str) -> Path | None:
     """Return the recording that a file is or a folder got last, or None for any other file."""
     path = Path(name)
     if path.is_dir():
-        newest = max(path.glob("*.btrec"), key=os.path.getmtime, default=None)
-        if newest is None:
+        runs = list_runs(path)
+        if not runs:
             raise TreeError("this folder has no recording (*.btrec)", name)
-        return newest
-    with path.open("rb") as file:
-        return path if path.suffix == ".btrec" or file.read(len(MAGIC)) == MAGIC else None
+        return path / runs[0].name
+    return path if is_meant_as_one(path) else None
 
 
 class Replay:
@@ -51,13 +56,17 @@ class Replay:
         """What a reader should know: that the file was cut short, has gaps, or is damaged."""
         self.times = array("d")
         self.failures = array("q")
-        """The steps at which a node failed that had not in the tick before."""
+        """The steps that have a failure which is not the tick before's again."""
+        self.incidents: list[Incident] = []
+        """Each of those failures, and each error, in order. One step may have several."""
+        self.id = uuid.uuid4().hex
         self._changes = array("q")
         self._snapshots: list[tuple[int, int]] = []  # first step, offset
         self._lock = threading.Lock()
         self._file = open(path, "rb")  # noqa: SIM115 - a recorder may replace the file meanwhile
         try:
-            self.tree = self._read_header()
+            self.started, self.tree = read_header(self._file, self.path)
+            self._readers = users_of_keys(self.tree, "reads")
             self._index()
         except BaseException:
             self.close()
@@ -72,54 +81,70 @@ class Replay:
         first, offset = self._snapshots[bisect_right(self._snapshots, (step, math.inf)) - 1]
         with self._lock:
             self._file.seek(offset)
-            state = self._restore(_decode(self._file.readline().decode()))
+            state = self._restore(decode(self._file.readline()))
             for _ in range(first, step + 1):
-                state.apply(_decode(self._file.readline().decode()))
+                state.apply(decode(self._file.readline()))
         return state
 
-    def tree_json(self) -> bytes:
+    def tree_json(self, in_folder: bool = False) -> bytes:
         """Answer the page's request for the tree."""
         start, end = self.times[0], self.times[-1]
         width = (end - start) / _MARKS or 1
-        marks = {self.times[step] // width: self.times[step] for step in self.failures}
+        marks = {self.times[each.step] // width: self.times[each.step] for each in self.incidents}
         timeline = {"start": start, "end": end, "failures": list(marks.values())}
-        about = {"mode": "replay", "file": os.path.basename(self.path)}
-        return to_json({**about, "tree": self.tree, "timeline": timeline, "notes": self.notes})
+        about = {"mode": "replay", "id": self.id, "started": self.started, "notes": self.notes}
+        about |= {"file": os.path.basename(self.path), "in_folder": in_folder}
+        return to_json({**about, "tree": self.tree, "timeline": timeline})
 
     def state_json(self, query: Mapping[str, str]) -> bytes:
-        """Answer the page's request for the state at a `time` or a `step`, and what lies near."""
-        if "time" in query:
-            step = bisect_right(self.times, float(query["time"])) - 1
+        """Answer the page's request for a state, and what lies near it.
+
+        The query has a `step`, the number of an `incident`, or a `time`. Several steps can have
+        one time: `back` counts from the last of them. `first` is an incident that must be listed.
+        """
+        chosen = None
+        if "incident" in query and self.incidents:
+            chosen = _within(int(query["incident"]), len(self.incidents))
+            step = self.incidents[chosen].step
+        elif "time" in query:
+            step = bisect_right(self.times, float(query["time"])) - 1 - int(query.get("back", 0))
         else:
             step = int(query.get("step", 0))
-        step = max(0, min(step, len(self.times) - 1))
-        near = {}
-        for name, steps in (("failure", self.failures), ("change", self._changes)):
-            before, after = bisect_left(steps, step), bisect_right(steps, step)
-            near[f"previous-{name}"] = steps[before - 1] if before else None
-            near[f"next-{name}"] = steps[after] if after < len(steps) else None
-        state = vars(self.state_at(step))
-        return to_json({"step": step, "near": near, "state": state})
+        step = _within(step, len(self.times))
+        if chosen is None and "node" in query:
+            chosen = self._incident_of(step, int(query["node"]))
+        if chosen is None:  # the incidents of this very step are still to be visited
+            later = bisect_left(self.incidents, (step,))
+            earlier = later - 1
+        else:
+            earlier, later = chosen - 1, chosen + 1
+        before, after = bisect_left(self._changes, step), bisect_right(self._changes, step)
+        near = {
+            "previous-failure": earlier if earlier >= 0 else None,
+            "next-failure": later if later < len(self.incidents) else None,
+            "previous-change": self._changes[before - 1] if before else None,
+            "next-change": self._changes[after] if after < len(self._changes) else None,
+        }
+        time = self.times[step]
+        place = {"step": step, "time": time, "back": bisect_right(self.times, time) - 1 - step}
+        listed = self._list_incidents(int(query.get("first", earlier + 1)), chosen)
+        state = self.state_at(step).plain()
+        return to_json({"id": self.id, **place, "near": near, "incidents": listed, "state": state})
 
-    def _read_header(self) -> Description:
-        if self._file.read(len(MAGIC)) != MAGIC:
-            raise TreeError("this is not a bt_py recording", self.path)
-        try:
-            header = _decode((MAGIC + self._file.readline(_MAX_LINE)).decode())
-            if header["version"] > VERSION:
-                raise TreeError(
-                    f"this recording has format version {header['version']}, and this bt_py reads"
-                    f" up to version {VERSION}; open it with a newer bt_py",
-                    self.path,
-                )
-            tree: Description = header["tree"]
-            _check_tree(tree)
-        except _DAMAGE:
-            raise TreeError("the recording's first line is damaged", self.path) from None
-        return tree
+    def _incident_of(self, step: int, uid: int) -> int | None:
+        numbers = range(*(bisect_left(self.incidents, (each,)) for each in (step, step + 1)))
+        return next((number for number in numbers if self.incidents[number].uid == uid), None)
+
+    def _list_incidents(self, including: int, chosen: int | None) -> dict[str, Any]:
+        first = _within(including, len(self.incidents)) // _PAGE * _PAGE
+        rows = [
+            {"number": number, "time": self.times[each.step], **each._asdict()}
+            for number, each in enumerate(self.incidents[first : first + _PAGE], first)
+        ]
+        return {"count": len(self.incidents), "chosen": chosen, "rows": rows}
 
     def _restore(self, record: Record) -> State:
-        state = State(**record["snapshot"])
+        state = State(**record["snapshot"], **record.get("extras", {}), readers=self._readers)
         if {len(state.status), len(state.since), len(state.failed)} != {len(self.tree["nodes"])}:
             raise ValueError("a snapshot of another tree")
         return state
@@ -129,11 +154,11 @@ class Replay:
         record: Record = {}
         damaged: list[int] = []
         count = gaps = 0
-        for number, line in enumerate(iter(lambda: self._file.readline(_MAX_LINE), b""), 2):
+        for number, line in enumerate(iter(lambda: self._file.readline(MAX_LINE), b""), 2):
             if not line.endswith(b"\n"):
                 break
             try:
-                record = _decode(line.decode())
+                record = decode(line)
                 if "snapshot" in record:
                     if record["after"] and not self.times:
                         self.notes.append(
@@ -146,7 +171,7 @@ class Replay:
                     self._add_step(state, record)
                     count += 1
                     gaps += bool(record.get("lost"))
-            except _DAMAGE:
+            except DAMAGE:
                 damaged.append(number)
                 state, record = None, {}
         if not self.times:
@@ -163,20 +188,19 @@ class Replay:
         time = float(record["t"])
         if not math.isfinite(time):
             raise ValueError("a time that is no time")
-        if state.apply(record):
-            self.failures.append(len(self.times))
-        if record.get("tick") or "set" in record:
-            self._changes.append(len(self.times))
+        is_news = state.apply(record)
+        found = [(uid, why, "no data" if blind else "failure") for uid, why, blind in state.news]
+        found += [(uid, message, "error") for uid, message in record.get("errors", ())]
+        if not all(0 < uid <= len(state.status) for uid, _, _ in found):
+            raise ValueError("a node that the tree lacks")
+        step = len(self.times)
+        if is_news:
+            self.failures.append(step)
+        self.incidents += [Incident(step, uid, sys.intern(why), kind) for uid, why, kind in found]
+        if record.get("tick") or record.keys() & {"set", "errors", "stuck"}:
+            self._changes.append(step)
         self.times.append(max(time, self.times[-1]) if self.times else time)
 
 
-def _check_tree(tree: Any) -> None:
-    """Raise unless the page can draw this."""
-    shapes = {"id": str, "name": str, "kind": str, "parent": int, "attributes": dict}
-    if not (tree["nodes"] and isinstance(tree["name"], str) and isinstance(tree["ports"], dict)):
-        raise ValueError("no tree")
-    for index, node in enumerate(tree["nodes"]):
-        if not all(isinstance(node[key], shape) for key, shape in shapes.items()):
-            raise ValueError("a bad node")
-        if not min(index, 1) <= node["parent"] <= index:
-            raise ValueError("a node before its parent")
+def _within(index: int, count: int) -> int:
+    return max(0, min(index, count - 1))

@@ -105,10 +105,11 @@ class Reporter:
 
     def _facts(self) -> dict[str, Any]:
         rules = self.rules(self._run.tree) if self._run else []
-        now = self._ros.steady.now()
+        now, error = self._ros.steady.now(), self._run and self._run.error
         return {
             "status": self.status,
             "error": self.error,
+            **({"error_node": error.node} if error else {}),
             **({"mission": self.mission} if self.mission else {}),
             **({"rules": rules} if rules else {}),
             "tick_rate": self._runner.rate,

@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from bt_py import Blackboard, Feed, ManualClock, TreeError
-from bt_py.monitor import Monitors, sampler
+from bt_py.monitor import Monitors
+from bt_py.monitor.watching import sampler
 from support.monitoring import DRIVE, build, eventually, get, patrol, request, tick
 from support.shared import ROOT
 

@@ -1,86 +1,12 @@
 """The page in Chromium: live, replaying, and drawing a file."""
 
-import re
-import shutil
-import signal
 import subprocess
-import sys
-import threading
-from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
 from support.monitoring import CHARGED, DRIVE, VISIT, build, patrol, tick
+from support.page import SAMPLE, VIEW, expect, looks, node, view
 from support.shared import ROOT, shared
-
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=30_000)
-SAMPLE = Path(__file__).with_name("version1.btrec")
-VIEW = [sys.executable, "-m", "bt_py.cli", "view", "--no-browser"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("no chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser):
-    """A page that must raise no error, break no policy and ask no other host for anything."""
-    page, problems = browser.new_page(viewport={"width": 1500, "height": 900}), []
-    page.on("pageerror", problems.append)
-    page.on("console", lambda line: "net::ERR" in line.text or problems.append(line.text))
-    page.on("request", lambda asked: "//127.0.0.1:" in asked.url or problems.append(asked.url))
-    yield page
-    page.close()
-    assert not problems
-
-
-@pytest.fixture
-def live(start, page):
-    """Open the page on a tree. Inside `with robot:` the test is the tick thread."""
-    robot, done, threads = threading.Lock(), threading.Event(), []
-
-    def refresh(monitors):
-        while not done.wait(0.05):
-            with robot:
-                monitors.refresh()
-
-    def open_page(tree, **options):
-        monitors = start(tree, viewer_port=0, **options)
-        threads.append(threading.Thread(target=refresh, args=(monitors,)))
-        threads[-1].start()
-        page.goto(monitors.url)
-        return monitors, robot
-
-    yield open_page
-    done.set()
-    for thread in threads:
-        thread.join()
-
-
-@contextmanager
-def view(*arguments):
-    with subprocess.Popen([*VIEW, *arguments], cwd=ROOT, stdout=subprocess.PIPE, text=True) as cli:
-        try:
-            yield cli.stdout.readline().split()[0]
-        finally:
-            cli.terminate()
-        assert cli.wait() == -signal.SIGTERM
-
-
-def node(page, uid):
-    return page.locator(f'.node[data-uid="{uid}"]')
-
-
-def looks(page, uid, look):
-    expect(node(page, uid)).to_have_class(re.compile(rf"\b{look}\b"))
 
 
 def test_the_live_page_follows_the_robot(page, live):
@@ -191,7 +117,7 @@ def test_a_thousand_nodes_start_folded_and_can_be_searched(page, live):
 
 
 def test_a_replay_jumps_between_failures_seeks_and_plays(page):
-    with view(SAMPLE.parent) as url:
+    with view(SAMPLE) as url:
         page.goto(url)
         looks(page, DRIVE, "running")
         expect(page.locator("#marks path")).to_have_count(2)

@@ -13,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bt_py import Status, TreeError
-from bt_py.monitor import Monitors, files, hub, recorder
+from bt_py.monitor import Monitors, hub
+from bt_py.monitor.recording import files, recorder
 from bt_py.monitor.replay import Replay
 from support.monitoring import CHARGED, DRIVE, GUARDED, VISIT, build, eventually, patrol, tick
 from support.shared import ROOT
@@ -133,7 +134,7 @@ def test_each_run_that_ticks_gets_a_file(tmp_path):
 
 
 def test_standing_idle_adds_nothing_to_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("bt_py.monitor.sampler.PERIOD", 0)
+    monkeypatch.setattr("bt_py.monitor.watching.sampler.PERIOD", 0)
     tree, monitors = counting(tmp_path)
     tick(tree)
     for _ in range(100):

@@ -2,10 +2,12 @@
 
 import json
 import time
+from contextlib import contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 from bt_py import Blackboard, Factory, Feed, Input, ManualClock, StatefulAction, Status
+from bt_py.monitor import Monitors
 
 
 class Work(StatefulAction):
@@ -20,6 +22,24 @@ class Work(StatefulAction):
         if self.until == "done":
             return Status.SUCCESS
         return self.fail(self.until) if self.until else Status.RUNNING
+
+
+class Boom(StatefulAction):
+    """Raises where `when` says: on its `start`, or on its `halt`."""
+
+    when = Input(str, default="start")
+
+    def on_start(self):
+        if self.when == "start":
+            raise ValueError("no gripper")
+        return Status.RUNNING
+
+    def on_running(self):
+        return Status.RUNNING
+
+    def on_halted(self):
+        if self.when == "halt":
+            raise ValueError("no brake")
 
 
 PATROL = """
@@ -44,12 +64,13 @@ PATROL = """
 GUARDED, CHARGED, ROUND, COUNT, VISIT, STEPS, AIM, DRIVE = range(1, 9)
 
 
-def build(xml, **options):
+def build(xml, *classes, **options):
     """Build a tree on a manual clock from a whole file, or from just its root node."""
     if "<root" not in xml:
         xml = f'<root BTCPP_format="4"><BehaviorTree ID="Main">{xml}</BehaviorTree></root>'
     factory = Factory()
-    factory.register(Work)
+    for cls in (Work, Boom, *classes):
+        factory.register(cls)
     return factory.from_text(xml, **{"clock": ManualClock(), **options})
 
 
@@ -69,6 +90,22 @@ def tick(tree, times=1, period=0.1):
         tree.context.clock.advance(period)
         status = tree.tick()
     return status
+
+
+@contextmanager
+def recording(tree, folder, **options):
+    """Record what the block does with a tree. It gets the Monitors."""
+    monitors = Monitors(record_dir=folder, **options)
+    monitors.watch(tree)
+    try:
+        yield monitors
+    finally:
+        monitors.close(30)
+
+
+def only_file(folder):
+    (path,) = folder.glob("*.btrec")
+    return path
 
 
 def request(url, path, method="GET", **headers):

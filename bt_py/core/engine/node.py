@@ -184,6 +184,8 @@ class Node(Declared, engine=True):
             error.__cause__ = cause
         if not error.node:
             error.file, error.line, error.node = self.spec.file, self.spec.line, self.node_path
+            if self.context.trace is not None:
+                self.context.raised.append((self, error))
         return error
 
     def __repr__(self) -> str:

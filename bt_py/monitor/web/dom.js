@@ -16,13 +16,17 @@ export function svg(tag, attributes, ...children) {
   return element;
 }
 
-/** Gives `parent` these children, leaving in place what is unchanged, and so a selection in it. */
+/** Gives `parent` these children, keeping the old elements, and so the focus and a selection. */
 export function patch(parent, children) {
   children.forEach((child, index) => {
     const old = parent.childNodes[index];
     if (!old) parent.append(child);
     else if (old.isEqualNode(child)) return;
-    else if (child.childNodes.length && old.cloneNode().isEqualNode(child.cloneNode())) {
+    else if (child.tagName && child.tagName === old.tagName) {
+      for (const name of old.getAttributeNames()) {
+        if (!child.hasAttribute(name)) old.removeAttribute(name);
+      }
+      for (const { name, value } of child.attributes) old.setAttribute(name, value);
       patch(old, [...child.childNodes]);
     } else old.replaceWith(child);
   });
@@ -37,15 +41,13 @@ export function duration(seconds) {
   return seconds < 6000 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-/** Spells a summarised blackboard value. */
+/** Spells a summarised blackboard value. A number keeps all its digits. */
 export function spell(value) {
-  if (typeof value === "number") {
-    return String(Number.isInteger(value) || Math.abs(value) > 1e5 ? value : +value.toPrecision(6));
-  }
+  if (value === null) return "None";
   if (typeof value === "string")
     return /^(…|<.*>$|(nan|-?inf)$)/.test(value) ? value : `"${value}"`;
   if (Array.isArray(value)) return `[${value.map(spell).join(", ")}]`;
-  if (value === null || typeof value !== "object") return String(value);
+  if (typeof value !== "object") return String(value);
   const { __type: type, ...fields } = value;
   const inside = Object.entries(fields).map(([k, v]) => (k === "…" ? k : `${k}: ${spell(v)}`));
   return type ? `${type}(${inside.join(", ")})` : `{${inside.join(", ")}}`;

@@ -1,61 +1,93 @@
 // Fetches the tree and its state, and ties the parts of the page together.
 
+import { readAddress, writeAddress } from "./address.js";
 import { byId } from "./dom.js";
-import { Graph } from "./graph.js";
-import { link, pathOf, readFailure } from "./model.js";
-import { showPanels } from "./panels.js";
+import { Health } from "./health.js";
+import { listenToKeys } from "./keys.js";
+import { link, wordsOf } from "./model.js";
+import { showRuns } from "./runs.js";
+import { showPanels } from "./side/panels.js";
 import { Timeline } from "./timeline.js";
+import { Graph } from "./tree/graph.js";
 
-const POLL_MS = 120;
-const RETRY_MS = 1000;
+const LIVE_MS = 120;
+const SLOW_MS = 1000;
+const LOAD_PATIENCE = 600; // seconds; a large recording takes a while to open
 
-let about = null;
-let nodes = [];
-let state = null;
-let selected = null;
-let matches = [];
-
+/** What is shown. `about` is the server's description of it, and is null until that is drawn. */
+const view = { about: null, nodes: [], state: null, incidents: null, selected: null };
+const health = new Health();
 const graph = new Graph(byId("graph"), select);
-const query = () => byId("search").value.trim().toLowerCase();
+let timeline = null;
+let matches = [];
+let loads = 0;
 
-/** Returns the server's answer, or null once the page says that there is none. */
-async function get(path, parameters = {}) {
-  let reply = null;
-  try {
-    const url = `${path}?${new URLSearchParams(parameters)}`;
-    reply = await (await fetch(url, { signal: AbortSignal.timeout(10000) })).json();
-  } catch {
-    byId("source").textContent = "Disconnected";
-  }
-  document.body.classList.toggle("offline", !reply);
-  if (reply && about) byId("source").textContent = about.file ?? "Live";
-  return reply;
-}
+const isLive = () => view.about?.mode === "live";
+const runQuery = () => (view.about?.mode === "replay" ? { run: view.about.file } : {});
 
-async function loadTree() {
-  const reply = await get("tree");
-  if (!reply) return;
-  about = reply;
-  nodes = about.tree ? link(about.tree) : [];
-  state = selected = null;
+/** Shows what the address names. With `replaced`, the server has something new in its place. */
+async function load(replaced = false) {
+  const [ticket, address] = [++loads, readAddress()];
+  const about = await health.ask("tree", { run: address.run ?? "" }, LOAD_PATIENCE);
+  if (!about || ticket !== loads) return;
+  const isOtherRun = about.mode === "replay" && address.run && address.run !== about.file;
+  const isSame = !isOtherRun && (!replaced || about.started === view.about?.started);
+  const notes = [...(about.notes ?? [])];
+  if (isOtherRun && !replaced) notes.push(`The address names another run: ${address.run}.`);
+  if (about.mode === "live" && !about.tree) notes.push("No tree is loaded.");
+
+  timeline?.close();
+  timeline = null;
+  health.date(null);
+  Object.assign(view, { about: null, state: about.state, incidents: null, selected: null });
+  view.nodes = about.tree ? link(about.tree) : [];
   document.body.dataset.mode = about.mode;
-  document.title = about.tree ? `${about.tree.name} · bt_py` : "bt_py";
-  byId("title").textContent = about.tree?.name ?? "";
-  byId("message").textContent = about.tree ? (about.notes ?? []).join(" ") : "No tree is loaded.";
-  graph.load(nodes);
-  search();
+  byId("title").textContent = about.tree?.name ?? (about.runs ? "Runs" : "");
+  document.title = [byId("title").textContent, "bt_py"].filter(Boolean).join(" · ");
+  byId("message").textContent = notes.join(" ");
+  byId("all-runs").hidden = !about.in_folder;
+  if (about.runs) showRuns(about.runs);
+  if (about.timeline) timeline = new Timeline(about.timeline, seek);
+  graph.load(view.nodes);
+  view.about = about;
+  const node = isSame && view.nodes.find((each) => each.path === address.node);
+  timeline?.open(isSame ? address : {}, node);
+  if (node) jumpTo(node);
+  draw();
 }
 
-function show(next) {
-  state = next;
-  graph.show(state);
-  showPanels(nodes, state, selected, query());
+/** Draws everything. If that fails, the page says so until it next succeeds. */
+function draw() {
+  try {
+    const query = byId("search").value.trim().toLowerCase();
+    const now = timeline?.time ?? (view.state?.t ?? 0) + health.lag;
+    matches = query ? view.nodes.filter((node) => wordsOf(node, view.state).includes(query)) : [];
+    const place = matches.indexOf(view.selected) + 1;
+    const count = place ? `${place} of ${matches.length}` : `${matches.length} found`;
+    byId("matches").textContent = query ? count : "";
+    graph.show(view.state, view.selected, matches);
+    showPanels({ ...view, now, query });
+    if (view.about) health.error = null;
+  } catch (error) {
+    health.error = error;
+  }
+  showHealth();
+}
+
+function showHealth() {
+  health.show(isLive() ? "Live" : (view.about?.file ?? ""), view.nodes[view.state?.stuck - 1]);
+}
+
+function keepAddress() {
+  if (!view.about || view.about.mode === "list" || timeline?.moving) return;
+  writeAddress({ ...runQuery(), ...timeline?.moment, node: view.selected?.path });
 }
 
 function select(node) {
-  selected = node;
-  graph.select(node);
-  if (state) show(state);
+  if (node !== view.selected) byId("node").scrollTop = 0;
+  view.selected = node;
+  draw();
+  keepAddress();
 }
 
 function jumpTo(node) {
@@ -64,58 +96,68 @@ function jumpTo(node) {
   select(node);
 }
 
-function search() {
-  matches = query() ? nodes.filter((node) => node.words.includes(query())) : [];
-  graph.highlight(matches);
-  byId("matches").textContent = query() ? `${matches.length} found` : "";
-  if (state) show(state);
+/** Fetches a state of the recording. `arrive` hears of it just before it is drawn. */
+async function seek(query, arrive) {
+  const { about } = view;
+  const reply = await health.ask("state", { ...runQuery(), ...query });
+  if (!reply || reply.id !== about?.id || about !== view.about) return false;
+  Object.assign(view, { state: reply.state, incidents: reply.incidents });
+  arrive(reply);
+  const { rows, chosen } = reply.incidents;
+  const incident = !("first" in query) && rows.find((row) => row.number === chosen);
+  if (incident) jumpTo(view.nodes[incident.uid - 1]);
+  else select(view.selected);
+  if (incident) byId("failures").querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+  return true;
 }
 
-async function poll() {
-  const reply = document.hidden ? undefined : await get("state");
-  setTimeout(poll, await follow(reply));
+/** Fetches the live state, or else makes sure that the server still has what is shown. */
+async function follow() {
+  const { about } = view;
+  if (!about) return load();
+  const reply = await health.ask(isLive() ? "state" : "id", runQuery());
+  if (!reply || about !== view.about) return;
+  if (reply.id !== about.id) return load(true);
+  if (!isLive()) return timeline?.retry();
+  view.state = reply.state;
+  health.date(reply.age);
+  draw();
 }
 
-async function follow(reply) {
-  if (reply && reply.id !== about.id) await loadTree();
-  if (reply && reply.id === about.id) show(reply.state);
-  return reply === null ? RETRY_MS : POLL_MS;
+async function keepFollowing() {
+  try {
+    if (!document.hidden) await follow();
+  } finally {
+    setTimeout(keepFollowing, isLive() && !health.offline ? LIVE_MS : SLOW_MS);
+  }
 }
 
-async function seek(parameters, toFailure) {
-  const reply = await get("state", parameters);
-  if (reply) show(reply.state);
-  if (reply && toFailure) jumpTo(nodes[readFailure(state.recent.at(-1)).cause - 1]);
-  return reply;
+function fail(event) {
+  event.preventDefault();
+  health.error = event.error ?? event.reason ?? event.message;
+  showHealth();
 }
 
-byId("search").oninput = search;
+byId("search").oninput = draw;
 byId("search").onkeydown = ({ key, shiftKey }) => {
   if (key !== "Enter" || !matches.length) return;
-  const at = matches.indexOf(selected);
-  const next = shiftKey ? (at > 0 ? at : matches.length) - 1 : (at + 1) % matches.length;
-  jumpTo(matches[next]);
-  byId("matches").textContent = `${next + 1} of ${matches.length}`;
+  const at = matches.indexOf(view.selected);
+  jumpTo(matches[shiftKey ? (at > 0 ? at : matches.length) - 1 : (at + 1) % matches.length]);
 };
 byId("show-running").onclick = () => graph.showRunning();
 byId("expand").onclick = () => graph.fold(() => false);
 byId("collapse").onclick = () => graph.fold((node) => node.parent);
 byId("fit").onclick = () => graph.fit();
+byId("trouble").onclick = () => jumpTo(view.nodes[view.state?.stuck - 1]);
 document.querySelector("aside").onclick = ({ target }) => {
-  const { uid, path } = target.closest(".row")?.dataset ?? {};
-  jumpTo(path ? nodes.find((node) => pathOf(node) === path) : nodes[uid - 1]);
+  const { uid, incident, first } = target.closest("[role=button], button")?.dataset ?? {};
+  if (incident) timeline.jump({ incident });
+  else if (first) timeline.listFrom(first);
+  else jumpTo(view.nodes[uid - 1]);
 };
-addEventListener("keydown", (event) => {
-  if (event.target === byId("search") || event.ctrlKey || event.metaKey) return;
-  if (event.key === "f") graph.fit();
-  if (event.key === "Escape") select(null);
-  if (event.key === "/") {
-    event.preventDefault();
-    byId("search").focus();
-  }
-});
-
-await loadTree();
-if (about?.mode === "live") poll();
-else if (about?.mode === "replay") new Timeline(about.timeline, seek);
-else if (about) seek({});
+listenToKeys({ graph, select, jumpTo });
+addEventListener("hashchange", () => load());
+addEventListener("error", fail);
+addEventListener("unhandledrejection", fail);
+setInterval(() => (health.lag || health.error ? draw() : showHealth()), 500);
+keepFollowing();

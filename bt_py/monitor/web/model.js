@@ -1,9 +1,16 @@
 // The tree's nodes, and what a state says about each.
 
+import { spell } from "./dom.js";
+
 const STATUS = ["halted", "running", "success", "failure", "skipped"];
 const AFTERGLOW = 1; // seconds for which any result is shown at full strength
 
-/** Links up a description's nodes. The node with a given uid is at that index, less one. */
+const own = (table, key) => (table && Object.hasOwn(table, key) ? table[key] : undefined);
+
+/**
+ * Links up a description's nodes. The node with a given uid is at that index, less one.
+ * `step` and `path` name a node as messages do: the second of two namesakes is `Dock[2]`.
+ */
 export function link(tree) {
   const nodes = [];
   const namesakes = new Map();
@@ -11,6 +18,7 @@ export function link(tree) {
     const parent = nodes[described.parent - 1];
     const type = (described.kind === "SubTree" && described.attributes.ID) || described.id;
     const ports = Object.entries(described.attributes).filter(([name]) => name !== "ID");
+    const defaults = Object.entries(described.defaults ?? {});
     const node = {
       ...described,
       uid: nodes.length + 1,
@@ -21,26 +29,51 @@ export function link(tree) {
       type,
       title: described.name || type,
       ports,
-      declared: Object.hasOwn(tree.ports, described.id) ? tree.ports[described.id] : {},
-      words: [described.name, type, ...ports.flat()].join("\n").toLowerCase(),
+      defaults,
+      keys: new Map(Object.entries(described.keys ?? {})),
+      reads: new Map(Object.entries(described.reads ?? {})),
+      declared: own(tree.ports, described.id) ?? {},
+      about: own(tree.about, described.id),
+      findings: [],
+      words: [described.name, type, ...ports.flat(), ...defaults.flat()].join("\n"),
     };
     const twins = `${described.parent}/${node.title}`;
     const count = namesakes.set(twins, (namesakes.get(twins) ?? 0) + 1).get(twins);
-    node.step = count === 1 ? node.title : `${node.title}[${count}]`;
+    node.step ??= count === 1 ? node.title : `${node.title}[${count}]`;
+    node.path = parent ? `${parent.path}/${node.step}` : node.step;
     parent?.children.push(node);
     nodes.push(node);
   }
   for (const node of [...nodes].reverse()) if (node.parent) node.parent.size += node.size;
+  for (const finding of tree.findings ?? []) {
+    for (const uid of finding.uids) nodes[uid - 1].findings.push(finding);
+  }
   return nodes;
 }
 
 export const ancestors = (node) => (node.parent ? [...ancestors(node.parent), node.parent] : []);
 
-/** Returns a node's path as messages have it: the second of two namesakes is `Dock[2]`. */
-export const pathOf = (node) => [...ancestors(node), node].map((each) => each.step).join("/");
+/** Returns the last error of a node's own, with its `time` if that is known. */
+export function errorOf(node, state) {
+  const [time, message] = state.raised[node.uid] ?? [];
+  if (message !== undefined) return { time, message };
+  const { error, error_node: path } = state.facts;
+  return error && path === node.path ? { message: String(error) } : null;
+}
 
 export function statusOf(node, state) {
-  return state.since[node.uid - 1] === null ? "idle" : STATUS[state.status[node.uid - 1]];
+  const since = state.since[node.uid - 1];
+  const error = errorOf(node, state);
+  if (state.stuck === node.uid) return "stuck";
+  if (error && !(error.time < since)) return "error";
+  // A tick that is cut short leaves no transition for the nodes that it was inside.
+  const holds = (uid) => node.uid < uid && uid < node.uid + node.size;
+  const last = since === null ? "idle" : STATUS[state.status[node.uid - 1]];
+  if (last === "running" || holds(state.stuck)) return "running";
+  for (const uid in state.raised) {
+    if (holds(uid) && state.raised[uid][0] > (since ?? -1)) return "halted";
+  }
+  return last;
 }
 
 /** Like `statusOf`, but "blind" for a failure that is only a lack of data. */
@@ -52,7 +85,8 @@ export function lookOf(node, state) {
 /** Whether a node's status is recent, or still counts because its parent has run ever since. */
 export function isCurrent(node, state) {
   const since = state.since[node.uid - 1];
-  if (statusOf(node, state) === "running" || state.tick_time - since < AFTERGLOW) return true;
+  if (["running", "stuck", "error"].includes(statusOf(node, state))) return true;
+  if (state.tick_time - since < AFTERGLOW) return true;
   const parent = node.parent;
   return (
     parent !== undefined &&
@@ -67,4 +101,39 @@ export const readFailure = ([time, cause, reason, noData]) => ({ time, cause, re
 export function failureOf(node, state) {
   const failed = state.failed[node.uid - 1];
   return failed && readFailure(failed);
+}
+
+/**
+ * Returns what a key holds `now`, and what it held `then`, at the node's last transition.
+ * Each is `[value]`, or `[]` for no value. `then` is undefined if that is not known.
+ */
+export function valuesOf(node, [board, key], state) {
+  const feed = board === 0 ? own(state.feeds, key) : undefined;
+  const stored = own(state.boards[board], key)?.slice(1) ?? [];
+  const now = feed && "value" in feed ? [feed.value] : stored;
+  const since = state.since[node.uid - 1];
+  const isKnown =
+    since !== null &&
+    since >= (state.followed_since ?? Infinity) &&
+    statusOf(node, state) !== "error" &&
+    [...node.reads.values()].some((each) => each[0] === board && each[1] === key);
+  const held = state.read[node.uid]?.[`${board}/${key}`];
+  return { now, then: isKnown ? (held ?? (feed ? undefined : now)) : undefined };
+}
+
+/** Returns what a search looks through: names, ports, defaults and the values behind them. */
+export function wordsOf(node, state) {
+  const keys = state ? [...node.keys.values(), ...node.reads.values()] : [];
+  const values = keys.flatMap((key) => Object.values(valuesOf(node, key, state)).flat());
+  const spelled = values.filter((value) => value !== undefined).map(spell);
+  return [node.words, ...spelled].join("\n").toLowerCase();
+}
+
+/** Returns the text that stands beside a node: why it failed, or what is wrong with it. */
+export function remarkOn(node, state) {
+  const status = state ? statusOf(node, state) : "idle";
+  if (status === "stuck") return "its code has not returned";
+  if (status === "error") return errorOf(node, state).message;
+  if (status === "failure") return String(failureOf(node, state)?.reason ?? "");
+  return node.findings[0]?.message.replace(/^.*?: /, "") ?? (node.unknown ? "unknown node" : "");
 }

@@ -2,51 +2,104 @@
 
 import { byId, svg } from "./dom.js";
 
-const JUMPS = ["previous-change", "next-change", "previous-failure", "next-failure"];
-const KEYS = { ArrowLeft: JUMPS[0], ArrowRight: JUMPS[1], p: JUMPS[2], n: JUMPS[3], " ": "play" };
+const JUMPS = {
+  "previous-change": "step",
+  "next-change": "step",
+  "previous-failure": "incident",
+  "next-failure": "incident",
+};
 
 export class Timeline {
+  /** The moment that is shown. */
+  time;
+  /** How many later steps have the same time. */
+  #back = 0;
   #near = {};
-  #time;
   #player = null;
-  #wanted = null;
+  /** The query for what is shown, and those for what is still to be shown. */
+  #shown = {};
+  #wanted = [];
   #busy = false;
 
-  /** `seek(query, toFailure)` shows the state that the query asks for, and returns the reply. */
+  /** `seek(query, arrive)` shows the state that a query asks for, and tells whether it could. */
   constructor({ start, end, failures }, seek) {
-    Object.assign(this, { start, end, seek, length: end - start || 1 });
-    this.#time = start;
+    Object.assign(this, { start, end, seek, time: start, length: end - start || 1 });
     byId("timeline").hidden = false;
-    for (const time of failures) {
-      byId("marks").append(svg("path", { d: `M${(time - start) / this.length} 0v1` }));
-    }
-    byId("time").oninput = ({ target }) => {
+    const marks = failures.map((time) => svg("path", { d: `M${(time - start) / this.length} 0v1` }));
+    byId("marks").replaceChildren(...marks);
+    byId("time").oninput = byId("time").onchange = ({ target }) => {
+      this.#pause();
       this.#goTo(+target.value === 1 ? end : start + target.value * this.length);
     };
-    byId("play").onclick = () => (this.#player ? this.#pause() : this.#play());
-    for (const jump of JUMPS) {
-      byId(jump).onclick = () => {
-        this.#pause();
-        this.#request({ step: this.#near[jump] }, jump.endsWith("failure"));
-      };
+    byId("play").onclick = () => (this.#player ? this.jump({ time: this.time }) : this.#play());
+    for (const name of Object.keys(JUMPS)) byId(name).onclick = () => this.jump(name);
+  }
+
+  /** Whether the moment is changing too often to be put in the address. */
+  get moving() {
+    return this.#player !== null || this.#wanted.length > 0 || byId("time").matches(":active");
+  }
+
+  /** The moment, as an address has it. */
+  get moment() {
+    return { t: this.time, back: this.#back || null };
+  }
+
+  /** Goes to the moment in an address, and to the failure that `node` had then, if any. */
+  open({ t, back }, node) {
+    const moment = { time: +t, back: parseInt(back) || 0, ...(node && { node: node.uid }) };
+    this.jump(Number.isFinite(+t) ? moment : { step: 0 });
+  }
+
+  /** Stops playing, and goes to what a query names, or the button with this ID. */
+  jump(where) {
+    this.#pause();
+    this.#wanted.push(where);
+    this.retry();
+  }
+
+  /** Lists the failures from this one on. */
+  listFrom(first) {
+    this.jump({ ...this.#shown, first });
+  }
+
+  /** Fetches what is still to be shown, one state at a time. */
+  async retry() {
+    if (this.#busy) return;
+    this.#busy = true;
+    try {
+      while (this.#wanted.length) {
+        const query = this.#queryFor(this.#wanted.shift());
+        if (query && !(await this.seek(query, (reply) => this.#arrive(query, reply)))) {
+          this.#pause();
+          this.#wanted = [query];
+          break;
+        }
+      }
+    } finally {
+      this.#busy = false;
     }
-    addEventListener("keydown", (event) => {
-      if (!KEYS[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
-      if (event.target.matches("#search, select")) return;
-      event.preventDefault();
-      byId(KEYS[event.key]).click();
-    });
-    this.#request({ step: 0 });
+  }
+
+  close() {
+    this.#pause();
+    this.#wanted = [];
+    byId("timeline").hidden = true;
+  }
+
+  #queryFor(where) {
+    if (typeof where !== "string") return where;
+    const target = this.#near[where] ?? null;
+    return target === null ? null : { [JUMPS[where]]: target };
   }
 
   #play() {
-    if (this.#time >= this.end) this.#time = this.start;
-    let then = performance.now();
+    let [time, then] = [this.time >= this.end ? this.start : this.time, performance.now()];
     this.#player = setInterval(() => {
       const now = performance.now();
-      this.#goTo(Math.min(this.end, this.#time + ((now - then) / 1000) * byId("speed").value));
-      then = now;
-      if (this.#time >= this.end) this.#pause();
+      [time, then] = [Math.min(this.end, time + ((now - then) / 1000) * byId("speed").value), now];
+      if (time >= this.end) this.#pause();
+      this.#goTo(time);
     }, 60);
     byId("play").textContent = "Pause";
   }
@@ -57,33 +110,19 @@ export class Timeline {
     byId("play").textContent = "Play";
   }
 
+  /** Of the times that are wanted while a state is on its way, only the last is fetched. */
   #goTo(time) {
-    this.#time = time;
-    this.#request({ time });
+    this.#wanted = [{ time: +time.toFixed(6) }];
+    this.retry();
   }
 
-  /** Asks for one state at a time; of those wanted meanwhile, only the last is fetched. */
-  async #request(query, toFailure = false) {
-    this.#wanted = [query, toFailure];
-    if (this.#busy) return;
-    this.#busy = true;
-    while (this.#wanted) {
-      const wanted = this.#wanted;
-      this.#wanted = null;
-      const reply = await this.seek(...wanted);
-      if (reply && "step" in wanted[0]) this.#time = reply.state.t;
-      if (reply) this.#show(reply);
-      else this.#pause();
-    }
-    this.#busy = false;
-  }
-
-  #show({ near, state }) {
-    this.#near = near;
-    for (const jump of JUMPS) byId(jump).disabled = near[jump] === null;
-    byId("time").value = (this.#time - this.start) / this.length;
-    const wall = state.wall && new Date((state.wall[1] + this.#time - state.wall[0]) * 1000);
-    const clock = `${this.#time.toFixed(3)} / ${this.end.toFixed(1)} s`;
+  #arrive(query, { near, state, time, back }) {
+    this.time = Math.min(this.end, Math.max(time, query.time ?? time));
+    [this.#shown, this.#near, this.#back] = [query, near, back];
+    for (const name of Object.keys(JUMPS)) byId(name).ariaDisabled = near[name] === null;
+    if (!this.#wanted.length) byId("time").value = (this.time - this.start) / this.length;
+    const wall = state.wall && new Date((state.wall[1] + this.time - state.wall[0]) * 1000);
+    const clock = `${this.time.toFixed(3)} / ${this.end.toFixed(1)} s`;
     byId("clock").textContent = wall ? `${clock} · ${wall.toLocaleTimeString()}` : clock;
   }
 }

@@ -1,9 +1,11 @@
 // One node's drawing.
 
-import { clip, svg } from "./dom.js";
+import { clip, svg } from "../dom.js";
 
 export const HEIGHT = 40;
 const TEXT_X = 37;
+const MAX_LINES = 3;
+const MIN_ROOM = 40;
 const GLYPHS = [
   [/^ReactiveSequence/, "↠"],
   [/Sequence/, "→"],
@@ -32,6 +34,7 @@ function subtitle(node) {
 }
 
 function glyph(node) {
+  if (node.unknown) return "¿";
   const special = node.children.length && GLYPHS.find(([pattern]) => pattern.test(node.id));
   return special ? special[1] : (KIND_GLYPHS[node.kind] ?? "");
 }
@@ -57,11 +60,18 @@ export function makeCard(node) {
   return { element, reason, width };
 }
 
-/** Writes a failure's reason beside a card, on one line or two. */
-export function showReason(card, text) {
-  const [, first, rest] = text.replace(/\s+/g, " ").match(/^(.{0,34}(?: |$)|.{34})(.*)/u);
-  const lines = [first, clip(rest, 38)].filter(Boolean);
-  const y = (index) => 15 * (index - (lines.length - 1) / 2);
+/** Writes a reason beside a card, wrapped to `room`. If lines run out, it ends with "…". */
+export function showReason(card, text, room) {
+  const lines = [];
+  let rest = room < MIN_ROOM ? [] : [...text.replace(/\s+/g, " ").trim()];
+  while (rest.length && lines.length < MAX_LINES) {
+    let end = 1;
+    while (end < rest.length && measure(`${rest.slice(0, end + 1).join("")}…`, "12px") < room) end++;
+    const space = end < rest.length ? rest.lastIndexOf(" ", end) + 1 : 0;
+    lines.push(rest.splice(0, space || end).join(""));
+  }
+  if (rest.length) lines.push(`${lines.pop().trimEnd()}…`);
+  const y = (index) => 14 * (index - (lines.length - 1) / 2);
   card.reason.replaceChildren(...lines.map((line, index) => svg("text", { y: y(index) }, line)));
 }
 

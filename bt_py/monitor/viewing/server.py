@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import parse_qsl, urlsplit
 
-from bt_py.monitor.description import Description
-from bt_py.monitor.state import State, to_json
+from bt_py.monitor.state import to_json
 
+_WEB = Path(__file__).parent.with_name("web")
 _MAX_CONNECTIONS = 64
 _TYPES = {
     ".html": "text/html; charset=utf-8",
@@ -38,26 +38,16 @@ _HEADERS = {
 
 
 class Source(Protocol):
-    """What the page shows: a live tree, a recording or a tree file."""
+    """What the page shows: a live tree, recordings or a tree file."""
 
-    def tree_json(self) -> bytes:
-        """Return what stays the same throughout a run."""
+    def identity(self, query: Mapping[str, str], /) -> str:
+        """Return a text that changes whenever the page must ask for the tree again."""
+
+    def tree_json(self, query: Mapping[str, str], /) -> bytes:
+        """Return what stays the same throughout a run, with the identity as `id`."""
 
     def state_json(self, query: Mapping[str, str], /) -> bytes:
-        """Return what changes, or raise ValueError for a bad query."""
-
-
-class Drawing:
-    """A tree that does not run."""
-
-    def __init__(self, tree: Description, file: str) -> None:
-        self._tree, self._file = tree, file
-
-    def tree_json(self) -> bytes:
-        return to_json({"mode": "drawing", "file": self._file, "tree": self._tree})
-
-    def state_json(self, _: Mapping[str, str]) -> bytes:
-        return to_json({"state": vars(State.initial(len(self._tree["nodes"])))})
+        """Return what changes, with the identity as `id`. Raise ValueError for a bad query."""
 
 
 class Viewer(socketserver.ThreadingTCPServer):
@@ -70,8 +60,8 @@ class Viewer(socketserver.ThreadingTCPServer):
     def __init__(self, source: Source, host: str, port: int) -> None:
         self.source = source
         self.files = {
-            f"/{path.name}": (_TYPES[path.suffix], path.read_bytes())
-            for path in Path(__file__).with_name("web").iterdir()
+            f"/{path.relative_to(_WEB).as_posix()}": (_TYPES[path.suffix], path.read_bytes())
+            for path in _WEB.rglob("*")
             if path.suffix in _TYPES
         }
         self._connections: set[socket.socket] = set()
@@ -131,7 +121,8 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
-        path, _, query = self.path.partition("?")
+        path, _, rest = self.path.partition("?")
+        source, query = self.server.source, dict(parse_qsl(rest))
         file = self.server.files.get("/index.html" if path == "/" else path)
         if not self.server.goes_by(self.headers.get("Host", "")):
             self.send_error(HTTPStatus.FORBIDDEN, explain="Open the viewer by its IP address")
@@ -139,11 +130,13 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(*file)
         elif self.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none"):
             self.send_error(HTTPStatus.FORBIDDEN, explain="Only the viewer's page may read this")
+        elif path == "/id":
+            self._send("application/json", to_json({"id": source.identity(query)}))
         elif path == "/tree":
-            self._send("application/json", self.server.source.tree_json())
+            self._send("application/json", source.tree_json(query))
         elif path == "/state":
             try:
-                body = self.server.source.state_json(dict(parse_qsl(query)))
+                body = source.state_json(query)
             except ValueError:
                 self.send_error(HTTPStatus.BAD_REQUEST)
             else:

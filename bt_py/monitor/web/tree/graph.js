@@ -1,15 +1,15 @@
 // The tree, drawn from left to right: a node's children run from top to bottom.
 
+import { svg } from "../dom.js";
+import { ancestors, isCurrent, lookOf, remarkOn, statusOf } from "../model.js";
 import { Camera } from "./camera.js";
 import { HEIGHT, makeCard, showReason } from "./card.js";
-import { svg } from "./dom.js";
-import { ancestors, failureOf, isCurrent, lookOf, statusOf } from "./model.js";
 
 const ROW = HEIGHT + 10;
 const GAP = 40;
 const FIRST_ROWS = 40; // a tree with more leaves than this starts out partly folded
 const READABLE = 0.6;
-const NOTE_ROOM = 75; // kept free to the right of a leaf, for its failure's reason
+const NOTE_ROOM = 240; // kept free to the right of a leaf, for its failure's reason
 
 export class Graph {
   #nodes = [];
@@ -41,6 +41,7 @@ export class Graph {
     this.#nodes = nodes;
     this.#boxes.clear();
     this.#state = this.#selected = null;
+    this.#found = new Set();
     let depth = 1;
     const rows = (limit) =>
       nodes.filter((n) => n.depth === limit || (n.depth < limit && !n.children.length)).length;
@@ -55,36 +56,47 @@ export class Graph {
     this.fit(READABLE);
   }
 
+  /** Opens just the running branches, and brings the ends of them all into view. */
   showRunning() {
-    const running = (node) => this.#state && statusOf(node, this.#state) === "running";
+    const running = (node) => ["running", "stuck"].includes(statusOf(node, this.#state));
+    if (!this.#state) return;
     this.fold((node) => node.parent && !running(node));
-    const deepest = this.#shown.findLast(running);
-    if (deepest) this.camera.reveal(this.#boxes.get(deepest));
+    this.#bringIntoView(this.#shown.filter((node) => running(node) && !node.children.some(running)));
   }
 
   fit(least) {
     this.camera.fit(...this.#size, least, this.#boxes.get(this.#nodes[0])?.y);
   }
 
-  select(node) {
-    this.#selected = node;
-    this.#paint();
-  }
-
   reveal(node) {
     if (ancestors(node).filter((each) => this.#folded.delete(each)).length) this.#arrange();
-    this.camera.reveal(this.#boxes.get(node));
+    this.#bringIntoView([node]);
   }
 
-  highlight(nodes) {
-    this.#found = new Set(nodes);
-    this.scene.classList.toggle("searching", nodes.length > 0);
+  /** Returns the visible node after the selected one, or with -1 the one before. */
+  neighbour(direction) {
+    return this.#shown[Math.max(0, this.#shown.indexOf(this.#selected) + direction)];
+  }
+
+  toggleSelected() {
+    if (this.#selected?.children.length) this.#toggle(this.#selected);
+  }
+
+  show(state, selected, found) {
+    [this.#state, this.#selected, this.#found] = [state, selected, new Set(found)];
+    this.scene.classList.toggle("searching", found.length > 0);
     this.#paint();
   }
 
-  show(state) {
-    this.#state = state;
-    this.#paint();
+  #bringIntoView(nodes) {
+    if (!nodes.length) return;
+    const boxes = nodes.map((node) => this.#boxes.get(node));
+    this.camera.reveal({
+      left: Math.min(...boxes.map((box) => box.x)),
+      right: Math.max(...boxes.map((box) => box.x + box.width + NOTE_ROOM)),
+      top: Math.min(...boxes.map((box) => box.y)) - ROW / 2,
+      bottom: Math.max(...boxes.map((box) => box.y)) + ROW / 2,
+    });
   }
 
   #toggle(node) {
@@ -129,16 +141,16 @@ export class Graph {
   /** Colours the nodes. Only the cards in the window are in the document, which keeps it quick. */
   #paint() {
     const state = this.#state;
-    const [top, bottom] = this.camera.span();
+    const { right, top, bottom } = this.camera.edges();
     for (const node of this.#shown) {
       const box = this.#boxes.get(node);
       const status = state ? lookOf(node, state) : "idle";
       const past = status !== "idle" && !isCurrent(node, state);
-      const failure = (status === "failure" || status === "blind") && failureOf(node, state);
-      const reason = failure ? String(failure.reason) : "";
       const look = [
         status,
         past && "past",
+        node.unknown && "unknown",
+        ...node.findings.map((finding) => `has-${finding.severity}`),
         this.#folded.has(node) && "folded",
         this.#found.has(node) && "found",
         node === this.#selected && "selected",
@@ -146,15 +158,21 @@ export class Graph {
         .filter(Boolean)
         .join(" ");
       if (look !== box.look) {
-        box.look = look;
         box.element.setAttribute("class", `node ${look}`);
         box.edge.setAttribute("class", `edge ${look}`);
         (status === "running" ? this.runningEdges : this.edges).append(box.edge);
+        box.look = look;
       }
-      if (box.y < top - ROW || box.y > bottom + ROW) box.element.remove();
-      else if (!box.element.isConnected) this.cards.append(box.element);
-      if (reason !== (box.said ?? "")) showReason(box, reason);
-      box.said = reason;
+      if (box.y < top - ROW || box.y > bottom + ROW) {
+        box.element.remove();
+        continue;
+      }
+      if (!box.element.isConnected) this.cards.append(box.element);
+      const reason = node.children.length ? "" : remarkOn(node, state);
+      const free = Math.min(NOTE_ROOM, right - box.x - box.width) - 16;
+      const room = reason && Math.floor(free / 8) * 8;
+      if (reason !== box.said || room !== box.room) showReason(box, reason, room);
+      Object.assign(box, { said: reason, room });
     }
   }
 }

@@ -2,65 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sized
-from itertools import islice
-from typing import Any
+from collections.abc import Sized
 
-from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
-from bt_py.core.data.feed import Feed
+from bt_py.core.clock import PausableClock
 from bt_py.core.engine.node import Node
 from bt_py.core.status import RUNNING
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
-from bt_py.monitor.description import blackboards
 from bt_py.monitor.hub import Hub
-from bt_py.monitor.sampler import Sampler
 from bt_py.monitor.state import Record, Run
-from bt_py.monitor.summary import summarise
-
-_UNSENT: Any = object()
-
-
-class _Writes:
-    """Finds what has changed on some blackboards, at no cost for the entries that have not."""
-
-    def __init__(self, boards: Mapping[int, Blackboard]) -> None:
-        self.written: dict[Entry, None] = {}
-        self._tables = {number: board.entries for number, board in boards.items()}
-        self._sizes = dict.fromkeys(boards, 0)
-        self._board_of: dict[Entry, int] = {}
-        self._sent: dict[Entry, Any] = {}
-        self._listener = self.written.setdefault
-
-    def take(self) -> list[list[Any]]:
-        """Return `[board, key, value]` for each new value, and `[board, key]` for a lost one."""
-        if sum(map(len, self._tables.values())) != sum(self._sizes.values()):
-            self._find_new_entries()
-        changes = []
-        for _ in range(len(self.written)):
-            entry, _ = self.written.popitem()
-            value = MISSING if entry.value is MISSING else summarise(entry.value)
-            sent = self._sent.get(entry, _UNSENT)
-            if type(value) is not type(sent) or value != sent:
-                self._sent[entry] = value
-                place = [self._board_of[entry], entry.key]
-                changes.append(place if value is MISSING else [*place, value])
-        changes.reverse()
-        return changes
-
-    def _find_new_entries(self) -> None:
-        for number, table in self._tables.items():
-            new = list(islice(reversed(table.values()), len(table) - self._sizes[number]))
-            self._sizes[number] += len(new)
-            for entry in reversed(new):
-                if not isinstance(entry, Feed):
-                    self._board_of[entry], self.written[entry] = number, None
-                    entry.listeners += (self._listener,)
-
-    def close(self) -> None:
-        """Leave the entries as they were found."""
-        for entry in self._board_of:
-            entry.listeners = tuple(each for each in entry.listeners if each is not self._listener)
+from bt_py.monitor.summary import shorten
+from bt_py.monitor.watching.sampler import Sampler
+from bt_py.monitor.watching.writes import Writes
 
 
 class Tap:
@@ -70,13 +23,16 @@ class Tap:
         self.tree, self.run, self._hub, self._sampler = tree, run, hub, sampler
         self.begun = False
         """Whether the tree has ticked in this run."""
-        self._origin = self._time = tree.context.clock.now()
+        clock = tree.context.clock
+        self._clock = clock.source if isinstance(clock, PausableClock) else clock
+        self._origin = self._time = self._clock.now()
+        self._raised = tree.context.raised
         self._last: tuple[Transition, ...] | None = None
         self._failed: set[Node] = set()
         self._repeats = 0
         self._ticked = False
         self._lost = 0
-        self._writes: _Writes | None = None
+        self._writes: Writes | None = None
         # A tick is looked into if something is in `_written`, or the root has gained a key.
         self._written: Sized = ()
         self._keys = tree.blackboard.entries
@@ -86,24 +42,29 @@ class Tap:
         tree.subscribe(self._listen)
 
     def now(self) -> float:
-        """Return the tree's time since the run began."""
-        return self.tree.context.clock.now() - self._origin
+        """Return the time since the run began, pauses included."""
+        return self._clock.now() - self._origin
 
-    def _listen(self, time: float, transitions: tuple[Transition, ...]) -> None:
-        if transitions is self._last and not self._written and len(self._keys) == self._key_count:
+    def _listen(self, _: float, transitions: tuple[Transition, ...]) -> None:
+        is_repeat = transitions is self._last and not self._raised
+        if is_repeat and not self._written and len(self._keys) == self._key_count:
             self._repeats += 1
-            self._time = time
-        elif self.begun or transitions or self.tree.root.node_status is RUNNING:
+            self._time = self._clock.now()
+        elif self.begun or transitions or self._raised or self.tree.root.node_status is RUNNING:
             self.begun = self._ticked = True
             self._send_repeats()
-            record: Record = {"t": time - self._origin}
-            if transitions is self._last:
+            record: Record = {"t": self.now()}
+            if is_repeat:
                 record["repeat"] = 1
             else:
                 record["tick"] = self._last = transitions
                 if self._hub.recording and self.tree.blackboard.feeds:
                     self._add_feeds_if_failed(record)
-            self._send(self._with_writes(record), len(transitions))
+            if self._raised:
+                record["errors"] = [
+                    [node.uid, shorten(error.message, 1000)] for node, error in self._raised
+                ]
+            self._send(self._with_writes(record, transitions), len(transitions))
 
     def _add_feeds_if_failed(self, record: Record) -> None:
         """Keep the values that a new failure was decided on, which the next sample may miss."""
@@ -118,9 +79,12 @@ class Tap:
         self._send_repeats()
         if self._lost:
             self._catch_up()
+        followed = self._writes is not None
         self._follow_writes(self._hub.recording or self._hub.looked_at())
-        record = self._with_writes({"t": self.now()})
-        if "set" in record:
+        record = self._with_writes({"t": self.now()}, ())
+        if self._writes is not None and not followed:
+            record["followed"] = True
+        if len(record) > 1:
             self._send(record, 0)
         ticked, self._ticked = self._ticked, False
         return ticked
@@ -135,17 +99,16 @@ class Tap:
 
     def _follow_writes(self, wanted: bool) -> None:
         if wanted and self._writes is None:
-            self._writes = _Writes(blackboards(self.tree))
+            assert self.run.subject is not None
+            self._writes = Writes(self.tree, self.run.subject.description)
             self._written = self._writes.written
         elif not wanted and self._writes is not None:
             self._writes.close()
             self._writes, self._written = None, ()
 
-    def _with_writes(self, record: Record) -> Record:
+    def _with_writes(self, record: Record, tick: tuple[Transition, ...]) -> Record:
         self._key_count = len(self._keys)
-        if self._writes is not None and (changes := self._writes.take()):
-            record["set"] = changes
-        return record
+        return record if self._writes is None else record | self._writes.take(tick)
 
     def _send_repeats(self) -> None:
         if self._repeats:

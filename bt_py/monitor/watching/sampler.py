@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bt_py.core.data.blackboard import Entry
+from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.errors import NoData
 from bt_py.monitor.state import Record
@@ -57,7 +57,8 @@ class Sampler:
         self._ticked |= ticked
         facts = self._read_facts()
         goals = [(goal.get("id"), goal.get("state")) for goal in facts.get("goals", ())]
-        gist, previous = (facts.get("status"), goals), self._gist
+        gist = (goals, *map(facts.get, ("status", "error", "rules")))
+        previous = self._gist
         due = last or time.monotonic() >= self._due
         keep = gist != previous or (due and self._ticked)
         if not keep and not (due and looked_at):
@@ -112,9 +113,12 @@ def _read(feed: Feed, with_value: bool) -> dict[str, Any]:
     try:
         age = feed.age()
         reading["age"] = None if age is None else summarise(round(age, 3))
-        reading["value"] = summarise(feed.get()) if with_value else "<too large to show>"
+        feed.require_fresh()
+        reading["value"] = summarise(feed.real()) if with_value else "<too large to show>"
     except NoData as error:
         reading["problem"] = shorten(str(error))
+        if feed.if_stale is not MISSING:
+            reading["value"] = summarise(feed.if_stale)
     except Exception as error:
         reading["problem"] = f"reading it raised {type(error).__name__}"
     return reading

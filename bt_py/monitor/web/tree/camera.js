@@ -38,15 +38,21 @@ export class Camera {
     this.moved = false;
   }
 
-  /** Brings a box into view at a readable size, unless it already is. */
-  reveal({ x, y, width }) {
+  /** Brings a part of the scene into view, at a readable size if it fits, unless it already is. */
+  reveal({ left, right, top, bottom }) {
     const view = this.surface.getBoundingClientRect();
-    const [left, top] = [this.x + x * this.scale, this.y + y * this.scale];
-    const across = left > 0 && left + width * this.scale < view.width;
-    if (this.scale >= 0.6 && across && top > 2 * TOOLBAR && top < view.height - TOOLBAR) return;
-    this.scale = Math.max(this.scale, 0.85);
-    this.x = Math.min(MARGIN, view.width * 0.6 - (x + width / 2) * this.scale);
-    this.y = view.height / 2 - y * this.scale;
+    const across = this.x + left * this.scale > 0 && this.x + right * this.scale < view.width;
+    const down =
+      this.y + top * this.scale > TOOLBAR * 1.5 &&
+      this.y + bottom * this.scale < view.height - TOOLBAR;
+    if (this.scale >= 0.6 && across && down) return;
+    const fits = Math.min(
+      (view.width - MARGIN) / (right - left),
+      (view.height - 4 * TOOLBAR) / (bottom - top),
+    );
+    this.scale = Math.max(0.01, Math.min(fits, Math.max(this.scale, 0.85)));
+    this.x = Math.min(MARGIN, view.width - MARGIN / 2 - right * this.scale);
+    this.y = view.height / 2 - ((top + bottom) / 2) * this.scale;
     this.pan(0, 0);
   }
 
@@ -59,22 +65,27 @@ export class Camera {
     this.onMove();
   }
 
-  /** Returns the scene's heights at the top and the bottom of the window. */
-  span() {
-    return [-this.y / this.scale, (innerHeight - this.y) / this.scale];
+  /** Returns where the window's edges are in the scene. */
+  edges() {
+    const { width, height } = this.surface.getBoundingClientRect();
+    const [right, top, bottom] = [width - this.x, -this.y, height - this.y];
+    return { right: right / this.scale, top: top / this.scale, bottom: bottom / this.scale };
   }
 
-  #zoom(factor, { clientX, clientY }) {
+  /** Zooms about a pointer, or else about the middle. */
+  zoom(factor, pointer) {
     const view = this.surface.getBoundingClientRect();
+    const x = pointer ? pointer.clientX - view.left : view.width / 2;
+    const y = pointer ? pointer.clientY - view.top : view.height / 2;
     const scale = Math.min(3, Math.max(0.01, this.scale * factor));
     const shrink = 1 - scale / this.scale;
     this.scale = scale;
-    this.pan((clientX - view.left - this.x) * shrink, (clientY - view.top - this.y) * shrink);
+    this.pan((x - this.x) * shrink, (y - this.y) * shrink);
   }
 
   #wheel(event) {
     event.preventDefault();
-    this.#zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.0015)), event);
+    this.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.0015)), event);
   }
 
   #drag(event) {
@@ -85,7 +96,7 @@ export class Camera {
     this.dragged = true;
     this.#pointers.set(event.pointerId, event);
     const other = [...this.#pointers.values()].find((each) => each !== event);
-    if (other) this.#zoom(apart(event, other) / (apart(last, other) || 1), other);
+    if (other) this.zoom(apart(event, other) / (apart(last, other) || 1), other);
     else this.pan(event.clientX - last.clientX, event.clientY - last.clientY);
   }
 }

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bt_py.core.errors import TreeError
-from bt_py.monitor.files import RecordingFile, Shelf
+from bt_py.monitor.recording.files import RecordingFile, Shelf
 from bt_py.monitor.state import Record, Run, to_json
 
 MIN_BYTES = 10_000
@@ -60,13 +60,13 @@ class Recorder:
     def add(self, run: Run, record: Record) -> None:
         """Record what is about to be applied to the run's state, from its first tick on."""
         if self._file is None:
-            if "tick" not in record:
+            if "tick" not in record and "stuck" not in record:
                 return
             self._file = RecordingFile(self._folder, run, self._limit)
             self._records = self._until_snapshot = 0
         if self._until_snapshot <= 0:
             self.flush()
-            snapshot = {"t": record["t"], "after": self._records, "snapshot": vars(run.state)}
+            snapshot = {"t": record["t"], "after": self._records, **run.state.snapshot()}
             line = to_json(snapshot) + b"\n"
             self._put(line, snapshot=True)
             spacing = max(_SNAPSHOT_SPACING, 8 * len(line))

@@ -1,0 +1,1 @@
+"""The web server, and what it can show besides a live tree."""

@@ -1,0 +1,160 @@
+// The status line and the side panels.
+
+import { byId, duration, html, patch, spell } from "../dom.js";
+import { OLD } from "../health.js";
+import { failureOf, readFailure, statusOf } from "../model.js";
+import { details } from "./details.js";
+import { ago, aside, failureRow, faultRow, findingRow, line, pair, pill, row } from "./rows.js";
+
+const MAX_KEYS = 300;
+const LOOKS = { failure: "failure", "no data": "blind", error: "error" };
+const HINT = "Click a node for its ports, or press ↓.";
+
+const PANELS = [
+  ["node", "Node", (view) => (view.selected ? details(view.selected, view) : [aside(HINT)])],
+  ["error", "Error", errorRows],
+  ["findings", "Check", ({ about }) => (about.tree?.findings ?? []).map(findingRow)],
+  ["mission", "Mission", missionRows],
+  ["rules", "Rules", ({ state }) => (state.facts.rules ?? []).map(ruleRow)],
+  ["goals", "Goals", goalRows],
+  ["feeds", "Feeds", (view) => entries(view.state.feeds).map((feed) => feedRow(feed, view))],
+  ["failures", "Failures", (view) => (view.incidents ? incidentRows(view) : recentRows(view))],
+  ["boards", "Blackboard", boardRows],
+];
+
+/** `view` has `about`, `nodes`, `state`, `incidents`, `selected`, the time `now` and a `query`. */
+export function showPanels(view) {
+  showStatus(view);
+  for (const [id, title, makeRows] of PANELS) {
+    const rows = view.state && view.about ? makeRows(view) : [];
+    byId(id).hidden = !rows.length;
+    patch(byId(id), [html("h2", "", title), ...rows]);
+  }
+}
+
+const entries = (table) =>
+  Object.entries(table).sort(([a], [b]) => a.localeCompare(b, undefined, { numeric: true }));
+const nodeAt = (path, nodes) => nodes.find((node) => node.path === path);
+
+function showStatus({ nodes, state }) {
+  const { status, tick_rate: wanted, measured_rate: measured, overruns } = state?.facts ?? {};
+  const root = nodes.length && state && state.tick_time !== null ? statusOf(nodes[0], state) : "";
+  const hasRaised = Object.values(state?.raised ?? {}).some(([time]) => time >= state.tick_time);
+  const isError = hasRaised && (root === "halted" || root === "error");
+  const shown = state?.stuck ? "stuck" : isError ? "error" : String(status ?? root).toLowerCase();
+  Object.assign(byId("status"), { hidden: !shown, className: `pill ${shown}`, textContent: shown });
+  const rate = [
+    typeof measured === "number" && `${measured.toFixed(1)} Hz`,
+    wanted && `${typeof measured === "number" ? "of " : ""}${wanted} Hz`,
+    overruns !== undefined && `· ${overruns} overrun${overruns === 1 ? "" : "s"}`,
+  ];
+  byId("rate").textContent = state?.stuck ? "" : rate.filter(Boolean).join(" ");
+}
+
+/** Lists what nodes have raised, and the program's own error if it is none of those. */
+function errorRows(view) {
+  const { nodes, state } = view;
+  const raised = Object.entries(state.raised);
+  const rows = raised.map(([uid, [time, message]]) =>
+    faultRow("error", { uid }, nodes[uid - 1].step, ago(time, view), message),
+  );
+  const { error, error_node: path } = state.facts;
+  if (error && !raised.some(([, [, message]]) => String(error).includes(message))) {
+    rows.push(row("fault error", { uid: nodeAt(path, nodes)?.uid }, html("p", "", error)));
+  }
+  return rows;
+}
+
+function missionRows({ state: { facts } }) {
+  if (!facts.mission) return [];
+  const fields = Object.entries(facts.mission.goal ?? {});
+  return [html("b", "", facts.mission.name), ...fields.map(([key, it]) => pair(key, spell(it)))];
+}
+
+function ruleRow({ name, text, verdict }) {
+  const title = line(html("b", "", name), verdict && pill(verdict));
+  return row("", {}, title, html("code", "", text));
+}
+
+function goalRows({ nodes, state, now }) {
+  const lapse = now - (state.wall?.[0] ?? now);
+  return (state.facts.goals ?? [])
+    .filter((goal) => goal.action)
+    .map((goal) => {
+      const age = aside(duration((goal.age ?? 0) + lapse));
+      const title = line(html("b", "", goal.action), pill(goal.state?.toLowerCase() ?? ""), age);
+      const owner = [goal.node?.split("/").at(-1), goal.id].filter(Boolean).join(" · ");
+      return row("", { uid: nodeAt(goal.node, nodes)?.uid }, title, html("p", "path", owner));
+    });
+}
+
+function feedRow([key, feed], { state, now }) {
+  const silent = typeof feed.age !== "number";
+  const used = silent ? 1 : feed.max_age ? feed.age / feed.max_age : 0;
+  const stale = silent || used > 1 || feed.problem;
+  const limit = feed.max_age ? ` / ${duration(feed.max_age)}` : "";
+  const lapse = now - (state.feed_times[key] ?? state.wall?.[0] ?? now);
+  const age = silent ? "no data" : duration(feed.age) + limit;
+  const meter = html("progress");
+  meter.value = Math.min(1, Math.max(0.02, used));
+  return html(
+    "div",
+    `row feed ${lapse > OLD ? "old" : stale ? "blind" : "success"}`,
+    line(
+      html("b", "", key),
+      html("span", "path", feed.topic),
+      aside(lapse > OLD ? `as of ${duration(lapse)} ago` : age),
+      lapse <= OLD && meter,
+    ),
+    feed.problem && html("code", "", feed.problem),
+    "value" in feed && html("code", "", spell(feed.value) + (stale ? " (if_stale)" : "")),
+  );
+}
+
+/** Lists the nodes that failed lately, each with its latest reason and the time of that. */
+function recentRows(view) {
+  const failures = view.state.recent.map(readFailure).map((first) => {
+    const last = failureOf(view.nodes[first.cause - 1], view.state);
+    return last?.cause === first.cause ? last : first;
+  });
+  return failures.reverse().map((failure) => failureRow(failure, view));
+}
+
+/** Lists a part of all the failures in a recording, with buttons for the other parts. */
+function incidentRows({ nodes, incidents: { rows, count, chosen } }) {
+  if (!count) return [];
+  const [first, next] = [rows[0].number, rows.at(-1).number + 1];
+  const button = (text, from) => {
+    const element = html("button", "", text);
+    element.dataset.first = from;
+    return element;
+  };
+  const list = rows.map(({ number, time, uid, reason, kind }) => {
+    const look = `${LOOKS[kind]}${number === chosen ? " chosen" : ""}`;
+    const when = `at ${time.toFixed(3)} s`;
+    return faultRow(look, { incident: number }, nodes[uid - 1].step, when, reason);
+  });
+  const pages = line(
+    first > 0 && button("Earlier", first - 1),
+    next < count && button("Later", next),
+    aside(`${first + 1} to ${next} of ${count}`),
+  );
+  return [html("div", "list", ...list), ...(rows.length < count ? [pages] : [])];
+}
+
+function boardRows({ nodes, state, query }) {
+  const rows = [];
+  let left = MAX_KEYS;
+  for (const [number, board] of Object.entries(state.boards)) {
+    const all = Object.entries(board);
+    const keys = all.length > left ? all.filter(([key]) => key.toLowerCase().includes(query)) : all;
+    if (keys.length && left > 0) {
+      if (number > 0) rows.push(html("h2", "inner", `SubTree ${nodes[number - 1].step}`));
+      const shown = entries(Object.fromEntries(keys.slice(0, left)));
+      rows.push(...shown.map(([key, [, value]]) => pair(key, spell(value))));
+    }
+    left -= keys.length;
+  }
+  if (left < 0) rows.push(aside(`${-left} more keys; search to narrow them down`));
+  return rows;
+}
