@@ -46,7 +46,7 @@ def _without_shared_memory():
 class ShiftedButton:
     """Publishes `estop`, with its clock `seconds` ahead. `how` is `latched` or `streamed`."""
 
-    def __init__(self, world, seconds, how):
+    def __init__(self, world, seconds, how, over_udp=False):
         if seconds and (os.environ.get("BT_PY_ROS") == "pypi" and os.uname().machine != "x86_64"):
             pytest.skip("faketime cannot shift the clock of an emulated process")
         if seconds and not shutil.which("faketime"):
@@ -57,9 +57,8 @@ class ShiftedButton:
         shift = ["faketime", "--exclude-monotonic", "-f", f"{seconds:+}s"] if seconds else []
         arguments = [str(self._orders), how, "--ros-args", "-r", f"__ns:={world.namespace}"]
         command = [*shift, sys.executable, "-c", PUBLISHER, *arguments]
-        self.process = Process(
-            world, *command, env=os.environ | (_without_shared_memory() if seconds else {})
-        )
+        transport = _without_shared_memory() if seconds or over_udp else {}
+        self.process = Process(world, *command, env=os.environ | transport)
 
     def say(self, word):
         """Publish `true` or `false`, or fall `silent`."""
