@@ -159,12 +159,13 @@ def test_a_restart_does_not_wait_for_ever_for_a_server_that_is_gone(world):
     world.until(lambda: 2 in server.running and "has no server" in restarted.output)
 
 
-def test_it_guards_without_a_writable_ros_home(world):
-    (world.folder / "ros_home").mkdir()
-    (world.folder / "ros_home/bt_py").write_text("a file is in the way")
+@pytest.mark.parametrize("blocked", ["ros_home", "ros_home/bt_py"])
+def test_it_guards_without_a_writable_ros_home(world, blocked):
+    (world.folder / blocked).parent.mkdir(exist_ok=True)
+    (world.folder / blocked).write_text("a file is in the way")
     server = world.server()
     process = executor(world, job())
-    world.until(lambda: 1 in server.running and "Set ROS_HOME" in process.output)
+    world.until(lambda: 1 in server.running and "cannot keep the list of goals" in process.output)
     process.signal(signal.SIGKILL)
     world.until(lambda: "canceled 1" in server.log)
 

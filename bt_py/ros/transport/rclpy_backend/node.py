@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
+import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -10,6 +13,7 @@ from typing import Any
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.logging import get_logging_directory
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
@@ -24,6 +28,7 @@ from bt_py.ros.transport.rclpy_backend.transport import RclpyTransport
 
 def start_ros(arguments: list[str] | None) -> None:
     """Start rclpy with a command line. Signals stay with the caller."""
+    arguments = [*(sys.argv if arguments is None else arguments), *_log_file_options()]
     # rclpy's own handlers would shut the context down before any cancel could go out.
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     if len(stray := remove_ros_args(arguments)) > 1:
@@ -31,6 +36,19 @@ def start_ros(arguments: list[str] | None) -> None:
             f"unexpected argument '{stray[1]}'; parameters are given as "
             "--ros-args -p NAME:=VALUE or --ros-args --params-file FILE"
         )
+
+
+def _log_file_options() -> list[str]:
+    """Do without a log file on a read-only disk, where rclpy would refuse to start."""
+    folder = get_logging_directory()
+    try:
+        os.makedirs(folder, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        problem = f"cannot write a log file in {folder}: {error.strerror}"
+        print(f"warning: {problem}. Set ROS_HOME to a writable folder", file=sys.stderr)
+        return ["--ros-args", "--disable-external-lib-logs"]
+    return []
 
 
 def open_transport(name: str) -> Transport:
