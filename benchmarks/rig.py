@@ -76,4 +76,6 @@ def proportional_megabytes(pid: int) -> float:
 
 def guardian_of(pid: int) -> int:
     """Return the process ID of an executor's first guardian."""
-    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    commands = {each: Path(f"/proc/{each}/cmdline").read_text() for each in children}
+    return next(int(each) for each in children if "bt_py.ros.guardian" in commands[each])

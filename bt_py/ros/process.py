@@ -15,6 +15,7 @@ from bt_py.core.engine.long_actions import wait_for_halted_threads
 from bt_py.core.errors import TreeError
 from bt_py.core.run import as_tree_error
 from bt_py.ros.application import Application
+from bt_py.ros.console.diversion import divert_output
 from bt_py.ros.goals.tracker import why_still_live
 from bt_py.ros.guardian.link import GuardianLink
 from bt_py.ros.guardian.orphans import OpenLine
@@ -30,6 +31,7 @@ _STUCK_ELSEWHERE = 2.0
 def run(name: str, make: Callable[[Transport], Application], arguments: list[str] | None) -> int:
     """Run an application until it is finished or told to stop, and return the exit code."""
     signals = Signals(Clock())
+    divert_output()
     atexit.register(signal.alarm, UNLOAD_GRACE)  # registered before any plugin's, so it runs after
     try:
         from bt_py.ros.transport.rclpy_backend.log import flush_log

@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import signal
 
 import pytest
@@ -22,6 +23,23 @@ class Chatty(SyncAction):
         for number in range(3000):
             self.context.host.ros.log.warning(f"line {number} " + "x" * 100)
         return Status.SUCCESS
+"""
+LOUD = """
+import os, rclpy.logging
+from bt_py import Status, SyncAction
+
+class Loud(SyncAction):
+    def tick(self):
+        rclpy.logging.get_logger("loud").warning("from rclpy")
+        os.system("echo from a child")
+        for number in range(10_000):
+            print("printed", "x" * 1000)
+        return Status.SUCCESS
+
+class Crash(SyncAction):
+    def tick(self):
+        os.write(2, b"last words")
+        os.abort()
 """
 WORKERS = """
 import multiprocessing, time
@@ -60,6 +78,48 @@ def test_a_full_pipe_holds_up_neither_the_loop_nor_the_exit(world, unblocked):
         if unblocked:
             world.until(lambda: pipe.read(65536) is None)
         assert process.wait() == 0
+
+
+@pytest.fixture
+def terminal():
+    """The side that a user sees, and the side that a program writes to."""
+    ends = os.openpty()
+    yield ends
+    for end in ends:
+        os.close(end)
+
+
+def read_until(world, screen, text):
+    shown = bytearray()
+
+    def is_shown():
+        while select.select([screen], [], [], 0.01)[0]:
+            shown.extend(os.read(screen, 65536))
+        return text in shown
+
+    world.until(is_shown)
+    return shown
+
+
+@pytest.mark.parametrize("resumed", [True, False])
+def test_ctrl_s_holds_up_no_way_of_printing(world, terminal, resumed):
+    server, (screen, device) = world.server(), terminal
+    os.write(screen, b"\x13")
+    tree, plugin = f"<Sequence><Loud/>{job()}</Sequence>", world.write("loud.py", LOUD)
+    process = executor(world, tree, terminal=device, plugins=plugin, stall_timeout=900)
+    world.until(lambda: 1 in server.running)
+    if resumed:
+        os.write(screen, b"\x11")
+        shown = read_until(world, screen, b"lines were dropped here")
+        assert shown.index(b"from rclpy") < shown.index(b"from a child") < shown.index(b"printed")
+    process.signal(signal.SIGINT)
+    assert process.wait() == 0 and "canceled 1" in server.log
+
+
+def test_the_last_words_of_a_crash_reach_the_terminal(world, terminal):
+    process = executor(world, "<Crash/>", terminal=terminal[1], plugins=world.write("a.py", LOUD))
+    assert process.wait() == -signal.SIGABRT
+    read_until(world, terminal[0], b"last words")
 
 
 def accounts_for_all(log):

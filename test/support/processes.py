@@ -13,15 +13,15 @@ def _heed_signals():
 
 
 class Process:
-    """A child in a process group of its own, with its output in a file."""
+    """A child in a process group of its own, with its output in a file or a `terminal`."""
 
-    def __init__(self, world, *command, env=None):
+    def __init__(self, world, *command, env=None, terminal=None):
         self._world = world
         self._path = world.folder / f"output-{len(world.processes)}.txt"
         with self._path.open("w") as output:
             self.child = subprocess.Popen(
                 command,
-                stdout=output,
+                stdout=terminal or output,
                 stderr=subprocess.STDOUT,
                 stdin=subprocess.DEVNULL,
                 env={**(env or os.environ), "ROS_HOME": str(world.folder / "ros_home")},
@@ -49,9 +49,10 @@ class Process:
             self.child.wait()
 
 
-def executor(world, tree, *arguments, **parameters):
+def executor(world, tree, *arguments, terminal=None, **parameters):
     """Start `bt_executor` in the world's namespace."""
     given = {"tree_file": world.write("tree.xml", tree), "startup_timeout": 90, **parameters}
     words = [word for name, value in given.items() for word in ("-p", f"{name}:={value}")]
     namespace = ["--ros-args", "-r", f"__ns:={world.namespace}"]
-    return Process(world, sys.executable, "-m", "bt_py.ros.main", *namespace, *words, *arguments)
+    command = [sys.executable, "-m", "bt_py.ros.main", *namespace, *words, *arguments]
+    return Process(world, *command, terminal=terminal)

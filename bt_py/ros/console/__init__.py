@@ -1,0 +1,1 @@
+"""Keeps a paused terminal or a full pipe from holding up any code that prints."""
