@@ -38,8 +38,9 @@ def start(world, tree):
     [
         f"<Sequence><Ask/>{job()}</Sequence>",
         f"<ReactiveSequence><SpinOnce/>{job()}</ReactiveSequence>",
+        f"<ReactiveSequence>{'<SpinOnce/>' * 10}{job()}</ReactiveSequence>",
     ],
-    ids=["until complete", "once in each tick"],
+    ids=["until complete", "once in each tick", "often in each tick"],
 )
 def test_the_services_keep_answering(world, tree):
     server = world.server()

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.guard_condition import GuardCondition
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
@@ -24,6 +25,8 @@ from bt_py.ros.transport.rclpy_backend.releases import takes_only_the_message
 Callback = Callable[[], object]
 _TASK_POLL = 0.02
 """Seconds between looks at a waiting coroutine, where rclpy does not say when it can go on."""
+_NUDGE = 0.005
+"""Seconds after which a plugin's `spin_once` returns, if it has nothing to do."""
 _SWITCH = 0.02  # a wait that took longer than this did not find a message already there
 
 
@@ -51,7 +54,10 @@ class Waiter(SingleThreadedExecutor):
         self._entities: tuple[list[Any], ...] = ()
         self._wait_set: Any = None
         self._additions: list[tuple[Callable[[Any], object], Any]] = []
-        self._nudge = node.create_guard_condition(lambda: None)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._nudge = node.create_timer(_NUDGE, lambda: None, clock=steady)
+        """Runs only while the node is lent."""
+        self._nudge.cancel()
         self.own_group = _OwnGroup()
         for service in node.services:
             service.callback_group = self.own_group
@@ -60,7 +66,7 @@ class Waiter(SingleThreadedExecutor):
     def remove_node(self, node: Any) -> None:
         """Lend the node until the next `wait`. rclpy calls this when a plugin spins the node."""
         super().remove_node(node)
-        self._nudge.trigger()  # or a `spin_once` with nothing to do would never return
+        self._nudge.reset()
 
     def interrupt(self) -> None:
         """End the wait, from any thread."""
@@ -69,6 +75,7 @@ class Waiter(SingleThreadedExecutor):
     def wait(self, timeout: float) -> None:
         """Wait for something to arrive, and serve all that has."""
         self.add_node(self.node)  # in case it has been lent
+        self._nudge.cancel()
         for task in self._polled_tasks():  # the Future that it awaits may have been set
             _run(task)
             timeout = min(timeout, 0.0 if task.done() else _TASK_POLL)
