@@ -8,6 +8,7 @@ import sys
 
 NAMES = [
     "ticks",
+    "awaiting",
     "loading",
     "verifying",
     "conversion",

@@ -1,8 +1,9 @@
 """Behavior trees for ROS 2, in Python. Importing this package never imports ROS."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bt_py.core.clock import Clock, ManualClock
+from bt_py.core.data import values
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.ports import InOut, Input, Output
@@ -19,19 +20,32 @@ from bt_py.core.tree import Tree
 
 if TYPE_CHECKING:
     from bt_py.loader import Factory
+    from bt_py.ros import AsyncAction, CallFailed, TimedOut
 else:
 
     def __getattr__(name):
-        """Import the loader on first use, since a module that only defines nodes never needs it."""
-        if name != "Factory":
+        """Import the larger parts on first use, since many modules of nodes never need them."""
+        if name == "Factory":
+            from bt_py import loader as part
+        elif name in ("AsyncAction", "CallFailed", "TimedOut"):
+            from bt_py import ros as part
+        else:
             raise AttributeError(f"module 'bt_py' has no attribute {name!r}")
-        from bt_py.loader import Factory
+        return getattr(part, name)
 
-        return Factory
 
+def _message_port_type(kind: Any) -> values.PortType[Any]:
+    from bt_py.ros.nodes.message_ports import message_port_type
+
+    return message_port_type(kind)
+
+
+values.message_port_type = _message_port_type
 
 __all__ = [
+    "AsyncAction",
     "Blackboard",
+    "CallFailed",
     "Clock",
     "Condition",
     "Control",
@@ -54,6 +68,7 @@ __all__ = [
     "Status",
     "SyncAction",
     "ThreadedAction",
+    "TimedOut",
     "Transition",
     "Tree",
     "TreeError",

@@ -40,8 +40,8 @@ class Context:
         """Asks for a tick without waiting for the period. Any thread may call it."""
         self.report: Callable[[TreeError], None] = _log_error
         """Logs an error that cannot be raised: a halted thread's, or the second in one halt."""
-        self.log: Callable[[int, str], None] = _log
-        """Adds a line to the run's story, at a level of `logging`. Call it on the tick thread."""
+        self.log: Callable[[int, str], None] = getattr(host, "log_line", _log)
+        """Adds a line to the run's story, at a level of `logging`. Any thread may call it."""
         self.threads: dict[str, Thread] = {}
         """ThreadedActions' latest threads, by node path. A rebuilt tree shares the old one's."""
         self.failure: Failure | None = None

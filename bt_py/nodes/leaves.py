@@ -147,12 +147,11 @@ class WaitForMessage(_Wait):
         feed = self.key
         assert isinstance(feed, Feed)
         if self.only_new and not self.has_news:
-            age, now = feed.age(), self.context.clock.now()
+            clock = self.context.clock
             if self.began is None:
-                self.began, self._version_at_start = now, feed.version
-            # A message may be older than its delivery, as a latched one is.
-            is_young = age is not None and self.context.clock.passed(age, self.began)
-            self.has_news = is_young and feed.version != self._version_at_start
+                feed.age()  # takes what has come already
+                self.began, self._version_at_start = clock.now(), feed.version
+            self.has_news = feed.has_news(self._version_at_start, clock, self.began)
             if not self.has_news:
                 return False
         try:

@@ -5,6 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from bt_py.nodes import by_id
+from bt_py.ros.awaiting.node import AsyncAction
+from bt_py.ros.awaiting.waits import TimedOut
+from bt_py.ros.belongings.parameter import Parameter
+from bt_py.ros.belongings.topics import Publisher, Subscription, on_message
+from bt_py.ros.exchanges.verdict import CallFailed
 from bt_py.ros.goals.protocol import Outcome
 from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.nodes.service import RosService
@@ -15,12 +20,19 @@ if TYPE_CHECKING:
     from bt_py.loader import Factory
 
 __all__ = [
+    "AsyncAction",
+    "CallFailed",
     "Outcome",
+    "Parameter",
+    "Publisher",
     "RosAction",
     "RosPublish",
     "RosService",
     "ServiceCondition",
+    "Subscription",
+    "TimedOut",
     "TopicCondition",
+    "on_message",
     "register",
 ]
 

@@ -74,7 +74,9 @@ class Narrator:
 
     def _say(self, level: int, text: str) -> None:
         run = self._run
-        if run is not None and run.busy_since is not None:
+        if not self._ros.is_own_thread():
+            self._ros.log.log(level, text)
+        elif run is not None and run.busy_since is not None:
             self._lines.append((len(run.tree.context.trace or ()), level, text))
         else:
             self.tell_goals()

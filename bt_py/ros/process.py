@@ -160,7 +160,9 @@ class _Life:
         goals, log, steady = self._ros.goals, self._ros.log, self._ros.steady
         for goal in goals.live():
             log.info(f"cancelling {goal}")
-        while (goals.live() or self._application.owes_answers()) and steady.now() < deadline:
+        while steady.now() < deadline and (
+            goals.live() or goals.parting.calls or self._application.owes_answers()
+        ):
             self._spin_once(min(deadline - steady.now(), 0.05))
         for goal in goals.live():
             log.error(why_still_live(goal))

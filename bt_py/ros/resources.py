@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from contextlib import ExitStack
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from bt_py.core.context import Context
+from bt_py.core.data.blackboard import Entry
 from bt_py.core.data.feed import Feed
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.run import RunResources
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.goals.client import ActionClient
 from bt_py.ros.goals.tracker import RunGoals
-from bt_py.ros.messages import MessageKind
+from bt_py.ros.messages import FieldPath, MessageKind
 from bt_py.ros.pool import R, Resource
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import TopicFeed
 from bt_py.ros.topics.tf_feed import TransformFeed
-from bt_py.ros.transport.interface import NAMED_QOS, RELIABLE, ActionType, ServiceType, Types
+from bt_py.ros.transport.interface import (
+    NAMED_QOS,
+    RELIABLE,
+    ActionType,
+    NodeLoan,
+    ServiceType,
+    Types,
+)
 
 _SUBSCRIBER_GRACE = 2.0
 P = ParamSpec("P")
@@ -58,6 +68,10 @@ class ServiceClient(Resource):
         self.kind, self.name, self.opened_at = kind, self._raw.name, ros.steady.now()
         self.call, self.forget = self._raw.call, self._raw.forget
         self.count_servers = self._raw.count_servers
+        self._parting = ros.goals.parting
+
+    def busy(self) -> bool:
+        return any(call.client is self for call in self._parting.calls)
 
     def ready(self) -> bool:
         return self._raw.ready()
@@ -67,6 +81,28 @@ class ServiceClient(Resource):
 
     def close(self) -> None:
         self._raw.close()
+
+
+class _Leftovers(Resource):
+    """What a released tree has made on the rclpy node, until its last messages are through."""
+
+    def __init__(self, loan: NodeLoan) -> None:
+        self._loan = loan
+
+    def busy(self) -> bool:
+        return not self._loan.delivered()
+
+    def close(self) -> None:
+        self._loan.close()
+
+
+class FieldReader(NamedTuple):
+    """A port, such as `goal.speed`, that puts an entry's value into a message."""
+
+    node: Node
+    port: str
+    entry: Entry
+    path: FieldPath
 
 
 def _open_action(ros: RosRuntime, kind: ActionType, name: str) -> ActionClient:
@@ -86,11 +122,23 @@ class TreeResources(RunResources):
         self.stamp = ros.clock.stamp
         self.goals = RunGoals(ros.goals)
         self.shared: dict[Hashable, Resource] = {}
+        self.log_line = ros.log.log
+        """Where the nodes' lines go while the tree is being built."""
+        self.field_readers: list[FieldReader] = []
+        self.on_release = ExitStack()
+        """Takes callbacks that undo what the tree's nodes have set up."""
+        self.on_retire = ExitStack()
+        """The same, for whatever would run the nodes' code between ticks."""
         self._own: dict[Hashable, object] = {}
+        self._loan: NodeLoan | None = None
 
     @property
     def node(self) -> Any:
-        """The rclpy node, for plugins."""
+        """The rclpy node, for plugins. What they make on it is destroyed with this tree."""
+        if self._loan is None:
+            self._loan = self.ros.transport.lend_node()
+            self.on_retire.callback(self._end_loan, self._loan)
+        self._loan.take_up()
         return self.ros.transport.node
 
     def share(
@@ -126,6 +174,14 @@ class TreeResources(RunResources):
         self.resolve(name, "service")
         return self.share(ServiceClient, self.types.service_type(service_type), name)
 
+    def awaited_action(self, action_type: Any, name: str) -> ActionClient:
+        """Return the client for a goal that a coroutine awaits, which nobody knew of at load."""
+        return self.action(action_type, name)
+
+    def awaited_service(self, service_type: Any, name: str) -> ServiceClient:
+        """The same for a service."""
+        return self.service(service_type, name)
+
     def publisher(
         self, message_type: Any, topic: str, qos: str = "reliable", depth: int = 10
     ) -> Publisher:
@@ -152,6 +208,8 @@ class TreeResources(RunResources):
 
     def drop_requests(self) -> None:
         self.goals.drop_pending()
+        if self._loan is not None:  # this tree's code is about to run
+            self._loan.take_up()
 
     def send_requests(self) -> None:
         self.goals.send_pending()
@@ -165,6 +223,18 @@ class TreeResources(RunResources):
     def release(self) -> None:
         self.ros.pool.release(self.shared.keys())
         self.shared = {}
+        self.retire()
+        self.on_release.close()
+
+    def retire(self) -> None:
+        """End the callbacks of a tree that will not be ticked. What it shares stays open."""
+        self.on_retire.close()
+
+    def _end_loan(self, loan: NodeLoan) -> None:
+        loan.end()
+        leftovers = _Leftovers(loan)
+        self.ros.pool.acquire(leftovers, lambda: leftovers)
+        self.ros.pool.release([leftovers])
 
 
 def resources_of(context: Context) -> TreeResources:

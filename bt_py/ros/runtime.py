@@ -43,8 +43,12 @@ class RosRuntime:
         """Have the tree ticked as soon as possible. Any thread may call this."""
         for listener in self.wake_listeners:
             self.loop.call_soon(listener)
-        if threading.get_ident() != self._thread:
+        if not self.is_own_thread():
             self.transport.interrupt()
+
+    def is_own_thread(self) -> bool:
+        """Tell whether the caller is on the thread that ticks the trees."""
+        return threading.get_ident() == self._thread
 
     def log_error(self, error: TreeError) -> None:
         """Log an error, with the traceback of the exception behind it."""

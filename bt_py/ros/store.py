@@ -13,6 +13,7 @@ from bt_py.core.run import TreeRun
 from bt_py.core.tree import Tree
 from bt_py.loader import Factory, Problem
 from bt_py.ros import register
+from bt_py.ros.config.key_checks import check_key
 from bt_py.ros.resources import TreeResources
 from bt_py.ros.rules.gate import Gate
 from bt_py.ros.runner import Runner
@@ -33,6 +34,7 @@ class TreeStore:
         self._is_loading = False
         self._warned: set[Problem] = set()
         ros.parameters.listeners.append(self._on_parameters)
+        ros.parameters.check_key = self._check_key
 
     def open(self) -> None:
         """Load the plugins. From now on only the live parameters can change."""
@@ -133,6 +135,9 @@ class TreeStore:
         blackboard = self._ros.settings.make_blackboard(feeds)
         self._fill(blackboard)
         return blackboard
+
+    def _check_key(self, key: str, value: object) -> None:
+        check_key(key, value, [run.tree for run in self.runs], self._ros.settings.blackboard)
 
     def _on_parameters(self, names: list[str]) -> None:
         for group, _, key in (name.partition(".") for name in names):

@@ -17,7 +17,7 @@ from bt_py.testing.missions import SentMission
 from bt_py.testing.record import Record, brief, describe_feed
 from bt_py.testing.robot import PlayedRobot
 from bt_py.testing.scripted import ScriptedNode, Step
-from bt_py.testing.selection import UsageError, find
+from bt_py.testing.selection import UsageError, find, refuse
 from bt_py.testing.servers import PlayedAction, PlayedService
 
 __tracebackhide__ = True
@@ -85,9 +85,17 @@ class Harness:
         return self._robot.play_service(name)
 
     def published(self, topic: str) -> list[Any]:
-        """Return the messages that RosPublish nodes have published on a topic."""
+        """Return the messages that the tree has published on a topic."""
         self._use()
         return self._robot.published(topic)
+
+    def set_parameter(self, name: str, value: Any) -> None:
+        """Set a node's own Parameter, as `ros2 param set` would. A refusal is a TreeError."""
+        parameters = self._robot.ros.parameters
+        if name not in parameters.claims:
+            refuse("parameter", name, parameters.claims)
+        parameters.check(name, value, declared=True)
+        parameters.apply({name: value})
 
     def feed(self, key: str, value: Any) -> None:
         """Give a fed key this value, which stays fresh until `silence`."""

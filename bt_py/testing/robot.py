@@ -10,10 +10,11 @@ from bt_py.core.engine.node import Node
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.selection import names_of
 from bt_py.nav2.nodes.clients import Nav2Action
-from bt_py.ros import RosAction, RosPublish, RosService
+from bt_py.ros import AsyncAction, RosAction, RosPublish, RosService
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.settings import Settings
-from bt_py.ros.resources import TreeResources
+from bt_py.ros.goals.client import ActionClient
+from bt_py.ros.resources import Publisher, ServiceClient, TreeResources
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.transport.memory.transport import MemoryTransport
 from bt_py.testing.scripted import ScriptedNode
@@ -23,6 +24,7 @@ from bt_py.testing.stand_ins import StandIn, describe_replies
 from bt_py.testing.topics import Topics
 
 __tracebackhide__ = True
+_UNKNOWN_TYPE = "unknown/Unknown"
 _ROUNDING = 0.6e-9  # the clock counts whole nanoseconds
 
 
@@ -65,28 +67,71 @@ class PlayedRobot(TreeResources):
 
     def play_action(self, name: str) -> PlayedAction:
         """Return the server of an action, and have its clients run their own code."""
+        if self._may_be_awaited(_ACTION, name):
+            return self._action(self._in_full(name), None)
         name, clients = self._clients(_ACTION, name)
-        if name not in self._actions:
-            kind = self.types.action_type(clients[0].action_type)
-            if isinstance(clients[0], Nav2Action):
-                describe_replies(clients[0], kind)
-            self._actions[name] = PlayedAction(self._graph, name, kind)
+        server = self._action(name, clients[0].action_type)
+        if isinstance(clients[0], Nav2Action):
+            describe_replies(clients[0], server.kind)
         self._connect(clients)
-        return self._actions[name]
+        return server
 
     def play_service(self, name: str) -> PlayedService:
         """The same for a service."""
+        if self._may_be_awaited(_SERVICE, name):
+            return self._service(self._in_full(name), None)
         name, clients = self._clients(_SERVICE, name)
-        if name not in self._services:
-            kind = self.types.service_type(clients[0].service_type)
-            self._services[name] = PlayedService(self._graph, name, kind)
+        service = self._service(name, clients[0].service_type)
         self._connect(clients)
-        return self._services[name]
+        return service
+
+    def awaited_action(self, action_type: Any, name: str) -> ActionClient:
+        client = self.action(action_type, name)
+        self._action(client.name, action_type)
+        return client
+
+    def awaited_service(self, service_type: Any, name: str) -> ServiceClient:
+        client = self.service(service_type, name)
+        self._service(client.name, service_type)
+        return client
 
     def published(self, name: str) -> list[Any]:
         """Return the messages that the tree has published on a topic."""
-        sent = self._graph.published[self._find(_TOPIC, name)[0]]
+        is_open = any(each.name == self._in_full(name) for each in self._publishers())
+        sent = self._graph.published[
+            self._in_full(name) if is_open else self._find(_TOPIC, name)[0]
+        ]
         return [message for node, message in sent if node == self.transport.name]
+
+    def _publishers(self) -> list[Publisher]:
+        return self.ros.pool.of_type(Publisher)
+
+    def _action(self, name: str, action_type: Any) -> PlayedAction:
+        """Return a server. Its type is None if only a coroutine's later call can tell."""
+        kind = self.types.action_type(action_type or _UNKNOWN_TYPE)
+        if name not in self._actions:
+            self._actions[name] = PlayedAction(self._graph, name, kind)
+        elif action_type:
+            self._actions[name].kind = kind
+        return self._actions[name]
+
+    def _service(self, name: str, service_type: Any) -> PlayedService:
+        kind = self.types.service_type(service_type or _UNKNOWN_TYPE)
+        if name not in self._services:
+            self._services[name] = PlayedService(self._graph, name, kind)
+        elif service_type:
+            self._services[name].kind = kind
+        return self._services[name]
+
+    def _may_be_awaited(self, use: _Use, name: str) -> bool:
+        """Tell whether only an AsyncAction can be meant, which may come to use any name."""
+        full_name = self._in_full(name)
+        if not (full_name and any(isinstance(node, AsyncAction) for node in self.nodes)):
+            return False
+        return not any(
+            used == full_name or name in names_of(node.spec) or _is_keyed(node, use)
+            for node, used in self._names(use).items()
+        )
 
     def _clients(self, use: _Use, name: str) -> tuple[str, list[Any]]:
         name, nodes = self._find(use, name)
@@ -112,7 +157,7 @@ class PlayedRobot(TreeResources):
                 raise UsageError(f"{name!r} means {' and '.join(sorted(named))}: name one of them")
             (full_name,) = named
         # A node that reads the name from the blackboard may come to use any.
-        keyed = [node for node in used if getattr(node.bindings.get(use.attribute), "key", "")]
+        keyed = [node for node in used if _is_keyed(node, use)]
         found = [node for node in used if used[node] == full_name] or keyed
         if not (found and full_name):
             self._refuse(use, name)
@@ -124,6 +169,7 @@ class PlayedRobot(TreeResources):
                 raise UsageError(f"{name} is no {use.noun}: use {other.method}({name!r})")
         used = self._names(use)
         names = [each for node in used for each in names_of(node.spec)]
+        names += [each.name for each in self._publishers() if use is _TOPIC]
         refuse(use.noun, name, [*filter(None, used.values()), *names])
 
     def _names(self, use: _Use) -> dict[Node, str]:
@@ -139,3 +185,7 @@ class PlayedRobot(TreeResources):
             return self.transport.resolve(name)
         except ValueError:
             return ""
+
+
+def _is_keyed(node: Node, use: _Use) -> bool:
+    return bool(getattr(node.bindings.get(use.attribute), "key", ""))

@@ -26,7 +26,7 @@ class PlayedAction:
         self.name = name
         self.goals: list[Any] = []
         """Every goal that has arrived."""
-        self._graph, self._kind = graph, kind
+        self._graph, self.kind = graph, kind
         self._accepts: bool | None = True
         self._cancels = "obey"
         self._server = graph.action_servers[name] = Server(self._on_goal, self._on_cancel)
@@ -56,7 +56,7 @@ class PlayedAction:
 
     def feedback(self, message: Any = None, /, **fields: Any) -> PlayedAction:
         """Send feedback."""
-        feedback = _message(self._kind.feedback, message, fields)
+        feedback = _message(self.kind.feedback, message, fields)
         self._newest().publish_feedback(feedback)
         return self
 
@@ -87,7 +87,7 @@ class PlayedAction:
         self._cancels = "obey"
         for goal in self._unfinished():
             if goal.cancelling:
-                goal.end(Outcome.CANCELED, self._kind.result.blank())
+                goal.end(Outcome.CANCELED, self.kind.result.blank())
         return self
 
     def leave(self) -> PlayedAction:
@@ -114,7 +114,7 @@ class PlayedAction:
         return goal
 
     def _end(self, outcome: Outcome, given: Any, fields: Mapping[str, Any]) -> PlayedAction:
-        result = _message(self._kind.result, given, fields)
+        result = _message(self.kind.result, given, fields)
         self._newest().end(outcome, result)
         return self
 
@@ -135,7 +135,7 @@ class PlayedAction:
     def _on_cancel(self, goal: ServerGoal) -> bool:
         self._asked_to_cancel[goal] = goal.request
         if self._cancels == "obey":
-            goal.end(Outcome.CANCELED, self._kind.result.blank())
+            goal.end(Outcome.CANCELED, self.kind.result.blank())
         return self._cancels != "refuse"
 
 
@@ -146,14 +146,14 @@ class PlayedService:
         self.name = name
         self.requests: list[Any] = []
         """Every request that has arrived."""
-        self._graph, self._kind = graph, kind
+        self._graph, self.kind = graph, kind
         self._unanswered: list[Callable[[Any], None]] = []
         self._standing: Any = None
         self.come_back()
 
     def reply(self, response: Any = None, /, **fields: Any) -> PlayedService:
         """Answer the newest request that has no answer yet."""
-        response = _message(self._kind.response, response, fields)
+        response = _message(self.kind.response, response, fields)
         if not self._unanswered:
             raise UsageError(f"{self.name} has no request to answer; tick the tree first")
         self._unanswered.pop()(response)
@@ -161,7 +161,7 @@ class PlayedService:
 
     def always(self, response: Any = None, /, **fields: Any) -> PlayedService:
         """Give this answer to every request from now on, as a ServiceCondition needs."""
-        self._standing = _message(self._kind.response, response, fields)
+        self._standing = _message(self.kind.response, response, fields)
         while self._unanswered:
             self._unanswered.pop(0)(self._standing)
         return self

@@ -1,4 +1,4 @@
-"""The examples of docs/writing-nodes.md that need ROS, against real servers."""
+"""The examples of docs/ros-nodes.md that need ROS, against real servers."""
 
 import pytest
 from std_srvs.srv import SetBool
@@ -10,7 +10,7 @@ COUNT = '<Count up_to="{n}" so_far="{so_far}" last="{last}"/>'
 
 @pytest.fixture
 def plugins(world):
-    examples = [block for block in blocks(ROOT / "docs/writing-nodes.md") if block.needs_ros]
+    examples = [block for block in blocks(ROOT / "docs/ros-nodes.md") if block.needs_ros]
     return [world.write(block.file_name, block.text) for block in examples]
 
 

@@ -178,7 +178,9 @@ def test_a_refused_parameter_changes_nothing(world):
 
 def test_blackboard_parameters_change_live_and_last_through_a_restart(world):
     given = {"blackboard.speed": 1, **feed("level", "Int32", 1)}
-    robot = world.run(FOREVER, given, startup_timeout=0)
+    tree = f'<Sequence>{FOREVER}<Script code="both := new + len(rooms)"/></Sequence>'
+    robot = world.run(tree, given, startup_timeout=0)
+    assert "did you mean 'speed'" in world.set_parameter("blackboard.sped", 2).reason
     for key, value in [("speed", 2.5), ("new", 1), ("new", 1.5), ("rooms", [1, 2])]:
         assert world.set_parameter(f"blackboard.{key}", value).successful
         assert robot.tree.blackboard[key] == value

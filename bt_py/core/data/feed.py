@@ -51,10 +51,12 @@ _real_data_only: Final[ContextVar[bool]] = ContextVar("real_data_only", default=
 
 def holds_on_fresh_data(test: Callable[[], object]) -> bool:
     """Run a test. It is false if it reads a feed that has no data, whatever stands in for that."""
+    if current_clean_up.get() is not None:
+        with cleaning_up(None):
+            return holds_on_fresh_data(test)
     token = _real_data_only.set(True)
     try:
-        with cleaning_up(None):
-            return bool(test())
+        return bool(test())
     except NoData:
         return False
     finally:
@@ -140,6 +142,12 @@ class Feed(Entry):
 
     def _age_now(self) -> float | None:
         return None if self._sample is MISSING else self.clock.now() - self._arrival
+
+    def has_news(self, version: int, clock: Clock, since: float) -> bool:
+        """Tell whether it has had a sample after this `version`, sent after a time on `clock`."""
+        age = self.age()
+        # A message may be older than its delivery, as a latched one is.
+        return self.version != version and age is not None and clock.passed(age, since)
 
     def sample(self) -> Any:
         """Return the latest sample, however old. Valid once `age` has said that there is one."""

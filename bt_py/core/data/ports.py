@@ -67,14 +67,14 @@ class Port(Generic[T]):
 
     def __init__(
         self,
-        kind: type[T] | PortType[T] = object,  # type: ignore[assignment]
+        kind: type[T] | PortType[T] | str = object,  # type: ignore[assignment]
         *,
         default: Any = MISSING,
         name: str = "",
         description: str = "",
         optional: bool = False,
     ) -> None:
-        self.type = port_type(kind)
+        self.type: PortType[T] = port_type(kind)
         self.default = None if optional and default is MISSING else default
         self.name = name
         self.description = description

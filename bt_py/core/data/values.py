@@ -224,7 +224,11 @@ _PLAIN: dict[object, PortType[Any]] = {
 }
 
 
-def port_type(kind: type[T] | PortType[T]) -> PortType[T]:
+message_port_type: Callable[[Any], PortType[Any]]
+"""Makes the type of a ROS message. `bt_py/__init__.py` sets it, since this layer knows no ROS."""
+
+
+def port_type(kind: type[T] | PortType[T] | str) -> PortType[T]:
     """Find the conversion for a Python type. A class reads literals if it has `from_text`."""
     if isinstance(kind, PortType):
         return kind
@@ -232,6 +236,8 @@ def port_type(kind: type[T] | PortType[T]) -> PortType[T]:
     if get_origin(kind) in (Union, UnionType):
         members = [each for each in get_args(kind) if each is not NoneType]
         found = _or_none(port_type(members[0])) if len(members) == 1 else ANY
+    elif isinstance(kind, str) or hasattr(kind, "get_fields_and_field_types"):
+        found = message_port_type(kind)  # noqa: F821 - it is set on import
     elif kind in _PLAIN:
         found = _PLAIN[kind]
     elif (get_origin(kind) or kind) is list:

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from bt_py.core.data.ports import Port
+from bt_py.core.engine.belonging import Belonging
 from bt_py.core.engine.class_checks import check_class
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.state import Declaration, Until
 
-_FREE_FOR_PORTS = {"status", "failure"}
+_FREE_FOR_PORTS = {"status", "failure", "logger"}
 
 
 class Declared:
@@ -26,6 +27,8 @@ class Declared:
     """The class from which this one differs only in its ports. A subclass does not inherit that."""
     declared_state: ClassVar[Mapping[str, Declaration]] = {}
     """The class's State, by attribute."""
+    declared_belongings: ClassVar[tuple[Belonging[Any], ...]] = ()
+    """The class's publishers, subscriptions and parameters."""
     node_kind: ClassVar[str] = "Action"
     """`Action`, `Condition`, `Control`, `Decorator` or `SubTree`, as in a palette."""
     child_count: ClassVar[tuple[int, int | None]] = (0, 0)
@@ -51,6 +54,9 @@ class Declared:
         cls.declared_state = inherited | own
         members = {key: value for base in cls.__mro__[::-1] for key, value in vars(base).items()}
         cls.ports = {port.name: port for port in members.values() if isinstance(port, Port)}
+        cls.declared_belongings = tuple(b for b in members.values() if isinstance(b, Belonging))
+        if any(each.reads_topic for each in cls.declared_belongings):
+            cls.reads_topic = True
         cls._reserved_names = frozenset().union(*(base._reserved_names for base in bases))
         if engine:
             cls._reserved_names |= members.keys() - _FREE_FOR_PORTS

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
-from functools import partial
+from functools import cached_property, partial
 from time import monotonic
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from bt_py.core.context import Context
 from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.data.feed import CleanUp, cleaning_up, current_clean_up
+from bt_py.core.engine.belonging import NodeLogger
 from bt_py.core.engine.class_checks import initialise
 from bt_py.core.engine.declared import Declared
 from bt_py.core.engine.guards import Guards
@@ -125,6 +126,11 @@ class Node(Declared, engine=True):
                     port.bind(node, port.argument(spec.ports))
                 except ValueError as error:
                     raise TreeError(f"port '{name}': {error}") from None
+            for belonging in cls.declared_belongings if context.host is not None else ():
+                try:
+                    belonging.of(node)
+                except ValueError as error:
+                    raise TreeError(f"{belonging.attribute}: {error}") from None
             if cls.__init__ is not object.__init__:
                 initialise(node)
             node._own_code = node._finish_loading()
@@ -147,6 +153,11 @@ class Node(Declared, engine=True):
     def fail(self, reason: str) -> Failure:
         """Make a FAILURE that has a reason: `return self.fail("why")`."""
         return Failure(self, str(reason) or self._default_reason())
+
+    @cached_property
+    def logger(self) -> NodeLogger:
+        """The log: `self.logger.info("text")`. On ROS, that is the executor's."""
+        return NodeLogger(self)
 
     @property
     def node_status(self) -> Status:

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bt_py.core.errors import TreeError
 from bt_py.ros.config.settings import Settings
 
 _FROM_LAUNCH = "from_launch."
+
+
+@dataclass(eq=False)
+class Claim:
+    """One tree node's use of a parameter of its own. `convert` raises ValueError."""
+
+    name: str
+    default: Any
+    convert: Callable[[Any], Any]
+    about: str
 
 
 class Parameters:
@@ -25,10 +35,17 @@ class Parameters:
         """While it is set, only the live parameters can change."""
         self.listeners: list[Callable[[list[str]], None]] = []
         """Each hears the names that have changed."""
+        self.check_key: Callable[[str, Any], None] = lambda key, value: None
+        """Raises TreeError if the trees cannot use this value of a blackboard key."""
+        self.declare: Callable[[str], bool] = lambda name: False
+        """Puts one of `values` on the ROS node, and tells whether it was not there yet."""
+        self.undeclare: Callable[[str], None] = lambda name: None
+        self.claims: dict[str, list[Claim]] = {}
+        self._to_undeclare: set[str] = set()
         self._declared = settings.declarations()
-        self.foreign = {name: given[name] for name in settings.load(given)}
+        self.foreign = settings.foreign | {name: given[name] for name in settings.load(given)}
         """What the node was given that is not ours. It may be a plugin's."""
-        for name in self.foreign:
+        for name in self.foreign.keys() & given.keys():
             settings.refuse_near_miss(name)
         self.values = {name: value for name, value in given.items() if name not in self.foreign}
         """The parameters that the node declares."""
@@ -36,7 +53,39 @@ class Parameters:
 
     def about(self, name: str) -> str:
         """Return a parameter's description."""
+        if name in self.claims:
+            return self.claims[name][0].about
         return self._declared[name]["about"] if name in self._declared else ""
+
+    def claim(self, claim: Claim) -> None:
+        """Declare a tree node's parameter, unless another node has. A value that was set stays."""
+        name, others = claim.name, self.claims.get(claim.name, [])
+        if name in self._declared or name.partition(".")[0] in vars(self.settings):
+            raise TreeError(f"the parameter '{name}' is bt_py's own; choose another name")
+        if others and others[0].default != claim.default:
+            defaults = f"{others[0].default!r} and {claim.default!r}"
+            raise TreeError(f"the parameter '{name}' is declared with two defaults, {defaults}")
+        value = self.values.get(name, self.foreign.get(name, claim.default))
+        _check_claim(claim, value)
+        self.claims[name], self.values[name] = [*others, claim], value
+        try:
+            if not others and self.declare(name):
+                self._to_undeclare.add(name)
+        except BaseException:
+            del self.claims[name], self.values[name]
+            raise
+
+    def give_up(self, claim: Claim) -> None:
+        """End a claim. The last one takes the parameter off the ROS node."""
+        name = claim.name
+        self.claims[name].remove(claim)
+        if not self.claims[name]:
+            del self.claims[name]
+            if self.values[name] == claim.default and name not in self.foreign:
+                del self.values[name]
+            if name in self._to_undeclare:
+                self._to_undeclare.remove(name)
+                self.undeclare(name)
 
     def check(self, name: str, value: Any, declared: bool) -> None:
         """Raise TreeError unless a parameter may be set so. A value of None deletes it."""
@@ -53,11 +102,15 @@ class Parameters:
             raise TreeError(f"'{name}' is read only when the node starts")
         if name in self._declared and self.configured and not self._declared[name]["live"]:
             raise TreeError(f"'{name}' can change only while the node is unconfigured")
-        if ours and value is None:
+        if (ours or name in self.claims) and value is None:
             raise TreeError(f"'{name}' cannot be deleted")
         if ours:
             trial = replace(self.settings, blackboard=dict(self.settings.blackboard))
             trial.load({name: value})
+        if name.startswith("blackboard."):
+            self.check_key(name.partition(".")[2], value)
+        for claim in self.claims.get(name, ()):
+            _check_claim(claim, value)
 
     def apply(self, changes: Mapping[str, Any]) -> None:
         """Take values that have passed `check`."""
@@ -65,3 +118,10 @@ class Parameters:
         self.values.update(changes)
         for listener in self.listeners:
             listener(list(changes))
+
+
+def _check_claim(claim: Claim, value: Any) -> None:
+    try:
+        claim.convert(value)
+    except ValueError as error:
+        raise TreeError(f"parameter '{claim.name}': {error}") from None

@@ -179,6 +179,7 @@ def _settings_for(node: str, sections: dict[str, dict[str, Any]]) -> ExecutorSet
                 own |= values.keys()
     settings = ExecutorSettings()
     foreign = settings.load(parameters)
+    settings.foreign = {parameter: parameters[parameter] for parameter in foreign}
     for parameter in foreign:
         settings.refuse_near_miss(parameter)
         if parameter in own and parameter.partition(".")[0] == "topics":

@@ -56,6 +56,8 @@ class Settings:
     blackboard: dict[str, Any] = field(default_factory=dict)
     topics: dict[str, FeedSettings] = field(default_factory=dict)
     rules: dict[str, Rule] = field(default_factory=dict)
+    foreign: dict[str, Any] = field(default_factory=dict, compare=False)
+    """What a parameter file gives the node that is not ours. It may be a plugin's."""
 
     @property
     def manages_itself(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from bt_py.ros.config.settings import Settings
 from bt_py.ros.goals.client import ActionClient, SentGoal
+from bt_py.ros.goals.parting import PartingCalls
 from bt_py.ros.goals.protocol import CancelReply, Goal, State
 from bt_py.ros.goals.witness import Witness
 from bt_py.ros.loop import EventLoop
@@ -28,6 +29,7 @@ class GoalTracker:
         self._clients: dict[ActionClient, None] = {}
         self._timer = loop.timer(_POLL, self._poll)
         self._polls = 0
+        self.parting = PartingCalls(transport, loop, self._is_winding_down, wake)
 
     @property
     def cancel_timeout(self) -> float:
@@ -76,6 +78,9 @@ class GoalTracker:
         """Return the cancelled goals that have outlived `cancel_timeout`."""
         limit = self._transport.steady.now() - self.cancel_timeout
         return [goal for goal in self.live() if goal.blocking and goal.unwanted_at <= limit]
+
+    def _is_winding_down(self) -> bool:
+        return self.unfinished_cancel() is not None or bool(self.finishing())
 
     def _follow(self, client: ActionClient) -> None:
         self._clients[client] = None
@@ -140,8 +145,8 @@ class RunGoals:
         return self._tracker.unfinished_cancel()
 
     def waits_for_finishing(self) -> bool:
-        """Tell whether a new request must wait for a goal, of any run, that is left to finish."""
-        return bool(self._tracker.finishing())
+        """Tell whether a new request must wait for a goal or a call of any halted node."""
+        return bool(self._tracker.finishing() or self._tracker.parting.calls)
 
     def withdraw(self, node: object) -> None:
         """Forget one node's request, if it has not gone out."""
@@ -176,6 +181,7 @@ class RunGoals:
 
     def send_pending(self) -> None:
         """Act on this tick's requests. One that is still held back is made again in the next."""
+        self._tracker.parting.poll()
         requests, self.pending_requests = {} if self._is_held else self.pending_requests, {}
         latest, earlier, self.awaiting_disk = self.record.update(), self.awaiting_disk, {}
         for node, send in requests.items():

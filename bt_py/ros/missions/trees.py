@@ -10,6 +10,7 @@ from bt_py.core.run import TreeRun
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.missions.inputs import inputs_of
 from bt_py.ros.missions.mission import Mission, Order
+from bt_py.ros.resources import resources_of
 from bt_py.ros.store import TreeStore
 
 
@@ -32,6 +33,9 @@ class MissionTrees:
             for run in trees.values():
                 self.store.discard(run)
         self.originals = fresh
+        for trees in fresh.values():
+            for run in trees.values():  # or its nodes would answer beside those of its copy
+                resources_of(run.tree.context).retire()
 
     def _load_trees(self, mission: Mission) -> dict[str, TreeRun]:
         settings, tree = self._settings, mission.options.tree

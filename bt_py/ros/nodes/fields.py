@@ -12,7 +12,7 @@ from bt_py.core.data.values import Enums, PortType
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.ros.messages import FieldPath, MessageKind
-from bt_py.ros.resources import resources_of
+from bt_py.ros.resources import FieldReader, resources_of
 from bt_py.ros.topics.scope import MessageScope, MessageTest
 from bt_py.script import Program, parse
 
@@ -60,6 +60,9 @@ class FieldInputs(_Family):
             steps = tuple(path.steps)
             shared = any(steps[:length] in whole for length in range(len(steps)))
             whole.add(steps)
+            if isinstance(argument, Key):
+                reader = FieldReader(node, name, node.blackboard.entry(argument.name), path)
+                resources_of(node.context).field_readers.append(reader)
             parts.append((name, path, _source(node, name, path, argument), shared))
 
         def make() -> Any:

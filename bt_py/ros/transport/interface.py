@@ -237,6 +237,22 @@ class TransformBuffer(Protocol):
         """Return a stamped pose, moved by a transform."""
 
 
+class NodeLoan(Protocol):
+    """Keeps track of what one tree's nodes make on the rclpy node."""
+
+    def take_up(self) -> None:
+        """Count what is made from now on as this tree's."""
+
+    def end(self) -> None:
+        """Destroy those things, except publishers and clients that may still be sending."""
+
+    def delivered(self) -> bool:
+        """Tell whether the subscribers have confirmed the messages of the publishers."""
+
+    def close(self) -> None:
+        """Destroy the rest."""
+
+
 class Types(Protocol):
     """The types that exist."""
 
@@ -259,6 +275,9 @@ class Transport(Types, Protocol):
     @property
     def node(self) -> Any:
         """The rclpy node, for plugins only. Raises TreeError if there is none."""
+
+    def lend_node(self) -> NodeLoan:
+        """Begin to keep track of one tree's use of `node`. Raises TreeError if there is none."""
 
     def wall_time(self) -> int:
         """Return the system's time in nanoseconds, as in the timestamps of `Received`."""

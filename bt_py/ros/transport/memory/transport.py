@@ -14,6 +14,7 @@ from bt_py.ros.transport.interface import (
     ActionType,
     GoalHandler,
     Log,
+    NodeLoan,
     PublisherInfo,
     Qos,
     ServiceType,
@@ -25,6 +26,7 @@ from bt_py.ros.transport.memory.messages import OpenKind
 from bt_py.ros.transport.memory.transforms import LatestTransforms
 from bt_py.ros.transport.rclpy_backend import types as generated
 
+_NO_NODE = "it needs ROS; name it in load(..., stand_ins=[...]) and script it"
 _FULL_NAME = re.compile(r"(/[A-Za-z_]\w*)+", re.ASCII)
 
 
@@ -49,7 +51,10 @@ class MemoryTransport:
 
     @property
     def node(self) -> Any:
-        raise TreeError("it needs ROS; name it in load(..., stand_ins=[...]) and script it")
+        raise TreeError(_NO_NODE)
+
+    def lend_node(self) -> NodeLoan:
+        raise TreeError(_NO_NODE)
 
     def wall_time(self) -> int:
         return self.graph.wall_time()

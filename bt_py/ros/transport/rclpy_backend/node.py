@@ -77,11 +77,9 @@ class ManagedNode(LifecycleNode):
         super().__init__(name, allow_undeclared_parameters=True, **options)
         self.application = make(RclpyTransport(self))
         self._ours = self.application.ros.parameters
-        for key, value in self._ours.values.items():
-            if not self.has_parameter(key):
-                # With a dynamic type, `20` is accepted for `20.0`.
-                about = ParameterDescriptor(description=self._ours.about(key), dynamic_typing=True)
-                self.declare_parameter(key, value, about, ignore_override=True)
+        self._ours.declare, self._ours.undeclare = self._declare, self.undeclare_parameter
+        for key in self._ours.values:
+            self._declare(key)
         self.add_on_set_parameters_callback(self._check_parameters)
         if HAS_POST_SET_CALLBACKS:
             self.add_post_set_parameters_callback(self._apply_parameters)
@@ -180,13 +178,27 @@ class ManagedNode(LifecycleNode):
             return self._change_state(request, response)
         return response
 
-    def declare_parameters(self, *arguments: Any, **options: Any) -> Any:
-        """Let a plugin declare a name that could not otherwise be set."""
+    def declare_parameters(
+        self, namespace: str, parameters: Any, ignore_override: bool = False
+    ) -> Any:
+        """Let a plugin declare any name, also again, as it does each time that a tree is built."""
+        names = [f"{namespace}.{each[0]}" if namespace else each[0] for each in parameters]
+        pairs = zip(names, parameters, strict=True)
+        new = [each for name, each in pairs if not self.has_parameter(name)]
         self._declaring = True
         try:
-            return super().declare_parameters(*arguments, **options)
+            super().declare_parameters(namespace, new, ignore_override)
         finally:
             self._declaring = False
+        return [self._parameters[name] for name in names]  # `get_parameter` refuses an unset one
+
+    def _declare(self, name: str) -> bool:
+        """Declare one of our parameters, and tell whether it is new."""
+        is_new = not self.has_parameter(name)
+        # With a dynamic type, `20` is accepted for `20.0`.
+        about = ParameterDescriptor(description=self._ours.about(name), dynamic_typing=True)
+        self.declare_parameter(name, self._ours.values[name], about, ignore_override=True)
+        return is_new
 
     def _check_parameters(self, parameters: list[Any]) -> Any:
         try:

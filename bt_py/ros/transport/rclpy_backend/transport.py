@@ -22,6 +22,7 @@ from bt_py.ros.transport.interface import (
 )
 from bt_py.ros.transport.rclpy_backend import endpoints, types
 from bt_py.ros.transport.rclpy_backend.actions import ActionClient, ActionServer
+from bt_py.ros.transport.rclpy_backend.loans import Ledger, Loan
 from bt_py.ros.transport.rclpy_backend.log import NodeLog
 from bt_py.ros.transport.rclpy_backend.waiting import Waiter, deliver
 
@@ -41,8 +42,12 @@ class RclpyTransport:
         self.log: Log = NodeLog(node.get_logger().name)
         self.steady = Clock()
         self._waiter = Waiter(node)
+        self._ledger = Ledger(node)
         self._ros_clock = node.get_clock()
         self._clock_polled_at = 0.0
+
+    def lend_node(self) -> Loan:
+        return Loan(self._ledger)
 
     def wall_time(self) -> int:
         return time.time_ns()
@@ -82,7 +87,8 @@ class RclpyTransport:
         return endpoints.Subscription(self._waiter, kind.cls, topic, qos, depth)
 
     def publisher(self, kind: MessageKind, topic: str, qos: Qos, depth: int) -> endpoints.Publisher:
-        return endpoints.Publisher(self.node, kind.cls, topic, qos, depth)
+        with self._ledger.for_ourselves():
+            return endpoints.Publisher(self.node, kind.cls, topic, qos, depth)
 
     def service_client(self, kind: ServiceType, name: str) -> endpoints.ServiceClient:
         return endpoints.ServiceClient(self._waiter, types.load_interface(kind.name, "srv"), name)
@@ -99,9 +105,10 @@ class RclpyTransport:
 
     def serve(self, kind: ServiceType, name: str, answer: Callable[[Any], Any]) -> None:
         cls = types.load_interface(kind.name, "srv")
-        self.node.create_service(
-            cls, name, lambda request, _: answer(request), callback_group=self._waiter.own_group
-        )
+        with self._ledger.for_ourselves():
+            self.node.create_service(
+                cls, name, lambda request, _: answer(request), callback_group=self._waiter.own_group
+            )
 
     def serve_later(
         self, kind: ServiceType, name: str, on_request: Callable[[Any, Callable[[Any], None]], None]
@@ -118,7 +125,8 @@ class RclpyTransport:
         self, kind: ActionType, name: str, handler: GoalHandler, keep_results: float
     ) -> ActionServer:
         cls = types.load_interface(kind.name, "action")
-        return ActionServer(self._waiter, cls, name, handler, keep_results)
+        with self._ledger.for_ourselves():
+            return ActionServer(self._waiter, cls, name, handler, keep_results)
 
     def wait(self, timeout: float) -> None:
         self._waiter.wait(timeout)

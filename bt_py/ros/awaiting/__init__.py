@@ -1,0 +1,1 @@
+"""AsyncAction: a coroutine that the tick steps, and the things that it can await."""

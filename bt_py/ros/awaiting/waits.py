@@ -1,0 +1,204 @@
+"""Waiting for time, a condition or a message, and for several things at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from bt_py.core.clock import Clock
+from bt_py.core.data.feed import Feed, holds_on_fresh_data
+from bt_py.core.errors import NoData
+from bt_py.ros.awaiting.tasks import Scope, T, Task, Wait
+from bt_py.ros.exchanges.verdict import CallFailed
+
+_ROUNDING = 1e-9
+
+
+class TimedOut(CallFailed):
+    """What `within` was waiting for has taken too long, and has been cancelled.
+
+    With `no_data`, it was waiting for a silent topic, and so this is not a real "no".
+    """
+
+    def __init__(self, reason: str, no_data: bool = False) -> None:
+        super().__init__(reason)
+        self.no_data = no_data
+
+
+def _missing_for(test: Callable[[], object]) -> str:
+    """Run a test on fresh data, and return why it lacks data, if it does."""
+    reasons = []
+
+    def noting() -> None:
+        try:
+            test()
+        except NoData as error:
+            reasons.append(str(error))
+
+    holds_on_fresh_data(noting)
+    return "".join(reasons)
+
+
+class Sleep(Wait[None]):
+    """Is over after so many seconds, but never in the tick in which it began."""
+
+    def __init__(self, scope: Scope, clock: Clock, seconds: float) -> None:
+        super().__init__(scope)
+        self._now, self._seconds = clock.now, seconds
+        self._end: float | None = None
+
+    def is_over(self) -> bool:
+        if self._end is None:
+            self._end = self._now() + self._seconds - _ROUNDING
+            return False
+        return self._now() >= self._end
+
+
+class Until(Wait[None]):
+    """Is over when a test holds on fresh data."""
+
+    def __init__(self, scope: Scope, test: Callable[[], object]) -> None:
+        super().__init__(scope)
+        self._test = test
+
+    def is_over(self) -> bool:
+        return holds_on_fresh_data(self._test)
+
+    def missing_data(self) -> str:
+        return _missing_for(self._test)
+
+
+class NextMessage(Wait[Any]):
+    """Is over when a feed has a value that was sent after the wait began."""
+
+    def __init__(self, scope: Scope, clock: Clock, feed: Feed) -> None:
+        super().__init__(scope)
+        self._clock, self._feed = clock, feed
+        self._value: Any = None
+
+    def begin(self, task: Task[Any]) -> None:
+        super().begin(task)
+        self._feed.age()  # takes what has come already
+        self._began, self._version = self._clock.now(), self._feed.version
+
+    def is_over(self) -> bool:
+        is_new = self._feed.has_news(self._version, self._clock, self._began)
+        return is_new and holds_on_fresh_data(self._take)
+
+    def result(self) -> Any:
+        return self._value
+
+    def missing_data(self) -> str:
+        return f"no new message on {self._feed.topic}"
+
+    def _take(self) -> bool:
+        self._value = self._feed.real()
+        return True
+
+
+class _Group(Wait[T]):
+    """Waits that run side by side. Those that are left when it is over are cancelled."""
+
+    def __init__(self, scope: Scope, members: Sequence[Wait[Any]]) -> None:
+        super().__init__(scope)
+        self._members = members
+
+    def begin(self, task: Task[Any]) -> None:
+        super().begin(task)
+        for member in self._members:
+            member.begin(task)
+
+    def missing_data(self) -> str:
+        return next(filter(None, (member.missing_data() for member in self._open())), "")
+
+    def _open(self) -> Sequence[Wait[Any]]:
+        return self._members
+
+    def stop(self) -> None:
+        with ExitStack() as steps:
+            for member in reversed(self._members):
+                steps.callback(member.stop)
+
+    def skip(self) -> None:
+        super().skip()
+        for member in self._members:
+            member.skip()
+
+
+class AllOf(_Group[list[Any]]):
+    """Is over when all have succeeded, or one has failed."""
+
+    def __init__(self, scope: Scope, members: Sequence[Wait[Any]]) -> None:
+        super().__init__(scope, members)
+        self._pending = tuple(dict.fromkeys(members))
+
+    def is_over(self) -> bool:
+        for member in self._pending:
+            if member.is_over():
+                member.stop()
+                self._pending = tuple(each for each in self._pending if each is not member)
+                if member.has_failed():
+                    return True
+        return not self._pending
+
+    def has_failed(self) -> bool:
+        return any(member.has_failed() for member in self._ended())
+
+    def result(self) -> list[Any]:
+        return [member.result() for member in self._ended()]
+
+    def _open(self) -> Sequence[Wait[Any]]:
+        return self._pending
+
+    def _ended(self) -> list[Wait[Any]]:
+        return [member for member in self._members if member not in self._pending]
+
+
+class FirstOf(_Group[tuple[int, Any]]):
+    """Is over when one has succeeded or failed."""
+
+    _winner: Wait[Any]
+
+    def is_over(self) -> bool:
+        for member in self._members:
+            if member.is_over():
+                self._winner = member
+                return True
+        return False
+
+    def has_failed(self) -> bool:
+        return self._winner.has_failed()
+
+    def result(self) -> tuple[int, Any]:
+        return self._members.index(self._winner), self._winner.result()
+
+
+class Within(_Group[T]):
+    """Is over when its one member is, or fails after so many seconds."""
+
+    def __init__(self, scope: Scope, clock: Clock, seconds: float, member: Wait[T]) -> None:
+        super().__init__(scope, [member])
+        self._now, self._seconds, self._member = clock.now, seconds, member
+        self._timed_out: TimedOut | None = None
+
+    def begin(self, task: Task[Any]) -> None:
+        super().begin(task)
+        self._end = self._now() + self._seconds - _ROUNDING
+
+    def is_over(self) -> bool:
+        if self._member.is_over():
+            return True
+        if self._now() < self._end:
+            return False
+        reason, missing = f"timed out after {self._seconds:g} s", self.missing_data()
+        self._timed_out = TimedOut(f"{reason}: {missing}" if missing else reason, bool(missing))
+        return True
+
+    def has_failed(self) -> bool:
+        return self._timed_out is not None or self._member.has_failed()
+
+    def result(self) -> T:
+        if self._timed_out is not None:
+            raise self._timed_out
+        return self._member.result()

@@ -1,0 +1,46 @@
+"""Checks a new value of a `blackboard.<key>` parameter against the trees that would get it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from bt_py.core.data.arguments import Key
+from bt_py.core.engine.node import Node
+from bt_py.core.errors import TreeError, did_you_mean
+from bt_py.core.tree import Tree
+from bt_py.loader.checks.node_checks import misfit
+from bt_py.ros.resources import resources_of
+
+
+def check_key(key: str, value: Any, trees: Sequence[Tree], given: Collection[str]) -> None:
+    """Raise TreeError if no tree uses the key, or one of its ports cannot take the value.
+
+    A key that has been `given` a value before counts as used: a node may read it without a port.
+    """
+    known = {*given, *(each for tree in trees for each in tree.blackboard.entries)}
+    if trees and key not in known:
+        hint = did_you_mean(key, known)
+        hint = hint or "; if a node reads it without a port, give it a value at the start"
+        raise TreeError(f"parameter 'blackboard.{key}': no tree uses that key{hint}")
+    for tree in trees:
+        for node, port, problem in _misfits(tree, key, value):
+            place = f"port '{port}' of {node.node_path}"
+            raise TreeError(f"parameter 'blackboard.{key}': {place}: {problem}")
+
+
+def _misfits(tree: Tree, key: str, value: Any) -> Iterator[tuple[Node, str, str]]:
+    entry, enums = tree.blackboard.entries.get(key), tree.context.enums
+    for node in tree.nodes:
+        for name, port in node.ports.items():
+            given = port.argument(node.spec.ports)
+            reads = isinstance(given, Key) and port.direction != "output"
+            is_reader = reads and node.blackboard.entry(given.name) is entry  # type: ignore[union-attr]
+            if is_reader and (problem := misfit(node.spec, port, value, enums)):
+                yield node, name, problem
+    for reader in resources_of(tree.context).field_readers:
+        try:
+            if reader.entry is entry:
+                reader.path.convert(value, enums)
+        except ValueError as error:
+            yield reader.node, reader.port, str(error)
