@@ -143,6 +143,7 @@ WasEntryUpdated = _maker("WasEntryUpdated")
 IsDataFresh = _maker("IsDataFresh")
 WaitForMessage = _maker("WaitForMessage")
 WaitUntil = _maker("WaitUntil")
+Log = _maker("Log")
 
 RosAction = _maker("RosAction")
 RosService = _maker("RosService")

@@ -110,6 +110,11 @@ class Monitors:
             self._tap = Tap(tree, run, self._hub, self._sampler)
         self._sampler.restart()
 
+    def note(self, level: int, text: str) -> None:
+        """Add a line of the log to the recording, at a level of `logging`."""
+        if self._tap is not None and self._hub is not None and self._hub.recording:
+            self._tap.note(level, text)
+
     def refresh(self) -> None:
         """Bring the monitors up to date. Call it about ten times a second, ticking or not."""
         self._refresh(last=False)

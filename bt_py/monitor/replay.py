@@ -9,7 +9,7 @@ import threading
 import uuid
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -85,6 +85,15 @@ class Replay:
             for _ in range(first, step + 1):
                 state.apply(decode(self._file.readline()))
         return state
+
+    def records(self) -> Iterator[Record]:
+        """Yield the record of each step, in order."""
+        ends = [first for first, _ in self._snapshots[1:]] + [len(self.times)]
+        for (first, offset), end in zip(self._snapshots, ends, strict=True):
+            with self._lock:
+                self._file.seek(offset)
+                _, *lines = (self._file.readline() for _ in range(first, end + 1))
+            yield from map(decode, lines)
 
     def tree_json(self, in_folder: bool = False) -> bytes:
         """Answer the page's request for the tree."""

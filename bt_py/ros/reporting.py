@@ -46,6 +46,7 @@ class Reporter:
         )
         self._refresh = ros.loop.timer(0.1, self._refresh_monitors)
         ros.loop.timer(1.0, self._each_second).start()
+        runner.narrator.listeners.append(self._record_line)
         self._publish("IDLE")
 
     def _on_state(self, run: TreeRun) -> None:
@@ -63,6 +64,10 @@ class Reporter:
     def _refresh_monitors(self) -> None:
         if self._monitors is not None:
             self._monitors.refresh()
+
+    def _record_line(self, level: int, text: str) -> None:
+        if self._monitors is not None:
+            self._monitors.note(level, text)
 
     def open_monitors(self, groot_port: int | None) -> None:
         """Start the viewer, the recorder and the Groot2 server, as far as they are asked for."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sized
 
 from bt_py.core.clock import PausableClock
@@ -14,6 +15,8 @@ from bt_py.monitor.state import Record, Run
 from bt_py.monitor.summary import shorten
 from bt_py.monitor.watching.sampler import Sampler
 from bt_py.monitor.watching.writes import Writes
+
+_WAITING_LINES = 1000
 
 
 class Tap:
@@ -29,6 +32,7 @@ class Tap:
         self._raised = tree.context.raised
         self._last: tuple[Transition, ...] | None = None
         self._failed: set[Node] = set()
+        self._lines: deque[list[object]] = deque(maxlen=_WAITING_LINES)
         self._repeats = 0
         self._ticked = False
         self._lost = 0
@@ -44,6 +48,10 @@ class Tap:
     def now(self) -> float:
         """Return the time since the run began, pauses included."""
         return self._clock.now() - self._origin
+
+    def note(self, level: int, text: str) -> None:
+        """Keep a line of the log for the next record."""
+        self._lines.append([self.now(), int(level), shorten(text, 2000)])
 
     def _listen(self, _: float, transitions: tuple[Transition, ...]) -> None:
         is_repeat = transitions is self._last and not self._raised
@@ -84,6 +92,9 @@ class Tap:
         record = self._with_writes({"t": self.now()}, ())
         if self._writes is not None and not followed:
             record["followed"] = True
+        if self._lines and self.begun:  # a recording starts with its first tick
+            record["log"] = list(self._lines)
+            self._lines.clear()
         if len(record) > 1:
             self._send(record, 0)
         ticked, self._ticked = self._ticked, False
@@ -91,7 +102,7 @@ class Tap:
 
     def close(self) -> None:
         """End the run, and leave the tree as it was found."""
-        self._send_repeats()
+        self.refresh()
         if self._lost:
             self._hub.send(self._resume())
         self._follow_writes(False)
