@@ -119,7 +119,8 @@ class RclpyTransport:
             return await response
 
         cls = types.load_interface(kind.name, "srv")
-        self.node.create_service(cls, name, answer, callback_group=self._waiter.own_group)
+        with self._ledger.for_ourselves():
+            self.node.create_service(cls, name, answer, callback_group=self._waiter.own_group)
 
     def serve_action(
         self, kind: ActionType, name: str, handler: GoalHandler, keep_results: float
