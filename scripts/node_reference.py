@@ -3,7 +3,7 @@
 import inspect
 
 from bt_py import nav2, nodes, ros
-from bt_py.loader.palette import default_text
+from bt_py.loader.editors.palette import default_text
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 
 INTRODUCTION = """# Node reference

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import argparse
+import json
 import sys
 from typing import TYPE_CHECKING, NamedTuple
 
 from bt_py.cli.common import (
     add_main_tree_option,
+    add_models_option,
     add_nav2_option,
+    add_params_options,
     add_plugin_option,
     make_factory,
+    read_settings,
     robot_nodes,
 )
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
-from bt_py.loader import Problem
+from bt_py.loader import Factory, Problem
+from bt_py.loader.codes import Code
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
+    from bt_py.ros.config.settings import ExecutorSettings
+    from bt_py.ros.transport.interface import Types
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -33,23 +40,16 @@ def add_parser(subparsers: Subparsers) -> None:
     )
     add_plugin_option(parser)
     add_nav2_option(parser)
-    parser.add_argument(
-        "--models",
-        action="append",
-        default=[],
-        metavar="PALETTE",
-        help="a file whose <TreeNodesModel> declares nodes; may be repeated",
-    )
-    parser.add_argument(
-        "--params", metavar="FILE", help="the executor's parameter file: plugins, feeds and values"
-    )
-    parser.add_argument(
-        "--node", metavar="NAME", help="whose parameters to read; default: bt_executor"
-    )
+    add_models_option(parser)
+    add_params_options(parser)
     parser.add_argument(
         "--allow-unknown", action="store_true", help="accept nodes that nothing declares"
     )
     add_main_tree_option(parser)
+    parser.add_argument(
+        "--no-types", action="store_true", help="do not look up ROS types, even if ROS is sourced"
+    )
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
     parser.set_defaults(run=run)
 
 
@@ -62,59 +62,35 @@ class Target(NamedTuple):
     folders: tuple[str, ...] = ()
 
 
-def find_targets(options: argparse.Namespace) -> tuple[list[str], list[Target]]:
-    """Return the plugins, and what to check: each file, or each mission's tree in each file."""
-    if not options.params:
-        if not options.files:
-            raise TreeError("name a file or a folder to check, or give --params")
-        return options.plugin, [Target(file, options.main_tree) for file in options.files]
-    from bt_py.ros.config.params_file import read_params_file
+def find_targets(options: argparse.Namespace, settings: ExecutorSettings) -> list[Target]:
+    """Return what to check: each file, or each mission's tree in each file."""
     from bt_py.ros.missions.inputs import blackboard_for
 
-    settings = read_params_file(options.params, options.node)
+    if not options.params:
+        return [Target(file, options.main_tree) for file in options.files]
     trees = [
         (None if mission.is_execute_tree else mission.tree, blackboard_for(settings, name))
         for name, mission in settings.missions.items()
         if options.main_tree in (None, mission.tree)
     ] or [(options.main_tree or settings.main_tree, settings.make_blackboard())]
     files = options.files or [settings.tree_sources()[0]]
-    targets = [Target(file, *tree, settings.tree_folders) for file in files for tree in trees]
-    return [*settings.plugins, *options.plugin], targets
-
-
-def find_problems(options: argparse.Namespace) -> list[Problem]:
-    """Check what the options name, and return each problem once."""
-    plugins, targets = find_targets(options)
-    factory = make_factory(plugins, options.nav2)
-    assumed = robot_nodes(factory.options["nav2"])
-    if not options.allow_unknown:  # the executor always has these, whatever a model declares
-        from bt_py import ros
-
-        ros.register(factory)
-    problems = dict.fromkeys(  # files may share an include, and so its problems
-        problem
-        for file, main_tree, blackboard, folders in targets
-        for problem in factory.check_file(
-            file,
-            main_tree=main_tree,
-            blackboard=blackboard,
-            folders=folders,
-            every_tree=not main_tree and blackboard is not None and blackboard.inputs is None,
-            allow_unknown=options.allow_unknown,
-            models=options.models,
-            assumed=assumed,
-            # A parameter file names all the plugins, and the executor reads no model.
-            own_models=options.allow_unknown or not options.params,
-        )
-    )
-    return list(problems)
+    return [Target(file, *tree, settings.tree_folders) for file in files for tree in trees]
 
 
 def run(options: argparse.Namespace) -> int:
     """Print the problems, and a count of them."""
-    problems = find_problems(options)
-    for problem in problems:
-        print(problem)
+    try:
+        problems = find_problems(options)
+    except TreeError as error:
+        if options.format == "json":
+            cause = Problem(error.file, error.line, "error", error.message, Code.CANNOT_START.text)
+            _print_json([cause], types_checked=False)
+        raise
+    if options.format == "json":
+        _print_json(problems, _types(options) is not None)
+    else:
+        for problem in problems:
+            print(problem)
     errors = sum(problem.severity == "error" for problem in problems)
     counts = _count(errors, "error"), _count(len(problems) - errors, "warning")
     verdict = ", ".join(count for count in counts if count) or "no problems"
@@ -124,6 +100,72 @@ def run(options: argparse.Namespace) -> int:
         file=sys.stderr,
     )
     return 1 if errors else 0
+
+
+def _types(options: argparse.Namespace) -> Types | None:
+    from bt_py.ros.transport.rclpy_backend import types
+
+    return types if types.are_installed() and not options.no_types else None
+
+
+def find_problems(options: argparse.Namespace) -> list[Problem]:
+    """Check what the options name, and return each problem once."""
+    from bt_py import ros
+
+    if not options.params and not options.files:
+        raise TreeError("name a file or a folder to check, or give --params")
+    settings = read_settings(options)
+    factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
+    if not options.allow_unknown:  # the executor always has these, whatever a model declares
+        ros.register(factory)
+    types = _types(options)
+    problems = [] if types is None else _check_types(options, settings, types, factory)
+    for file, main_tree, blackboard, folders in find_targets(options, settings):
+        problems += factory.check_file(
+            file,
+            main_tree=main_tree,
+            blackboard=blackboard,
+            folders=folders,
+            every_tree=not main_tree and blackboard is not None and blackboard.inputs is None,
+            allow_unknown=options.allow_unknown,
+            models=options.models,
+            assumed=robot_nodes(factory.options["nav2"]),
+            # A parameter file names all the plugins, and the executor reads no model.
+            own_models=options.allow_unknown or not options.params,
+        )
+    return list(dict.fromkeys(problems))  # files may share an include, and so its problems
+
+
+def _check_types(
+    options: argparse.Namespace, settings: ExecutorSettings, types: Types, factory: Factory
+) -> list[Problem]:
+    """Have the factory check the types in trees, and return the problems with the parameters'."""
+    from bt_py.ros.checks.nodes import TypeCheck
+    from bt_py.ros.checks.parameters import ParameterTypes
+    from bt_py.ros.config.params_file import parameter_lines
+
+    found = ParameterTypes(settings, types)
+    factory.further_checks.append(TypeCheck(types, found.fed))
+    lines = parameter_lines(options.params, options.node) if found.mistakes else {}
+    return [
+        Problem(
+            options.params, lines.get(name, 0), "error", f"parameter '{name}': {why}", code.text
+        )
+        for name, code, why in found.mistakes
+    ]
+
+
+def _print_json(problems: list[Problem], types_checked: bool) -> None:
+    findings = [
+        {
+            **problem._asdict(),
+            "line": problem.line or None,
+            "node": problem.node or None,
+            "mend": problem.mend,
+        }
+        for problem in problems
+    ]
+    print(json.dumps({"findings": findings, "types_checked": types_checked}, indent=2))
 
 
 def _count(number: int, noun: str) -> str:

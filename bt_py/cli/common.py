@@ -12,6 +12,8 @@ from bt_py.core.errors import TreeError
 from bt_py.loader import Factory, Problem
 
 if TYPE_CHECKING:
+    from bt_py.ros.config.settings import ExecutorSettings
+
     Subparsers = argparse._SubParsersAction[argparse.ArgumentParser]
 
 
@@ -33,6 +35,27 @@ def add_main_tree_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_models_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--models`."""
+    parser.add_argument(
+        "--models",
+        action="append",
+        default=[],
+        metavar="PALETTE",
+        help="a file whose <TreeNodesModel> declares nodes; may be repeated",
+    )
+
+
+def add_params_options(parser: argparse.ArgumentParser) -> None:
+    """Add `--params` and `--node`."""
+    parser.add_argument(
+        "--params", metavar="FILE", help="the executor's parameter file: plugins, feeds and values"
+    )
+    parser.add_argument(
+        "--node", metavar="NAME", help="whose parameters to read; default: bt_executor"
+    )
+
+
 def add_nav2_option(parser: argparse.ArgumentParser) -> None:
     """Add `--nav2`."""
     parser.add_argument(
@@ -51,6 +74,14 @@ def make_factory(plugins: Iterable[str], release: str | None = "any") -> Factory
     for plugin in plugins:
         factory.load_plugin(plugin)
     return factory
+
+
+def read_settings(options: argparse.Namespace) -> ExecutorSettings:
+    """Return the settings in the file of `--params`, or else the default ones."""
+    from bt_py.ros.config.params_file import read_params_file
+    from bt_py.ros.config.settings import ExecutorSettings
+
+    return read_params_file(options.params, options.node) if options.params else ExecutorSettings()
 
 
 def robot_nodes(release: str = "any") -> dict[str, type[Node]]:

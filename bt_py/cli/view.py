@@ -16,6 +16,7 @@ from bt_py.cli.common import (
     add_nav2_option,
     add_plugin_option,
     make_factory,
+    read_settings,
     robot_nodes,
 )
 from bt_py.core.errors import TreeError
@@ -92,10 +93,11 @@ def _describe_file(options: argparse.Namespace) -> Description:
     from bt_py.monitor.description import describe_outline
 
     checking = argparse.Namespace(
-        **vars(options), files=[options.file], models=[], allow_unknown=False
+        **vars(options), files=[options.file], models=[], allow_unknown=False, no_types=False
     )
-    plugins, targets = find_targets(checking)
-    factory = make_factory(plugins, options.nav2)
+    settings = read_settings(options)
+    targets = find_targets(checking, settings)
+    factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
     classes = {**robot_nodes(factory.options["nav2"]), **factory.node_classes}
     outline = outline_file(options.file, main_tree=targets[0].main_tree, classes=classes)
     described = describe_outline(outline, find_problems(checking))

@@ -18,12 +18,17 @@ from bt_py.core.tree import Tree
 from bt_py.loader.building import Substitute, build
 from bt_py.loader.catalog import Catalog, Classes
 from bt_py.loader.checks.keys import KeyFlow
-from bt_py.loader.export import export
+from bt_py.loader.checks.tree_checks import FurtherCheck
+from bt_py.loader.editors.export import export
 from bt_py.loader.pipeline import (
+    FilePath,
     Source,
+    TreeSource,
     check_model,
+    find_problems,
+    is_xml_text,
     read_model,
-    read_palettes,
+    source_of,
     without_collections,
 )
 from bt_py.loader.plugins import blaming, error_in_code, import_plugin, node_classes
@@ -33,8 +38,6 @@ from bt_py.loader.reading.elements import KINDS
 from bt_py.loader.reading.library import TEXT
 from bt_py.nodes import BUILT_IN, OUR_OWN
 
-FilePath = str | os.PathLike[str]
-TreeSource = FilePath | Part | BehaviorTree
 Warn = Callable[[Problem], object]
 
 
@@ -50,6 +53,8 @@ class Factory:
         """For an ID that a plugin has only in other versions: what to tell a tree that uses it."""
         self.yielding: set[str] = set()
         """The IDs that a Python tree's own class of that name takes over."""
+        self.further_checks: list[FurtherCheck] = []
+        """What a strict load checks besides its own list, such as the types of ROS."""
         self.robot_classes: set[type[Node]] = set()
         """The classes whose answers come from ROS, so that a proof does not run them."""
 
@@ -143,7 +148,7 @@ class Factory:
         If `strict`, the file must pass all of `check_file`'s checks. Otherwise a mistake that
         only a tick would meet waits for that tick. `warn` gets each warning, and implies `strict`.
         """
-        source = _source(path, main_tree, folders)
+        source = source_of(path, main_tree, folders)
         context = Context(clock, dict(self._enums), host)
         return self._build(source, context, blackboard, substitute, strict, warn)
 
@@ -179,7 +184,7 @@ class Factory:
     ) -> Tree:
         """Do as `from_file` does, for a tree made with `bt_py.build`."""
         context = Context(clock, dict(self._enums), host)
-        source = _source(tree, main_tree, folders)
+        source = source_of(tree, main_tree, folders)
         return self._build(source, context, blackboard, substitute, strict, warn)
 
     def builder(self, source: TreeSource, folders: Iterable[FilePath] = ()) -> Callable[..., Tree]:
@@ -194,19 +199,21 @@ class Factory:
         self, tree: TreeSource, *, main_tree: str | None = None, assumed: Classes | None = None
     ) -> str:
         """Return trees as one XML file in format 4, or raise TreeError. Nodes may be unknown."""
-        catalog = self._catalog(assumed, allow_unknown=True)
-        return export(_source(tree, main_tree, ()), catalog)
+        catalog = self.catalog(assumed, allow_unknown=True)
+        return export(source_of(tree, main_tree, ()), catalog)
 
     @without_collections()
     def read_trees(
         self, path: TreeSource, folders: Iterable[FilePath], blackboard: Blackboard, warn: Warn
     ) -> Mapping[str, NodeDef]:
         """Check every tree in a file and some folders, and return each one's root by its ID."""
-        report, catalog = Report(), self._catalog()
+        report, catalog = Report(), self.catalog()
         with report.raising(in_full=True):
-            source = _source(path, None, folders)._replace(every_tree=True)
+            source = source_of(path, None, folders)._replace(every_tree=True)
             model = read_model(source, catalog, report, needs_main=False)
-            check_model(model, blackboard, catalog, report, strict=True)
+            check_model(
+                model, blackboard, catalog, report, strict=True, further=self.further_checks
+            )
         for problem in report.problems():
             warn(problem)
         return model.roots
@@ -220,7 +227,7 @@ class Factory:
 
     def unread_feeds(self, tree: Tree) -> list[str]:
         """Return the fed keys that none of a tree's ports and scripts read."""
-        catalog = self._catalog()
+        catalog = self.catalog()
         return KeyFlow(tree.root.spec, tree.blackboard, catalog, Report()).unread_feeds()
 
     def check_file(
@@ -243,9 +250,9 @@ class Factory:
         that nothing else registers or declares. Without `own_models`, the file's own
         `<TreeNodesModel>` declares nothing, as in a load. With `every_tree`, any tree may be run.
         """
-        catalog = self._catalog(assumed, allow_unknown, own_models)
-        source = _source(path, main_tree, folders)._replace(every_tree=every_tree)
-        return _check(source, blackboard, catalog, models)
+        catalog = self.catalog(assumed, allow_unknown, own_models)
+        source = source_of(path, main_tree, folders)._replace(every_tree=every_tree)
+        return find_problems(source, blackboard, catalog, models, self.further_checks)
 
     def check_text(
         self,
@@ -259,12 +266,15 @@ class Factory:
         own_models: bool = True,
     ) -> list[Problem]:
         """Do as `check_file` does, for XML in a string."""
-        catalog = self._catalog(assumed, allow_unknown, own_models)
-        return _check(Source(TEXT, xml, main_tree), blackboard, catalog, models)
+        catalog = self.catalog(assumed, allow_unknown, own_models)
+        return find_problems(
+            Source(TEXT, xml, main_tree), blackboard, catalog, models, self.further_checks
+        )
 
-    def _catalog(
+    def catalog(
         self, assumed: Classes | None = None, allow_unknown: bool = False, own_models: bool = False
     ) -> Catalog:
+        """Return what each ID means at the start of a load. The options are `check_file`'s."""
         catalog = Catalog(self._classes, self._enums, assumed, allow_unknown, own_models)
         catalog.absent, catalog.yielding = self.absent, set(self.yielding)
         return catalog
@@ -280,39 +290,13 @@ class Factory:
         warn: Warn | None,
     ) -> Tree:
         strict = strict or warn is not None
-        report, catalog = Report(), self._catalog()
+        report, catalog = Report(), self.catalog()
         board = Blackboard() if blackboard is None else blackboard
         with report.raising(in_full=strict):
             model = read_model(source, catalog, report, needs_main=True)
-            check_model(model, board, catalog, report, strict=strict)
+            check_model(model, board, catalog, report, strict=strict, further=self.further_checks)
         if warn is not None:
             for problem in report.problems():
                 warn(problem)
         assert model.main is not None
         return Tree(build(model.roots[model.main], context, board, substitute), model.main)
-
-
-def is_xml_text(source: TreeSource) -> bool:
-    """Tell whether a source is XML in a string, and not a file's name."""
-    return isinstance(source, str) and source.lstrip("\ufeff \t\r\n").startswith("<")
-
-
-def _source(tree: TreeSource, main_tree: str | None, folders: Iterable[FilePath]) -> Source:
-    further = [os.fspath(each) for each in folders]
-    if isinstance(tree, Part | BehaviorTree):
-        return Source(tree.file, tree, main_tree, further)
-    return Source(os.fspath(tree), None, main_tree, further)
-
-
-@without_collections()
-def _check(
-    source: Source, blackboard: Blackboard | None, catalog: Catalog, palettes: Iterable[FilePath]
-) -> list[Problem]:
-    report = Report()
-    try:
-        read_palettes([os.fspath(path) for path in palettes], catalog, report)
-        model = read_model(source, catalog, report, needs_main=False)
-        check_model(model, blackboard, catalog, report, strict=True)
-    except TreeError as error:
-        report.caught(error)
-    return report.problems()

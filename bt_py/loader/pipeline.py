@@ -13,8 +13,9 @@ from bt_py.core.errors import TreeError
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.checks.keys import KeyFlow
 from bt_py.loader.checks.node_checks import NodeChecks
-from bt_py.loader.checks.tree_checks import check_trees
-from bt_py.loader.problems import Report
+from bt_py.loader.checks.tree_checks import FurtherCheck, check_trees
+from bt_py.loader.codes import Code, LoadError
+from bt_py.loader.problems import Problem, Report
 from bt_py.loader.python.converting import Converter
 from bt_py.loader.python.parts import BehaviorTree, Part
 from bt_py.loader.python.tree_file import run_tree_file
@@ -23,6 +24,9 @@ from bt_py.loader.reading.format3 import translate
 from bt_py.loader.reading.library import Library
 from bt_py.loader.reading.linking import Linker, Model
 from bt_py.loader.reading.locations import is_python, locate
+
+FilePath = str | os.PathLike[str]
+TreeSource = FilePath | Part | BehaviorTree
 
 
 class Source(NamedTuple):
@@ -35,6 +39,19 @@ class Source(NamedTuple):
     """Folders with further trees."""
     every_tree: bool = False
     """Whether any tree may be run, so that none is the main one."""
+
+
+def is_xml_text(source: TreeSource) -> bool:
+    """Tell whether a source is XML in a string, and not a file's name."""
+    return isinstance(source, str) and source.lstrip("\ufeff \t\r\n").startswith("<")
+
+
+def source_of(tree: TreeSource, main_tree: str | None, folders: Iterable[FilePath]) -> Source:
+    """Describe a file or a Python tree."""
+    further = [os.fspath(each) for each in folders]
+    if isinstance(tree, Part | BehaviorTree):
+        return Source(tree.file, tree, main_tree, further)
+    return Source(os.fspath(tree), None, main_tree, further)
 
 
 @contextmanager
@@ -54,7 +71,11 @@ def read_palettes(paths: Iterable[str], catalog: Catalog, report: Report) -> Non
     for path in paths:
         models = Library(path, None, report).models
         if not models:
-            raise TreeError("this is no palette: it has no <TreeNodesModel> with nodes", path)
+            raise LoadError(
+                Code.BAD_STRUCTURE,
+                "this is no palette: it has no <TreeNodesModel> with nodes",
+                path,
+            )
         catalog.declare(models, trusted=True)
 
 
@@ -66,7 +87,7 @@ def read_model(source: Source, catalog: Catalog, report: Report, *, needs_main: 
         main: str | None = library.require_main_tree(source.main_tree)
     else:
         if library.complete and not library.trees and not library.models:
-            report.error(library.root, "there is no <BehaviorTree> in it")
+            report.error(Code.BAD_STRUCTURE, library.root, "there is no <BehaviorTree> in it")
         main = None if source.every_tree else library.main_tree(source.main_tree)
     if catalog.reads_own_models:
         catalog.declare(library.models, trusted=False)
@@ -93,7 +114,13 @@ def _content(source: Source, catalog: Catalog, report: Report) -> str | Element 
 
 
 def check_model(
-    model: Model, blackboard: Blackboard | None, catalog: Catalog, report: Report, *, strict: bool
+    model: Model,
+    blackboard: Blackboard | None,
+    catalog: Catalog,
+    report: Report,
+    *,
+    strict: bool,
+    further: Sequence[FurtherCheck] = (),
 ) -> None:
     """Report what stops a tree from being built. `blackboard` is the main tree's, if known.
 
@@ -102,6 +129,25 @@ def check_model(
     NodeChecks(catalog, report, strict).check(model)
     main_root = model.roots.get(model.main or "")
     if strict:
-        check_trees(model, blackboard, catalog, report)
+        check_trees(model, blackboard, catalog, report, further)
     elif blackboard is not None and blackboard.feeds and main_root is not None:
         KeyFlow(main_root, blackboard, catalog, report).check_feeds()
+
+
+@without_collections()
+def find_problems(
+    source: Source,
+    blackboard: Blackboard | None,
+    catalog: Catalog,
+    palettes: Iterable[FilePath],
+    further: Sequence[FurtherCheck],
+) -> list[Problem]:
+    """Read and check a source, and return all that is wrong with it."""
+    report = Report()
+    try:
+        read_palettes([os.fspath(path) for path in palettes], catalog, report)
+        model = read_model(source, catalog, report, needs_main=False)
+        check_model(model, blackboard, catalog, report, strict=True, further=further)
+    except TreeError as error:
+        report.caught(error)
+    return report.problems()

@@ -14,6 +14,7 @@ from types import ModuleType
 
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
+from bt_py.loader.codes import Code, LoadError
 from bt_py.loader.reading.locations import locate
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
@@ -102,7 +103,7 @@ def error_in_code(what_failed: str, module: str, error: BaseException) -> TreeEr
         reason = "there is no such module; give a module on PYTHONPATH, or the path of a .py file"
     elif isinstance(error, TypeError) and _calls_a_node_class(error):
         reason += "; a node with ports is written bt.node(TheClass, port=...)"
-    return TreeError(f"{what_failed}: {reason}", file, line)
+    return LoadError(Code.BAD_PYTHON, f"{what_failed}: {reason}", file, line)
 
 
 def _calls_a_node_class(error: TypeError) -> bool:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple, Protocol
 
 from bt_py.core.errors import TreeError, did_you_mean
+from bt_py.loader.codes import Code, LoadError
 
 Severity = Literal["error", "warning"]
 MAX_PROBLEMS = 1000
+_SUGGESTION = re.compile(r"; (?:did you mean|format 4 calls it) '([^']*)'\??(?: \([^()]*\))?$")
 
 
 class Problem(NamedTuple):
@@ -19,6 +22,17 @@ class Problem(NamedTuple):
     line: int
     severity: Severity
     message: str
+    code: str = ""
+    """The kind of problem, such as `unknown-port`."""
+    node: str = ""
+    """The node that it is about, with which `message` starts."""
+
+    @property
+    def mend(self) -> str:
+        """What to do about it: the spelling that was probably meant, or else general advice."""
+        if suggested := _SUGGESTION.search(self.message):
+            return f"Write '{suggested[1]}'."
+        return next((code.value for code in Code if code.text == self.code), "")
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.line else self.file
@@ -57,39 +71,44 @@ class Report:
     """Gathers problems, each once. A hopeless file ends the pass with a TreeError."""
 
     def __init__(self) -> None:
-        self._found: dict[Problem, str] = {}
+        self._found: dict[Problem, None] = {}
         self._errors = 0
         self._comparisons_left = 30_000
 
-    def add(self, severity: Severity, subject: Subject, message: str) -> None:
+    def add(self, code: Code, severity: Severity, subject: Subject, message: str) -> None:
         """Record a problem of one node or element."""
         if severity == "warning" and len(self._found) >= MAX_PROBLEMS:
             return
         node = subject.label if len(subject.label) < 100 else subject.label.partition(" ")[0][:100]
-        problem = Problem(subject.file, subject.line, severity, f"{node}: {message}")
+        problem = Problem(
+            subject.file, subject.line, severity, f"{node}: {message}", code.text, node
+        )
         self._errors += severity == "error" and problem not in self._found
         if self._errors > MAX_PROBLEMS:
-            raise TreeError(f"stopped after {MAX_PROBLEMS} errors", subject.file, subject.line)
-        self._found[problem] = node
+            raise LoadError(
+                Code.TOO_LARGE, f"stopped after {MAX_PROBLEMS} errors", subject.file, subject.line
+            )
+        self._found[problem] = None
 
-    def error(self, subject: Subject, message: str) -> None:
+    def error(self, code: Code, subject: Subject, message: str) -> None:
         """Record a mistake."""
-        self.add("error", subject, message)
+        self.add(code, "error", subject, message)
 
-    def warn(self, subject: Subject, message: str) -> None:
+    def warn(self, code: Code, subject: Subject, message: str) -> None:
         """Record something that is allowed, but is unlikely to do what its author meant."""
-        self.add("warning", subject, message)
+        self.add(code, "warning", subject, message)
 
-    def error_if_used(self, in_use: bool, subject: Subject, message: str) -> None:
+    def error_if_used(self, code: Code, in_use: bool, subject: Subject, message: str) -> None:
         """Record a mistake that does no harm in a tree that the main tree never calls."""
         if in_use:
-            self.error(subject, message)
+            self.error(code, subject, message)
         else:
-            self.warn(subject, f"{message} (in a tree that the main tree never calls)")
+            self.warn(code, subject, f"{message} (in a tree that the main tree never calls)")
 
     def caught(self, error: TreeError) -> None:
         """Record an error that was raised."""
-        self._found[Problem(error.file, error.line, "error", error.message)] = ""
+        code = error.code if isinstance(error, LoadError) else Code.CANNOT_START
+        self._found[Problem(error.file, error.line, "error", error.message, code.text)] = None
 
     def hint(self, word: str, choices: Collection[str], cutoff: float = 0.6) -> str:
         """Suggest a spelling, until a file with a flood of mistakes has made that too slow."""
@@ -114,8 +133,7 @@ class Report:
             raise Rejected(self.problems())
         if errors:
             first, more = errors[0], len(errors) - 1
-            node = self._found[first]
-            message = first.message.removeprefix(f"{node}: ")
+            message = first.message.removeprefix(f"{first.node}: ")
             if more:
                 message += f" (and {more} more error{'s' * (more > 1)}: see `bt_py check`)"
-            raise TreeError(message, first.file, first.line, node)
+            raise TreeError(message, first.file, first.line, first.node)

@@ -16,7 +16,7 @@ from bt_py.core.engine.node import Node
 from bt_py.core.model import Argument, Key, NodeDef
 from bt_py.core.tree import Tree
 from bt_py.loader import Outline, Problem
-from bt_py.loader.palette import default_text
+from bt_py.loader.editors.palette import default_text
 
 Description = dict[str, Any]
 

@@ -79,7 +79,7 @@ class KeepRunningUntilFailure(Decorator):
 class RunOnce(Decorator):
     """Runs the child to its end once. A failure for lack of data does not count."""
 
-    node_facts = Facts(may_skip=True)
+    node_facts = Facts(may_skip=True, runs_child_once=True)
     then_skip = Input(bool, default=True, description="then be SKIPPED, or repeat the result")
     result: Result | None = State(None, until=Until.NEVER)
 

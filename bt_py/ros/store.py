@@ -13,6 +13,8 @@ from bt_py.core.run import TreeRun
 from bt_py.core.tree import Tree
 from bt_py.loader import Factory, Problem
 from bt_py.ros import register
+from bt_py.ros.checks.nodes import TypeCheck
+from bt_py.ros.checks.parameters import ParameterTypes
 from bt_py.ros.config.key_checks import check_key
 from bt_py.ros.resources import TreeResources
 from bt_py.ros.rules.gate import Gate
@@ -43,6 +45,8 @@ class TreeStore:
         register(self.factory)
         for plugin in self._ros.settings.plugins:
             self.factory.load_plugin(plugin)
+        fed = ParameterTypes(self._ros.settings, self._ros.transport).fed
+        self.factory.further_checks.append(TypeCheck(self._ros.transport, fed))
 
     def close(self) -> None:
         """Discard every run."""

@@ -13,7 +13,8 @@ from bt_py.core.clock import PausableClock
 from bt_py.core.engine.node import Node
 from bt_py.core.model import NodeDef
 from bt_py.core.selection import names_of
-from bt_py.loader.factory import Factory, FilePath, TreeSource
+from bt_py.loader import Factory
+from bt_py.loader.pipeline import FilePath, TreeSource
 from bt_py.loader.problems import Problem
 from bt_py.nav2 import choose_release, register
 from bt_py.nav2.releases import chosen_release

@@ -9,7 +9,7 @@ import pytest
 from bt_py.cli import main
 from bt_py.cli.common import robot_nodes
 from bt_py.loader import outline_file
-from bt_py.loader.palette import default_text
+from bt_py.loader.editors.palette import default_text
 from support.loading import document
 from support.shared import shared
 
@@ -166,7 +166,7 @@ def test_every_node_of_our_palette_passes_as_groot2_saves_it(check):
             ports["code"] = "data"
         spelled = " ".join(f'{port}="{text}"' for port, text in ports.items())
         nodes.append(f"<{name} {spelled}>{'<AlwaysSuccess/>' * cls.child_count[0]}</{name}>")
-    Path("tree.xml").write_text(document(f"<Parallel>{''.join(nodes)}</Parallel>"))
+    Path("tree.xml").write_text(document(f"<Sequence>{''.join(nodes)}</Sequence>"))
     assert check("tree.xml") == (0, [])
     saved = outline_file("tree.xml", classes=robot_nodes()).root.children
     assert not [

@@ -71,6 +71,8 @@ class Facts:
     """Whether it is a mere test when all its children are."""
     repeats_after: Status | None = None
     """The child's result on which it runs the child again."""
+    runs_child_once: bool = False
+    """Whether it never runs its child again, once that has ended."""
     pauses_child: bool = False
     """Whether a halt only pauses its child, which goes on when the node is entered again."""
 

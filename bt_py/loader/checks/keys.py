@@ -12,6 +12,7 @@ from bt_py.core.data.ports import KeyInput, Port
 from bt_py.core.model import Argument, Key, NodeDef
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.checks.node_checks import misfit
+from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
 
 
@@ -76,7 +77,7 @@ class KeyFlow:
                 self._given[entry] = entry.value, f"the SubTree on line {spec.line}"
                 if key in board.feeds:
                     message = f"'{key}' is fed by a topic, and cannot be given a value"
-                    self._report.error(spec, message)
+                    self._report.error(Code.WRITES_FED_KEY, spec, message)
         node.children.extend([self._expand(child, board) for child in spec.children])
         return node
 
@@ -101,10 +102,12 @@ class KeyFlow:
                 entry = board.entry(key)
                 if isinstance(entry, Feed) and writes:
                     message = f"{name} writes '{key}', which is fed by {entry.topic} and read-only"
-                    self._report.error(spec, message)
+                    self._report.error(Code.WRITES_FED_KEY, spec, message)
                 elif isinstance(port, KeyInput) and port.fed and not isinstance(entry, Feed):
                     hint = self._report.hint(key, board.feeds)
-                    self._report.error(spec, f"no topic feeds '{key}' (topics.{key}.topic){hint}")
+                    self._report.error(
+                        Code.NOT_FED, spec, f"no topic feeds '{key}' (topics.{key}.topic){hint}"
+                    )
 
     def unread_feeds(self) -> list[str]:
         """Return the fed keys that no port or script reads."""
@@ -129,7 +132,7 @@ class KeyFlow:
                     judged.add(case)
                     if problem := misfit(spec, port, value, self._catalog.enums):
                         message = f"port '{name}' gets '{key}' from {origin}: {problem}"
-                        self._report.error_if_used(in_use, spec, message)
+                        self._report.error_if_used(Code.BAD_VALUE, in_use, spec, message)
 
     def check_unwritten(self, root_is_known: bool, fed_keys: Collection[str]) -> None:
         """Warn of keys that are read, and that certainly nothing gives a value."""
@@ -151,7 +154,7 @@ class KeyFlow:
                     message = (
                         f"{access.attribute} reads '{access.key}', which nothing writes{advice}"
                     )
-                    self._report.warn(spec, message)
+                    self._report.warn(Code.UNWRITTEN_KEY, spec, message)
 
     @cached_property
     def _written(self) -> set[Entry] | None:

@@ -14,6 +14,7 @@ from bt_py.core.engine.guards import CONDITIONS
 from bt_py.core.errors import TreeError
 from bt_py.core.model import Argument, Constant, NodeDef
 from bt_py.loader.catalog import Catalog
+from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.elements import KINDS
 from bt_py.loader.reading.format3 import RENAMED_NODES, RENAMED_PORTS
@@ -50,7 +51,7 @@ class NodeChecks:
 
     def __init__(self, catalog: Catalog, report: Report, strict: bool) -> None:
         self._catalog, self._report, self._strict = catalog, report, strict
-        self._verdicts: dict[tuple[str, str, int], str | None] = {}
+        self._verdicts: dict[tuple[str, str, int], tuple[Code, str] | None] = {}
         self._required: dict[type[Declared], list[str]] = {}
         self._in_use = True
 
@@ -60,8 +61,8 @@ class NodeChecks:
             self._in_use = in_use
             for spec in specs:
                 self._check_node(spec)
-                for mistake in model.mistakes.get(id(spec), ()):
-                    self._mistake(spec, mistake)
+                for code, mistake in model.mistakes.get(id(spec), ()):
+                    self._mistake(spec, code, mistake)
 
     def _check_node(self, spec: NodeDef) -> None:
         cls = spec.cls
@@ -76,37 +77,43 @@ class NodeChecks:
             if key not in self._verdicts:
                 self._verdicts[key] = self._judge_port(spec, name, argument)
             if verdict := self._verdicts[key]:
-                self._class_mistake(spec, verdict)
+                self._class_mistake(spec, *verdict)
         if spec.conditions or spec.notes or spec.on_resume is not None:
             self._check_special_attributes(spec)
 
-    def _mistake(self, spec: NodeDef, message: str) -> None:
-        self._report.error_if_used(self._in_use, spec, message)
+    def _mistake(self, spec: NodeDef, code: Code, message: str) -> None:
+        self._report.error_if_used(code, self._in_use, spec, message)
 
-    def _class_mistake(self, spec: NodeDef, message: str, even_if_unused: bool = False) -> None:
+    def _class_mistake(
+        self, spec: NodeDef, code: Code, message: str, even_if_unused: bool = False
+    ) -> None:
         """Report what is a mistake only if the node's class is what we take it to be."""
         if self._catalog.declared.get(spec.id) is False:
-            self._report.warn(spec, f"{message} (going by the <TreeNodesModel>, which may be old)")
+            self._report.warn(
+                code, spec, f"{message} (going by the <TreeNodesModel>, which may be old)"
+            )
         else:
-            self._report.error_if_used(self._in_use or even_if_unused, spec, message)
+            self._report.error_if_used(code, self._in_use or even_if_unused, spec, message)
 
     def _unknown_node(self, spec: NodeDef) -> None:
         if spec.id in KINDS:
-            self._report.error(spec, "needs an ID, which names the node")
+            self._report.error(Code.UNKNOWN_NODE, spec, "needs an ID, which names the node")
         elif not self._catalog.allow_unknown:
             hint = self._report.hint(spec.id, self._catalog.classes)
             if spec.id in RENAMED_NODES:
                 hint = f"; format 4 calls it '{RENAMED_NODES[spec.id]}'"
             if spec.id in self._catalog.absent:
                 hint = f"; {self._catalog.absent[spec.id]}"
-            self._report.error(spec, f"unknown node{hint or '; is its plugin loaded?'}")
+            self._report.error(
+                Code.UNKNOWN_NODE, spec, f"unknown node{hint or '; is its plugin loaded?'}"
+            )
 
     def _count_children(self, spec: NodeDef, cls: type[Declared]) -> None:
         if self._strict or cls.node_kind != "Control" or not spec.children:
             try:
                 cls.check_child_count(len(spec.children))
             except ValueError as error:
-                self._class_mistake(spec, str(error), even_if_unused=True)
+                self._class_mistake(spec, Code.CHILD_COUNT, str(error), even_if_unused=True)
 
     def _foresee(self, spec: NodeDef, cls: type[Declared]) -> None:
         if cls not in self._required:
@@ -114,12 +121,12 @@ class NodeChecks:
         for name in self._required[cls]:
             given = name in spec.ports or name in spec.notes
             if not given and not self._misspelt(spec, cls, name):
-                self._mistake(spec, f"the port '{name}' is required")
+                self._mistake(spec, Code.MISSING_PORT, f"the port '{name}' is required")
         for name, argument in spec.ports.items() if spec.children else ():
             if isinstance(argument, Constant) and not self._judge_port(spec, name, argument):
                 port = cls.find_port(name)
                 if problem := port and misfit(spec, port, argument.value, self._catalog.enums):
-                    self._class_mistake(spec, f"port '{name}': {problem}")
+                    self._class_mistake(spec, Code.BAD_VALUE, f"port '{name}': {problem}")
 
     def _misspelt(self, spec: NodeDef, cls: type[Declared], port: str) -> bool:
         """Tell whether an unknown attribute, which gets an error of its own, stands for a port."""
@@ -131,28 +138,34 @@ class NodeChecks:
             try:
                 script.check()
             except ValueError as error:
-                self._mistake(spec, f"{name}: {error}")
+                self._mistake(spec, Code.BAD_SCRIPT, f"{name}: {error}")
         for name in spec.notes:
             if hint := _misspelt_special(name):
-                self._mistake(spec, hint)
+                self._mistake(spec, Code.UNKNOWN_ATTRIBUTE, hint)
         if spec.on_resume is not None and spec.cls is not None:
             if not issubclass(spec.cls, StatefulAction):
-                self._class_mistake(spec, self._unknown_port(spec, spec.cls, "on_resume"))
+                self._class_mistake(
+                    spec, Code.UNKNOWN_PORT, self._unknown_port(spec, spec.cls, "on_resume")
+                )
             elif spec.on_resume not in ON_RESUME:
                 wanted = " or ".join(ON_RESUME)
-                self._class_mistake(spec, f"on_resume: expected {wanted}, got '{spec.on_resume}'")
+                self._class_mistake(
+                    spec, Code.BAD_VALUE, f"on_resume: expected {wanted}, got '{spec.on_resume}'"
+                )
 
-    def _judge_port(self, spec: NodeDef, name: str, argument: Argument) -> str | None:
+    def _judge_port(self, spec: NodeDef, name: str, argument: Argument) -> tuple[Code, str] | None:
         """Say what is wrong with one port, if anything is."""
         if spec.cls is None or spec.call:
-            return _misspelt_special(name)
+            hint = _misspelt_special(name)
+            return (Code.UNKNOWN_ATTRIBUTE, hint) if hint else None
         port = spec.cls.find_port(name)
         if port is None:
-            return self._unknown_port(spec, spec.cls, name)
+            return Code.UNKNOWN_PORT, self._unknown_port(spec, spec.cls, name)
         try:
             port.check(argument, self._catalog.enums)
         except Exception as error:
-            return f"port '{name}': {_reason(error)}"
+            code = Code.BAD_SCRIPT if port.type.name == "script" else Code.BAD_VALUE
+            return code, f"port '{name}': {_reason(error)}"
         return None
 
     def _unknown_port(self, spec: NodeDef, cls: type[Declared], name: str) -> str:

@@ -14,6 +14,7 @@ from bt_py.loader.checks.branch_facts import (
     has_precondition,
     limits_time,
 )
+from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
 
 
@@ -56,12 +57,14 @@ class ShapeWarnings:
         child = spec.children[0]
         if self._branches[child].is_test:
             self._report.warn(
+                Code.ANSWER_DISCARDED,
                 spec,
                 f"it discards the answer of the condition {child.label}, which then decides"
                 " nothing; remove it, or put the step that the condition guards under it too",
             )
         elif not timed and (action := self._branches[child].endless_action):
             self._report.warn(
+                Code.NO_TIME_LIMIT,
                 spec,
                 f"it passes RUNNING through, so if {_at(action)} never ends the tree waits for"
                 ' ever; put a <Timeout msec="..."> between them',
@@ -73,6 +76,7 @@ class ShapeWarnings:
         )
         if self._branches[catch].always_runs and not is_brake:
             self._report.warn(
+                Code.CLEAN_UP_CUT_SHORT,
                 catch,
                 "after a halt it is ticked once and halted, so it cannot finish; use a node that"
                 ' ends within a tick, or a RosService with wait_for_cancels="false"',
@@ -88,12 +92,14 @@ class ShapeWarnings:
             if running is not None:
                 plain = "Sequence" if is_sequence else "Fallback"
                 self._report.warn(
+                    Code.ENDLESS_RESTART,
                     child,
                     f"the {spec.id} starts it again whenever {_at(running)} is RUNNING, which halts"
                     f" that, for ever; put the two in a {plain}, as the last child",
                 )
             elif is_sequence and (child is spec.children[0] or branches[after].is_test):
                 self._report.warn(
+                    Code.GUARD_NOT_REACHED,
                     child,
                     f"while it is RUNNING the {spec.id} never reaches {_at(after)}; put guards"
                     " first and the asynchronous node last, or use a Sequence",
@@ -104,6 +110,7 @@ class ShapeWarnings:
         for step in reversed(spec.children):
             if unguarded is not None and "_while" in step.conditions:
                 self._report.warn(
+                    Code.WHILE_SKIPS_STEP,
                     step,
                     f"a false _while gives SKIPPED, not FAILURE, so {_at(unguarded)} runs next;"
                     f" move _while to the {spec.id}, or guard the step in a ReactiveSequence",
@@ -129,4 +136,4 @@ class ShapeWarnings:
                     self._never_runs(child, f"{port} repeats {earlier}; change one")
 
     def _never_runs(self, spec: NodeDef, reason: str) -> None:
-        self._report.warn(spec, f"it can never run, since {reason}")
+        self._report.warn(Code.NEVER_RUNS, spec, f"it can never run, since {reason}")

@@ -2,24 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.checks.branch_facts import Branches
-from bt_py.loader.checks.keys import KeyFlow
+from bt_py.loader.checks.guard_warnings import GuardWarnings
+from bt_py.loader.checks.keys import ExpandedNode, KeyFlow
 from bt_py.loader.checks.shape_warnings import ShapeWarnings
 from bt_py.loader.checks.silence.check import SilenceCheck
 from bt_py.loader.limits import MAX_NODES
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.linking import Model
 
+FurtherCheck = Callable[[ExpandedNode, bool, Catalog, Report], None]
+"""A program's own check of a tree. It is also told whether that tree is in use."""
+
 
 def check_trees(
-    model: Model, blackboard: Blackboard | None, catalog: Catalog, report: Report
+    model: Model,
+    blackboard: Blackboard | None,
+    catalog: Catalog,
+    report: Report,
+    further: Sequence[FurtherCheck],
 ) -> None:
     """Check the main tree, and each tree that no other calls."""
     nodes = [*model.used, *model.unused]
     branches = Branches(nodes)
     shapes = ShapeWarnings(branches, report)
+    GuardWarnings(branches, report).check(nodes)
     reads_topic = any(cls and cls.reads_topic for cls in {spec.cls for spec in nodes})
     fed_keys = () if blackboard is None else blackboard.feeds
     nodes_left = MAX_NODES  # many small trees may each call a huge one
@@ -34,5 +45,7 @@ def check_trees(
             flow.check_feeds()
             flow.check_known_values(in_use)
             flow.check_unwritten(name == model.main, fed_keys)
+            for check in further:
+                check(flow.root, in_use, catalog, report)
             if reads_topic or flow.root.board.feeds:
                 SilenceCheck(flow.root, branches).report(report, in_use)

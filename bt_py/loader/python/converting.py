@@ -10,9 +10,9 @@ from keyword import iskeyword
 from bt_py.core.data.arguments import read_argument
 from bt_py.core.engine.guards import CONDITIONS
 from bt_py.core.engine.node import Node
-from bt_py.core.errors import TreeError
 from bt_py.core.model import Constant, Key
 from bt_py.loader.catalog import Catalog
+from bt_py.loader.codes import Code, LoadError
 from bt_py.loader.limits import MAX_DEPTH, MAX_NODES
 from bt_py.loader.problems import Report
 from bt_py.loader.python.functions import class_for
@@ -52,7 +52,9 @@ class Converter:
 
     def _tree_id(self, tree: BehaviorTree) -> str:
         if not isinstance(tree.id, str) or not tree.id:
-            raise TreeError('a tree needs an ID: bt.tree("Patrol", root)', tree.file, tree.line)
+            raise LoadError(
+                Code.BAD_PYTHON, 'a tree needs an ID: bt.tree("Patrol", root)', tree.file, tree.line
+            )
         if tree not in self._known_trees:
             self._known_trees.add(tree)
             self._trees.append(tree)
@@ -62,7 +64,9 @@ class Converter:
         self._nodes += 1
         if self._nodes > MAX_NODES or depth > MAX_DEPTH:
             limit = f"{MAX_NODES:,} nodes, nested {MAX_DEPTH} levels"
-            raise TreeError(f"too large: the limit is {limit}", parent.file, parent.line)
+            raise LoadError(
+                Code.TOO_LARGE, f"too large: the limit is {limit}", parent.file, parent.line
+            )
         if isinstance(child, BehaviorTree) or _is_node_class(child):
             child = Part(child, (), {}, parent.file, parent.line)  # type: ignore[arg-type]
         if not isinstance(child, Part):
@@ -77,7 +81,7 @@ class Converter:
 
     def _refuse(self, place: Element, message: str) -> Element:
         """Report what is no node, and return a node to hold its place for the other checks."""
-        self._report.error(place, message)
+        self._report.error(Code.BAD_PYTHON, place, message)
         return Element("Script", {"code": "true"}, (), place.file, place.line)
 
     def _node_id(self, what: object) -> str:
@@ -106,7 +110,9 @@ class Converter:
                 if isinstance(value, str):
                     texts[name] = value
                 else:
-                    self._report.error(element, f"{name}: expected text, got {reprlib.repr(value)}")
+                    self._report.error(
+                        Code.BAD_VALUE, element, f"{name}: expected text, got {reprlib.repr(value)}"
+                    )
             elif type(value) is str and _is_read_as_in_xml(value, tag):
                 texts[name] = value
             else:

@@ -6,7 +6,7 @@ import os
 import sys
 from types import ModuleType
 
-from bt_py.core.errors import TreeError
+from bt_py.loader.codes import Code, LoadError
 from bt_py.loader.plugins import allow_imports_beside, error_in_code
 from bt_py.loader.python.parts import BehaviorTree
 
@@ -21,7 +21,7 @@ def run_tree_file(path: str) -> tuple[object, list[BehaviorTree]]:
             source = file.read()
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
-        raise TreeError(f"cannot read this file: {reason}", path) from None
+        raise LoadError(Code.UNREADABLE_FILE, f"cannot read this file: {reason}", path) from None
     real = os.path.realpath(path)
     allow_imports_beside(real)
     module = ModuleType(f"bt_py_tree_{real.encode(errors='replace').hex()}")
@@ -35,5 +35,7 @@ def run_tree_file(path: str) -> tuple[object, list[BehaviorTree]]:
     main = vars(module).get(MAIN)
     trees = [each for each in vars(module).values() if isinstance(each, BehaviorTree)]
     if main is None and not trees:
-        raise TreeError(f"there is no tree in it; write `{MAIN} = bt.Sequence(...)`", path)
+        raise LoadError(
+            Code.NO_MAIN_TREE, f"there is no tree in it; write `{MAIN} = bt.Sequence(...)`", path
+        )
     return main, trees

@@ -8,9 +8,10 @@ from bt_py.core.engine.guards import CONDITIONS
 from bt_py.core.engine.node import Node
 from bt_py.core.model import NOTHING, Argument, Constant, NodeDef, Script, Sharing, SubtreeCall
 from bt_py.loader.catalog import Catalog
+from bt_py.loader.codes import Code
 from bt_py.loader.reading.elements import Element
 from bt_py.loader.reading.format3 import FORMAT3_CALL
-from bt_py.script import parse
+from bt_py.script import ScriptError, parse
 
 
 def sharing_of(call: Element) -> Sharing:
@@ -26,7 +27,7 @@ class Definer:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._arguments: dict[tuple[str, str, str], Argument | None] = {}
-        self.mistakes: dict[int, list[str]] = {}
+        self.mistakes: dict[int, list[tuple[Code, str]]] = {}
         """Why those attributes could not be parsed, by the `id()` of their NodeDef."""
 
     def define(self, element: Element, children: tuple[NodeDef, ...], is_call: bool) -> NodeDef:
@@ -60,7 +61,8 @@ class Definer:
                     notes[name] = text
             except ValueError as error:
                 notes[name] = text
-                mistakes.append(f"port '{name}': {error}" if port else f"{name}: {error}")
+                code = Code.BAD_SCRIPT if isinstance(error, ScriptError) else Code.BAD_VALUE
+                mistakes.append((code, f"port '{name}': {error}" if port else f"{name}: {error}"))
         definition = NodeDef(
             node_id, cls, attributes.get("name", ""), ports or NOTHING, conditions or NOTHING,
             children, file, line, call, on_resume, notes or NOTHING,

@@ -12,6 +12,7 @@ from bt_py.core.data.ports import Output
 from bt_py.core.data.values import port_type
 from bt_py.core.engine.guards import CONDITIONS
 from bt_py.loader.catalog import Catalog
+from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.elements import KINDS, Element, is_remapping, nodes_in
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
@@ -70,7 +71,11 @@ def refuse_in_format4(node: Element, catalog: Catalog, report: Report) -> None:
     """Report one of format 3's own nodes in a file that says it is format 4."""
     if catalog.classes[node.tag] is FORMAT3_NODES[node.tag] and not catalog.allow_unknown:
         nearest = "SequenceWithMemory" if node.tag == "SequenceStar" else "Precondition"
-        report.error(node, f"this node is format 3's; the nearest in format 4 is '{nearest}'")
+        report.error(
+            Code.FORMAT_MIX,
+            node,
+            f"this node is format 3's; the nearest in format 4 is '{nearest}'",
+        )
 
 
 class _Translator:
@@ -139,13 +144,17 @@ class _Translator:
         try:
             is_shared = port_type(bool).convert(shared, {})
         except ValueError as error:
-            self._report.error(node, f"__shared_blackboard: {error}")
+            self._report.error(Code.BAD_VALUE, node, f"__shared_blackboard: {error}")
             return "SubTree"
         if is_shared:
             attributes["_autoremap"] = "true"
             for port in remapped:
                 if attributes.pop(port).strip("{}") != port:
-                    self._report.warn(node, f"'{port}' has no effect on a shared blackboard")
+                    self._report.warn(
+                        Code.UNKNOWN_ATTRIBUTE,
+                        node,
+                        f"'{port}' has no effect on a shared blackboard",
+                    )
             return FORMAT3_CALL
         for port in remapped:
             text = attributes[port]
@@ -165,10 +174,12 @@ class _Translator:
             ' format 4; write BTCPP_format="3" or "4" on <root>'
         )
         if self._evidence or not self._keys_passed:
-            self._report.error(node, readings)
+            self._report.error(Code.FORMAT_MIX, node, readings)
         elif not self._told:
             self._told = True
-            self._report.warn(node, f"read as format 3, as the file has such a key: {readings}")
+            self._report.warn(
+                Code.FORMAT_MIX, node, f"read as format 3, as the file has such a key: {readings}"
+            )
         return True
 
     @cached_property

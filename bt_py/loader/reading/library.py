@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from bt_py.core.errors import TreeError
+from bt_py.loader.codes import Code, LoadError
 from bt_py.loader.limits import MAX_FILES, MAX_INCLUDE_DEPTH
-from bt_py.loader.problems import Report
+from bt_py.loader.problems import Report, Severity
 from bt_py.loader.reading.elements import Element, nodes_in
 from bt_py.loader.reading.locations import find_package, is_python, locate, no_package, xml_files
 from bt_py.loader.reading.markup import Parser
@@ -67,9 +67,9 @@ class Library:
         hint = self._report.hint(name, self.trees) or f"; {self._choices()}"
         problem = f"the main tree '{name}' does not exist{hint}"
         if required:
-            raise TreeError(problem, self.root.file, self.root.line)
+            raise LoadError(Code.NO_MAIN_TREE, problem, self.root.file, self.root.line)
         if self.complete:
-            self._report.error(self.root, problem)
+            self._report.error(Code.NO_MAIN_TREE, self.root, problem)
         return None
 
     def require_main_tree(self, chosen: str | None) -> str:
@@ -80,7 +80,7 @@ class Library:
                 self.trees
             )
             message = f"no tree to run: {self._choices()}{advice}"
-            raise TreeError(message, self.root.file, self.root.line)
+            raise LoadError(Code.NO_MAIN_TREE, message, self.root.file, self.root.line)
         return name
 
     def _choices(self) -> str:
@@ -91,7 +91,9 @@ class Library:
         for file in [folder] if os.path.isfile(folder) else xml_files(folder):
             if os.path.realpath(file) not in self._seen:
                 if len(self._seen) >= MAX_FILES:
-                    raise TreeError(f"too many files: the limit is {MAX_FILES}", folder)
+                    raise LoadError(
+                        Code.TOO_LARGE, f"too many files: the limit is {MAX_FILES}", folder
+                    )
                 self._read(file, None, (), in_folder=True)
 
     def _read(
@@ -103,7 +105,12 @@ class Library:
         if root.tag != "root":
             if in_folder and root.tag != "BehaviorTree":  # such as package.xml, or a launch file
                 return root
-            raise TreeError(f"the top element must be <root>, not <{root.tag}>", file, root.line)
+            raise LoadError(
+                Code.BAD_STRUCTURE,
+                f"the top element must be <root>, not <{root.tag}>",
+                file,
+                root.line,
+            )
         return self._take_in(root, chain)
 
     def _take_in(self, root: Element, chain: tuple[str, ...]) -> Element:
@@ -117,44 +124,59 @@ class Library:
                 self._include(section, chain)
             else:
                 hint = self._report.hint(section.tag, _SECTIONS) or "; put it in a <BehaviorTree>"
-                self._report.error(section, f"this element cannot stand directly in <root>{hint}")
+                self._report.error(
+                    Code.BAD_STRUCTURE,
+                    section,
+                    f"this element cannot stand directly in <root>{hint}",
+                )
         return root
 
     def _read_header(self, root: Element) -> None:
         version = root.attributes.get("BTCPP_format")
         major = None if version is None else version.strip().partition(".")[0]
         if major not in (None, "3", "4"):
-            self._report.error(root, f"BTCPP_format must be 3 or 4, not '{version}'")
+            self._report.error(
+                Code.FORMAT_MIX, root, f"BTCPP_format must be 3 or 4, not '{version}'"
+            )
         self.formats[root.file] = major
         for name in root.attributes:
             if name not in _ROOT_ATTRIBUTES and (
                 hint := self._report.hint(name, _ROOT_ATTRIBUTES, 0.8)
             ):
-                self._report.error(root, f"unknown attribute '{name}'{hint}")
+                self._report.error(
+                    Code.UNKNOWN_ATTRIBUTE, root, f"unknown attribute '{name}'{hint}"
+                )
 
     def _add_tree(self, tree: Element) -> None:
         name = tree.attributes.get("ID") or f"BehaviorTree_{len(self.trees)}"
         if name in self.trees:
             other = self.trees[name]
-            self._report.error(tree, f"this ID is already used at {other.file}:{other.line}")
+            self._report.error(
+                Code.DUPLICATE_TREE, tree, f"this ID is already used at {other.file}:{other.line}"
+            )
         else:
             self.trees[name] = tree
         if len(tree.children) != 1:
             count = len(tree.children)
             advice = "; put them in a Sequence" if count else ""
-            self._report.error(tree, f"takes exactly 1 child, but has {count}{advice}")
+            self._report.error(
+                Code.CHILD_COUNT, tree, f"takes exactly 1 child, but has {count}{advice}"
+            )
 
     def _include(self, element: Element, chain: tuple[str, ...]) -> None:
         path = self._locate(element)
         if path is None:
             self.complete = False
         elif (real := os.path.realpath(path)) in chain:
-            self._report.error(element, f"'{path}' ends up including itself")
+            self._report.error(Code.BAD_INCLUDE, element, f"'{path}' ends up including itself")
         elif real not in self._seen:
             if len(chain) > MAX_INCLUDE_DEPTH or len(self._seen) >= MAX_FILES:
                 limit = f"{MAX_FILES} files, nested {MAX_INCLUDE_DEPTH} deep"
-                raise TreeError(
-                    f"too many includes: the limit is {limit}", element.file, element.line
+                raise LoadError(
+                    Code.TOO_LARGE,
+                    f"too many includes: the limit is {limit}",
+                    element.file,
+                    element.line,
                 )
             self._read(path, None, chain)
 
@@ -163,25 +185,34 @@ class Library:
         report, known = self._report, ("path", "ros_pkg")
         for name in element.attributes:
             if name not in known and not name.startswith("_"):
-                report.error(element, f"unknown attribute '{name}'{report.hint(name, known)}")
+                report.error(
+                    Code.UNKNOWN_ATTRIBUTE,
+                    element,
+                    f"unknown attribute '{name}'{report.hint(name, known)}",
+                )
         if element.children:
-            report.error(element, "takes no children")
+            report.error(Code.BAD_INCLUDE, element, "takes no children")
         path, package = map(element.attributes.get, known)
         if not path:
-            report.error(element, "needs a path")
+            report.error(Code.BAD_INCLUDE, element, "needs a path")
             return None
         if is_python(path):
-            report.error(element, "XML cannot include Python; make the .py file the tree file")
+            report.error(
+                Code.BAD_INCLUDE,
+                element,
+                "XML cannot include Python; make the .py file the tree file",
+            )
             return None
         folder = os.path.dirname(element.file)
         if package and not os.path.isabs(path):
             found = find_package(package, folder)
             if found is None:
-                report.add("warning" if self._lenient else "error", element, no_package(package))
+                severity: Severity = "warning" if self._lenient else "error"
+                report.add(Code.UNKNOWN_PACKAGE, severity, element, no_package(package))
                 return None
             folder = found
         path = os.path.join(folder, path.removeprefix("./"))
         if not os.path.isfile(path):
-            report.error(element, f"there is no file '{path}'")
+            report.error(Code.UNREADABLE_FILE, element, f"there is no file '{path}'")
             return None
         return path

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef, Sharing
 from bt_py.loader.catalog import Catalog
+from bt_py.loader.codes import Code, LoadError
 from bt_py.loader.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_NODES
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.declared_nodes import declared_ports
@@ -30,8 +30,10 @@ class Model(NamedTuple):
     used: Sequence[NodeDef]
     """The nodes that the main tree reaches, or all if there is no main tree."""
     unused: Sequence[NodeDef]
-    mistakes: Mapping[int, Sequence[str]]
+    mistakes: Mapping[int, Sequence[tuple[Code, str]]]
     """Why attributes could not be parsed, by the `id()` of their node."""
+    declarations: Mapping[str | None, Element]
+    """The `<SubTree>` elements of the files' own `<TreeNodesModel>`, by ID."""
 
 
 class _Linked(NamedTuple):
@@ -75,7 +77,8 @@ class Linker:
             self._link_tree(name, 0)
         roots = {name: linked.root for name, linked in self._linked.items()}
         sizes = {name: linked.nodes for name, linked in self._linked.items()}
-        return Model(main, roots, sizes, self._called, used, self._defined, self._definer.mistakes)
+        mistakes, declarations = self._definer.mistakes, self._subtree_models
+        return Model(main, roots, sizes, self._called, used, self._defined, mistakes, declarations)
 
     def _link_tree(self, name: str, depth: int) -> _Linked | None:
         if name not in self._linked:
@@ -96,12 +99,12 @@ class Linker:
         if self._nodes > MAX_NODES or self._characters > MAX_CHARACTERS:
             limit = f"{MAX_NODES:,} nodes and {MAX_CHARACTERS:,} characters"
             message = f"too large with its subtrees expanded: the limit is {limit}"
-            raise TreeError(message, element.file, element.line)
+            raise LoadError(Code.TOO_LARGE, message, element.file, element.line)
 
     def _reach(self, element: Element, depth: int) -> None:
         if depth > MAX_DEPTH:
             message = f"too deep: nodes may nest {MAX_DEPTH} levels, subtrees included"
-            raise TreeError(message, element.file, element.line)
+            raise LoadError(Code.TOO_LARGE, message, element.file, element.line)
         self._deepest = max(self._deepest, depth)
 
     def _link(self, element: Element, depth: int) -> NodeDef:
@@ -126,14 +129,14 @@ class Linker:
         """Return the root of the tree that a call runs, or report why there is none."""
         call, report, name = call._replace(tag="SubTree"), self._report, call.attributes.get("ID")
         if call.children:
-            report.error(call, "takes no children: its ID names the tree to run")
+            report.error(Code.CHILD_COUNT, call, "takes no children: its ID names the tree to run")
         if not name:
-            report.error(call, "needs an ID, which names the tree to run")
+            report.error(Code.UNKNOWN_TREE, call, "needs an ID, which names the tree to run")
         elif name not in self._trees:
             self._missing_tree(call, name)
         elif name in self._calling:
             cycle = " -> ".join([*self._calling[self._calling.index(name) :], name])
-            report.error(call, f"a tree cannot call itself: {cycle}")
+            report.error(Code.RECURSIVE_TREE, call, f"a tree cannot call itself: {cycle}")
         elif (linked := self._link_tree(name, depth)) is not None:
             self._called.add(name)
             self._nodes += linked.nodes
@@ -145,7 +148,9 @@ class Linker:
     def _missing_tree(self, call: Element, name: str) -> None:
         if self._library.complete and not self._catalog.allow_unknown:
             hint = self._report.hint(name, self._trees) or "; is an <include> missing?"
-            self._report.error_if_used(self._in_use, call, f"there is no tree with this ID{hint}")
+            self._report.error_if_used(
+                Code.UNKNOWN_TREE, self._in_use, call, f"there is no tree with this ID{hint}"
+            )
 
     def _with_defaults(self, call: Element) -> Element:
         """Fill in the ports that a call of format 4 leaves out, from the tree's declaration."""
@@ -165,6 +170,10 @@ class Linker:
             if default:
                 attributes[name] = default
             elif self._library.formats[call.file] == "4":
-                self._report.warn(call, f"its declared port '{name}' has no default; give it here")
+                self._report.warn(
+                    Code.MISSING_PORT,
+                    call,
+                    f"its declared port '{name}' has no default; give it here",
+                )
         self._check_size(call)
         return call._replace(attributes=attributes)

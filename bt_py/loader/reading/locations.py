@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from bt_py.core.errors import TreeError
+from bt_py.loader.codes import Code, LoadError
 
 _PACKAGE = "package://"
 
@@ -17,7 +17,7 @@ def locate(path: str) -> str:
     package, _, rest = path.removeprefix(_PACKAGE).partition("/")
     folder = find_package(package, os.curdir) if package else None
     if folder is None:
-        raise TreeError(no_package(package), path)
+        raise LoadError(Code.UNKNOWN_PACKAGE, no_package(package), path)
     return os.path.join(folder, rest.lstrip("/"))
 
 
@@ -52,7 +52,9 @@ def xml_files(folder: str) -> Iterator[str]:
     """Yield the `.xml` files in a folder and below it, in order, without the hidden ones."""
 
     def refuse(error: OSError) -> None:
-        raise TreeError(f"cannot read this folder: {error.strerror}", error.filename)
+        raise LoadError(
+            Code.UNREADABLE_FILE, f"cannot read this folder: {error.strerror}", error.filename
+        )
 
     for parent, folders, files in os.walk(folder, onerror=refuse):
         folders[:] = sorted(name for name in folders if not name.startswith("."))

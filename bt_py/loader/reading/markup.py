@@ -10,6 +10,7 @@ import re
 from xml.parsers import expat
 
 from bt_py.core.errors import TreeError
+from bt_py.loader.codes import Code, LoadError
 from bt_py.loader.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_NODES
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.elements import Element
@@ -39,7 +40,7 @@ def read_file(path: str) -> str:
             return file.read(MAX_CHARACTERS + 1)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
-        raise TreeError(f"cannot read this file: {reason}", path) from None
+        raise LoadError(Code.UNREADABLE_FILE, f"cannot read this file: {reason}", path) from None
 
 
 def _escape_value(match: re.Match[str]) -> str:
@@ -75,7 +76,9 @@ class Parser:
         """Return the top element. `encoding` is what the text's file declares."""
         self._characters += len(text)
         if self._characters > MAX_CHARACTERS:
-            raise TreeError(f"too large: the limit is {MAX_CHARACTERS:,} characters", file)
+            raise LoadError(
+                Code.TOO_LARGE, f"too large: the limit is {MAX_CHARACTERS:,} characters", file
+            )
         text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         text = _MARKUP.sub(_standardise, text)
         # Text in another encoding can pass for UTF-8 by chance, so only its ASCII is certain.
@@ -87,7 +90,7 @@ class Parser:
                     f'the file declares encoding="{encoding}", which bt_py does not read;'
                     ' save the file as UTF-8, and declare encoding="UTF-8"'
                 )
-            raise TreeError(problem, file, text.count("\n", 0, bad.start()) + 1)
+            raise LoadError(Code.BAD_ENCODING, problem, file, text.count("\n", 0, bad.start()) + 1)
         return self._read_elements(text, file)
 
     def _read_elements(self, text: str, file: str) -> Element:
@@ -96,15 +99,15 @@ class Parser:
         opened: list[Element] = []
         siblings = [top]
 
-        def refusal(message: str) -> TreeError:
-            return TreeError(message, file, parser.CurrentLineNumber)
+        def refusal(code: Code, message: str) -> TreeError:
+            return LoadError(code, message, file, parser.CurrentLineNumber)
 
         def start(tag: str, attributes: dict[str, str]) -> None:
             self._elements += 1
             if self._elements > MAX_NODES:
-                raise refusal(f"too large: the limit is {MAX_NODES:,} elements")
+                raise refusal(Code.TOO_LARGE, f"too large: the limit is {MAX_NODES:,} elements")
             if len(opened) >= MAX_DEPTH + 2:
-                raise refusal(f"too deep: nodes may nest {MAX_DEPTH} levels")
+                raise refusal(Code.TOO_LARGE, f"too deep: nodes may nest {MAX_DEPTH} levels")
             children: list[Element] = []
             element = Element(tag, attributes, children, file, parser.CurrentLineNumber)
             siblings[-1].append(element)
@@ -118,20 +121,23 @@ class Parser:
         def characters(data: str) -> None:
             if not data.isspace() and (len(opened) < 2 or opened[1].tag != "TreeNodesModel"):
                 self._report.error(
+                    Code.BAD_XML,
                     opened[-1]._replace(line=parser.CurrentLineNumber),
                     f"stray text {data.strip()[:40]!r}; a comment is written <!-- like this -->",
                 )
 
         def doctype(_name: str, _system: object, _public: object, has_definitions: int) -> None:
             if has_definitions:
-                raise refusal("a DOCTYPE may not define entities or anything else")
+                raise refusal(Code.BAD_XML, "a DOCTYPE may not define entities or anything else")
 
         parser.StartElementHandler, parser.EndElementHandler = start, end
         parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = characters, doctype
         try:
             parser.Parse(text, True)
         except expat.ExpatError as error:
-            raise TreeError(_explain(error, text, opened), file, error.lineno) from None
+            raise LoadError(
+                Code.BAD_XML, _explain(error, text, opened), file, error.lineno
+            ) from None
         finally:  # the handlers and the parser refer to each other
             parser.StartElementHandler = parser.CharacterDataHandler = None
             parser.StartDoctypeDeclHandler = None

@@ -95,15 +95,28 @@ def _flatten(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{key.value}", node
 
 
-def read_parameters(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
-    """Return each node's parameters by dotted name, under the node's own name."""
+def _read_entries(path: str | os.PathLike[str]) -> list[tuple[str, Any]]:
     try:
         with open(locate(os.fspath(path)), "rb") as file:
-            entries = list(_flatten(yaml.compose(file, _Composer)))
+            return list(_flatten(yaml.compose(file, _Composer)))
     except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
         raise TreeError(" ".join(str(error).split()), str(path)) from None
+
+
+def parameter_lines(path: str, node: str | None) -> dict[str, int]:
+    """Return the line on which a file gives each parameter to a node."""
+    full_name, lines = _full_name(read_parameters(path), node), {}
+    for name, entry in _read_entries(path):
+        section, _, key = name.partition(".ros__parameters.")
+        if _is_for(section.replace(".", "/"), full_name):
+            lines[key] = entry.start_mark.line + 1
+    return lines
+
+
+def read_parameters(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
+    """Return each node's parameters by dotted name, under the node's own name."""
     nodes: dict[str, dict[str, Any]] = {}
-    for name, entry in entries:
+    for name, entry in _read_entries(path):
         node, found, key = name.partition(".ros__parameters.")
         if not found:
             raise TreeError(f"'{name}' is not under <node name>: ros__parameters:", str(path))
@@ -122,6 +135,11 @@ def reaches(section: str, node: str) -> bool:
     wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
     pattern = "".join(wildcards.get(part, "/" + re.escape(part)) for part in _parts(section))
     return re.fullmatch(pattern, node) is not None
+
+
+def _is_for(section: str, node: str) -> bool:
+    # Our launch files give a section with a bare name to the node in any namespace.
+    return reaches(section, node) or _parts(section) == _parts(node)[-1:]
 
 
 def _parts(name: str) -> list[str]:
@@ -172,8 +190,7 @@ def _settings_for(node: str, sections: dict[str, dict[str, Any]]) -> ExecutorSet
     parameters: dict[str, Any] = {}
     own: set[str] = set()
     for section, values in sections.items():
-        # Our launch files give a section with a bare name to the node in any namespace.
-        if reaches(section, node) or _parts(section) == [name]:
+        if _is_for(section, node):
             parameters |= values
             if _parts(section)[-1] == name:
                 own |= values.keys()

@@ -88,6 +88,12 @@ class FieldInputs(_Family):
         return found
 
 
+def means_now(path: FieldPath, constant: Constant) -> bool:
+    """Tell whether a field is a time that is given as `now`."""
+    is_time = getattr(path.kinds[-1], "name", "") == "builtin_interfaces/msg/Time"
+    return is_time and constant.text == "now"
+
+
 def _source(node: Node, name: str, path: FieldPath, argument: Argument) -> Callable[[], Any]:
     if isinstance(argument, Key):
         entry = node.blackboard.entry(argument.name)
@@ -100,8 +106,7 @@ def _source(node: Node, name: str, path: FieldPath, argument: Argument) -> Calla
 
         return read
     assert isinstance(argument, Constant)
-    is_time = getattr(path.kinds[-1], "name", "") == "builtin_interfaces/msg/Time"
-    if is_time and argument.text == "now":
+    if means_now(path, argument):
         return resources_of(node.context).stamp
     path.convert(argument.value, node.context.enums)
     return lambda: argument.value

@@ -11,7 +11,8 @@ from bt_py.core.data.values import port_type
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
 from bt_py.core.tree import Tree
-from bt_py.loader.factory import Factory, TreeSource, is_xml_text
+from bt_py.loader import Factory
+from bt_py.loader.pipeline import TreeSource, is_xml_text
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.settings import ExecutorSettings, Settings
 from bt_py.ros.missions.inputs import blackboard_for

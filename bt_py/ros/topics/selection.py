@@ -18,7 +18,7 @@ class Selection:
     def __init__(self, message: MessageKind, settings: FeedSettings) -> None:
         self.script = settings.select
         self._list = FieldPath(message, settings.select_in) if settings.select_in else None
-        self.kind = message if self._list is None else _item_kind(self._list)
+        self.kind = selected_kind(message, settings.select_in)
         self._candidate = Entry("the message")
         self._matches = parse(self.script).bind_condition(
             MessageScope(self.kind, self._candidate, None), {}
@@ -43,8 +43,9 @@ class Selection:
         return MISSING
 
 
-def _item_kind(path: FieldPath) -> MessageKind:
-    item = path.kinds[-1].item_message()
+def selected_kind(message: MessageKind, select_in: str) -> MessageKind:
+    """Return the type of what a feed selects from such a message, or raise ValueError."""
+    item = FieldPath(message, select_in).kinds[-1].item_message() if select_in else message
     if item is None:
-        raise ValueError(f"select_in: '{path.text}' is not a list of messages")
+        raise ValueError(f"select_in: '{select_in}' is not a list of messages")
     return item

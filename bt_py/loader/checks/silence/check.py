@@ -11,6 +11,7 @@ from bt_py.loader.checks.silence.effects import Cause, Danger, Effect
 from bt_py.loader.checks.silence.flags import flag_setters, with_flag
 from bt_py.loader.checks.silence.needs import Need, Source, effect_of_leaf, needs_of, with_needs
 from bt_py.loader.checks.silence.parents import effect_of_parent
+from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
 
 
@@ -43,9 +44,11 @@ class SilenceCheck:
             if (danger := self._danger(source)) is None:
                 continue
             if source.offers_choice:
-                report.error_if_used(in_use, danger.actor, _describe(source, danger))
+                report.error_if_used(
+                    Code.SILENCE_STARTS_ACTION, in_use, danger.actor, _describe(source, danger)
+                )
             elif facts_of(danger.parent).goes_on_after is FAILURE:  # Nav2 means its recoveries
-                report.warn(danger.actor, _describe(source, danger))
+                report.warn(Code.SILENCE_STARTS_ACTION, danger.actor, _describe(source, danger))
 
     def _danger(self, source: Source) -> Danger | None:
         needs: dict[int, list[Need]] = {}

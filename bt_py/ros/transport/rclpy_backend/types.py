@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import importlib.util
 from collections.abc import Iterable
 from functools import cache
 from operator import attrgetter
@@ -11,6 +12,11 @@ from typing import Any
 from bt_py.core.errors import did_you_mean
 from bt_py.ros.messages import BasicKind, Kind, ListKind, MessageKind, TextKind
 from bt_py.ros.transport.interface import ActionType, ServiceType
+
+
+def are_installed() -> bool:
+    """Tell whether ROS is sourced, so that a type that cannot be found is a mistake."""
+    return importlib.util.find_spec("rosidl_parser") is not None
 
 
 def load_interface(name: Any, kind: str) -> Any:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.values import spell
 from bt_py.core.engine.node import Node
+from bt_py.loader.editors.subtree_ports import Ports
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -49,11 +50,15 @@ def palette_element(classes: Mapping[str, type[Node]]) -> Element:
     return models
 
 
-def palette(classes: Mapping[str, type[Node]]) -> str:
-    """Return a palette file for these classes, as Groot2 imports it."""
-    from xml.etree.ElementTree import Element, indent, tostring
+def palette(classes: Mapping[str, type[Node]], subtrees: Mapping[str, Ports] | None = None) -> str:
+    """Return a palette file for these classes and subtrees, as Groot2 imports it."""
+    from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
     root = Element("root", BTCPP_format="4")
-    root.append(palette_element(classes))
+    root.append(models := palette_element(classes))
+    for name, ports in sorted((subtrees or {}).items()):
+        model = SubElement(models, "SubTree", ID=name)
+        for tag, attributes in ports:
+            SubElement(model, tag, dict(attributes))
     indent(root)
     return tostring(root, encoding="unicode") + "\n"

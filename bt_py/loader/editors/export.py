@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from bt_py.core.data.values import Enums, TypedNumber
 from bt_py.core.model import Argument, Constant, NodeDef, Sharing
 from bt_py.loader.catalog import Catalog
+from bt_py.loader.codes import Code
 from bt_py.loader.pipeline import Source, check_model, read_model
 from bt_py.loader.problems import Report
 from bt_py.loader.python.functions import FunctionNode
@@ -35,7 +36,7 @@ def export(source: Source, catalog: Catalog) -> str:
         for name, root in model.roots.items():
             for spec, twin in zip(_own_nodes(root), _own_nodes(copy.roots[name]), strict=True):
                 for problem in _losses(spec, twin, catalog.enums):
-                    report.error(spec, problem)
+                    report.error(Code.NO_XML_FORM, spec, problem)
     return xml
 
 
@@ -57,7 +58,11 @@ def _write(model: Model, catalog: Catalog, report: Report) -> str:
             if _NAME.fullmatch(name) and not _NOT_IN_XML.search(text):
                 element.set(name, text)
             else:
-                report.error(spec, f"'{name}' has no XML form, since XML lacks such characters")
+                report.error(
+                    Code.NO_XML_FORM,
+                    spec,
+                    f"'{name}' has no XML form, since XML lacks such characters",
+                )
         for child in () if spec.call else spec.children:
             add(element, child)
 

@@ -1,0 +1,1 @@
+"""What is written for editors: trees as XML, a palette, and a schema."""

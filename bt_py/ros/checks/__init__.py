@@ -1,0 +1,1 @@
+"""The checks that need the definitions of ROS types, but no ROS node."""

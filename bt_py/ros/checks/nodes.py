@@ -1,0 +1,113 @@
+"""The types and fields that a tree names: in ROS nodes, and in scripts that read a feed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from bt_py.core.data.feed import Feed
+from bt_py.core.data.values import Enums
+from bt_py.core.model import Argument, Constant, NodeDef
+from bt_py.loader.catalog import Catalog
+from bt_py.loader.checks.keys import ExpandedNode
+from bt_py.loader.codes import Code
+from bt_py.loader.problems import Report
+from bt_py.ros.checks.script_fields import message_mistakes, names_in, path_mistake
+from bt_py.ros.messages import FieldPath, Kind, MessageKind
+from bt_py.ros.nodes.action import RosAction
+from bt_py.ros.nodes.fields import FieldInputs, MessageScript, means_now
+from bt_py.ros.nodes.service import RosService
+from bt_py.ros.nodes.topic_nodes import RosPublish, TopicCondition
+from bt_py.ros.transport.interface import Types
+from bt_py.script import Program
+
+Finding = tuple[Code, str]
+
+
+class TypeCheck:
+    """One of a Factory's `further_checks`. `fed` has the type of each fed key's value."""
+
+    def __init__(self, types: Types, fed: Mapping[str, Kind]) -> None:
+        self._types, self._fed = types, fed
+
+    def __call__(self, root: ExpandedNode, in_use: bool, catalog: Catalog, report: Report) -> None:
+        """Report every mistake in one tree."""
+        waiting, seen = [root], set[int]()
+        while waiting:
+            node = waiting.pop()
+            waiting += reversed(node.children)
+            findings = [*self._in_scripts_on_feeds(node, catalog.enums)]
+            if id(node.spec) not in seen and catalog.is_exact(node.spec.id):
+                seen.add(id(node.spec))
+                findings += self._in_ports(node.spec, catalog.enums)
+            for code, message in findings:
+                report.error_if_used(code, in_use, node.spec, message)
+
+    def _in_scripts_on_feeds(self, node: ExpandedNode, enums: Enums) -> Iterator[Finding]:
+        spec = node.spec
+        for attribute, port in {use.attribute: use.port for use in node.accesses}.items():
+            script = spec.conditions[attribute] if port is None else port.argument(spec.ports)
+            for key, fields in names_in(script, enums) if isinstance(script, Program) else ():
+                if isinstance(port, MessageScript) and not key.startswith("@"):
+                    continue
+                feed = node.board.entry(key)
+                kind = self._fed.get(feed.key) if isinstance(feed, Feed) else None
+                if kind is not None and (mistake := path_mistake(kind, fields)):
+                    path = ".".join((key, *fields))
+                    yield Code.UNKNOWN_FIELD, f"{attribute} reads '{path}', but {mistake}"
+
+    def _in_ports(self, spec: NodeDef, enums: Enums) -> Iterator[Finding]:
+        try:
+            messages = self._messages(spec)
+        except ValueError as error:
+            yield Code.UNKNOWN_TYPE, str(error)
+            return
+        for name, argument in spec.ports.items():
+            port = spec.cls.find_port(name) if spec.cls else None
+            if port is None or port.name not in messages:
+                continue
+            kind = messages[port.name]
+            if isinstance(port, MessageScript) and isinstance(argument, Program):
+                for mistake in message_mistakes(argument, kind, enums, has_blackboard=True):
+                    yield Code.UNKNOWN_FIELD, f"port '{name}': {mistake}"
+            elif port.family:
+                sent = argument if isinstance(port, FieldInputs) else None
+                yield from _in_field(kind, name, sent, enums)
+
+    def _messages(self, spec: NodeDef) -> Mapping[str, MessageKind]:
+        """Return the message that each of a node's ports is about, or raise ValueError."""
+        if name := _type_name(spec, RosAction, "action_type"):
+            _, goal, feedback, result = self._types.action_type(name)
+            return {"goal": goal, "feedback": feedback, "result": result, "success_if": result}
+        if name := _type_name(spec, RosService, "service_type"):
+            _, request, response = self._types.service_type(name)
+            return {"request": request, "response": response, "success_if": response}
+        if name := _type_name(spec, RosPublish, "message_type"):
+            return {"msg": self._types.message_type(name)}
+        if name := _type_name(spec, TopicCondition, "message_type"):
+            return {"code": self._types.message_type(name)}
+        return {}
+
+
+def _type_name(spec: NodeDef, base: type, attribute: str) -> str | type | None:
+    """Return a node's type, if it is such a node and its class or its tree fixes the type."""
+    if spec.cls is None or not issubclass(spec.cls, base):
+        return None
+    for port in spec.cls.ports.values():
+        if port.attribute == attribute:
+            given = port.argument(spec.ports)
+            return given.text if isinstance(given, Constant) else None
+    fixed = getattr(spec.cls, attribute)
+    return fixed if isinstance(fixed, str | type) else None
+
+
+def _in_field(
+    kind: MessageKind, name: str, sent: Argument | None, enums: Enums
+) -> Iterator[Finding]:
+    code = Code.UNKNOWN_FIELD
+    try:
+        path = FieldPath(kind, name.partition(".")[2])
+        code = Code.BAD_VALUE
+        if isinstance(sent, Constant) and not means_now(path, sent):
+            path.convert(sent.value, enums)
+    except ValueError as error:
+        yield code, f"port '{name}': {error}"

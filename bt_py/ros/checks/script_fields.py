@@ -1,0 +1,48 @@
+"""Whether the fields that a script reads exist."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from bt_py.core.data.blackboard import Blackboard, Entry
+from bt_py.core.data.values import Enums
+from bt_py.ros.messages import Kind, ListKind, MessageKind
+from bt_py.ros.topics.scope import MessageScope
+from bt_py.script import Program
+from bt_py.script.syntax import Name, walk
+
+
+def names_in(script: Program, enums: Enums) -> list[Name]:
+    """Return the keys or fields that a script reads, each with the path that follows it."""
+    read = set(script.reads(enums))
+    names = (node for node in walk(*script.statements) if isinstance(node, Name))
+    return [name for name in dict.fromkeys(names) if name.key in read]
+
+
+def path_mistake(kind: Kind, steps: Sequence[str]) -> str | None:
+    """Say why a script cannot follow these steps from a value of this type, if it cannot."""
+    for step in steps:
+        if isinstance(kind, MessageKind) and step in kind.constants:
+            break
+        if isinstance(kind, ListKind) and kind.most is None and step.isdecimal():
+            step = "0"  # unlike a port, a script can take any item
+        try:
+            kind = kind.step(step)
+        except ValueError as error:
+            return str(error)
+    return None
+
+
+def message_mistakes(
+    script: Program, kind: MessageKind, enums: Enums, has_blackboard: bool
+) -> Iterator[str]:
+    """Yield the mistakes in a script whose names are the fields of a message."""
+    scope = MessageScope(kind, Entry(""), Blackboard() if has_blackboard else None)
+    for key, fields in names_in(script, enums):
+        try:
+            scope.entry(key)
+        except ValueError as error:
+            yield str(error)
+        else:
+            if not key.startswith("@") and (mistake := path_mistake(kind, (key, *fields))):
+                yield mistake
