@@ -10,7 +10,6 @@ import sys
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from bt_py import nav2, ros
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import Constant as Constant
@@ -63,6 +62,8 @@ def SubTree(called: BehaviorTree | str, /, **keys: object) -> Part:  # noqa: N80
 
 def to_xml(main: Part | BehaviorTree) -> str:
     """Return a tree and those that it calls as XML, or raise TreeError for each part with none."""
+    from bt_py import nav2, ros  # slow to import, and a tree file seldom needs them
+
     return Factory().export(main, assumed=ros.NODES | nav2.nodes_of("any"))
 
 
