@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import math
 import os
 import sys
@@ -79,6 +80,7 @@ def run(options: argparse.Namespace) -> int:
     with without_collections():
         subjects = read_subjects(settings, factory, options.file, options.main_tree)
         provers = make_provers(subjects, settings, factory, may_run_actions=True)
+    gc.freeze()  # or each search would make the collector look through the whole tree
     if not (options.main_tree and settings.missions):  # or a name may be of another mission
         check_names(settings.rules.values(), [prover.names for prover in provers])
 
@@ -94,6 +96,7 @@ def run(options: argparse.Namespace) -> int:
 
             record(provers[number].storyteller, verdict.story, Path(options.record), name)
     findings = [Findings(prover, limits) for prover in provers]
+    gc.unfreeze()
     if options.format == "json":
         _print_json(verdicts, findings)
     else:

@@ -175,7 +175,7 @@ class Tree:
     def watch(self, watcher: Watcher) -> None:
         """Have `watcher` judge each tick. It has given a Witness to the nodes that it follows."""
         self.watcher = watcher
-        self._link(self.nodes)
+        self._link({node.parent for node in self.nodes if node._witness and node.parent})
 
     def substitute(self, node: Node, code: Callable[[], Result] | None) -> None:
         """Run `code` in the place of a node's own code and halt hooks. None undoes that.

@@ -257,9 +257,9 @@ def stand_in_for(place: Place, analysis: Analysis) -> type[Node]:
 
 
 def is_python_action(place: Place) -> bool:
-    """Tell whether a user's code could move the robot if it were run."""
-    is_action = place.cls.node_kind == "Action"
-    return place.nature is Nature.PYTHON and is_action and place.cls.node_facts.acts
+    """Tell whether a user's code could move the robot, or leave work behind, if it were run."""
+    is_action = place.nature is Nature.PYTHON and place.cls.node_kind == "Action"
+    return is_action and (place.cls.node_facts.acts or place.cls.asynchronous)
 
 
 def class_in_story(place: Place, analysis: Analysis) -> type[Node]:

@@ -74,9 +74,9 @@ class Storyteller:
         root = part(self._world.outline.root)
         return Machine(self._world, root, self._world.first_values.keys(), in_story=True)
 
-    def new_replay(self, real_actions: Collection[Place]) -> Replay:
+    def new_replay(self, real_actions: Collection[Place], halts: bool = True) -> Replay:
         """Build the real tree afresh."""
-        return Replay(self._world.analysis, partial(self._class_of, real_actions))
+        return Replay(self._world.analysis, partial(self._class_of, real_actions), halts)
 
     def confirm(self, claim: Claim, run: Run) -> Story:
         """Replay a run of `machine`, and return its story or raise Contradicted."""
@@ -100,7 +100,7 @@ class Storyteller:
             replay = self.new_replay(doubted)
         else:
             if self._replay is None or not self._replay.is_as_new():
-                self._replay = self.new_replay(())
+                self._replay = self.new_replay((), halts=False)
             replay = self._replay
         played = replay.play(claim, run, gaps)
         if played is None:

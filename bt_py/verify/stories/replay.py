@@ -37,10 +37,19 @@ class Played(NamedTuple):
     error: TreeError
 
 
+class _NeverHalted(Tree):
+    """Saves the time to halt a large tree that has nothing real to stop, and is reset anyway."""
+
+    def halt(self) -> None:
+        self._tell_listeners()
+
+
 class Replay(Director):
     """One real tree. Where `class_of` gives a stand-in, that answers as it did in the run."""
 
-    def __init__(self, analysis: Analysis, class_of: Callable[[Place], type[Node]]) -> None:
+    def __init__(
+        self, analysis: Analysis, class_of: Callable[[Place], type[Node]], halts: bool
+    ) -> None:
         super().__init__()
         self.analysis, outline = analysis, analysis.outline
         setting, self._clock = outline.setting, ManualClock()
@@ -56,7 +65,8 @@ class Replay(Director):
         context = Context(self._clock, setting.enums, host=self)
         context.report, context.log = lambda _: None, lambda *_: None
         board = setting.make_blackboard(self._feeds)
-        self.tree = Tree(build(outline.root.spec, context, board, substitute))
+        root = build(outline.root.spec, context, board, substitute)
+        self.tree = Tree(root) if halts else _NeverHalted(root)
         self._nodes = dict(zip(outline.places, self.tree.nodes, strict=True))
         written = {board.entry(key) for key in outline.inputs}
         for place, node in self._nodes.items():
