@@ -227,6 +227,11 @@ class _Attempt:
                     f"it breaks if the Python node {place.name_in_path} returns SKIPPED; if that"
                     " never does, say so in its class: node_facts = Facts(may_skip=False)"
                 )
+            if place.cls.node_facts.may_finish:
+                return (
+                    f"it may break if {place.name_in_path} leaves a goal to finish; if its code has"
+                    " no finish_if, say so in its class: node_facts = Facts(may_finish=False)"
+                )
         unknown = [place for place, _ in answers if place in analysis.unknown]
         if names := [each.name_in_path for each in unknown if each.nature is not Nature.ROBOT]:
             return (

@@ -369,8 +369,9 @@ def test_whatever_is_awaited_no_goal_outlives_the_node_and_every_finally_runs(se
 @pytest.mark.parametrize(("control", "code"), [("ReactiveSequence", 0), ("Sequence", 1)])
 def test_verify_sees_a_node_that_acts(control, code, tmp_path):
     (tmp_path / "drive.py").write_text(
-        "from bt_py import AsyncAction\n"
+        "from bt_py import AsyncAction, Facts\n"
         "class Drive(AsyncAction):\n"
+        "    node_facts = Facts(may_finish=False)\n"
         "    async def run(self):\n"
         "        raise SystemExit('a proof must not run it')\n"
     )

@@ -2,7 +2,17 @@
 
 import pytest
 
-from bt_py import Condition, Decorator, Facts, Input, Output, Status, SyncAction, TreeError
+from bt_py import (
+    AsyncAction,
+    Condition,
+    Decorator,
+    Facts,
+    Input,
+    Output,
+    Status,
+    SyncAction,
+    TreeError,
+)
 from bt_py.verify.findings import Findings
 from bt_py.verify.prover import Limits
 from support.proving import BOOL, FEEDS, NUMBER, check, goal, prove, prover_for
@@ -223,6 +233,20 @@ def test_a_python_action_may_be_skipped_unless_it_says_otherwise():
 
     assert "may_skip=False" in after(Grasp).cause
     assert after(PlainGrasp).holds
+
+
+def test_an_async_action_may_leave_a_goal_to_finish_unless_it_says_otherwise():
+    class Fetch(AsyncAction):
+        pass
+
+    class PlainFetch(AsyncAction):
+        node_facts = Facts(may_finish=False)
+
+    def under_a_guard(cls):
+        return prove(guarded("!estop", f'<{cls.__name__} name="drive"/>'), NO_ESTOP, classes=[cls])
+
+    assert "may_finish=False" in under_a_guard(Fetch).cause
+    assert under_a_guard(PlainFetch).holds
 
 
 def test_a_key_that_a_class_says_it_writes_may_hold_anything():

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from bt_py import Blackboard, Condition, Factory, Feed, ManualClock, TreeError
+from bt_py import AsyncAction, Blackboard, Condition, Factory, Feed, ManualClock, TreeError
 from bt_py.ros.rules import gate
 from bt_py.testing import SUCCESS, load
 from bt_py.verify.rules import Claim, read_rules
@@ -139,6 +139,22 @@ def test_a_goal_left_to_finish_is_watched():
     tree.tick()
     server.accept()
     tree.tick()
+    tree.feed("estop", True)
+    with pytest.raises(TreeError, match="rule stop is broken"):
+        tree.tick()
+
+
+def test_so_is_one_of_an_async_action():
+    class Fetch(AsyncAction):
+        async def run(self):
+            await self.call_action("pkg/action/Job", "job").options(finish_if=lambda: True)
+
+    rules = {"stop": {"node": "Fetch", "only_while": "!estop"}}
+    xml = document(SAFE.replace(job(), "<Fetch/>"))
+    tree = load(xml, plugins=Fetch, feeds={"estop": 1.0}, rules=rules)
+    tree.server("job")
+    tree.feed("estop", False)
+    tree.run(0.2)
     tree.feed("estop", True)
     with pytest.raises(TreeError, match="rule stop is broken"):
         tree.tick()

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import at_least
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Code
 from bt_py.core.engine.state import Codec, State, Until
 from bt_py.core.errors import TreeError, did_you_mean
@@ -22,6 +23,7 @@ from bt_py.ros.awaiting.tasks import MOST_STEPS, WHAT_TO_AWAIT, Scope, T, Task, 
 from bt_py.ros.belongings.topics import Subscription
 from bt_py.ros.exchanges.exchange import Caller
 from bt_py.ros.exchanges.verdict import CallFailed
+from bt_py.ros.resources import resources_of
 
 W = TypeVar("W", bound=Wait[Any])
 _DURATION = at_least(0, float)
@@ -39,6 +41,7 @@ class AsyncAction(Caller, engine=True):
     and a service call goes out later by itself.
     """
 
+    node_facts = Facts(may_finish=True)
     _saved_replies: tuple[Any, ...] = State((), until=Until.NEVER, saved_as=_DONE_WORK)
     """Only the way in which `_done_work` gets into a snapshot."""
     _task: Task[Result | None] | None = None
@@ -121,6 +124,10 @@ class AsyncAction(Caller, engine=True):
         if run is AsyncAction.run or not inspect.iscoroutinefunction(run):
             raise TreeError(f"{type(self).__name__} must define `async def run`, with no yield")
         return super()._finish_loading()
+
+    def _is_finishing(self) -> bool:
+        left = resources_of(self.context).ros.goals.finishing()
+        return any(goal.owner == self.node_path and goal.may_finish() for goal in left)
 
     def _let_go(self) -> None:
         task, self._task = self._task, None

@@ -163,6 +163,15 @@ class AnyGoal(AnyAction):
             return False
 
 
+class AnyAwaiter(AnyGoal):
+    """Stands for Python code that may leave a goal to finish, for any time."""
+
+    finish_if = None  # type: ignore[assignment]
+
+    def _may_finish(self) -> bool:
+        return not _director(self).in_story
+
+
 class AnyControl(Control):
     """Stands for an unknown control: it ticks and halts its children in any order, any times."""
 
@@ -248,6 +257,8 @@ def stand_in_for(place: Place, analysis: Analysis) -> type[Node]:
     is_built_in = place.nature is Nature.BUILT_IN
     if place.may_finish:
         return AnyGoal
+    if cls.node_facts.may_finish:
+        return AnyAwaiter
     if not place.children:
         return AnyAction if issubclass(cls, StatefulAction) and not is_built_in else AnyLeaf
     free = [given.attribute for given in place.ports if analysis.free.intersection(given.reads)]

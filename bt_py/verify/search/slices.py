@@ -55,7 +55,7 @@ class Slicer:
     def seeds(self, claim: Claim) -> list[Collection[Place]]:
         """Return ever larger sets of nodes to keep. The last is the whole tree."""
         named = {self._places[uid - 1] for uid in (*claim.nodes, *claim.others)}
-        named |= {each for place in named for each in place.downwards() if each.may_finish}
+        named |= {each for place in named for each in place.downwards() if may_finish(each.spec)}
         readers = {place for entry in self._keys(claim) for place in self._readers.get(entry, ())}
         seeds: list[Collection[Place]] = []
         if len(readers) > _FEW:  # the guards that matter are usually close to the node
