@@ -1,6 +1,7 @@
 """The pages agree with the code and with each other."""
 
 import re
+from importlib import import_module
 
 import pytest
 
@@ -28,3 +29,16 @@ def test_the_parameter_reference_is_complete():
     first_cells = "".join(re.findall(r"^\|[^|]*", (ROOT / "docs/executor.md").read_text(), re.M))
     names = [*ExecutorSettings.declarations(), *FeedSettings._fields]
     assert [name for name in names if f"`{name}`" not in first_cells] == []
+
+
+@pytest.mark.parametrize("package", ["bt_py", "bt_py.ros", "bt_py.testing", "bt_py.monitor"])
+def test_the_api_page_has_every_public_name(package):
+    page = (ROOT / "docs/python-api.md").read_text()
+    assert [name for name in import_module(package).__all__ if f"`{name}`" not in page] == []
+
+
+def test_the_messages_in_troubleshooting_exist():
+    source = "".join(path.read_text() for path in ROOT.glob("bt_py/**/*.py"))
+    first_cells = re.findall(r"^\|[^|]*", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
+    messages = re.findall("`(.*?)`", "".join(first_cells))
+    assert messages and [text for text in messages if text not in source] == []
