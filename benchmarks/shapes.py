@@ -26,6 +26,16 @@ class Flip(Condition):
         return self.answer
 
 
+class Far(Condition):
+    """Never gives the same reason twice."""
+
+    distance = 0
+
+    def check(self) -> bool:
+        self.distance += 1
+        return self.no(f"{self.distance} mm to go")
+
+
 class Above(Condition):
     value = Input(float)
 
@@ -48,7 +58,7 @@ class Forever(StatefulAction):
 
 def make_factory() -> Factory:
     factory = Factory()
-    for cls in (Yes, No, Flip, Above, Ok, Forever):
+    for cls in (Yes, No, Flip, Far, Above, Ok, Forever):
         factory.register(cls)
     return factory
 

@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+import time
 from contextlib import closing, suppress
 from statistics import geometric_mean
 from xml.etree import ElementTree
@@ -56,6 +57,33 @@ def never_the_same() -> None:
     )
 
 
+def share_of_a_core(xml: str, monitors: Monitors) -> float:
+    """Tick at 100 Hz for 3 s, with a listener as in the executor. Return the CPU used, in %."""
+    tree = load(xml)
+    tree.subscribe(lambda *_: None)
+    with closing(monitors):
+        monitors.watch(tree)
+        began, spent = time.monotonic(), time.process_time()
+        for number in range(1, 301):
+            tree.tick()
+            if number % 10 == 0:
+                monitors.refresh()
+            time.sleep(max(0.0, began + number / 100 - time.monotonic()))
+        return (time.process_time() - spent) / 3 * 100
+
+
+def watched() -> None:
+    """What a viewer that nobody has open and a recorder add, on all their threads."""
+    guards, rows = random_branch(random.Random(200), 200, True), []
+    for name, first in (("the same", "<Yes/>"), ("two in turn", "<Flip/>"), ("all new", "<Far/>")):
+        xml = document(f"<Sequence><Fallback>{first}<Ok/></Fallback>{guards}</Sequence>")
+        plain = share_of_a_core(xml, Monitors())
+        with tempfile.TemporaryDirectory() as folder:
+            both = share_of_a_core(xml, Monitors(viewer_port=0, record_dir=folder))
+        rows.append([name, plain, both - plain])
+    table("% of a core, for 200 nodes at 100 Hz", ["Ticks", "Tree", "Viewer and recorder"], rows)
+
+
 def features() -> None:
     inner = '<BehaviorTree ID="Inner"><Above value="{level}"/></BehaviorTree>'
     units = {
@@ -77,4 +105,5 @@ def features() -> None:
 if __name__ == "__main__":
     against_peers()
     never_the_same()
+    watched()
     features()

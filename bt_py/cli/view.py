@@ -8,9 +8,9 @@ import sys
 import threading
 from contextlib import ExitStack, closing, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from bt_py.cli.check import find_problems, find_targets
+from bt_py.cli.check import find_problems
 from bt_py.cli.common import (
     add_main_tree_option,
     add_nav2_option,
@@ -92,23 +92,19 @@ def _describe_file(options: argparse.Namespace) -> Description:
     """Read the tree file, and check it as `bt_py check` does."""
     from bt_py.monitor.description import describe_outline
 
+    settings = read_settings(options)
+    factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
+    classes = {**robot_nodes(factory.options["nav2"]), **factory.node_classes}
+    read = partial(outline_file, options.file, classes=classes)
+    name = read(main_tree=options.main_tree or settings.main_tree or None).name
     checking = argparse.Namespace(
         **vars(options), files=[options.file], models=[], allow_unknown=False, no_types=False
     )
-    settings = read_settings(options)
-    targets = find_targets(checking, settings)
-    factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
-    classes = {**robot_nodes(factory.options["nav2"]), **factory.node_classes}
-    outline = outline_file(options.file, main_tree=targets[0].main_tree, classes=classes)
-    described = describe_outline(outline, find_problems(checking))
-    return described | {"facts": _facts(options, outline.name) if options.params else {}}
-
-
-def _facts(options: argparse.Namespace, tree: str) -> dict[str, Any]:
-    """Return the parameter file's rules, and the missions that run this tree."""
-    from bt_py.ros.config.params_file import read_params_file
-
-    settings = read_params_file(options.params, options.node)
-    missions = [name for name, mission in settings.missions.items() if mission.tree == tree]
-    rules = [{"name": rule.name, "text": rule.text} for rule in settings.rules.values()]
-    return {"rules": rules, "mission": {"name": ", ".join(missions)} if missions else None}
+    checking.main_tree = name
+    missions = ", ".join(key for key, each in settings.missions.items() if each.tree == name)
+    facts = {
+        "mission": {"name": missions} if missions else None,
+        "rules": [{"name": rule.name, "text": rule.text} for rule in settings.rules.values()],
+    }
+    outline = read(main_tree=name, folders=settings.tree_folders)
+    return describe_outline(outline, find_problems(checking)) | {"facts": facts}

@@ -13,6 +13,8 @@ class Status(Enum):
     FAILURE = 3
     SKIPPED = 4
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and slow
+
     def __repr__(self) -> str:
         return f"Status.{self.name}"
 

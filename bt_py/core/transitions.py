@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bt_py.core.engine.node import Node
-from bt_py.core.result import Failure, Result
-from bt_py.core.status import FAILURE, Status
+from bt_py.core.result import Failure, Result, status_of
+from bt_py.core.status import Status
 
 
 class Transition(NamedTuple):
@@ -29,23 +29,35 @@ A tick that went just as the one before passes the very same tuple, so `is` can 
 """
 
 
+Traced = tuple[Node, Status, Result]
+"""A node with its old status and its result."""
+
+
+class _Known(dict[Traced, Transition]):
+    """Makes each transition only once, since most of a tick is as in earlier ones."""
+
+    def __missing__(self, traced: Traced) -> Transition:
+        node, old, result = traced
+        failure = result if isinstance(result, Failure) else None
+        made = self[traced] = Transition(node, old, status_of(result), failure)
+        return made
+
+
 class Stream:
-    """Collects what the nodes trace: each node with its old status and its result."""
+    """Collects what the nodes trace."""
 
     def __init__(self) -> None:
-        self.trace: list[tuple[Node, Status, Result]] = []
-        self._previous: list[tuple[Node, Status, Result]] = []
+        self.trace: list[Traced] = []
+        self._previous: list[Traced] = []
         self._transitions: tuple[Transition, ...] = ()
+        self._known = _Known()
 
     def take(self) -> tuple[Transition, ...]:
         """Return what has happened since the last call."""
         if self.trace != self._previous:
+            if len(self._known) > 1000 + 4 * len(self.trace):  # reasons can be new each time
+                self._known.clear()
             self._previous = self.trace.copy()
-            self._transitions = tuple(
-                Transition(node, old, FAILURE, result)
-                if isinstance(result, Failure)
-                else Transition(node, old, result, None)
-                for node, old, result in self.trace
-            )
+            self._transitions = tuple(map(self._known.__getitem__, self.trace))
         self.trace.clear()
         return self._transitions

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bt_py.core.model import NodeDef
@@ -27,10 +27,14 @@ class Outline(NamedTuple):
 
 
 def outline_file(
-    path: str | os.PathLike[str], *, main_tree: str | None = None, classes: Classes | None = None
+    path: str | os.PathLike[str],
+    *,
+    main_tree: str | None = None,
+    classes: Classes | None = None,
+    folders: Sequence[str] = (),
 ) -> Outline:
     """Read a file's main tree, or raise TreeError. `classes` tells the kinds of further nodes."""
-    return _outline(Source(os.fspath(path), None, main_tree), classes)
+    return _outline(Source(os.fspath(path), None, main_tree, folders), classes)
 
 
 def outline_text(

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 
 from bt_py.monitor.recording.recorder import Recorder
-from bt_py.monitor.state import Record, Run, plain_tick, to_json
+from bt_py.monitor.state import Record, Run, to_json
 
 _BACKLOG = 200_000
 """About how many transitions may wait here. Past that, the tap drops records and says so."""
@@ -138,10 +138,12 @@ class Hub:
 
     def _take(self, record: Record, weight: int, keep: bool) -> None:
         record["t"] = round(record["t"], 6)
-        if "tick" in record:
-            record.update(plain_tick(record["tick"]))
+        fields, encoded = (
+            self.run.encode_tick(record.pop("tick")) if "tick" in record else ({}, b"")
+        )
         if self._recorder is not None and keep:
-            self._recorder.add(self.run, record)
+            self._recorder.add(self.run, record, encoded)
+        record |= fields
         with self.changed:
             self.run.state.apply(record)
             for listener in self.listeners:

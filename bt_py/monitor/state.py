@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from bt_py.core.engine.node import Node
@@ -19,6 +20,7 @@ from bt_py.monitor.summary import shorten
 
 Record = dict[str, Any]
 _RECENT_FAILURES = 20
+_KEPT_TICKS = 32
 _EXTRAS = ("raised", "stuck", "read", "followed_since", "feed_times")
 """The fields of a State that a snapshot may lack."""
 _NUMBER = re.compile(r"-?\d[\d.e+-]*")
@@ -48,6 +50,11 @@ def plain_tick(transitions: Iterable[Transition]) -> Record:
             (node.uid, shorten(str(reason), 1000), no_data) for node, reason, no_data in causes
         ],
     }
+
+
+def _encode_tick(transitions: tuple[Transition, ...]) -> tuple[Record, bytes]:
+    fields = plain_tick(transitions)
+    return fields, to_json(fields)
 
 
 @dataclass
@@ -167,12 +174,12 @@ class State:
         if not causes:
             return
         before = {each[0]: self.causes[each[3]] for each in self.tick if len(each) > 3}
-        new = {
-            each[3]: causes[each[3]]
-            for each in tick
-            if len(each) > 3
-            and (each[1] == _RUNNING or not _goes_on(before.get(each[0]), causes[each[3]]))
-        }
+        new = {}
+        for each in tick:
+            if len(each) > 3:
+                was, cause = None if each[1] == _RUNNING else before.get(each[0]), causes[each[3]]
+                if was != cause and not (was and _is_alike(was, cause)):
+                    new[each[3]] = cause
         if new:
             self.news = list(new.values())
             recent = {each[1]: each for each in self.recent}
@@ -182,10 +189,8 @@ class State:
             self.recent = list(recent.values())[-_RECENT_FAILURES:]
 
 
-def _goes_on(before: Any, cause: Any) -> bool:
+def _is_alike(before: Any, cause: Any) -> bool:
     """Tell whether two causes are the same, but for the numbers in their reasons."""
-    if before is None or before == cause:
-        return before is not None
     return bool(before[0] == cause[0] and _NUMBER.sub("", before[1]) == _NUMBER.sub("", cause[1]))
 
 
@@ -206,4 +211,6 @@ class Run:
     ) -> None:
         self.subject, self.busy_node = subject, busy_node
         self.started = time.time()
+        self.encode_tick = lru_cache(maxsize=_KEPT_TICKS)(_encode_tick)
+        """Returns a tick's fields, and their JSON. A tree mostly goes one of a few ways."""
         self.state = State.initial(subject.description if subject else None)

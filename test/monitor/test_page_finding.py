@@ -188,8 +188,16 @@ def test_the_mission_and_the_rules_are_shown(page, tmp_path):
         expect(page.locator("#rules")).to_contain_text("loadedholdsRosAction only after load")
 
     lines = "".join(f"    {name}: {value}\n" for name, value in given.items())
-    params.write_text(f"bt_executor:\n  ros__parameters:\n{lines}")
+    params.write_text(
+        f"bt_executor:\n  ros__parameters:\n{lines}    tree_folders: [{tmp_path}/more]"
+    )
+    path.write_text(path.read_text().replace("</Sequence>", '<SubTree ID="Home"/></Sequence>'))
+    (tmp_path / "more").mkdir()
+    home = '<BehaviorTree ID="Home"><AlwaysSuccess name="park"/></BehaviorTree>'
+    (tmp_path / "more/home.xml").write_text(f'<root BTCPP_format="4">{home}</root>')
     with view(path, "--params", params) as url:
         page.goto(url)
         expect(page.locator("#mission")).to_contain_text("deliver")
         expect(page.locator("#rules")).to_contain_text("RosAction only after load")
+        expect(node(page, 5)).to_contain_text("park")
+        expect(page.locator("#findings")).to_be_hidden()

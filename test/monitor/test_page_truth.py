@@ -195,3 +195,18 @@ def test_the_executors_recording_leads_from_each_goal_to_its_own_node(page, tmp_
         page.click("#next-failure")
         looks(page, 3, "failure selected")
         expect(page.locator("#node")).to_contain_text("aborted")
+        expect(page.locator("#goals .pill")).to_have_text(["was active", "was active"])
+        expect(page.locator("#status")).to_have_text("failure")
+
+
+def test_a_failure_is_shown_although_a_retry_has_started_the_node_again(page, live):
+    retry = '<RetryUntilSuccessful num_attempts="3">{}</RetryUntilSuccessful>'
+    tree = build(retry.format('<Work until="{why}" _onFailure="why := \'\'"/>'))
+    tree.blackboard["why"] = ""
+    _, robot = live(tree)
+    with robot:
+        tick(tree)
+        tree.blackboard["why"] = "slipped"
+        tick(tree)
+    looks(page, 2, "running")
+    expect(node(page, 2).locator(".reason")).to_have_text("tried again after: slipped")

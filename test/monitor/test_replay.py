@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from bt_py import Input, Output, Status, SyncAction, TreeError
 from bt_py.monitor.recording.listing import list_runs
 from bt_py.monitor.replay import Replay, find_recording
+from support.memory_world import MemoryWorld
 from support.monitoring import build, only_file, recording, tick
 from support.shared import ROOT
 
@@ -102,6 +103,24 @@ def test_each_error_is_recorded_with_its_node_also_that_of_a_halt(tmp_path):
         tick(tree)
     errors = [(3, "ValueError: no gripper", "error"), (2, "ValueError: no brake", "error")]
     assert incidents(tmp_path) == errors
+
+
+def test_a_broken_rule_is_an_error_of_the_whole_tree(tmp_path):
+    world, runs = MemoryWorld(tmp_path), tmp_path / "runs"
+    (tmp_path / "nodes.py").write_text(
+        "from bt_py import *\n"
+        "class Spoil(SyncAction):\n"
+        "    def tick(self):\n"
+        "        self.blackboard['n'] = 1\n"
+        "        return Status.SUCCESS\n"
+    )
+    given = {"rules.none.always": "n == 0", "blackboard.n": 0, "record_dir": str(runs)}
+    world.run("<Sequence><Spoil/></Sequence>", given, plugins=[str(tmp_path / "nodes.py")])
+    world.until_status("ERROR")
+    world.robot.shut_down()
+    ((uid, reason, kind),) = incidents(runs)
+    assert (uid, kind, list_runs(runs)[0].outcome) == (1, "error", "ERROR")
+    assert reason.startswith("rule none is broken")
 
 
 def test_an_error_that_ends_the_program_is_in_the_recording(tmp_path):

@@ -57,10 +57,13 @@ class Recorder:
         self._thread = threading.Thread(target=self._write, name="bt_py recorder", daemon=True)
         self._thread.start()
 
-    def add(self, run: Run, record: Record) -> None:
-        """Record what is about to be applied to the run's state, from its first tick on."""
+    def add(self, run: Run, record: Record, tick: bytes = b"") -> None:
+        """Record what is about to be applied to the run's state, from its first tick on.
+
+        `tick` is a JSON object with the record's `tick` and `causes`, if it has them.
+        """
         if self._file is None:
-            if "tick" not in record and "stuck" not in record:
+            if not tick and "stuck" not in record:
                 return
             self._file = RecordingFile(self._folder, run, self._limit)
             self._records = self._until_snapshot = 0
@@ -71,7 +74,8 @@ class Recorder:
             self._put(line, snapshot=True)
             spacing = max(_SNAPSHOT_SPACING, 8 * len(line))
             self._until_snapshot = min(spacing, self._limit // 8, _BACKLOG // 2)
-        self._lines.append(to_json(record) + b"\n")
+        line = to_json(record)
+        self._lines.append(b"%s,%s\n" % (line[:-1], tick[1:]) if tick else line + b"\n")
         self._until_snapshot -= len(self._lines[-1])
         self._records += 1
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import count, islice
+from operator import attrgetter
 from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed
+from bt_py.core.engine.node import Node
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
 from bt_py.monitor.description import Description, blackboards, users_of_keys
@@ -17,6 +19,7 @@ from bt_py.monitor.summary import summarise
 
 _UNSENT: Any = object()
 _BETWEEN_TICKS = -1
+_NODE_OF = attrgetter("node")
 
 History = dict[int, Any]
 """An entry's new values, each under the number of transitions that its tick had made by then."""
@@ -51,13 +54,13 @@ class Writes:
             self._find_new_entries()
         changes: list[Any] = []
         read: list[Any] = []
-        places: dict[int, int] | None = None
+        places: dict[Node, int] | None = None
         for _ in range(len(self.written)):
             entry, history = self.written.popitem()
             board, sent, value = self._board_of[entry], self._sent.get(entry, _UNSENT), entry.value
             name = f"{board}/{entry.key}"
             if name in self._readers and max(history, default=_BETWEEN_TICKS) != _BETWEEN_TICKS:
-                places = places or {each.node.uid: index for index, each in enumerate(tick)}
+                places = places or dict(zip(map(_NODE_OF, tick), count(), strict=False))
                 read += self._read_earlier(name, sent, history, tick, places)
             value = _summary(value)
             if type(value) is not type(sent) or value != sent:
@@ -72,12 +75,14 @@ class Writes:
         before: Any,
         history: History,
         tick: Sequence[Transition],
-        places: dict[int, int],
+        places: dict[Node, int],
     ) -> Iterator[list[Any]]:
         """Yield `[uid, name, value]` for each node that read a key before its last write."""
         moments = sorted(history)
-        for uid in filter(places.__contains__, self._readers[name]):
-            start, last = places[uid], self._last_below[uid]
+        for uid in self._readers[name]:
+            start, last = places.get(self._tree.nodes[uid - 1]), self._last_below[uid]
+            if start is None:
+                continue
             while start and uid < tick[start - 1].node.uid <= last:  # its children come first
                 start -= 1
             writes_it = any(uid <= writer <= last for writer in self._writers.get(name, ()))

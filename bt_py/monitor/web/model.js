@@ -134,6 +134,11 @@ export function remarkOn(node, state) {
   const status = state ? statusOf(node, state) : "idle";
   if (status === "stuck") return "its code has not returned";
   if (status === "error") return errorOf(node, state).message;
-  if (status === "failure") return String(failureOf(node, state)?.reason ?? "");
+  const failure = status !== "idle" && failureOf(node, state);
+  if (status === "failure") return String(failure?.reason ?? "");
+  const wasRetried = failure && failure.time === state.since[node.uid - 1];
+  if (wasRetried && state.tick_time - failure.time < AFTERGLOW) {
+    return `tried again after: ${failure.reason}`;
+  }
   return node.findings[0]?.message.replace(/^.*?: /, "") ?? (node.unknown ? "unknown node" : "");
 }

@@ -36,12 +36,15 @@ const entries = (table) =>
   Object.entries(table).sort(([a], [b]) => a.localeCompare(b, undefined, { numeric: true }));
 const nodeAt = (path, nodes) => nodes.find((node) => node.path === path);
 
+const isNewerThanFacts = (node, state) => state.since[node.uid - 1] > (state.wall?.[0] ?? Infinity);
+
 function showStatus({ nodes, state }) {
   const { status, tick_rate: wanted, measured_rate: measured, overruns } = state?.facts ?? {};
   const root = nodes.length && state && state.tick_time !== null ? statusOf(nodes[0], state) : "";
   const hasRaised = Object.values(state?.raised ?? {}).some(([time]) => time >= state.tick_time);
   const isError = hasRaised && (root === "halted" || root === "error");
-  const shown = state?.stuck ? "stuck" : isError ? "error" : String(status ?? root).toLowerCase();
+  const said = String((root && isNewerThanFacts(nodes[0], state) ? root : status) ?? root);
+  const shown = state?.stuck ? "stuck" : isError ? "error" : said.toLowerCase();
   Object.assign(byId("status"), { hidden: !shown, className: `pill ${shown}`, textContent: shown });
   const rate = [
     typeof measured === "number" && `${measured.toFixed(1)} Hz`,
@@ -82,9 +85,12 @@ function goalRows({ nodes, state, now }) {
     .filter((goal) => goal.action)
     .map((goal) => {
       const age = aside(duration((goal.age ?? 0) + lapse));
-      const title = line(html("b", "", goal.action), pill(goal.state?.toLowerCase() ?? ""), age);
+      const node = nodeAt(goal.node, nodes);
+      const said = goal.state?.toLowerCase() ?? "";
+      const status = node && isNewerThanFacts(node, state) ? pill("", `was ${said}`) : pill(said);
+      const title = line(html("b", "", goal.action), status, age);
       const owner = [goal.node?.split("/").at(-1), goal.id].filter(Boolean).join(" · ");
-      return row("", { uid: nodeAt(goal.node, nodes)?.uid }, title, html("p", "path", owner));
+      return row("", { uid: node?.uid }, title, html("p", "path", owner));
     });
 }
 
