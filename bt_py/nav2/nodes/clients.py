@@ -51,12 +51,12 @@ class _Client(Request):
     def _message(self) -> dict[str, Any]:
         self._asked = self.fields()
         given = ((name, value) for name, value in self._asked.items() if value is not None)
-        return {name: value for name, value in given if self._belongs(name)}
+        return {name: value for name, value in given if self._belongs(name, value)}
 
-    def _belongs(self, field: str) -> bool:
+    def _belongs(self, field: str, value: Any) -> bool:
         """Leave out a field of another release, unless the tree has asked for it."""
-        exists = self._outgoing.has_field(field) and field not in self.absent_ports
-        return exists or field in self.spec.ports
+        is_foreign = field in self.absent_ports and value == getattr(self, field)
+        return (self._outgoing.has_field(field) and not is_foreign) or field in self.spec.ports
 
     def _seconds_to_wait(self) -> float:
         settings, given = self.nav2.settings, self.server_timeout
