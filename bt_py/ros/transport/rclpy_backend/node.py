@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import re
 import sys
@@ -15,7 +16,7 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.logging import get_logging_directory
 from rclpy.signals import SignalHandlerOptions
-from rclpy.utilities import remove_ros_args
+from rclpy.utilities import get_rmw_implementation_identifier, remove_ros_args
 
 from bt_py.core.errors import TreeError
 from bt_py.core.run import as_tree_error
@@ -31,6 +32,8 @@ def start_ros(arguments: list[str] | None) -> None:
     arguments = [*(sys.argv if arguments is None else arguments), *_log_file_options()]
     # rclpy's own handlers would shut the context down before any cancel could go out.
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    # At exit ROS unloads the middleware, whose threads may still run and would then crash.
+    ctypes.CDLL(f"lib{get_rmw_implementation_identifier()}.so", os.RTLD_NODELETE)
     if len(stray := remove_ros_args(arguments)) > 1:
         raise TreeError(
             f"unexpected argument '{stray[1]}'; parameters are given as "
