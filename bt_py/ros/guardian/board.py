@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import fcntl
 import math
 import mmap
@@ -12,6 +13,7 @@ from bt_py.ros.guardian.goal_list import GoalList
 _HEADER = 16
 _SLOT = 1 << 26  # the file is sparse, so only what is written takes memory
 _LENGTH = 4
+_CLOSE_ON_EXEC = 1
 
 
 class Board:
@@ -28,7 +30,8 @@ class Board:
     @staticmethod
     def create() -> Board:
         """Make a board that this process owns until it ends. A forked child does not own it."""
-        descriptor = os.memfd_create("bt_py-guardian")
+        # Not every Python has os.memfd_create; conda's, for one, lacks it.
+        descriptor = ctypes.CDLL(None).memfd_create(b"bt_py-guardian", _CLOSE_ON_EXEC)
         os.ftruncate(descriptor, _HEADER)
         fcntl.lockf(descriptor, fcntl.LOCK_EX)
         board = Board(descriptor)
