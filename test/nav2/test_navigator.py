@@ -132,9 +132,9 @@ def test_a_goal_is_reached_with_feedback_and_a_log(nav):
     nav.until(lambda: changes()[-2:] == [("RUNNING", "SUCCESS"), ("SUCCESS", "IDLE")])
 
 
-def test_no_transitions_are_collected_while_nobody_reads_the_log(nav):
+def test_no_log_message_is_made_while_nobody_reads_the_log(nav):
     following(nav)
-    assert nav.robot.runner.run.tree.context.trace is None
+    assert len(nav.robot.runner.run.tree._listeners) == 1  # the one that writes the text log
 
 
 def test_goals_are_transformed_and_counted(nav):
