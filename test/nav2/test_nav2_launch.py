@@ -118,17 +118,17 @@ def test_the_stock_bringup_gets_our_navigator(world, launch, composition):
 
 def test_the_plain_launch_file_brings_nav2_up_with_our_navigator(world, launch, tmp_path):
     content = parameters("", 1.0, {"viewer": False, "odom_topic": "wheels"})
-    content["global_costmap/global_costmap"]["ros__parameters"]["plugins"] = ["inflation"]
-    content["local_costmap/local_costmap"]["ros__parameters"]["plugins"] = ["inflation"]
+    for name in ("local_costmap", "global_costmap"):
+        content[name][name]["ros__parameters"]["plugins"] = ["inflation"]
     (params := tmp_path / "params.yaml").write_text(yaml.safe_dump(content))
-    world.broadcast("odom", "map")
+    world.broadcast("odom", "map", x=1.0)[0].y = 1.0
     world.broadcast("base_link", "odom")
     arguments = (f"namespace:={world.namespace[1:]}", f"params_file:={params}", "viewer:=true")
     process = launch("nav2.launch.py", *arguments)
     world.until(lambda: "Managed nodes are active" in process.output())
     assert parameter(world, "bt_navigator", "odom_topic").string_value == "wheels"
     assert "viewer: http" in process.output()  # the argument outranks the file
-    assert world.navigate(pose(0.1, 0.1)).end() == "succeeded"
+    assert world.navigate(pose(1.1, 1.1)).end() == "succeeded"
 
 
 def test_a_launch_file_with_no_navigator_is_an_error(launch, tmp_path):

@@ -99,10 +99,10 @@ def parameters(map_file, speed, navigator):
                 "transform_tolerance": 2.0,
             },
         },
-        "local_costmap/local_costmap": costmap(
+        "local_costmap": costmap(
             global_frame="odom", rolling_window=True, width=3, height=3, publish_frequency=5.0
         ),
-        "global_costmap/global_costmap": costmap(global_frame="map", update_frequency=1.0),
+        "global_costmap": costmap(global_frame="map", update_frequency=1.0),
         "planner_server": {
             "costmap_update_timeout": 5.0,
             "planner_plugins": ["GridBased"],
@@ -121,7 +121,8 @@ def parameters(map_file, speed, navigator):
     }
     if RELEASE != "humble":
         del nodes["controller_server"]["progress_checker_plugin"]
-    return {name: {"ros__parameters": values} for name, values in nodes.items()}
+    sections = {name: {"ros__parameters": values} for name, values in nodes.items()}
+    return sections | {name: {name: sections[name]} for name in ("local_costmap", "global_costmap")}
 
 
 def stock_navigator_parameters():
