@@ -8,7 +8,7 @@ import sys
 import time
 from contextlib import suppress
 from functools import partial
-from queue import Empty, SimpleQueue
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from bt_py.cli.common import (
@@ -103,17 +103,22 @@ def run(options: argparse.Namespace) -> int:
 
 def _tick_to_end(tree_run: TreeRun, period: float) -> signal.Signals | None:
     """Return the signal that halted the tree, if one did."""
-    # Unlike an Event, this queue is safe to use from a signal handler.
-    wakes: SimpleQueue[None] = SimpleQueue()
+    # An Event is not safe in a signal handler, and a SimpleQueue can outwait a short timeout.
+    asleep = Lock()
+    asleep.acquire()
     received: list[signal.Signals] = []
+
+    def wake() -> None:
+        with suppress(RuntimeError):  # it is awake already
+            asleep.release()
 
     def on_signal(number: int, _frame: object) -> None:
         if received:  # the first did not help, so a node is stuck in its tick
             raise KeyboardInterrupt
         received.append(signal.Signals(number))
-        wakes.put(None)
+        wake()
 
-    tree_run.tree.context.wake = lambda: wakes.put(None)
+    tree_run.tree.context.wake = wake
     previous = {each: signal.signal(each, on_signal) for each in (signal.SIGINT, signal.SIGTERM)}
     try:
         tree_run.start()
@@ -125,8 +130,7 @@ def _tick_to_end(tree_run: TreeRun, period: float) -> signal.Signals | None:
             now = time.monotonic()
             if now >= due:
                 due = max(due + period, now)
-            with suppress(Empty):
-                wakes.get(timeout=min(due - now, 3600))
+            asleep.acquire(timeout=min(due - now, 3600))
         return received[0]
     finally:
         try:
