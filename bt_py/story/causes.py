@@ -34,11 +34,10 @@ def why_halted(path: str, tick: Sequence[Change]) -> str:
     """Say what made a parent halt the node at this path. It is empty if no parent did."""
     halts = {node: at for at, (node, _, new, _) in enumerate(tick) if new is IDLE}
     victim = next((node for node in halts if node.node_path == path), None)
-    if victim is None:
+    if victim is None or all(new is IDLE for _, _, new, _ in tick):  # as in a pause
         return ""
-    top = victim
-    while top.parent in halts:
-        top = top.parent
+    # Below a Resumable, the nodes in between stay RUNNING.
+    top = [node for node in _way_up(victim) if halts.get(node, -1) >= halts[victim]][-1]
     for node, _, new, failure in tick[halts[top] :]:
         if node is top and new is SKIPPED:
             return f"the _while of {top.node_path} is false"
