@@ -21,6 +21,13 @@ _WHY_STOPPED = {
     RunState.PAUSED: "the run was paused",
     RunState.ERROR: "the run had an error",
 }
+_RECALLED_ENDS = {Outcome.SUCCEEDED: "has succeeded", None: "its server does not know it"}
+
+
+def _fate_after_halt(goal: SentGoal) -> str:
+    if goal.outcome is Outcome.WITHDRAWN and not goal.is_recalled:
+        return "is being cancelled"
+    return "is left to finish" if goal.finishing else ""
 
 
 class Narrator:
@@ -31,12 +38,13 @@ class Narrator:
         """Each hears the lines too, except those for debugging."""
         self._ros = ros
         self._run: TreeRun | None = None
+        self._is_paused = False
         self._teller = self._new_teller()
         self._tick: tuple[Transition, ...] = ()
         self._lines: list[tuple[int, int, str]] = []
         """For each line from within a tick: how many transitions came before it, level and text."""
-        self._goals: dict[SentGoal, bool] = {}
-        """The goals whose end is still to be told, each with whether its cancel has been."""
+        self._goals: dict[SentGoal, str] = {}
+        """The goals whose end is still to be told, each with what was last told of its halt."""
         self._silent: set[RosFeed] = set()
         ros.wake_listeners.append(self.tell_goals)
         ros.loop.timer(_LOOK, self._look_around).start()
@@ -49,18 +57,20 @@ class Narrator:
 
     def tell_goals(self, within_tick: bool = False) -> None:
         """Tell what has happened to goals since the last call."""
-        for goal in self._ros.goals.live():
+        for goal in self._ros.goals.unresolved():
             if goal not in self._goals:
-                self._goals[goal] = False
-                self._tell_goal(INFO, goal, "was sent")
-        for goal, is_cancel_told in list(self._goals.items()):
-            if goal.outcome is Outcome.WITHDRAWN and not is_cancel_told:
-                why = self._why_cancelled(goal)
+                self._goals[goal] = ""
+                if not goal.is_recalled:
+                    self._tell_goal(INFO, goal, "was sent")
+        for goal, told in list(self._goals.items()):
+            fate = _fate_after_halt(goal)
+            if fate and fate != told:
+                why = self._why_halted(goal)
                 if within_tick and not why:  # the run's next state may explain it
                     continue
-                self._goals[goal] = True
-                self._tell_goal(INFO, goal, f"is being cancelled{f': {why}' if why else ''}")
-            if not goal.live:
+                self._tell_goal(INFO, goal, f"{fate}: {why}" if why else fate)
+            self._goals[goal] = fate or told
+            if not goal.unresolved:
                 del self._goals[goal]
                 self._tell_end(goal)
 
@@ -83,6 +93,9 @@ class Narrator:
             self._teller.folder.say(level, text)
 
     def _on_state(self, run: TreeRun) -> None:
+        was_paused, self._is_paused = self._is_paused, run.state is RunState.PAUSED
+        if run.under_way and self._is_paused != was_paused:
+            self._write(INFO, f"{run.tree.name} {'is paused' if self._is_paused else 'goes on'}")
         self.tell_goals()
         if run.under_way:
             self._run = run
@@ -103,7 +116,9 @@ class Narrator:
         self._tick, run.first_cause = tick, teller.first_cause
         self.tell_goals(within_tick=True)
 
-    def _why_cancelled(self, goal: SentGoal) -> str:
+    def _why_halted(self, goal: SentGoal) -> str:
+        if goal.was_cut_short:
+            return "its finish_if no longer holds"
         stopped = "" if self._run is None else _WHY_STOPPED.get(self._run.state, "")
         return stopped or why_halted(goal.owner, self._tick)
 
@@ -112,6 +127,9 @@ class Narrator:
         if goal.outcome is not Outcome.WITHDRAWN:
             level = INFO if goal.outcome is Outcome.SUCCEEDED else WARNING
             self._tell_goal(level, goal, goal.outcome.value)
+        elif goal.is_recalled:
+            end = _RECALLED_ENDS.get(goal.server_outcome, "has stopped")
+            self._tell_goal(INFO, goal, f"is from before the restart, and {end}")
         elif goal.server_outcome is Outcome.SUCCEEDED:
             self._tell_goal(INFO, goal, "succeeded before the cancel took effect")
         elif goal.server_outcome is None and goal.cut_off:

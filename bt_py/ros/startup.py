@@ -77,4 +77,4 @@ class Startup:
             self._then()
         elif now - self._complained_at >= _COMPLAIN:
             self._complained_at = now
-            ros.log.info(f"waiting for {', '.join(awaited)}")
+            ros.log.info(f"waiting for {', '.join(dict.fromkeys(awaited))}")

@@ -10,6 +10,7 @@ import time
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import Odometry
+from rclpy.action import ActionClient
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool, Float64
 from std_srvs.srv import Trigger
@@ -72,6 +73,22 @@ def test_a_signal_keeps_the_checkpoint_and_a_second_executor_cannot_take_it(worl
     assert first.wait() == 0 and "canceled 1" in server.log and file.exists()
 
 
+def test_a_goal_that_succeeds_while_the_executor_is_dead_is_not_sent_again(world):
+    server, file = world.server(), world.folder / "run.json"
+    server.on_cancel = "reject"
+    tree = f"<Sequence>{job(on_resume='fail')}<AlwaysSuccess/></Sequence>"
+    first = executor(world, tree, checkpoint_file=file)
+    world.until(lambda: server.running)
+    first.child.kill()
+    first.wait()
+    server.finish(1)
+    second = executor(world, tree, "-r", "__node:=second", checkpoint_file=file)
+    world.until(lambda: "is from before the restart, and has succeeded" in second.output)
+    assert world.call(Trigger, "second/resume", Trigger.Request()).success
+    world.until(lambda: "finished with SUCCESS" in second.output)
+    assert server.log.count("goal 1") == 1
+
+
 class Site:
     """The servers and the battery of a delivery, which act at random."""
 
@@ -112,7 +129,7 @@ def test_a_mission_outlasts_kills_of_its_executor(world):
         until(lambda: time.monotonic() >= end)
 
     def start():
-        given = {**delivery.PARAMETERS, "checkpoint_file": ledger.checkpoint}
+        given = {**delivery.SERVED, "checkpoint_file": ledger.checkpoint}
         return executor(world, delivery.mission(steps), **given)
 
     def go_on(process):
@@ -125,7 +142,9 @@ def test_a_mission_outlasts_kills_of_its_executor(world):
             again = time.monotonic() + 0.1
             until(lambda: asked[-1].done() or time.monotonic() >= again)  # noqa: B023
 
-    process = start()
+    process, fleet = start(), ActionClient(world.node, Fibonacci, "deliver")
+    until(lambda: "waiting for a goal" in process.output and fleet.server_is_ready())
+    fleet.send_goal_async(Fibonacci.Goal(order=1))
     until(lambda: site.job.running)
     for _ in range(KILLS):
         # The kill comes at some moment after the next few steps, or after none.
@@ -140,5 +159,5 @@ def test_a_mission_outlasts_kills_of_its_executor(world):
         process = start()
         go_on(process)
     site.last = steps
-    until(lambda: "finished with SUCCESS" in process.output and not ledger.checkpoint.exists())
+    until(lambda: "deliver has succeeded" in process.output and not ledger.checkpoint.exists())
     assert ledger.succeeded == steps

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import logging
 import random
 import shutil
 import threading
@@ -10,8 +11,10 @@ from pathlib import Path
 import pytest
 
 from bt_py import TreeError
+from bt_py.ros import Outcome
 from bt_py.ros.checkpoint.file import CheckpointFile
 from bt_py.ros.executor import ExecutorNode
+from bt_py.ros.transport.interface import RELIABLE
 from support import delivery
 from support.memory_world import MemoryWorld, job
 
@@ -23,13 +26,15 @@ class Disk:
     """Stands between the writer's thread and the file, to hold writes up or make them fail."""
 
     def __init__(self, monkeypatch):
-        self.is_free = threading.Event()
+        self.is_free, self.is_stuck = threading.Event(), threading.Event()
         self.is_free.set()
         self.error, self.writes = None, 0
         write = CheckpointFile.write
 
         def slow_write(file, content):
             assert threading.current_thread() is not threading.main_thread()
+            if not self.is_free.is_set():
+                self.is_stuck.set()
             self.is_free.wait()
             if self.error:
                 raise self.error
@@ -64,7 +69,7 @@ class Robot(MemoryWorld):
         while self.until(lambda: self.job.running) != [{"order": order}]:
             self.job.succeed()
 
-    def kill(self):
+    def kill(self, guardian=True):
         """Drop the executor, and any write that is held up. A guardian cancels its goals."""
         disk = self.robot.checkpoints._disk
         disk.writer.close()
@@ -73,7 +78,7 @@ class Robot(MemoryWorld):
         disk.writer.thread.join()
         disk.file.close()
         self.disk.error = None
-        while self.job.running:
+        while guardian and self.job.running:
             self.job.cancel()
 
     @property
@@ -176,6 +181,127 @@ def test_a_goal_that_succeeded_in_a_pause_is_taken_after_a_restart(world):
     world.command("resume")
     world.until_status("SUCCESS")
     assert world.orders == [1] and world.robot.tree.blackboard["value"] == 7
+
+
+def killed_beside_a_stubborn_server(world, tree):
+    world.launch(tree)
+    world.reach(1)
+    world.job.accept().ignore_cancels()
+    world.kill(guardian=False)
+
+
+@pytest.mark.parametrize("moment", ["before the start", "in the pause", "after the resume"])
+def test_a_goal_that_succeeds_while_the_executor_is_dead_is_taken(world, moment):
+    first = job(ports='result.value="{value}" on_resume="fail"')
+    killed_beside_a_stubborn_server(world, f"<Sequence>{first}{job(2)}</Sequence>")
+    if moment == "before the start":
+        world.job.succeed(value=7)
+    world.launch()
+    world.advance(1)
+    if moment == "in the pause":
+        world.job.succeed(value=7)
+    world.command("resume")
+    if moment == "after the resume":
+        world.advance(1)
+        world.job.succeed(value=7)
+    world.reach(2)
+    assert world.orders == [1, 2] and world.robot.tree.blackboard["value"] == 7
+
+
+def test_a_result_from_before_a_restart_is_saved_before_its_server_forgets_it(world, caplog):
+    caplog.set_level(logging.INFO)
+    killed_beside_a_stubborn_server(world, STEPS)
+    world.job.succeed().leave()
+    world.launch()
+    world.command("resume")
+    world.until(lambda: "waiting for the action server /job\n" in world.log)
+    world.job.come_back()
+    world.until(lambda: len(world.orders) == 2)
+    assert world.orders == [1, 1], "a server that has restarted knows nothing of the goal"
+    assert "before the restart, and its server does not know it" in world.log
+
+    world.kill(guardian=False)
+    world.job.succeed()
+    world.launch()
+    world.advance(1)
+    assert "on /job is from before the restart, and has succeeded" in world.log
+    world.kill()
+    world.job.leave().come_back()
+    world.launch()
+    world.command("resume")
+    world.reach(2)
+    assert world.orders == [1, 1, 2]
+
+
+def test_a_goal_that_has_outlived_a_power_cut_ends_before_it_is_sent_again(world):
+    killed_beside_a_stubborn_server(world, STEPS)
+    world.launch()
+    world.command("resume")
+    world.advance(1)
+    assert world.orders == [1] and world.job.cancels == [{"order": 1}]
+    world.job.obey_cancels()
+    world.advance(0.2)
+    assert world.orders == [1, 1]
+
+
+def test_a_goal_that_succeeds_after_a_deactivation_is_taken(world):
+    robot = world.launch(STEPS)
+    world.reach(1)
+    world.job.accept().ignore_cancels()
+    robot.deactivate()
+    robot.activate()
+    world.advance(1)
+    world.job.succeed()
+    world.command("resume")
+    world.reach(2)
+    assert world.orders == [1, 2]
+
+
+def test_the_result_of_one_round_is_not_taken_for_the_next(world):
+    world.launch(f'<Repeat num_cycles="2">{job(1)}</Repeat>')
+    world.reach(1)
+    world.job.succeed()
+    world.until(lambda: len(world.orders) == 2)
+    world.kill()
+    world.launch()
+    world.command("resume")
+    world.advance(1)
+    assert world.orders == [1, 1, 1] and world.robot.reporter.status == "RUNNING"
+
+
+@pytest.mark.parametrize(("is_saved", "times"), [(True, 1), (False, 2)])
+def test_a_message_is_published_again_only_if_no_checkpoint_has_it(world, is_saved, times):
+    say = '<RosPublish topic_name="say" type="std_msgs/msg/Int32" msg.data="1"/>'
+    heard = world.node.subscribe(world.node.message_type("std_msgs/msg/Int32"), "say", RELIABLE, 10)
+    world.launch(f"<Sequence>{job(1)}{say}{job(2)}</Sequence>")
+    world.reach(1)
+    world.advance(0.1)
+    if not is_saved:
+        world.disk.is_free.clear()
+    world.job.succeed()
+    world.advance(0.1)
+    world.kill()
+    world.launch()
+    world.command("resume")
+    world.reach(2)
+    assert len(heard.take(10)) == times and world.orders.count(1) == 1
+
+
+@pytest.mark.parametrize("disk_recovers", [True, False])
+def test_a_missions_client_is_answered_once_the_checkpoint_is_gone(world, disk_recovers):
+    world.launch(job(1), {"missions.work.type": "pkg/action/Work", "missions.work.tree": "Main"})
+    goal = world.send_goal("pkg/action/Work", "work", {})
+    world.reach(1)
+    world.disk.is_free.clear()
+    world.robot.checkpoints._record.save()  # a write that holds the removal up
+    assert world.disk.is_stuck.wait(60)
+    goal.cancel()
+    world.advance(1)
+    assert goal.outcome is None and world.file.exists()
+    if disk_recovers:
+        world.disk.is_free.set()
+    assert world.until(lambda: goal.outcome) is Outcome.CANCELED
+    assert world.file.exists() is not disk_recovers
 
 
 def test_a_goal_waits_for_its_checkpoint_and_the_ticks_do_not(world):
@@ -334,7 +460,8 @@ def test_a_mission_outlasts_100_kills(world):
         if rng.random() < 0.3:
             battery.publish({"data": 0.1 if rng.random() < 0.1 else 1.0})
 
-    world.launch(delivery.mission(steps), delivery.PARAMETERS)
+    world.launch(delivery.mission(steps), delivery.SERVED)
+    world.send_goal(delivery.TYPE, "deliver", {"order": 1})
     battery.publish({"data": 1.0})
     world.reach(0)
     for _ in range(100):
@@ -344,7 +471,7 @@ def test_a_mission_outlasts_100_kills(world):
         ledger.executor_killed()
         while dock.running:
             dock.cancel()
-        assert world.launch(None, delivery.PARAMETERS).reporter.status == "PAUSED"
+        assert world.launch(None, delivery.SERVED).reporter.status == "PAUSED"
         assert world.command("resume").success
     assert ledger.succeeded > 50 and len(dock.goals) > 10
     for _ in range(100_000):

@@ -45,6 +45,11 @@ def check(code):
                    f"<Sequence>{DRIVE}</Sequence>"),
             "Top/Fallback/Guard: '!estop' is false",
         ),
+        (
+            branch("ReactiveSequence", f'<Fallback>{check("!estop")}<Sleep msec="900"/></Fallback>',
+                   f"<Resumable><Sequence><Sequence>{DRIVE}</Sequence></Sequence></Resumable>"),
+            "Top/Fallback/Guard: '!estop' is false",
+        ),
         (branch("Sequence", DRIVE, ports='_while="!estop"'), "the _while of Top is false"),
         (
             branch("ReactiveSequence", check("1"), f'<Timeout msec="500">{DRIVE}</Timeout>'),
@@ -66,12 +71,39 @@ def test_a_cancel_names_its_cause(world, told, tree, cause):
 @pytest.mark.parametrize(("command", "cause"), [("stop", "stopped"), ("pause", "paused")])
 def test_so_does_one_by_the_operator(world, told, command, cause):
     server = world.server()
-    world.run(DRIVE)
+    world.run(branch("Sequence", DRIVE))
     world.until(lambda: server.goals)
     world.command(command)
     assert told("cancelled") == [
-        f"the goal of Drive on /job is being cancelled: the run was {cause}"
+        f"the goal of Top/Drive on /job is being cancelled: the run was {cause}"
     ]
+
+
+def test_a_pause_and_a_goal_that_is_left_to_finish(world, told):
+    server, button = world.server(), world.publisher("std_msgs/msg/Bool", "estop")
+    mission = {"missions.work.type": "pkg/action/Work", "missions.work.tree": "Main"}
+    world.run(branch("Sequence", DRIVE.replace("/>", 'finish_if="!estop"/>')), ESTOP | mission)
+    button.publish({"data": False})
+    goal = world.send_goal("pkg/action/Work", "work", {})
+    world.until(lambda: server.goals)
+    world.command("pause")
+    button.publish({"data": True})
+    world.until(lambda: told("has stopped"))
+    world.command("resume")
+    goal.cancel()
+    world.until(lambda: goal.outcome)
+    lines = [line.removeprefix("the goal of Top/Drive on /job ") for line in told()]
+    lines = [line for line in lines if not line.startswith(("waiting", "running"))]
+    assert lines[:7] == [
+        "the mission work begins",
+        "was sent",
+        "Main is paused",
+        "is left to finish: the run was paused",
+        "is being cancelled: its finish_if no longer holds",
+        "has stopped",
+        "Main goes on",
+    ]
+    assert "the mission work has ended: its client cancelled it" in lines
 
 
 def test_each_failed_drive_is_told_and_the_last_line_has_the_first_cause(world, told):

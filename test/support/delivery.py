@@ -4,7 +4,8 @@ import json
 
 from support.scripted import document
 
-_ACTION = 'type="test_msgs/action/Fibonacci" accept_timeout="90"'
+TYPE = "test_msgs/action/Fibonacci"
+_ACTION = f'type="{TYPE}" accept_timeout="90"'
 PARAMETERS = {
     "topics.battery.topic": "battery",
     "topics.battery.type": "std_msgs/msg/Float64",
@@ -12,13 +13,19 @@ PARAMETERS = {
     "topics.battery.max_age": 1000.0,
     "topics.battery.if_stale": 0.0,
     "blackboard.done": 0,
+    "blackboard.order": 0,
     "cancel_timeout": 90.0,
 }
+SERVED = {**PARAMETERS, "missions.deliver.type": TYPE, "missions.deliver.tree": "Main"}
 
 
 def mission(steps):
-    """Return the tree. Step n is a goal with the order n, and `done` counts the finished steps."""
-    step = f'<RosAction action_name="job" {_ACTION} goal.order="{{%s}}" _onSuccess="@done += 1"/>'
+    """Return the tree. Step n is a goal with the order n, and `done` counts the finished steps.
+
+    Each step adds the `order` of the mission's own goal to that, so send 1.
+    """
+    count = '_onSuccess="@done += @order"'
+    step = f'<RosAction action_name="job" {_ACTION} goal.order="{{%s}}" {count}/>'
     main = f"""<ReactiveSequence>
       <Fallback>
         <ScriptCondition code="battery > 0.2"/>
@@ -43,20 +50,19 @@ class Ledger:
         self.checkpoint = checkpoint
         self.succeeded = 0
         """How many different steps the server has finished."""
-        self._latest = self._lowest = 0
+        self._latest = 0
 
     def saved_steps(self):
         return json.loads(self.checkpoint.read_text())["content"]["blackboards"][0]["done"]
 
     def goal_came(self, step):
-        assert self._lowest <= step <= self.succeeded
+        assert step == self.succeeded
         assert self.saved_steps() >= step, "the goal has gone out before its checkpoint"
         self._latest = step
 
     def goal_succeeded(self, step):
-        self.succeeded, self._lowest = max(self.succeeded, step + 1), step + 1
+        self.succeeded = step + 1
 
     def executor_killed(self):
-        """Only the step that was under way may come again, if the checkpoint lacks its end."""
-        self._lowest = self.saved_steps()
-        assert self._latest <= self._lowest <= self.succeeded
+        """A step that has succeeded never comes again, even if the checkpoint lacks its end."""
+        assert self._latest <= self.saved_steps() <= self.succeeded

@@ -61,6 +61,10 @@ class Checkpoints:
         """Wait until the thread has nothing left to write, and tell whether that is so."""
         return self._disk is None or self._disk.writer.wait(seconds)
 
+    def is_behind(self, since: float) -> bool:
+        """Tell whether the disk has yet to show a change from that time, and is worth the wait."""
+        return not self.flush(0.0) and not self._ros.steady.passed(_DISK_PATIENCE, since)
+
     def follow(self, run: TreeRun, about: Any = None) -> None:
         """Save this run from now on, in the place of any other. Its end removes the file."""
         if self._disk is not None:

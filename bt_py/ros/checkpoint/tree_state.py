@@ -26,6 +26,7 @@ from bt_py.core.snapshot import (
 from bt_py.core.status import IDLE, RUNNING, Status
 from bt_py.core.tree import Tree
 from bt_py.ros.checkpoint.values import Encoder, class_name, decode, find_class
+from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.transport.interface import Types
 
 LARGE = 1000
@@ -47,11 +48,16 @@ def position_of(tree: Tree) -> list[Any]:
     position: list[Any] = []
     for node in tree.nodes:
         if node._last_status is RUNNING:
-            position.append((node, node.awaits_resume))
+            position.append((node, node.awaits_resume, _goal_of(node)))
             for name, value in state_to_save(node).items():
                 if node.declared_state[name].codec is not MOMENT:
                     position.append(value if isinstance(value, _COMPARABLE) else _outline(value))
     return position
+
+
+def _goal_of(node: Node) -> list[str] | None:
+    goal = node._exchange.latest_goal() if isinstance(node, RosAction) else None
+    return None if goal is None else [goal[0], goal[1].hex()]
 
 
 def _outline(value: Any) -> tuple[type, int]:
@@ -92,6 +98,8 @@ class StateReader:
             data["status"] = node.node_status.name
         if node.awaits_resume or must_restart(node):
             data["paused"] = True
+            if goal := _goal_of(node):
+                data["goal"] = goal
         if node._last_failure is not None:
             data["failure"] = self._state(node._last_failure, node, "failure")
         for name, value in state_to_save(node).items():
@@ -145,6 +153,9 @@ def apply(content: dict[str, Any], tree: Tree, types: Types) -> None:
         tree.restore(as_it_was._replace(nodes=nodes, blackboards=boards))
         if tree.watcher is not None:
             tree.watcher.recall(content.get("succeeded", ()))
+        for node in tree.nodes:
+            if isinstance(node, RosAction) and (goal := stored.get(node.uid, {}).get("goal")):
+                node._recall(goal[0], bytes.fromhex(goal[1]))
     except Exception:
         tree.restore(as_it_was)
         raise

@@ -28,6 +28,8 @@ class GoalExchange(Exchange[ActionClient]):
     _left_goals: Sequence[SentGoal] = ()
     """Those that were left to finish. They may have ended since."""
     _heard_at = 0.0
+    _next_id = b""
+    """That of the goal which waits to go out. The checkpoint before the goal has it."""
 
     def begin(self, client: ActionClient) -> None:
         """If the interrupted goal has never stopped, it is the current one again."""
@@ -36,6 +38,21 @@ class GoalExchange(Exchange[ActionClient]):
         if goal is not None and goal.finishing and goal.client is client:
             self.goals, goal.is_halted, self._paused_goal = [goal], False, None
             self._heard_at = self._node.context.clock.now()
+
+    def offer(self, message: Any, patience: float, waits: bool) -> None:
+        self._next_id = self._next_id or self.client.witness.new_id()
+        super().offer(message, patience, waits)
+
+    def latest_goal(self) -> tuple[str, bytes] | None:
+        """Return the action and the ID of the goal that a restart should ask after, if any."""
+        if self._next_id:
+            return self.client.name, self._next_id
+        goal = self.goals[-1] if self.goals else self._paused_goal
+        return None if goal is None else (goal.client.name, goal.id)
+
+    def recall(self, client: ActionClient, id: bytes) -> None:
+        """Take a goal from before a restart as the interrupted one."""
+        self._paused_goal = client.recall(id, self._node.node_path)
 
     def begin_update(self) -> None:
         """Start on a goal that replaces the current one, with no cancel."""
@@ -81,7 +98,7 @@ class GoalExchange(Exchange[ActionClient]):
         super().let_go(paused)
         if paused and self.goals and not self.is_updating:
             self._paused_goal = self.goals[-1]
-        goals, self.goals = self.goals, ()
+        goals, self.goals, self._next_id = self.goals, (), b""
         for goal in reversed(goals):
             goal.halt()
         self._left_goals = [goal for goal in (*self._left_goals, *goals) if goal.finishing]
@@ -101,7 +118,7 @@ class GoalExchange(Exchange[ActionClient]):
 
     def _late_reply_may_come(self) -> bool:
         goal, now = self._paused_goal, self._host.steady.now()
-        if goal is None or not goal.live:
+        if goal is None or not goal.unresolved:
             return False
         self._held_since = now if self._held_since is None else self._held_since
         return now - self._held_since < self._host.goals.cancel_timeout
@@ -115,7 +132,8 @@ class GoalExchange(Exchange[ActionClient]):
         return super().obstacle(waits)
 
     def _send(self, message: Any) -> None:
-        goal = self._host.goals.send(self.client, message, self._patience, self._node.node_path)
+        id, self._next_id = self._next_id, b""
+        goal = self._host.goals.send(self.client, message, self._patience, self._node.node_path, id)
         goal.may_finish = self._may_finish
         self.goals = [*(old for old in self.goals if old.live), goal]
         self._heard_at, self.is_updating = self._node.context.clock.now(), False

@@ -21,9 +21,9 @@ _KEPT_LOST_GOALS = 32
 class SentGoal(Goal):
     """A goal on the wire. `owner` is the path of the node that sent it."""
 
-    def __init__(self, client: ActionClient, accept_timeout: float, owner: str) -> None:
+    def __init__(self, client: ActionClient, id: bytes, accept_timeout: float, owner: str) -> None:
         super().__init__(self, client.steady.now(), accept_timeout)
-        self.id = client.witness.new_id()
+        self.id = id
         self.client = client
         self.owner = owner
         self.servers = client.raw.servers()
@@ -32,6 +32,10 @@ class SentGoal(Goal):
         self.may_finish: Callable[[], bool] = lambda: False
         """Tells whether it may go on although its node is halted."""
         self.is_halted = False
+        self.was_cut_short = False
+        """Whether it was left to finish, until `may_finish` said no."""
+        self.is_recalled = False
+        """Whether a checkpoint names it. Then it was sent before a restart, or never."""
         self.reported = False
         self.stall = ""
         """How long and where the loop was stuck, if the outcome is STALLED."""
@@ -86,10 +90,16 @@ class SentGoal(Goal):
         """Whether its node is halted, and it has been left to finish."""
         return self.is_halted and self.live and not self.blocking
 
+    @property
+    def unresolved(self) -> bool:
+        """Whether it is live, or is recalled and no server has yet said whether it knows it."""
+        return self.live or (self.is_recalled and self.last_cancel_reply is None)
+
     def halt(self) -> None:
         """Cancel the goal unless it may finish. Call this again whenever that may have changed."""
-        self.is_halted = True
+        was_finishing, self.is_halted = self.finishing, True
         if self.finishing and not self.may_finish():
+            self.was_cut_short = was_finishing
             self.cancel_now()
 
     def take_feedback(self) -> list[Raw]:
@@ -143,18 +153,28 @@ class ActionClient(Resource):
     def close(self) -> None:
         self.raw.close()
 
-    def send(self, message: Any, accept_timeout: float, owner: str) -> SentGoal:
-        """Send a goal."""
-        goal = SentGoal(self, accept_timeout, owner)
+    def send(self, message: Any, accept_timeout: float, owner: str, id: bytes = b"") -> SentGoal:
+        """Send a goal, under a new ID unless one is given."""
+        goal = SentGoal(self, id or self.witness.new_id(), accept_timeout, owner)
         self.witness.note_goal(goal.id, self.name, owner, goal)
         self.raw.send_goal(goal.id, message, goal)
         self.goals[goal.id] = goal
         self._follow(self)
         return goal
 
+    def recall(self, id: bytes, owner: str) -> SentGoal:
+        """Ask after a goal of an earlier run. If its server knows it, it is followed to its end."""
+        if id not in self.goals:
+            goal = self.goals[id] = SentGoal(self, id, 0.0, owner)
+            goal.is_recalled, goal.outcome = True, Outcome.WITHDRAWN
+            self.raw.listen(id, goal)
+            goal.server_lost(self.steady.now())
+            self._follow(self)
+        return self.goals[id]
+
     def tell(self, goal: SentGoal, event: Callable[..., None], *arguments: Any) -> None:
         """Pass an event to a goal, and have the tree ticked if that makes a difference to it."""
-        before = (goal.outcome, goal.live)
+        before = (goal.outcome, goal.live, goal.unresolved)
         self.witness.notice_stalls()
         event(self.steady.now(), *arguments)
         self.witness.note_goal(goal.id, self.name, goal.owner, goal)
@@ -162,7 +182,7 @@ class ActionClient(Resource):
             self.sort_feedback()
             if not goal.may_be_heard_of(goal.servers):
                 self._forget(goal)
-        if before != (goal.outcome, goal.live):
+        if before != (goal.outcome, goal.live, goal.unresolved):
             self._wake()
         if goal.live:
             self._follow(self)

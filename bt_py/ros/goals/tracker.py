@@ -45,6 +45,10 @@ class GoalTracker:
         """Return the goals that a server may be working on."""
         return [goal for each in self._clients for goal in each.goals.values() if goal.live]
 
+    def unresolved(self) -> list[SentGoal]:
+        """Return those, and the goals from before a restart that are being asked after."""
+        return [goal for each in self._clients for goal in each.goals.values() if goal.unresolved]
+
     def revive_lost(self) -> None:
         """Take up again the goals whose server has come back."""
         for client in list(self._clients):
@@ -168,10 +172,10 @@ class RunGoals:
         return self._tracker.witness.notice_stalls() != self._stalls
 
     def send(
-        self, client: ActionClient, message: Any, accept_timeout: float, owner: str
+        self, client: ActionClient, message: Any, accept_timeout: float, owner: str, id: bytes
     ) -> SentGoal:
         """Send a goal that belongs to this run."""
-        goal = client.send(message, accept_timeout, owner)
+        goal = client.send(message, accept_timeout, owner, id)
         self._goals = [*self.live(), goal]
         return goal
 

@@ -164,6 +164,8 @@ class Missions(GoalServer[Mission]):
         return self.current is None and not self.ending
 
     def _may_answer(self, goal: Goal) -> bool:
+        if self._checkpoints.is_behind(goal.since):  # or a restart would bring the mission back
+            return False
         return goal.run is None or not resources_of(goal.run.tree.context).goals.live()
 
     def _start(self, goal: Goal) -> None:
@@ -201,6 +203,8 @@ class Missions(GoalServer[Mission]):
         self._follow(goal, run)
         self._feedback.start()
         run.prepare()
+        if not isinstance(goal.handle, NoClient):
+            run.tree.context.log(INFO, f"the mission {goal.action.key} begins")
         if self.paused:
             run.pause()
 

@@ -15,7 +15,7 @@ _REVIEW = 0.01
 _WAIT_FOR_SERVERS = 2.5
 """Seconds, at exit, for the tree's goals to end before our own clients are answered anyway."""
 REPLACED = "a newer goal has taken its place"
-CANCELLED = "the goal was cancelled"
+CANCELLED = "its client cancelled it"
 
 
 class ServedAction(ABC):

@@ -117,6 +117,9 @@ class RosAction(Request):
                 store(feedback, self._feedback_targets)
                 self.on_feedback(feedback)
 
+    def _recall(self, action_name: str, goal_id: bytes) -> None:
+        self._exchange.recall(self.host.action(self._action.name, action_name), goal_id)
+
     def _is_finishing(self) -> bool:
         return self._exchange.is_finishing()
 

@@ -171,6 +171,9 @@ class RawActionClient(Endpoint, Protocol):
     def send_goal(self, goal_id: bytes, goal: Any, listener: GoalListener) -> None:
         """Send a goal under an ID of 16 bytes."""
 
+    def listen(self, goal_id: bytes, listener: GoalListener) -> None:
+        """Prepare for requests about a goal that another process has sent."""
+
     def request_cancel(self, goal_id: bytes) -> None:
         """Ask for a cancel, even if the goal has not been acknowledged."""
 

@@ -27,7 +27,7 @@ class ServerGoal:
     cancelling: bool = False
     outcome: Outcome | None = None
     result: Any = None
-    result_is_wanted: bool = False
+    result_is_wanted_by: dict[ActionClient, None] = field(default_factory=dict)
 
     def acknowledge(self, accepted: bool) -> None:
         """Accept or reject it."""
@@ -52,8 +52,9 @@ class ServerGoal:
     def send_result(self) -> None:
         """Send the result, if there is one and it has been asked for."""
         outcome = self.outcome
-        if outcome is not None and self.result_is_wanted:
-            self.client.hear(self.id, lambda listener: listener.on_result(outcome, self.result))
+        if outcome is not None:
+            for client in self.result_is_wanted_by:
+                client.hear(self.id, lambda listener: listener.on_result(outcome, self.result))
 
 
 @dataclass(eq=False)
@@ -102,6 +103,9 @@ class ActionClient:
             server.goals[goal_id] = ServerGoal(goal_id, as_sent(goal), self)
             server.on_goal(server.goals[goal_id])
 
+    def listen(self, goal_id: bytes, listener: GoalListener) -> None:
+        self._listeners[goal_id] = listener
+
     def request_cancel(self, goal_id: bytes) -> None:
         if not self.ready():
             return
@@ -122,7 +126,7 @@ class ActionClient:
         if goal is None:
             self.hear(goal_id, lambda listener: listener.on_result(Outcome.LOST, None))
         else:
-            goal.result_is_wanted = True
+            goal.result_is_wanted_by[self] = None
             goal.send_result()
 
     def _accepted(self, goal_id: bytes) -> ServerGoal | None:

@@ -86,6 +86,9 @@ class ActionClient:
         self._listeners[goal_id] = listener
         self._ask(goal_id, self._send_goal, _goal_request(self._cls, goal_id, goal), on_reply)
 
+    def listen(self, goal_id: bytes, listener: GoalListener) -> None:
+        self._listeners[goal_id] = listener
+
     def request_cancel(self, goal_id: bytes) -> None:
         def on_reply(reply: Any) -> None:
             self._listeners[goal_id].on_cancel_reply(cancel_reply(reply))
