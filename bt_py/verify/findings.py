@@ -116,7 +116,10 @@ class Findings:
     def _is_idle(self, place: Place, deadline: float) -> bool:
         if time.thread_time() > deadline:
             raise OutOfBudget("time")
-        slicer, claim = self._prover.slicer, Claim(Rule("", Kind.NEVER_RUNS), (place.uid,))
+        prover = self._prover.wary or self._prover
+        slicer, claim = prover.slicer, Claim(Rule("", Kind.NEVER_RUNS), (place.uid,))
+        if prover.world.analysis.obstacle:
+            return False
         seeds = slicer.seeds(claim)
         is_small = len(self._places) <= _SMALL_TREE
         for cut in dict.fromkeys(

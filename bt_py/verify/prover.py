@@ -2,6 +2,8 @@
 
 It tries ever larger slices. If no run of a slice breaks the rule, it holds. If one does, the real
 tree may have a run like it: then the rule is broken. Otherwise the next slice keeps more.
+
+A rule that holds is proved once more if some keys are exposed, with any values in those.
 """
 
 from __future__ import annotations
@@ -9,6 +11,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -85,13 +88,23 @@ class Prover:
         *,
         may_run_actions: bool = False,
         pause: Callable[[], None] = lambda: None,
+        is_wary: bool = False,
     ) -> None:
-        self.world, self.pause = World(root, setting, rules), pause
+        self._rules = list(rules)
+        self.world, self.pause = World(root, setting, self._rules, is_wary), pause
         self.names = self.world.outline.names
         self.summaries = Summaries(self.world, pause)
         self.slicer = Slicer(self.world, self.summaries)
         self.storyteller = Storyteller(self.world, may_run_actions)
         self.habits: dict[Label, Any] = {}
+
+    @cached_property
+    def wary(self) -> Prover | None:
+        """The same with exposed keys that may change at any moment, if the tree has such keys."""
+        if not self.world.exposed:
+            return None
+        root, setting = self.world.outline.root.spec, self.world.outline.setting
+        return Prover(root, setting, self._rules, pause=self.pause, is_wary=True)
 
     def judge(self, rule: Rule, limits: Limits = Limits()) -> Verdict:  # noqa: B008
         """Return the verdict on one of the rules that it was made with."""
@@ -101,7 +114,11 @@ class Prover:
     def decide(self, claim: Claim, limits: Limits) -> Verdict:
         """Return the verdict on a claim."""
         try:
-            return _Attempt(self, claim, limits).verdict()
+            attempt = _Attempt(self, claim, limits)
+            verdict = attempt.verdict()
+            if verdict.holds and claim.rule.kind is not Kind.NEVER_RAISES and self.wary:
+                return _WaryAttempt(self.wary, attempt).verdict()
+            return verdict
         except (Unexplorable, TreeError) as error:
             cause = f"the tree cannot be explored: {error}; see what `bt_py check` says"
             return Verdict(claim.rule, Status.UNDECIDED, cause=cause)
@@ -176,6 +193,11 @@ class _Attempt:
         model = next(breaking_runs(machine, self._budget(ticks, share_of_time)), None)
         if model is None:
             return Verdict(claim.rule, Status.HOLDS)
+        return self._look_into(model, machine)
+
+    def _look_into(self, model: Run, machine: Machine) -> Verdict | None:
+        """Return the story, if the real tree has a run like this one of a slice."""
+        prover = self._prover
         self._cause = self._describe_doubt(model, machine)
         imitation = Imitation(model, machine, prover.habits)
         enough = 200 + 4 * len(model) + len(prover.world.outline.places)
@@ -239,3 +261,24 @@ class _Attempt:
                 " run of the real code was found; use guarded_by, or write the guard as a script"
             )
         return "a run may break it, but none was found on the real tree; simplify the guards"
+
+
+class _WaryAttempt(_Attempt):
+    """Repeats a proof without trusting the exposed keys. What they really hold is not known."""
+
+    def __init__(self, prover: Prover, first: _Attempt) -> None:
+        super().__init__(prover, first._claim, first._limits)
+        self._deadline = first._deadline
+        self._suspects = {prover.world.outline.places[each.uid - 1] for each in first._suspects}
+
+    def _look_into(self, model: Run, machine: Machine) -> None:
+        world = self._prover.world
+        read = [*map(world.outline.board.entry, world.outline.names.reads(self._claim.rule))]
+        for part in machine.parts.values():
+            if part.answers is None:
+                read += sorted(part.place.reads(), key=lambda entry: entry.key)
+        entry = next((each for each in read if each in world.exposed), next(iter(world.exposed)))
+        self._cause = f"it rests on the key '{entry.key}', {world.exposed[entry]}"
+
+    def _first_story(self, search: Callable[[Machine], Iterator[Run]]) -> None:
+        """A story needs real values."""

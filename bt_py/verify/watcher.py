@@ -42,7 +42,7 @@ def _acts_at_once(spec: NodeDef) -> bool:
 
 def may_finish(spec: NodeDef) -> bool:
     """Tell whether a branch has a goal that a halt may leave to finish."""
-    by_its_code = spec.cls is not None and spec.cls.node_facts.may_finish
+    by_its_code = spec.cls is not None and bool(spec.cls.node_facts.may_finish)
     return by_its_code or "finish_if" in spec.ports or any(map(may_finish, spec.children))
 
 

@@ -8,6 +8,7 @@
       <Fallback>
         <ScriptCondition name="battery ok" code="battery > 0.2"/>
         <Sequence>
+          <Log name="battery low" message="the battery is low, so the robot charges"/>
           <RosAction name="charge" action_name="charge" type="test_msgs/action/Fibonacci"/>
           <WaitUntil name="charged" code="battery > 0.2"/>
         </Sequence>

@@ -10,5 +10,6 @@
         max_age: 2.0
     rules:
       work_on_battery: {node: Repeat, only_while: "battery > 0.2"}
+      charge_when_low: {node: battery low, only_while: "battery <= 0.2"}
       pick_first: {node: place, only_after: pick}
       charge_on_data: {node: charge, guarded_by: IsDataFresh}

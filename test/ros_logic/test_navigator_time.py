@@ -8,6 +8,7 @@ from bt_py.nav2.nodes.ports import POSE
 from bt_py.ros import Outcome
 from bt_py.ros.transport.interface import BEST_EFFORT, LATCHED, RELIABLE
 from support.memory_world import MemoryWorld
+from support.proving import BOOL, check, document, flatten
 
 
 @pytest.fixture
@@ -193,3 +194,47 @@ def test_the_pause_resume_controller_follows_its_services(world):
     world.until(lambda: spin.running)
     spin.succeed()
     assert world.until(lambda: navigation.outcome) is Outcome.SUCCEEDED
+
+
+def rule(**options):
+    """Return the parameters for one rule about Spin."""
+    topics = {"estop": {"topic": "estop", **BOOL, "max_age": 60.0}}
+    return dict(flatten({"topics": topics, "rules": {"stop": {"node": "Spin", **options}}}))
+
+
+def test_a_tree_that_can_break_a_rule_is_refused_at_the_start_and_in_a_goal(world, tmp_path):
+    safe = f"<ReactiveSequence>{check('!estop')}<Spin/></ReactiveSequence>"
+    unsafe, spin = safe.replace("Reactive", ""), world.server("spin")
+    with pytest.raises(TreeError, match="rule stop: broken"):
+        start(MemoryWorld(tmp_path), unsafe, **rule(only_while="!estop"))
+    start(world, safe, **rule(only_while="!estop"))
+    world.publisher("std_msgs/msg/Bool", "estop").publish({"data": False})
+    (tmp_path / "unsafe.xml").write_text(document(unsafe))
+    refused = navigate(world, str(tmp_path / "unsafe.xml"))
+    assert world.until(lambda: refused.outcome) is Outcome.ABORTED
+    assert "tick 2: estop is true" in refused.result.error_msg and not spin.goals
+    navigate(world)
+    world.until(lambda: spin.running)
+
+
+def test_a_key_that_an_earlier_goal_has_left_is_watched_and_not_proved(world):
+    spin = world.server("spin")
+    tree = '<Sequence><Spin/><Script code="spun := true"/></Sequence>'
+    start(world, tree, **rule(only_while="!spun"), **{"blackboard.spun": False})
+    assert world.robot.reporter._facts()["rules"][0]["verdict"] == "undecided"
+    first = navigate(world)
+    world.until(lambda: spin.running)
+    spin.succeed()
+    assert world.until(lambda: first.outcome) is Outcome.SUCCEEDED
+    second = navigate(world)
+    assert world.until(lambda: second.outcome) is Outcome.ABORTED
+    assert "rule stop is broken" in second.result.error_msg and len(spin.goals) == 1
+
+
+@pytest.mark.parametrize("script", ["number_recoveries >= 0", "5 > goal.pose.position.x"])
+def test_a_rule_may_read_the_keys_that_the_navigator_sets(world, script):
+    spin = world.server("spin")
+    tree = f"<ReactiveSequence>{check(script)}<Spin/></ReactiveSequence>"
+    start(world, tree, **rule(only_while=script))
+    navigate(world)
+    world.until(lambda: spin.running)

@@ -100,8 +100,11 @@ def test_an_examples_rules_hold_and_miss_each_of_its_guards(example, tmp_path, c
     guards = re.findall(r"<(?:ScriptCondition|IsDataFresh|IsCharged|WaitUntil) .*/>", xml)
     assert len(guards) >= 2
     for guard in guards:
-        code, printed = verify(xml.replace(guard, "<AlwaysSuccess/>")), capsys.readouterr()
-        assert code == 1 or (code == 2 and "there is no node" in printed.err), guard
+        for instead in ("<AlwaysSuccess/>", ""):
+            code, printed = verify(xml.replace(guard, instead)), capsys.readouterr()
+            is_refused = code == 2 and re.search("there is no node|but has 0", printed.err)
+            assert code == 1 or is_refused, (guard, instead)
+    assert verify(xml.replace("ReactiveSequence", "Sequence")) == 1
 
 
 @pytest.mark.parametrize(

@@ -175,6 +175,8 @@ class IsCharged(Condition):
 
 
 class Twice(Decorator):
+    also_writes = ()
+
     def tick(self):
         self.child.execute()
         return self.child.execute()
@@ -251,7 +253,7 @@ def test_an_async_action_may_leave_a_goal_to_finish_unless_it_says_otherwise():
 
 def test_a_key_that_a_class_says_it_writes_may_hold_anything():
     class Arm(Grasp):
-        node_facts = Facts(also_writes=("armed",))
+        also_writes = ("armed",)
 
     options = {"classes": [Arm], "blackboard": {"armed": False}}
     assert not prove("<Arm/>", {"always": "!armed"}, **options).holds

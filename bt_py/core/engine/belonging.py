@@ -13,6 +13,8 @@ class Belonging(Generic[T]):
 
     attribute = ""
     reads_topic = False
+    calls_back = False
+    """Whether it runs the node's code between ticks, even while the node is idle."""
 
     def __set_name__(self, owner: type, attribute: str) -> None:
         self.attribute = attribute

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from bt_py.core.data.ports import Port
@@ -41,6 +42,8 @@ class Declared:
     """Whether all of a leaf's work is in its State, so that a pause need not halt it."""
     node_facts: ClassVar[Facts] = Facts()
     """How the node behaves, for the warnings of `bt_py check`."""
+    also_writes: ClassVar[tuple[str, ...]] = ()
+    """The keys that it writes although no port names them. For a proof, each class must say so."""
 
     _reserved_names: ClassVar[frozenset[str]] = frozenset()
 
@@ -52,6 +55,8 @@ class Declared:
         bases = [base for base in cls.__bases__ if issubclass(base, Declared)]
         inherited = {name: each for base in bases for name, each in base.declared_state.items()}
         cls.declared_state = inherited | own
+        if cls.node_facts.may_finish is None and any(base.node_facts.may_finish for base in bases):
+            cls.node_facts = replace(cls.node_facts, may_finish=True)
         members = {key: value for base in cls.__mro__[::-1] for key, value in vars(base).items()}
         cls.ports = {port.name: port for port in members.values() if isinstance(port, Port)}
         cls.declared_belongings = tuple(b for b in members.values() if isinstance(b, Belonging))
@@ -62,6 +67,12 @@ class Declared:
             cls._reserved_names |= members.keys() - _FREE_FOR_PORTS
         else:
             check_class(cls, cls.ports.values(), cls._reserved_names)
+
+    @classmethod
+    def declared_writes(cls) -> tuple[str, ...] | None:
+        """Return the `also_writes` that this very class gives. A base cannot speak for its code."""
+        keys = vars(cls).get("also_writes")
+        return (keys,) if isinstance(keys, str) else keys
 
     @classmethod
     def find_port(cls, attribute: str) -> Port[Any] | None:

@@ -37,10 +37,8 @@ class Facts:
     """
     may_be_overruled: bool = False
     """Whether it can fail because somebody else has cancelled its goal."""
-    may_finish: bool = False
-    """Whether its own code may leave a goal to finish after a halt."""
-    also_writes: tuple[str, ...] = ()
-    """Keys that it writes although no port names them."""
+    may_finish: bool | None = None
+    """Whether its own code may leave a goal to finish after a halt. None is as in its base."""
     needs_port: str = ""
     """An input without which it fails at once, be that unset or empty."""
     result_port: str = ""

@@ -77,6 +77,7 @@ def class_for(function: Function) -> type[Node]:
     base = _FunctionCondition if function.is_condition else _FunctionAction
     parameters = _parameters(call)
     members: dict[str, object] = {"function": function, "parameters": parameters}
+    members["also_writes"] = ()  # a function is not given the blackboard
     for each in parameters:
         if each.name == "name" or each.name in base.ports:
             raise ValueError(f"a parameter cannot be called '{each.name}', which bt_py uses")

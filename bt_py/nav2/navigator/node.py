@@ -7,6 +7,7 @@ from typing import Any
 
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
+from bt_py.core.tree import Tree
 from bt_py.nav2 import choose_release, register
 from bt_py.nav2.navigator.dispatch import Dispatcher
 from bt_py.nav2.navigator.heartbeat import Heartbeat
@@ -21,6 +22,7 @@ from bt_py.ros.config.settings import Settings
 from bt_py.ros.goals.client import ActionClient
 from bt_py.ros.reporting import Reporter
 from bt_py.ros.resources import ServiceClient, TreeResources, resources_of
+from bt_py.ros.rules.proofs import Subject
 from bt_py.ros.runner import Runner
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.store import TreeStore
@@ -67,6 +69,7 @@ class NavigatorNode:
         settings = self.settings
         self.store.open()
         self.store.gate.loads_all_at_once = False
+        self.store.gate.subject_of = self._subject_of
         self.reporter.rules = self.store.gate.describe
         choose_release(self.store.factory, self.release)
         register(self.store.factory)
@@ -150,6 +153,18 @@ class NavigatorNode:
         clear_errors(board, self.settings)
         if "initial_pose_received" not in board.entries:
             board["initial_pose_received"] = False
+
+    def _subject_of(self, tree: Tree) -> Subject:
+        """Tell a proof what the navigator itself puts on a new tree's blackboard."""
+        first = {key: entry.value for key, entry in tree.blackboard.entries.items()}
+        keys = [action.keys for action in self.actions]
+        return Subject(
+            tree.name,
+            tree.root.spec,
+            inputs=[key for each in keys for key in (each.goal, each.goals)],
+            values={key: value for key, value in first.items() if isinstance(value, int | str)},
+            reset_keys=[each.path for each in keys],
+        )
 
     def _serve_goal_poses(self, action: Navigation) -> None:
         kind = "geometry_msgs/msg/PoseStamped"

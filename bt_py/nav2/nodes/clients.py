@@ -20,7 +20,6 @@ from bt_py.ros.nodes.request import Request
 from bt_py.ros.nodes.service import RosService
 
 _LEAST_WAIT = 5.0
-_RECOVERIES = ("@number_recoveries",)
 _PATIENCE = "seconds to wait for the server; by default 5, or Nav2's timeouts if they are longer"
 
 
@@ -30,6 +29,7 @@ def server(default: str) -> Input[Any]:
 
 
 class _Client(Request):
+    also_writes = ("@number_recoveries",)
     server_timeout = option(
         at_least(0, float), None, "milliseconds for the server to answer; only lengthens the wait"
     )
@@ -72,7 +72,7 @@ class _Client(Request):
 class Nav2Service(_Client, RosService):
     """A Nav2 service: SUCCESS on a reply."""
 
-    node_facts = Facts(waits_for_reply=True, also_writes=_RECOVERIES)
+    node_facts = Facts(waits_for_reply=True)
     request_fields = None  # type: ignore[assignment]
     patience = option(SECONDS, None, _PATIENCE, name="timeout")
 
@@ -92,7 +92,7 @@ class Nav2Service(_Client, RosService):
 class Nav2Action(_Client, RosAction):
     """A Nav2 action. A subclass declares its ports, `fields` and `report`."""
 
-    node_facts = Facts(waits_for_reply=True, also_writes=_RECOVERIES, may_be_overruled=True)
+    node_facts = Facts(waits_for_reply=True, may_be_overruled=True)
     goal_fields = None  # type: ignore[assignment]
     patience = option(SECONDS, None, _PATIENCE, name="accept_timeout")
     error_code_id: Any = Output(int, description="the result's error code; 0 is none")

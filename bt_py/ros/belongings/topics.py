@@ -164,6 +164,8 @@ def _listen(
 
 
 class _Handler(Belonging[None]):
+    calls_back = True
+
     def __init__(self, message_type: Any, topic: Topic, qos: str, method: Any) -> None:
         self._type, self._topic, self._qos, self._method = message_type, topic, qos, method
 

@@ -44,6 +44,7 @@ class Gate:
     def __init__(self, ros: RosRuntime) -> None:
         self._ros = ros
         self.loads_all_at_once = True
+        self.subject_of: Callable[[Tree], Subject] = subject_of
         self._judged: dict[Tree, _Judged] = {}
         self._last: tuple[_Question, list[_Judged] | TreeError] | None = None
         self._background: Background | None = None
@@ -53,7 +54,7 @@ class Gate:
         """Verify the trees of one load. If one can break a rule, raise TreeError with the story."""
         settings = copy.copy(self._ros.settings)  # as they are now
         settings.blackboard = dict(settings.blackboard)
-        question = _Question([subject_of(tree) for tree in trees], settings)
+        question = _Question([self.subject_of(tree) for tree in trees], settings)
         last, self._last = self._last, None
         if last is not None and _is_same(last[0], question):
             answer = last[1]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from bt_py.core.data.blackboard import MISSING, Blackboard
 from bt_py.core.data.values import port_type
 from bt_py.core.errors import TreeError
-from bt_py.core.model import NodeDef
+from bt_py.core.model import NOTHING, NodeDef
 from bt_py.core.tree import Tree
 from bt_py.loader import Factory
 from bt_py.loader.pipeline import TreeSource, is_xml_text
@@ -31,6 +31,10 @@ class Subject(NamedTuple):
     root: NodeDef
     inputs: Collection[str] = ()
     other_inputs: Inputs = Inputs.NONE
+    values: Mapping[str, Any] = NOTHING
+    """First values, besides those of the parameters."""
+    reset_keys: Collection[str] | None = None
+    """If its blackboard is kept from one run to the next: the only keys that are emptied."""
 
 
 def subject_of(tree: Tree) -> Subject:
@@ -87,7 +91,12 @@ def make_provers(
     return [
         Prover(
             each.root,
-            shared._replace(inputs=each.inputs, other_inputs=each.other_inputs),
+            shared._replace(
+                values={**shared.values, **each.values},
+                inputs=each.inputs,
+                other_inputs=each.other_inputs,
+                reset_keys=each.reset_keys,
+            ),
             rules,
             may_run_actions=may_run_actions,
             pause=pause,

@@ -42,6 +42,7 @@ class Analysis:
         self.unknown = {place for place in outline.places if _is_unknown(place)}
         """The nodes that a proof lets give any answer, and write anything to their outputs."""
         self.free: set[Entry] = {*outline.board.feeds.values(), *outline.inputs.values()}
+        self.free |= outline.restless
         self.stamped: set[Entry] = set()
         """The entries for which it matters whether they were written again."""
         self.ages: dict[Entry, set[float]] = {}
@@ -76,7 +77,7 @@ class Analysis:
     def _read_tree(self, untested: Iterable[Entry]) -> ScriptReader:
         outline = self.outline
         reader = ScriptReader(self.free, self._listed(), outline.setting.enums)
-        reader.untested = set(untested)
+        reader.untested, reader.restless = set(untested), outline.restless
         for place in outline.places:
             for given in place.ports:
                 self._read_port(place, given, reader)
@@ -103,7 +104,10 @@ class Analysis:
     def _read_port(self, place: Place, given: Given, reader: ScriptReader) -> None:
         if place in self.unknown or place.nature is Nature.SENSING:
             self.free.update(given.writes.values())
-        if isinstance(given.port, KeyInput):
+        if not self.outline.restless.isdisjoint(given.reads):
+            if place.nature is Nature.BUILT_IN and not isinstance(given.port, ScriptInput):
+                self.unknown.add(place)
+        elif isinstance(given.port, KeyInput):
             self._read_key_port(place, given.reads)
         elif not isinstance(given.port, ScriptInput):
             for entry in self.free.intersection(given.reads):

@@ -68,6 +68,8 @@ class Place:
     name_in_path: str
     path: str
     parent: Place | None
+    is_users: bool
+    """Whether its class has a user's code, be that only in a subclass of a ROS node."""
     children: list[Place] = field(default_factory=list)
     ports: list[Given] = field(default_factory=list)
     conditions: dict[str, Effect] = field(default_factory=dict)
@@ -126,6 +128,8 @@ class Outline:
         for place in self.places:
             for entry in place.writes():
                 self.writers.setdefault(entry, []).append(place)
+        self.restless: set[Entry] = set()
+        """The entries that a proof lets change at any moment."""
         self.inputs = {key: board.entry(key) for key in setting.inputs}
         self.possible_inputs = {
             key: entry
@@ -142,7 +146,8 @@ class Outline:
     def is_constant(self, entry: Entry) -> bool:
         """Tell whether an entry keeps the value that it has from the start."""
         is_input = self.inputs.get(entry.key) is entry
-        return entry.value is not MISSING and entry not in self.writers and not is_input
+        changes = is_input or entry in self.writers or entry in self.restless
+        return entry.value is not MISSING and not changes
 
     def _place(self, node: Node) -> Place:
         spec, board, enums = node.spec, node.blackboard, self.setting.enums
@@ -150,7 +155,8 @@ class Outline:
         parent = self.places[node.parent.uid - 1] if node.parent else None
         path = f"{parent.path}/{node.name_in_path}" if parent else node.name_in_path
         nature = self._nature(cls)
-        place = Place(node.uid, spec, cls, nature, board, node.name_in_path, path, parent)
+        is_users = nature is not Nature.BUILT_IN and cls not in self.setting.robot_classes
+        place = Place(node.uid, spec, cls, nature, board, node.name_in_path, path, parent, is_users)
         if parent is not None:
             parent.children.append(place)
 
@@ -166,7 +172,8 @@ class Outline:
             writes = dict(zip(written, entries(written), strict=True))
             reads = entries(port.reads(argument, enums))
             place.ports.append(Given(attribute, port, argument, reads, writes))
-        for key in cls.node_facts.also_writes:
+        bases = (base for base in cls.__mro__ if issubclass(base, Node))
+        for key in sorted({key for base in bases for key in base.declared_writes() or ()}):
             place.ports.append(Given("", Port(), Key(key), (), {key: board.entry(key)}))
         for name, script in spec.conditions.items():
             place.conditions[name] = Effect(entries(script.reads(enums)), entries(script.writes()))

@@ -75,6 +75,8 @@ class ScriptReader:
         """Whether a guess has swallowed an assignment, so that no proof is possible."""
         self.untested: Collection[Entry] = ()
         """Free entries whose values do not matter. A copy to one of them is not followed."""
+        self.restless: Collection[Entry] = ()
+        """Free entries that may change at any moment. Every use of one is a guess."""
         self._free, self._listed, self._enums = free, listed, enums
 
     def read(self, program: Program, board: Blackboard, is_condition: bool) -> Program:
@@ -88,6 +90,8 @@ class ScriptReader:
     def _read_part(self, node: Expression, parts: list[_Part]) -> _Part:
         plain = [part.expression for part in parts]
         match node:
+            case Name() if self._entry(node) in self.restless:
+                return _Part(node, _Origin.DERIVED)
             case Name():
                 is_free = self._entry(node) in self._free
                 return _Part(node, _Origin.FREE if is_free else _Origin.TREE)
@@ -158,7 +162,8 @@ class ScriptReader:
             return _Part(node, _Origin.DERIVED if target in self._free else _Origin.TREE)
         self.freed.add(target)
         source = value.expression
-        if isinstance(source, Name) and not node.operator:
+        is_copy = isinstance(source, Name) and self._entry(source) not in self.restless
+        if isinstance(source, Name) and is_copy and not node.operator:
             self.values.copy(self._board.entry(source.key), source.fields, target)
             if target not in self.untested:
                 self._note(source, Test(WHOLE))  # a key that holds an integer refuses the rest

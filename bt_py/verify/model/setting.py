@@ -45,6 +45,8 @@ class Setting(NamedTuple):
     """The classes whose answers come from ROS. No proof runs them, or their subclasses."""
     repeats: bool = False
     """Whether a tree that has finished is ticked again."""
+    reset_keys: Collection[str] | None = None
+    """If the blackboard is kept from one run to the next: the only keys that are emptied."""
 
     def make_blackboard(self, feeds: Mapping[str, Feed]) -> Blackboard:
         """Make a main blackboard with these feeds and the first values."""

@@ -74,6 +74,7 @@ class Slicer:
             size = len(kept) + len(followed)
             for place in kept:
                 followed.update(self._dependencies(place, followed, follows_errors))
+            followed -= self._world.outline.restless
             for entry in followed:
                 for writer in self._world.outline.writers.get(entry, ()):
                     kept.update(writer.upwards())

@@ -6,7 +6,7 @@ Each choice is made only when a node first needs it in a tick.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, Final, NamedTuple, TypeVar
 
 from bt_py.core.clock import Clock, PausableClock
@@ -18,6 +18,7 @@ from bt_py.core.model import NodeDef
 from bt_py.script.rules import NO, UNDECIDED, YES
 from bt_py.verify.model.analysis import Analysis
 from bt_py.verify.model.director import Director, Label
+from bt_py.verify.model.exposure import exposed_keys
 from bt_py.verify.model.outline import Outline
 from bt_py.verify.model.scripts import Guess
 from bt_py.verify.model.setting import Setting, Topic
@@ -63,14 +64,22 @@ class Visits(NamedTuple):
 
 
 class World(Director):
-    """Follows a plan for the first choices of a tick, and takes the first option after that."""
+    """Follows a plan for the first choices of a tick, and takes the first option after that.
 
-    def __init__(self, root: NodeDef, setting: Setting, rules: Iterable[Rule]) -> None:
+    If it `is_wary`, the exposed keys may change at any moment. Otherwise only the tree writes them.
+    """
+
+    def __init__(
+        self, root: NodeDef, setting: Setting, rules: Collection[Rule], is_wary: bool = False
+    ) -> None:
         super().__init__()
         feeds = {key: _FreeFeed(self, key, topic) for key, topic in setting.topics.items()}
         self.outline = Outline(root, setting, setting.make_blackboard(feeds))
+        self.exposed = exposed_keys(self.outline, rules)
+        if is_wary:
+            self.outline.restless.update(self.exposed)
         self.analysis = Analysis(self.outline, rules)
-        self.first_values = {entry: entry.value for entry in self.outline.writers}
+        self.first_values = {entry: entry.value for entry in (*self.outline.writers, *self.exposed)}
         """Of the entries that change. All the trees that are explored share the entries."""
         self.first_values |= {entry: entry.value for entry in self.outline.inputs.values()}
         for key, guess in self.analysis.guesses.items():

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import NamedTuple
 
 from bt_py.core.context import Context
+from bt_py.core.data.blackboard import Entry
 from bt_py.core.engine.long_actions import ThreadedAction
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.result import Failure
 from bt_py.verify.model.director import OUTPUT
+from bt_py.verify.model.exposure import may_write_any_key
 from bt_py.verify.model.outcomes import Outcome
-from bt_py.verify.model.outline import Nature, Place
+from bt_py.verify.model.outline import Nature, Place, scripts_of
 from bt_py.verify.model.stand_ins import class_in_story, is_python_action, stand_in_for
-from bt_py.verify.rules import Claim
+from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.machine import Machine, Part
 from bt_py.verify.search.runs import Run
 from bt_py.verify.search.world import World
@@ -36,6 +39,32 @@ class Story(NamedTuple):
 
 class Contradicted(Exception):
     """The real tree does not do what a run says. The message tells why."""
+
+
+def _refuse_made_up_writes(ran: Collection[Place], read: Collection[Entry]) -> None:
+    """Raise if a story rests on what a ROS node's own code writes, and not its server."""
+    for place in ran:
+        for given in place.ports if place.nature is Nature.ROBOT else ():
+            for key, entry in given.writes.items():
+                if not given.attribute and entry in read:
+                    raise Contradicted(
+                        f"a proof does not know what {place.name_in_path} writes to '{key}';"
+                        " keep a key of your own with a script"
+                    )
+
+
+def _possible_writers(ran: Collection[Place]) -> set[Place]:
+    """Return the Python actions that may have written any key. A thread must not."""
+    actions = (each for each in ran if not issubclass(each.cls, ThreadedAction))
+    return {each for each in actions if is_python_action(each) and may_write_any_key(each)}
+
+
+def _unless_it_writes(places: Collection[Place]) -> str:
+    names = ", ".join(sorted({place.spec.id for place in places}))
+    return (
+        f"it breaks unless the Python code of {names} writes a key through self.blackboard; use an"
+        " Output port for that, and say in the class that there is no more: also_writes = ()"
+    )
 
 
 class Storyteller:
@@ -88,7 +117,13 @@ class Storyteller:
                 " that was found; add a guard that does not rest on time"
             )
         self._refuse_twin_readers(run)
-        doubted = self._doubted_actions(run)
+        ran = {analysis.outline.places[uid - 1] for tick in run for uid, _, _ in tick.answers}
+        read = self._read_by_scripts(claim, ran)
+        _refuse_made_up_writes(ran, read)
+        writers = set() if read.isdisjoint(self._world.exposed) else _possible_writers(ran)
+        if writers and (claim.rule.kind is Kind.NEVER_RAISES or not self._may_run_actions):
+            raise Contradicted(_unless_it_writes(writers))
+        doubted = self._doubted_actions(run) | writers
         names = ", ".join(sorted(place.name_in_path for place in doubted))
         threaded = any(issubclass(place.cls, ThreadedAction) for place in doubted)
         if doubted and (threaded or not self._may_run_actions):
@@ -96,10 +131,12 @@ class Storyteller:
                 f"it breaks if {names} can fail or give any output, and that Python code is not"
                 " run here; guard against that in the tree"
             )
+        if writers:
+            return self._confirm_with_writers(claim, run, gaps, doubted)
         if doubted:
             replay = self.new_replay(doubted)
         else:
-            if self._replay is None or not self._replay.is_as_new():
+            if self._replay is None or self._world.exposed or not self._replay.is_as_new():
                 self._replay = self.new_replay((), halts=False)
             replay = self._replay
         played = replay.play(claim, run, gaps)
@@ -107,6 +144,27 @@ class Storyteller:
             whose = f"the code of {names}" if doubted else "the real tree"
             raise Contradicted(f"a run was found that breaks it, but {whose} did not do that")
         return Story(tell(analysis, claim, run, gaps, played), claim, run, gaps, doubted)
+
+    def _confirm_with_writers(
+        self, claim: Claim, run: Run, gaps: Sequence[float], real: Collection[Place]
+    ) -> Story:
+        played = None
+        with suppress(TreeError):  # such as a node that cannot be built without ROS
+            played = self.new_replay(real).play(claim, run, gaps)
+        if played is None:
+            raise Contradicted(_unless_it_writes(list(filter(may_write_any_key, real))))
+        return Story(tell(self._world.analysis, claim, run, gaps, played), claim, run, gaps, real)
+
+    def _read_by_scripts(self, claim: Claim, ran: Collection[Place]) -> set[Entry]:
+        """Return the entries that the claim and these nodes' scripts read."""
+        outline = self._world.outline
+        read = set(map(outline.board.entry, outline.names.reads(claim.rule)))
+        if claim.rule.kind is Kind.NEVER_RAISES:
+            read |= outline.places[claim.nodes[0] - 1].reads()
+        for place in ran:
+            for _, script, _ in scripts_of(place):
+                read.update(map(place.board.entry, script.reads(outline.setting.enums)))
+        return read
 
     def _refuse_twin_readers(self, run: Run) -> None:
         """Raise if a stand-in has answered for a topic that the run reads in another way too."""
