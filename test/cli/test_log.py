@@ -53,6 +53,16 @@ def test_a_recording_without_lines_is_told_from_its_ticks(tmp_path, capsys):
     ]
 
 
+def test_a_subtree_has_the_same_name_as_in_the_log(tmp_path, capsys):
+    deliver = '<BehaviorTree ID="Deliver"><AlwaysFailure/></BehaviorTree>'
+    tree = Factory().from_text(document('<SubTree ID="Deliver"/>', deliver))
+    monitors = Monitors(record_dir=tmp_path)
+    monitors.watch(tree)
+    tree.tick()
+    monitors.close(timeout=60)
+    assert printed(capsys, tmp_path)[0][1].startswith("Deliver/AlwaysFailure failed")
+
+
 def test_the_version_1_sample_is_told(capsys):
     sample = Path(__file__).parents[1] / "monitor" / "version1.btrec"
     assert any(" failed: " in text for _, text in printed(capsys, sample))

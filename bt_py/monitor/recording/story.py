@@ -36,7 +36,9 @@ class _RecordedNode:
 def _nodes(tree: Description) -> dict[int, _RecordedNode]:
     nodes: dict[int, _RecordedNode] = {}
     for uid, each in enumerate(tree["nodes"], 1):
-        parent, name = nodes.get(each["parent"]), each.get("step") or each["name"] or each["id"]
+        called = each["attributes"].get("ID") if each["kind"] == "SubTree" else None
+        name = each.get("step") or each["name"] or called or each["id"]
+        parent = nodes.get(each["parent"])
         path = name if parent is None else f"{parent.node_path}/{name}"
         nodes[uid] = _RecordedNode(name, uid, each["kind"], path, parent)
         if parent is not None:
