@@ -18,6 +18,7 @@ from bt_py.loader.pipeline import FilePath, TreeSource
 from bt_py.loader.problems import Problem
 from bt_py.nav2 import choose_release, register
 from bt_py.nav2.releases import chosen_release
+from bt_py.ros.config.feeds import is_transform
 from bt_py.ros.config.params_file import read_params_file
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.rules.proofs import judge_all, make_provers, read_subjects
@@ -134,8 +135,11 @@ def _parameters(
     parameters = {f"blackboard.{key}": value for key, value in blackboard.items()}
     for key, given in feeds.items():
         known = settings.topics.get(key)
-        options = {"topic": key, "type": "any"} if known is None else known._asdict()
-        options.update(given if isinstance(given, Mapping) else {"max_age": given})
+        options = dict(given) if isinstance(given, Mapping) else {"max_age": given}
+        if known is not None:
+            options = known.options() | options
+        elif not is_transform(options):
+            options = {"topic": key, "type": "any"} | options
         parameters |= {f"topics.{key}.{name}": value for name, value in options.items()}
     return parameters
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 from bt_py.core.engine.node import Node
-from bt_py.core.errors import NoData, TreeError
+from bt_py.core.errors import NoData, TreeError, did_you_mean
 from bt_py.core.selection import names_of
 from bt_py.nav2.nodes.clients import Nav2Action
 from bt_py.ros import AsyncAction, RosAction, RosPublish, RosService
@@ -19,7 +20,7 @@ from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.transport.memory.transport import MemoryTransport
 from bt_py.testing.scripted import ScriptedNode
 from bt_py.testing.selection import UsageError, refuse
-from bt_py.testing.servers import PlayedAction, PlayedService
+from bt_py.testing.servers import TICK_FIRST, PlayedAction, PlayedService
 from bt_py.testing.stand_ins import StandIn, describe_replies
 from bt_py.testing.topics import Topics
 
@@ -54,6 +55,8 @@ class PlayedRobot(TreeResources):
         self._graph, self._off_limits = self.transport.graph, off_limits
         self._actions: dict[str, PlayedAction] = {}
         self._services: dict[str, PlayedService] = {}
+        self._awaited: dict[_Use, set[str]] = {_ACTION: set(), _SERVICE: set()}
+        """The names that AsyncActions have called so far."""
 
     def feed(self, settings: FeedSettings, key: str = "") -> Any:
         return self.topics.subscribe(settings, key)
@@ -88,11 +91,13 @@ class PlayedRobot(TreeResources):
     def awaited_action(self, action_type: Any, name: str) -> ActionClient:
         client = self.action(action_type, name)
         self._action(client.name, action_type)
+        self._awaited[_ACTION].add(client.name)
         return client
 
     def awaited_service(self, service_type: Any, name: str) -> ServiceClient:
         client = self.service(service_type, name)
         self._service(client.name, service_type)
+        self._awaited[_SERVICE].add(client.name)
         return client
 
     def published(self, name: str) -> list[Any]:
@@ -110,7 +115,8 @@ class PlayedRobot(TreeResources):
         """Return a server. Its type is None if only a coroutine's later call can tell."""
         kind = self.types.action_type(action_type or _UNKNOWN_TYPE)
         if name not in self._actions:
-            self._actions[name] = PlayedAction(self._graph, name, kind)
+            hint = partial(self._hint, _ACTION, name)
+            self._actions[name] = PlayedAction(self._graph, name, kind, hint)
         elif action_type:
             self._actions[name].kind = kind
         return self._actions[name]
@@ -118,7 +124,8 @@ class PlayedRobot(TreeResources):
     def _service(self, name: str, service_type: Any) -> PlayedService:
         kind = self.types.service_type(service_type or _UNKNOWN_TYPE)
         if name not in self._services:
-            self._services[name] = PlayedService(self._graph, name, kind)
+            hint = partial(self._hint, _SERVICE, name)
+            self._services[name] = PlayedService(self._graph, name, kind, hint)
         elif service_type:
             self._services[name].kind = kind
         return self._services[name]
@@ -128,10 +135,24 @@ class PlayedRobot(TreeResources):
         full_name = self._in_full(name)
         if not (full_name and any(isinstance(node, AsyncAction) for node in self.nodes)):
             return False
+        other = _SERVICE if use is _ACTION else _ACTION
+        if full_name in self._used(other) - self._used(use):
+            return False
         return not any(
             used == full_name or name in names_of(node.spec) or _is_keyed(node, use)
             for node, used in self._names(use).items()
         )
+
+    def _used(self, use: _Use) -> set[str]:
+        """Return the full names that the tree is known to use in this way."""
+        return {*filter(None, self._names(use).values()), *self._awaited.get(use, ())}
+
+    def _hint(self, use: _Use, name: str) -> str:
+        """Say what a test should do whose server has nothing to answer."""
+        used = sorted(self._used(use))
+        if name in used or not used:
+            return TICK_FIRST
+        return did_you_mean(name, used) or f"; so far the tree uses only {', '.join(used)}"
 
     def _clients(self, use: _Use, name: str) -> tuple[str, list[Any]]:
         name, nodes = self._find(use, name)
@@ -165,7 +186,7 @@ class PlayedRobot(TreeResources):
 
     def _refuse(self, use: _Use, name: str) -> NoReturn:
         for other in (_ACTION, _SERVICE, _TOPIC):
-            if self._in_full(name) in filter(None, self._names(other).values()):
+            if self._in_full(name) in self._used(other):
                 raise UsageError(f"{name} is no {use.noun}: use {other.method}({name!r})")
         used = self._names(use)
         names = [each for node in used for each in names_of(node.spec)]

@@ -13,6 +13,8 @@ from bt_py.ros.transport.memory.graph import Graph
 from bt_py.testing.selection import UsageError
 
 __tracebackhide__ = True
+TICK_FIRST = "; tick the tree first"
+"""The usual `hint`: what a test should do whose server has nothing to answer."""
 
 
 class PlayedAction:
@@ -22,8 +24,14 @@ class PlayedAction:
     A message is given as keywords, a dict or an object, and is about the newest running goal.
     """
 
-    def __init__(self, graph: Graph, name: str, kind: ActionType) -> None:
-        self.name = name
+    def __init__(
+        self,
+        graph: Graph,
+        name: str,
+        kind: ActionType,
+        hint: Callable[[], str] = lambda: TICK_FIRST,
+    ) -> None:
+        self.name, self._hint = name, hint
         self.goals: list[Any] = []
         """Every goal that has arrived."""
         self._graph, self.kind = graph, kind
@@ -107,7 +115,7 @@ class PlayedAction:
     def _newest(self) -> ServerGoal:
         if not self._unfinished():
             why = "they have all ended" if self.goals else "none has arrived"
-            raise UsageError(f"{self.name} has no running goal: {why}; tick the tree first")
+            raise UsageError(f"{self.name} has no running goal: {why}{self._hint()}")
         goal = self._unfinished()[-1]
         if not goal.accepted:
             goal.acknowledge(True)
@@ -142,8 +150,14 @@ class PlayedAction:
 class PlayedService:
     """A service that answers only when the test says so."""
 
-    def __init__(self, graph: Graph, name: str, kind: ServiceType) -> None:
-        self.name = name
+    def __init__(
+        self,
+        graph: Graph,
+        name: str,
+        kind: ServiceType,
+        hint: Callable[[], str] = lambda: TICK_FIRST,
+    ) -> None:
+        self.name, self._hint = name, hint
         self.requests: list[Any] = []
         """Every request that has arrived."""
         self._graph, self.kind = graph, kind
@@ -155,7 +169,7 @@ class PlayedService:
         """Answer the newest request that has no answer yet."""
         response = _message(self.kind.response, response, fields)
         if not self._unanswered:
-            raise UsageError(f"{self.name} has no request to answer; tick the tree first")
+            raise UsageError(f"{self.name} has no request to answer{self._hint()}")
         self._unanswered.pop()(response)
         return self
 

@@ -38,6 +38,16 @@ class PlayedFeed(Feed):
         self.follows_transform = bool(settings.source_frame)
         self.steps = tuple(settings.field.split(".")) if settings.field else ()
 
+    def select(self, message: Any) -> Any:
+        """Return the part of a message that the feed is about, or MISSING."""
+        if self.selection is None:
+            return message
+        self.selection.trouble = ""
+        subject = self.selection.pick(message)
+        if self.selection.trouble:
+            raise UsageError(f"the select of {self.key!r}: {self.selection.trouble}")
+        return subject
+
 
 class Topics:
     """Keeps each feed that the test has set fresh, until the test silences it."""
@@ -67,6 +77,9 @@ class Topics:
     def set_topic(self, topic: str, message: Any) -> None:
         """Give this message from now on to all that listen to a topic."""
         if not self._is_heard(topic):
+            for feed in self.feeds:
+                if feed.follows_transform and topic.lstrip("/") in ("tf", "tf_static"):
+                    raise UsageError(f"to give a transform, use feed({feed.key!r}, value)")
             refuse("topic", topic, self._topics())
         whole, graph = look_alike(message), self._transport.graph
         for name, type_name in self._subscribed():
@@ -75,7 +88,7 @@ class Topics:
                 publisher.publish(message)
                 publisher.close()
         for feed in self._on(topic):
-            subject = whole if feed.selection is None else feed.selection.pick(whole)
+            subject = feed.select(whole)
             if subject is MISSING:
                 self._steady.discard(feed)  # its last value now gets old
                 continue
@@ -121,7 +134,8 @@ class Topics:
         return {(sub.name, sub.type_name) for sub in subscriptions if sub.type_name != _ODOMETRY}
 
     def _topics(self) -> list[str]:
-        return [*(name for name, _ in self._subscribed()), *(feed.topic for feed in self.feeds)]
+        fed = (feed.topic for feed in self.feeds if not feed.follows_transform)
+        return [*(name for name, _ in self._subscribed()), *fed]
 
     def _is_heard(self, topic: str) -> bool:
         return any(_is_same(each, topic) for each in self._topics())

@@ -2,9 +2,9 @@
 
 import pytest
 
-from bt_py import Factory, Input, Status, SyncAction, TreeError
+from bt_py import AsyncAction, Factory, Input, Status, SyncAction, TreeError
 from bt_py.ros import Parameter, Publisher
-from bt_py.testing import SUCCESS, load
+from bt_py.testing import SUCCESS, UsageError, load
 from bt_py.testing.servers import PlayedService
 from support.memory_world import MemoryWorld, job
 from support.scripted import document
@@ -149,6 +149,69 @@ def test_a_blackboard_parameter_is_checked_against_the_tree(world, key, value, m
         with pytest.raises(TreeError, match=message):
             set_parameter(robot, f"blackboard.{key}", value)
         assert robot.tree.blackboard.get(key) != value
+
+
+def asks(code):
+    return f'<ScriptCondition code="{code}"/>'
+
+
+ON_A_MESSAGE = '<TopicCondition topic_name="t" type="a/msg/B" max_age="1" code="{}"/>'
+
+
+@pytest.mark.parametrize(
+    ("node", "old", "good", "bad"),
+    [
+        (asks("k > 1"), 2, "0.5", "far"),
+        (asks("min(fed) > k"), 0.5, 1, "far"),
+        (asks("fed > @k"), 0.5, 1, "far"),
+        (asks("fed.name == k"), "dock", "hall", [1]),
+        (asks("2 > 3 > k"), 0.5, 1, "far"),
+        (asks("other > 9 ? k * 2 > 1 : true"), 0.5, 1, "1"),
+        (asks("k == other"), 1, 2.5, "far"),
+        (asks("k"), True, False, "yes"),
+        (asks("!k"), True, 0, "no"),
+        (asks("max(k) > 1"), [1.0], [2, 3], ["a"]),
+        (asks("k.1 > 1"), [1, 2], [2, 3, 4], [1]),
+        (asks("k > 1 &amp;&amp; other.nothing"), 1, 2, "far"),
+        (asks("{text}"), 1, 2, "far"),
+        ('<Script code="k += 1"/>', 1, 2.5, "far"),
+        ('<Script code="k := 0.5"/>', 1.0, 2.0, "far"),
+        ('<Script code="other := k"/>', 1, 2, "far"),
+        ('<AlwaysSuccess _skipIf="k"/>', False, True, "far"),
+        ('<AlwaysSuccess _post="new := -k"/>', 1, 2, "far"),
+        (ON_A_MESSAGE.format("k > @k"), 1, 2, "far"),
+    ],
+)
+def test_a_blackboard_parameter_is_checked_against_scripts(world, node, old, good, bad):
+    given = {"blackboard.k": old, "blackboard.other": 1, "blackboard.text": "k > 0"}
+    given |= {"topics.fed.topic": "fed", "topics.fed.type": "a/msg/B", "topics.fed.max_age": 1}
+    robot = world.run(f'<Sequence><Sleep msec="9999"/>{node}</Sequence>', given, startup_timeout=0)
+    with pytest.raises(TreeError, match=r"parameter 'blackboard\.k': port .*: script "):
+        set_parameter(robot, "blackboard.k", bad)
+    assert robot.tree.blackboard["k"] == old
+    set_parameter(robot, "blackboard.k", good)
+    assert (robot.tree.blackboard["k"], robot.tree.blackboard["other"]) == (good, 1)
+
+
+class Picks(AsyncAction):
+    async def run(self):
+        await self.all_of(
+            self.call_action("a/action/B", "pick"), self.call_service("a/srv/B", "scan")
+        )
+
+
+def test_the_kit_names_the_servers_that_a_coroutine_has_called():
+    tree = load(document("<Picks/>"), plugins=Picks)
+    early = tree.server("pikc")
+    tree.tick()
+    with pytest.raises(UsageError, match="did you mean '/pick'"):
+        early.succeed()
+    with pytest.raises(UsageError, match="so far the tree uses only /scan"):
+        tree.service("Picks").reply()
+    with pytest.raises(UsageError, match=r"scan is no action: use service\('scan'\)"):
+        tree.server("scan")
+    with pytest.raises(UsageError, match=r"pick is no service: use server\('pick'\)"):
+        tree.service("pick")
 
 
 class Go(SyncAction):

@@ -6,7 +6,7 @@ import yaml
 from bt_py import NoData, TreeError
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.transport.interface import LATCHED
-from bt_py.testing import load
+from bt_py.testing import UsageError, load
 from support.memory_world import MemoryWorld
 from support.scripted import document
 
@@ -132,3 +132,47 @@ def test_the_kit_selects_too(tmp_path):
 def test_options_that_do_not_fit_are_refused(options, message):
     with pytest.raises(TreeError, match=message):
         ExecutorSettings().load(as_parameters(options))
+
+
+def test_the_kit_asks_for_a_constant_that_a_select_uses():
+    feeds = {"it": {**MOTORS, "select": "level != OK", "field": "name"}}
+    tree = load(document("<ScriptCondition code=\"it == 'fan'\"/>"), feeds=feeds)
+    with pytest.raises(UsageError, match=r"select of 'it'.*give the constant OK in the message"):
+        tree.publish("/health", report(fan=2))
+    tree.publish("/health", {"status": []})
+    items = [{**each, "OK": 0} for each in report(motors=0, fan=2)["status"]]
+    tree.publish("/health", {"status": items})
+    assert tree.tick().name == "SUCCESS"
+
+
+@pytest.mark.parametrize("constants", [{}, {"OK": 0}])
+def test_the_kit_asks_for_a_constant_that_judges_a_reply(constants):
+    tree = load(document('<RosService service_name="s" type="a/srv/B" success_if="code == OK"/>'))
+    service = tree.service("s")
+    tree.tick()
+    service.reply(code=0, **constants)
+    if constants:
+        assert tree.tick().name == "SUCCESS"
+    else:
+        with pytest.raises(TreeError, match="give the constant OK in the message"):
+            tree.tick()
+
+
+def test_the_kit_does_not_swallow_a_message_on_tf():
+    tree = load(document('<ScriptCondition code="it.x > 0"/>'), feeds={"it": ROBOT})
+    with pytest.raises(UsageError, match=r"use feed\('it', value\)"):
+        tree.publish("/tf", link("map", "base", 1.0, (0, 0)))
+
+
+@pytest.mark.parametrize(
+    "options", [MOTORS, ROBOT, {"topic": "/level", "type": "a/msg/B", "max_age": 1, "wake": True}]
+)
+def test_the_kit_changes_one_option_of_a_feed_and_keeps_the_others(options, tmp_path):
+    params, feed = tmp_path / "params.yaml", {**options, "if_stale": 0}
+    params.write_text(yaml.safe_dump({"/**": {"ros__parameters": {"topics": {"it": feed}}}}))
+    tree = load(document("<AlwaysSuccess/>"), params=params, feeds={"it": 5.0})
+    tree.feed("it", 7)
+    tree.silence("it", age=4)
+    assert tree.blackboard["it"] == 7
+    tree.advance(2)
+    assert tree.blackboard["it"] == 0

@@ -33,6 +33,12 @@ class FeedSettings(NamedTuple):
     source_frame: str = ""
     target_frame: str = ""
 
+    def options(self) -> dict[str, Any]:
+        """Return the options from which `feed_settings` makes these settings."""
+        implied = {**self._field_defaults, **({"topic": self.topic} if self.source_frame else {})}
+        options = self._asdict().items()
+        return {name: each for name, each in options if each != implied.get(name, MISSING)}
+
 
 def _selecting_script(value: Any) -> str:
     program = parse(plain(str)(value))
@@ -90,14 +96,18 @@ def feed_option(key: str, option: str, value: Any) -> Any:
     return _FEED[option](value)
 
 
+def is_transform(options: Mapping[str, Any]) -> bool:
+    """Tell whether a feed with these options follows a transform."""
+    return any(frame in options for frame in _FRAMES)
+
+
 def feed_settings(key: str, options: Mapping[str, Any]) -> FeedSettings:
     """Put one feed's converted options together, or raise TreeError."""
-    is_transform = any(frame in options for frame in _FRAMES)
-    required = [*(_FRAMES if is_transform else ("topic", "type")), "max_age"]
+    required = [*(_FRAMES if is_transform(options) else ("topic", "type")), "max_age"]
     for option in [*required, "select"] if "select_in" in options else required:
         if options.get(option, "") == "":
             raise TreeError(f"parameter 'topics.{key}.{option}' is required")
-    if not is_transform:
+    if not is_transform(options):
         return FeedSettings(**options)
     for option in options.keys() & _ONLY_FOR_TOPICS:
         raise TreeError(f"parameter 'topics.{key}.{option}': a transform has no such option")

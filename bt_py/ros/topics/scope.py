@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import Enums
-from bt_py.core.errors import did_you_mean
+from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.ros.messages import MessageKind
 from bt_py.script import Program
 from bt_py.script.fields import peek, read, show
+from bt_py.script.rules import plain
 from bt_py.script.syntax import Name, walk
 from bt_py.script.tokens import quote
 
@@ -36,6 +38,19 @@ class _Field(Feed):
         return isinstance(self._source, Feed) and self._source.is_disputed((self.key, *fields))
 
 
+class _UnknownConstant(_Field):
+    """A constant of a type whose definition is not at hand, so the message must bring it along."""
+
+    def get(self) -> Any:
+        with suppress(TreeError):
+            if isinstance(value := plain(super().get()), int | float | str):
+                return value
+        raise TreeError(
+            f"a test does not load message types, so give the constant {self.key}"
+            " in the message, as you give a field"
+        )
+
+
 class MessageScope:
     """The names of the message that `source` will hold. `@key` is a key of `blackboard`'s root."""
 
@@ -53,7 +68,8 @@ class MessageScope:
             if not hint and self._blackboard is not None:
                 hint = f"; a blackboard key is written @{key}"
             raise ValueError(f"{self._kind.name} has no field '{key}'{hint}")
-        return _Field(key, self._source)
+        is_constant = key.isupper() and key not in self._kind.fields
+        return (_UnknownConstant if is_constant else _Field)(key, self._source)
 
 
 class MessageTest:
