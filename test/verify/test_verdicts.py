@@ -13,6 +13,7 @@ from bt_py import (
     SyncAction,
     TreeError,
 )
+from bt_py.ros import Subscription
 from bt_py.verify.findings import Findings
 from bt_py.verify.prover import Limits
 from support.proving import BOOL, FEEDS, NUMBER, check, goal, prove, prover_for
@@ -69,6 +70,16 @@ def test_whenever_needs_fresh_data():
         ("v.a.x > 1", "v.a.y > 0", "Unknown", "broken"),
         ("hypot(v.x, v.y) > 1", "hypot(v.x, v.y) > 1", "Unknown", "holds"),
         ("abs(v) > 1", "v > 0", "Float64", "broken"),
+        ("1 > abs(v)", "abs(v) < 2", "Float64", "holds"),
+        ("min(v) > 0.6", "min(v) > 0.5", "Unknown", "holds"),
+        ("min(v) > 0.4", "min(v) > 0.5", "Unknown", "broken"),
+        ("min(v) >= 0.5", "min(v) > 0.5", "Unknown", "broken"),
+        ("max(v) > 0.6", "min(v) > 0.5", "Unknown", "undecided"),
+        ("2 > hypot(v.x, v.y) > 1", "hypot(v.x, v.y) != 3", "Unknown", "holds"),
+        ("min(v.a) > 1", "min(v.b) > 1", "Unknown", "broken"),
+        ("len(v) > 2", "len(v) > 3", "Unknown", "broken"),
+        ("1 > v", "v == 0", "UInt8", "holds"),
+        ("1 > v", "v == 0", "Int8", "broken"),
         ("v > limit", "v > 4", "Float64", "holds"),
         ("v > limit", "v > 6", "Float64", "broken"),
         ("v * 2 > battery", "v * 2 > battery", "Float64", "holds"),
@@ -205,6 +216,23 @@ def test_a_python_condition_may_say_anything_but_its_code_decides_a_story():
     assert with_rule(guarded_by="IsCharged") == "holds"
     assert with_rule(only_while="battery > 0.5") == "undecided"
     assert with_rule(only_while="battery > 50") == "broken"
+
+
+def test_a_condition_that_needs_ros_tells_a_story_only_if_it_was_not_asked():
+    class IsReleased(Condition):
+        pressed = Subscription("std_msgs/msg/Bool", "estop", field="data", max_age=1.0)
+
+        def check(self):
+            return not self.pressed
+
+    def under(control, rule):
+        return prove(f"<{control}><IsReleased/>{DRIVE}</{control}>", rule, classes=[IsReleased])
+
+    guard = {"node": "drive", "guarded_by": "IsReleased"}
+    assert under("ReactiveSequence", guard).holds
+    assert "use guarded_by" in under("ReactiveSequence", NO_ESTOP).cause
+    assert under("Sequence", guard).story
+    assert "tick 2: estop is true" in under("Sequence", NO_ESTOP).details
 
 
 def test_a_python_decorator_may_tick_its_child_in_any_way():

@@ -115,7 +115,7 @@ def _topic(feed: FeedSettings) -> Topic:
             if_stale = port_type(kind).convert(if_stale, {})
         except ValueError as error:
             raise TreeError(f"topic {feed.topic}: if_stale: {error}") from None
-    return Topic(feed.topic, feed.max_age, if_stale, kind)
+    return Topic(feed.topic, feed.max_age, if_stale, kind, kind is int and "UInt" in feed.type)
 
 
 def judge_all(provers: Sequence[Prover], rule: Rule, limits: Limits) -> tuple[Verdict, int]:

@@ -62,6 +62,8 @@ class Analysis:
             reader = self._read_tree(untested)
             reader.values.follow_copies()
         self.values, self.guesses = reader.values, reader.guesses
+        topics = outline.setting.topics
+        self.values.unsigned = {outline.board.feeds[k] for k in topics if topics[k].is_unsigned}
         self.obstacle = next(filter(None, map(hidden_keys, outline.places)), "")
         """Why nothing can be proved about this tree, if that is so."""
         for place in self.unknown:

@@ -1,7 +1,8 @@
 """Reads scripts for their tests on free values, which are those that the world decides.
 
 A comparison of a free value with a constant is followed exactly. Any other use of one, such as
-`a + b > 1`, is replaced by a guess: a name that may give any answer.
+`a + b > 1`, is replaced by a guess: a name that may give any answer. A function's result that is
+compared with constants, as in `min(scan) > 0.5`, is a guess that may be any number.
 """
 
 from __future__ import annotations
@@ -14,11 +15,21 @@ from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.data.values import Enums
 from bt_py.script import Program, syntax
 from bt_py.script.program import SPELLINGS
-from bt_py.script.syntax import Assignment, Binary, Choice, Comparison, Expression, Name, Unary
+from bt_py.script.syntax import (
+    Assignment,
+    Binary,
+    Call,
+    Choice,
+    Comparison,
+    Expression,
+    Name,
+    Unary,
+)
 from bt_py.verify.model.values import TRUTH, WHOLE, Test, Values
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _USUAL_NUMBERS = (1.0, 0.0, 100.0, -100.0)
+_LONGEST_SAMPLE = 100
 
 
 class Guess(NamedTuple):
@@ -32,6 +43,8 @@ class Guess(NamedTuple):
     reads_all: bool
     """Whether it reads all of those each time."""
     target: Entry | None
+    result: Entry | None = None
+    """For a function's result: the entry that has its tests."""
 
 
 class Rewritten(Program):
@@ -77,6 +90,7 @@ class ScriptReader:
         """Free entries whose values do not matter. A copy to one of them is not followed."""
         self.restless: Collection[Entry] = ()
         """Free entries that may change at any moment. Every use of one is a guess."""
+        self._results: dict[tuple[Any, ...], Entry] = {}
         self._free, self._listed, self._enums = free, listed, enums
 
     def read(self, program: Program, board: Blackboard, is_condition: bool) -> Program:
@@ -144,17 +158,35 @@ class ScriptReader:
         return None
 
     def _compare(self, node: Comparison, parts: list[_Part]) -> Expression:
-        tests: list[tuple[Expression, Test]] = []
-        for left, symbol, right in zip(parts, node.symbols, parts[1:], strict=False):
-            for one, how, other in ((left, symbol, right), (right, _MIRRORED[symbol], left)):
-                if one.origin is not _Origin.TREE:
-                    constants = self._constants(other.expression)
-                    if one.origin is _Origin.DERIVED or constants is None:
+        tests: dict[int, list[Test]] = {}
+        for left, symbol in enumerate(node.symbols):
+            for at, how, other in ((left, symbol, left + 1), (left + 1, _MIRRORED[symbol], left)):
+                one, origin = parts[at]
+                if origin is not _Origin.TREE:
+                    constants = self._constants(parts[other].expression)
+                    is_followed = origin is _Origin.FREE or isinstance(one, Call)
+                    if not is_followed or constants is None:
                         return self._guess(node)
-                    tests += [(one.expression, Test(how, each)) for each in constants]
-        for name, test in tests:
-            self._note(name, test)
-        return node
+                    tests.setdefault(at, []).extend(Test(how, each) for each in constants)
+        operands = [part.expression for part in parts]
+        for at, own in tests.items():
+            if isinstance(operands[at], Call):
+                operands[at] = self._guess_result(operands[at], own)
+                continue
+            for test in own:
+                self._note(operands[at], test)
+        return Comparison(tuple(operands), node.symbols)
+
+    def _guess_result(self, call: Expression, tests: Sequence[Test]) -> Name:
+        """Return a name for the number that a function gives. Like calls share their tests."""
+        limits = [test.constant for test in tests if isinstance(test.constant, int | float)]
+        name = self._guess(call, limits=limits)
+        guess = self.guesses[name.key[1:]]
+        result = self._results.setdefault(guess.identity, Entry(name.key))
+        self.guesses[name.key[1:]] = guess._replace(identity=(result,), result=result)
+        for test in tests:
+            self.values.test(result, (), test)
+        return name
 
     def _assign(self, node: Assignment, value: _Part) -> _Part:
         target = self._board.entry(node.key)
@@ -170,7 +202,9 @@ class ScriptReader:
                 return _Part(node, _Origin.DERIVED)
         return _Part(self._guess(source, target), _Origin.DERIVED)
 
-    def _guess(self, node: Expression, target: Entry | None = None) -> Name:
+    def _guess(
+        self, node: Expression, target: Entry | None = None, limits: Sequence[float] = ()
+    ) -> Name:
         inside = list(syntax.walk(node))
         names = [each for each in inside if isinstance(each, Name)]
         reads = tuple(filter(None, map(self._entry, names)))
@@ -179,11 +213,7 @@ class ScriptReader:
             self.guesses[name.key[1:]].target for name in names if name.key[1:] in self.guesses
         ):
             self.hides_assignment = True
-        numbers = [float(each.value) for each in inside if isinstance(each, syntax.Number)]
-        near = [number + step for number in numbers[:2] for step in (0, 1, -1)]
-        for name in names:
-            if (entry := self._entry(name)) in self._free and entry is not None:
-                self.values.sample(entry, name.fields, (*_USUAL_NUMBERS, *near))
+        self._note_samples(inside, limits)
         branches = any(
             isinstance(each, Choice) or (isinstance(each, Comparison) and len(each.symbols) > 1)
             for each in inside
@@ -198,3 +228,19 @@ class ScriptReader:
             self._text, (shape, reads), reads, not branches and not is_nested, target
         )
         return Name(f"@{key}")
+
+    def _note_samples(self, inside: Sequence[Expression], limits: Sequence[float]) -> None:
+        """Note values that may turn a calculation either way, so that stories can be found."""
+        numbers = [*limits, *(each.value for each in inside if isinstance(each, syntax.Number))]
+        near = [float(number + step) for number in numbers[:2] for step in (0, 1, -1)]
+        lengths = [int(each) for each in (1, 0, *near) if 0 <= each <= _LONGEST_SAMPLE]
+        calls = [each for each in inside if isinstance(each, Call) and each.function == "len"]
+        lists = [argument for call in calls for argument in call.arguments]
+        for name in (each for each in inside if isinstance(each, Name)):
+            if (entry := self._entry(name)) in self._free and entry is not None:
+                samples: list[Any] = [*_USUAL_NUMBERS, *near]
+                if name in lists:
+                    samples = [
+                        (item,) * length for item in _USUAL_NUMBERS[:3] for length in lengths
+                    ]
+                self.values.sample(entry, name.fields, samples)

@@ -20,6 +20,7 @@ class Topic(NamedTuple):
     max_age: float
     if_stale: Any = MISSING
     kind: type | None = None
+    is_unsigned: bool = False
 
 
 class Inputs(Enum):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -48,6 +48,8 @@ class Values:
 
     def __init__(self, enums: Enums) -> None:
         self._enums = enums
+        self.unsigned: Collection[Entry] = ()
+        """The entries that hold an integer which is never negative."""
         self._tests: dict[Entry, dict[Fields, list[Test]]] = {}
         self._samples: dict[Entry, dict[Fields, list[Any]]] = {}
         self._copies: list[tuple[Entry, Fields, Entry]] = []
@@ -114,6 +116,9 @@ class Values:
             + (_NAN,) * (is_feed and bool(fields))  # any field of a topic may have no data
             for fields, tests in self._tests.get(entry, {}).items()
         }
+        if entry in self.unsigned and () in domain:
+            split = self._split([*self._tests[entry][()], Test("<", 0)], int, may_be_nan=False)
+            domain[()] = tuple(each for each in split if each >= 0)
         if with_samples:
             for fields, samples in self._samples.get(entry, {}).items():
                 fitting = [each for each in samples if fields or _fits(each, kind)]

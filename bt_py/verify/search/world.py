@@ -179,7 +179,9 @@ class _Guessed(Entry):
             except NoData:
                 if guess.reads_all or world.choose((*label, "reads"), (True, False)):
                     raise
-        options = (YES,) if guess.target else (YES, NO, UNDECIDED)
+        options: tuple[Any, ...] = (YES,) if guess.target else (YES, NO, UNDECIDED)
+        if guess.result is not None:
+            options = world.analysis.values.domain(guess.result, float, with_samples=False)[()]
         outcomes = (*options, None) if self._feeds else options  # a field may be NaN
         if self._is_steady and not guess.target and current_clean_up.get() is None:
             if guess.identity not in world.guessed:

@@ -81,7 +81,9 @@ class Storyteller:
         context = Context(enums=self._world.outline.setting.enums)
         for place in self._world.outline.places:
             is_run = place.nature is Nature.PYTHON and not is_python_action(place)
-            if is_run and not place.children and place.cls.__init__ is not object.__init__:
+            if is_run and place.cls.declared_belongings:
+                found.add(place)
+            elif is_run and not place.children and place.cls.__init__ is not object.__init__:
                 try:
                     place.cls.create(place.spec, context, place.board)
                 except TreeError:
@@ -117,6 +119,7 @@ class Storyteller:
                 " that was found; add a guard that does not rest on time"
             )
         self._refuse_twin_readers(run)
+        self._refuse_unknown_guards(claim, run)
         ran = {analysis.outline.places[uid - 1] for tick in run for uid, _, _ in tick.answers}
         read = self._read_by_scripts(claim, ran)
         _refuse_made_up_writes(ran, read)
@@ -126,7 +129,8 @@ class Storyteller:
         doubted = self._doubted_actions(run) | writers
         names = ", ".join(sorted(place.name_in_path for place in doubted))
         threaded = any(issubclass(place.cls, ThreadedAction) for place in doubted)
-        if doubted and (threaded or not self._may_run_actions):
+        needs_ros = any(place.cls.declared_belongings for place in doubted)
+        if doubted and (threaded or needs_ros or not self._may_run_actions):
             raise Contradicted(
                 f"it breaks if {names} can fail or give any output, and that Python code is not"
                 " run here; guard against that in the tree"
@@ -165,6 +169,15 @@ class Storyteller:
             for _, script, _ in scripts_of(place):
                 read.update(map(place.board.entry, script.reads(outline.setting.enums)))
         return read
+
+    def _refuse_unknown_guards(self, claim: Claim, run: Run) -> None:
+        """Raise if code that is not run has just answered, and may test what the script does."""
+        for uid, _, _ in run[-1].answers if claim.rule.script else ():
+            if (place := self._world.outline.places[uid - 1]) in self._needing_ros:
+                raise Contradicted(
+                    f"a proof does not know what {place.name_in_path} tests, since its code needs"
+                    " ROS; use guarded_by, or write the guard as a script"
+                )
 
     def _refuse_twin_readers(self, run: Run) -> None:
         """Raise if a stand-in has answered for a topic that the run reads in another way too."""

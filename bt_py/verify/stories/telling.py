@@ -50,6 +50,8 @@ def tell(
 def _spell(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {_spell(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_spell, value))}]"
     if isinstance(value, float):
         return "NaN" if value != value else repr(value).removesuffix(".0")
     return str(value).lower() if isinstance(value, bool) else repr(value)
