@@ -8,6 +8,7 @@ import random
 
 import pytest
 
+from bt_py import Condition
 from bt_py.verify.prover import Limits
 from bt_py.verify.search.world import Visits
 from support.proving import BOOL, NUMBER, check, document, goal, prover_for
@@ -20,6 +21,7 @@ FEEDS = {"estop": BOOL | {"if_stale": True}, "battery": NUMBER}
 class LargerTree(RandomTree):
     depth = 3
     tests = [*TESTS, "x + battery > 1", "out > 0.5", "out == n", "x > battery", "count > 1"]
+    tests += ["abs(battery) > 0.5", "0.2 >= abs(battery)", "max(x, battery) > 0.2"]
     controls = [*CONTROLS, "TryCatch", 'TryCatch catch_on_halt="true"', "AsyncFallback"]
     controls += ["NonblockingSequence", "RecoveryNode", "Fallback", "Sequence"]
     decorators = [*DECORATORS, "ForceFailure", "SingleTrigger", 'Precondition if="n == 0"']
@@ -59,13 +61,23 @@ def breaks_by_chance(machine, chance):
     return None
 
 
+@pytest.mark.parametrize("first", ["AlwaysSuccess", "Scramble"])
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_no_random_run_breaks_a_rule_that_holds(seed):
-    tree = LargerTree(seed)
-    xml, values = document(tree.body, "".join(tree.subtrees)), {"n": 0, "x": 0.0, "out": 0.0}
+def test_no_random_run_breaks_a_rule_that_holds(seed, first):
+    tree, chance = LargerTree(seed), random.Random(seed)
+
+    class Scramble(Condition):
+        def check(self):
+            key = chance.choice(["n", "x", "out", "count"])
+            self.blackboard[key] = chance.randrange(3) * (1.0 if key in ("x", "out") else 1)
+            return True
+
+    body = f"<ReactiveSequence><{first}/>{tree.body}</ReactiveSequence>"
+    xml, values = document(body, "".join(tree.subtrees)), {"n": 0, "x": 0.0, "out": 0.0}
     prover, rules = prover_for(
-        xml, tree.rules(), feeds=FEEDS, blackboard=values, inputs=["count", "items"]
-    )
+        xml, tree.rules(), feeds=FEEDS, classes=[Scramble], blackboard=values,
+        inputs=["count", "items"],
+    )  # fmt: skip
     for rule in rules:
         verdict = prover.judge(rule, Limits(ticks=500))
         assert "cannot be" not in verdict.cause, f"{xml}\n{verdict}"
