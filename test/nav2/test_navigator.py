@@ -395,8 +395,9 @@ def test_goal_pose_starts_a_navigation_that_others_can_cancel(nav, qos, listener
     nav.navigator(PLAN)
     publisher = nav.publisher(PoseStamped, "goal_pose", qos)
     nav.until(lambda: publisher.get_subscription_count() == listeners)
-    publisher.publish(pose(3))
+    timer = nav.stream(publisher, pose(3))  # a best-effort message may be lost
     assert nav.goal(nav.planner, 0).goal == pose(3)
+    timer.cancel()
     nav.cancel_everything("navigate_to_pose")
     assert nav.until(lambda: "canceled 0" in nav.planner.log)
 
