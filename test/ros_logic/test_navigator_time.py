@@ -168,6 +168,9 @@ def test_introspection_is_refused_and_not_ignored(world):
 
 def test_only_libraries_whose_nodes_are_missing_get_a_warning(world, caplog):
     own = ["nav2_path_expiring_timer_condition", "nav2_spin_action_bt_node"]
+    own += ["opennav_follow_action_bt_node", "opennav_follow_cancel_bt_node"]
+    own += ["check_stop_status_action_bt_node", "check_pose_occupancy_action_bt_node"]
+    own += ["validate_path_action_bt_node"]
     others = ["opennav_compute_complete_coverage_action_bt_node", "nav2_mine_bt_node"]
     start(world, "<AlwaysSuccess/>", plugin_lib_names=own + others)
     assert [name for name in own + others if name in caplog.text] == others

@@ -27,6 +27,11 @@ OWN_LIBRARIES = frozenset(
     [
         *(f"nav2_{stem}_bt_node" for stem in _STEMS.split()),
         "nav2_path_expiring_timer_condition",
+        "check_pose_occupancy_action_bt_node",
+        "check_stop_status_action_bt_node",
+        "validate_path_action_bt_node",
+        "opennav_follow_action_bt_node",
+        "opennav_follow_cancel_bt_node",
         "opennav_dock_action_bt_node",
         "opennav_undock_action_bt_node",
     ]
