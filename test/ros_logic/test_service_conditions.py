@@ -67,6 +67,33 @@ def test_a_guard_keeps_one_goal_going_and_cancels_it_on_a_no(world, control, del
     assert len(server.cancels) == 1 and not failure(world).no_data
 
 
+@pytest.mark.parametrize("delay", [0.0, 0.15])
+@pytest.mark.parametrize("control", GUARDS)
+@pytest.mark.parametrize(
+    "group",
+    [
+        f"<Sequence>{ASK * 2}</Sequence>",
+        f"<Sequence>{ASK}<Sequence>{ASK * 2}</Sequence></Sequence>",
+        f"<Fallback><ForceFailure>{ASK}</ForceFailure>{ASK}</Fallback>",
+    ],
+    ids=["two", "three", "either"],
+)
+def test_a_group_of_them_is_one_guard(world, group, control, delay):
+    oracle, server = start(world, f"<{control}>{group}{job()}</{control}>")
+    oracle.delay = delay
+    world.advance(5)
+    assert (len(server.goals), server.cancels) == (1, [])
+    oracle.free = set()
+    world.advance(2 * delay + 0.3)
+    assert len(server.cancels) == 1 and not failure(world).no_data
+
+
+def test_each_entry_to_a_group_asks_anew(world):
+    oracle, _ = start(world, f'<Repeat num_cycles="3"><Sequence>{ASK * 2}</Sequence></Repeat>')
+    world.until_status("SUCCESS")
+    assert len(oracle.asked) == 6
+
+
 def test_nothing_starts_before_the_first_answer(world):
     oracle, server = start(world, f"<PipelineSequence>{ASK}{job()}</PipelineSequence>")
     oracle.delay, oracle.free = 0.8, set()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -56,6 +57,8 @@ class ServiceCondition(RosService):
     """When the request changed, until an answer has come that was asked for after that."""
     _keeps_changing = False
     """Whether it changes faster than answers come. Waiting for one would then never end."""
+    _ahead: tuple[ServiceCondition, ...] = ()
+    """Those that answered just before it began to wait. A Sequence skips them during the wait."""
 
     def no_data(self, reason: str) -> Failure:
         """Make a FAILURE that is not a "no", for a reply that holds no answer."""
@@ -72,17 +75,32 @@ class ServiceCondition(RosService):
             request = self._request()
             if is_new:
                 self._begin(request, now)
+            elif is_waiting:
+                for each in self._ahead:
+                    each._keep_turn()
             self._notice_change(request, now, is_answered=self._take_reply(now))
             if is_guard or self._answer is None:
                 self._ask_if_due(request, now)
         except CallFailed as failure:
             self._turn = -math.inf
             return self.no_data(failure.reason)
-        if self._answer is not None and now - self._answer.asked_at <= self.max_age:
+        if (result := self._fresh_result()) is not None:
             if self._changed_at is not None:
                 goals.hold_requests()  # nothing new may start on the answer to another question
-            return self._answer.result
+            return result
         return self._without_answer(now, is_new or is_waiting, is_guard)
+
+    def _fresh_result(self) -> Result | None:
+        answer = self._answer
+        if answer is None or self.context.clock.now() - answer.asked_at > self.max_age:
+            return None
+        return answer.result
+
+    def _keep_turn(self) -> None:
+        """Count as ticked, or it would wait again on its next tick and so halt what it guards."""
+        turn = self.host.goals.turn
+        if self._turn == turn - 1 and self._fresh_result() is not None:
+            self._turn = turn
 
     def _without_answer(self, now: float, may_wait: bool, is_guard: bool) -> Result:
         if is_guard:
@@ -111,6 +129,7 @@ class ServiceCondition(RosService):
         self._turn, self._last_request = self.host.goals.turn, request
         self._began_at, self._waiting_since = now, self.host.steady.now()
         self._asked_at = -math.inf
+        self._ahead = tuple(each for each in _conditions_before(self) if each._turn == self._turn)
 
     def _take_reply(self, now: float) -> bool:
         """Judge a reply that has come. Tell whether one has, that is newer than any change."""
@@ -177,3 +196,16 @@ def _guards_something(node: Node) -> bool:
         node = node.parent
     siblings = node.parent.children if node.parent is not None else ()
     return any(each is not node and each.node_status is RUNNING for each in siblings)
+
+
+def _conditions_before(node: Node) -> Iterator[ServiceCondition]:
+    """Yield those in the earlier children of each control above a node."""
+    while node.parent is not None:
+        siblings = node.parent.children
+        earlier = list(siblings[: siblings.index(node)])
+        while earlier:
+            each = earlier.pop()
+            earlier.extend(each.children)
+            if isinstance(each, ServiceCondition):
+                yield each
+        node = node.parent
