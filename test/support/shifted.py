@@ -12,11 +12,14 @@ from support.processes import Process
 
 # It publishes each line of a file once, or the last line over and over.
 PUBLISHER = """
-import select, sys, rclpy
+import os, select, sys, rclpy
 from pathlib import Path
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool
 orders, how = Path(sys.argv[1]), sys.argv[2]
+# If it is killed, faketime leaves these behind, and they stop a later one with the same ID.
+for name in ("faketime_shm", "sem.faketime_sem"):
+    Path(f"/dev/shm/{name}_{os.getppid()}").unlink(missing_ok=True)
 rclpy.init(args=sys.argv)
 node = rclpy.create_node("shifted")
 latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
