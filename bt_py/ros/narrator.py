@@ -78,6 +78,8 @@ class Narrator:
         return Teller(self._write, self._ros.steady.now, partial(self._ros.log.isEnabledFor, DEBUG))
 
     def _write(self, level: int, text: str) -> None:
+        if level > DEBUG:  # a feed that has fallen silent or returned may be the cause of this line
+            self._tell_feeds()
         self._ros.log.log(level, text)
         for listener in self.listeners if level > DEBUG else ():
             listener(level, text)
@@ -101,7 +103,7 @@ class Narrator:
             self._run = run
         elif run is self._run:
             self._teller.folder.flush()
-            self._teller, self._tick = self._new_teller(), ()
+            self._teller, self._tick, self._silent = self._new_teller(), (), set()
 
     def _on_tick(self, run: TreeRun, _time: float, tick: tuple[Transition, ...]) -> None:
         if tick is self._tick and not self._lines:
@@ -141,14 +143,16 @@ class Narrator:
         self._teller.folder.say(level, f"the goal of {goal.owner} on {goal.client.name} {event}")
 
     def _look_around(self) -> None:
-        folder = self._teller.folder
-        folder.end_windows()
+        self._teller.folder.end_windows()
+        self._tell_feeds()
+
+    def _tell_feeds(self) -> None:
         if self._run is None or self._run.state not in (RunState.RUNNING, RunState.PAUSED):
             return
         troubles = {feed: feed.trouble() for feed in self._ros.pool.of_type(RosFeed)}
+        was_silent, self._silent = self._silent, {feed for feed in troubles if troubles[feed]}
         for feed, trouble in troubles.items():
-            if trouble and feed not in self._silent:
-                folder.say(WARNING, f"the feed {feed.key} has {trouble}")
-            elif not trouble and feed in self._silent:
-                folder.say(INFO, f"the feed {feed.key} has data again")
-        self._silent = {feed for feed, trouble in troubles.items() if trouble}
+            if trouble and feed not in was_silent:
+                self._teller.folder.say(WARNING, f"the feed {feed.key} has {trouble}")
+            elif not trouble and feed in was_silent:
+                self._teller.folder.say(INFO, f"the feed {feed.key} has data again")

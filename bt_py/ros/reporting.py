@@ -35,6 +35,8 @@ class Reporter:
         self._run: TreeRun | None = None
         self._monitors: Monitors | None = None
         self._measured_rate = 0.0
+        self._seconds_in_status = 0
+        """Counts the ends of seconds. After two, the rate was measured wholly in this status."""
         self._counted = (ros.steady.now(), 0, 0)
         self._overrunning = False
         self._time_seen = ros.clock.now()
@@ -56,7 +58,7 @@ class Reporter:
 
     def _publish(self, status: str) -> None:
         if status != self.status:
-            self.status = status
+            self.status, self._seconds_in_status = status, 0
             self._status.publish(self._status.kind.make(data=status))
             self._diagnose()
             self._refresh_monitors()
@@ -118,7 +120,7 @@ class Reporter:
             **({"mission": self.mission} if self.mission else {}),
             **({"rules": rules} if rules else {}),
             "tick_rate": self._runner.rate,
-            "measured_rate": self._measured_rate,
+            **({"measured_rate": self._measured_rate} if self._seconds_in_status > 1 else {}),
             "overruns": self._runner.overruns,
             "goals": [
                 {
@@ -136,6 +138,7 @@ class Reporter:
         then, ticks, overruns = self._counted
         self._counted = (self._ros.steady.now(), self._runner.ticks, self._runner.overruns)
         self._measured_rate = (self._runner.ticks - ticks) / (self._counted[0] - then)
+        self._seconds_in_status += 1
         self._overrunning = self._runner.overruns > overruns
         before, self._time_seen = self._time_seen, self._ros.clock.now()
         self._time_stands_still = self._time_seen == before

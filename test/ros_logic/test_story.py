@@ -2,11 +2,13 @@
 
 import logging
 import random
+from contextlib import closing
 
 import pytest
 
 from bt_py import Factory, SyncAction
 from bt_py.cli import main
+from bt_py.monitor.replay import Replay, find_recording
 from bt_py.story.folding import BURST, WINDOW, Folder
 from support.memory_world import MemoryWorld, job
 from support.scripted import document
@@ -148,6 +150,51 @@ def test_a_feed_that_falls_silent_and_returns(world, told):
         "the feed estop has no data on /estop: its last message is older than 2.5 s",
         "the feed estop has data again",
     ]
+
+
+def test_a_silence_that_ends_the_run_is_told_although_if_stale_hides_it(world, told):
+    button = world.publisher("std_msgs/msg/Bool", "estop")
+    stale = {"topics.estop.max_age": 0.3, "topics.estop.if_stale": True}
+    world.run(branch("ReactiveSequence", check("!estop"), '<Sleep msec="9000"/>'), ESTOP | stale)
+    button.publish({"data": False})
+    world.until_status("FAILURE")
+    assert told("estop")[-3:-1] == [
+        "the feed estop has no data on /estop: its last message is older than 0.3 s",
+        "Top/Guard failed: '!estop' is false",
+    ]
+
+
+def test_a_feed_returns_before_the_goal_that_waited_for_it_is_sent(world, told):
+    button, server = world.publisher("std_msgs/msg/Bool", "estop"), world.server("job")
+    world.run(branch("Sequence", '<WaitUntil code="estop"/>', DRIVE), ESTOP)
+    world.advance(10.2)
+    button.publish({"data": True})
+    world.until(lambda: server.running)
+    assert told("the ")[-2:] == [
+        "the feed estop has data again",
+        "the goal of Top/Drive on /job was sent",
+    ]
+
+
+def test_each_run_tells_of_a_feed_that_is_still_silent(world, told):
+    world.run('<WaitUntil code="estop"/>', ESTOP)
+    world.advance(10)
+    world.command("stop")
+    world.command("start")
+    world.advance(10)
+    assert len(told("the feed estop has no data")) == 2
+
+
+def test_no_rate_is_recorded_for_a_second_in_which_the_tree_partly_stood_still(world, tmp_path):
+    server = world.server("job")
+    world.run(branch("Sequence", '<Sleep msec="2500"/>', DRIVE), record_dir=str(tmp_path / "runs"))
+    world.until(lambda: server.running)
+    world.advance(0.2)  # a new goal makes the recorder take down the facts
+    world.robot.shut_down()
+    with closing(Replay(find_recording(tmp_path / "runs"))) as replay:
+        facts = [record["facts"] for record in replay.records() if "facts" in record]
+    rates = [each["measured_rate"] for each in facts if "measured_rate" in each]
+    assert rates and all(rate == pytest.approx(20, abs=1) for rate in rates)
 
 
 def test_debug_level_has_every_transition(world, caplog):
