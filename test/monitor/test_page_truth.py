@@ -199,6 +199,34 @@ def test_the_executors_recording_leads_from_each_goal_to_its_own_node(page, tmp_
         expect(page.locator("#status")).to_have_text("failure")
 
 
+def test_a_link_shows_why_a_mission_of_the_real_executor_failed(page):
+    """A bt_executor process recorded these runs, with an rclpy robot over DDS."""
+    with view(SAMPLE.parent / "executor_runs") as url:
+        page.goto(url)
+        expect(page.locator("#runs .pill")).to_have_text(["FAILURE", "FAILURE"])
+        page.locator("#runs a").last.click()
+        page.click("#next-failure")
+        looks(page, 5, "failure selected")
+        link = page.url
+
+        page.goto(url)
+        page.locator("#runs a").first.click()
+        failures = page.locator("#failures .row", has_text="the goal on /drive was aborted")
+        expect(failures).to_have_count(4)
+        failures.last.click()
+        looks(page, 9, "failure selected")
+        looks(page, 11, "running")
+        expect(page.locator("#node")).to_contain_text("{order} = 2")
+
+        page.goto("about:blank")
+        page.goto(link)
+        looks(page, 5, "failure selected")
+        looks(page, 9, "halted")
+        expect(page.locator("#node")).to_contain_text("'!estop' is false")
+        expect(page.locator("#feeds .row", has_text="/estop")).to_contain_text("true")
+        expect(page.locator("#rules")).to_contain_text("stop_on_estop")
+
+
 def test_a_failure_is_shown_although_a_retry_has_started_the_node_again(page, live):
     retry = '<RetryUntilSuccessful num_attempts="3">{}</RetryUntilSuccessful>'
     tree = build(retry.format('<Work until="{why}" _onFailure="why := \'\'"/>'))
