@@ -187,9 +187,12 @@ def test_each_run_tells_of_a_feed_that_is_still_silent(world, told):
 
 def test_no_rate_is_recorded_for_a_second_in_which_the_tree_partly_stood_still(world, tmp_path):
     server = world.server("job")
-    world.run(branch("Sequence", '<Sleep msec="2500"/>', DRIVE), record_dir=str(tmp_path / "runs"))
-    world.until(lambda: server.running)
-    world.advance(0.2)  # a new goal makes the recorder take down the facts
+    steps = '<Sleep msec="300"/>', f'<Fallback>{DRIVE}<Sleep msec="9000"/></Fallback>'
+    world.run(branch("Sequence", *steps), record_dir=str(tmp_path / "runs"))
+    world.until(lambda: server.running)  # the facts are recorded whenever a goal changes
+    world.advance(3)
+    server.abort()
+    world.advance(0.2)
     world.robot.shut_down()
     with closing(Replay(find_recording(tmp_path / "runs"))) as replay:
         facts = [record["facts"] for record in replay.records() if "facts" in record]
