@@ -1,11 +1,13 @@
 """Our launch files, over nav2_bringup's stock ones."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 import yaml
@@ -96,7 +98,7 @@ def test_the_stock_bringup_gets_our_navigator(world, launch, composition):
         *(f"namespace:={world.namespace[1:]}", "use_namespace:=true", "use_sim_time:=true"),
         *(f"use_composition:={composition}", "use_localization:=False", "autostart:=false"),
         *("map:=none.yaml", "use_keepout_zones:=False", "use_speed_zones:=False"),
-        "viewer:=true",
+        *("viewer:=true", "log_level:=INFO"),
     )
     assert parameter(world, "bt_navigator", "tf_max_age").double_value == 2.0  # only ours has it
     assert parameter(world, "bt_navigator", "odom_topic").string_value.endswith("odom")
@@ -105,6 +107,8 @@ def test_the_stock_bringup_gets_our_navigator(world, launch, composition):
         request = ChangeState.Request(transition=Transition(id=step))
         assert world.call(ChangeState, "bt_navigator/change_state", request).success
     world.until(lambda: "viewer: http" in process.output())
+    pid = re.search(r"bt_navigator-\d+\]: process started with pid \[(\d+)", process.output())[1]
+    assert "--log-level\0INFO\0" in Path(f"/proc/{pid}/cmdline").read_text()
 
     def names():
         everyone = world.node.get_node_names_and_namespaces()

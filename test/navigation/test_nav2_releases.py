@@ -165,6 +165,20 @@ def test_an_abort_gives_its_message_and_dockings_retries():
     assert [tree.blackboard[key] for key in ("code", "text", "tries")] == [905, "no contact", 3]
 
 
+def test_the_staging_time_is_sent_with_a_dock_id_too():
+    tree = load(document('<DockRobot dock_id="home" max_staging_time="7"/>'))
+    server = tree.server("dock_robot")
+    tree.run(0.2)
+    assert (server.goals[0].use_dock_id, server.goals[0].max_staging_time) == (True, 7)
+
+
+def test_a_selector_follows_a_default_that_is_a_key():
+    tree = load(document('<PlannerSelector default_planner="{usual}" selected_planner="{out}"/>'))
+    for name in ("Grid", "Lattice"):
+        tree.blackboard["usual"] = name
+        assert tree.tick() is SUCCESS and tree.blackboard["out"] == name
+
+
 def test_goals_may_be_written_as_kilted_writes_them():
     assert POSES.convert(f"5;map;{GOAL};{GOAL}", {}) == POSES.convert(f"{GOAL};{GOAL}", {})
     assert POSES.convert({"header": {}, "goals": [GOAL]}, {}) == POSES.convert(GOAL, {})

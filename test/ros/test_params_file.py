@@ -39,6 +39,8 @@ def test_bare_words_mean_what_they_do_to_ros(world):
     rng = random.Random(2)
     made_up = ("".join(rng.choices("00112789+.e", k=rng.randint(1, 4))) for _ in range(150))
     tagged = [] if os.environ.get("ROS_DISTRO") == "humble" else ["!!str 5"]  # it ignores tags
+    if os.environ.get("ROS_DISTRO") == "lyrical":
+        tagged += ["!!float 5", "!!int '5'", "!!bool 'on'", "!!float '1e3'"]
     values = [*WORDS.split(), *tagged, *made_up]
     path = write(world, values)
     ours, theirs = read_parameters(path)["/**"], read_by_ros(world, path)

@@ -17,6 +17,7 @@ from geometry_msgs.msg import PoseWithCovarianceStamped, Twist
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from support.loopback import stay_on_loopback
 from support.nav2_world import RELEASE, pose
 from support.world import PATIENCE
 
@@ -143,7 +144,7 @@ class Stack:
         """When each velocity command came, and whether it was a move."""
 
     def __enter__(self):
-        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+        stay_on_loopback()
         self._domain = os.environ.get("ROS_DOMAIN_ID")
         os.environ["ROS_DOMAIN_ID"] = os.environ.get("BT_PY_NAV2_DOMAIN", str(1 + os.getpid() % 19))
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)

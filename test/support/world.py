@@ -25,6 +25,7 @@ from test_msgs.action import Fibonacci
 
 from bt_py.ros.executor import ExecutorNode
 from bt_py.ros.transport.rclpy_backend.node import ManagedNode
+from support.loopback import stay_on_loopback
 from support.scripted import document
 
 PATIENCE = int(os.environ.get("BT_PY_TEST_PATIENCE", "90"))
@@ -34,7 +35,7 @@ _namespaces = itertools.count()
 
 
 def new_context():
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    stay_on_loopback()
     os.environ.setdefault("ROS_DOMAIN_ID", str(20 + os.getpid() % 80))
     os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("fastdds.xml"))
     context = rclpy.Context()
