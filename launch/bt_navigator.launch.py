@@ -108,8 +108,11 @@ def bring_up(context: LaunchContext) -> list[Any]:
         path = stock
     respawn = IfCondition(given["respawn"] or "false").evaluate(context)
     swap = Swap({name: given[name] for name in PARAMETERS if given[name]}, respawn)
+    # An argument with no default, such as Humble's `map`, must be handed over by name.
+    arguments = [(name, value) for name, value in given.items() if isinstance(value, str)]
+    source = AnyLaunchDescriptionSource(path)
     return [
-        swap.within(IncludeLaunchDescription(AnyLaunchDescriptionSource(path))),
+        swap.within(IncludeLaunchDescription(source, launch_arguments=arguments)),
         OpaqueFunction(function=swap.confirm, args=[path]),
     ]
 

@@ -135,6 +135,13 @@ def test_the_plain_launch_file_brings_nav2_up_with_our_navigator(world, launch, 
     assert world.navigate(pose(1.1, 1.1)).end() == "succeeded"
 
 
+def test_an_argument_with_no_default_is_passed_on(world, launch, tmp_path):
+    node = '<node pkg="nav2_bt_navigator" exec="bt_navigator" namespace="$(var robot)"/>'
+    (mine := tmp_path / "mine.launch.xml").write_text(f'<launch><arg name="robot"/>{node}</launch>')
+    launch("bt_navigator.launch.py", f"launch_file:={mine}", f"robot:={world.namespace}")
+    assert parameter(world, "bt_navigator", "tf_max_age").double_value == 2.0
+
+
 def test_a_launch_file_with_no_navigator_is_an_error(launch, tmp_path):
     (tmp_path / "mine.launch.xml").write_text("<launch/>")
     process = launch("bt_navigator.launch.py", f"launch_file:={tmp_path}/mine.launch.xml")
