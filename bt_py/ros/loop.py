@@ -10,6 +10,7 @@ from bt_py.ros.transport.interface import Transport
 Callback = Callable[[], object]
 _LONGEST_WAIT = 1.0
 _ROUNDING = 1e-9
+_CHORE_SLACK = 0.05
 
 
 class Timer:
@@ -20,6 +21,8 @@ class Timer:
         self.callback = callback
         self.clock = clock
         self.due = 0.0
+        self.slack = 0.0
+        """How much too early it may fire, if that saves the loop from waking up for it."""
         self._timers = loop.timers
 
     @property
@@ -49,6 +52,12 @@ class EventLoop:
         """Make a timer, not yet started. Its clock is the steady one, unless another is given."""
         return Timer(self, period, callback, clock or self._transport.steady)
 
+    def chore(self, period: float, callback: Callback) -> Timer:
+        """Make a timer for work that need not be on time. Waking up costs more than most of it."""
+        timer = self.timer(period, callback)
+        timer.slack = min(_CHORE_SLACK, period / 2)
+        return timer
+
     def call_soon(self, callback: Callback) -> None:
         """Run `callback` at the end of this pass, once however often it is asked for."""
         self._soon[callback] = None
@@ -64,10 +73,15 @@ class EventLoop:
                 timeout = min(timeout, timer.due - timer.clock.now())
         self._transport.wait(0.0 if self._soon or timeout < 0 else timeout)
         for timer in list(self.timers):
-            late = timer.clock.now() - timer.due + _ROUNDING
-            if late >= 0 and timer in self.timers:
-                timer.due += timer.period * (1 + late // timer.period)
-                timer.callback()
+            self._fire_if_due(timer, _ROUNDING)
         for callback in self._soon.copy():
             self.cancel_soon(callback)
             callback()
+        for timer in [each for each in self.timers if each.slack]:
+            self._fire_if_due(timer, timer.slack)
+
+    def _fire_if_due(self, timer: Timer, slack: float) -> None:
+        late = timer.clock.now() - timer.due + slack
+        if late >= 0 and timer in self.timers:
+            timer.due += timer.period * (1 + late // timer.period)
+            timer.callback()

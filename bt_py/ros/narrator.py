@@ -47,7 +47,7 @@ class Narrator:
         """The goals whose end is still to be told, each with what was last told of its halt."""
         self._silent: set[RosFeed] = set()
         ros.wake_listeners.append(self.tell_goals)
-        ros.loop.timer(_LOOK, self._look_around).start()
+        ros.loop.chore(_LOOK, self._look_around).start()
 
     def follow(self, run: TreeRun) -> None:
         """Tell of this run whenever it is under way."""

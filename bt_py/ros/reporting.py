@@ -46,7 +46,7 @@ class Reporter:
         self._diagnostics = resources.publisher(
             "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics"
         )
-        self._refresh = ros.loop.timer(0.1, self._refresh_monitors)
+        self._refresh = ros.loop.chore(0.1, self._refresh_monitors)
         ros.loop.timer(1.0, self._each_second).start()
         runner.narrator.listeners.append(self._record_line)
         self._publish("IDLE")

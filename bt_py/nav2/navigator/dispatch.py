@@ -36,7 +36,7 @@ class Dispatcher(GoalServer[Navigation]):
         self._feedback: Feedback | None = None
         self._heard = False
         self._preempted_at = 0.0
-        self._looking = ros.loop.timer(_LOOK_AROUND, self._look_for_listeners)
+        self._looking = ros.loop.chore(_LOOK_AROUND, self._look_for_listeners)
 
     def open(self, resources: TreeResources) -> None:
         """Start listening to the robot."""

@@ -46,7 +46,7 @@ class NavigatorNode:
         self._resources = TreeResources(self.ros)
         self._heartbeat: Heartbeat | None = None
         self._goal_poses: LastMessage | None = None
-        self._upkeep = self.ros.loop.timer(0.1, self._refresh_groot)
+        self._upkeep = self.ros.loop.chore(0.1, self._refresh_groot)
         self._roll_call = self.ros.loop.timer(_DISCOVERY, self._name_missing_servers)
         self._declare_the_rest()
 

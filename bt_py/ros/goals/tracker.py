@@ -27,7 +27,7 @@ class GoalTracker:
         self.witness = Witness()
         """A guardian takes this place before any client is opened."""
         self._clients: dict[ActionClient, None] = {}
-        self._timer = loop.timer(_POLL, self._poll)
+        self._timer = loop.chore(_POLL, self._poll)
         self._polls = 0
         self.parting = PartingCalls(transport, loop, self._is_winding_down, wake)
 

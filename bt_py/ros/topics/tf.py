@@ -43,7 +43,7 @@ class TfListener(Resource):
         self._heard_at = self._clock.now()
         self._resets = self._clock.resets
         self._places: dict[tuple[str, str], Place] = {}
-        self._timer = ros.loop.timer(_COLLECT, self._collect)
+        self._timer = ros.loop.chore(_COLLECT, self._collect)
         self._timer.start()
 
     def latest(self, frame: str, of: str, max_age: float) -> Place:
