@@ -86,7 +86,7 @@ def test_a_stamp_that_does_not_advance_renews_nothing(world, sec, check_stamp):
 
 
 WHOLE = {"type": "test_msgs/msg/BasicTypes", "field": ""}
-ASK = '<TopicCondition topic_name="estop" type="{}" max_age="1" code="!{}"/>'
+ASK = '<TopicCondition topic_name="estop" type="{}" max_age="10" code="!{}"/>'
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_two_buttons_that_disagree_are_no_data(world, guard, options):
     world.stream(world.publisher(cls, "estop"), cls(**{name: False}), period=0.005)
     world.stream(world.publisher(cls, "estop"), held, period=0.2)
     tree = RETRIED.replace('<ScriptCondition code="!estop"/>', guard)
-    given = {} if options is None else feed("estop", "Bool", 1, **options)
+    given = {} if options is None else feed("estop", "Bool", 10, **options)
     robot = world.run(tree, {name: value for name, value in given.items() if value != ""})
     world.until(lambda: 1 in server.running)
     setattr(held, name, True)

@@ -9,8 +9,13 @@ from bt_py.ros.guardian.goal_list import ListFile, ListFolder
 from bt_py.ros.guardian.orphans import POLL, OpenLine, Orphans, action_of
 from bt_py.ros.runtime import RosRuntime
 
-_FIRST_STATUS = 2.0
-"""Seconds that the first tick waits for a server's list of goals. One that had none sends none."""
+_DISCOVERY = 2.0
+"""Seconds that the first tick waits for a server to be found."""
+_FIRST_STATUS = 4.0
+"""Seconds that it then waits for the server's list of goals. One that had no goal sends none.
+
+Fast DDS may offer that list only with its next heartbeat, and those are 3 s apart.
+"""
 
 
 class Legacy:
@@ -22,6 +27,7 @@ class Legacy:
         self._files: list[ListFile] = []
         self._searched: set[str] = set()
         """The cancel services that may have a goal which no list names."""
+        self._found_at: dict[str, float] = {}
         self._began = ros.steady.now()
         self._timer = ros.loop.timer(POLL, self._poll)
         for file in folder.files():
@@ -32,9 +38,16 @@ class Legacy:
     def awaited(self) -> list[str]:
         """Say what is not cleared up yet."""
         awaited = [f"the end of {goal}" for goal in self.orphans.live()]
-        if not self._ros.steady.passed(_FIRST_STATUS, self._began):
-            awaited += [f"the goals of {action_of(name)}" for name in self._unheard()]
-        return awaited
+        expected = filter(self._may_still_answer, self._unheard())
+        return awaited + [f"the goals of {action_of(name)}" for name in expected]
+
+    def _may_still_answer(self, service: str) -> bool:
+        steady = self._ros.steady
+        if service not in self._found_at and self.orphans.connect(service).ready():
+            self._found_at[service] = steady.now()
+        if service in self._found_at:
+            return not steady.passed(_FIRST_STATUS, self._found_at[service])
+        return not steady.passed(_DISCOVERY, self._began)
 
     def _unheard(self) -> list[str]:
         return sorted(self._searched - self.orphans.heard)
@@ -66,8 +79,9 @@ class Legacy:
     def _poll(self) -> None:
         self.orphans.poll()
         searching = self._unheard() and not self._ros.steady.passed(GIVE_UP, self._began)
-        if not searching and not self.orphans.live():
+        if not self.awaited() and not searching:
             self._timer.stop()
+            self._searched.clear()
             self.orphans.close()
             for file in self._files:
                 threading.Thread(target=file.remove, name="goal list").start()
