@@ -9,7 +9,7 @@ from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.settings import ExecutorSettings
 from docs.examples import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def anchors(page):

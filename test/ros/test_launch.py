@@ -37,9 +37,11 @@ def launch(world, env, *arguments):
 
 
 def ros2(world, env, command):
-    process = Process(
-        world, "ros2", *command.replace("~", f"{world.namespace}/bt_executor").split(), env=env
-    )
+    words = command.replace("~", f"{world.namespace}/bt_executor").split()
+    for _ in range(5):  # on Fast DDS, the command's own discovery can take longer than it waits
+        process = Process(world, "ros2", *words, env=env)
+        if process.wait() == 0 or "Node not found" not in process.output:
+            break
     assert process.wait() == 0, process.output
     return process.output
 

@@ -37,8 +37,9 @@ class Watch:
         """Return once the process is dead and its goals have ended."""
         orphans = Orphans(open_line, self._steady, self._log)
         threading.Thread(target=self._wait_for_death, daemon=True).start()
-        while not self._dead.wait(self._look(orphans)):
-            pass
+        pause = POLL  # it may have died while we were starting, and then it is not stuck
+        while not self._dead.wait(pause):
+            pause = self._look(orphans)
         left = self._board.read()
         for goal in left.goals:
             orphans.adopt(goal, f"{self._name} has ended")
