@@ -116,3 +116,21 @@ def test_a_message_that_is_sent_again_late_does_not_stay_as_the_value():
     arrivals = [(2, b"stop", "lossy"), (1, b"go", "reliable"), (2, b"stop", "reliable")]
     assert [is_news(*each) for each in arrivals] == [True, True, True]
     assert not is_news(2, b"stop", "latched") and not is_news(1, b"long ago", "latched")
+
+
+@pytest.mark.parametrize("shift", [0, 120, -120])
+def test_history_is_old_even_if_a_volatile_subscription_gets_it(world, shift):
+    latched, send = publisher(world, LATCHED)
+    send(1)
+    stamp = latched.history[0].source_timestamp + shift * 10**9
+    latched.history[0] = old = latched.history[0]._replace(source_timestamp=stamp)
+    world.graph.clock.advance(12)
+    run(world, 1.0)
+    for _ in range(2):
+        for subscription in world.graph.subscriptions["/level"]:
+            subscription.receive(old)
+        assert value(world) is None
+        world.advance(0.7)
+    for subscription in world.graph.subscriptions["/level"]:
+        subscription.receive(old._replace(source_timestamp=world.graph.wall_time() + shift * 10**9))
+    assert value(world) == 1

@@ -120,8 +120,10 @@ class TopicListener:
             self._has_news = True
             sender = self._senders.add(message.publisher_id, timing.earliest)
         clock, was_latched = sender.clock, sender.latched
-        is_first_live = not latched and not clock.has_heard
-        if not latched:
+        is_doubtful = not clock.has_heard and sender.may_be_history(timing)
+        is_live = not latched and not (is_doubtful and self._senders.may_be_latched(sender))
+        is_first_live = is_live and not clock.has_heard
+        if is_live:
             clock.learn(timing, present_since=sender.earliest_arrival)
         if sender.is_news(message, source, latched) or is_first_live:
             sample = Sample(message.raw, source)

@@ -50,14 +50,18 @@ class SenderClock:
             return now - abs(now - stamp)
         return min(stamp + self.offset, now)
 
+    def cannot_explain(self, message: Timing, present_since: float) -> bool:
+        """Tell whether, by the known offset, it was sent after it came or before we listened."""
+        too_early = message.stamp + self.offset < present_since - _DISCOVERY
+        return too_early or _lags(message)[1] < self.offset - _JITTER
+
     def learn(self, message: Timing, present_since: float) -> None:
         """Take note of a message that was sent while we listened, so after `present_since`."""
         last, self._last = self._last or message, message
         least, most = _lags(message)
         if message.stamp < last.stamp - _JITTER:  # the clock has been set back
             self._settled = False
-        too_early = message.stamp + self.offset < present_since - _DISCOVERY
-        if most < self.offset - _JITTER or too_early:  # no delay can explain it
+        if self.cannot_explain(message, present_since):
             self.offset, self._settled, self._trial = least, False, None
         elif least <= self.offset + _JITTER:
             self.offset, self._trial = min(self.offset, most), None

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from bt_py.ros.topics.sender_clock import SenderClock
+from bt_py.ros.topics.sender_clock import SenderClock, Timing
 from bt_py.ros.transport.interface import PublisherInfo, Received
 
 _PROOF_OF_LIFE = 1.0
 """Seconds in which a sender that may have left must be heard again."""
 _REMEMBERED = 256
+_HISTORY_STARTS, _HISTORY_LASTS = 5.0, 0.5
+"""A latched publisher's history begins to come within so many seconds, and comes within so many."""
 
 
 @dataclass(eq=False)
@@ -30,6 +33,21 @@ class Sender:
     _seen: deque[tuple[int, object, object]] = field(
         default_factory=lambda: deque(maxlen=_REMEMBERED)
     )
+    _history_ends_at: float | None = None
+    _last_history_stamp = -math.inf
+
+    def may_be_history(self, message: Timing) -> bool:
+        """Tell whether this may have been sent before we listened, if its publisher is latched.
+
+        A volatile subscription should get no history, but on Cyclone DDS 11 it sometimes does.
+        """
+        if self._history_ends_at is None:
+            is_early = message.earliest - self.latest_arrival < _HISTORY_STARTS
+            self._history_ends_at = message.latest + _HISTORY_LASTS if is_early else -math.inf
+        if message.latest <= self._history_ends_at:
+            self._last_history_stamp = max(self._last_history_stamp, message.stamp)
+        is_among_first = message.stamp <= self._last_history_stamp
+        return is_among_first and self.clock.cannot_explain(message, self.earliest_arrival)
 
     def is_news(self, message: Received, subscription: object, latched: bool) -> bool:
         """Tell a new message from history that we have, and from another subscription's copy.
@@ -72,6 +90,11 @@ class Senders:
         times = [self._absent_at[each] for each in publishers] or [now]
         sender = self.by_id[sender_id] = Sender(publishers, min(times), max(times))
         return sender
+
+    def may_be_latched(self, sender: Sender) -> bool:
+        """Tell whether a sender is, or may be, a latched publisher."""
+        kinds = [self.publishers[each].qos.latched for each in sender.publishers]
+        return sender.latched or not kinds or any(kinds)
 
     def update(self, found: Collection[PublisherInfo], now: float) -> None:
         """Take the publishers that discovery knows of now."""
