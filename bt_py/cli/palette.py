@@ -18,6 +18,7 @@ from bt_py.cli.common import (
 from bt_py.core.engine.node import Node
 from bt_py.loader import palette
 from bt_py.loader.catalog import Catalog
+from bt_py.loader.editors.field_ports import FieldPort, field_ports
 from bt_py.loader.editors.schema import schema
 from bt_py.loader.editors.subtree_ports import Ports, subtree_ports
 from bt_py.loader.pipeline import read_palettes, source_of
@@ -66,10 +67,12 @@ def print_palette(options: argparse.Namespace) -> int:
     catalog = _catalog(options, settings)
     classes = _classes(catalog, options, () if options.all else STANDARD_NODES)
     subtrees: dict[str, Ports] = {}
+    fields: set[FieldPort] = set()
     for file in options.files or filter(None, [settings.tree_file, *settings.tree_folders]):
         source = source_of(file, None, settings.tree_folders)
         subtrees |= subtree_ports(source, _catalog(options, settings), settings.topics)
-    print(palette(classes, subtrees), end="")
+        fields.update(field_ports(source, _catalog(options, settings)))
+    print(palette(classes, subtrees, fields), end="")
     return 0
 
 

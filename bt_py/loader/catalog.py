@@ -11,6 +11,7 @@ from bt_py.core.errors import did_you_mean
 from bt_py.core.model import NodeDef
 from bt_py.loader.reading.declared_nodes import declared_class, describes, extended
 from bt_py.loader.reading.elements import KINDS, Element
+from bt_py.loader.reading.field_names import with_dots
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 from bt_py.nodes import BUILT_IN, OUR_OWN
 
@@ -114,7 +115,8 @@ class Catalog:
 def _fits(node: Element, cls: type[Node]) -> bool:
     """Tell whether a node has this class's shape and ports, but for slips in their spelling."""
     given = [name for name in node.attributes if name not in ("name", "on_resume")]
-    strange = [name for name in given if not name.startswith("_") and not cls.find_port(name)]
+    ports = [with_dots(cls, name) for name in given if not name.startswith("_")]
+    strange = [name for name in ports if not cls.find_port(name)]
     missing = [name for name, port in cls.ports.items() if port.required and name not in given]
     return (
         bool(node.children) == (cls.child_count[1] != 0)

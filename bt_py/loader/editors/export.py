@@ -15,6 +15,7 @@ from bt_py.loader.codes import Code
 from bt_py.loader.pipeline import Source, check_model, read_model
 from bt_py.loader.problems import Report
 from bt_py.loader.python.functions import FunctionNode
+from bt_py.loader.reading.field_names import for_groot2
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 from bt_py.loader.reading.library import TEXT
 from bt_py.loader.reading.linking import Model
@@ -56,7 +57,7 @@ def _write(model: Model, catalog: Catalog, report: Report) -> str:
         element = SubElement(parent, tag)
         for name, text in attributes.items():
             if _NAME.fullmatch(name) and not _NOT_IN_XML.search(text):
-                element.set(name, text)
+                element.set(for_groot2(spec.cls, name), text)
             else:
                 report.error(
                     Code.NO_XML_FORM,

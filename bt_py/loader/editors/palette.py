@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.values import spell
 from bt_py.core.engine.node import Node
+from bt_py.loader.editors.field_ports import FieldPort
 from bt_py.loader.editors.subtree_ports import Ports
 
 if TYPE_CHECKING:
@@ -34,7 +35,9 @@ def _cpp_type(name: str) -> str:
     return _CPP_TYPES.get(name, name)
 
 
-def palette_element(classes: Mapping[str, type[Node]]) -> Element:
+def palette_element(
+    classes: Mapping[str, type[Node]], fields: Collection[FieldPort] = ()
+) -> Element:
     """Return the `<TreeNodesModel>` element for these classes, by ID."""
     from xml.etree.ElementTree import Element, SubElement
 
@@ -47,15 +50,23 @@ def palette_element(classes: Mapping[str, type[Node]]) -> Element:
             if (default := default_text(port.default)) is not None:
                 element.set("default", default)
             element.text = port.description
+            if port.family:  # so that Groot2 lets its user add a port for another field
+                model.set("editable", "true")
+        for field in sorted(each for each in fields if each.node == name):
+            SubElement(model, f"{field.direction}_port", name=field.name)
     return models
 
 
-def palette(classes: Mapping[str, type[Node]], subtrees: Mapping[str, Ports] | None = None) -> str:
-    """Return a palette file for these classes and subtrees, as Groot2 imports it."""
+def palette(
+    classes: Mapping[str, type[Node]],
+    subtrees: Mapping[str, Ports] | None = None,
+    fields: Collection[FieldPort] = (),
+) -> str:
+    """Return a palette file for these classes, subtrees and fields, as Groot2 imports it."""
     from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
     root = Element("root", BTCPP_format="4")
-    root.append(models := palette_element(classes))
+    root.append(models := palette_element(classes, fields))
     for name, ports in sorted((subtrees or {}).items()):
         model = SubElement(models, "SubTree", ID=name)
         for tag, attributes in ports:

@@ -10,6 +10,7 @@ from bt_py.core.model import NOTHING, Argument, Constant, NodeDef, Script, Shari
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.codes import Code
 from bt_py.loader.reading.elements import Element
+from bt_py.loader.reading.field_names import with_dots
 from bt_py.loader.reading.format3 import FORMAT3_CALL
 from bt_py.script import ScriptError, parse
 
@@ -42,13 +43,17 @@ class Definer:
         conditions: dict[str, Script] = {}
         notes: dict[str, str] = {}
         mistakes, on_resume = [], None
-        for name, text in attributes.items():
-            if name == "name" or (is_call and name == "ID"):
+        for written, text in attributes.items():
+            name = with_dots(cls, written)
+            is_left_empty = name != written and not text.strip()  # as Groot2 saves an unused port
+            if name == "name" or (is_call and name == "ID") or is_left_empty:
                 continue
             port = cls and cls.find_port(name)
             try:
+                if name != written and name in attributes:
+                    raise ValueError(f"it is given twice, also as '{written}'")
                 if port or not (name.startswith("_") or (name == "on_resume" and not is_call)):
-                    argument = given.get(name) or self._argument(tag, cls, name, text, is_call)
+                    argument = given.get(written) or self._argument(tag, cls, name, text, is_call)
                     if argument is not None:
                         ports[name] = argument
                 elif name in CONDITIONS:
