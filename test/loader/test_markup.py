@@ -75,6 +75,13 @@ def test_a_raw_value_arrives_unchanged(text):
     assert outline_text(document(f'<A v="{text}"/>')).root.as_attributes() == {"v": text}
 
 
+def test_a_slip_of_the_finger_between_elements_is_only_a_warning():
+    xml = document("<Sequence>s\n<AlwaysSuccess/></Sequence>")
+    assert factory().from_text(xml).tick() is Status.SUCCESS
+    [problem] = factory().check_text(xml)
+    assert problem.severity == "warning" and "stray text 's'" in problem.message
+
+
 def test_an_unknown_entity_stays_text():
     assert run(document('<Copy source="&nbsp;&#65;" target="{t}"/>'))[1] == {"t": "&nbsp;A"}
 
@@ -91,6 +98,8 @@ def test_an_unknown_entity_stays_text():
         (document("<Drive/>") + "<root/>", "junk after"),
         ("<launch/>", "must be <root>"),
         (document("<Sequence>\n// slowly\n<Drive/></Sequence>"), r":2: Sequence: stray text"),
+        (document("<Sequence># <Drive/></Sequence>"), "stray text '#'"),
+        (document("<Sequence><Drive/>Drive/></Sequence>"), "stray text 'Drive/>'"),
         ('<!DOCTYPE root [<!ENTITY a "aaaa">]><root>&a;</root>', "may not define entities"),
     ],
 )

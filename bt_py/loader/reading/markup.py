@@ -29,6 +29,8 @@ _VALUE = re.compile(r""""[^"]*"|'[^']*'""")
 _AMPERSAND = re.compile(_BARE_AMPERSAND)
 _ESCAPES = str.maketrans({"<": "&lt;", "\n": "&#10;", "\t": "&#9;"})
 _DECLARED_ENCODING = re.compile(r"""<\?xml\s[^<>]{0,200}?encoding\s*=\s*["']([^"'<>]+)["']""")
+_LIKE_MARKUP = re.compile(r"[/#<>=]|--")
+"""Stray text with this may be a node that has lost its `<`, or a try at turning a node off."""
 _NOT_ASCII = re.compile("[^\1-\x7f]")
 _NOT_UTF8 = re.compile("[\0\ud800-\udfff]")
 
@@ -120,8 +122,9 @@ class Parser:
 
         def characters(data: str) -> None:
             if not data.isspace() and (len(opened) < 2 or opened[1].tag != "TreeNodesModel"):
-                self._report.error(
+                self._report.add(
                     Code.BAD_XML,
+                    "error" if _LIKE_MARKUP.search(data) else "warning",
                     opened[-1]._replace(line=parser.CurrentLineNumber),
                     f"stray text {data.strip()[:40]!r}; a comment is written <!-- like this -->",
                 )
