@@ -172,11 +172,17 @@ def test_the_staging_time_is_sent_with_a_dock_id_too():
     assert (server.goals[0].use_dock_id, server.goals[0].max_staging_time) == (True, 7)
 
 
-def test_a_selector_follows_a_default_that_is_a_key():
+def test_a_selector_keeps_its_first_default_until_the_topic_takes_a_choice_back():
     tree = load(document('<PlannerSelector default_planner="{usual}" selected_planner="{out}"/>'))
-    for name in ("Grid", "Lattice"):
-        tree.blackboard["usual"] = name
-        assert tree.tick() is SUCCESS and tree.blackboard["out"] == name
+
+    def chosen(usual, message=None):
+        tree.blackboard["usual"] = usual
+        if message is not None:
+            tree.publish("planner_selector", {"data": message})
+        return tree.tick() is SUCCESS and tree.blackboard["out"]
+
+    assert [chosen(""), chosen("Grid"), chosen("Lattice")] == [False, "Grid", "Grid"]
+    assert [chosen("Lattice", "Theta"), chosen("Lattice", "")] == ["Theta", "Lattice"]
 
 
 def test_goals_may_be_written_as_kilted_writes_them():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bt_py.core.data.ports import Input, Output
 from bt_py.core.engine.base_nodes import SyncAction
+from bt_py.core.engine.state import State, Until
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.ports import option
@@ -14,6 +15,8 @@ class _Selector(SyncAction):
     topic_name: Input[str]
     default: Input[str]
     selected: Output[str]
+    _kept_default = State("", until=Until.NEVER)
+    """As in Nav2, the default is read once, and again only after the topic has chosen nothing."""
 
     def __init__(self) -> None:
         shared = nav2_shared(self.context)
@@ -21,7 +24,10 @@ class _Selector(SyncAction):
 
     def tick(self) -> Result:
         message = self._choice.get()
-        choice = (message and message.data) or self.default
+        if message and message.data:
+            choice, self._kept_default = message.data, ""
+        else:
+            choice = self._kept_default = self._kept_default or self.default
         if not choice:
             return self.fail(f"nothing is chosen on {self._choice.name}, and there is no default")
         if self.bindings["selected"].value != choice:  # a write counts as an update
