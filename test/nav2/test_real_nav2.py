@@ -14,11 +14,12 @@ if reason := missing_servers():
 from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import PoseStamped
 from nav2_msgs.msg import BehaviorTreeLog
-from nav2_simple_commander.robot_navigator import BasicNavigator, TaskResult
+from nav2_simple_commander.robot_navigator import TaskResult
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Bool
 
 from bt_py.ros.transport.rclpy_backend.releases import count_matched_publishers
+from support.commander import Commander
 from support.nav2_stack import UNREACHABLE, Stack, stock_trees
 from support.nav2_world import RELEASE, as_goals, pose
 from support.shared import ROOT
@@ -42,26 +43,10 @@ def tree(name):
     return str(stock_trees() / f"{name}.xml")
 
 
-class Commander(BasicNavigator):
-    def __init__(self, stack):
-        super().__init__()
-        self.stack = stack
-
-    def until(self, condition):
-        """Keep taking feedback until the condition holds."""
-        return self.stack.until(lambda: (self.isTaskComplete(), condition())[1], period=0.0)
-
-    def outcome(self):
-        self.until(self.isTaskComplete)
-        return self.getResult()
-
-    def result(self):
-        return self.result_future.result().result
-
-    def set_off(self, name=None):
-        """Start on a long way, and return once the robot is under way."""
-        assert self.goToPose(pose(7, 0), tree(name) if name else "")
-        self.until(lambda: self.stack.position()[0] > 0.3)
+def set_off(commander, name=None):
+    """Start on a long way, and return once the robot is under way."""
+    assert commander.go_to(pose(7, 0), tree(name) if name else "")
+    commander.until(lambda: commander.stack.position()[0] > 0.3)
 
 
 @pytest.fixture(scope="module")
@@ -81,10 +66,9 @@ def stack(servers):
 @pytest.fixture
 def commander(stack):
     commander = Commander(stack)
-    commander.waitUntilNav2Active(localizer="bt_navigator")  # there is no AMCL
     yield commander
     if "navigator" in stack.processes and not commander.isTaskComplete():
-        commander.cancelTask()
+        commander.cancel()
         commander.outcome()
     commander.destroy_node()
 
@@ -111,7 +95,7 @@ def test_every_stock_tree_has_a_test_here():
 
 @pytest.mark.parametrize("name", PLAIN_TREES)
 def test_a_stock_tree_reaches_a_pose(stack, commander, name):
-    assert commander.goToPose(pose(2.5, 0.5), tree(name))
+    assert commander.go_to(pose(2.5, 0.5), tree(name))
     assert commander.outcome() is TaskResult.SUCCEEDED, commander.result()
     assert stack.is_near(2.5, 0.5)
     assert commander.getFeedback().number_of_recoveries == 0
@@ -119,7 +103,7 @@ def test_a_stock_tree_reaches_a_pose(stack, commander, name):
 
 
 def test_the_robot_goes_through_poses(stack, commander):
-    assert commander.goThroughPoses(as_goals([pose(1, 0.8), pose(2, 0.8), pose(2.5, 0)]))
+    assert commander.go_through(as_goals([pose(1, 0.8), pose(2, 0.8), pose(2.5, 0)]))
     for place in [(1, 0.8), (2, 0.8)]:
         commander.until(lambda place=place: stack.is_near(*place, radius=0.7))
     assert commander.outcome() is TaskResult.SUCCEEDED, commander.result()
@@ -128,7 +112,7 @@ def test_the_robot_goes_through_poses(stack, commander):
 
 def test_follow_point_keeps_a_metre_from_a_moving_target(stack, commander):
     updates = stack.node.create_publisher(PoseStamped, "goal_update", 1)
-    assert commander.goToPose(pose(2.5, 0), tree("follow_point"))
+    assert commander.go_to(pose(2.5, 0), tree("follow_point"))
     commander.until(lambda: stack.is_near(1.5, 0))
     target = pose(1.5, 3)
     target.header.stamp = stack.node.get_clock().now().to_msg()
@@ -137,7 +121,7 @@ def test_follow_point_keeps_a_metre_from_a_moving_target(stack, commander):
 
 
 def test_odometry_calibration_drives_three_squares(stack, commander, log):
-    assert commander.goToPose(pose(0, 0), tree("odometry_calibration"))
+    assert commander.go_to(pose(0, 0), tree("odometry_calibration"))
     commander.until(lambda: stack.is_near(2, 2, radius=0.8))
     assert commander.outcome() is TaskResult.SUCCEEDED, commander.result()
     stack.until(lambda: (log.count("DriveOnHeading"), log.count("Spin")) == (12, 12))
@@ -146,9 +130,9 @@ def test_odometry_calibration_drives_three_squares(stack, commander, log):
 @pytest.mark.parametrize("name", [TO_POSE, "navigate_w_replanning_only_if_path_becomes_invalid"])
 def test_a_new_goal_preempts_and_the_controller_is_never_cancelled(stack, commander, name):
     before = len(stack.log("controller_server"))
-    commander.set_off(name)
+    set_off(commander, name)
     first = commander.result_future
-    assert commander.goToPose(pose(3, 2), tree(name))
+    assert commander.go_to(pose(3, 2), tree(name))
     assert commander.outcome() is TaskResult.SUCCEEDED, commander.result()
     assert stack.is_near(3, 2)
     assert first.result().status == 6  # aborted
@@ -157,8 +141,8 @@ def test_a_new_goal_preempts_and_the_controller_is_never_cancelled(stack, comman
 
 
 def test_a_cancel_stops_the_robot(stack, commander):
-    commander.set_off()
-    commander.cancelTask()
+    set_off(commander)
+    commander.cancel()
     assert commander.outcome() is TaskResult.CANCELED
     stack.until_still()
     assert stack.position()[0] < 6
@@ -167,7 +151,7 @@ def test_a_cancel_stops_the_robot(stack, commander):
 def test_a_third_partys_cancel_stops_the_robot_for_good(stack, commander, log):
     client = stack.node.create_client(CancelGoal, "follow_path/_action/cancel_goal")
     stack.until(client.service_is_ready)
-    commander.set_off("navigate_w_recovery_and_replanning_only_if_path_becomes_invalid")
+    set_off(commander, "navigate_w_recovery_and_replanning_only_if_path_becomes_invalid")
     client.call_async(CancelGoal.Request())
     assert commander.outcome() is TaskResult.FAILED
     stack.until_still()
@@ -209,9 +193,21 @@ def test_the_patrol_example_patrols_stops_docks_and_leaves_again(stack):
         stack.until_still()
 
 
+def test_a_goal_that_gets_no_reply_fails_its_test_and_does_not_hang(stack):
+    commander, navigator = Commander(stack, patience=0.2), stack.processes["navigator"]
+    navigator.send_signal(signal.SIGSTOP)
+    try:
+        with pytest.raises(TimeoutError, match="goToPose got no reply"):
+            commander.go_to(pose(0, 0))
+    finally:
+        navigator.send_signal(signal.SIGCONT)
+        commander.destroy_node()
+        stack.stop_navigator()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
 def test_a_signal_stops_the_robot_and_the_client_is_answered(stack, commander, number):
-    commander.set_off()
+    set_off(commander)
     process = stack.processes["navigator"]
     process.send_signal(number)
     try:
@@ -228,7 +224,7 @@ def test_failures_end_as_they_do_under_nav2s_own_navigator(stack, log):
     def fail_at(commander, x, y):
         stack.place(0, 0)
         log.clear()
-        assert commander.goToPose(pose(x, y))
+        assert commander.go_to(pose(x, y))
         outcome, feedback = commander.outcome(), commander.getFeedback()
         motions = [name for name in log if name in ("Spin", "Wait", "BackUp")]
         moved = math.dist(stack.position(), (0, 0)) > 0.2

@@ -1,7 +1,6 @@
 """Coroutines on the executor's node go on as soon as a tick lets them, on every rclpy."""
 
 import pytest
-from rclpy.action import ActionClient
 from test_msgs.action import Fibonacci
 
 # Like the navigator, it serves an action whose goals wait for Futures that a tick sets.
@@ -43,8 +42,7 @@ class Serve(StatefulAction):
 def test_every_coroutine_that_a_tick_releases_goes_on_with_no_further_request(world, goals):
     plugins = [world.write("serve.py", PLUGIN)]
     robot = world.run('<Serve waiting="{waiting}"/>', {"blackboard.answer": False}, plugins=plugins)
-    client = ActionClient(world.node, Fibonacci, "served")
-    world.until(client.server_is_ready)
+    client = world.action_client(Fibonacci, "served")
     results = []
     for order in range(goals):
         accepted = client.send_goal_async(Fibonacci.Goal(order=order))

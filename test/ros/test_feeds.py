@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from rclpy.duration import Duration
 from sensor_msgs.msg import BatteryState, Image, LaserScan
 from std_msgs.msg import Bool, Float32, Int32
 
@@ -134,7 +135,7 @@ def test_a_one_message_pulse_on_a_wake_feed_is_seen_at_once(world, guard):
     ticks = robot.runner.ticks
     for pressed in (False, False, True, False):
         publisher.publish(Bool(data=pressed))
-    publisher.wait_for_all_acked()
+    assert publisher.wait_for_all_acked(Duration(seconds=PATIENCE))
     assert not world.failure().no_data
     assert robot.runner.ticks == ticks + 1  # a repeated value wakes nothing
     world.until(lambda: "canceled 1" in server.log)
@@ -154,7 +155,7 @@ def test_a_stop_behind_a_go_in_the_queue_keeps_the_goal_from_going_out(world):
     stops = robot.tree.blackboard["stops"]
     for pressed in (False, True):
         publisher.publish(Bool(data=pressed))
-    publisher.wait_for_all_acked()
+    assert publisher.wait_for_all_acked(Duration(seconds=PATIENCE))
     world.until(lambda: robot.tree.blackboard["stops"] > stops)
     assert world.command("stop").success
     assert server.log == []

@@ -5,7 +5,6 @@ import signal
 
 import pytest
 from action_msgs.msg import GoalStatus
-from rclpy.action import ActionClient
 from test_msgs.action import Fibonacci, NestedMessage
 
 from bt_py import TreeError
@@ -19,9 +18,8 @@ FIBONACCI = {"missions.work.type": "test_msgs/action/Fibonacci", "missions.work.
 
 class Client:
     def __init__(self, world, cls):
-        self._world, self._client = world, ActionClient(world.node, cls, "work")
+        self._world, self._client = world, world.action_client(cls, "work")
         self.feedback = []
-        world.until(self._client.server_is_ready)
 
     def send(self, goal):
         sent = self._client.send_goal_async(goal, lambda each: self.feedback.append(each.feedback))

@@ -34,6 +34,9 @@ UNREACHABLE = (6.0, 6.0)
 JOINT = "/" if RELEASE == "humble" else "::"
 BOOST = 6
 """The behavior server's straight moves go this much faster, which keeps long ones short."""
+PATIENT_SERVERS = {
+    "FASTRTPS_DEFAULT_PROFILES_FILE": str(Path(__file__).with_name("fastdds_patient.xml"))
+}
 
 
 def executable(package, name):
@@ -189,7 +192,7 @@ class Stack:
         self.place(0, 0)
         self.manage("server_manager", list(SERVERS))
 
-    def start(self, name, command, **options):
+    def start(self, name, command):
         with open(self.folder / f"{name}.log", "w") as log:
             self.processes[name] = subprocess.Popen(
                 command,
@@ -197,7 +200,7 @@ class Stack:
                 stdout=log,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
-                **options,
+                env=os.environ | PATIENT_SERVERS,
             )
         return self.processes[name]
 
@@ -244,12 +247,12 @@ class Stack:
                 process.wait(15)
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+                process.wait(PATIENCE)
 
     def __exit__(self, *_):
         self.stop(*self.processes)
-        self._spinner.shutdown()
-        self._thread.join()
+        self._spinner.shutdown(PATIENCE)
+        self._thread.join(PATIENCE)
         self.node.destroy_node()
         rclpy.shutdown()
         os.environ.pop("ROS_DOMAIN_ID")
@@ -258,12 +261,13 @@ class Stack:
     def log(self, name):
         return (self.folder / f"{name}.log").read_text(errors="replace")
 
+    def last_words(self):
+        return "\n".join(f"--- {name}\n{self.log(name)[-1500:]}" for name in self.processes)
+
     def until(self, condition, period=0.02):
         deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
-            assert time.monotonic() < deadline, "\n".join(
-                f"--- {name}\n{self.log(name)[-1500:]}" for name in self.processes
-            )
+            assert time.monotonic() < deadline, self.last_words()
             time.sleep(period)
         return result
 

@@ -6,7 +6,7 @@ from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from nav2_msgs import action
 from nav_msgs.msg import Path
-from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from tf2_msgs.msg import TFMessage
@@ -186,7 +186,7 @@ class Nav2World(World):
         else:
             cls, name, fields = action.NavigateToPose, "navigate_to_pose", {"pose": where}
         if name not in self._navigators:
-            self._navigators[name] = ActionClient(self.node, cls, name)
+            self._navigators[name] = self.action_client(cls, name)
         return Navigation(self, self._navigators[name], cls.Goal(behavior_tree=tree, **fields))
 
     def close(self):

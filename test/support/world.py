@@ -12,7 +12,7 @@ from pathlib import Path
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
@@ -25,6 +25,7 @@ from test_msgs.action import Fibonacci
 
 from bt_py.ros.executor import ExecutorNode
 from bt_py.ros.transport.rclpy_backend.node import ManagedNode
+from support.discovery import meet_action, meet_node
 from support.loopback import stay_on_loopback
 from support.scripted import document
 
@@ -119,6 +120,7 @@ class World:
         self.statuses = []
         self.diagnostics = {}
         self._clients = {}
+        self._met = set()
         self.node.create_subscription(
             String, "bt_executor/status", lambda status: self.statuses.append(status.data), LATCHED
         )
@@ -214,9 +216,26 @@ class World:
         if name not in self._clients:
             self._clients[name] = self.node.create_client(cls, name)
         self.until(self._clients[name].service_is_ready)
+        self._meet_server_of(name)
         future = self._clients[name].call_async(request)
         self.until(future.done)
         return future.result()
+
+    def _meet_server_of(self, service):
+        """Do it once for each client, and again if a new process may have become its server."""
+        if (key := (service, len(self.processes))) not in self._met:
+            self._met.add(key)
+            if "/_action/" in service:
+                meet_action(self.node, self.until, service.partition("/_action/")[0])
+            else:
+                meet_node(self.node, self.until, service.rpartition("/")[0] or "bt_executor")
+
+    def action_client(self, cls, name):
+        """Return a client that its server knows."""
+        client = ActionClient(self.node, cls, name)
+        self.until(client.server_is_ready)
+        meet_action(self.node, self.until, name)
+        return client
 
     def command(self, name):
         return self.call(Trigger, f"bt_executor/{name}", Trigger.Request())
