@@ -20,7 +20,6 @@ from nav2_msgs.action import NavigateToPose
 from nav2_msgs.msg import BehaviorTreeLog
 from nav2_msgs.srv import ClearEntireCostmap
 from nav_msgs.msg import Odometry
-from rclpy.action import ActionClient
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64
 from tf2_msgs.msg import TFMessage
@@ -307,7 +306,7 @@ def test_a_killed_navigators_goal_is_cancelled_and_holds_back_the_next_ones(nav)
     nav.until(lambda: nav.controller.cancelling() == [0])
     # Under a new name, since discovery goes on showing the dead server for a while.
     navigator_process(nav, "-r", "navigate_to_pose:=go")
-    client = ActionClient(nav.node, NavigateToPose, "go")
+    client = nav.action_client(NavigateToPose, "go")
     navigation = Navigation(nav, client, NavigateToPose.Goal(pose=pose(6)))
     before = list(nav.planner.log)
     nav.until(lambda: len(navigation.feedback) >= 20)
@@ -321,7 +320,15 @@ def test_feedback_follows_an_action_that_is_remapped_part_by_part(nav):
     parts = ("send_goal", "cancel_goal", "get_result", "feedback", "status")
     rules = [f"navigate_to_pose/_action/{part}:=go/_action/{part}" for part in parts]
     nav.navigator(REPLANNING, arguments=[word for rule in rules for word in ("-r", rule)])
-    client = ActionClient(nav.node, NavigateToPose, "go")
+    client = nav.action_client(NavigateToPose, "go")
+    navigation = Navigation(nav, client, NavigateToPose.Goal(pose=pose(5)))
+    assert nav.until(lambda: navigation.feedback)[0].current_pose.header.frame_id == "map"
+    client.destroy()
+
+
+def test_an_action_is_remapped_only_once(nav):
+    nav.navigator(REPLANNING, arguments=["-r", "navigate_to_pose:=go", "-r", "go:=elsewhere"])
+    client = nav.action_client(NavigateToPose, "go")
     navigation = Navigation(nav, client, NavigateToPose.Goal(pose=pose(5)))
     assert nav.until(lambda: navigation.feedback)[0].current_pose.header.frame_id == "map"
     client.destroy()

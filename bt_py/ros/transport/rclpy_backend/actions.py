@@ -24,6 +24,7 @@ from bt_py.ros.goals.protocol import Outcome
 from bt_py.ros.transport.interface import RELIABLE, GoalHandler, GoalListener, Raw
 from bt_py.ros.transport.rclpy_backend.cancelling import OUTCOMES, cancel_reply
 from bt_py.ros.transport.rclpy_backend.endpoints import ServiceClient, Subscription, list_publishers
+from bt_py.ros.transport.rclpy_backend.releases import served_name
 from bt_py.ros.transport.rclpy_backend.waiting import Waiter
 
 _FEEDBACK_DEPTH = 100
@@ -166,12 +167,18 @@ class ActionServer:
         self._goals: dict[bytes, _ServedGoal] = {}
         self._answered_at = -math.inf
         self._own_client = ServiceClient(waiter, cls.Impl.SendGoalService, f"{prefix}/send_goal")
-        self._server = rclpy.action.ActionServer(
-            waiter.node,
-            cls,
-            self.name,
+        self._server = self._open(self.name, keep_results)
+        if served_name(self._server) != self.name:  # rcl has applied a second rule to the new name
+            self._server.destroy()
+            self._server = self._open(name, keep_results)
+
+    def _open(self, name: str, keep_results: float) -> Any:
+        return rclpy.action.ActionServer(
+            self._waiter.node,
+            self._cls,
+            name,
             self._execute,
-            callback_group=waiter.own_group,
+            callback_group=self._waiter.own_group,
             goal_callback=self._on_request,
             handle_accepted_callback=self._on_accepted,
             cancel_callback=self._on_cancel,
