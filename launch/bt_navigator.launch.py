@@ -4,6 +4,7 @@ It runs your own launch file, with every argument passed on, and changes only th
 """
 
 import os
+import re
 from typing import Any
 
 from ament_index_python import get_package_share_directory
@@ -28,11 +29,35 @@ PARAMETERS = {
     "record_dir": "A folder in which to record each navigation",
 }
 CONTAINERS = (LaunchDescription, IncludeLaunchDescription, GroupAction, OpaqueFunction)
+# The ROS arguments that hold for a whole process, and so for each node in a container.
+WITH_A_VALUE = ("--enclave", "-e", "--log-level", "--log-config-file")
+SWITCH = re.compile(r"--(enable|disable)-(rosout|stdout|external-lib)-logs")
+
+
+def text_of(substitutions: Any, context: LaunchContext) -> str:
+    return str(perform_substitutions(context, normalize_to_list_of_substitutions(substitutions)))
 
 
 def is_nav2s(package: Any, context: LaunchContext) -> bool:
-    name = perform_substitutions(context, normalize_to_list_of_substitutions(package))
-    return name == "nav2_bt_navigator"
+    return text_of(package, context) == "nav2_bt_navigator"
+
+
+def is_called(node: Node, name: str) -> bool:
+    full_name = node.node_name.replace(Node.UNSPECIFIED_NODE_NAMESPACE, "")
+    return bool(full_name.strip("/") == name.strip("/"))
+
+
+def process_wide(command: list[str]) -> list[str]:
+    """Pick the enclave and the logging options out of a command line."""
+    found, is_for_ros, words = [], False, iter(command)
+    for word in words:
+        if word in ("--ros-args", "--"):
+            is_for_ros = word == "--ros-args"
+        elif is_for_ros and word in WITH_A_VALUE:
+            found += [word, next(words, "")]
+        elif is_for_ros and SWITCH.fullmatch(word):
+            found.append(word)
+    return found
 
 
 class Swap:
@@ -41,6 +66,8 @@ class Swap:
     def __init__(self, parameters: dict[str, str], respawn: bool) -> None:
         self.parameters, self.respawn = parameters, respawn
         self.done = False
+        self.others: list[Node] = []
+        """The other nodes so far, one of which may be the navigator's container."""
 
     def within(self, entity: Any) -> OpaqueFunction:
         return OpaqueFunction(function=self.visit, args=[entity])
@@ -55,6 +82,7 @@ class Swap:
         if isinstance(entity, LoadComposableNodes):
             return self.take_out(context, entity)
         if entity.node_package is None or not is_nav2s(entity.node_package, context):
+            self.others.append(entity)
             return [entity]
         entity.cmd[0] = [ExecutableInPackage(package="bt_py", executable="bt_navigator")]
         return [self.start(entity)]
@@ -62,7 +90,7 @@ class Swap:
     def take_out(self, context: LaunchContext, load: LoadComposableNodes) -> list[Any]:
         """A Python node cannot join a container, so it gets a process of its own."""
         components = load._LoadComposableNodes__composable_node_descriptions
-        actions, level = [], context.launch_configurations.get("log_level")
+        actions = []
         for component in [each for each in components if is_nav2s(each.package, context)]:
             components.remove(component)
             condition = component.condition()
@@ -74,11 +102,21 @@ class Swap:
                     namespace=component.node_namespace,
                     parameters=list(component.parameters or ()),
                     remappings=list(component.remappings or ()),
-                    ros_arguments=["--log-level", level] if level else None,
                     output="screen",
+                    **self.like_its_container(context, load),
                 )
                 actions.append(self.start(node))
         return [load, *actions] if components else actions
+
+    def like_its_container(self, context: LaunchContext, load: LoadComposableNodes) -> Any:
+        """Return the options for a process that runs as the container does."""
+        target = load._LoadComposableNodes__target_container
+        name = target.node_name if isinstance(target, Node) else text_of(target, context)
+        for node in self.others:
+            if (process := node.process_details) and is_called(node, name):
+                return {"ros_arguments": process_wide(process["cmd"]), "env": process["env"]}
+        level = context.launch_configurations.get("log_level")
+        return {"ros_arguments": ["--log-level", level]} if level else {}
 
     def start(self, node: Node) -> GroupAction:
         self.done = True

@@ -23,7 +23,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import GetParameters
 
-from support.nav2_stack import parameters
+from support.nav2_stack import PATIENT_SERVERS, parameters
 from support.nav2_world import pose
 from support.shared import ROOT
 from support.world import PATIENCE
@@ -62,6 +62,7 @@ def launch(tmp_path):
         install(prefix, package, NOT_ALWAYS_INSTALLED[package], "true")
     paths = f"{prefix}:{os.environ['AMENT_PREFIX_PATH']}"
     environment = os.environ | {"AMENT_PREFIX_PATH": paths, "ROS_LOG_DIR": str(tmp_path)}
+    environment |= PATIENT_SERVERS
 
     def launch(*arguments):
         with open(tmp_path / "output", "w") as output:
@@ -86,6 +87,12 @@ def launch(tmp_path):
             os.killpg(process.pid, signal.SIGKILL)
 
 
+def about_the_navigator(process, file):
+    """Read one of /proc's files for the navigator that a launch has started."""
+    pid = re.search(r"bt_navigator-\d+\]: process started with pid \[(\d+)", process.output())[1]
+    return Path("/proc", pid, file).read_text().replace("\0", " ")
+
+
 def parameter(world, node, name):
     reply = world.call(GetParameters, f"{node}/get_parameters", GetParameters.Request(names=[name]))
     return reply.values[0]
@@ -107,8 +114,7 @@ def test_the_stock_bringup_gets_our_navigator(world, launch, composition):
         request = ChangeState.Request(transition=Transition(id=step))
         assert world.call(ChangeState, "bt_navigator/change_state", request).success
     world.until(lambda: "viewer: http" in process.output())
-    pid = re.search(r"bt_navigator-\d+\]: process started with pid \[(\d+)", process.output())[1]
-    assert "--log-level\0INFO\0" in Path(f"/proc/{pid}/cmdline").read_text()
+    assert "--log-level INFO " in about_the_navigator(process, "cmdline")
 
     def names():
         everyone = world.node.get_node_names_and_namespaces()
@@ -140,6 +146,31 @@ def test_an_argument_with_no_default_is_passed_on(world, launch, tmp_path):
     (mine := tmp_path / "mine.launch.xml").write_text(f'<launch><arg name="robot"/>{node}</launch>')
     launch("bt_navigator.launch.py", f"launch_file:={mine}", f"robot:={world.namespace}")
     assert parameter(world, "bt_navigator", "tf_max_age").double_value == 2.0
+
+
+@pytest.mark.parametrize("namespaced", [True, False])
+def test_a_composed_navigator_gets_its_containers_enclave_and_logging(
+    world, launch, tmp_path, namespaced
+):
+    box, place = f"box_{os.getpid()}", f'namespace="{world.namespace}"'
+    container = 'pkg="rclcpp_components" exec="component_container"'
+    (mine := tmp_path / "mine.launch.xml").write_text(f"""<launch>
+      <node {container} name="other" {place} args="--ros-args --enclave /other"/>
+      <node {container} name="{box}" {place * namespaced}
+            args="--ros-args -e /robot/nav2 --log-level warn --disable-rosout-logs -p extra:=1">
+        <env name="SHARED" value="too"/>
+      </node>
+      <load_composable_node target="{world.namespace * namespaced}/{box}">
+        <composable_node pkg="nav2_bt_navigator" plugin="nav2_bt_navigator::BtNavigator"
+                         name="bt_navigator" {place}/>
+      </load_composable_node>
+    </launch>""")
+    process = launch("bt_navigator.launch.py", f"launch_file:={mine}")
+    ours = ("bt_navigator", world.namespace, "/robot/nav2")
+    world.until(lambda: ours in world.node.get_node_names_and_namespaces_with_enclaves())
+    command = about_the_navigator(process, "cmdline")
+    assert "--log-level warn --disable-rosout-logs" in command and "extra" not in command
+    assert "SHARED=too" in about_the_navigator(process, "environ")
 
 
 def test_a_launch_file_with_no_navigator_is_an_error(launch, tmp_path):
