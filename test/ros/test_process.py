@@ -32,6 +32,12 @@ class Pump(ThreadedAction):
         time.sleep(0.5)  # it takes a while to stop
         print("pump off", flush=True)
 """
+LAST_WORDS = """
+import rclpy
+
+def register(factory):
+    rclpy.get_default_context().on_shutdown(lambda: open(__file__ + ".closed", "w").close())
+"""
 RAISERS = """
 import asyncio
 from bt_py import StatefulAction, Status
@@ -140,6 +146,13 @@ def test_whatever_a_plugin_raises_cancels_the_goals_and_is_logged_with_its_trace
     assert "CancelledError" in process.output and "raisers.py:6" in process.output
     process.signal(signal.SIGINT)
     assert process.wait() == 0
+
+
+def test_ros_is_shut_down_before_the_exit_since_only_that_empties_zenohs_queue(world):
+    plugin = world.write("last.py", LAST_WORDS)
+    process = executor(world, "<AlwaysSuccess/>", plugins=plugin, on_finish="exit")
+    assert process.wait() == 0
+    assert os.path.exists(f"{plugin}.closed")
 
 
 def test_a_library_that_hangs_while_it_unloads_cannot_keep_the_process_alive(world):
