@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from threading import Thread
-from typing import Any
+from typing import Any, Protocol
 
 from bt_py.core.clock import Clock
 from bt_py.core.data.values import Enums
 from bt_py.core.errors import TreeError, with_traceback
-from bt_py.core.result import Failure
+from bt_py.core.result import Failure, Result
+from bt_py.core.status import Status
 
 _ERROR = 40
 
@@ -22,6 +23,17 @@ def _log(level: int, text: str) -> None:
 
 def _log_error(error: TreeError) -> None:
     _log(_ERROR, with_traceback(error))
+
+
+class Tracer(Protocol):
+    """Collects what the nodes do in a tick."""
+
+    transitions: list[Any]
+    times: list[float]
+    """When each node last answered, by its uid and on `time.monotonic`."""
+
+    def add(self, node: Any, old: Status, result: Result) -> Any:
+        """Note a node's answer, and return its transition. Staying RUNNING is none."""
 
 
 class Context:
@@ -48,12 +60,16 @@ class Context:
         """The latest failure."""
         self.retries_left = 0
         """How often nodes may still try again within this tick."""
-        self.trace: list[Any] | None = None
-        """This tick's transitions, while somebody listens."""
+        self.trace: Tracer | None = None
+        """Is there while somebody listens."""
         self.raised: list[tuple[Any, TreeError]] = []
         """This tick's errors, each with its node, while somebody listens."""
         self.probe: Callable[[Any], None] | None = None
         """Is given each node just before that node's own code runs."""
+
+    def transitions_so_far(self) -> int:
+        """Return how many transitions this tick has had, while somebody listens."""
+        return 0 if self.trace is None else len(self.trace.transitions)
 
     def with_clock(self, clock: Clock) -> Context:
         """Return a context for a branch that keeps its own time. All else stays shared."""

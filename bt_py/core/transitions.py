@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from time import monotonic
 from typing import NamedTuple
 
 from bt_py.core.engine.node import Node
 from bt_py.core.result import Failure, Result, status_of
-from bt_py.core.status import Status
+from bt_py.core.status import RUNNING, Status
 
 
 class Transition(NamedTuple):
@@ -44,20 +45,31 @@ class _Known(dict[Traced, Transition]):
 
 
 class Stream:
-    """Collects what the nodes trace."""
+    """The Tracer of a tree with so many nodes."""
 
-    def __init__(self) -> None:
-        self.trace: list[Traced] = []
-        self._previous: list[Traced] = []
-        self._transitions: tuple[Transition, ...] = ()
+    __slots__ = ("_known", "_previous", "_taken", "times", "transitions")
+
+    def __init__(self, size: int) -> None:
+        self.transitions: list[Transition] = []
+        self.times = [0.0] * (size + 1)
+        self._previous: list[Transition] = []
+        self._taken: tuple[Transition, ...] = ()
         self._known = _Known()
+
+    def add(self, node: Node, old: Status, result: Result) -> Transition | None:
+        """Note a node's answer, and return its transition. Staying RUNNING is none."""
+        self.times[node.uid] = monotonic()
+        if old is RUNNING and result is RUNNING:
+            return None
+        transition = self._known[node, old, result]
+        self.transitions.append(transition)
+        return transition
 
     def take(self) -> tuple[Transition, ...]:
         """Return what has happened since the last call."""
-        if self.trace != self._previous:
-            if len(self._known) > 1000 + 4 * len(self.trace):  # reasons can be new each time
+        transitions, self.transitions = self.transitions, []
+        if transitions != self._previous:
+            if len(self._known) > 1000 + 4 * len(transitions):  # reasons can be new each time
                 self._known.clear()
-            self._previous = self.trace.copy()
-            self._transitions = tuple(map(self._known.__getitem__, self.trace))
-        self.trace.clear()
-        return self._transitions
+            self._previous, self._taken = transitions, tuple(transitions)
+        return self._taken

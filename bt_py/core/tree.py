@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
+from itertools import pairwise
+from threading import get_ident
 from typing import Any, Protocol
 
 from bt_py.core.data.feed import steady_tick
-from bt_py.core.engine.node import Code, Halt, Node
+from bt_py.core.engine.halting import Halt
+from bt_py.core.engine.node import Code, Node
 from bt_py.core.engine.pausing import running_leaves, steps_to_pause
+from bt_py.core.engine.stack import node_at
+from bt_py.core.engine.steps import direct_call
 from bt_py.core.errors import TreeError
 from bt_py.core.result import Failure, Result
 from bt_py.core.snapshot import Snapshot, check_fit, restore_snapshot, take_snapshot
@@ -53,10 +59,11 @@ class Tree:
         self.blackboard = root.blackboard.root
         self.nodes: list[Node] = []
         self.watcher: Watcher | None = None
-        self._stream = Stream()
         self._listeners: list[Listener] = []
+        self._thread = get_ident()
         root.name_in_path = root.name
         self._place(root)
+        self._stream = Stream(len(self.nodes))
         self._link(self.nodes)
 
     def _place(self, node: Node) -> None:
@@ -78,8 +85,16 @@ class Tree:
         """Choose anew how these nodes tick their children, and how the root is ticked."""
         for node in nodes:
             node._link_children()
-        root = self.root
-        self._tick_root: Code = root._quickest_call().ask if root.children else root._tick_node
+        call = direct_call(self.root) if self.root.children else None
+        self._tick_root: Code = self.root._tick_node
+        if self._listeners:
+            self._tick_root = self._tick_for_listeners
+        elif call is not None and call.to_result is None:
+            self._tick_root = call.ask
+
+    def _tick_for_listeners(self) -> Result:
+        self._thread = get_ident()
+        return self.root._tick_node()
 
     @property
     def failure(self) -> Failure | None:
@@ -133,10 +148,25 @@ class Tree:
         return list(running_leaves(self.root))
 
     def busy_node(self) -> Node | None:
-        """Return the node whose code is running at this instant. Any thread may ask."""
-        return next((node for node in reversed(self.nodes) if node._in_own_code), None)
+        """Return the node whose code is running now, while somebody listens. Any thread may ask."""
+        frame = sys._current_frames().get(self._thread)
+        node = None if frame is None else node_at(frame)
+        return node if node in self.nodes else None
+
+    def slowest_node(self, since: float) -> tuple[Node, float] | None:
+        """Return the node that took longest to answer after a `time.monotonic`, and the seconds.
+
+        Nodes are timed only while somebody listens.
+        """
+        ends = sorted((end, uid) for uid, end in enumerate(self._stream.times) if end >= since)
+        spans = [(end - start, uid) for (start, _), (end, uid) in pairwise([(since, 0), *ends])]
+        if not spans:
+            return None
+        seconds, uid = max(spans)
+        return self.nodes[uid - 1], seconds
 
     def _halt_by(self, steps: Iterable[Code]) -> None:
+        self._thread = get_ident()
         self.root._run_every([*steps, self._tell_listeners])
 
     def _tell_listeners(self) -> None:
@@ -157,7 +187,7 @@ class Tree:
     def subscribe(self, listener: Listener) -> None:
         """Send this tree's transitions to `listener`. Without one, none are collected."""
         self._listeners.append(listener)
-        self.context.trace = self._stream.trace
+        self.context.trace = self._stream
         self._link(self.nodes)
 
     def unsubscribe(self, listener: Listener) -> None:

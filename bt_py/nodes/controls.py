@@ -89,6 +89,10 @@ class SequenceWithMemory(AsyncSequence):
     index = State(0, until=Until.NEVER)
 
 
+def _too_many(count: int, children: int) -> str:
+    return f"{count} is more than its children ({children})"
+
+
 class _Concurrent(Control):
     finished: AbstractSet[int] = State(frozenset())
     failures = State(0)
@@ -96,16 +100,14 @@ class _Concurrent(Control):
     @classmethod
     def check_port_value(cls, port: str, value: Any, children: int) -> None:
         if port in ("success_count", "failure_count", "max_failures") and value > children:
-            raise ValueError(f"{value} is more than its children ({children})")
+            raise ValueError(_too_many(value, children))
 
     def threshold(self, port: str, count: int) -> int:
         """Count a negative number back from the number of children."""
         total = len(self.children)
-        try:
-            self.check_port_value(port, count, total)
-        except ValueError as error:
-            raise TreeError(f"port '{port}': {error}") from None
-        return max(total + count + 1, 0) if count < 0 else count
+        if count > total:
+            raise TreeError(f"port '{port}': {_too_many(count, total)}")
+        return count if count >= 0 else max(total + count + 1, 0)
 
     def step(self, index: int) -> bool:
         """Tick a child unless it has finished, and tell whether it was skipped."""

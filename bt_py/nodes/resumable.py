@@ -8,7 +8,8 @@ from bt_py.core.clock import PausableClock
 from bt_py.core.context import Context
 from bt_py.core.engine.base_nodes import Decorator
 from bt_py.core.engine.facts import Facts
-from bt_py.core.engine.node import Code, Halt
+from bt_py.core.engine.halting import Halt
+from bt_py.core.engine.node import Code
 from bt_py.core.engine.pausing import steps_to_pause
 from bt_py.core.engine.state import State, Until
 from bt_py.core.result import Result

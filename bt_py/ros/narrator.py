@@ -89,7 +89,7 @@ class Narrator:
         if not self._ros.is_own_thread():
             self._ros.log.log(level, text)
         elif run is not None and run.busy_since is not None:
-            self._lines.append((len(run.tree.context.trace or ()), level, text))
+            self._lines.append((run.tree.context.transitions_so_far(), level, text))
         else:
             self.tell_goals()
             self._teller.folder.say(level, text)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import time
-from itertools import pairwise
 from threading import Thread
 
 from bt_py.core.run import RunState, TreeRun
@@ -104,12 +103,8 @@ class Runner:
 
 
 def _blame(tree: Tree, since: float) -> str:
-    """Name the node after whose start it took longest for another node to start."""
-    now = time.monotonic()
-    entered = (node for node in tree.nodes if node.entered_at >= since)
-    nodes = sorted(entered, key=lambda node: node.entered_at)
-    if not nodes:
+    slowest = tree.slowest_node(since)
+    if slowest is None:
         return ""
-    spans = [end - start for start, end in pairwise([*(node.entered_at for node in nodes), now])]
-    slowest = nodes[spans.index(max(spans))]
-    return f"; the slowest node was {slowest.node_path} ({max(spans) * 1e3:.1f} ms)"
+    node, seconds = slowest
+    return f"; the slowest node was {node.node_path} ({seconds * 1e3:.1f} ms)"

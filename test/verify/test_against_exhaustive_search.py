@@ -73,7 +73,8 @@ class PlainSearch:
         return options[self.plan[len(self.counts) - 1]]
 
     def note_successes(self):
-        self.yes |= {node.name for node, _, new in self.tree.context.trace if new is SUCCESS}
+        so_far = self.tree.context.trace.transitions
+        self.yes |= {each.node.name for each in so_far if each.new is SUCCESS}
 
     def enter(self, node):
         self.note_successes()
@@ -113,7 +114,7 @@ class PlainSearch:
             feed.push(value)
         self.counts, self.before = [], state[1]
         self.ran, self.started, self.yes, self.broken = set(), set(), set(), set()
-        self.tree.context.trace.clear()
+        self.tree.context.trace.transitions.clear()
         self.tree.context.retries_left = 1000
         try:
             status = self.tree.root.execute()

@@ -163,8 +163,9 @@ class _Readable(Port[T], property):
 
         def read(node: PortOwner) -> Any:
             entry = node.bindings[attribute]
-            if type(entry.value) is exact or type(entry) is Fixed:
-                return entry.value
+            value = entry.value
+            if type(value) is exact or type(entry) is Fixed:
+                return value
             return self._read(node, entry)
 
         property.__init__(self, read)

@@ -43,21 +43,18 @@ class Condition(Node, engine=True):
         return self.check
 
     def _direct_call(self) -> Call | None:
-        return None if self.declared_state else Call(self._own_code, True, self._to_result)
+        return None if self.declared_state else Call(self._own_code, self._to_result)
 
     def _to_result(self, answer: object) -> Result:
-        if answer is False:
-            failure = self._plain_failure or self._make_plain_failure()
-        elif answer is True:
+        if answer is True:
             return SUCCESS
-        elif isinstance(answer, No):
-            failure = self.fail(answer.reason)
-        elif is_numpy_bool(answer):
+        if answer is False:
+            return self._plain_failure or self._make_plain_failure()
+        if isinstance(answer, No):
+            return self.fail(answer.reason)
+        if is_numpy_bool(answer):
             return self._to_result(bool(answer))
-        else:
-            raise self.locate(_not_an_answer(answer))
-        self.context.failure = failure
-        return failure
+        raise self.locate(_not_an_answer(answer))
 
     def _default_reason(self) -> str:
         return f"{self.spec.id} is false"
@@ -77,7 +74,7 @@ class SyncAction(Node, engine=True):
     _may_run = False
 
     def _direct_call(self) -> Call | None:
-        return None if self.declared_state else Call(self._own_code, SUCCESS, self._to_result)
+        return None if self.declared_state else Call(self._own_code, self._to_result)
 
 
 class StatefulAction(Node, engine=True):
@@ -103,7 +100,7 @@ class StatefulAction(Node, engine=True):
 
     def tick(self) -> Result:
         if not self._in_own_code:
-            self._require_engine()
+            raise self._ticked_directly()
         if self._last_status is RUNNING:
             return self.on_running()
         try:
@@ -115,7 +112,7 @@ class StatefulAction(Node, engine=True):
 
     def _direct_call(self) -> Call | None:
         is_usual = type(self).tick is StatefulAction.tick and self.context.trace is None
-        return Call(self._carry_on, SUCCESS, None) if is_usual else None
+        return Call(self._carry_on) if is_usual else None
 
     def _carry_on(self) -> Result:
         """Tick the node. For as long as it just goes on RUNNING, there is nothing to record."""
@@ -171,6 +168,8 @@ class Control(Node, engine=True):
         return self.tick
 
     def _to_result(self, answer: object) -> Result:
+        if answer is SUCCESS:
+            return SUCCESS
         if answer is FAILURE:  # for the same cause as the last child that has failed
             causes = (child.node_failure for child in reversed(self.children))
             answer = self._unanswered() or next(filter(None, causes), FAILURE)

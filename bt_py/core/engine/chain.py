@@ -2,22 +2,68 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Final
+from time import monotonic
+from typing import ClassVar
 
 from bt_py.core.engine.base_nodes import Control, Decorator
-from bt_py.core.engine.node import Call, Node
+from bt_py.core.engine.node import Call, Code, Node
 from bt_py.core.engine.state import State, Until
+from bt_py.core.engine.steps import Step
 from bt_py.core.result import Failure, Result, lacks_data
 from bt_py.core.status import IDLE, RUNNING, SKIPPED, SUCCESS, Status
 
-Step = tuple[Any, ...] | None
-"""`(ask, go_on, to_result, child, next step)`, from a child's Call. `go_on` is its plain yes.
 
-Each step holds the next, so that a chain can resume anywhere at no cost.
-"""
+class Walk:
+    """A chain's way through its children.
 
-_IN_FALLBACK: Final = object()
-"""In the place of `go_on`: a Fallback has no answer to go on after that needs no closer look."""
+    It is apart from the node because Python runs a loop much faster if `self` is always of the
+    same class. The chain holds the state, and sets these fields from it.
+    """
+
+    __slots__ = ("chain", "context", "outcome_before", "start", "waiting")
+
+    def __init__(self, chain: Chain) -> None:
+        self.chain, self.context = chain, chain.context
+        self.start: Step | None = None
+        self.waiting: Step | None = None
+        """The step of the running child."""
+        self.outcome_before: Result = SKIPPED
+        """The outcome with which a tick reaches that step, if nothing has changed."""
+
+    def tick(self) -> Result:
+        """Tick the children, until one decides the chain's result or is RUNNING."""
+        step = self.start
+        outcome: Result = SKIPPED
+        while step is not None:
+            ask = step.ask
+            try:
+                answer: object = ask()
+            except BaseException as error:
+                step.recover_from(error)
+            else:
+                if answer is step.yes:
+                    outcome, step = SUCCESS, step.after_success
+                    continue
+                if answer is RUNNING and step is self.waiting and outcome is self.outcome_before:
+                    return RUNNING
+                if answer is not step.answer:
+                    step.hear(answer, RUNNING if step is self.waiting else IDLE)
+                elif step.trace is not None:
+                    step.trace.transitions.append(step.transition)
+                    step.trace.times[step.uid] = monotonic()
+
+            if step.failure is not None:
+                self.context.failure = step.failure
+                if outcome is SKIPPED or outcome is SUCCESS or not outcome.no_data:  # type: ignore[union-attr]
+                    outcome = step.failure  # "no data, or no" stays "no data"
+                step = step.after_failure
+            elif step.result is SUCCESS:
+                outcome, step = SUCCESS, step.after_success
+            elif step.result is RUNNING:
+                return self.chain._wait_for(step.child, outcome)
+            else:
+                step = step.after_skip
+        return outcome if self.waiting is None else self.chain._end_with(outcome)
 
 
 class Chain(Control, engine=True):
@@ -27,7 +73,7 @@ class Chain(Control, engine=True):
     running one.
     """
 
-    __slots__ = ("_resumed", "_start", "_steps")
+    __slots__ = ("_steps", "_walk")
     goes_on_after_success: ClassVar[bool]
     reactive: ClassVar[bool]
 
@@ -35,9 +81,7 @@ class Chain(Control, engine=True):
     passed: Result = State(SKIPPED)
     """What the children before the running one add up to."""
     _steps: dict[Node, Step]
-    _start: Step
-    _resumed: Node | None
-    """The running child, if each tick starts there."""
+    _walk: Walk
 
     def __init_subclass__(cls, engine: bool = False) -> None:
         super().__init_subclass__(engine)
@@ -45,37 +89,16 @@ class Chain(Control, engine=True):
         cls.reactive = cls.node_facts.asks_again_each_tick
 
     def tick(self) -> Result:
-        step = self._start
-        outcome: Result = SKIPPED  # the chain's own result, unless a later child decides
-        while step is not None:
-            ask, go_on, to_result, child, step = step
-            try:
-                answer = ask()
-            except BaseException as error:
-                answer, to_result = child._recover_from(error), None
-            if answer is go_on:
-                outcome = SUCCESS
-            elif answer is RUNNING and child is self._resumed:
-                return RUNNING  # type: ignore[no-any-return]
-            elif (result := answer if to_result is None else to_result(answer)) is RUNNING:
-                return self._wait_for(child, outcome)
-            elif result is not SKIPPED:
-                if (result is SUCCESS) is (go_on is _IN_FALLBACK):  # it decides the chain's result
-                    outcome = result
-                    break
-                if outcome is SKIPPED or not (isinstance(outcome, Failure) and outcome.no_data):
-                    outcome = result  # "no data, or no" stays "no data"
-        return outcome if self.running is None else self._end_with(outcome)
+        return self._walk.tick()
 
     def _wait_for(self, child: Node, outcome: Result) -> Status:
         """Stay RUNNING at this child. If another was running, an earlier one has taken over."""
         previous, self.running = self.running, child
         self.passed = outcome if self.reactive else self._with_earlier_ticks(outcome)
         self._last_status = RUNNING
-        if previous is not child:
-            self._choose_start()
-            if previous is not None:
-                previous.halt()
+        self._choose_start()
+        if previous is not None and previous is not child:
+            previous.halt()
         return RUNNING
 
     def _end_with(self, outcome: Result) -> Result:
@@ -93,24 +116,29 @@ class Chain(Control, engine=True):
         return self.passed if outcome is SKIPPED or lacks_data(self.passed) else outcome
 
     def _choose_start(self) -> None:
-        self._resumed = None if self.reactive else self.running
-        self._start = self._steps[self._resumed or self.children[0]]
+        walk = self._walk
+        walk.waiting = None if self.running is None else self._steps[self.running]
+        if self.reactive or walk.waiting is None:
+            walk.start, walk.outcome_before = self._steps[self.children[0]], self.passed
+        else:
+            walk.start, walk.outcome_before = walk.waiting, SKIPPED
 
     def reset_state(self, reached: Until = Until.HALTED) -> None:
         super().reset_state(reached)
         self._choose_start()
 
+    def _finish_loading(self) -> Code:
+        self._walk = Walk(self)
+        return super()._finish_loading()
+
     def _link_children(self) -> None:
-        self._steps = {}
-        step: Step = None
+        self._steps, step = {}, None
         for child in reversed(self.children):
-            call = child._quickest_call()
-            go_on = call.yes if self.goes_on_after_success else _IN_FALLBACK
-            self._steps[child] = step = (call.ask, go_on, call.to_result, child, step)
+            self._steps[child] = step = Step(child, step, self.goes_on_after_success)
         self._choose_start()
 
     def _direct_call(self) -> Call | None:
-        return Call(self.tick, SUCCESS, None) if type(self).tick is Chain.tick else None
+        return Call(self._walk.tick) if type(self).tick is Chain.tick else None
 
     def _after_last_result(self) -> None:
         if self.running is not None:  # a subclass has ended the run early
@@ -135,8 +163,10 @@ class Relay(Chain, Decorator, engine=True):
         return result
 
     def tick(self) -> Result:
-        result = Chain.tick(self)
+        return self._relay(self._walk.tick())
+
+    def _relay(self, result: Result) -> Result:
         return result if result is RUNNING or result is SKIPPED else self.convert(result)
 
     def _direct_call(self) -> Call | None:
-        return Call(self.tick, SUCCESS, None) if type(self).tick is Relay.tick else None
+        return Call(self._walk.tick, self._relay) if type(self).tick is Relay.tick else None

@@ -45,6 +45,7 @@ class Declared:
     also_writes: ClassVar[tuple[str, ...]] = ()
     """The keys that it writes although no port names them. For a proof, each class must say so."""
 
+    _initial_until: ClassVar[Mapping[Until, list[tuple[str, Any]]]] = {}
     _reserved_names: ClassVar[frozenset[str]] = frozenset()
 
     def __init_subclass__(cls, engine: bool = False) -> None:
@@ -55,6 +56,14 @@ class Declared:
         bases = [base for base in cls.__bases__ if issubclass(base, Declared)]
         inherited = {name: each for base in bases for name, each in base.declared_state.items()}
         cls.declared_state = inherited | own
+        cls._initial_until = {
+            reached: [
+                (name, each.initial)
+                for name, each in cls.declared_state.items()
+                if each.until <= reached
+            ]
+            for reached in Until
+        }
         if cls.node_facts.may_finish is None and any(base.node_facts.may_finish for base in bases):
             cls.node_facts = replace(cls.node_facts, may_finish=True)
         members = {key: value for base in cls.__mro__[::-1] for key, value in vars(base).items()}
@@ -98,6 +107,5 @@ class Declared:
 
     def reset_state(self, reached: Until = Until.HALTED) -> None:
         """Give its initial value to each State that lasts no longer than this."""
-        for name, declaration in self.declared_state.items():
-            if declaration.until <= reached:
-                setattr(self, name, declaration.initial)
+        for name, initial in self._initial_until[reached]:
+            setattr(self, name, initial)

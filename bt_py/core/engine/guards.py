@@ -35,9 +35,8 @@ class Guards:
         self.success_if = scripts.get("_successIf")
         self.skip_if = scripts.get("_skipIf")
         self.only_while = scripts.get("_while")
-        self.on_success = scripts.get("_onSuccess", _nothing)
-        self.on_failure = scripts.get("_onFailure", _nothing)
-        self.post = scripts.get("_post", _nothing)
+        self.after_success = [scripts[name] for name in ("_onSuccess", "_post") if name in scripts]
+        self.after_failure = [scripts[name] for name in ("_onFailure", "_post") if name in scripts]
         self.on_halted = scripts.get("_onHalted", _nothing)
         self.fed = bool(board.feeds) and any(
             isinstance(board.entry(key), Feed)

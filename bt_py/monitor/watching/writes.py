@@ -44,7 +44,7 @@ class Writes:
             self._last_below[node.uid] = below
 
     def _note(self, entry: Entry) -> None:
-        made = len(self._tree.context.trace or ())
+        made = self._tree.context.transitions_so_far()
         moment = made if made or self._tree.root._in_own_code else _BETWEEN_TICKS
         self.written.setdefault(entry, {})[moment] = entry.value
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from types import FrameType
 
 from bt_py.core.engine.node import Node
+from bt_py.core.engine.stack import node_at
 from bt_py.ros.guardian.board import Board
 from bt_py.ros.runtime import RosRuntime
 
@@ -71,19 +72,16 @@ class Heartbeat:
 def _culprit(innermost: FrameType) -> str:
     """Name the node that a stack is in, and the line of the user's code."""
     frames = [frame for frame, _ in traceback.walk_stack(innermost)]
-    names = [_node_name(frame) for frame in frames]
+    node = node_at(innermost)
     lines = [
         f"{frame.f_code.co_name}, {os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
         for frame in frames
         if frame.f_globals.get("__name__", "").partition(".")[0] not in _BLAMELESS
     ]
-    parts = [*filter(None, names)][:1] + lines[:1]
+    parts = ([] if node is None else [_name(node)]) + lines[:1]
     return f"in {', '.join(parts)}" if parts else _NO_CULPRIT
 
 
-def _node_name(frame: FrameType) -> str:
-    node = frame.f_locals.get("self")
-    if not isinstance(node, Node):
-        return ""
+def _name(node: Node) -> str:
     is_in_a_tree = getattr(node, "uid", 0)  # it is not while it is being built
     return node.node_path if is_in_a_tree else type(node).__name__
