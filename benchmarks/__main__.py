@@ -10,6 +10,7 @@ NAMES = [
     "ticks",
     "awaiting",
     "loading",
+    "wide",
     "verifying",
     "conversion",
     "executor",

@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+from collections.abc import Sequence
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from bt_py.cli.common import (
@@ -20,6 +22,7 @@ from bt_py.cli.common import (
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
 from bt_py.loader import Factory, Problem
+from bt_py.loader.checks.tree_checks import MainTree
 from bt_py.loader.codes import Code
 
 if TYPE_CHECKING:
@@ -54,27 +57,28 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 class Target(NamedTuple):
-    """One thing to check: a file, with its main tree, root blackboard and further folders."""
+    """What to check in a file: its main tree or the missions' trees, and the root blackboard."""
 
-    file: str
     main_tree: str | None
     blackboard: Blackboard | None = None
-    folders: tuple[str, ...] = ()
+    mains: Sequence[MainTree] = ()
+    every_tree: bool = False
 
 
 def find_targets(options: argparse.Namespace, settings: ExecutorSettings) -> list[Target]:
-    """Return what to check: each file, or each mission's tree in each file."""
-    from bt_py.ros.missions.inputs import blackboard_for
+    """Return what the executor would load."""
+    from bt_py.ros.missions.inputs import blackboard_for, main_trees
 
     if not options.params:
-        return [Target(file, options.main_tree) for file in options.files]
-    trees = [
-        (None if mission.is_execute_tree else mission.tree, blackboard_for(settings, name))
+        return [Target(options.main_tree)]
+    blackboard, mains = settings.make_blackboard(), main_trees(settings, options.main_tree)
+    targets = [Target(None, blackboard, mains)] if mains else []
+    targets += [
+        Target(None, blackboard_for(settings, name), every_tree=True)
         for name, mission in settings.missions.items()
-        if options.main_tree in (None, mission.tree)
-    ] or [(options.main_tree or settings.main_tree, settings.make_blackboard())]
-    files = options.files or [settings.tree_sources()[0]]
-    return [Target(file, *tree, settings.tree_folders) for file in files for tree in trees]
+        if mission.is_execute_tree and options.main_tree in (None, mission.tree)
+    ]
+    return targets or [Target(options.main_tree or settings.main_tree, blackboard)]
 
 
 def run(options: argparse.Namespace) -> int:
@@ -120,13 +124,12 @@ def find_problems(options: argparse.Namespace) -> list[Problem]:
         ros.register(factory)
     types = _types(options)
     problems = [] if types is None else _check_types(options, settings, types, factory)
-    for file, main_tree, blackboard, folders in find_targets(options, settings):
+    files = options.files or [settings.tree_sources()[0]]
+    for file, target in product(files, find_targets(options, settings)):
         problems += factory.check_file(
             file,
-            main_tree=main_tree,
-            blackboard=blackboard,
-            folders=folders,
-            every_tree=not main_tree and blackboard is not None and blackboard.inputs is None,
+            **target._asdict(),
+            folders=settings.tree_folders,
             allow_unknown=options.allow_unknown,
             models=options.models,
             assumed=robot_nodes(factory.options["nav2"]),

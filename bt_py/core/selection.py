@@ -32,6 +32,10 @@ def _addresses(spec: NodeDef) -> Iterator[str]:
             yield address
 
 
+def _last_step(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
 def _path_ends_with(node: Node, end: str) -> bool:
     """Tell whether a path ends so. Without its number, as in `Dock[2]`, a name means every twin."""
     plain = "/".join(each.name for each in [node, *ancestors(node)][::-1])
@@ -45,7 +49,10 @@ class Selector:
         self._nodes = nodes
         self._by_name: dict[str, list[Node]] = {}
         self._by_address: dict[str, list[Node]] = {}
+        self._by_last_step: dict[str, list[Node]] = {}
         for node in nodes:
+            for step in {_last_step(node.name), _last_step(node.name_in_path)}:
+                self._by_last_step.setdefault(step, []).append(node)
             for name in names_of(node.spec):
                 self._by_name.setdefault(name, []).append(node)
             for address in {f"/{each.removeprefix('/')}" for each in _addresses(node.spec)}:
@@ -53,9 +60,10 @@ class Selector:
 
     def matches(self, name: str) -> list[Node]:
         """Return every node that `name` means, in the tree's order. There may be none."""
+        namesakes = self._by_last_step.get(_last_step(str(name)), ())
         found = (
             self._by_name.get(name)
-            or [node for node in self._nodes if _path_ends_with(node, name)]
+            or [node for node in namesakes if _path_ends_with(node, name)]
             or self._by_address.get(f"/{str(name).removeprefix('/')}", [])
         )
         # Nav2's trees name the control around an action after that action.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
 from functools import partial
 from types import MappingProxyType
@@ -18,7 +18,7 @@ from bt_py.core.tree import Tree
 from bt_py.loader.building import Substitute, build
 from bt_py.loader.catalog import Catalog, Classes
 from bt_py.loader.checks.keys import KeyFlow
-from bt_py.loader.checks.tree_checks import FurtherCheck
+from bt_py.loader.checks.tree_checks import FurtherCheck, MainTree
 from bt_py.loader.editors.export import export
 from bt_py.loader.pipeline import (
     FilePath,
@@ -204,18 +204,30 @@ class Factory:
 
     @without_collections()
     def read_trees(
-        self, path: TreeSource, folders: Iterable[FilePath], blackboard: Blackboard, warn: Warn
+        self,
+        path: TreeSource,
+        folders: Iterable[FilePath],
+        blackboard: Blackboard,
+        warn: Warn | None,
+        mains: Sequence[MainTree] = (),
     ) -> Mapping[str, NodeDef]:
-        """Check every tree in a file and some folders, and return each one's root by its ID."""
-        report, catalog = Report(), self.catalog()
-        with report.raising(in_full=True):
-            source = source_of(path, None, folders)._replace(every_tree=True)
-            model = read_model(source, catalog, report, needs_main=False)
+        """Check the trees in a file and some folders, and return each one's root by its ID.
+
+        Without `mains`, any tree may be run. Without `warn`, the checks are not strict.
+        """
+        report, catalog, strict = Report(), self.catalog(), warn is not None
+        source = source_of(path, None, folders)._replace(every_tree=not mains, mains=mains)
+        if is_xml_text(path):
+            source = source._replace(file=TEXT, content=source.file, folders=())
+        with report.raising(in_full=strict):
+            model = read_model(source, catalog, report, needs_main=bool(mains))
+            further = self.further_checks
             check_model(
-                model, blackboard, catalog, report, strict=True, further=self.further_checks
+                model, blackboard, catalog, report, strict=strict, further=further, mains=mains
             )
-        for problem in report.problems():
-            warn(problem)
+        if warn is not None:
+            for problem in report.problems():
+                warn(problem)
         return model.roots
 
     @without_collections()
@@ -242,6 +254,7 @@ class Factory:
         own_models: bool = True,
         folders: Iterable[FilePath] = (),
         every_tree: bool = False,
+        mains: Sequence[MainTree] = (),
     ) -> list[Problem]:
         """Return every error and warning in a file, building nothing.
 
@@ -249,9 +262,10 @@ class Factory:
         `models` are palette files that declare further nodes. `assumed` are classes for the IDs
         that nothing else registers or declares. Without `own_models`, the file's own
         `<TreeNodesModel>` declares nothing, as in a load. With `every_tree`, any tree may be run.
+        `mains` are several main trees, in the place of `main_tree`.
         """
         catalog = self.catalog(assumed, allow_unknown, own_models)
-        source = source_of(path, main_tree, folders)._replace(every_tree=every_tree)
+        source = source_of(path, main_tree, folders)._replace(every_tree=every_tree, mains=mains)
         return find_problems(source, blackboard, catalog, models, self.further_checks)
 
     def check_text(

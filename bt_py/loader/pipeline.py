@@ -13,7 +13,7 @@ from bt_py.core.errors import TreeError
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.checks.keys import KeyFlow
 from bt_py.loader.checks.node_checks import NodeChecks
-from bt_py.loader.checks.tree_checks import FurtherCheck, check_trees
+from bt_py.loader.checks.tree_checks import FurtherCheck, MainTree, check_trees
 from bt_py.loader.codes import Code, LoadError
 from bt_py.loader.problems import Problem, Report
 from bt_py.loader.python.converting import Converter
@@ -39,6 +39,8 @@ class Source(NamedTuple):
     """Folders with further trees."""
     every_tree: bool = False
     """Whether any tree may be run, so that none is the main one."""
+    mains: Sequence[MainTree] = ()
+    """Several main trees, in the place of `main_tree`. The files are read once for them all."""
 
 
 def is_xml_text(source: TreeSource) -> bool:
@@ -83,12 +85,13 @@ def read_model(source: Source, catalog: Catalog, report: Report, *, needs_main: 
     """Read a file and all that it includes."""
     content = _content(source, catalog, report)
     library = Library(source.file, content, report, catalog.allow_unknown, source.folders)
+    wanted = [each.name for each in source.mains] if source.mains else [source.main_tree]
     if needs_main:
-        main: str | None = library.require_main_tree(source.main_tree)
+        mains = [library.require_main_tree(name) for name in wanted]
     else:
         if library.complete and not library.trees and not library.models:
             report.error(Code.BAD_STRUCTURE, library.root, "there is no <BehaviorTree> in it")
-        main = None if source.every_tree else library.main_tree(source.main_tree)
+        mains = [] if source.every_tree else [*filter(None, map(library.main_tree, wanted))]
     if catalog.reads_own_models:
         catalog.declare(library.models, trusted=False)
     from_python = {id(tree) for tree in content.children} if isinstance(content, Element) else ()
@@ -99,7 +102,7 @@ def read_model(source: Source, catalog: Catalog, report: Report, *, needs_main: 
     translation = translate(trees, library.formats, catalog, report)
     if catalog.allow_unknown:
         catalog.forget_namesakes(nodes_in(translation.trees.values()), library.formats)
-    return Linker(library, translation, catalog, report).link(main)
+    return Linker(library, translation, catalog, report).link(mains)
 
 
 def _content(source: Source, catalog: Catalog, report: Report) -> str | Element | None:
@@ -121,17 +124,22 @@ def check_model(
     *,
     strict: bool,
     further: Sequence[FurtherCheck] = (),
+    mains: Sequence[MainTree] = (),
 ) -> None:
     """Report what stops a tree from being built. `blackboard` is the main tree's, if known.
 
+    `mains` are those of the model's Source, if that has several.
     If `strict`, also report what would raise in a tick, and give all warnings.
     """
     NodeChecks(catalog, report, strict).check(model)
-    main_root = model.roots.get(model.main or "")
+    mains = mains or [MainTree(name, blackboard) for name in model.mains]
+    mains = [each for each in mains if each.name in model.roots]
     if strict:
-        check_trees(model, blackboard, catalog, report, further)
-    elif blackboard is not None and blackboard.feeds and main_root is not None:
-        KeyFlow(main_root, blackboard, catalog, report).check_feeds()
+        check_trees(model, mains, blackboard, catalog, report, further)
+        return
+    for name, board in mains:
+        if board is not None and board.feeds:
+            KeyFlow(model.roots[name], board, catalog, report).check_feeds()
 
 
 @without_collections()
@@ -147,7 +155,9 @@ def find_problems(
     try:
         read_palettes([os.fspath(path) for path in palettes], catalog, report)
         model = read_model(source, catalog, report, needs_main=False)
-        check_model(model, blackboard, catalog, report, strict=True, further=further)
+        check_model(
+            model, blackboard, catalog, report, strict=True, further=further, mains=source.mains
+        )
     except TreeError as error:
         report.caught(error)
     return report.problems()

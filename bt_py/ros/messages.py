@@ -16,7 +16,7 @@ from typing import Any
 
 from bt_py.core.data.lazy import decoded
 from bt_py.core.data.values import ANY, Enums, list_of, port_type, read_json, refusal
-from bt_py.core.errors import did_you_mean
+from bt_py.core.errors import TreeError, did_you_mean
 
 _INTEGERS = {f"int{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (8, 16, 32, 64)}
 _INTEGERS |= {f"uint{bits}": (0, 2**bits - 1) for bits in (8, 16, 32, 64)}
@@ -275,6 +275,13 @@ class FieldPath:
         holder = copy.copy(holder) if shared else holder
         setattr(holder, step, self.put(getattr(holder, step), value, shared, depth + 1))
         return holder
+
+
+def whole_or_fields(message: Any, fields: Mapping[str, Any]) -> Any:
+    """Return the message, from a call that takes it either whole or as keywords."""
+    if message is not None and fields:
+        raise TreeError("give a whole message or its fields as keywords, not both")
+    return fields if message is None else message
 
 
 def look_alike(data: Any) -> Any:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
 from bt_py.core.clock import PausableClock
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
+from bt_py.core.model import NodeDef
 from bt_py.core.run import TreeRun
 from bt_py.core.tree import Tree
 from bt_py.loader import Factory, Problem
+from bt_py.loader.checks.tree_checks import MainTree
 from bt_py.ros import register
 from bt_py.ros.checks.nodes import TypeCheck
 from bt_py.ros.checks.parameters import ParameterTypes
@@ -20,6 +22,9 @@ from bt_py.ros.resources import TreeResources
 from bt_py.ros.rules.gate import Gate
 from bt_py.ros.runner import Runner
 from bt_py.ros.runtime import RosRuntime
+
+Inputs = Collection[str] | None
+"""The keys that a goal writes before the first tick. None is any key."""
 
 
 class TreeStore:
@@ -55,30 +60,33 @@ class TreeStore:
         while self.runs:
             self.discard(self.runs[-1])
 
-    def load(
-        self,
-        path: str,
-        main_tree: str | None = None,
-        folders: Sequence[str] = (),
-        inputs: Collection[str] | None = (),
-    ) -> TreeRun:
+    def load(self, path: str, main_tree: str | None = None, folders: Sequence[str] = ()) -> TreeRun:
         """Check and build a tree file. An error leaves everything as it was."""
         make = partial(
             self.factory.from_file, path, main_tree=main_tree, warn=self._warn, folders=folders
         )
         with self.all_or_nothing():
-            return self._build(make, inputs)
+            return self._build(make)
 
-    def load_all(self, path: str, folders: Sequence[str]) -> dict[str, TreeRun]:
-        """Check and build every tree, by its ID, for goals that may write any key."""
-        blackboard = self._ros.settings.make_blackboard()
-        blackboard.inputs = None
-        with self.all_or_nothing():
-            roots = self.factory.read_trees(path, folders, blackboard, self._warn)
-            make = self.factory.from_model
-            return {
-                name: self._build(partial(make, roots[name], name), None) for name in sorted(roots)
-            }
+    def read(
+        self, path: str, folders: Sequence[str], mains: Sequence[tuple[str, Inputs]] = ()
+    ) -> Mapping[str, NodeDef]:
+        """Check the trees in some files, and return their descriptions by ID.
+
+        `mains` has the IDs of those that will be run, each with the keys that its goals write.
+        Without it, any tree may be run, by goals that write any key.
+        """
+        resources = TreeResources(self._ros)
+        try:
+            board = partial(self._make_blackboard, resources)
+            trees = [MainTree(name, board(inputs)) for name, inputs in mains]
+            return self.factory.read_trees(path, folders, board(None), self._warn, trees)
+        finally:
+            resources.release()
+
+    def build(self, root: NodeDef, name: str, inputs: Inputs = ()) -> TreeRun:
+        """Build a tree whose description has been checked."""
+        return self._build(partial(self.factory.from_model, root, name), inputs)
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
@@ -97,7 +105,7 @@ class TreeStore:
 
     def copy(self, run: TreeRun) -> TreeRun:
         """Build a fresh tree from the same description."""
-        fresh = self._build(partial(self.factory.from_model, run.tree.root.spec, run.tree.name))
+        fresh = self.build(run.tree.root.spec, run.tree.name)
         self.gate.admit_copy(run.tree, fresh.tree)
         return fresh
 
@@ -114,11 +122,10 @@ class TreeStore:
             self._ros.log.warning(str(problem))
             self._ros.loop.call_soon(self._warned.clear)
 
-    def _build(self, make: Callable[..., Tree], inputs: Collection[str] | None = ()) -> TreeRun:
+    def _build(self, make: Callable[..., Tree], inputs: Inputs = ()) -> TreeRun:
         resources = TreeResources(self._ros)
         try:
-            blackboard = self._make_blackboard(resources)
-            blackboard.inputs = inputs
+            blackboard = self._make_blackboard(resources, inputs)
             tree = make(clock=PausableClock(self._ros.clock), blackboard=blackboard, host=resources)
         except BaseException:
             resources.release()
@@ -129,7 +136,7 @@ class TreeStore:
         self.runs.append(run)
         return run
 
-    def _make_blackboard(self, resources: TreeResources) -> Blackboard:
+    def _make_blackboard(self, resources: TreeResources, inputs: Inputs) -> Blackboard:
         feeds = {}
         for key, feed in self._ros.settings.topics.items():
             try:
@@ -137,6 +144,7 @@ class TreeStore:
             except (ValueError, TreeError) as error:
                 raise TreeError(f"parameter 'topics.{key}': {error}") from None
         blackboard = self._ros.settings.make_blackboard(feeds)
+        blackboard.inputs = inputs
         self._fill(blackboard)
         return blackboard
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from bt_py.core.engine.node import Node
 from bt_py.core.result import Failure
 from bt_py.core.run import RunState, TreeRun
 from bt_py.core.selection import Selector
@@ -46,9 +47,11 @@ class Harness:
         self._tree, self._robot, self._period = tree, robot, 1 / tick_rate
         self._topics, self._clock = robot.topics, robot.steady
         self._selector, self._record = Selector(tree.nodes), Record(tree)
-        self._scripted = {node: ScriptedNode(node, self._record, tree) for node in tree.nodes}
-        robot.nodes = self._scripted
         tree.probe(lambda node: self._scripted[node].before_own_code())
+        self._scripted: dict[Node, ScriptedNode] = {
+            node: ScriptedNode(node, self._record, tree) for node in tree.nodes
+        }
+        robot.nodes = self._scripted
         self._run = TreeRun(tree, robot, robot.steady)
         self._run.verdict = self._verdict
         self._mission = mission

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from bt_py.core.errors import TreeError
 from bt_py.ros.goals.protocol import Outcome
-from bt_py.ros.messages import MessageKind
+from bt_py.ros.messages import MessageKind, whole_or_fields
 from bt_py.ros.transport.interface import ActionType, ServiceType
 from bt_py.ros.transport.memory.actions import Server, ServerGoal
 from bt_py.ros.transport.memory.graph import Graph
@@ -39,6 +40,8 @@ class PlayedAction:
         self._cancels = "obey"
         self._server = graph.action_servers[name] = Server(self._on_goal, self._on_cancel)
         self._asked_to_cancel: dict[ServerGoal, Any] = {}
+        self._recent: list[ServerGoal] = []
+        """The goals that had not ended at the last look, and any that have arrived since."""
 
     @property
     def running(self) -> list[Any]:
@@ -101,7 +104,7 @@ class PlayedAction:
     def leave(self) -> PlayedAction:
         """Go away, with all its goals."""
         self._graph.action_servers.pop(self.name, None)
-        self._server = Server(self._on_goal, self._on_cancel)
+        self._server, self._recent = Server(self._on_goal, self._on_cancel), []
         return self
 
     def come_back(self) -> PlayedAction:
@@ -110,7 +113,8 @@ class PlayedAction:
         return self
 
     def _unfinished(self) -> list[ServerGoal]:
-        return [goal for goal in self._server.goals.values() if goal.outcome is None]
+        self._recent = [goal for goal in self._recent if goal.outcome is None]
+        return list(self._recent)
 
     def _newest(self) -> ServerGoal:
         if not self._unfinished():
@@ -138,6 +142,7 @@ class PlayedAction:
 
     def _on_goal(self, goal: ServerGoal) -> None:
         self.goals.append(goal.request)
+        self._recent.append(goal)
         self._graph.post(self._answer)  # not at once: the test may still reject or hold it
 
     def _on_cancel(self, goal: ServerGoal) -> bool:
@@ -200,9 +205,7 @@ class PlayedService:
 
 
 def _message(kind: MessageKind, whole: Any, fields: Mapping[str, Any]) -> Any:
-    if whole is not None and fields:
-        raise UsageError("give a whole message or its fields as keywords, not both")
     try:
-        return kind.convert(fields if whole is None else whole, {})
-    except ValueError as error:
+        return kind.convert(whole_or_fields(whole, fields), {})
+    except (TreeError, ValueError) as error:
         raise UsageError(str(error)) from None

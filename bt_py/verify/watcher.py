@@ -63,11 +63,18 @@ class NodeWitness:
         self.has_succeeded = False
         """Whether it has, in this run."""
         self.before_start: list[Callable[[NodeWitness], None]] = []
+        self.acts_at_once = False
+        self._pausers: list[Node] = []
+        self._finishers: list[Node] = []
+        self._is_starting = False
+        node._witness = self
+
+    def study_branch(self) -> None:
+        """Find out what a rule about the node needs. That takes a walk through its whole branch."""
+        node = self.node
         self.acts_at_once = _acts_at_once(node.spec)
         self._pausers = [each for each in ancestors(node) if each.node_facts.pauses_child]
         self._finishers = list(_finishers(node)) if may_finish(node.spec) else []
-        self._is_starting = False
-        node._witness = self
 
     def entered(self) -> None:
         self.seen |= _RAN
@@ -208,6 +215,8 @@ class RuleWatcher:
     ) -> None:
         watches = [_Watch(claim, witnesses, board, enums) for claim in claims]
         self.witnesses = list({each: None for one in watches for each in one.nodes + one.others})
+        for witness in self.witnesses:
+            witness.study_branch()
         self._checks = [watch.after_tick for watch in watches if watch.after_tick]
 
     def begin_tick(self) -> None:

@@ -7,6 +7,7 @@ import pytest
 
 from bt_py import Facts, Input, ManualClock, StatefulAction, Status, SyncAction, TreeError
 from bt_py.core.data.blackboard import MISSING
+from bt_py.loader.checks.silence import grouping
 from bt_py.nodes import BUILT_IN
 from bt_py.testing import load
 from support.loading import Above, document, factory, fed, messages
@@ -274,3 +275,21 @@ def test_in_a_tree_that_passes_silence_starts_only_what_every_value_would(seed):
                 continue
             assert not blind, (xml, history)
     assert passed > 50
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wide_chain_gets_the_same_verdict_in_groups(seed, monkeypatch):
+    rng, made, refused = random.Random(seed), factory(), 0
+    made.register(Act)
+    for _ in range(150):
+        chain = rng.choice([sequence, fallback, guarded, preferring])
+        wide = chain(*(random_tree(rng, rng.choice([0, 0, 1])) for _ in range(rng.randint(3, 7))))
+        xml = document(node(rng.choice(PARENTS[2]))(wide, random_tree(rng, 1)))
+        verdicts = set()
+        for width in (2, 3, 100):
+            monkeypatch.setattr(grouping, "WIDTH", width)
+            problems = made.check_text(xml, blackboard=fed("estop"))
+            verdicts.add(any(each.code == "silence-starts-action" for each in problems))
+        assert len(verdicts) == 1, xml
+        refused += verdicts.pop()
+    assert 15 < refused < 135

@@ -72,8 +72,12 @@ class Branches:
     def __init__(self, specs: Iterable[NodeDef]) -> None:
         self._found: dict[int, BranchFacts] = {}
         for spec in specs:
-            below = [self._found[id(child)] for child in spec.children]
-            self._found[id(spec)] = _of_parent(spec, below) if below else _of_leaf(spec)
+            self.add(spec)
+
+    def add(self, spec: NodeDef) -> None:
+        """Take in one more node, whose children are known."""
+        below = [self._found[id(child)] for child in spec.children]
+        self._found[id(spec)] = _of_parent(spec, below) if below else _of_leaf(spec)
 
     def __getitem__(self, spec: NodeDef) -> BranchFacts:
         return self._found[id(spec)]

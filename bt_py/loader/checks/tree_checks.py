@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.loader.catalog import Catalog
@@ -19,33 +20,48 @@ FurtherCheck = Callable[[ExpandedNode, bool, Catalog, Report], None]
 """A program's own check of a tree. It is also told whether that tree is in use."""
 
 
+class MainTree(NamedTuple):
+    """A tree that will be run, by its ID, with its root blackboard if that is known."""
+
+    name: str
+    blackboard: Blackboard | None
+
+
 def check_trees(
     model: Model,
+    mains: Sequence[MainTree],
     blackboard: Blackboard | None,
     catalog: Catalog,
     report: Report,
     further: Sequence[FurtherCheck],
 ) -> None:
-    """Check the main tree, and each tree that no other calls."""
+    """Check the main trees, and each tree that no other calls. `blackboard` is for the latter."""
     nodes = [*model.used, *model.unused]
     branches = Branches(nodes)
     shapes = ShapeWarnings(branches, report)
     GuardWarnings(branches, report).check(nodes)
     reads_topic = any(cls and cls.reads_topic for cls in {spec.cls for spec in nodes})
     fed_keys = () if blackboard is None else blackboard.feeds
+
+    def check_keys(name: str, board: Blackboard | None, is_main: bool) -> None:
+        in_use = is_main or not model.mains
+        flow = KeyFlow(model.roots[name], board if in_use else None, catalog, report)
+        flow.check_feeds()
+        flow.check_known_values(in_use)
+        flow.check_unwritten(is_main, fed_keys)
+        for check in further:
+            check(flow.root, in_use, catalog, report)
+        if reads_topic or flow.root.board.feeds:
+            SilenceCheck(flow.root, branches).report(report, in_use)
+
+    for name, board in mains:
+        shapes.check(model.roots[name])
+        check_keys(name, board, is_main=True)
+    covered = {*model.called, *model.mains}
     nodes_left = MAX_NODES  # many small trees may each call a huge one
     for name, root in model.roots.items():
-        if name != model.main and name in model.called:
-            continue
-        shapes.check(root)
-        nodes_left -= model.sizes[name]
-        if nodes_left >= 0:
-            in_use = model.main in (name, None)
-            flow = KeyFlow(root, blackboard if in_use else None, catalog, report)
-            flow.check_feeds()
-            flow.check_known_values(in_use)
-            flow.check_unwritten(name == model.main, fed_keys)
-            for check in further:
-                check(flow.root, in_use, catalog, report)
-            if reads_topic or flow.root.board.feeds:
-                SilenceCheck(flow.root, branches).report(report, in_use)
+        if name not in covered:
+            shapes.check(root)
+            nodes_left -= model.sizes[name]
+            if nodes_left >= 0:
+                check_keys(name, blackboard, is_main=False)

@@ -22,18 +22,24 @@ from bt_py.loader.reading.library import Library
 class Model(NamedTuple):
     """All the trees of one load. Lists of nodes have each node once, children before parents."""
 
-    main: str | None
+    mains: Sequence[str]
+    """The trees to run: one, or one for each mission. With none, any tree may be run."""
     roots: Mapping[str, NodeDef]
     sizes: Mapping[str, int]
     """Each tree's number of nodes, with its subtrees expanded."""
     called: Collection[str]
     used: Sequence[NodeDef]
-    """The nodes that the main tree reaches, or all if there is no main tree."""
+    """The nodes that the main trees reach, or all if there is no main tree."""
     unused: Sequence[NodeDef]
     mistakes: Mapping[int, Sequence[tuple[Code, str]]]
     """Why attributes could not be parsed, by the `id()` of their node."""
     declarations: Mapping[str | None, Element]
     """The `<SubTree>` elements of the files' own `<TreeNodesModel>`, by ID."""
+
+    @property
+    def main(self) -> str | None:
+        """The tree to run, if there is just one."""
+        return self.mains[0] if len(self.mains) == 1 else None
 
 
 class _Linked(NamedTuple):
@@ -68,17 +74,17 @@ class Linker:
         self._in_use = True
         self._nodes = self._characters = self._deepest = 0
 
-    def link(self, main: str | None) -> Model:
-        """Link every tree, the main one first."""
-        for name in self._trees if main is None else [main]:
+    def link(self, mains: Sequence[str]) -> Model:
+        """Link every tree, the main ones first."""
+        for name in mains or self._trees:
             self._link_tree(name, 0)
         used, self._defined, self._in_use = self._defined, [], False
-        for name in () if main is None else self._trees:
+        for name in self._trees if mains else ():
             self._link_tree(name, 0)
         roots = {name: linked.root for name, linked in self._linked.items()}
         sizes = {name: linked.nodes for name, linked in self._linked.items()}
         mistakes, declarations = self._definer.mistakes, self._subtree_models
-        return Model(main, roots, sizes, self._called, used, self._defined, mistakes, declarations)
+        return Model(mains, roots, sizes, self._called, used, self._defined, mistakes, declarations)
 
     def _link_tree(self, name: str, depth: int) -> _Linked | None:
         if name not in self._linked:

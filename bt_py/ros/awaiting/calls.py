@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
-from bt_py.core.errors import TreeError
 from bt_py.ros.awaiting.done_work import DoneWork, Place
 from bt_py.ros.awaiting.tasks import Scope, Task, Wait
 from bt_py.ros.config.options import SECONDS
@@ -187,10 +186,3 @@ class ServiceCall(Call[ServiceExchange]):
         if response is not None and (reason := self._objection(response)):
             raise CallFailed(reason, None, response)
         return response
-
-
-def order_of(kind: Any, name: str, message: Any, fields: Mapping[str, Any]) -> Order:
-    """Describe a call whose message is given either whole or as keywords."""
-    if message is not None and fields:
-        raise TreeError("give a whole message or its fields as keywords, not both")
-    return Order(kind, name, fields if message is None else message)

@@ -17,12 +17,13 @@ from bt_py.core.result import Failure, Result
 from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.ros.awaiting import waits
 from bt_py.ros.awaiting.actions import ActionCall
-from bt_py.ros.awaiting.calls import ServiceCall, order_of
+from bt_py.ros.awaiting.calls import Order, ServiceCall
 from bt_py.ros.awaiting.done_work import DoneWork
 from bt_py.ros.awaiting.tasks import MOST_STEPS, WHAT_TO_AWAIT, Scope, T, Task, Wait
 from bt_py.ros.belongings.topics import Subscription
 from bt_py.ros.exchanges.exchange import Caller
 from bt_py.ros.exchanges.verdict import CallFailed
+from bt_py.ros.messages import whole_or_fields
 from bt_py.ros.resources import resources_of
 
 W = TypeVar("W", bound=Wait[Any])
@@ -55,14 +56,14 @@ class AsyncAction(Caller, engine=True):
         self, action_type: Any, name: str, goal: Any = None, /, **fields: Any
     ) -> ActionCall:
         """Send a goal, as RosAction does. Await its result, or read its feedback by `async for`."""
-        order = order_of(action_type, name, goal, fields)
+        order = Order(action_type, name, whole_or_fields(goal, fields))
         return self._made("call_action", ActionCall(self._scope, self, self._done_work, order))
 
     def call_service(
         self, service_type: Any, name: str, request: Any = None, /, **fields: Any
     ) -> ServiceCall:
         """Call a service, as RosService does."""
-        order = order_of(service_type, name, request, fields)
+        order = Order(service_type, name, whole_or_fields(request, fields))
         return self._made("call_service", ServiceCall(self._scope, self, self._done_work, order))
 
     def sleep(self, seconds: float) -> Awaitable[None]:

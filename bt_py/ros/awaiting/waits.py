@@ -131,13 +131,13 @@ class AllOf(_Group[list[Any]]):
 
     def __init__(self, scope: Scope, members: Sequence[Wait[Any]]) -> None:
         super().__init__(scope, members)
-        self._pending = tuple(dict.fromkeys(members))
+        self._pending = dict.fromkeys(members)
 
     def is_over(self) -> bool:
-        for member in self._pending:
+        for member in tuple(self._pending):
             if member.is_over():
                 member.stop()
-                self._pending = tuple(each for each in self._pending if each is not member)
+                del self._pending[member]
                 if member.has_failed():
                     return True
         return not self._pending
@@ -149,7 +149,7 @@ class AllOf(_Group[list[Any]]):
         return [member.result() for member in self._ended()]
 
     def _open(self) -> Sequence[Wait[Any]]:
-        return self._pending
+        return tuple(self._pending)
 
     def _ended(self) -> list[Wait[Any]]:
         return [member for member in self._members if member not in self._pending]

@@ -15,7 +15,7 @@ from bt_py.core.errors import TreeError
 from bt_py.ros import resources
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.options import QOS, SECONDS
-from bt_py.ros.messages import FieldPath, MessageKind
+from bt_py.ros.messages import FieldPath, MessageKind, whole_or_fields
 from bt_py.ros.nodes.request import known_at_load
 from bt_py.ros.pool import Resource
 from bt_py.ros.resources import resources_of
@@ -40,11 +40,9 @@ class Outlet:
 
     def publish(self, message: Any = None, /, **fields: Any) -> None:
         """Publish a message, given whole, as a dict or as keywords. Its fields are checked."""
-        if message is not None and fields:
-            raise TreeError("give a whole message or its fields as keywords, not both")
-        publisher = self.open()
+        given, publisher = whole_or_fields(message, fields), self.open()
         try:
-            checked = publisher.kind.convert(fields if message is None else message, {})
+            checked = publisher.kind.convert(given, {})
         except ValueError as error:
             raise TreeError(f"cannot publish on {publisher.name}: {error}") from None
         publisher.publish(checked)

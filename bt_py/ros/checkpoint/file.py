@@ -17,8 +17,8 @@ VERSION = 1
 Content = dict[str, Any]
 
 
-def _checksum(content: Content) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+def _checksum(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 class CheckpointFile:
@@ -51,16 +51,17 @@ class CheckpointFile:
         if (version := document.get("version")) != VERSION:
             raise ValueError(f"it has version {version}, and this bt_py reads version {VERSION}")
         content: Content = document.get("content", {})
-        if document.get("sha256") != _checksum(content):
+        if document.get("sha256") != _checksum(json.dumps(content)):
             raise ValueError("it is damaged: its content does not match its checksum")
         return content
 
     def write(self, content: Content) -> None:
         """Replace the file. Even a power cut leaves either the old one or the new one."""
-        head = {"format": FORMAT, "version": VERSION, "sha256": _checksum(content)}
+        text = json.dumps(content)  # only once, since the ticks wait for the interpreter meanwhile
+        head = f'"format": "{FORMAT}", "version": {VERSION}, "sha256": "{_checksum(text)}"'
         draft = self._beside("new")
         with draft.open("w") as stream:
-            stream.write(json.dumps({**head, "content": content}) + "\n")
+            stream.write(f'{{{head}, "content": {text}}}\n')
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(self.path)

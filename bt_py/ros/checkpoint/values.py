@@ -45,6 +45,9 @@ class Encoder:
             return value if value.bit_length() <= 64 else {"int": hex(value)}
         if depth > MAX_DEPTH:
             raise ValueError(f"it contains itself, or has more than {MAX_DEPTH} levels")
+        if kind is list and _is_plain(value):
+            self.parts += len(value)
+            return value.copy()
         if kind is list:
             return self._items(value, depth)
         if kind is dict:
@@ -85,6 +88,16 @@ class Encoder:
 
     def _fields(self, value: Any, names: Any, depth: int) -> dict[str, Any]:
         return {name: self.encode(getattr(value, name), depth + 1) for name in names}
+
+
+def _is_plain(items: list[Any]) -> bool:
+    """Tell, without a step in Python for each item, that JSON can hold a list as it is."""
+    kinds = set(map(type, items))
+    if kinds == {float}:
+        return all(map(math.isfinite, items))
+    if kinds == {int}:
+        return max(map(int.bit_length, items)) <= 64
+    return kinds <= {str, bool}
 
 
 def decode(data: Any, types: Types) -> Any:

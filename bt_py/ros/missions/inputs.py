@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
+from bt_py.loader.checks.tree_checks import MainTree
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.transport.interface import ActionType
 from bt_py.ros.transport.rclpy_backend.types import action_type
@@ -32,6 +33,15 @@ def inputs_of(settings: ExecutorSettings, name: str, kind: ActionType | None) ->
         return None
     refuse_fed_keys(kind.goal.fields, settings.topics, f"mission '{name}': the goal's field")
     return list(kind.goal.fields)
+
+
+def main_trees(settings: ExecutorSettings, only: str | None = None) -> list[MainTree]:
+    """Return the tree of each mission that has a fixed one, or just those with the ID `only`."""
+    return [
+        MainTree(mission.tree, blackboard_for(settings, name))
+        for name, mission in settings.missions.items()
+        if not mission.is_execute_tree and only in (None, mission.tree)
+    ]
 
 
 def blackboard_for(settings: ExecutorSettings, name: str) -> Blackboard:

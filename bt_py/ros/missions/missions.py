@@ -64,7 +64,7 @@ class Missions(GoalServer[Mission]):
             except ValueError as error:
                 raise TreeError(f"parameter 'missions.{key}': {error}") from None
             missions[name] = make_mission(key, self._settings, kind)
-        self.trees.load(missions.values())
+        self.trees.load(list(missions.values()))
         for mission in missions.values():
             self.serve(mission, _KEEP_RESULTS)
 
@@ -127,8 +127,8 @@ class Missions(GoalServer[Mission]):
             return "the node is not active"
         if self.awaits_operator:
             return self._why_wait()
-        options, others = mission.options, [*filter(None, [self.current]), *self.ending]
-        if options.when_busy == "reject" and (others := others + self.waiting):
+        options = mission.options
+        if options.when_busy == "reject" and (others := self.begun() + self.waiting):
             return f"{others[0].action.key} is under way"
         queued = sum(goal.action is mission for goal in self.waiting)
         if options.when_busy == "queue" and queued >= options.queue_size:

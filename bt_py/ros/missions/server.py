@@ -92,6 +92,10 @@ class GoalServer(ABC, Generic[A]):
         action.server = transport.serve_action(action.type, action.name, handler, keep_results)
         self.actions.append(action)
 
+    def begun(self) -> list[ClientGoal[A]]:
+        """Return the goals that have got a run, and are not answered yet."""
+        return [*filter(None, [self.current]), *self.ending]
+
     def accepts(self, action: A) -> bool:
         """Tell whether a goal of this action may come in now."""
         return self.active
@@ -108,7 +112,7 @@ class GoalServer(ABC, Generic[A]):
 
     def review(self) -> None:
         """Act on cancels, give the answers that are due, and start a waiting goal."""
-        for goal in [*self.waiting, *filter(None, [self.current]), *self.ending]:
+        for goal in self.waiting + self.begun():
             if goal.handle.cancel_requested():
                 self._cancel(goal)
         for goal in [each for each in self.ending if self._may_answer(each)]:
@@ -130,7 +134,7 @@ class GoalServer(ABC, Generic[A]):
 
     def stop(self, reason: str) -> None:
         """End every goal."""
-        for goal in [*self.waiting, *filter(None, [self.current]), *self.ending]:
+        for goal in self.waiting + self.begun():
             self._end(goal, reason)
 
     def close(self, at_exit: bool = False) -> None:

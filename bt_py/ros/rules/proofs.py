@@ -15,7 +15,7 @@ from bt_py.loader import Factory
 from bt_py.loader.pipeline import TreeSource, is_xml_text
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.settings import ExecutorSettings, Settings
-from bt_py.ros.missions.inputs import blackboard_for
+from bt_py.ros.missions.inputs import blackboard_for, main_trees
 from bt_py.verify.model.outline import Bare
 from bt_py.verify.model.setting import Inputs, Setting, Topic
 from bt_py.verify.prover import Limits, Prover, Status, Verdict
@@ -54,18 +54,20 @@ def read_subjects(
     def read_tree(name: str | None, board: Blackboard) -> Subject:
         return subject_of(read(main_tree=name, blackboard=board, substitute=lambda *_: Bare))
 
-    subjects = []
-    for name, mission in settings.missions.items():
+    subjects, folders = [], settings.tree_folders
+    if mains := main_trees(settings, main_tree):
+        roots = factory.read_trees(path, folders, settings.make_blackboard(), None, mains)
+        for name, board in mains:
+            inputs = None if board is None else board.inputs
+            others = Inputs.UNSET if inputs is None else Inputs.NONE
+            subjects.append(Subject(name, roots[name], tuple(inputs or ()), others))
+    for name in [name for name, each in settings.missions.items() if each.is_execute_tree]:
         board = blackboard_for(settings, name)
-        if mission.is_execute_tree and main_tree is None and not is_xml_text(path):
-            roots = factory.read_trees(path, settings.tree_folders, board, warn=lambda _: None)
+        if main_tree is None and not is_xml_text(path):
+            roots = factory.read_trees(path, folders, board, warn=lambda _: None)
             subjects += [Subject(each, roots[each], (), Inputs.ANY) for each in sorted(roots)]
-        elif mission.is_execute_tree:
+        else:
             subjects.append(read_tree(main_tree, board))
-        elif main_tree in (None, mission.tree):
-            subject = read_tree(mission.tree, board)
-            is_known = board.inputs is not None
-            subjects.append(subject if is_known else subject._replace(other_inputs=Inputs.UNSET))
     return subjects or [
         read_tree(main_tree or settings.main_tree or None, settings.make_blackboard())
     ]

@@ -9,6 +9,7 @@ from bt_py.loader.checks.branch_facts import Branches, facts_of
 from bt_py.loader.checks.keys import ExpandedNode
 from bt_py.loader.checks.silence.effects import Cause, Danger, Effect
 from bt_py.loader.checks.silence.flags import flag_setters, with_flag
+from bt_py.loader.checks.silence.grouping import grouped_children
 from bt_py.loader.checks.silence.needs import Need, Source, effect_of_leaf, needs_of, with_needs
 from bt_py.loader.checks.silence.parents import effect_of_parent
 from bt_py.loader.codes import Code
@@ -26,9 +27,10 @@ class SilenceCheck:
         self._undisturbed: dict[int, Effect] = {}
         """The effect on a branch that does not need the topic, by the `id` of its NodeDef."""
         for number, node in enumerate(self._nodes):
-            self._children.append(range(len(self._nodes), len(self._nodes) + len(node.children)))
-            self._nodes += node.children
-            self._parents += [number] * len(node.children)
+            children = grouped_children(node, branches)
+            self._children.append(range(len(self._nodes), len(self._nodes) + len(children)))
+            self._nodes += children
+            self._parents += [number] * len(children)
             for need in needs_of(node):
                 self._needs[need.source.topic].append((number, need))
         self._flag_setters = flag_setters(self._nodes if self._needs else [])
