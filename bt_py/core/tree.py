@@ -217,6 +217,6 @@ class Tree:
                 node._halt_node(Halt.HANDOVER)
             elif code is None and node._substitute is not None:
                 node._last_status = IDLE
-        call, node._substitute = node._quickest_call(), code
-        if node._quickest_call() != call:  # a parent with many children takes long to link
+        node._substitute = code
+        if self.context.probe is None:  # with a probe, no parent calls a child directly
             self._link([node.parent] if node.parent else [])
