@@ -262,6 +262,27 @@ def test_a_bad_new_goal_leaves_the_running_one_and_its_target_alone(nav, where, 
     assert old.end() == "succeeded"
 
 
+def test_a_goal_update_ends_with_its_navigation(nav):
+    plan_for_update = PLAN.replace("{goal}", "{updated}")
+    nav.navigator(
+        '<KeepRunningUntilFailure><GoalUpdater input_goal="{goal}" output_goal="{updated}">'
+        f"{plan_for_update}</GoalUpdater></KeepRunningUntilFailure>"
+    )
+    update, publisher = pose(9), nav.publisher(PoseStamped, "goal_update")
+    update.header.stamp.sec = 1
+    first = nav.navigate(pose(5))
+    nav.goal(nav.planner, 0)
+    nav.until(publisher.get_subscription_count)
+    publisher.publish(update)
+    nav.until(lambda: nav.planner.running and plan(nav, min(nav.planner.running)) == update)
+    nav.until(lambda: nav.planner.running)
+    first.handle.cancel_goal_async()
+    assert first.end() == "canceled"
+    number = len(nav.planner.goals)
+    nav.navigate(pose(5))
+    assert nav.goal(nav.planner, number).goal == pose(5)
+
+
 def test_a_new_goal_interrupts_a_recovery(nav):
     nav.navigator(stock("navigate_to_pose_w_replanning_and_recovery"))
     old = nav.navigate(pose(5))

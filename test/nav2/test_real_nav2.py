@@ -1,6 +1,7 @@
 """Nav2's unmodified stock trees under our navigator, with its real servers and its commander."""
 
 import math
+import os
 import signal
 import sys
 
@@ -20,8 +21,8 @@ from std_msgs.msg import Bool
 
 from bt_py.ros.transport.rclpy_backend.releases import count_matched_publishers
 from support.commander import Commander
-from support.nav2_stack import UNREACHABLE, Stack, stock_trees
-from support.nav2_world import RELEASE, as_goals, pose
+from support.nav2_stack import UNREACHABLE, Stack, executable, stock_trees
+from support.nav2_world import RELEASE, as_goals, error_code, pose
 from support.shared import ROOT
 
 TO_POSE = "navigate_to_pose_w_replanning_and_recovery"
@@ -219,7 +220,10 @@ def test_a_signal_stops_the_robot_and_the_client_is_answered(stack, commander, n
         stack.stop_navigator()
 
 
-@pytest.mark.skipif(RELEASE != "jazzy", reason="the recoveries listed are Jazzy's")
+@pytest.mark.skipif(
+    not os.path.exists(executable("nav2_bt_navigator", "bt_navigator")),
+    reason="needs Nav2's own bt_navigator",
+)
 def test_failures_end_as_they_do_under_nav2s_own_navigator(stack, log):
     def fail_at(commander, x, y):
         stack.place(0, 0)
@@ -230,7 +234,7 @@ def test_failures_end_as_they_do_under_nav2s_own_navigator(stack, log):
         moved = math.dist(stack.position(), (0, 0)) > 0.2
         return (
             outcome,
-            commander.result().error_code,
+            error_code(commander.result()),
             motions,
             moved,
             feedback is not None and feedback.number_of_recoveries > 5,
@@ -247,7 +251,9 @@ def test_failures_end_as_they_do_under_nav2s_own_navigator(stack, log):
     ours = failures()
     stack.start_navigator(nav2s=True)
     assert ours == failures()
-    assert ours == [
-        (TaskResult.FAILED, 204, [], False, False),
-        (TaskResult.FAILED, 208, ["Spin", "Wait", "BackUp", "Spin"], True, True),
-    ]
+    assert [outcome for outcome, *_ in ours] == [TaskResult.FAILED] * 2
+    if RELEASE == "jazzy":
+        assert ours == [
+            (TaskResult.FAILED, 204, [], False, False),
+            (TaskResult.FAILED, 208, ["Spin", "Wait", "BackUp", "Spin"], True, True),
+        ]
