@@ -77,6 +77,10 @@ class RateController(_Timed, Decorator):
     asynchronous = True
     hz = Input(at_least(0.0, float), default=10.0, description="0 runs the child on entry only")
 
+    def seconds_left(self) -> float:
+        """Return how long it is until the child runs again."""
+        return 0.0 if self.began is None else self.began + self.seconds - self.context.clock.now()
+
     def tick(self) -> Result:
         if self.began is None:
             self.begin(1 / self.hz if self.hz else float("inf"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from bt_py.core.clock import Clock
@@ -34,6 +35,13 @@ class Timer:
         """Fire after `delay`, or else one period, and from then on each period."""
         self.due = self.clock.now() + (self.period if delay is None else delay)
         self._timers[self] = None
+
+    def postpone(self, seconds: float) -> int:
+        """Leave out the firings of the next seconds only. Return how many more that leaves out."""
+        earliest = self.clock.now() + max(seconds - _ROUNDING, _ROUNDING)
+        periods = math.ceil((earliest - self.due) / self.period)
+        self.due += periods * self.period
+        return periods
 
     def stop(self) -> None:
         """Fire no more."""

@@ -45,11 +45,14 @@ class ResourcePool:
     def __init__(self) -> None:
         self._resources: dict[Hashable, Resource] = {}
         self._users: Counter[Hashable] = Counter()
+        self._by_type: dict[type[Resource], list[Resource]] = {}
+        """What `of_type` has found since the last change."""
 
     def acquire(self, key: Hashable, create: Callable[[], R]) -> R:
         """Count one more user of a resource, and create it if need be."""
         if key not in self._resources:
             self._resources[key] = create()
+            self._by_type.clear()
         self._users[key] += 1
         return cast(R, self._resources[key])
 
@@ -59,7 +62,9 @@ class ResourcePool:
 
     def of_type(self, cls: type[R]) -> list[R]:
         """Return the open resources of one class."""
-        return [each for each in self._resources.values() if isinstance(each, cls)]
+        if cls not in self._by_type:
+            self._by_type[cls] = [r for r in self._resources.values() if isinstance(r, cls)]
+        return cast("list[R]", self._by_type[cls])
 
     def maintain(self, now: float) -> None:
         """Close what nobody uses any more, and look after the rest."""
@@ -68,9 +73,11 @@ class ResourcePool:
                 resource.maintain(now)
             else:
                 del self._resources[key], self._users[key]
+                self._by_type.clear()
                 resource.close()
 
     def close(self) -> None:
         """Close every resource."""
         while self._resources:
+            self._by_type.clear()
             self._resources.popitem()[1].close()

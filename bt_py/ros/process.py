@@ -7,8 +7,8 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from bt_py.core.clock import Clock
 from bt_py.core.engine.long_actions import wait_for_halted_threads
@@ -86,20 +86,18 @@ class _Life:
         """Begin, and run the loop until the process is to end."""
         try:
             if self._application.exit_code is None:
-                with self._step():
-                    begin()
+                self._step(begin)
         except TreeError as error:
             self._fail(str(error))
         gc.freeze()  # a full collection of all that is loaded by now would make a tick late
         while self._application.exit_code is None and self._signals.received_at is None:
-            self._spin_once(1.0)
+            self._step(self._spin_once, 1.0)
 
     def end(self, shut_down: Callable[[], None]) -> int:
         """Cancel the goals, wait for them for a while, and return the exit code."""
         deadline = (self._signals.received_at or self._ros.steady.now()) + EXIT_GRACE
         self._cancel_goals()
-        with self._step():
-            shut_down()
+        self._step(shut_down)
         drained = self._drain(deadline)
         self._signals.retire()
         if self._guardian is not None:
@@ -114,11 +112,10 @@ class _Life:
         for goal in self._ros.goals.live():
             goal.cancel_now()
 
-    @contextmanager
-    def _step(self) -> Iterator[None]:
+    def _step(self, step: Callable[..., None], *arguments: float) -> None:
         try:
             self._step_began = self._ros.steady.now()
-            yield
+            step(*arguments)
         except KeyboardInterrupt:
             self._step_began = None
             self._fail("a node did not return, and was interrupted")
@@ -126,13 +123,12 @@ class _Life:
             self._step_began = None
 
     def _spin_once(self, timeout: float) -> None:
-        with self._step():
-            try:
-                self._ros.loop.run_once(timeout)
-            except KeyboardInterrupt:
-                raise
-            except BaseException as error:
-                self._application.on_error(as_tree_error(error, "a callback raised "))
+        try:
+            self._ros.loop.run_once(timeout)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            self._application.on_error(as_tree_error(error, "a callback raised "))
 
     def _is_stuck(self, since: float) -> bool:
         run, began = self._application.runner.run, self._step_began
@@ -163,7 +159,7 @@ class _Life:
         while steady.now() < deadline and (
             goals.live() or goals.parting.calls or self._application.owes_answers()
         ):
-            self._spin_once(min(deadline - steady.now(), 0.05))
+            self._step(self._spin_once, min(deadline - steady.now(), 0.05))
         for goal in goals.live():
             log.error(why_still_live(goal))
         for goal in goals.cut_off():

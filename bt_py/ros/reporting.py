@@ -136,8 +136,9 @@ class Reporter:
 
     def _each_second(self) -> None:
         then, ticks, overruns = self._counted
-        self._counted = (self._ros.steady.now(), self._runner.ticks, self._runner.overruns)
-        self._measured_rate = (self._runner.ticks - ticks) / (self._counted[0] - then)
+        kept_up = self._runner.ticks + self._runner.ticks_left_out
+        self._counted = (self._ros.steady.now(), kept_up, self._runner.overruns)
+        self._measured_rate = (kept_up - ticks) / (self._counted[0] - then)
         self._seconds_in_status += 1
         self._overrunning = self._runner.overruns > overruns
         before, self._time_seen = self._time_seen, self._ros.clock.now()

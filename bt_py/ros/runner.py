@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable
 from threading import Thread
 
 from bt_py.core.run import RunState, TreeRun
@@ -25,6 +26,10 @@ class Runner:
         """The run that is under way."""
         self.ticks = 0
         self.overruns = 0
+        self.rest: Callable[[TreeRun], float] | None = None
+        """Says after each tick for how many seconds the timer's ticks may be left out."""
+        self.ticks_left_out = 0
+        self._is_resting = False
         self._ros, self._now = ros, ros.steady.now
         self._timer = ros.loop.timer(1 / rate, self._begin_period, ros.clock)
         self._watching = ros.loop.timer(1 / rate, self.tick)
@@ -57,6 +62,7 @@ class Runner:
         if run.under_way or run is self.run:
             self.run = run if run.under_way else None
             if run.state is RunState.RUNNING:
+                self._is_resting = False
                 self._timer.start(0.0)
             else:
                 self._timer.stop()
@@ -87,6 +93,14 @@ class Runner:
         if self.run is not None:
             self.run.resources.send_requests()
         self.narrator.tell_goals()
+        if self.rest is not None and self.run is not None and self._timer.running:
+            self._rest_for(self.rest(self.run))
+
+    def _rest_for(self, seconds: float) -> None:
+        may_rest = seconds > 0 and not self._ros.clock.simulated and not self._ros.goals.finishing()
+        if may_rest or self._is_resting:
+            self.ticks_left_out += self._timer.postpone(seconds if may_rest else 0.0)
+        self._is_resting = may_rest
 
     def _tick_timed(self, run: TreeRun) -> None:
         began, real_start = self._now(), time.monotonic()

@@ -105,8 +105,16 @@ class RosAction(Request):
             exchange.begin_update()
         return None
 
+    def _has_feedback_hook(self) -> bool:
+        return type(self).on_feedback is not RosAction.on_feedback
+
+    def _only_awaits_result(self) -> bool:
+        """Tell whether its goal has gone out, and no feedback needs its attention."""
+        is_sent = bool(self._exchange.goals) and not self._exchange.is_updating
+        return is_sent and not (self._has_feedback_hook() or self.feedback_timeout)
+
     def _hear(self) -> None:
-        hooked = type(self).on_feedback is not RosAction.on_feedback
+        hooked = self._has_feedback_hook()
         if hooked or self._feedback_targets or self.feedback_timeout:
             heard = self._exchange.take_feedback()
             for raw in heard if hooked else heard[-1:] if self._feedback_targets else ():
