@@ -21,7 +21,7 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_geometry_msgs</exec_depend>
-  <exec_depend>tf2_ros_py</exec_depend>
+  <exec_depend>tf2_py</exec_depend>
   <exec_depend>unique_identifier_msgs</exec_depend>
 
   <!-- For the demo robot. -->

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from typing import Any, cast
 
 from bt_py.core.data.ports import Port
 from bt_py.core.engine.node import Node
@@ -25,6 +25,11 @@ def variant(name: str, cls: type[Node], release: str) -> type[Node]:
     members |= {"absent_ports": absent, "variant_of": cls}
     members |= {"__doc__": cls.__doc__, "__module__": cls.__module__}
     return type(cls.__name__, (cls,), members)
+
+
+def original(cls: type[Node]) -> type[Node]:
+    """Return the class that a variant was made from, or any other class itself."""
+    return cast(type[Node], vars(cls).get("variant_of", cls))
 
 
 def _with_default(port: Port[Any], default: Any) -> Port[Any]:

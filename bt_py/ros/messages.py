@@ -9,12 +9,12 @@ from __future__ import annotations
 import array
 import copy
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from operator import is_
 from types import SimpleNamespace
 from typing import Any
 
-from bt_py.core.data.lazy import decoded
+from bt_py.core.data.lazy import decoded, follow
 from bt_py.core.data.values import ANY, Enums, list_of, port_type, read_json, refusal
 from bt_py.core.errors import TreeError, did_you_mean
 
@@ -227,11 +227,10 @@ def nanoseconds(stamp: Any) -> int:
     return int(stamp.sec * 10**9 + stamp.nanosec)
 
 
-def follow(value: Any, steps: Iterable[str]) -> Any:
-    """Go down through these fields and list indices."""
-    for step in steps:
-        value = value[int(step)] if step.isdigit() else getattr(value, step)
-    return value
+def stamp_of(message: Any) -> int:
+    """Return a message's header.stamp in nanoseconds. It is the quick way for a Lazy."""
+    seconds = follow(message, ("header", "stamp", "sec"))
+    return int(seconds * 10**9 + follow(message, ("header", "stamp", "nanosec")))
 
 
 class FieldPath:
@@ -239,7 +238,7 @@ class FieldPath:
 
     def __init__(self, kind: MessageKind, path: str) -> None:
         self.text = path
-        self.steps = path.split(".") if path else []
+        self.steps = tuple(path.split(".")) if path else ()
         self.kinds: list[Kind] = [kind]
         for step in self.steps:
             self.kinds.append(self.kinds[-1].step(step))

@@ -25,6 +25,7 @@ from std_msgs.msg import Float64
 from tf2_msgs.msg import TFMessage
 
 from bt_py import TreeError
+from bt_py.core.data.lazy import is_undecoded
 from bt_py.nav2.nodes.ports import POSES
 from bt_py.ros.config.params_file import read_parameters
 from support.nav2_world import (
@@ -446,6 +447,36 @@ def test_plugins_and_feeds_work_as_in_the_executor(nav):
     nav.stream(nav.publisher(Float64, "speed"), Float64(data=3.0))
     nav.until(lambda: "speed" in nav.robot.store.runs[0].tree.blackboard)
     assert nav.navigate(pose(1)).end() == "succeeded"
+
+
+def test_a_plan_reaches_the_controller_whole_without_being_decoded(nav):
+    nav.navigator(REPLANNING)
+    navigation = nav.navigate(pose(5))
+    planned = path(*range(500))
+    planned.poses[7].header.frame_id = "a_longer_name"
+    plan(nav, 0, path=planned)
+    assert nav.goal(nav.controller, 0).path == planned
+    nav.until(lambda: navigation.feedback and navigation.feedback[-1].distance_remaining == 499)
+    board = nav.robot.runner.run.tree.blackboard
+    assert is_undecoded(board.entry("path").peek())
+    assert board["path"] == planned
+
+
+def test_a_users_node_gets_a_real_path_and_may_change_it(nav):
+    plugin = nav.write(
+        "nav2_trim_plugin.py",
+        "from nav_msgs.msg import Path\n"
+        "from bt_py import Condition, Input\n"
+        "class Trim(Condition):\n"
+        "    path = Input(object)\n"
+        "    def check(self):\n"
+        "        del self.path.poses[0]\n"
+        "        return type(self.path) is Path and type(self.path.poses) is list\n",
+    )
+    tree = f'<Sequence>{PLAN}<Trim path="{{path}}"/>{FOLLOW}</Sequence>'
+    navigation = following(nav, tree, plugins=[plugin])
+    assert nav.goal(nav.controller, 0).path == path(1, 5)
+    nav.until(lambda: navigation.feedback and navigation.feedback[-1].distance_remaining == 4)
 
 
 def test_deactivation_cancels_answers_and_rejects_until_the_next_activation(nav):

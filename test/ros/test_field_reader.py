@@ -8,9 +8,9 @@ import pytest
 from rclpy.serialization import deserialize_message, serialize_message
 from test_msgs import msg as test_msgs
 
-from bt_py.core.data.lazy import Lazy, decoded
-from bt_py.ros.messages import BasicKind, ListKind, MessageKind, follow
-from bt_py.ros.transport.rclpy_backend import cdr
+from bt_py.core.data.lazy import Composed, Lazy, column, decoded, follow
+from bt_py.ros.messages import BasicKind, ListKind, MessageKind
+from bt_py.ros.transport.rclpy_backend.cdr.views import encode, view
 from bt_py.ros.transport.rclpy_backend.types import message_type
 
 TYPES = [
@@ -25,12 +25,12 @@ TYPES = [
 ]
 
 
-def invent(kind, rng):
+def invent(kind, rng, lengths=(0, 1, 2, 3, 4, 11)):
     if isinstance(kind, MessageKind):
-        return {name: invent(field, rng) for name, field in kind.fields.items()}
+        return {name: invent(field, rng, lengths) for name, field in kind.fields.items()}
     if isinstance(kind, ListKind):
-        count = kind.fewest or rng.randint(0, min(kind.most or 4, 4))
-        return [invent(kind.item, rng) for _ in range(count)]
+        count = kind.fewest or min(rng.choice(lengths), kind.most or 99)
+        return [invent(kind.item, rng, (0, 1, 2, 3, 9)) for _ in range(count)]
     if not isinstance(kind, BasicKind):
         return "".join(rng.choices("ab ü", k=rng.randint(0, 9)))
     if kind.limits:
@@ -46,18 +46,8 @@ def some_path(kind, value, rng):
         if not names:
             break
         steps.append(rng.choice(names))
-        kind, value = kind.step(steps[-1]), follow(value, steps[-1:])
-    return steps
-
-
-def view(kind, raw):
-    def decode(raw):
-        try:
-            return deserialize_message(raw, kind.cls)
-        except RuntimeError as error:
-            raise ValueError(str(error)) from None
-
-    return cdr.view(kind, raw, decode)
+        kind, value = kind.step(steps[-1]), follow(value, (steps[-1],))
+    return tuple(steps)
 
 
 @pytest.mark.parametrize("name", TYPES)
@@ -111,3 +101,53 @@ def test_a_truth_value_is_0_or_1():
     kind = message_type("std_msgs/msg/Bool")
     assert view(kind, b"\0\1\0\0\1\0\0\0").data is True
     assert not is_readable(kind, b"\0\1\0\0\x55\0\0\0")
+
+
+def some_poses(rng, count, frames):
+    kind = message_type("geometry_msgs/msg/PoseStamped")
+    poses = [invent(kind, rng) for _ in range(count)]
+    for pose in poses:
+        pose["header"]["frame_id"] = rng.choice(frames)
+    return poses
+
+
+@pytest.mark.parametrize("frames", [["map"], ["odom_frame"], ["map"] * 30 + ["a_longer_frame"]])
+def test_a_long_list_is_read_alike_whether_or_not_its_items_have_one_size(frames):
+    kind, rng = message_type("nav_msgs/msg/Path"), random.Random(1)
+    for count in (0, 1, 7, 8, 9, 40, 41, 42):
+        path = kind.make(header={"frame_id": "x" * count}, poses=some_poses(rng, count, frames))
+        raw = serialize_message(path)
+        poses = view(kind, raw).poses
+        assert decoded(poses) == path.poses
+        for names in (
+            ("pose", "position", "y"),
+            ("header", "stamp", "sec"),
+            ("header", "frame_id"),
+        ):
+            assert column(poses, names) == column(path.poses, names)
+        assert not is_readable(kind, raw[:-8])
+
+
+@pytest.mark.parametrize("name", ["Nested", "MultiNested", "Builtins"])
+def test_a_part_of_one_message_is_sent_on_in_another(name):
+    kind, rng = message_type(f"test_msgs/msg/{name}"), random.Random(name)
+    inner = [field for field, each in kind.fields.items() if isinstance(each, MessageKind)]
+    for _ in range(2):
+        received, own = (kind.make(**invent(kind, rng)) for _ in range(2))
+        lazy = view(kind, serialize_message(received))
+        message = Composed(own, {field: getattr(lazy, field) for field in inner})
+        raw = encode(kind, message)
+        expected = deserialize_message(serialize_message(decoded(message)), kind.cls)
+        assert deserialize_message(raw, kind.cls) == expected
+
+
+def test_a_part_is_padded_anew_and_counts_as_changed_once_it_is_decoded():
+    kind, rng = message_type("nav_msgs/msg/Odometry"), random.Random(1)
+    for _ in range(40):
+        received, own = (kind.make(**invent(kind, rng)) for _ in range(2))
+        pose = view(kind, serialize_message(received)).pose
+        message = Composed(own, {"pose": pose})
+        sent = deserialize_message(encode(kind, message), kind.cls)
+        assert (sent.header, sent.pose, sent.twist) == (own.header, received.pose, own.twist)
+        decoded(pose).pose.position.x = 42.0
+        assert deserialize_message(encode(kind, message), kind.cls).pose.pose.position.x == 42.0

@@ -3,10 +3,10 @@
 import pytest
 
 from bt_py import TreeError
-from bt_py.nav2.navigator.node import NavigatorNode
 from bt_py.nav2.nodes.ports import POSE
 from bt_py.ros import Outcome
 from bt_py.ros.transport.interface import BEST_EFFORT, LATCHED, RELIABLE
+from support.memory_navigator import navigate, publish, start
 from support.memory_world import MemoryWorld
 from support.proving import BOOL, check, document, flatten
 
@@ -14,29 +14,6 @@ from support.proving import BOOL, check, document, flatten
 @pytest.fixture
 def world(tmp_path):
     return MemoryWorld(tmp_path)
-
-
-def start(world, tree, **more):
-    """Start a navigator, and return the timer that broadcasts the robot's place."""
-    given = {"navigators": ["navigate_to_pose"], "bond_heartbeat_period": 0.0, **more}
-    given["default_nav_to_pose_bt_xml"] = world.write(tree)
-    robot = world.start(NavigatorNode, "/bt_navigator", given)
-    tf = world.publisher("tf2_msgs/msg/TFMessage", "/tf")
-    still = {"translation": dict.fromkeys("xyz", 0.0), "rotation": {"x": 0, "y": 0, "z": 0, "w": 1}}
-
-    def broadcast():
-        header = {"frame_id": "map", "stamp": robot.ros.clock.stamp()}
-        link = {"header": header, "child_frame_id": "base_link", "transform": still}
-        tf.publish({"transforms": [link]})
-
-    timer = robot.ros.loop.timer(0.1, broadcast)
-    timer.start(0.0)
-    return timer
-
-
-def navigate(world, tree=""):
-    goal = {"pose": POSE.convert("0;map;1;0;0;0;0;0;1", {}), "behavior_tree": tree}
-    return world.send_goal("nav2_msgs/action/NavigateToPose", "navigate_to_pose", goal)
 
 
 def test_a_cancel_is_answered_once_the_robots_goal_has_ended(world):
@@ -63,9 +40,19 @@ def test_a_goal_is_not_started_on_a_dead_tf(world):
     assert "older than" in navigation.result.error_msg
 
 
-def publish(world, type_name, topic, qos, message):
-    kind = world.node.message_type(type_name)
-    world.node.publisher(kind, topic, qos, 1).publish(message)
+def test_a_transform_without_a_stamp_gets_old_too(world):
+    start(world, "<AlwaysSuccess/>", tf_max_age=1.0).stop()
+    still = {"translation": dict.fromkeys("xyz", 0.0), "rotation": {"x": 0, "y": 0, "z": 0, "w": 1}}
+    header = {"frame_id": "map", "stamp": {"sec": 0, "nanosec": 0}}
+    link = {"header": header, "child_frame_id": "base_link", "transform": still}
+    world.advance(5)
+    publish(world, "tf2_msgs/msg/TFMessage", "/tf", RELIABLE, {"transforms": [link]})
+    navigation = navigate(world)
+    assert world.until(lambda: navigation.outcome) is Outcome.SUCCEEDED
+    world.advance(1.01)
+    navigation = navigate(world)
+    assert world.until(lambda: navigation.outcome) is Outcome.ABORTED
+    assert "older than" in navigation.result.error_msg
 
 
 def test_a_goal_update_does_not_outlive_its_navigation(world):

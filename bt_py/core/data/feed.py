@@ -73,12 +73,15 @@ def _is_excused(error: NoData) -> bool:
     return True
 
 
+_NEVER_NAN = (Lazy, int, str)  # a Lazy holds no plain numbers
+
+
 def _is_nan(value: Any) -> bool:
     """Tell whether this is NaN, or a list of nothing but NaN."""
+    if isinstance(value, _NEVER_NAN):
+        return False
     if type(value) is float or isinstance(value, Real):
         return bool(value != value)
-    if isinstance(value, Lazy):  # it holds no plain numbers
-        return False
     is_list = isinstance(value, list | tuple | array) or getattr(value, "ndim", 0) > 0
     return bool(is_list and len(value) and all(map(_is_nan, value)))
 

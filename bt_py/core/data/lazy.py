@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Mapping
 from typing import Any
+
+from bt_py.core.data.blackboard import MISSING, Entry
 
 
 class Lazy:
@@ -17,6 +21,13 @@ class Lazy:
     def _decode(self) -> Any:
         raise NotImplementedError
 
+    def _follow(self, names: tuple[str, ...]) -> Any:
+        """Do what `follow` does, for at least one name."""
+        return follow(self._decoded(), names)
+
+    def _column(self, names: tuple[str, ...]) -> list[Any]:
+        return column(self._decoded(), names)
+
     def _decoded(self) -> Any:
         if self._whole is None:
             self._whole = self._decode()
@@ -26,3 +37,58 @@ class Lazy:
 def decoded(value: Any) -> Any:
     """Return what a Lazy stands for, or any other value as it is."""
     return value._decoded() if isinstance(value, Lazy) else value
+
+
+def is_undecoded(value: Any) -> bool:
+    """Tell whether this is a Lazy that nobody has decoded, and so nobody can have changed."""
+    return isinstance(value, Lazy) and value._whole is None
+
+
+def follow(value: Any, names: tuple[str, ...]) -> Any:
+    """Go down through these fields and list indices."""
+    if names and isinstance(value, Lazy):
+        return value._follow(names)
+    for name in names:
+        value = value[int(name)] if name.isdigit() else getattr(value, name)
+    return value
+
+
+def column(items: Any, names: tuple[str, ...]) -> list[Any]:
+    """Return the same field of each item of a list."""
+    if isinstance(items, Lazy):
+        return items._column(names)
+    return [follow(item, names) for item in items]
+
+
+class Composed(Lazy):
+    """A message to be sent. In place of some of its fields, it has parts of received messages."""
+
+    def __init__(self, plain: Any, parts: Mapping[str, Lazy]) -> None:
+        self._plain, self._parts = plain, parts
+
+    def _decode(self) -> Any:
+        message = copy.copy(self._plain)
+        for name, part in self._parts.items():
+            setattr(message, name, decoded(part))
+        return message
+
+
+class LazyEntry(Entry):
+    """An entry that may be given a Lazy. Whoever does not `peek` gets the real message."""
+
+    __slots__ = ("_stored",)
+
+    @property
+    def value(self) -> Any:
+        """The value, which is never Lazy."""
+        return decoded(self._stored)
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        self._stored = value
+
+    def peek(self) -> Any:
+        return self._stored if is_undecoded(self._stored) else self.value
+
+    def stamp(self) -> int:
+        return 0 if self._stored is MISSING else self.version

@@ -9,6 +9,7 @@ from bt_py.core.errors import NoData, TreeError
 from bt_py.core.run import RunState, TreeRun
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_py.nav2.navigator.feedback import Feedback
+from bt_py.nav2.navigator.resting import Rest
 from bt_py.nav2.navigator.results import settled, take_error
 from bt_py.nav2.navigator.serving import Navigation
 from bt_py.nav2.navigator.tree_log import TreeLog
@@ -35,6 +36,7 @@ class Dispatcher(GoalServer[Navigation]):
         self._notes = NavigationNotes()
         self._feedback: Feedback | None = None
         self._heard = False
+        self._rest = Rest()
         self._preempted_at = 0.0
         self._looking = ros.loop.chore(_LOOK_AROUND, self._look_for_listeners)
 
@@ -121,6 +123,7 @@ class Dispatcher(GoalServer[Navigation]):
             self._preempted_at = self._ros.steady.now()
             old.result = action.failure(REPLACED)
             old.answer()
+            self._ros.wake()
         else:
             board[action.keys.path] = empty(PATH)
             self._preempted_at = 0.0
@@ -147,6 +150,13 @@ class Dispatcher(GoalServer[Navigation]):
             self._ros.wake()
             return RUNNING
         return status
+
+    def rest(self, run: TreeRun) -> float:
+        """Return, after a tick, for how many seconds no other is needed unless something wakes."""
+        seconds = self._rest.after_tick(run.tree)
+        if self._heard and self._feedback is not None:
+            return min(seconds, self._feedback.seconds_until_due())
+        return seconds
 
     def _look_for_listeners(self) -> None:
         goal = self.current

@@ -44,13 +44,16 @@ class Feedback:
         self._began = self._clock.now()
         self._due = steady.now()
 
+    def seconds_until_due(self) -> float:
+        """Return how long `publish` has nothing to do."""
+        return self._due - self._steady.now()
+
     def publish(self) -> None:
         """Publish it if that is due, unless the robot's pose is unknown."""
-        now = self._steady.now()
-        if now < self._due:
+        if not self._steady.passed(0.0, self._due):
             return
         settings, feedback = self._settings, self._message
-        self._due = max(self._due + 1 / settings.feedback_rate, now)
+        self._due = max(self._due + 1 / settings.feedback_rate, self._steady.now())
         try:
             pose = self._transforms.pose(settings.global_frame, settings.robot_base_frame)
         except NoData:
@@ -78,5 +81,5 @@ class Feedback:
         except NoData:
             speed = 0.0
         feedback.current_pose = pose
-        feedback.distance_remaining = left = self._progress.remaining(self._path.value, pose)
+        feedback.distance_remaining = left = self._progress.remaining(self._path.peek(), pose)
         _set(feedback.estimated_time_remaining, time_remaining(left, speed))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.data.lazy import LazyEntry
 from bt_py.core.errors import TreeError
 from bt_py.core.tree import Tree
 from bt_py.nav2 import choose_release, register
@@ -43,6 +44,7 @@ class NavigatorNode:
         self.reporter = Reporter(self.ros, self.runner)
         self.exit_code: int | None = None
         self.dispatcher = Dispatcher(self.ros, self.settings, self.reporter)
+        self.runner.rest = self.dispatcher.rest
         self._resources = TreeResources(self.ros)
         self._heartbeat: Heartbeat | None = None
         self._goal_poses: LastMessage | None = None
@@ -147,6 +149,8 @@ class NavigatorNode:
     def _fill_blackboard(self, board: Blackboard) -> None:
         for action in self.actions:
             keys = action.keys
+            if keys.path not in board.feeds:
+                board.entries[keys.path] = LazyEntry(keys.path)
             board.update({keys.goal: empty(POSE), keys.goals: [], keys.path: empty(PATH)})
             action.begin_statuses(board, [])
         board["number_recoveries"] = 0

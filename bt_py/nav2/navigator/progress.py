@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy
 
+from bt_py.core.data.lazy import column
+
 _STANDING, _THERE = 0.01, 0.1
 
 
@@ -24,8 +26,8 @@ class Progress:
         if not getattr(path, "poses", None):
             return 0.0
         if path is not self._path:
-            places = (each.pose.position for each in path.poses)
-            self._points = numpy.array([complex(at.x, at.y) for at in places])
+            xs, ys = (column(path.poses, ("pose", "position", axis)) for axis in "xy")
+            self._points = numpy.array(xs) + 1j * numpy.array(ys)
             gaps = numpy.abs(numpy.diff(self._points))
             self._lengths = numpy.append(gaps[::-1].cumsum()[::-1], 0.0)
             self._path, self._passed = path, 0

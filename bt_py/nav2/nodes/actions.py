@@ -24,7 +24,7 @@ class FollowPath(Nav2Action):
     progress_checker_id = option(str, "", "the progress checker plugin")
     path_handler_id = option(str, "", "the path handler plugin")
     tracking_feedback = Output(TRACKING, description="how far the robot is from the path")
-    follows_inputs = True
+    follows_inputs = _handles_lazy_paths = True
     timeout_code = "UNKNOWN"  # WouldAControllerRecoveryHelp does not list TIMEOUT
 
     def _finish_loading(self) -> Code:
@@ -41,7 +41,7 @@ class FollowPath(Nav2Action):
             self.tracking_feedback = empty(TRACKING)
 
     def fields(self) -> dict[str, Any]:
-        path = self.path
+        path = self._path_to_send()
         return {
             "path": path if path and path.poses else self._asked.get("path", path),
             "controller_id": self.controller_id,

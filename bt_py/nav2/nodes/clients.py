@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, ClassVar
 
+from bt_py.core.data.lazy import Lazy, LazyEntry
 from bt_py.core.data.ports import Input, Output
 from bt_py.core.data.values import at_least
 from bt_py.core.engine.facts import Facts
@@ -12,6 +14,7 @@ from bt_py.core.result import Failure, Result
 from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.ports import option
 from bt_py.nav2.robot.shared import nav2_shared
+from bt_py.nav2.variants import original
 from bt_py.nodes.navigation import Overruled
 from bt_py.ros.config.options import SECONDS
 from bt_py.ros.goals.protocol import Outcome
@@ -35,6 +38,8 @@ class _Client(Request):
     )
     is_recovery: Any = False
     """Whether each start counts in `number_recoveries`."""
+    _handles_lazy_paths: ClassVar[bool] = False
+    """Whether its code can do with a Lazy at the port `path`. This is not inherited."""
 
     def __init__(self) -> None:
         self.nav2 = nav2_shared(self.context)
@@ -47,6 +52,16 @@ class _Client(Request):
     def inputs(self, *names: str) -> dict[str, Any]:
         """Return the ports that fill the fields of the same names."""
         return {name: getattr(self, name) for name in names}
+
+    @cached_property
+    def _has_lazy_path(self) -> bool:
+        is_able = vars(original(type(self))).get("_handles_lazy_paths", False)
+        return is_able and isinstance(self.bindings["path"], LazyEntry)
+
+    def _path_to_send(self) -> Any:
+        """Read the port `path`. A plan is not decoded just to be sent on."""
+        path = self.bindings["path"].peek() if self._has_lazy_path else None
+        return path if isinstance(path, Lazy) else self.inputs("path")["path"]
 
     def _message(self) -> dict[str, Any]:
         self._asked = self.fields()

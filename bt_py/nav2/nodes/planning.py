@@ -21,6 +21,7 @@ class _Planner(Nav2Action):
 
     def on_start(self) -> Result:
         self._asked_at = self.host.steady.now()
+        self._exchange.ends_lazily = self._has_lazy_path and self._success_if is None
         return super().on_start()
 
     def on_result(self, result: Any) -> Result:
@@ -47,6 +48,7 @@ class ComputePathToPose(_FreeSpacePlanner):
     goal = option(POSE, None, "where to plan to")
     use_start = option(bool, None, "false plans from the robot even though `start` is given")
     viapoints = option(POSES, None, "poses to pass on the way")
+    _handles_lazy_paths = True
 
     def fields(self) -> dict[str, Any]:
         fields = super().fields()
@@ -61,6 +63,7 @@ class ComputePathThroughPoses(_FreeSpacePlanner):
     action_name = server("compute_path_through_poses")
     goals = option(POSES, None, "the poses to pass, in order")
     last_reached_index = Output(int, description="the last goal of a partial plan; -1 is all")
+    _handles_lazy_paths = True
 
     def fields(self) -> dict[str, Any]:
         return {**super().fields(), "goals": goals_field(self._outgoing, "goals", self.goals)}

@@ -11,7 +11,9 @@ from bt_py.nav2.nodes.ports import option
 from bt_py.nav2.robot.shared import nav2_shared
 
 
-class _Selector(SyncAction):
+class Selector(SyncAction):
+    """Each subclass is about one kind of plugin."""
+
     topic_name: Input[str]
     default: Input[str]
     selected: Output[str]
@@ -21,6 +23,7 @@ class _Selector(SyncAction):
     def __init__(self) -> None:
         shared = nav2_shared(self.context)
         self._choice = shared.last_message("std_msgs/msg/String", self.topic_name, latched=True)
+        self._choice.wake_on_each()
 
     def tick(self) -> Result:
         message = self._choice.get()
@@ -35,7 +38,7 @@ class _Selector(SyncAction):
         return SUCCESS
 
 
-def _selector(name: str, plugin: str) -> type[_Selector]:
+def _selector(name: str, plugin: str) -> type[Selector]:
     members = {
         "__module__": __name__,
         "__doc__": f"Gives the {plugin.replace('_', ' ')} last named on a topic, or the default.",
@@ -43,7 +46,7 @@ def _selector(name: str, plugin: str) -> type[_Selector]:
         "default": option(str, "", "the choice until a message comes", name=f"default_{plugin}"),
         "selected": Output(str, name=f"selected_{plugin}", description="the choice"),
     }
-    return type(name, (_Selector,), members)
+    return type(name, (Selector,), members)
 
 
 PlannerSelector = _selector("PlannerSelector", "planner")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from bt_py.core.data.lazy import decoded
 from bt_py.core.data.ports import Input, Output
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
@@ -75,10 +76,13 @@ class _PathCheck(Nav2Service, ServiceCondition):
     consider_unknown_as_obstacle = option(bool, False, "unknown space blocks the path")
 
     def fields(self) -> dict[str, Any]:
-        return self.inputs("path", "max_cost", "consider_unknown_as_obstacle")
+        return {"path": self._path_to_send()} | self.inputs(
+            "max_cost", "consider_unknown_as_obstacle"
+        )
 
     def tick(self) -> Result:
-        return super().tick() if self.path and self.path.poses else self.fail("there is no path")
+        path = self._path_to_send()
+        return super().tick() if path and path.poses else self.fail("there is no path")
 
     def on_response(self, response: Any) -> Result:
         return SUCCESS if response.is_valid else self.fail("the path is no longer valid")
@@ -89,6 +93,7 @@ class IsPathValid(_PathCheck):
 
     service_name = "is_path_valid"
     max_cost = option(int, 253, "the highest cost that counts as free")
+    _handles_lazy_paths = True
 
 
 class ValidatePath(_PathCheck):
@@ -101,6 +106,7 @@ class ValidatePath(_PathCheck):
     stop_at_first_collision = option(bool, True, "report only the first collision")
     max_lookahead_distance = option(float, -1.0, "metres of path to check; -1 is all")
     collision_poses = Output(POSES, description="the poses that collide")
+    _handles_lazy_paths = True
 
     def fields(self) -> dict[str, Any]:
         more = ("layer_name", "footprint", "stop_at_first_collision", "max_lookahead_distance")
@@ -110,7 +116,9 @@ class ValidatePath(_PathCheck):
         if response.success is False:
             return self.no_data("the planner could not check the path")
         poses, indices = self._last_request["path"].poses, response.invalid_pose_indices
-        self.collision_poses = [poses[index] for index in indices if 0 <= index < len(poses)]
+        self.collision_poses = [
+            decoded(poses[index]) for index in indices if 0 <= index < len(poses)
+        ]
         return super().on_response(response)
 
 

@@ -7,13 +7,19 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from bt_py.core.data.lazy import follow
 from bt_py.core.errors import NoData
-from bt_py.ros.messages import nanoseconds
+from bt_py.ros.messages import stamp_of
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.transport.interface import BEST_EFFORT, LATCHED, RELIABLE
 
 _ODOMETRY_DEPTH = 100
+_VELOCITY = (
+    ("twist", "twist", "linear", "x"),
+    ("twist", "twist", "linear", "y"),
+    ("twist", "twist", "angular", "z"),
+)
 _PUBLISHERS = 100
 _LATEST_COPY = 10 * 10**9
 """Nanoseconds. A message that seems older still is from a clock that has been set back."""
@@ -29,7 +35,7 @@ class LastMessage(Resource):
         kind = ros.transport.message_type(message_type)
         every_qos = (BEST_EFFORT, RELIABLE, LATCHED) if latched else (BEST_EFFORT, RELIABLE)
         self._subscriptions = [ros.transport.subscribe(kind, topic, qos, 1) for qos in every_qos]
-        self.name = self._subscriptions[0].name
+        self.name, self._wake = self._subscriptions[0].name, ros.wake
         self._message: Any = None
         self._sent_at: dict[bytes | None, int] = {}
         """For each recent publisher, the time of its latest message. Older ones are copies."""
@@ -57,6 +63,10 @@ class LastMessage(Resource):
 
         for subscription in self._subscriptions:
             subscription.on_message(hear)
+
+    def wake_on_each(self) -> None:
+        """Have the tree ticked when a message comes."""
+        self.on_each(lambda _: self._wake())
 
     def close(self) -> None:
         for subscription in self._subscriptions:
@@ -91,9 +101,7 @@ class Velocity(NamedTuple):
 
 def read_velocity(odometry: Any) -> Velocity:
     """Pick those out of an Odometry message."""
-    twist = odometry.twist.twist
-    seconds = nanoseconds(odometry.header.stamp) / 1e9
-    return Velocity(seconds, twist.linear.x, twist.linear.y, twist.angular.z)
+    return Velocity(stamp_of(odometry) / 1e9, *(follow(odometry, names) for names in _VELOCITY))
 
 
 class Odometry(Resource):

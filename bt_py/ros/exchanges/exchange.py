@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
+from bt_py.core.data.lazy import Composed, decoded, is_undecoded
 from bt_py.core.engine.base_nodes import StatefulAction
 from bt_py.core.engine.state import State, Until
 from bt_py.ros.exchanges.verdict import CallFailed
@@ -55,7 +56,12 @@ class Exchange(Generic[Client]):
     def checked(self, kind: MessageKind, message: Any) -> Any:
         """Return a message as it can be sent, or raise CallFailed."""
         try:
-            return kind.convert(message, {})
+            if not isinstance(message, dict):
+                return kind.convert(message, {})
+            parts = {name: each for name, each in message.items() if is_undecoded(each)}
+            others = {name: decoded(each) for name, each in message.items() if name not in parts}
+            plain = kind.convert(others, {})
+            return Composed(plain, parts) if parts else plain
         except ValueError as error:
             raise CallFailed(f"{self.noun}.{error}") from None
 

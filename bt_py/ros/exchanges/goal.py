@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from bt_py.core.data.feed import holds_on_fresh_data
+from bt_py.core.data.lazy import decoded
 from bt_py.core.errors import TreeError
 from bt_py.ros.exchanges.exchange import Exchange
 from bt_py.ros.exchanges.verdict import CallFailed, explanation
@@ -24,6 +25,8 @@ class GoalExchange(Exchange[ActionClient]):
     """Those that have gone out: the current one last, after those that it replaced."""
     is_updating = False
     """Whether a replacement has yet to go out."""
+    ends_lazily = False
+    """Whether the result of `ending` may be a Lazy."""
     _paused_goal: SentGoal | None = None
     _left_goals: Sequence[SentGoal] = ()
     """Those that were left to finish. They may have ended since."""
@@ -82,7 +85,7 @@ class GoalExchange(Exchange[ActionClient]):
         """Return the outcome and the result. Each is None while there is none."""
         *replaced, goal = self.goals
         ended = next((old for old in replaced if old.outcome is Outcome.CANCELED), goal)
-        return ended.outcome, ended.result
+        return ended.outcome, ended.result if self.ends_lazily else decoded(ended.result)
 
     def reason(self, outcome: Outcome, result: Any) -> str:
         """Describe an ending that is no success."""
@@ -110,7 +113,7 @@ class GoalExchange(Exchange[ActionClient]):
     def late_reply(self) -> Any:
         goal = self._paused_goal
         if goal is not None and not goal.live and goal.server_outcome is Outcome.SUCCEEDED:
-            return goal.result
+            return decoded(goal.result)
         return None
 
     def forget_interrupted(self) -> None:
@@ -133,6 +136,8 @@ class GoalExchange(Exchange[ActionClient]):
 
     def _send(self, message: Any) -> None:
         id, self._next_id = self._next_id, b""
+        if self.ends_lazily:
+            self.client.raw.allow_lazy_results()
         goal = self._host.goals.send(self.client, message, self._patience, self._node.node_path, id)
         goal.may_finish = self._may_finish
         self.goals = [*(old for old in self.goals if old.live), goal]

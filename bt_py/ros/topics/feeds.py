@@ -7,10 +7,10 @@ from typing import Any
 
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.feed import DISPUTED, Feed
-from bt_py.core.data.lazy import decoded
+from bt_py.core.data.lazy import decoded, follow
 from bt_py.core.errors import NoData
 from bt_py.ros.config.feeds import FeedSettings
-from bt_py.ros.messages import FieldPath, follow
+from bt_py.ros.messages import FieldPath
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.freshness import Reading

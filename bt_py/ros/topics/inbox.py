@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from itertools import groupby
 from typing import NamedTuple
 
 from bt_py.ros.messages import MessageKind
@@ -64,8 +65,11 @@ class Inbox:
         """Have the latched publishers send their last messages anew, after the next `suit`."""
         self.close([terms for terms in self.subscriptions if terms.qos.latched])
 
-    def take(self) -> list[tuple[Received, RawSubscription, bool]]:
-        """Return the waiting messages, each with its subscription and whether that is latched."""
+    def take(self, with_repeats: bool) -> list[tuple[Received, RawSubscription, bool]]:
+        """Return the waiting messages, each with its subscription and whether that is latched.
+
+        Unless `with_repeats`, one may be left out if its publisher has next sent the same again.
+        """
         taken = [
             (message, subscription, terms.qos.latched)
             for terms, subscription in self.subscriptions.items()
@@ -73,6 +77,9 @@ class Inbox:
         ]
         if len(self.subscriptions) > 1:
             taken.sort(key=lambda each: (each[0].source_timestamp, each[2]))
+        elif len(taken) > 1 and not with_repeats:
+            runs = groupby(taken, key=lambda each: (each[0].publisher_id, each[0].raw))
+            taken = [list(same)[-1] for _, same in runs]
         return taken
 
     def close(self, some: Collection[Terms] | None = None) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from bt_py.core.data.blackboard import MISSING
 from bt_py.ros.config.feeds import FeedSettings
-from bt_py.ros.messages import Kind, MessageKind, nanoseconds
+from bt_py.ros.messages import Kind, MessageKind, stamp_of
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.freshness import Freshness, Heard, Reading
 from bt_py.ros.topics.inbox import Inbox
@@ -85,7 +85,7 @@ class TopicListener:
         """Take what has arrived. Up to the steady time `quiet_until`, nothing had."""
         ros, previous = self._ros, self.polled_at
         self.polled_at, began = ros.steady.now(), ros.transport.wall_time()
-        taken = self._inbox.take()
+        taken = self._inbox.take(with_repeats=self._stamped is not None)
         clock_before, self._clock_at_poll = self._clock_at_poll, ros.clock.now()
         if self._resets != ros.clock.resets:
             self._resets = ros.clock.resets
@@ -153,7 +153,7 @@ class TopicListener:
 
     def _header_stamp(self, sample: Sample) -> int:
         try:
-            return 0 if self._stamped is None else nanoseconds(self._stamped(sample).header.stamp)
+            return 0 if self._stamped is None else stamp_of(self._stamped(sample))
         except ValueError:
             return 0
 

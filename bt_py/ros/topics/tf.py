@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import deque
 from typing import Any, NamedTuple
 
+from bt_py.core.data.lazy import follow
 from bt_py.core.errors import NoData
-from bt_py.ros.messages import nanoseconds
+from bt_py.ros.messages import nanoseconds, stamp_of
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.transport.interface import LATCHED, RELIABLE, Raw
@@ -26,6 +27,14 @@ class Place(NamedTuple):
     pose: Any
 
 
+class _Heard(NamedTuple):
+    """A message of `/tf`, which came between two times on the node's clock."""
+
+    earliest: float
+    latest: float
+    raw: Raw
+
+
 class TfListener(Resource):
     """Keeps `/tf` serialised, and decodes it only as far back as a question needs."""
 
@@ -39,8 +48,8 @@ class TfListener(Resource):
         self._moving = transport.subscribe(kind, "/tf", RELIABLE, _DEPTH)
         self._fixed = transport.subscribe(kind, "/tf_static", LATCHED, _DEPTH)
         self.name, self.opened_at = self._moving.name, ros.steady.now()
-        self._backlog: deque[tuple[float, Raw]] = deque(maxlen=20 * _DEPTH)
-        self._heard_at = self._clock.now()
+        self._backlog: deque[_Heard] = deque(maxlen=20 * _DEPTH)
+        self._heard_at = self._collected_at = self._clock.now()
         self._resets = self._clock.resets
         self._places: dict[tuple[str, str], Place] = {}
         self._timer = ros.loop.chore(_COLLECT, self._collect)
@@ -80,14 +89,24 @@ class TfListener(Resource):
         """Decode what came in the last seconds. The latest transforms need only a part of that."""
         self._collect()
         for message in self._fixed.take(_DEPTH):
-            self._decode(message.raw, static=True)
-        backlog, wanted = self._backlog, dict[object, Raw]()
+            for transform in self._decode(message.raw):
+                self._buffer.insert(transform, static=True)
+        backlog, wanted = self._backlog, dict[object, _Heard]()
         since = self._clock.now() - seconds
-        while backlog and backlog[-1][0] >= since:
-            raw = backlog.pop()[1]
-            wanted.setdefault(id(raw) if every_message else self._source_and_slot(raw), raw)
-        for raw in reversed(wanted.values()):
-            self._decode(raw, static=False)
+        while backlog and backlog[-1].latest >= since:
+            heard = backlog.pop()
+            key = id(heard) if every_message else self._source_and_slot(heard.raw)
+            wanted.setdefault(key, heard)
+        for heard in reversed(wanted.values()):
+            for transform in self._decode(heard.raw):
+                self._stamp_if_unstamped(transform.header.stamp, heard)
+                self._buffer.insert(transform, static=False)
+
+    def _stamp_if_unstamped(self, stamp: Any, heard: _Heard) -> None:
+        """Without a stamp, a moving transform would pass for a static one and never get old."""
+        if not nanoseconds(stamp):
+            age = round((self._clock.now() - heard.earliest) * 1e9)
+            stamp.sec, stamp.nanosec = divmod(max(self._ros_time() - age, 1), 10**9)
 
     def _source_and_slot(self, raw: Raw) -> object:
         """Tell a message by its number of transforms, and its first one's frames and rough time."""
@@ -96,8 +115,8 @@ class TfListener(Resource):
             first = transforms[0]
         except (ValueError, IndexError):
             return None
-        slot = nanoseconds(first.header.stamp) // _SLOT
-        return len(transforms), first.header.frame_id, first.child_frame_id, slot
+        frames = follow(first, ("header", "frame_id")), first.child_frame_id
+        return len(transforms), frames, stamp_of(first) // _SLOT
 
     def _collect(self) -> None:
         now, backlog = self._clock.now(), self._backlog
@@ -108,19 +127,19 @@ class TfListener(Resource):
             self._places.clear()
             self._buffer.clear()
         for message in messages:
-            backlog.append((now, message.raw))
+            backlog.append(_Heard(self._collected_at, now, message.raw))
             self._heard_at = now
-        while backlog and now - backlog[0][0] > HISTORY:
+        self._collected_at = now
+        while backlog and now - backlog[0].latest > HISTORY:
             backlog.popleft()
 
-    def _decode(self, raw: Raw, static: bool) -> None:
-        try:
-            transforms = self._moving.decode(raw).transforms
-        except ValueError:  # a damaged message renews nothing
-            return
+    def _decode(self, raw: Raw) -> Any:
+        """Return a message's transforms, which are about to be inserted."""
         self._places.clear()
-        for transform in transforms:
-            self._buffer.insert(transform, static)
+        try:
+            return self._moving.decode(raw).transforms
+        except ValueError:  # a damaged message renews nothing
+            return ()
 
     def close(self) -> None:
         """End the subscriptions."""

@@ -162,6 +162,9 @@ class RawActionClient(Endpoint, Protocol):
     def ready(self) -> bool:
         """Tell whether a server is there, with all its parts."""
 
+    def allow_lazy_results(self) -> None:
+        """From now on, a result may be a Lazy. A goal that is Composed can send a part of it on."""
+
     def servers(self) -> frozenset[bytes]:
         """Return the IDs of the servers that discovery knows of. A restarted one has a new ID."""
 

@@ -88,6 +88,9 @@ class ActionClient:
     def ready(self) -> bool:
         return self.name in self._graph.action_servers
 
+    def allow_lazy_results(self) -> None:
+        """Nothing is serialised here, so there is nothing to save."""
+
     def servers(self) -> frozenset[bytes]:
         return frozenset([self._graph.action_servers[self.name].id] if self.ready() else [])
 

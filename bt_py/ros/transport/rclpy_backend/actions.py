@@ -20,6 +20,7 @@ from action_msgs.srv import CancelGoal
 from rclpy.action import CancelResponse, GoalResponse
 from rclpy.task import Future
 
+from bt_py.core.data.lazy import Composed
 from bt_py.ros.goals.protocol import Outcome
 from bt_py.ros.transport.interface import RELIABLE, GoalHandler, GoalListener, Raw
 from bt_py.ros.transport.rclpy_backend.cancelling import OUTCOMES, cancel_reply
@@ -42,8 +43,11 @@ def _cancel_request(goal_id: bytes) -> Any:
 
 
 def _goal_request(cls: Any, goal_id: bytes, goal: Any) -> Any:
-    request = cls.Impl.SendGoalService.Request(goal=goal)
+    request = cls.Impl.SendGoalService.Request()
     request.goal_id.uuid = list(goal_id)
+    if isinstance(goal, Composed):
+        return Composed(request, {"goal": goal})
+    request.goal = goal
     return request
 
 
@@ -68,6 +72,9 @@ class ActionClient:
 
     def ready(self) -> bool:
         return all(service.ready() for service in self._services) and self._feedback.matched()
+
+    def allow_lazy_results(self) -> None:
+        self._get_result.replies_lazily = True
 
     def servers(self) -> frozenset[bytes]:
         return frozenset(each.id for each in list_publishers(self._node, self._topic))

@@ -7,11 +7,11 @@ from typing import Any
 
 from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.serialization import deserialize_message
 
+from bt_py.core.data.lazy import Composed
 from bt_py.ros.transport.interface import RELIABLE, PublisherInfo, Qos, Raw, Received
-from bt_py.ros.transport.rclpy_backend import cdr, releases
-from bt_py.ros.transport.rclpy_backend.taking import take
+from bt_py.ros.transport.rclpy_backend import releases, serialised
+from bt_py.ros.transport.rclpy_backend.cdr import views
 from bt_py.ros.transport.rclpy_backend.types import message_type
 from bt_py.ros.transport.rclpy_backend.waiting import Waiter
 
@@ -43,7 +43,7 @@ class Subscription:
     """A RawSubscription. While it is off the node's list, no executor takes its messages."""
 
     def __init__(self, waiter: Waiter, cls: Any, topic: str, qos: Qos, depth: int) -> None:
-        self._waiter, self._node, self._cls = waiter, waiter.node, cls
+        self._waiter, self._node = waiter, waiter.node
         quiet = releases.events.SubscriptionEventCallbacks(use_default_callbacks=False)
         self._subscription = self._node.create_subscription(
             cls, topic, lambda _: None, _profile(qos, depth), event_callbacks=quiet, raw=True
@@ -54,18 +54,15 @@ class Subscription:
 
     def take(self, most: int) -> list[Received]:
         messages: list[Received] = []
-        while len(messages) < most and (message := take(self._subscription)) is not None:
+        while len(messages) < most and (message := serialised.take_message(self._subscription)):
             messages.append(message)
         return messages
 
     def view(self, raw: Raw) -> Any:
-        return cdr.view(self._kind, raw, self.decode)
+        return views.view(self._kind, raw)
 
     def decode(self, raw: Raw) -> Any:
-        try:
-            return deserialize_message(raw, self._cls)
-        except RuntimeError as error:
-            raise ValueError(str(error)) from None
+        return views.decode(self._kind, raw)
 
     def matched(self) -> bool:
         return bool(releases.count_matched_publishers(self._subscription))
@@ -115,6 +112,8 @@ class ServiceClient:
         self._client = self._node.create_client(cls, name, qos_profile=profile)
         self._node._clients.remove(self._client)
         self.name: str = self._node.resolve_service_name(name)
+        self.replies_lazily = False
+        """Whether a reply may be a Lazy."""
         self._waiting: dict[int, tuple[Callable[[Any], None], int]] = {}
         """For each open request, who hears its replies and how many more."""
 
@@ -125,7 +124,11 @@ class ServiceClient:
         return releases.count_servers(self._node, self.name)
 
     def call(self, request: Any, on_reply: Callable[[Any], None], replies: int = 1) -> int:
-        number: int = self._client.handle.send_request(request)
+        if isinstance(request, Composed):
+            raw = views.encode(message_type(self._client.srv_type.Request), request)
+            number = serialised.send_request(self._client, raw)
+        else:
+            number = self._client.handle.send_request(request)
         self._waiting[number] = (on_reply, replies)
         self._handlers[self._client] = self._receive
         return number
@@ -136,17 +139,22 @@ class ServiceClient:
             self._handlers.pop(self._client, None)
 
     def _receive(self) -> None:
-        while self._waiting:
-            header, response = self._client.handle.take_response(self._client.srv_type.Response)
-            if header is None:
-                return
-            number = header.request_id.sequence_number
+        while self._waiting and (taken := self._take()):
+            number, response = taken
             if number in self._waiting:
                 on_reply, replies = self._waiting[number]
                 self._waiting[number] = (on_reply, replies - 1)
                 if replies == 1:
                     self.forget(number)
                 on_reply(response)
+
+    def _take(self) -> tuple[int, Any] | None:
+        cls = self._client.srv_type.Response
+        if self.replies_lazily:
+            taken = serialised.take_reply(self._client)
+            return None if taken is None else (taken[0], views.view(message_type(cls), taken[1]))
+        header, response = self._client.handle.take_response(cls)
+        return None if header is None else (header.request_id.sequence_number, response)
 
     def close(self) -> None:
         self._handlers.pop(self._client, None)

@@ -1,7 +1,7 @@
 """What rclpy does differently from one ROS release to the next, chosen by what it has.
 
-Humble is the release that lacks things. A few more differences are in `taking.py`, `waiting.py`
-and `cancelling.py`, beside the only code that meets them.
+Humble is the release that lacks things. A few more differences are in `serialised.py`,
+`waiting.py` and `cancelling.py`, beside the only code that meets them.
 """
 
 from __future__ import annotations
@@ -15,7 +15,8 @@ from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.node import Node
 from rclpy.subscription import Subscription
 
-_RCL = ctypes.PyDLL(_rclpy.__file__)
+RCL = ctypes.PyDLL(_rclpy.__file__)
+"""The C libraries below rclpy."""
 
 events = importlib.import_module(
     "rclpy.event_handler" if find_spec("rclpy.event_handler") else "rclpy.qos_event"
@@ -31,7 +32,7 @@ def count_matched_publishers(subscription: Any) -> int:
         return int(subscription.get_publisher_count())
     count = ctypes.c_size_t()
     pointer = ctypes.c_void_p(subscription.handle.pointer)
-    _RCL.rcl_subscription_get_publisher_count(pointer, ctypes.byref(count))
+    RCL.rcl_subscription_get_publisher_count(pointer, ctypes.byref(count))
     return count.value
 
 
@@ -45,7 +46,7 @@ def count_servers(node: Any, service: str) -> int:
 def served_name(action_server: Any) -> str:
     """Return the name that rcl has given an action. From 9.2.8 on, rcl remaps it."""
     read = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.c_void_p)
-    name = read(("rcl_action_server_get_action_name", _RCL))(action_server._handle.pointer)
+    name = read(("rcl_action_server_get_action_name", RCL))(action_server._handle.pointer)
     return str(name.decode())
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 from rclpy.time import Time
 from tf2_geometry_msgs import do_transform_pose_stamped
-from tf2_ros import Buffer, TransformException
+from tf2_py import BufferCore, TransformException
 
 
 class Tf2Buffer:
     """Asks tf2 without ever waiting."""
 
     def __init__(self) -> None:
-        self._buffer = Buffer()
+        self._buffer = BufferCore()
         self._static: dict[str, Any] = {}
 
     def insert(self, transform: Any, static: bool) -> None:

@@ -100,7 +100,7 @@ class RclpyTransport:
         try:
             from bt_py.ros.transport.rclpy_backend.transforms import Tf2Buffer
         except ImportError as error:
-            raise ValueError(f"transforms need tf2_ros and tf2_geometry_msgs: {error}") from None
+            raise ValueError(f"transforms need tf2_py and tf2_geometry_msgs: {error}") from None
         return Tf2Buffer()
 
     def serve(self, kind: ServiceType, name: str, answer: Callable[[Any], Any]) -> None:

@@ -7,6 +7,7 @@ rclpy's executor only when something else on the node is ready, such as a servic
 
 from __future__ import annotations
 
+import ctypes
 import inspect
 import threading
 import time
@@ -20,7 +21,7 @@ from rclpy.guard_condition import GuardCondition
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.waitable import NumberOfEntities
 
-from bt_py.ros.transport.rclpy_backend.releases import takes_only_the_message
+from bt_py.ros.transport.rclpy_backend.releases import RCL, takes_only_the_message
 
 Callback = Callable[[], object]
 _TASK_POLL = 0.02
@@ -28,6 +29,9 @@ _TASK_POLL = 0.02
 _NUDGE = 0.005
 """Seconds after which a plugin's `spin_once` returns, if it has nothing to do."""
 _SWITCH = 0.02  # a wait that took longer than this did not find a message already there
+_READY, _TIMED_OUT = 0, 2
+_rcl_wait = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int64)(("rcl_wait", RCL))
+"""rclpy's own call does not say whether it has timed out, which saves a look at every entity."""
 
 
 class _OwnGroup(ReentrantCallbackGroup):
@@ -58,6 +62,7 @@ class Waiter(SingleThreadedExecutor):
         self._nudge = node.create_timer(_NUDGE, lambda: None, clock=steady)
         """Runs only while the node is lent."""
         self._nudge.cancel()
+        self._is_lent = False
         self.own_group = _OwnGroup()
         for service in node.services:
             service.callback_group = self.own_group
@@ -66,6 +71,7 @@ class Waiter(SingleThreadedExecutor):
     def remove_node(self, node: Any) -> None:
         """Lend the node until the next `wait`. rclpy calls this when a plugin spins the node."""
         super().remove_node(node)
+        self._is_lent = True
         self._nudge.reset()
 
     def interrupt(self) -> None:
@@ -74,8 +80,10 @@ class Waiter(SingleThreadedExecutor):
 
     def wait(self, timeout: float) -> None:
         """Wait for something to arrive, and serve all that has."""
-        self.add_node(self.node)  # in case it has been lent
-        self._nudge.cancel()
+        if self._is_lent:
+            self._is_lent = False
+            self.add_node(self.node)
+            self._nudge.cancel()
         for task in self._polled_tasks():  # the Future that it awaits may have been set
             _run(task)
             timeout = min(timeout, 0.0 if task.done() else _TASK_POLL)
@@ -102,7 +110,13 @@ class Waiter(SingleThreadedExecutor):
             _run(task)
 
     def _serve(self, timeout: float) -> None:
-        wait_set = self._wait(timeout)
+        is_anything_ready = self._wait(timeout)
+        if (is_anything_ready and self._serve_our_own()) or self._has_ready_tasks():
+            self._run_ordinary_callbacks()
+
+    def _serve_our_own(self) -> bool:
+        """Serve the ready topics and replies, and tell whether anything else is ready."""
+        wait_set = self._wait_set
         subscriptions, clients, _, _, guards, waitables = self._entities
         ready = wait_set.get_ready_entities
         ordinary = bool(ready("service") or ready("timer"))
@@ -128,17 +142,17 @@ class Waiter(SingleThreadedExecutor):
                     deliver(entity)
                 else:
                     ordinary = True
-        if ordinary or self._has_ready_tasks():
-            self._run_ordinary_callbacks()
+        return ordinary
 
-    def _wait(self, timeout: float) -> Any:
+    def _wait(self, timeout: float) -> bool:
+        """Wait, and tell whether anything has become ready."""
         node = self.node
         entities = (
-            [*node.subscriptions, *self.subscriptions],
-            [*node.clients, *self.clients],
-            list(node.services),
-            list(node.timers),
-            [*node.guards, self._guard, self._alarm],
+            [*node._subscriptions, *self.subscriptions],
+            [*node._clients, *self.clients],
+            list(node._services),
+            list(node._timers),
+            [*node._guards, self._guard, self._alarm],
             list(node.waitables),
         )
         if entities != self._entities:
@@ -148,11 +162,14 @@ class Waiter(SingleThreadedExecutor):
         for add, handle in self._additions:
             add(handle)
         began = time.monotonic()
-        wait_set.wait(int(timeout * 1e9))
+        code = _rcl_wait(wait_set.pointer, int(timeout * 1e9))
+        if code not in (_READY, _TIMED_OUT):
+            raise RuntimeError(f"rcl could not wait: error {code}")
         previous, self._woke_at = self._woke_at, time.monotonic()
         blocked = self._woke_at - began > _SWITCH
         self.quiet_until = self._woke_at - _SWITCH if blocked else previous
-        return wait_set
+        # Fast DDS uses up a guard condition that is triggered just as the time runs out.
+        return bool(code == _READY or wait_set.get_ready_entities("guard_condition"))
 
     def _resize(self, entities: tuple[list[Any], ...]) -> None:
         subscriptions, clients, services, timers, guards, waitables = self._entities = entities
