@@ -35,7 +35,7 @@ def measure(guards: str, later: str = "", **parameters: Any) -> tuple[float, flo
     with rig.executor(body, given) as child:
         child.stdout.readline()
         time.sleep(WARM_UP)
-        cpu = rig.cpu_percent(child.pid, WINDOW)
+        cpu = rig.cpu_percent([child.pid], WINDOW)
         times = json.loads(child.stdout.readline())
     times = [each for each in times if each > times[0] + WARM_UP]
     return cpu, (len(times) - 1) / (times[-1] - times[0]), [b - a for a, b in pairwise(times)]
@@ -45,7 +45,7 @@ def ordinary(load: str, role: str = "listen") -> float:
     with rig.python("benchmarks.sensors", role, load, stdout=subprocess.PIPE) as child:
         child.stdout.readline()
         time.sleep(WARM_UP)
-        return rig.cpu_percent(child.pid, WINDOW)
+        return rig.cpu_percent([child.pid], WINDOW)
 
 
 def under_load() -> None:

@@ -63,7 +63,7 @@ def main() -> None:
             guardian = rig.guardian_of(executor.pid)
             memory.append(rig.proportional_megabytes(guardian))
             if number == 0:
-                cpu = rig.cpu_percent(guardian, 10.0)
+                cpu = rig.cpu_percent([guardian], 10.0)
             ended = os.pidfd_open(guardian)
             killed_at = time.monotonic()
             executor.kill()

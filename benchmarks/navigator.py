@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from benchmarks.common import ROOT, table
-from benchmarks.rig import cpu_percent, resident_megabytes
+from benchmarks.rig import cpu_percent, guardian_of, resident_megabytes
 
 sys.path.insert(0, str(ROOT / "test"))  # the Nav2 stack is the tests' own
 
@@ -54,19 +54,22 @@ def measure(stack, client, nav2s, figures):
     def note(name, value):
         figures.setdefault(name, {}).setdefault(nav2s, []).append(value)
 
+    def cpu(pid, seconds):
+        return cpu_percent([pid] if nav2s else [pid, guardian_of(pid)], seconds)
+
     def follow(variant, **changes):
         pid = stack.start_navigator(nav2s, **changes).pid
         time.sleep(2)  # for discovery, which is not what is measured
         client.go()
         client.feedback = 0
-        note(f"CPU following a path{variant} (% of a core)", cpu_percent(pid, FOLLOWING))
+        note(f"CPU following a path{variant} (% of a core)", cpu(pid, FOLLOWING))
         note(f"Feedback messages a second{variant}", client.feedback / FOLLOWING)
         client.cancel()
         return pid
 
     follow(", feedback on every tick", feedback_rate=1000)
     pid = follow("")
-    note("CPU with no goal (% of a core)", cpu_percent(pid, IDLING))
+    note("CPU with no goal (% of a core)", cpu(pid, IDLING))
     note("Resident memory (MB)", resident_megabytes(pid))
     for _ in range(STARTS):
         note("Goal to first motion (ms)", client.go())

@@ -1,6 +1,10 @@
-"""How soon the executor reacts, as the server sees it: guard to cancel, and result to next goal."""
+"""How soon the executor reacts, as the server sees it: guard to cancel, and result to next goal.
+
+The guardian, ten rules and a checkpoint are all on.
+"""
 
 import random
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -23,6 +27,7 @@ TREE = (
     + '<RosAction action_name="job" type="test_msgs/action/Fibonacci"/>' * 2
     + "</Sequence></ReactiveSequence>"
 )
+RULES = {f"rule_{n}": {"node": "job", "only_while": f"!estop || {n} < 0"} for n in range(10)}
 
 
 class Robot:
@@ -96,9 +101,11 @@ def main() -> None:
         node = rclpy.create_node(f"robot_{len(rows)}", namespace=rig.NAMESPACE)
         robot = Robot(node)
         estop = {"topic": "estop", "type": "std_msgs/Bool", "field": "data", "max_age": 60}
-        with rig.executor(
-            TREE, {"on_finish": "repeat", "topics": {"estop": estop | {"wake": wake}}}
-        ) as executor:
+        given = {"on_finish": "repeat", "topics": {"estop": estop | {"wake": wake}}, "rules": RULES}
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            rig.executor(TREE, given | {"checkpoint_file": f"{folder}/run.json"}) as executor,
+        ):
             cancels, goals = zip(*(robot.trial(rng) for _ in range(TRIALS)), strict=True)
             executor.terminate()
             robot.until(lambda executor=executor: executor.poll() is not None)

@@ -56,12 +56,12 @@ def executor(body: str, parameters: Mapping[str, Any]) -> Iterator[subprocess.Po
             yield child
 
 
-def cpu_percent(pid: int, seconds: float) -> float:
-    """Watch a process for a while, and return its share of one core, all threads counted."""
-    clock = ~pid << 3 | 2  # Linux's CPU clock of that process
-    before, began = time.clock_gettime(clock), time.monotonic()
+def cpu_percent(pids: list[int], seconds: float) -> float:
+    """Watch processes for a while, and return their share of one core, all threads counted."""
+    clocks = [~pid << 3 | 2 for pid in pids]  # Linux's CPU clocks of those processes
+    before, began = sum(map(time.clock_gettime, clocks)), time.monotonic()
     time.sleep(seconds)
-    return 100 * (time.clock_gettime(clock) - before) / (time.monotonic() - began)
+    return 100 * (sum(map(time.clock_gettime, clocks)) - before) / (time.monotonic() - began)
 
 
 def resident_megabytes(pid: int) -> float:
