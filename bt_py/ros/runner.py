@@ -92,7 +92,7 @@ class Runner:
             self._watching.stop()
         if self.run is not None:
             self.run.resources.send_requests()
-        self.narrator.tell_goals()
+        self.narrator.tell()
         if self.rest is not None and self.run is not None and self._timer.running:
             self._rest_for(self.rest(self.run))
 

@@ -83,15 +83,16 @@ class OpenFailures:
 
     def hear(self, tick: Sequence[Change]) -> None:
         """Take in a tick."""
-        succeeded: set[Place] = set()
+        good: set[Place] = set()
         new_ones = []
-        for node, _, new, failure in reversed(tick):
-            if new is SUCCESS:
-                succeeded.add(node)
-            elif failure and failure.node is node and succeeded.isdisjoint(_way_up(node)):
+        for change in reversed(tick):  # parents first
+            node = change[0]
+            if change[2] is SUCCESS or node.parent in good:
+                good.add(node)
+            elif (failure := change[3]) and failure.node is node and good.isdisjoint(_way_up(node)):
                 new_ones.append(_Open(node, failure))
         for uid, each in list(self._open.items()):
-            if not succeeded.isdisjoint(_way_up(each.node)):
+            if not good.isdisjoint(_way_up(each.node)):
                 del self._open[uid]
         for each in reversed(new_ones):
             self._open.setdefault(each.node.uid, each)

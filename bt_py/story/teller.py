@@ -23,32 +23,36 @@ class Teller:
         """The first failure behind the root's last result."""
         self._write, self._wants_all = write, wants_all
         self._open = OpenFailures()
-        self._failing: dict[Place, str] = {}
-        """The nodes that failed at once when they were last ticked, each with its reason."""
+        self._latest: dict[Place, Change] = {}
 
     def tell(self, changes: Sequence[Change]) -> None:
         """Write the lines for a tick, or for the next part of one."""
-        wants_all, failing = self._wants_all(), self._failing
-        for node, old, new, failure in changes:
+        wants_all, latest = self._wants_all(), self._latest
+        for change in changes:
+            before = latest.get(change[0])
+            if before is change and not wants_all:
+                continue
+            node, old, new, failure = latest[change[0]] = change
             if wants_all:
                 self._write(DEBUG, f"{node.node_path}: {old.name} -> {new.name}")
-            if failure is not None and failure.node is node:
-                self._tell_failure(node, failure, at_once=old is not RUNNING)
-            elif node in failing:
-                del failing[node]
+            if failure is not None and failure.node is node and not _goes_on(before, failure):
+                self._tell_failure(node, failure)
         self._open.hear(changes)
         if changes and changes[-1][0].parent is None and changes[-1][2] is not RUNNING:
             self.first_cause = None if changes[-1][2] is IDLE else self._open.first()
             self._open.clear()
 
-    def _tell_failure(self, node: Place, failure: Failure, at_once: bool) -> None:
-        if self._failing.get(node) == failure.reason:  # a guard says the same in every tick
-            return
-        if at_once:
-            self._failing[node] = failure.reason
+    def _tell_failure(self, node: Place, failure: Failure) -> None:
         is_answer = node.node_kind == "Condition" and not failure.no_data
         text, gist = f"{node.node_path} failed: {failure.reason}", _NUMBERS.sub("", failure.reason)
         self.folder.say(INFO if is_answer else WARNING, text, key=(node.uid, gist))
+
+
+def _goes_on(before: Change | None, failure: Failure) -> bool:
+    """Tell whether a node has failed at once for this reason before, as a guard does each tick."""
+    if before is None or before[1] is RUNNING or before[3] is None:
+        return False
+    return before[3].node is failure.node and before[3].reason == failure.reason
 
 
 def last_line(

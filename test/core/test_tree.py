@@ -1,6 +1,7 @@
 """Errors, failures, halting, pausing and the stream of transitions."""
 
 import random
+import time
 
 import numpy
 import pytest
@@ -200,6 +201,28 @@ def test_a_repeated_tick_passes_the_same_tuple_and_unsubscribing_stops_the_strea
         ("ReactiveSequence", "RUNNING"),
     ]
     assert second is third and second == first[:1]
+
+
+@pytest.mark.parametrize("slow", ["first", "inner", "guarded"])
+def test_the_slowest_node_and_the_busy_one_are_found_although_answers_repeat(slow):
+    busy = []
+
+    class Slow(Condition):
+        def check(self):
+            if self.name == slow:
+                busy.append(run.tree.busy_node())
+                time.sleep(0.02)
+            return True
+
+    inner = '<Sequence><Slow name="inner"/><Slow name="guarded" _while="true"/></Sequence>'
+    run = Scripted(f'<Sequence><Slow name="first"/>{inner}</Sequence>', Slow)
+    run.tree.subscribe(lambda *_: None)
+    run.tick()
+    began = time.monotonic()
+    run.tick()
+    node, seconds = run.tree.slowest_node(began)
+    assert node.name == slow and seconds >= 0.02
+    assert busy == [node, node] and run.tree.busy_node() is None
 
 
 def test_a_tick_that_raises_still_streams_what_came_before():

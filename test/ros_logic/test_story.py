@@ -14,6 +14,7 @@ from support.memory_world import MemoryWorld, job
 from support.scripted import document
 
 DRIVE = job(ports="").replace("<RosAction ", '<RosAction name="Drive" ')
+SLEEP = '<Sleep msec="9000"/>'
 _FEED = {"topic": "estop", "type": "std_msgs/msg/Bool", "field": "data", "max_age": 1e6}
 ESTOP = {f"topics.estop.{name}": value for name, value in (_FEED | {"if_stale": False}).items()}
 
@@ -105,7 +106,7 @@ def test_a_pause_and_a_goal_that_is_left_to_finish(world, told):
         "has stopped",
         "Main goes on",
     ]
-    assert "the mission work has ended: its client cancelled it" in lines
+    assert "the mission work was stopped: its client cancelled it" in lines
 
 
 def test_each_failed_drive_is_told_and_the_last_line_has_the_first_cause(world, told):
@@ -131,6 +132,52 @@ def test_each_failed_drive_is_told_and_the_last_line_has_the_first_cause(world, 
     assert "finished with FAILURE: Top/Retry/Fallback/ForceFailure: " in last
     assert last.endswith(f"the first cause was {drive}: the goal on /job was aborted (blocked)")
     assert len(told("Guard failed")) == 1
+
+
+@pytest.mark.parametrize(
+    ("tree", "end"),
+    [
+        ("<AlwaysFailure/>", "has failed: AlwaysFailure: AlwaysFailure returned FAILURE"),
+        ('<AlwaysFailure _skipIf="true"/>', "was skipped"),
+        ("<Script code=\"x := 1; x := x + 'a'\"/>", "has ended with an error: "),
+        ("<AlwaysSuccess/>", "has succeeded"),
+    ],
+)
+def test_a_missions_last_line_says_how_it_ended(world, told, tree, end):
+    world.run(tree, {"missions.work.type": "pkg/action/Work", "missions.work.tree": "Main"})
+    goal = world.send_goal("pkg/action/Work", "work", {})
+    world.until(lambda: goal.outcome)
+    assert told("the mission")[-1].startswith(f"the mission work {end}")
+
+
+def test_a_cancel_and_a_request_go_out_before_their_tick_is_worded(world, told):
+    server, button = world.server(), world.publisher("std_msgs/msg/Bool", "estop")
+    guarded = f"<ReactiveSequence>{check('!estop')}{DRIVE}</ReactiveSequence>"
+    tree = branch(
+        "Sequence", '<Log message="off we go"/>', f"<Fallback>{guarded}{SLEEP}</Fallback>"
+    )
+    robot, goals_by_then = world.run(tree, ESTOP | {"topics.estop.wake": True}), {}
+    robot.runner.narrator.listeners.append(
+        lambda _, text: goals_by_then.update({text: [g.blocking for g in robot.ros.goals.live()]})
+    )
+    button.publish({"data": False})
+    world.until(lambda: server.running)
+    button.publish({"data": True})
+    world.until(lambda: told("Guard failed"))
+    assert goals_by_then["Top/Log: off we go"] == [False]
+    assert goals_by_then[told("Guard failed")[0]] == [True]
+
+
+def test_the_feeds_are_looked_at_once_for_all_the_lines_of_a_tick(world, told, monkeypatch):
+    lines = (f'<Log message="line {number}"/>' for number in range(20))
+    robot = world.run(branch("Sequence", '<WaitUntil code="go"/>', *lines, check("!estop"), SLEEP),
+                      ESTOP | {"blackboard.go": False}, startup_timeout=0)  # fmt: skip
+    world.until_status("RUNNING")
+    looks = []
+    monkeypatch.setattr(robot.tree.blackboard.feeds["estop"], "trouble", lambda: looks.append(1))
+    robot.tree.blackboard["go"] = True
+    robot.runner.tick()
+    assert (len(told(": line ")), len(looks)) == (20, 1)
 
 
 def test_a_loop_does_not_fill_the_log(world, told):

@@ -21,6 +21,12 @@ from bt_py.ros.store import TreeStore
 from bt_py.story.teller import with_first_cause
 
 _KEEP_RESULTS = 60.0
+_ENDS = {
+    RunState.IDLE: "was stopped",
+    RunState.FAILURE: "has failed",
+    RunState.SKIPPED: "was skipped",
+    RunState.ERROR: "has ended with an error",
+}
 Goal = ClientGoal[Mission]
 
 
@@ -224,7 +230,7 @@ class Missions(GoalServer[Mission]):
         if goal.succeeded:
             run.tree.context.log(INFO, f"the mission {goal.action.key} has succeeded")
         else:
-            text = f"the mission {goal.action.key} has ended: {reason}"
+            text = f"the mission {goal.action.key} {_ENDS[run.state]}: {reason}"
             run.tree.context.log(WARNING, with_first_cause(text, run.first_cause, run.tree.failure))
         self._send_feedback(goal)
 
