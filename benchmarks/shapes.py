@@ -36,6 +36,17 @@ class Far(Condition):
         return self.no(f"{self.distance} mm to go")
 
 
+class Dice(Condition):
+    """Changes its answer about once in 20 ticks."""
+
+    def __init__(self) -> None:
+        self.answer, self.random = True, random.Random(self.name)
+
+    def check(self) -> bool:
+        self.answer ^= self.random.random() < 0.05
+        return self.answer
+
+
 class Above(Condition):
     value = Input(float)
 
@@ -58,7 +69,7 @@ class Forever(StatefulAction):
 
 def make_factory() -> Factory:
     factory = Factory()
-    for cls in (Yes, No, Flip, Far, Above, Ok, Forever):
+    for cls in (Yes, No, Flip, Far, Dice, Above, Ok, Forever):
         factory.register(cls)
     return factory
 
@@ -87,6 +98,22 @@ def random_tree(size: int, seed: int) -> str:
     """Make a mixed tree that guards an endless action."""
     guards = random_branch(random.Random(seed), size - 2, True)
     return document(f"<ReactiveSequence>{guards}<Forever/></ReactiveSequence>")
+
+
+def changing_trees() -> dict[str, str]:
+    """Return trees of about 200 nodes that stay RUNNING, by how their ticks differ."""
+    choice = "<Fallback>{}<Ok/></Fallback>".format
+    branches = [random_branch(random.Random(seed), 17, True) for seed in range(10)]
+    scattered = (choice(f'<Dice name="d{n}"/>') + each for n, each in enumerate(branches))
+    guards = random_branch(random.Random(200), 200, True)
+    bodies = {
+        "all the same": choice("<Yes/>") + guards,
+        "two in turn": choice("<Flip/>") + guards,
+        "each with a new reason": choice("<Far/>") + guards,
+        "that, and ten answers that change": choice("<Far/>") + "".join(scattered),
+    }
+    whole = "<ReactiveSequence>{}<Forever/></ReactiveSequence>".format
+    return {name: document(whole(body)) for name, body in bodies.items()}
 
 
 def shapes() -> dict[str, str]:

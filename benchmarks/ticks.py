@@ -1,16 +1,19 @@
-"""The cost of a tick: beside the Python peers, with a recording, and for scripts and subtrees."""
+"""The cost of a tick: beside Python peers, in the executor, with a recording, and by feature."""
 
-import random
+import logging
 import tempfile
 import time
 from contextlib import closing, suppress
-from statistics import geometric_mean
+from pathlib import Path
+from statistics import geometric_mean, median
 from xml.etree import ElementTree
 
 from benchmarks.common import document, race, table
 from benchmarks.peers import PEERS
-from benchmarks.shapes import load, random_branch, shapes
+from benchmarks.shapes import VALUES, changing_trees, load, shapes
 from bt_py.monitor import Monitors
+from bt_py.ros.executor import ExecutorNode
+from bt_py.ros.transport.memory.transport import MemoryTransport
 
 
 def compare(xml: str, folder: str) -> dict[str, float]:
@@ -38,23 +41,32 @@ def against_peers() -> None:
     print(f"\nGeometric mean over py_trees: {geometric_mean(over_py_trees):.1f} times")
 
 
-def never_the_same() -> None:
-    """The recorder's worst case: no tick repeats the one before."""
+def start_executor(xml: str, file: Path) -> ExecutorNode:
+    """Run a tree in an executor with default settings, on the in-memory transport."""
+    file.write_text(xml)
+    settings: dict[str, object] = {"tree_file": str(file), "plugins": ["benchmarks.shapes"]}
+    settings |= {f"blackboard.{key}": value for key, value in VALUES.items()}
+    executor = ExecutorNode(MemoryTransport("/bt_executor", settings))
+    executor.configure()
+    executor.activate()
+    while not executor.runner.ticks:
+        executor.ros.loop.run_once(0.01)
+    return executor
+
+
+def in_the_executor() -> None:
+    """A whole turn of the executor: the tick, the timing of its nodes, and the log's story."""
     rows = []
-    for size in (30, 200):
-        guards = random_branch(random.Random(size), size, True)
-        xml = document(f"<Sequence><Fallback><Flip/><Ok/></Fallback>{guards}</Sequence>")
-        plain, recorded = load(xml), load(xml)
-        with tempfile.TemporaryDirectory() as folder, closing(Monitors(record_dir=folder)) as tap:
-            tap.watch(recorded)
-            cost = race({"plain": plain.tick, "recorded": recorded.tick})
-        plain_cost, recorded_cost = cost["plain"] * 1e6, cost["recorded"] * 1e6
-        rows.append([len(plain.nodes), plain_cost, recorded_cost, recorded_cost / plain_cost])
-    table(
-        "Microseconds a tick, if each differs from the last",
-        ["Nodes", "Plain", "Recorded", "Ratio"],
-        rows,
-    )
+    logging.getLogger("bt_py").addHandler(logging.NullHandler())
+    with tempfile.TemporaryDirectory() as folder:
+        for name, xml in changing_trees().items():
+            plain, executor = load(xml), start_executor(xml, Path(folder, "tree.xml"))
+            cost = race({"plain": plain.tick, "executor": executor.runner.tick})
+            executor.shut_down()
+            plain_cost, whole_cost = cost["plain"] * 1e6, cost["executor"] * 1e6
+            rows.append([name, len(plain.nodes), plain_cost, whole_cost, whole_cost / plain_cost])
+    header = ["Ticks", "Nodes", "Plain", "In the executor", "Ratio"]
+    table("Microseconds a tick, in the executor", header, rows)
 
 
 def share_of_a_core(xml: str, monitors: Monitors) -> float:
@@ -63,24 +75,28 @@ def share_of_a_core(xml: str, monitors: Monitors) -> float:
     tree.subscribe(lambda *_: None)
     with closing(monitors):
         monitors.watch(tree)
-        began, spent = time.monotonic(), time.process_time()
-        for number in range(1, 301):
+        began = time.monotonic()
+        for number in range(-49, 301):  # the first half second warms up
             tree.tick()
             if number % 10 == 0:
                 monitors.refresh()
-            time.sleep(max(0.0, began + number / 100 - time.monotonic()))
+            time.sleep(max(0.0, began + (number + 50) / 100 - time.monotonic()))
+            if number == 0:
+                spent = time.process_time()
         return (time.process_time() - spent) / 3 * 100
 
 
 def watched() -> None:
     """What a viewer that nobody has open and a recorder add, on all their threads."""
-    guards, rows = random_branch(random.Random(200), 200, True), []
-    for name, first in (("the same", "<Yes/>"), ("two in turn", "<Flip/>"), ("all new", "<Far/>")):
-        xml = document(f"<Sequence><Fallback>{first}<Ok/></Fallback>{guards}</Sequence>")
-        plain = share_of_a_core(xml, Monitors())
-        with tempfile.TemporaryDirectory() as folder:
-            both = share_of_a_core(xml, Monitors(viewer_port=0, record_dir=folder))
-        rows.append([name, plain, both - plain])
+    rows = []
+    for name, xml in changing_trees().items():
+        plain, added = [], []
+        for _ in range(3):
+            plain.append(share_of_a_core(xml, Monitors()))
+            with tempfile.TemporaryDirectory() as folder:
+                both = share_of_a_core(xml, Monitors(viewer_port=0, record_dir=folder))
+            added.append(both - plain[-1])
+        rows.append([name, median(plain), median(added)])
     table("% of a core, for 200 nodes at 100 Hz", ["Ticks", "Tree", "Viewer and recorder"], rows)
 
 
@@ -104,6 +120,6 @@ def features() -> None:
 
 if __name__ == "__main__":
     against_peers()
-    never_the_same()
+    in_the_executor()
     watched()
     features()

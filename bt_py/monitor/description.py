@@ -80,6 +80,14 @@ def node_classes(tree: Tree) -> dict[str, type[Node]]:
     return {node.spec.id: type(node) for node in tree.nodes}
 
 
+def last_uids_below(tree: Description) -> dict[int, int]:
+    """Return the highest uid in each node's branch, by the node's uid."""
+    last: dict[int, int] = {}
+    for uid, node in reversed(list(enumerate(tree["nodes"], 1))):
+        last.setdefault(node["parent"], last.setdefault(uid, uid))
+    return last
+
+
 def users_of_keys(tree: Description, use: str) -> dict[str, list[int]]:
     """Return the uids of the nodes that `"reads"` or `"writes"` each key, by `board/key`."""
     users: dict[str, list[int]] = {}

@@ -8,8 +8,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 
+from bt_py.monitor.live import Run
 from bt_py.monitor.recording.recorder import Recorder
-from bt_py.monitor.state import Record, Run, to_json
+from bt_py.monitor.state import Record, to_json
 
 _BACKLOG = 200_000
 """About how many transitions may wait here. Past that, the tap drops records and says so."""
@@ -25,7 +26,7 @@ _SLICE = 0.0005
 class Hub:
     """Adds records up into `run.state` and passes them on. It never waits for a disk or a client.
 
-    The state changes, and `listeners` are called, only while `changed` is held.
+    The state is read or changed, and `listeners` are called, only while `changed` is held.
     """
 
     def __init__(self, recorder: Recorder | None) -> None:
@@ -60,9 +61,9 @@ class Hub:
         return self._sent - self._taken > _BACKLOG
 
     def wake(self) -> None:
-        """Say that the state is up to date with what was sent, and have that dealt with now."""
+        """Say that all has been sent. If somebody may be looking, that is dealt with now."""
         self._heard = time.monotonic()
-        if self._queue:
+        if self._queue and (self.listeners or self.looked_at()):
             self._work.set()
 
     def looked_at(self) -> bool:
@@ -115,11 +116,11 @@ class Hub:
                 if isinstance(item, tuple):
                     self._take(*item)
                 else:
-                    if self._recorder is not None:
-                        self._recorder.end(self.run)
-                    if item is None:
-                        return
                     with self.changed:
+                        if self._recorder is not None:
+                            self._recorder.end(self.run)
+                        if item is None:
+                            return
                         self.run = item
                 if time.monotonic() > pause:
                     time.sleep(0)
@@ -129,23 +130,22 @@ class Hub:
                 self._recorder.flush()
 
     def _note_stuck_node(self) -> None:
-        now, state = time.monotonic(), self.run.state
+        now = time.monotonic()
         node = self.run.busy_node() if now - self._heard > _STUCK / 2 else None
         if (node, self._sent) != self._busy:
             self._busy, self._busy_since = (node, self._sent), now
-        elif node is not None and now - self._busy_since > _STUCK and node.uid != state.stuck:
-            self._take({"t": state.t, "stuck": node.uid}, 0, keep=True)
+        elif node is not None and now - self._busy_since > _STUCK:
+            with self.changed:
+                if node.uid != self.run.state.stuck:
+                    self._take({"t": self.run.state.t, "stuck": node.uid}, 0, keep=True)
 
     def _take(self, record: Record, weight: int, keep: bool) -> None:
         record["t"] = round(record["t"], 6)
-        fields, encoded = (
-            self.run.encode_tick(record.pop("tick")) if "tick" in record else ({}, b"")
-        )
-        if self._recorder is not None and keep:
-            self._recorder.add(self.run, record, encoded)
-        record |= fields
         with self.changed:
-            self.run.state.apply(record)
+            if self._recorder is not None and keep:
+                self._recorder.add(self.run, record)
+            else:
+                self.run.add(record)
             for listener in self.listeners:
                 listener(record)
             if "facts" in record:

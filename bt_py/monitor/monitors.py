@@ -92,7 +92,7 @@ class Monitors:
         if self._hub is None:
             return
         from bt_py.monitor.description import describe, node_classes
-        from bt_py.monitor.state import Run, Subject
+        from bt_py.monitor.live import Run, Subject
         from bt_py.monitor.watching.tap import Tap
 
         old, self._tap = self._tap, None

@@ -14,11 +14,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bt_py.core.errors import TreeError
+from bt_py.core.status import Status
 from bt_py.monitor.description import users_of_keys
 from bt_py.monitor.recording.listing import list_runs
-from bt_py.monitor.recording.reading import DAMAGE, MAX_LINE, decode, is_meant_as_one, read_header
+from bt_py.monitor.recording.reading import (
+    DAMAGE,
+    MAX_LINE,
+    decode,
+    decode_record,
+    is_meant_as_one,
+    read_header,
+)
 from bt_py.monitor.state import Record, State, to_json
 
+_STATUSES = {status.value for status in Status}
 _MARKS = 1000
 """The most failure marks that a timeline is drawn with."""
 _PAGE = 50
@@ -83,7 +92,7 @@ class Replay:
             self._file.seek(offset)
             state = self._restore(decode(self._file.readline()))
             for _ in range(first, step + 1):
-                state.apply(decode(self._file.readline()))
+                state.apply(decode_record(self._file.readline())[0])
         return state
 
     def records(self) -> Iterator[Record]:
@@ -93,7 +102,7 @@ class Replay:
             with self._lock:
                 self._file.seek(offset)
                 _, *lines = (self._file.readline() for _ in range(first, end + 1))
-            yield from map(decode, lines)
+            yield from (decode_record(line)[0] for line in lines)
 
     def tree_json(self, in_folder: bool = False) -> bytes:
         """Answer the page's request for the tree."""
@@ -162,12 +171,14 @@ class Replay:
         state: State | None = None
         record: Record = {}
         damaged: list[int] = []
+        damaged_logs: list[int] = []
         count = gaps = 0
         for number, line in enumerate(iter(lambda: self._file.readline(MAX_LINE), b""), 2):
             if not line.endswith(b"\n"):
                 break
             try:
-                record = decode(line)
+                record, lost_log = decode_record(line)
+                damaged_logs += [number] * lost_log
                 if "snapshot" in record:
                     if record["after"] and not self.times:
                         self.notes.append(
@@ -188,6 +199,8 @@ class Replay:
             raise TreeError(f"the recording {problem}", self.path, damaged[0] if damaged else 0)
         if damaged:
             self.notes.append(f"Line {damaged[0]} is damaged; what depends on it is left out.")
+        if damaged_logs:
+            self.notes.append(f"Line {damaged_logs[0]} is damaged; some of the log is left out.")
         if gaps:
             self.notes.append(f"The recorder could not keep up, and left {gaps} gap(s).")
         if "end" not in record:
@@ -197,6 +210,7 @@ class Replay:
         time = float(record["t"])
         if not math.isfinite(time):
             raise ValueError("a time that is no time")
+        _check_tick(record, len(state.status))
         is_news = state.apply(record)
         found = [(uid, why, "no data" if blind else "failure") for uid, why, blind in state.news]
         found += [(uid, message, "error") for uid, message in record.get("errors", ())]
@@ -209,6 +223,17 @@ class Replay:
         if record.get("tick") or record.keys() & {"set", "errors", "stuck"}:
             self._changes.append(step)
         self.times.append(max(time, self.times[-1]) if self.times else time)
+
+
+def _check_tick(record: Record, nodes: int) -> None:
+    """Raise unless the story of the record's tick can be told."""
+    uids = [uid for uid, _, _ in record.get("causes", ())]
+    for uid, old, new, *_ in record.get("tick", ()):
+        uids.append(uid)
+        if old not in _STATUSES or new not in _STATUSES:
+            raise ValueError("a status that does not exist")
+    if not all(type(uid) is int and 0 < uid <= nodes for uid in uids):
+        raise ValueError("a node that the tree lacks")
 
 
 def _within(index: int, count: int) -> int:

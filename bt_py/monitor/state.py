@@ -4,23 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-import time
-import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
-from bt_py.core.engine.node import Node
-from bt_py.core.result import Failure
 from bt_py.core.status import FAILURE, IDLE, RUNNING
-from bt_py.core.transitions import Transition
 from bt_py.monitor.description import Description, users_of_keys
-from bt_py.monitor.summary import shorten
 
 Record = dict[str, Any]
 _RECENT_FAILURES = 20
-_KEPT_TICKS = 32
 _EXTRAS = ("raised", "stuck", "read", "followed_since", "feed_times")
 """The fields of a State that a snapshot may lack."""
 _NUMBER = re.compile(r"-?\d[\d.e+-]*")
@@ -31,30 +23,6 @@ _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circula
 def to_json(data: object) -> bytes:
     """Encode plain data on one line."""
     return _encode(data).encode()
-
-
-def plain_tick(transitions: Iterable[Transition]) -> Record:
-    """Return the part of a record that holds these transitions, with each cause only once."""
-    causes: dict[Failure, int] = {}
-    tick = [
-        (node.uid, old._value_, new._value_)
-        if failure is None
-        else (node.uid, old._value_, new._value_, causes.setdefault(failure, len(causes)))
-        for node, old, new, failure in transitions
-    ]
-    if not causes:
-        return {"tick": tick}
-    return {
-        "tick": tick,
-        "causes": [
-            (node.uid, shorten(str(reason), 1000), no_data) for node, reason, no_data in causes
-        ],
-    }
-
-
-def _encode_tick(transitions: tuple[Transition, ...]) -> tuple[Record, bytes]:
-    fields = plain_tick(transitions)
-    return fields, to_json(fields)
 
 
 @dataclass
@@ -120,7 +88,7 @@ class State:
             self._resume(set(record["running"]))
         if "tick" in record:
             self._note_failures(record["tick"], record.get("causes", []))
-            self.tick, self.causes = record["tick"], record.get("causes", [])
+            self.set_last_tick(record)
         if "set" in record:
             self._set(record["set"])
         if "followed" in record:
@@ -135,6 +103,10 @@ class State:
             self.feeds.update(record["feeds"])
             self.feed_times.update(dict.fromkeys(record["feeds"], now))
         return bool(self.news)
+
+    def set_last_tick(self, record: Record) -> None:
+        """Take a record's tick as the one that the next repeats, or is compared with."""
+        self.tick, self.causes = record["tick"], record.get("causes", [])
 
     def _set(self, changes: list[Any]) -> None:
         for number, key, *value in changes:
@@ -192,25 +164,3 @@ class State:
 def _is_alike(before: Any, cause: Any) -> bool:
     """Tell whether two causes are the same, but for the numbers in their reasons."""
     return bool(before[0] == cause[0] and _NUMBER.sub("", before[1]) == _NUMBER.sub("", cause[1]))
-
-
-@dataclass
-class Subject:
-    """A tree as the monitors know it. Its `id` tells a client when to fetch it again."""
-
-    description: Description
-    classes: Mapping[str, type[Node]]
-    id: uuid.UUID = field(default_factory=uuid.uuid4, compare=False)
-
-
-class Run:
-    """One run of a tree, or the lack of one."""
-
-    def __init__(
-        self, subject: Subject | None, busy_node: Callable[[], Node | None] = lambda: None
-    ) -> None:
-        self.subject, self.busy_node = subject, busy_node
-        self.started = time.time()
-        self.encode_tick = lru_cache(maxsize=_KEPT_TICKS)(_encode_tick)
-        """Returns a tick's fields, and their JSON. A tree mostly goes one of a few ways."""
-        self.state = State.initial(subject.description if subject else None)

@@ -1,6 +1,7 @@
 """What a run leaves in its file, and what a replay makes of it."""
 
 import json
+import random
 import shutil
 import signal
 import subprocess
@@ -12,10 +13,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bt_py import Status, TreeError
+from bt_py import Condition, Status, TreeError
+from bt_py.cli import main
 from bt_py.monitor import Monitors, hub
+from bt_py.monitor.description import describe
+from bt_py.monitor.encoding import plain_tick
+from bt_py.monitor.live import Run, Subject
 from bt_py.monitor.recording import files, recorder
 from bt_py.monitor.replay import Replay
+from bt_py.monitor.state import State, to_json
 from support.monitoring import CHARGED, DRIVE, GUARDED, VISIT, build, eventually, patrol, tick
 from support.shared import ROOT
 
@@ -88,6 +94,52 @@ def test_every_transition_of_every_tick_can_be_read_back(tmp_path_factory, event
             read.append([each[:3] for each in record["tick"]])
         read += read[-1:] * record.get("repeat", 0)
     assert read == heard
+
+
+class Moody(Condition):
+    """Mostly answers as before, but may change its answer or its reason."""
+
+    def __init__(self):
+        self.random, self.answer = random.Random(self.name), True
+
+    def check(self):
+        if self.random.random() < 0.1:
+            self.answer = self.random.choice(
+                [True, True, False, self.no("100% off"), self.no("far")]
+            )
+        return self.answer
+
+
+def moody_branch(rng, depth):
+    if depth == 0:
+        return rng.choice(
+            [f'<Moody name="m{rng.random()}"/>'] * 6 + ['<Sleep msec="300"/>', COUNTER]
+        )
+    decorators = ["Inverter", "ForceSuccess", 'RetryUntilSuccessful num_attempts="2"']
+    controls = ["Sequence", "Fallback", "ReactiveSequence", "ReactiveFallback", "ParallelAll"]
+    tag = rng.choice(decorators + controls * 2)
+    body = "".join(moody_branch(rng, depth - 1) for _ in range(1 if tag in decorators else 3))
+    return f"<{tag}>{body}</{tag.split()[0]}>"
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_mended_text_and_a_state_that_catches_up_are_as_if_each_tick_were_done_whole(seed):
+    rng = random.Random(seed)
+    tree = build(moody_branch(rng, 4), Moody)
+    tree.blackboard["n"] = 0
+    run, whole = Run(Subject(describe(tree), {})), State.initial(describe(tree))
+
+    def listen(time, transitions):
+        changes = {"t": time, "set": [[0, "n", tree.blackboard["n"]]]}
+        run.add({**changes, "tick": transitions})
+        whole.apply(changes | plain_tick(transitions))
+        assert run.text.json() == to_json(plain_tick(transitions))
+
+    tree.subscribe(listen)
+    for _ in range(10):
+        for _ in range(rng.choice([1, 2, 5, 30])):
+            tick(tree) if rng.random() < 0.95 else tree.halt()
+        assert run.state.plain() == whole.plain()
 
 
 def test_a_change_is_recorded_with_its_tick_even_in_a_repeat(tmp_path):
@@ -219,7 +271,12 @@ def test_ticks_too_fast_to_follow_leave_a_gap_and_then_the_truth(tmp_path, monke
             tree.blackboard["outcome"] = outcome
             tick(tree, period=0.01)
     eventually(monitors, lambda: not monitors._tap._lost)
-    eventually(monitors, lambda: monitors._hub.run.state.boards["0"]["laps"][1] == 51)
+
+    def laps():
+        with monitors._hub.changed:
+            return monitors._hub.run.state.boards["0"]["laps"][1]
+
+    eventually(monitors, lambda: laps() == 51)
     monitors.close(30)
     state, notes = final_state(tmp_path)
     assert state.status[DRIVE - 1] == Status.RUNNING.value
@@ -319,6 +376,35 @@ def test_a_damaged_line_is_named_and_what_comes_before_it_is_kept(tmp_path):
     (tmp_path / "bad.btrec").write_bytes(b"".join(lines))
     state, notes = final_state(tmp_path)
     assert "Line 6 is damaged" in notes and state.boards["0"]["laps"][1] == 1
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    ["7", "[7]", "[[0,30]]", '[["soon",30,"x"]]', '[[0,[],"x"]]', '[[1e999,30,"x"]]', '[[0,30,"x'],
+)
+def test_a_damaged_log_record_loses_nothing_else(tmp_path, capsys, damaged):
+    def story(path):
+        assert main(["log", str(path)]) == 0
+        return capsys.readouterr().out.splitlines()[1:]
+
+    sample, path = SAMPLE.with_name("executor_runs") / "blocked.btrec", tmp_path / "bad.btrec"
+    lines = sample.read_text().splitlines()
+    at = next(at for at, line in enumerate(lines) if ',"log":' in line)
+    lost = [text for _, _, text in json.loads(lines[at])["log"]]
+    lines[at] = lines[at].partition(',"log":')[0] + f',"log":{damaged}}}'
+    path.write_text("\n".join([*lines, ""]))
+    note, *told = story(path)
+    assert note == f"Line {at + 1} is damaged; some of the log is left out."
+    assert told == story(sample)[len(lost) :]
+    assert final_state(path)[0] == final_state(sample)[0]
+
+
+@pytest.mark.parametrize("transition", ["[1,0,9]", "[0,0,2]", "[1,0]"])
+def test_a_damaged_tick_is_named_by_the_log_command(tmp_path, capsys, transition):
+    before, _, after = SAMPLE.read_text().rpartition('"tick":[')
+    (tmp_path / "bad.btrec").write_text(f'{before}"tick":[{transition},{after}')
+    assert main(["log", str(tmp_path / "bad.btrec")]) == 0
+    assert "is damaged; what depends on it is left out" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

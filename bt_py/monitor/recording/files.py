@@ -11,7 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from bt_py.monitor.state import Run, to_json
+from bt_py.monitor.live import Run
+from bt_py.monitor.state import to_json
 
 VERSION = 1
 MAGIC = b'{"format":"bt_py recording",'

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, NoReturn
 from bt_py.core.errors import TreeError
 from bt_py.monitor.description import Description, users_of_keys
 from bt_py.monitor.recording.files import MAGIC, VERSION
+from bt_py.monitor.state import Record
 
 MAX_LINE = 100_000_000
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
@@ -39,6 +40,32 @@ _decoder = json.JSONDecoder(parse_constant=_finite)
 def decode(line: bytes) -> Any:
     """Decode one line."""
     return _decoder.decode(line.decode())
+
+
+def decode_record(line: bytes) -> tuple[Record, bool]:
+    """Decode a later line, and tell whether damaged lines of its `log` were left out.
+
+    Nothing depends on those, so the rest of the record still counts.
+    """
+    try:
+        record = decode(line)
+    except ValueError:
+        rest, field, tail = line.rpartition(b',"log":')  # it is written last
+        if not field or b'{"t":' in tail:
+            raise
+        return decode(rest + b"}"), True
+    if "log" not in record:
+        return record, False
+    log = record["log"]
+    record["log"] = list(filter(_is_log_line, log)) if isinstance(log, list) else []
+    return record, record["log"] != log
+
+
+def _is_log_line(line: Any) -> bool:
+    match line:
+        case [int() | float() as time, int(), str()]:
+            return abs(time) < 1e12
+    return False
 
 
 def is_meant_as_one(path: Path) -> bool:

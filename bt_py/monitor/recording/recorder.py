@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bt_py.core.errors import TreeError
+from bt_py.monitor.live import Run
 from bt_py.monitor.recording.files import RecordingFile, Shelf
-from bt_py.monitor.state import Record, Run, to_json
+from bt_py.monitor.state import Record, to_json
 
 MIN_BYTES = 10_000
 _BACKLOG = 8_000_000
@@ -57,32 +58,33 @@ class Recorder:
         self._thread = threading.Thread(target=self._write, name="bt_py recorder", daemon=True)
         self._thread.start()
 
-    def add(self, run: Run, record: Record, tick: bytes = b"") -> None:
-        """Record what is about to be applied to the run's state, from its first tick on.
-
-        `tick` is a JSON object with the record's `tick` and `causes`, if it has them.
-        """
-        if self._file is None:
-            if not tick and "stuck" not in record:
-                return
+    def add(self, run: Run, record: Record) -> None:
+        """Give a run its next record, and write that. A file begins with the run's first tick."""
+        if self._file is None and ("tick" in record or "stuck" in record):
             self._file = RecordingFile(self._folder, run, self._limit)
             self._records = self._until_snapshot = 0
-        if self._until_snapshot <= 0:
-            self.flush()
-            snapshot = {"t": record["t"], "after": self._records, **run.state.snapshot()}
-            line = to_json(snapshot) + b"\n"
-            self._put(line, snapshot=True)
-            spacing = max(_SNAPSHOT_SPACING, 8 * len(line))
-            self._until_snapshot = min(spacing, self._limit // 8, _BACKLOG // 2)
-        line = to_json(record)
-        self._lines.append(b"%s,%s\n" % (line[:-1], tick[1:]) if tick else line + b"\n")
-        self._until_snapshot -= len(self._lines[-1])
-        self._records += 1
+        if self._file is not None and self._until_snapshot <= 0:
+            self._put_snapshot(run, record["t"])
+        run.add(record)
+        if self._file is not None:
+            line = to_json({name: it for name, it in record.items() if name != "tick"})
+            if "tick" in record:
+                line = b"%s,%s" % (line[:-1], run.text.json()[1:])
+            self._lines.append(line)
+            self._until_snapshot -= len(line) + 1
+            self._records += 1
+
+    def _put_snapshot(self, run: Run, now: float) -> None:
+        self.flush()
+        line = to_json({"t": now, "after": self._records, **run.state.snapshot()}) + b"\n"
+        self._put(line, snapshot=True)
+        spacing = max(_SNAPSHOT_SPACING, 32 * len(line))
+        self._until_snapshot = min(spacing, self._limit // 8, _BACKLOG // 2)
 
     def flush(self) -> None:
         """Hand the records so far to the writing thread."""
         if self._lines:
-            self._put(b"".join(self._lines), snapshot=False)
+            self._put(b"\n".join([*self._lines, b""]), snapshot=False)
             self._lines.clear()
 
     def end(self, run: Run) -> None:

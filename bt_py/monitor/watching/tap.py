@@ -11,7 +11,8 @@ from bt_py.core.status import RUNNING
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
 from bt_py.monitor.hub import Hub
-from bt_py.monitor.state import Record, Run
+from bt_py.monitor.live import Run
+from bt_py.monitor.state import Record
 from bt_py.monitor.summary import shorten
 from bt_py.monitor.watching.sampler import Sampler
 from bt_py.monitor.watching.writes import Writes

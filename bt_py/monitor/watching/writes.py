@@ -13,7 +13,7 @@ from bt_py.core.data.feed import Feed
 from bt_py.core.engine.node import Node
 from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
-from bt_py.monitor.description import Description, blackboards, users_of_keys
+from bt_py.monitor.description import Description, blackboards, last_uids_below, users_of_keys
 from bt_py.monitor.state import Record
 from bt_py.monitor.summary import summarise
 
@@ -37,11 +37,7 @@ class Writes:
         self._sent: dict[Entry, Any] = {}
         self._readers = users_of_keys(description, "reads")
         self._writers = users_of_keys(description, "writes")
-        self._last_below: dict[int, int] = {}
-        """The highest uid in each node's branch."""
-        for node in reversed(tree.nodes):
-            below = self._last_below[node.children[-1].uid] if node.children else node.uid
-            self._last_below[node.uid] = below
+        self._last_below = last_uids_below(description)
 
     def _note(self, entry: Entry) -> None:
         made = self._tree.context.transitions_so_far()
@@ -52,6 +48,8 @@ class Writes:
         """Return the `set` and `read` fields for the writes up to the end of this tick."""
         if sum(map(len, self._tables.values())) != sum(self._sizes.values()):
             self._find_new_entries()
+        if not self.written:
+            return {}
         changes: list[Any] = []
         read: list[Any] = []
         places: dict[Node, int] | None = None
