@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from bt_py import Condition, Status, TreeError
 from bt_py.cli import main
-from bt_py.monitor import Monitors, hub
+from bt_py.monitor import Monitors, encoding, hub
 from bt_py.monitor.description import describe
 from bt_py.monitor.encoding import plain_tick
 from bt_py.monitor.live import Run, Subject
@@ -110,6 +110,14 @@ class Moody(Condition):
         return self.answer
 
 
+def spelled_out(text):
+    """Return a tick's fields in a form that does not depend on the order of its causes."""
+    fields = json.loads(text)
+    causes = fields.get("causes")
+    tick = [each[:3] + [causes[index] for index in each[3:]] for each in fields["tick"]]
+    return tick, causes and sorted(causes)
+
+
 def moody_branch(rng, depth):
     if depth == 0:
         return rng.choice(
@@ -123,7 +131,10 @@ def moody_branch(rng, depth):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_mended_text_and_a_state_that_catches_up_are_as_if_each_tick_were_done_whole(seed):
+def test_mended_text_and_a_state_that_catches_up_are_as_if_each_tick_were_done_whole(
+    seed, monkeypatch
+):
+    monkeypatch.setattr(encoding, "_MOST_MENDS", 500 if seed % 3 else 4)
     rng = random.Random(seed)
     tree = build(moody_branch(rng, 4), Moody)
     tree.blackboard["n"] = 0
@@ -133,7 +144,7 @@ def test_mended_text_and_a_state_that_catches_up_are_as_if_each_tick_were_done_w
         changes = {"t": time, "set": [[0, "n", tree.blackboard["n"]]]}
         run.add({**changes, "tick": transitions})
         whole.apply(changes | plain_tick(transitions))
-        assert run.text.json() == to_json(plain_tick(transitions))
+        assert spelled_out(run.text.json()) == spelled_out(to_json(plain_tick(transitions)))
 
     tree.subscribe(listen)
     for _ in range(10):
