@@ -145,11 +145,15 @@ def _check_types(
     """Have the factory check the types in trees, and return the problems with the parameters'."""
     from bt_py.ros.checks.nodes import TypeCheck
     from bt_py.ros.checks.parameters import ParameterTypes
-    from bt_py.ros.config.params_file import parameter_lines
+    from bt_py.ros.transport.rclpy_backend.types import is_generated
 
     found = ParameterTypes(settings, types)
-    factory.further_checks.append(TypeCheck(types, found.fed))
-    lines = parameter_lines(options.params, options.node) if found.mistakes else {}
+    factory.further_checks.append(TypeCheck(types, found.fed, is_generated))
+    if not found.mistakes:
+        return []
+    from bt_py.ros.config.params_file import parameter_lines
+
+    lines = parameter_lines(options.params, options.node)
     return [
         Problem(
             options.params, lines.get(name, 0), "error", f"parameter '{name}': {why}", code.text

@@ -78,10 +78,13 @@ def make_factory(plugins: Iterable[str], release: str | None = "any") -> Factory
 
 def read_settings(options: argparse.Namespace) -> ExecutorSettings:
     """Return the settings in the file of `--params`, or else the default ones."""
-    from bt_py.ros.config.params_file import read_params_file
     from bt_py.ros.config.settings import ExecutorSettings
 
-    return read_params_file(options.params, options.node) if options.params else ExecutorSettings()
+    if not options.params:
+        return ExecutorSettings()
+    from bt_py.ros.config.params_file import read_params_file  # YAML is slow to import
+
+    return read_params_file(options.params, options.node)
 
 
 def robot_nodes(release: str = "any") -> dict[str, type[Node]]:

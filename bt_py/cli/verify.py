@@ -11,7 +11,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bt_py.cli.common import add_main_tree_option, add_nav2_option, add_plugin_option, make_factory
+from bt_py.cli.common import (
+    add_main_tree_option,
+    add_nav2_option,
+    add_plugin_option,
+    make_factory,
+    read_settings,
+)
 from bt_py.core.data.values import parse_number
 from bt_py.core.errors import TreeError
 
@@ -60,8 +66,6 @@ def run(options: argparse.Namespace) -> int:
     """Print a verdict for each rule, and then what else was found."""
     from bt_py import nav2, ros
     from bt_py.loader.pipeline import without_collections
-    from bt_py.ros.config.params_file import read_params_file
-    from bt_py.ros.config.settings import ExecutorSettings
     from bt_py.ros.rules.proofs import judge_all, make_provers, read_subjects
     from bt_py.verify.findings import Findings
     from bt_py.verify.prover import Limits
@@ -69,9 +73,7 @@ def run(options: argparse.Namespace) -> int:
 
     if not options.params and not options.file:
         raise TreeError("name a tree to verify, or give --params")
-    settings = ExecutorSettings()
-    if options.params:
-        settings = read_params_file(options.params, options.node)
+    settings = read_settings(options)
     factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
     ros.register(factory)
     nav2.register(factory)

@@ -70,6 +70,8 @@ class Tree:
         """Give a node and its descendants their parents, uids and paths."""
         self.nodes.append(node)
         node.uid = len(self.nodes)
+        if not node.children:
+            return
         namesakes: dict[str, int] = {}
         given = {child.name for child in node.children}
         for child in node.children:

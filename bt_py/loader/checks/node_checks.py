@@ -61,8 +61,9 @@ class NodeChecks:
             self._in_use = in_use
             for spec in specs:
                 self._check_node(spec)
-                for code, mistake in model.mistakes.get(id(spec), ()):
-                    self._mistake(spec, code, mistake)
+                if spec.notes:  # an attribute that could not be parsed is among them
+                    for code, mistake in model.mistakes.get(id(spec), ()):
+                        self._mistake(spec, code, mistake)
 
     def _check_node(self, spec: NodeDef) -> None:
         cls = spec.cls

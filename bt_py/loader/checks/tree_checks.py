@@ -11,7 +11,7 @@ from bt_py.loader.checks.branch_facts import Branches
 from bt_py.loader.checks.guard_warnings import GuardWarnings
 from bt_py.loader.checks.keys import ExpandedNode, KeyFlow
 from bt_py.loader.checks.shape_warnings import ShapeWarnings
-from bt_py.loader.checks.silence.check import SilenceCheck
+from bt_py.loader.checks.silence.check import check_silence
 from bt_py.loader.limits import MAX_NODES
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.linking import Model
@@ -52,7 +52,7 @@ def check_trees(
         for check in further:
             check(flow.root, in_use, catalog, report)
         if reads_topic or flow.root.board.feeds:
-            SilenceCheck(flow.root, branches).report(report, in_use)
+            check_silence(flow.root, branches, report, in_use)
 
     for name, board in mains:
         shapes.check(model.roots[name])

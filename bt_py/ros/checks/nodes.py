@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import Enums
@@ -21,13 +21,19 @@ from bt_py.ros.transport.interface import Types
 from bt_py.script import Program
 
 Finding = tuple[Code, str]
+_REQUESTS = ((RosAction, "action_type", "action"), (RosService, "service_type", "srv"))
 
 
 class TypeCheck:
-    """One of a Factory's `further_checks`. `fed` has the type of each fed key's value."""
+    """One of a Factory's `further_checks`. `fed` has the type of each fed key's value.
 
-    def __init__(self, types: Types, fed: Mapping[str, Kind]) -> None:
-        self._types, self._fed = types, fed
+    A type that `exists` is not loaded for a node that names none of its fields.
+    """
+
+    def __init__(
+        self, types: Types, fed: Mapping[str, Kind], exists: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        self._types, self._fed, self._exists = types, fed, exists
 
     def __call__(self, root: ExpandedNode, in_use: bool, catalog: Catalog, report: Report) -> None:
         """Report every mistake in one tree."""
@@ -56,6 +62,8 @@ class TypeCheck:
                     yield Code.UNKNOWN_FIELD, f"{attribute} reads '{path}', but {mistake}"
 
     def _in_ports(self, spec: NodeDef, enums: Enums) -> Iterator[Finding]:
+        if self._needs_no_look(spec):
+            return
         try:
             messages = self._messages(spec)
         except ValueError as error:
@@ -72,6 +80,16 @@ class TypeCheck:
             elif port.family:
                 sent = argument if isinstance(port, FieldInputs) else None
                 yield from _in_field(kind, name, sent, enums)
+
+    def _needs_no_look(self, spec: NodeDef) -> bool:
+        """Tell whether a node, such as most of Nav2's, only needs its type to be there."""
+        ports = map(spec.cls.find_port, spec.ports) if spec.cls else ()
+        if any(port and (port.family or isinstance(port, MessageScript)) for port in ports):
+            return False
+        for base, attribute, kind in _REQUESTS:
+            if isinstance(name := _type_name(spec, base, attribute), str):
+                return f"/{kind}/" in name and self._exists(name)
+        return False
 
     def _messages(self, spec: NodeDef) -> Mapping[str, MessageKind]:
         """Return the message that each of a node's ports is about, or raise ValueError."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from bt_py.core.status import FAILURE
 from bt_py.loader.checks.branch_facts import Branches, facts_of
@@ -16,10 +17,33 @@ from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
 
 
-class SilenceCheck:
-    """Checks one tree. Its nodes are known by their number, and a parent's is the lower."""
+def check_silence(root: ExpandedNode, branches: Branches, report: Report, in_use: bool) -> None:
+    """Report one problem for each topic whose silence is dangerous."""
+    # In groups a wide chain is judged quickly, but a little too strictly.
+    quick = _Layout(root, branches, lambda node: grouped_children(node, branches))
+    suspects = list(filter(quick.danger, quick.sources))
+    if not suspects:
+        return
+    exact = _Layout(root, branches, lambda node: node.children)
+    for source in suspects:
+        if (danger := exact.danger(source)) is None:
+            continue
+        message = _describe(source, danger)
+        if source.offers_choice:
+            report.error_if_used(Code.SILENCE_STARTS_ACTION, in_use, danger.actor, message)
+        elif facts_of(danger.parent).goes_on_after is FAILURE:  # Nav2 means its recoveries
+            report.warn(Code.SILENCE_STARTS_ACTION, danger.actor, message)
 
-    def __init__(self, root: ExpandedNode, branches: Branches) -> None:
+
+class _Layout:
+    """One tree's nodes. They are known by their number, and a parent's is the lower."""
+
+    def __init__(
+        self,
+        root: ExpandedNode,
+        branches: Branches,
+        children_of: Callable[[ExpandedNode], list[ExpandedNode]],
+    ) -> None:
         self._branches = branches
         self._nodes, self._parents = [root], [0]
         self._children: list[range] = []
@@ -27,32 +51,22 @@ class SilenceCheck:
         self._undisturbed: dict[int, Effect] = {}
         """The effect on a branch that does not need the topic, by the `id` of its NodeDef."""
         for number, node in enumerate(self._nodes):
-            children = grouped_children(node, branches)
+            children = children_of(node)
             self._children.append(range(len(self._nodes), len(self._nodes) + len(children)))
             self._nodes += children
             self._parents += [number] * len(children)
             for need in needs_of(node):
                 self._needs[need.source.topic].append((number, need))
         self._flag_setters = flag_setters(self._nodes if self._needs else [])
-
-    def report(self, report: Report, in_use: bool) -> None:
-        """Report one problem for each topic whose silence is dangerous."""
         uses = (need for group in self._needs.values() for _, need in group)
-        sources = dict.fromkeys(need.source for need in uses if need.cause is Cause.BLIND)
-        for number in reversed(range(len(self._nodes))) if sources else ():
+        self.sources = dict.fromkeys(need.source for need in uses if need.cause is Cause.BLIND)
+        """The topics for which the user has not said what silence means."""
+        for number in reversed(range(len(self._nodes))) if self.sources else ():
             if (identity := id(self._nodes[number].spec)) not in self._undisturbed:
                 self._undisturbed[identity] = self._effect(number, {}, [])
-        for source in sources:
-            if (danger := self._danger(source)) is None:
-                continue
-            if source.offers_choice:
-                report.error_if_used(
-                    Code.SILENCE_STARTS_ACTION, in_use, danger.actor, _describe(source, danger)
-                )
-            elif facts_of(danger.parent).goes_on_after is FAILURE:  # Nav2 means its recoveries
-                report.warn(Code.SILENCE_STARTS_ACTION, danger.actor, _describe(source, danger))
 
-    def _danger(self, source: Source) -> Danger | None:
+    def danger(self, source: Source) -> Danger | None:
+        """Return a node that acts and that this topic's silence can start, if there is one."""
         needs: dict[int, list[Need]] = {}
         for number, need in self._needs[source.topic]:
             if need.source.is_silent_with(source):

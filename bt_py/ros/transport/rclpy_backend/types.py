@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
+import re
 from collections.abc import Iterable
 from functools import cache
 from operator import attrgetter
@@ -17,6 +19,17 @@ from bt_py.ros.transport.interface import ActionType, ServiceType
 def are_installed() -> bool:
     """Tell whether ROS is sourced, so that a type that cannot be found is a mistake."""
     return importlib.util.find_spec("rosidl_parser") is not None
+
+
+def is_generated(name: str) -> bool:
+    """Tell whether `pkg/<kind>/Type` has its usual file. Importing it takes far longer."""
+    parts = re.fullmatch(r"(\w+)/(msg|srv|action)/([A-Z][A-Za-z0-9]*)", name)
+    package = parts and importlib.util.find_spec(parts[1])
+    if not parts or not package:
+        return False
+    file = re.sub("[A-Z]", r"_\g<0>", parts[3]).lower() + ".py"
+    folders = package.submodule_search_locations or ()
+    return any(os.path.isfile(os.path.join(folder, parts[2], file)) for folder in folders)
 
 
 def load_interface(name: Any, kind: str) -> Any:
