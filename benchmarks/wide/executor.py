@@ -129,10 +129,10 @@ def _(size, folder, measuring):
             world.finish()
 
 
-@cases.add("A loop of goals over a list, with checkpoints", 50, "items")
+@cases.add("A loop of goals over a list, with checkpoints", 20, "poses")
 def _(size, folder, measuring):
-    loop = f'<LoopInt queue="{{items}}" value="{{item}}">{inputs.job()}</LoopInt>'
-    values = {"items": list(range(size))}
+    loop = f'<Loop queue="{{poses}}" value="{{pose}}">{inputs.job()}</Loop>'
+    values = {"poses": inputs.straight_path(size, 1.0).poses}
     with World(folder) as world:
         world.serve_at_once()
         world.launch(loop, blackboard=values, checkpoint_file=str(folder / "run"))

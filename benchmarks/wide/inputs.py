@@ -1,5 +1,6 @@
 """Trees, parameters and recordings of any size."""
 
+import time
 from pathlib import Path
 
 import yaml
@@ -7,6 +8,7 @@ import yaml
 from benchmarks.common import document
 from bt_py import Factory, ManualClock
 from bt_py.monitor import Monitors
+from bt_py.nav2.nodes.ports import PATH
 
 BOOL = {"type": "std_msgs/msg/Bool", "field": "data", "max_age": 1.0}
 
@@ -46,6 +48,12 @@ def feeds(count: int) -> dict:
 def rules(count: int) -> dict:
     """Make a rule for each of the guarded goals."""
     return {f"rule{n}": {"node": f"/job{n}", "only_while": f"ok{n}"} for n in range(count)}
+
+
+def straight_path(poses: int, spacing: float):
+    header = {"frame_id": "map"}
+    line = [{"header": header, "pose": {"position": {"x": n * spacing}}} for n in range(poses)]
+    return PATH.convert({"header": header, "poses": line}, {})
 
 
 def dotted(groups: dict, prefix: str = "") -> dict:
@@ -94,7 +102,9 @@ def write_recording(folder: Path, nodes: int, ticks: int) -> str:
     tree.blackboard["ticks"], tree.context.log = 0, lambda level, text: monitors.note(level, text)
     monitors = Monitors(record_dir=folder / "runs")
     monitors.watch(tree)
-    for _ in range(ticks):
+    for tick in range(ticks):
+        if tick % 100 == 0:
+            time.sleep(0.005)  # or the recorder's thread would fall behind, and leave gaps
         tree.tick()
         clock.advance(0.05)
         monitors.refresh()

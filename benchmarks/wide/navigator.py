@@ -1,8 +1,8 @@
 """The navigator, with ROS in memory and a manual clock."""
 
 from benchmarks.wide.cases import Cases
+from benchmarks.wide.inputs import straight_path
 from bt_py.nav2.navigator.node import NavigatorNode
-from bt_py.nav2.nodes.ports import PATH
 from bt_py.ros import Outcome
 from support.memory_world import MemoryWorld
 
@@ -15,12 +15,6 @@ AT_THE_ORIGIN = {
         "rotation": {**dict.fromkeys("xyz", 0.0), "w": 1.0},
     },
 }
-
-
-def straight_path(poses: int, spacing: float):
-    header = {"frame_id": "map"}
-    line = [{"header": header, "pose": {"position": {"x": n * spacing}}} for n in range(poses)]
-    return PATH.convert({"header": header, "poses": line}, {})
 
 
 def navigate(folder, measuring, body: str, goals, path=None) -> None:

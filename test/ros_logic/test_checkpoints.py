@@ -419,6 +419,37 @@ def test_a_list_that_is_changed_in_place_is_saved_and_so_is_a_large_one_that_is_
     assert dict(world.launch().tree.blackboard) == dict(board)
 
 
+def test_a_long_loop_goes_on_with_the_right_items_in_each_of_its_runs(world):
+    pick = '<Sequence><Script code="n := stop.0"/>' + job("{n}") + "</Sequence>"
+    loop = f'<Loop queue="{{stops}}" value="{{stop}}">{pick}</Loop>'
+    tree = f'<Repeat num_cycles="2">{loop}</Repeat>'
+    stops = [[n, *["é"] * 400] for n in range(1, 7)]
+    world.launch(tree).tree.blackboard["stops"] = stops
+    world.reach(2)
+    stops[3][0] = 40
+    world.robot.tree.blackboard["stops"] = stops
+    for order in (3, 6, 2):
+        world.reach(order)
+        world.kill()
+        world.launch()
+        world.command("resume")
+    world.reach(6)
+    assert world.orders == [1, 2, 3, 3, 40, 5, 6, 6, 1, 2, 2, 3, 40, 5, 6]
+
+
+def test_a_large_value_is_turned_into_text_only_once(world, monkeypatch):
+    dumps, lengths = json.dumps, []
+
+    def noting(data):
+        lengths.append(len(text := dumps(data)))
+        return text
+
+    monkeypatch.setattr(json, "dumps", noting)
+    world.launch(STEPS).tree.blackboard["large"] = [0.5] * 5000
+    world.reach(3)
+    assert world.disk.writes >= 3 and sum(length > 5000 for length in lengths) == 1
+
+
 def test_a_path_that_cannot_be_used_is_refused_at_the_start(world):
     world.file.mkdir(parents=True)
     with pytest.raises(TreeError, match=r"checkpoint_file.*not a file"):

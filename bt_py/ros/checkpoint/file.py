@@ -9,12 +9,41 @@ import json
 import os
 import threading
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 FORMAT = "bt_py checkpoint"
 VERSION = 1
 Content = dict[str, Any]
+
+
+class Reused:
+    """Data that goes into many checkpoints. It is turned into JSON text only for the first.
+
+    That matters, since `json.dumps` keeps every other thread waiting, and so the ticks.
+    """
+
+    def __init__(self, data: Any) -> None:
+        self._data = data
+
+    @cached_property
+    def text(self) -> str:
+        """The data as JSON."""
+        return json.dumps(self._data)
+
+
+def _as_json(data: Any) -> str:
+    """Do as `json.dumps` does, for data with Reused parts in its lists and dicts."""
+    if isinstance(data, Reused):
+        return data.text
+    try:
+        return json.dumps(data)
+    except TypeError:  # it has such a part
+        if isinstance(data, list):
+            return f"[{', '.join(map(_as_json, data))}]"
+        pairs = (f"{json.dumps(key)}: {_as_json(value)}" for key, value in data.items())
+        return f"{{{', '.join(pairs)}}}"
 
 
 def _checksum(text: str) -> str:
@@ -57,7 +86,7 @@ class CheckpointFile:
 
     def write(self, content: Content) -> None:
         """Replace the file. Even a power cut leaves either the old one or the new one."""
-        text = json.dumps(content)  # only once, since the ticks wait for the interpreter meanwhile
+        text = _as_json(content)
         head = f'"format": "{FORMAT}", "version": {VERSION}, "sha256": "{_checksum(text)}"'
         draft = self._beside("new")
         with draft.open("w") as stream:

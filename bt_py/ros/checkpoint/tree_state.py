@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Sized
-from typing import Any
+from typing import Any, NamedTuple
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.engine.node import Node
@@ -25,6 +25,8 @@ from bt_py.core.snapshot import (
 )
 from bt_py.core.status import IDLE, RUNNING, Status
 from bt_py.core.tree import Tree
+from bt_py.nodes.loops import Loop
+from bt_py.ros.checkpoint.file import Reused
 from bt_py.ros.checkpoint.values import Encoder, class_name, decode, find_class
 from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.transport.interface import Types
@@ -64,12 +66,21 @@ def _outline(value: Any) -> tuple[type, int]:
     return type(value), len(value) if isinstance(value, Sized) else id(value)
 
 
+class _Queue(NamedTuple):
+    """A loop's list, the version of the key that it came from, and its data."""
+
+    items: list[Any]
+    version: int
+    data: list[Reused]
+
+
 class StateReader:
     """Reads one tree's state, again and again."""
 
     def __init__(self, tree: Tree, types: Types) -> None:
         self._tree, self._encoder = tree, Encoder(types)
-        self._large: dict[Entry, tuple[int, Any]] = {}
+        self._large: dict[Entry, tuple[int, Reused]] = {}
+        self._queues: dict[Loop, _Queue] = {}
         self._not_stored: dict[str, str] = {}
 
     def read(self, about: Any) -> dict[str, Any]:
@@ -114,18 +125,36 @@ class StateReader:
         if isinstance(value, Failure):
             kind = None if type(value) is Failure else class_name(type(value))
             return {"failure": [value.node.uid, value.reason, value.no_data, kind]}
-        return self._value(value, f"'{name}' of {node.name}")
+        place = f"'{name}' of {node.name}"
+        if isinstance(node, Loop) and value is node.items and isinstance(value, list):
+            return self._waiting_items(node, value, place)
+        return self._value(value, place)
+
+    def _waiting_items(self, loop: Loop, items: list[Any], place: str) -> Any:
+        """Read a large list only once. A loop does nothing to it but take items off its end."""
+        known, version = self._queues.pop(loop, None), loop.bindings["queue"].version
+        if known is None or known.items is not items or known.version != version:
+            data, is_large = self._sized_value(items, place)
+            if not is_large:
+                return data
+            known = _Queue(items, version, [Reused(each) for each in data])
+        self._queues[loop] = known
+        return known.data[: len(items)]
 
     def _entry(self, entry: Entry) -> Any:
-        version, data = self._large.pop(entry, (None, None))
-        is_large = version == entry.version
-        if not is_large:
-            before = self._encoder.parts
-            data = self._value(entry.value, f"the key '{entry.key}'")
-            is_large = data is not None and self._encoder.parts - before > LARGE
-        if is_large:
-            self._large[entry] = entry.version, data
-        return data
+        version, reused = self._large.pop(entry, (None, None))
+        if reused is None or version != entry.version:
+            data, is_large = self._sized_value(entry.value, f"the key '{entry.key}'")
+            if not is_large:
+                return data
+            reused = Reused(data)
+        self._large[entry] = entry.version, reused
+        return reused
+
+    def _sized_value(self, value: Any, place: str) -> tuple[Any, bool]:
+        """Return a value's data, and whether it is LARGE."""
+        before, data = self._encoder.parts, self._value(value, place)
+        return data, data is not None and self._encoder.parts - before > LARGE
 
     def _value(self, value: Any, place: str) -> Any:
         try:

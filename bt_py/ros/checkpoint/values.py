@@ -32,6 +32,7 @@ class Encoder:
         self.parts = 0
         """How many values it has met, at any depth."""
         self._types = types
+        self._messages: dict[type, MessageKind] = {}
 
     def encode(self, value: Any, depth: int = 0) -> Any:
         """Return the data for a value, or raise ValueError."""
@@ -45,6 +46,8 @@ class Encoder:
             return value if value.bit_length() <= 64 else {"int": hex(value)}
         if depth > MAX_DEPTH:
             raise ValueError(f"it contains itself, or has more than {MAX_DEPTH} levels")
+        if (message := self._messages.get(kind)) is not None:
+            return {"message": [message.name, self._fields(value, message.fields, depth)]}
         if kind is list and _is_plain(value):
             self.parts += len(value)
             return value.copy()
@@ -63,8 +66,8 @@ class Encoder:
     def _object(self, value: Any, depth: int) -> Any:
         kind = type(value)
         if hasattr(kind, "get_fields_and_field_types"):
-            message = self._types.message_type(kind)
-            return {"message": [message.name, self._fields(value, message.fields, depth)]}
+            self._messages[kind] = self._types.message_type(kind)
+            return self.encode(value, depth)
         if isinstance(value, TypedNumber):
             return {"number": value.text}
         if kind is Status:

@@ -16,12 +16,13 @@ const GLYPHS = [
 ];
 const KIND_GLYPHS = { Action: "▸", Condition: "◆", Control: "⋮", Decorator: "◇", SubTree: "⊞" };
 
-const ruler = document.createElement("canvas").getContext("2d");
-const family = getComputedStyle(document.body).fontFamily;
+const [measureTitle, measureDetail, measureReason] = ["600 13px", "11px", "12px"].map(rulerFor);
 
-function measure(text, font) {
-  ruler.font = `${font} ${family}`;
-  return ruler.measureText(text).width;
+/** Returns a function that gives the width of a text in this font. */
+function rulerFor(font) {
+  const ruler = document.createElement("canvas").getContext("2d");
+  ruler.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
+  return (text) => ruler.measureText(text).width;
 }
 
 function subtitle(node) {
@@ -39,11 +40,18 @@ function glyph(node) {
   return special ? special[1] : (KIND_GLYPHS[node.kind] ?? "");
 }
 
+const textsOf = (node) => [clip(node.title, 28), clip(subtitle(node), 26)];
+
+/** Returns the width of a node's card. */
+export function widthOf(node) {
+  const [title, below] = textsOf(node);
+  const text = Math.max(measureTitle(title), measureDetail(below));
+  return Math.ceil(TEXT_X + text + (node.children.length ? 17 : 13));
+}
+
 /** Makes a node's card, whose left edge has its middle at the origin. */
-export function makeCard(node) {
-  const [title, below] = [clip(node.title, 28), clip(subtitle(node), 26)];
-  const text = Math.max(measure(title, "600 13px"), measure(below, "11px"));
-  const width = Math.ceil(TEXT_X + text + (node.children.length ? 17 : 13));
+export function makeCard(node, width) {
+  const [title, below] = textsOf(node);
   const round = node.kind === "Condition";
   const count = svg("text", { class: "count", x: width + 14 }, `${node.size - 1} more`);
   const reason = svg("g", { class: "reason", transform: `translate(${width + 12} 0)` });
@@ -57,7 +65,7 @@ export function makeCard(node) {
     below && svg("text", { class: "detail", x: TEXT_X, y: 8.5 }, below),
     ...(node.children.length ? [foldButton(width), count] : [reason]),
   );
-  return { element, reason, width };
+  return { element, reason };
 }
 
 /** Writes a reason beside a card, wrapped to `room`. If lines run out, it ends with "…". */
@@ -66,7 +74,7 @@ export function showReason(card, text, room) {
   let rest = room < MIN_ROOM ? [] : [...text.replace(/\s+/g, " ").trim()];
   while (rest.length && lines.length < MAX_LINES) {
     let end = 1;
-    while (end < rest.length && measure(`${rest.slice(0, end + 1).join("")}…`, "12px") < room) end++;
+    while (end < rest.length && measureReason(`${rest.slice(0, end + 1).join("")}…`) < room) end++;
     const space = end < rest.length ? rest.lastIndexOf(" ", end) + 1 : 0;
     lines.push(rest.splice(0, space || end).join(""));
   }

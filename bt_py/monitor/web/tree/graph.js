@@ -3,7 +3,7 @@
 import { svg } from "../dom.js";
 import { ancestors, isCurrent, lookOf, remarkOn, statusOf } from "../model.js";
 import { Camera } from "./camera.js";
-import { HEIGHT, makeCard, showReason } from "./card.js";
+import { HEIGHT, makeCard, showReason, widthOf } from "./card.js";
 
 const ROW = HEIGHT + 10;
 const GAP = 40;
@@ -115,7 +115,6 @@ export class Graph {
     for (const node of this.#shown) {
       const box = this.#boxes.get(node);
       box.look = null;
-      box.element.setAttribute("transform", `translate(${box.x} ${box.y})`);
       if (node.parent) box.edge.setAttribute("d", curve(this.#boxes.get(node.parent), box));
     }
     this.#paint();
@@ -123,7 +122,9 @@ export class Graph {
 
   /** Gives each visible leaf a row of its own, and puts a parent midway between its children. */
   #place(node, x) {
-    if (!this.#boxes.has(node)) this.#boxes.set(node, { ...makeCard(node), edge: svg("path", {}) });
+    if (!this.#boxes.has(node)) {
+      this.#boxes.set(node, { width: widthOf(node), edge: svg("path", {}) });
+    }
     const box = this.#boxes.get(node);
     this.#shown.push(node);
     box.x = x;
@@ -158,22 +159,30 @@ export class Graph {
         .filter(Boolean)
         .join(" ");
       if (look !== box.look) {
-        box.element.setAttribute("class", `node ${look}`);
+        box.element?.setAttribute("class", `node ${look}`);
         box.edge.setAttribute("class", `edge ${look}`);
         (status === "running" ? this.runningEdges : this.edges).append(box.edge);
         box.look = look;
       }
       if (box.y < top - ROW || box.y > bottom + ROW) {
-        box.element.remove();
+        box.element?.remove();
         continue;
       }
-      if (!box.element.isConnected) this.cards.append(box.element);
+      if (!box.element?.isConnected) this.#putCard(node, box);
       const reason = node.children.length ? "" : remarkOn(node, state);
       const free = Math.min(NOTE_ROOM, right - box.x - box.width) - 16;
       const room = reason && Math.floor(free / 8) * 8;
       if (reason !== box.said || room !== box.room) showReason(box, reason, room);
       Object.assign(box, { said: reason, room });
     }
+  }
+
+  /** Adds a card to the document. It is made when it first comes into the window. */
+  #putCard(node, box) {
+    if (!box.element) Object.assign(box, makeCard(node, box.width));
+    box.element.setAttribute("class", `node ${box.look}`);
+    box.element.setAttribute("transform", `translate(${box.x} ${box.y})`);
+    this.cards.append(box.element);
   }
 }
 
