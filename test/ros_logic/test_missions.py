@@ -407,3 +407,21 @@ def test_start_discards_an_interrupted_mission(interrupted, change):
     world.advance(0.1)
     world.send(n=1)
     assert world.until(lambda: server.running) == [{"order": 1}]
+
+
+def test_the_trees_of_several_missions_are_each_checked_as_a_main_tree(world, caplog):
+    def serve():
+        given = {"topics.stop.topic": "stop", "topics.stop.type": "std_msgs/msg/Bool"}
+        given |= {"topics.stop.field": "data", "topics.stop.max_age": 1.0}
+        for n in range(5):
+            given |= {f"missions.m{n}.type": TYPE, f"missions.m{n}.tree": f"T{n}"}
+        world.serve(job(), parameters=given)
+
+    world.write_trees(**{f"T{n}": job() for n in range(5)})
+    world.write_trees(T3=f'<Fallback><ScriptCondition code="stop"/>{job()}</Fallback>')
+    with pytest.raises(TreeError, match=r"^mission 'm3': .*T3.xml.*goes silent"):
+        serve()
+    caplog.clear()
+    world.write_trees(T3='<ScriptCondition code="stop"/>', Spare='<Sleep mses="1"/>')
+    serve()
+    assert caplog.text.count("unknown port 'mses'") == 1 and "never calls" in caplog.text

@@ -27,19 +27,23 @@ class DoneWork:
         self.replies: dict[Place, Any] = {}
         self.interrupted: dict[Place, Exchange[Any]] = {}
         self._taken: set[Place] = set()
+        self._first_free: dict[tuple[str, bool], int] = {}
+        """For each kind of call, a number below which every place is taken."""
         self._has_moved_on = False
 
     def start_run(self) -> None:
         """Count the calls from the beginning."""
-        self._taken, self._has_moved_on = set(), False
+        self._taken, self._first_free, self._has_moved_on = set(), {}, False
 
     def take_place(self, server: str, once: bool) -> Place | None:
         """Return the place of a call that begins, or None if it is not to be remembered."""
         if self._has_moved_on and not once:
             return None
-        places = (Place(server, once, number) for number in count())
+        first = self._first_free.get((server, once), 0)
+        places = (Place(server, once, number) for number in count(first))
         place = next(each for each in places if each not in self._taken)
         self._taken.add(place)
+        self._first_free[server, once] = place.number + 1
         return place
 
     def note_success(self, place: Place | None, reply: Any) -> None:
@@ -53,6 +57,7 @@ class DoneWork:
         self.move_on()
         if place is not None:
             self._taken.discard(place)
+            self._first_free.pop((place.server, place.once), None)
 
     def move_on(self) -> None:
         """Forget all but the calls marked `once`."""

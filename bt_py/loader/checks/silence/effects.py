@@ -111,12 +111,16 @@ class Walk:
         self.actor: NodeDef | None = None
         self.danger: Danger | None = None
 
-    def enter(self, child: Course, arrivals: Collection[Ending]) -> set[Ending]:
-        """Return how a child can end, if each of these endings leads to it."""
+    def reach(self, child: Course, arrivals: Collection[Ending]) -> None:
+        """Note what a child can start, if each of these endings leads to it."""
         if arrivals:
             self.actor, self.danger = self.actor or child.actor, self.danger or child.danger
         if child.actor and any(each.cause is Cause.BLIND for each in arrivals):
             self.danger = self.danger or Danger(child.actor, self.parent)
+
+    def enter(self, child: Course, arrivals: Collection[Ending]) -> set[Ending]:
+        """Do that, and return how the child can end."""
+        self.reach(child, arrivals)
         arrivals = [each.passing_over(False, child.sets_flag) for each in arrivals]
         return {before.then(ending) for before in arrivals for ending in child.endings}
 

@@ -166,10 +166,12 @@ def _parallel(walk: Walk, facts: Facts, children: list[Effect]) -> set[Ending]:
         return not each.no_data or successes != total
 
     for order in (courses, courses[::-1]):
-        arrivals = set(START)
+        arrivals, met = set(START), set[frozenset[Ending]]()
         for course in order:
-            walk.enter(course, arrivals)
-            arrivals |= as_arrivals(filter(hides_the_end, course.endings if ends_early else ()))
+            walk.reach(course, arrivals)
+            if ends_early and course.endings not in met:
+                met.add(course.endings)
+                arrivals |= as_arrivals(filter(hides_the_end, course.endings))
     endings = {each.passing_over(reads, matters) for each in having(ended, FAILURE)}
     endings |= having(ended, RUNNING, SKIPPED)
     if may_succeed or tolerates or (ends_early and successes != total):
