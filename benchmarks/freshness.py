@@ -27,6 +27,7 @@ def publish(topic: str) -> None:
         profile = Path(__file__).parents[1] / "test/support/fastdds_udp.xml"
         os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(profile)
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
+        os.environ["ROS_LOCALHOST_ONLY"] = "0"
     rclpy.init()
     node = rclpy.create_node(topic, namespace=rig.NAMESPACE)
     publisher = node.create_publisher(Bool, topic, 10)

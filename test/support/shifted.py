@@ -40,8 +40,9 @@ def _without_shared_memory():
     if get_rmw_implementation_identifier() != "rmw_fastrtps_cpp":
         return {}
     profile = str(Path(__file__).with_name("fastdds_udp.xml"))
-    return {
+    return {  # Either of ROS's switches for loopback would add shared memory to the profile.
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+        "ROS_LOCALHOST_ONLY": "0",
         "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
     }
 
