@@ -119,6 +119,7 @@ def test_two_buttons_that_disagree_are_no_data(world, guard, options):
 
 
 def test_if_stale_stands_in_for_a_disputed_value(world):
+    server = world.server()
     for pressed in (False, True):
         world.publisher(Bool, "estop", LATCHED).publish(Bool(data=pressed))
     tree = f'<Sequence><Inverter><IsDataFresh key="estop"/></Inverter>{GUARDED}</Sequence>'
@@ -128,6 +129,7 @@ def test_if_stale_stands_in_for_a_disputed_value(world):
     robot.activate(), robot.start()
     failure = world.failure()
     assert (failure.reason, failure.no_data) == ("'!estop' is false", False)
+    assert server.log == []
 
 
 @pytest.mark.parametrize("max_age", [PATIENCE, math.inf])
@@ -146,13 +148,19 @@ def test_one_button_that_changes_its_mind_or_restarts_is_believed(world, max_age
 
 
 def test_a_latched_button_that_is_killed_and_restarted_is_believed_before_its_lease_ends(world):
-    robot = world.run(FOREVER, feed("estop", "Bool", math.inf), startup_timeout=0)
-    old = ShiftedButton(world, 0, "latched")
+    def listed():
+        return [each.node for each in robot.ros.transport.publishers("estop")]
+
+    old, name = ShiftedButton(world, 0, "latched"), f"{world.namespace}/shifted"
     old.say("true")
+    robot = world.run(FOREVER, feed("estop", "Bool", math.inf), autostart=False)
+    world.until(lambda: listed() == [name])
+    robot.configure()
     world.until(lambda: reading(robot) is True)
     old.process.close()
     ShiftedButton(world, 0, "latched").say("false")
-    assert world.until(lambda: reading(robot) is False)
+    world.until(lambda: reading(robot) is False)
+    assert listed() == [name, name]
 
 
 @pytest.mark.parametrize("max_age", [1.0, math.inf])

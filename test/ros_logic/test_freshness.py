@@ -8,6 +8,8 @@ import pytest
 
 from bt_py.ros.topics.freshness import Freshness, Heard
 from bt_py.ros.topics.sender_clock import SenderClock, Timing
+from bt_py.ros.topics.senders import Senders
+from bt_py.ros.transport.interface import LATCHED, PublisherInfo
 
 OFFSETS = [0.0, 0.3, -0.3, 2.0, -2.0, 120.0, -120.0]
 START = 1000.0
@@ -168,3 +170,17 @@ def test_history_replaces_a_live_value_only_if_its_publisher_is_newer(appeared_a
     freshness.hear("a", Heard("live", 10, 10))
     freshness.hear("b", Heard("history", -120, 51, latched=True, appeared_at=appeared_at))
     assert freshness.reading().sample == expected
+
+
+@pytest.mark.parametrize(
+    ("names", "is_doubted"),
+    [(["/button"], True), (["unknown", "/button"], True), (["unknown", "/other"], False)],
+)
+def test_a_latched_sender_is_doubted_once_a_new_publisher_has_its_nodes_name(names, is_doubted):
+    old = PublisherInfo(b"old", "std_msgs/msg/Bool", LATCHED, "/button")
+    senders = Senders(START)
+    senders.update([old], START)
+    senders.add(old.id, START).latched = True
+    for seconds, name in enumerate(names, 1):
+        senders.update([old, old._replace(id=b"new", node=name)], START + seconds)
+    assert senders.in_doubt == senders.wants_history == is_doubted

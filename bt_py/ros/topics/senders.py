@@ -104,7 +104,8 @@ class Senders:
             each: self._absent_at.get(each, self.checked_at) for each in self.publishers
         }
         self.checked_at = now
-        restarted = {self.publishers[each].node for each in came}
+        # Discovery may list a publisher before it knows the name of its node.
+        restarted = {each.node for each in found if each != before.get(each.id)}
         for sender in self.by_id.values():
             # A killed publisher stays listed until its lease runs out, beside its successor.
             replaced = any(before[each].node in restarted for each in sender.publishers)

@@ -35,7 +35,8 @@ def list_publishers(node: Any, topic: str) -> list[PublisherInfo]:
             latched=each.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
         )
         name = f"{each.node_namespace.rstrip('/')}/{each.node_name}"
-        found.append(PublisherInfo(bytes(each.endpoint_gid), each.topic_type, qos, name))
+        gid = bytes(each.endpoint_gid)[: serialised.GID_SIZE]
+        found.append(PublisherInfo(gid, each.topic_type, qos, name))
     return found
 
 

@@ -19,7 +19,8 @@ from bt_py.ros.transport.interface import Received
 from bt_py.ros.transport.rclpy_backend.releases import RCL
 
 _OK, _NO_MESSAGE, _NO_REPLY = 0, 401, 501
-_GID_SIZE = 16
+GID_SIZE = 16
+"""The bytes that identify an endpoint. Humble pads them to 24."""
 _POINTER = ctypes.c_void_p
 
 
@@ -50,7 +51,7 @@ class _MessageInfo(ctypes.Structure):
 class _ReplyInfo(ctypes.Structure):
     _fields_ = (
         ("timestamps", ctypes.c_int64 * 2),
-        ("client_gid", ctypes.c_ubyte * _GID_SIZE),
+        ("client_gid", ctypes.c_ubyte * GID_SIZE),
         ("sequence_number", ctypes.c_int64),
     )
 
@@ -129,7 +130,7 @@ def _take_through_rcl(subscription: Any) -> Received | None:
         return None
     _require(code, "take a message")
     raw, sender = ctypes.string_at(_taken.buffer, _taken.length), bytes(_info.publisher_gid)
-    return Received(raw, _info.source_timestamp, _info.received_timestamp, sender[:_GID_SIZE])
+    return Received(raw, _info.source_timestamp, _info.received_timestamp, sender[:GID_SIZE])
 
 
 def _take_through_rclpy(subscription: Any) -> Received | None:
@@ -137,7 +138,7 @@ def _take_through_rclpy(subscription: Any) -> Received | None:
     if taken is None:
         return None
     raw, info = taken
-    sender = bytes(info["publisher_gid"]["data"])[:_GID_SIZE]
+    sender = bytes(info["publisher_gid"]["data"])[:GID_SIZE]
     return Received(raw, info["source_timestamp"], info["received_timestamp"], sender)
 
 
