@@ -22,8 +22,8 @@ class Timer:
         self.callback = callback
         self.clock = clock
         self.due = 0.0
-        self.slack = 0.0
-        """How much too early it may fire, if that saves the loop from waking up for it."""
+        self.is_chore = False
+        """Whether it may fire a little early, if that saves the loop from waking up for it."""
         self._timers = loop.timers
 
     @property
@@ -63,7 +63,7 @@ class EventLoop:
     def chore(self, period: float, callback: Callback) -> Timer:
         """Make a timer for work that need not be on time. Waking up costs more than most of it."""
         timer = self.timer(period, callback)
-        timer.slack = min(_CHORE_SLACK, period / 2)
+        timer.is_chore = True
         return timer
 
     def call_soon(self, callback: Callback) -> None:
@@ -80,13 +80,13 @@ class EventLoop:
             if not timer.clock.simulated:  # a simulated clock moves only when a message wakes us
                 timeout = min(timeout, timer.due - timer.clock.now())
         self._transport.wait(0.0 if self._soon or timeout < 0 else timeout)
-        for timer in list(self.timers):
+        for timer in [each for each in self.timers if not each.is_chore]:
             self._fire_if_due(timer, _ROUNDING)
         for callback in self._soon.copy():
             self.cancel_soon(callback)
             callback()
-        for timer in [each for each in self.timers if each.slack]:
-            self._fire_if_due(timer, timer.slack)
+        for timer in [each for each in self.timers if each.is_chore]:
+            self._fire_if_due(timer, min(_CHORE_SLACK, timer.period / 2))
 
     def _fire_if_due(self, timer: Timer, slack: float) -> None:
         late = timer.clock.now() - timer.due + slack

@@ -26,10 +26,11 @@ class Runner:
         """The run that is under way."""
         self.ticks = 0
         self.overruns = 0
-        self.rest: Callable[[TreeRun], float] | None = None
+        self.rest: Callable[[], float] | None = None
         """Says after each tick for how many seconds the timer's ticks may be left out."""
         self.ticks_left_out = 0
         self._is_resting = False
+        self._periods = 0
         self._ros, self._now = ros, ros.steady.now
         self._timer = ros.loop.timer(1 / rate, self._begin_period, ros.clock)
         self._watching = ros.loop.timer(1 / rate, self.tick)
@@ -70,13 +71,16 @@ class Runner:
                 self._watching.start()
 
     def _begin_period(self) -> None:
-        self._ros.tick_period = self.ticks
+        self._periods += 1
         self.tick()
 
     def tick(self) -> None:
         """Tick once, or once for each value that a `wake` feed has taken since the last time."""
         began = self._now()
         self._ros.loop.cancel_soon(self.tick)
+        if self._is_resting:
+            self._rest_for(0.0)
+        self._ros.tick_period = self._periods + self.ticks_left_out
         feeds = [feed for feed in self._ros.pool.of_type(TopicFeed) if feed.wake]
         while True:
             is_watched = self._timer.running or bool(self._ros.goals.finishing())
@@ -93,14 +97,17 @@ class Runner:
         if self.run is not None:
             self.run.resources.send_requests()
         self.narrator.tell()
-        if self.rest is not None and self.run is not None and self._timer.running:
-            self._rest_for(self.rest(self.run))
+        if self.rest is not None and self._may_rest() and (seconds := self.rest()) > 0:
+            self._rest_for(seconds)
+
+    def _may_rest(self) -> bool:
+        """Under simulated time, `/clock` wakes the loop anyway."""
+        ros = self._ros
+        return self._timer.running and not ros.clock.simulated and not ros.goals.finishing()
 
     def _rest_for(self, seconds: float) -> None:
-        may_rest = seconds > 0 and not self._ros.clock.simulated and not self._ros.goals.finishing()
-        if may_rest or self._is_resting:
-            self.ticks_left_out += self._timer.postpone(seconds if may_rest else 0.0)
-        self._is_resting = may_rest
+        self._is_resting = seconds > 0
+        self.ticks_left_out += self._timer.postpone(seconds)
 
     def _tick_timed(self, run: TreeRun) -> None:
         began, real_start = self._now(), time.monotonic()

@@ -49,8 +49,9 @@ def ticks_a_second(folder, tree, **parameters):
     return world.robot.runner.ticks - before
 
 
-def test_a_tree_that_only_waits_is_ticked_about_as_often_as_feedback_is_due(tmp_path):
-    assert 20 <= ticks_a_second(tmp_path, PLAN + FOLLOW) <= 30
+def test_a_tree_that_only_waits_is_seldom_ticked(tmp_path):
+    assert 4 <= ticks_a_second(tmp_path, PLAN + FOLLOW) <= 12
+    assert ticks_a_second(tmp_path, PLAN + FOLLOW, feedback_rate=100) <= 12
 
 
 @pytest.mark.parametrize(
@@ -70,10 +71,20 @@ def test_a_guard_or_a_users_node_gets_every_tick(tmp_path, tree):
     assert ticks_a_second(tmp_path, PLAN + tree, plugins=[str(plugin)]) >= 100
 
 
-def test_so_does_a_rule_and_feedback_on_every_tick(tmp_path):
+def test_so_does_a_rule(tmp_path):
     rule = {"rules.alone.node": "FollowPath", "rules.alone.only_after": "ComputePathToPose"}
     assert ticks_a_second(tmp_path, PLAN + FOLLOW, **rule) >= 100
-    assert ticks_a_second(tmp_path, PLAN + FOLLOW, feedback_rate=100) >= 100
+
+
+def test_a_key_that_is_written_from_outside_is_acted_on_at_once(tmp_path):
+    world = MemoryWorld(tmp_path)
+    controller = world.server("follow_path")
+    start(world, '<FollowPath controller_id="{style}"/>')
+    navigate(world)
+    drive(world, 100)
+    world.robot.runner.run.tree.blackboard["style"] = "slow"
+    drive(world, 1)
+    assert [goal.controller_id for goal in controller.goals] == ["", "slow"]
 
 
 def requests_by_time(folder, tree, seed, rests):

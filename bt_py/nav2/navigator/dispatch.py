@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,6 @@ from bt_py.core.errors import NoData, TreeError
 from bt_py.core.run import RunState, TreeRun
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_py.nav2.navigator.feedback import Feedback
-from bt_py.nav2.navigator.resting import Rest
 from bt_py.nav2.navigator.results import settled, take_error
 from bt_py.nav2.navigator.serving import Navigation
 from bt_py.nav2.navigator.tree_log import TreeLog
@@ -35,10 +35,10 @@ class Dispatcher(GoalServer[Navigation]):
         self._settings, self._reporter = settings, reporter
         self._notes = NavigationNotes()
         self._feedback: Feedback | None = None
-        self._heard = False
-        self._rest = Rest()
         self._preempted_at = 0.0
         self._looking = ros.loop.chore(_LOOK_AROUND, self._look_for_listeners)
+        self._feeding_back = ros.loop.chore(math.inf, self._publish_feedback)
+        """Runs while somebody subscribes to the current goal's feedback."""
 
     def open(self, resources: TreeResources) -> None:
         """Start listening to the robot."""
@@ -117,7 +117,7 @@ class Dispatcher(GoalServer[Navigation]):
             board[action.keys.goal] = poses[0]
         board["number_recoveries"] = 0
         nav2_shared(tree.context).forget_updates()
-        self._feedback = Feedback(goal, self._ros.steady, tree, settings, self._shared)
+        self._feedback = Feedback(goal, tree, settings, self._shared)
         self._follow(goal, run)
         if old is not None:
             self._preempted_at = self._ros.steady.now()
@@ -142,8 +142,6 @@ class Dispatcher(GoalServer[Navigation]):
         followed = self._notes.followed_plan_asked_at
         if self._notes.overruled is not None:
             return FAILURE
-        if status is RUNNING and self._heard and self._feedback is not None:
-            self._feedback.publish()
         if status is SUCCESS and followed is not None and followed < self._preempted_at:
             self._preempted_at = 0.0  # the robot is at the old goal, not the new one
             run.rewind()
@@ -151,17 +149,25 @@ class Dispatcher(GoalServer[Navigation]):
             return RUNNING
         return status
 
-    def rest(self, run: TreeRun) -> float:
+    def rest(self) -> float:
         """Return, after a tick, for how many seconds no other is needed unless something wakes."""
-        seconds = self._rest.after_tick(run.tree)
-        if self._heard and self._feedback is not None:
-            return min(seconds, self._feedback.seconds_until_due())
-        return seconds
+        rest = None if self.current is None else self.current.action.rest
+        return 0.0 if rest is None else rest.after_tick()
 
     def _look_for_listeners(self) -> None:
         goal = self.current
-        self._heard = goal is not None and goal.action.server.feedback_is_heard()
+        settings = self._settings
+        gap = max(1 / settings.feedback_rate, settings.bt_loop_duration / 1000)
+        self._feeding_back.period = gap
+        if goal is None or not goal.action.server.feedback_is_heard():
+            self._feeding_back.stop()
+        elif not self._feeding_back.running:
+            self._feeding_back.start(0.0)
         self._tree_log.follow(goal.run.tree if goal and goal.run else None)
+
+    def _publish_feedback(self) -> None:
+        if self._feedback is not None and self.current is not None:
+            self._feedback.publish()
 
     def _conclude(self, goal: Goal, run: TreeRun, reason: str) -> None:
         self._looking.stop()

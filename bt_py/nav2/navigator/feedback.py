@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from bt_py.core.clock import Clock
 from bt_py.core.errors import NoData
 from bt_py.core.tree import Tree
 from bt_py.nav2.navigator.progress import Progress, time_remaining
@@ -26,13 +25,12 @@ class Feedback:
     def __init__(
         self,
         goal: ClientGoal[Navigation],
-        steady: Clock,
         tree: Tree,
         settings: NavigatorSettings,
         shared: Nav2Shared,
     ) -> None:
         board, self._clock = tree.blackboard, tree.context.clock
-        self._goal, self._steady, self._settings = goal, steady, settings
+        self._goal, self._settings = goal, settings
         self._transforms, self._odometry = shared.transforms(), shared.odometry()
         self._path = board.entry(goal.action.keys.path)
         self._goals = board.entry(goal.action.keys.goals)
@@ -42,18 +40,10 @@ class Feedback:
         self._message = goal.action.type.feedback.blank()
         self._progress = Progress(goal.action.search_window)
         self._began = self._clock.now()
-        self._due = steady.now()
-
-    def seconds_until_due(self) -> float:
-        """Return how long `publish` has nothing to do."""
-        return self._due - self._steady.now()
 
     def publish(self) -> None:
-        """Publish it if that is due, unless the robot's pose is unknown."""
-        if not self._steady.passed(0.0, self._due):
-            return
+        """Publish it, unless the robot's pose is unknown."""
         settings, feedback = self._settings, self._message
-        self._due = max(self._due + 1 / settings.feedback_rate, self._steady.now())
         try:
             pose = self._transforms.pose(settings.global_frame, settings.robot_base_frame)
         except NoData:

@@ -12,6 +12,7 @@ from bt_py.core.errors import TreeError
 from bt_py.core.run import TreeRun
 from bt_py.loader.reading.locations import find_package, is_python
 from bt_py.monitor import Monitors
+from bt_py.nav2.navigator.resting import Rest
 from bt_py.nav2.navigator.search import Search, TreeName
 from bt_py.nav2.settings import NavigatorSettings
 from bt_py.ros.missions.replies import tell_outcome
@@ -73,6 +74,7 @@ class Navigation(ServedAction):
         self.kind = kind
         self.run: TreeRun | None = None
         self.tree: TreeName | None = None
+        self.rest: Rest | None = None
         self._ros, self._settings, self._store = ros, settings, store
         self._default_tree = self._find_default_tree()
         self._folders = settings.bt_search_directories or [*filter(None, [_stock_folder()])]
@@ -158,6 +160,7 @@ class Navigation(ServedAction):
             board = old.tree.blackboard
             self.run.tree.blackboard.update({k: board[k] for k in board if k not in board.feeds})
             self._store.discard(old)
+        self.rest = Rest(self.run)
         if self.groot is not None:
             self.groot.watch(self.run.tree)
         return self.run
