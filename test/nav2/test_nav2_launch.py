@@ -25,6 +25,7 @@ from rcl_interfaces.srv import GetParameters
 
 from support.nav2_stack import PATIENT_SERVERS, parameters
 from support.nav2_world import pose
+from support.processes import heed_signals
 from support.shared import ROOT
 from support.world import PATIENCE
 
@@ -73,6 +74,7 @@ def launch(tmp_path):
                 stderr=subprocess.STDOUT,
                 env=environment,
                 start_new_session=True,
+                preexec_fn=heed_signals,
             )
         process.output = (tmp_path / "output").read_text
         started.append(process)

@@ -38,8 +38,9 @@ def launch(world, env, *arguments):
 
 def ros2(world, env, command):
     words = command.replace("~", f"{world.namespace}/bt_executor").split()
-    for _ in range(5):  # on Fast DDS, the command's own discovery can take longer than it waits
-        process = Process(world, "ros2", *words, env=env)
+    for seconds in ("1", "4", "8", "16"):  # on Fast DDS, finding any node often takes 3 s
+        waiting = [] if words[0] == "service" else ["--no-daemon", "--spin-time", seconds]
+        process = Process(world, "ros2", *words, *waiting, env=env)
         if process.wait() == 0 or "Node not found" not in process.output:
             break
     assert process.wait() == 0, process.output
@@ -55,7 +56,7 @@ def test_launch_then_param_set_then_ctrl_c(world, env):
         return float(world.diagnostics.get("measured tick rate", 0))
 
     world.until(lambda: 4 <= measured() <= 6)
-    assert "successful" in ros2(world, env, "param set --no-daemon --spin-time 2 ~ tick_rate 50")
+    assert "successful" in ros2(world, env, "param set ~ tick_rate 50")
     world.until(lambda: 45 <= measured() <= 55)
     process.signal(signal.SIGINT)
     assert process.wait() == 0
@@ -77,14 +78,12 @@ def test_the_ros2_command_drives_the_node(world, env):
     )
     world.until_status("IDLE")
     for transition in ("configure", "activate"):
-        assert "successful" in ros2(
-            world, env, f"lifecycle set --no-daemon --spin-time 2 ~ {transition}"
-        )
+        assert "successful" in ros2(world, env, f"lifecycle set ~ {transition}")
     for service, status in [("start", "RUNNING"), ("pause", "PAUSED"), ("resume", "RUNNING")]:
         assert "success=True" in ros2(world, env, f"service call ~/{service} std_srvs/srv/Trigger")
         world.until_status(status)
-    assert "tick_rate: 30" in ros2(world, env, "param dump --no-daemon --spin-time 2 ~")
-    ros2(world, env, "lifecycle set --no-daemon --spin-time 2 ~ deactivate")
+    assert "tick_rate: 30" in ros2(world, env, "param dump ~")
+    ros2(world, env, "lifecycle set ~ deactivate")
     world.until(lambda: server.log.count("canceled 1") == 2)
 
 

@@ -12,6 +12,7 @@ from support.processes import Process, executor
 from support.shared import ROOT
 from support.world import job
 
+LEASE = 20  # Fast DDS's; Cyclone's is 10 s
 STUCK = """
 import time
 from bt_py import Status, SyncAction
@@ -210,7 +211,7 @@ def test_a_server_that_was_only_cut_off_gets_its_cancel_before_any_new_goal(worl
     robot = world.run(f"<Fallback>{job(1)}{job(2, accept_timeout=90)}</Fallback>")
     world.until(lambda: [goal.state.name for goal in robot.ros.goals.live()] == ["ACTIVE"])
     server.signal(signal.SIGSTOP)
-    assert "lost its server" in world.until(lambda: robot.tree.failure).reason
+    assert "lost its server" in world.until(lambda: robot.tree.failure, LEASE).reason
     server.signal(signal.SIGCONT)
     world.until(lambda: "goal 2" in server.output)
     events = [line for line in server.output.splitlines() if line[-1:] in "12" and len(line) < 12]
@@ -258,9 +259,9 @@ def test_a_killed_server_is_lost_within_the_lease(world, restarted):
     killed = time.monotonic()
     if restarted:
         world.server()
+    world.until(lambda: robot.tree.failure, LEASE)
     assert "lost its server" in world.failure().reason
-    lease = 20  # Fast DDS's; Cyclone's is 10 s
-    assert time.monotonic() - killed < (lease / 4 if restarted else lease + 5)
+    assert time.monotonic() - killed < (LEASE / 4 if restarted else LEASE + 5)
 
 
 def test_the_demo_tells_its_story(world):

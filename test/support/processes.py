@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 
-def _heed_signals():
+def heed_signals():
     """Undo what `nohup` or `&` has done to the test run, which a child would inherit."""
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
@@ -26,7 +26,7 @@ class Process:
                 stdin=subprocess.DEVNULL,
                 env={**(env or os.environ), "ROS_HOME": str(world.folder / "ros_home")},
                 start_new_session=True,
-                preexec_fn=_heed_signals,
+                preexec_fn=heed_signals,
             )
         world.processes.append(self)
 

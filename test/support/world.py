@@ -186,9 +186,12 @@ class World:
             for server in self.servers:
                 server.step()
 
-    def until(self, condition):
-        """Spin until `condition` gives something true, and return that."""
-        deadline = time.monotonic() + PATIENCE
+    def until(self, condition, expected=0):
+        """Spin until `condition` gives something true, and return that.
+
+        The patience starts after the seconds that this is `expected` to take.
+        """
+        deadline = time.monotonic() + expected + PATIENCE
         while not (result := condition()):
             assert time.monotonic() < deadline, (self.statuses, [each.log for each in self.servers])
             self.step()
