@@ -15,9 +15,11 @@ GUARDED = [
     "Kit: Load and run a flat tree",
     "Kit: Script each step, and ask about it",
     "Kit: A long loop of goals",
+    "Kit: Await many goals at once",
     "Executor: Start with feeds, and run for a second",
     "Executor: Start, and prove a rule for each goal",
     "Executor: Start with missions",
+    "Executor: Goals in parallel",
     "Executor: A loop of goals over a list, with checkpoints",
 ]
 FACTOR = 4

@@ -47,6 +47,7 @@ class SentGoal(Goal):
         return f"goal {self.id.hex()[:8]} of {self.owner} on {self.client.name}"
 
     def request_cancel(self) -> None:
+        self.client.note_given_up(self)
         if self.live or self.client.ready():
             self.client.raw.request_cancel(self.id)
 
@@ -98,6 +99,7 @@ class SentGoal(Goal):
     def halt(self) -> None:
         """Cancel the goal unless it may finish. Call this again whenever that may have changed."""
         was_finishing, self.is_halted = self.finishing, True
+        self.client.note_given_up(self)
         if self.finishing and not self.may_finish():
             self.was_cut_short = was_finishing
             self.cancel_now()
@@ -112,6 +114,7 @@ class ActionClient(Resource):
     """Keeps each goal until that has ended, whatever became of the tree.
 
     `follow` is called when it has a goal that needs `poll`, and `wake` when one has news.
+    `given_up` gets its goals that have ever been halted or cancelled, until they are forgotten.
     """
 
     def __init__(
@@ -121,12 +124,13 @@ class ActionClient(Resource):
         follow: Callable[[ActionClient], None],
         wake: Callable[[], None],
         witness: Witness,
+        given_up: dict[SentGoal, None],
     ) -> None:
         self.raw, self.steady, self.witness = raw, steady, witness
         witness.note_action(raw.name)
         self.name, self.opened_at = raw.name, steady.now()
         self.goals: dict[bytes, SentGoal] = {}
-        self._follow, self._wake = follow, wake
+        self._follow, self._wake, self._given_up = follow, wake, given_up
         self._servers: frozenset[bytes] = frozenset()
         self.roll_call: RollCall = RollCall(lambda: raw.call_roll(self.roll_call.answered), steady)
 
@@ -187,6 +191,11 @@ class ActionClient(Resource):
         if goal.live:
             self._follow(self)
 
+    def note_given_up(self, goal: SentGoal) -> None:
+        """Hear that a goal is halted, or is being cancelled."""
+        if goal.id in self.goals:
+            self._given_up[goal] = None
+
     def view_feedback(self, raw: Raw) -> Any:
         """Return a feedback message or a Lazy that stands for it, or None if it is damaged."""
         try:
@@ -240,4 +249,5 @@ class ActionClient(Resource):
 
     def _forget(self, goal: SentGoal) -> None:
         del self.goals[goal.id]
+        self._given_up.pop(goal, None)
         self.raw.forget(goal.id)

@@ -27,6 +27,8 @@ class GoalTracker:
         self.witness = Witness()
         """A guardian takes this place before any client is opened."""
         self._clients: dict[ActionClient, None] = {}
+        self._given_up: dict[SentGoal, None] = {}
+        """Only these can hold up a request, so a request need not look at every goal."""
         self._timer = loop.chore(_POLL, self._poll)
         self._polls = 0
         self.parting = PartingCalls(transport, loop, self._is_winding_down, wake)
@@ -39,7 +41,8 @@ class GoalTracker:
     def open_client(self, kind: ActionType, name: str) -> ActionClient:
         """Make an action client whose goals are followed here."""
         raw = self._transport.action_client(kind, name)
-        return ActionClient(raw, self._transport.steady, self._follow, self._wake, self.witness)
+        steady = self._transport.steady
+        return ActionClient(raw, steady, self._follow, self._wake, self.witness, self._given_up)
 
     def live(self) -> list[SentGoal]:
         """Return the goals that a server may be working on."""
@@ -51,17 +54,19 @@ class GoalTracker:
 
     def revive_lost(self) -> None:
         """Take up again the goals whose server has come back."""
-        for client in list(self._clients):
-            client.revive_lost()
+        lost = dict.fromkeys(goal.client for goal in self._given_up if goal.cut_off)
+        for client in lost:
+            if client in self._clients:
+                client.revive_lost()
 
     def unfinished_cancel(self) -> Goal | None:
         """Return a cancelled goal that has not ended, if there is one."""
-        cancelled = [goal for goal in self.live() if goal.blocking]
-        return next(iter(cancelled or self.witness.inherited()), None)
+        cancelled = next((goal for goal in self._given_up if goal.blocking), None)
+        return cancelled or next(iter(self.witness.inherited()), None)
 
     def finishing(self) -> list[SentGoal]:
         """Return the goals that have been left to finish."""
-        return [goal for goal in self.live() if goal.finishing]
+        return [goal for goal in self._given_up if goal.finishing]
 
     def watch_finishing(self) -> None:
         """Cancel those of them that may not go on any more."""
@@ -81,7 +86,7 @@ class GoalTracker:
     def unconfirmed(self) -> list[SentGoal]:
         """Return the cancelled goals that have outlived `cancel_timeout`."""
         limit = self._transport.steady.now() - self.cancel_timeout
-        return [goal for goal in self.live() if goal.blocking and goal.unwanted_at <= limit]
+        return [goal for goal in self._given_up if goal.blocking and goal.unwanted_at <= limit]
 
     def _is_winding_down(self) -> bool:
         return self.unfinished_cancel() is not None or bool(self.finishing())
@@ -160,6 +165,7 @@ class RunGoals:
     def drop_pending(self) -> None:
         """Forget the requests that have not gone out, as a tick or a halt begins."""
         self.pending_requests.clear()
+        self._goals = [goal for goal in self._goals if goal.id in goal.client.goals]
         self.turn, self._is_held = self.turn + 1, False
         self._stalls = self._tracker.witness.notice_stalls()
 
@@ -176,7 +182,7 @@ class RunGoals:
     ) -> SentGoal:
         """Send a goal that belongs to this run."""
         goal = client.send(message, accept_timeout, owner, id)
-        self._goals = [*self.live(), goal]
+        self._goals.append(goal)
         return goal
 
     def live(self) -> list[SentGoal]:
