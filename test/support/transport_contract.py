@@ -49,11 +49,13 @@ class Topic:
 class Job:
     """Their action server and our client. `heard` is what the client's listener was told."""
 
+    type_name = FIBONACCI
+
     def __init__(self, pair):
-        self.kind = pair.theirs.action_type(FIBONACCI)
+        self.kind = pair.theirs.action_type(self.type_name)
         self.goals, self.cancels, self.heard = [], [], []
         self.server = pair.theirs.serve_action(self.kind, "job", self, keep_results=60)
-        self.client = pair.ours.action_client(pair.ours.action_type(FIBONACCI), "job")
+        self.client = pair.ours.action_client(pair.ours.action_type(self.type_name), "job")
         pair.until(lambda: self.client.ready() and self.server.feedback_is_heard())
         self._pair = pair
 

@@ -1,6 +1,6 @@
-"""Action clients and servers.
+"""An action client.
 
-A client speaks the three services and the feedback topic that an action consists of. Unlike
+It speaks the three services and the feedback topic that an action consists of. Unlike
 `rclpy.action.ActionClient`, it can cancel a goal before its acknowledgement, and costs nothing for
 feedback that nobody reads.
 """
@@ -8,32 +8,24 @@ feedback that nobody reads.
 from __future__ import annotations
 
 import itertools
-import math
-import time
 import uuid
 from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import Any
 
-import rclpy.action
 from action_msgs.srv import CancelGoal
-from rclpy.action import CancelResponse, GoalResponse
-from rclpy.task import Future
 
 from bt_py.core.data.lazy import Composed
 from bt_py.ros.goals.protocol import Outcome
-from bt_py.ros.transport.interface import RELIABLE, GoalHandler, GoalListener, Raw
+from bt_py.ros.transport.interface import RELIABLE, GoalListener, Raw
 from bt_py.ros.transport.rclpy_backend.cancelling import OUTCOMES, cancel_reply
 from bt_py.ros.transport.rclpy_backend.endpoints import ServiceClient, Subscription, list_publishers
-from bt_py.ros.transport.rclpy_backend.releases import served_name
 from bt_py.ros.transport.rclpy_backend.waiting import Waiter
 
 _FEEDBACK_DEPTH = 100
 _OPEN_REQUESTS = 16
 _MOST_SERVERS = 100
 _GOAL_ID = slice(4, 20)  # in a serialised feedback message, after the 4-byte CDR header
-_DELIVERY = 0.25
-"""Seconds for a result to be asked for and sent, once there is one."""
 
 
 def _cancel_request(goal_id: bytes) -> Any:
@@ -42,7 +34,8 @@ def _cancel_request(goal_id: bytes) -> Any:
     return request
 
 
-def _goal_request(cls: Any, goal_id: bytes, goal: Any) -> Any:
+def goal_request(cls: Any, goal_id: bytes, goal: Any) -> Any:
+    """Return the request that sends a goal of this action."""
     request = cls.Impl.SendGoalService.Request()
     request.goal_id.uuid = list(goal_id)
     if isinstance(goal, Composed):
@@ -92,7 +85,7 @@ class ActionClient:
             listener.on_acknowledgement(reply.accepted)
 
         self._listeners[goal_id] = listener
-        self._ask(goal_id, self._send_goal, _goal_request(self._cls, goal_id, goal), on_reply)
+        self._ask(goal_id, self._send_goal, goal_request(self._cls, goal_id, goal), on_reply)
 
     def listen(self, goal_id: bytes, listener: GoalListener) -> None:
         self._listeners[goal_id] = listener
@@ -140,100 +133,3 @@ class ActionClient:
     def close(self) -> None:
         for endpoint in (*self._services, self._feedback):
             endpoint.close()
-
-
-class _ServedGoal:
-    def __init__(self, server: Any, handle: Any) -> None:
-        self.id, self.request = bytes(handle.goal_id.uuid), handle.request
-        self.finished = Future()
-        self._server, self._handle = server, handle
-        self._message = server.action_type.Impl.FeedbackMessage(goal_id=handle.goal_id)
-
-    def cancel_requested(self) -> bool:
-        return bool(self._handle.is_cancel_requested)
-
-    def publish_feedback(self, feedback: Any) -> None:
-        # The goal handle's method makes a new message each time, which costs more than a tick.
-        self._message.feedback = feedback
-        self._server._handle.publish_feedback(self._message)
-
-    def finish(self, succeeded: bool, result: Any) -> None:
-        self.finished.set_result((succeeded, result))
-
-
-class ActionServer:
-    """An ActionServer. Each goal has a coroutine, which only waits for the goal's `finish`."""
-
-    def __init__(
-        self, waiter: Waiter, cls: Any, name: str, handler: GoalHandler, keep_results: float
-    ) -> None:
-        self._waiter, self._cls, self._handler = waiter, cls, handler
-        self.name: str = waiter.node.resolve_topic_name(name)
-        prefix = f"{self.name}/_action"
-        self._feedback_topic = waiter.node.resolve_topic_name(f"{prefix}/feedback")
-        self._goals: dict[bytes, _ServedGoal] = {}
-        self._answered_at = -math.inf
-        self._own_client = ServiceClient(waiter, cls.Impl.SendGoalService, f"{prefix}/send_goal")
-        self._server = self._open(self.name, keep_results)
-        if served_name(self._server) != self.name:  # rcl has applied a second rule to the new name
-            self._server.destroy()
-            self._server = self._open(name, keep_results)
-
-    def _open(self, name: str, keep_results: float) -> Any:
-        return rclpy.action.ActionServer(
-            self._waiter.node,
-            self._cls,
-            name,
-            self._execute,
-            callback_group=self._waiter.own_group,
-            goal_callback=self._on_request,
-            handle_accepted_callback=self._on_accepted,
-            cancel_callback=self._on_cancel,
-            result_timeout=math.ceil(keep_results),
-        )
-
-    def submit(self, request: Any) -> None:
-        sent = _goal_request(self._cls, uuid.uuid4().bytes, request)
-        self._own_client.forget(self._own_client.call(sent, lambda _: None))
-
-    def feedback_is_heard(self) -> bool:
-        return bool(self._waiter.node.count_subscribers(self._feedback_topic))
-
-    def owes_results(self) -> bool:
-        return bool(self._goals) or time.monotonic() - self._answered_at < _DELIVERY
-
-    def close(self) -> None:
-        self._own_client.close()
-        self._server.destroy()
-
-    def _on_request(self, request: Any) -> Any:
-        return GoalResponse.ACCEPT if self._handler.accepts(request) else GoalResponse.REJECT
-
-    def _on_accepted(self, handle: Any) -> None:
-        goal = _ServedGoal(self._server, handle)
-        self._goals[goal.id] = goal
-        handle.execute()
-        self._handler.on_goal(goal)
-
-    def _on_cancel(self, handle: Any) -> Any:
-        # rclpy marks the goal only after this has returned.
-        self._waiter.create_task(self._tell_of_cancel, bytes(handle.goal_id.uuid))
-        return CancelResponse.ACCEPT
-
-    def _tell_of_cancel(self, goal_id: bytes) -> None:
-        goal = self._goals.get(goal_id)
-        if goal is not None and goal.cancel_requested() and not goal.finished.done():
-            self._handler.on_cancel(goal)
-
-    async def _execute(self, handle: Any) -> Any:
-        goal = self._goals[bytes(handle.goal_id.uuid)]
-        succeeded, result = await goal.finished
-        if succeeded:
-            handle.succeed()
-        elif handle.is_cancel_requested:
-            handle.canceled()
-        else:
-            handle.abort()
-        del self._goals[goal.id]
-        self._answered_at = time.monotonic()
-        return result

@@ -21,9 +21,10 @@ from bt_py.ros.transport.interface import (
     TransformBuffer,
 )
 from bt_py.ros.transport.rclpy_backend import endpoints, types
-from bt_py.ros.transport.rclpy_backend.actions import ActionClient, ActionServer
+from bt_py.ros.transport.rclpy_backend.actions import ActionClient
 from bt_py.ros.transport.rclpy_backend.loans import Ledger, Loan
 from bt_py.ros.transport.rclpy_backend.log import NodeLog
+from bt_py.ros.transport.rclpy_backend.serving import ActionServer
 from bt_py.ros.transport.rclpy_backend.waiting import Waiter, deliver
 
 _CLOCK_POLL = 0.005
@@ -127,7 +128,7 @@ class RclpyTransport:
     ) -> ActionServer:
         cls = types.load_interface(kind.name, "action")
         with self._ledger.for_ourselves():
-            return ActionServer(self._waiter, cls, name, handler, keep_results)
+            return ActionServer(self._waiter, cls, name, handler, keep_results, self.log)
 
     def wait(self, timeout: float) -> None:
         self._waiter.wait(timeout)
