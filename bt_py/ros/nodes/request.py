@@ -118,16 +118,20 @@ class Request(Caller):
         if self._was_interrupted and (result := self._settle_interrupted()) is not None:
             return result
         try:
-            message = self._make()
-        except ValueError as error:
-            return self.fail(str(error))
-        filled = fill(message)
-        try:
-            message = self._exchange.checked(self._outgoing, message if filled is None else filled)
+            message = self._exchange.checked(self._outgoing, self._compose(fill))
             self._exchange.offer(message, patience, self.wait_for_cancels)
         except CallFailed as failure:
             return self.fail(failure.reason)
         return RUNNING
+
+    def _compose(self, fill: Callable[[Any], Any]) -> Any:
+        """Make the message from the ports, and let a hook fill it in. Raises CallFailed."""
+        try:
+            message = self._make()
+        except ValueError as error:
+            raise CallFailed(str(error)) from None
+        filled = fill(message)
+        return message if filled is None else filled
 
     def _keep(self, reply: Any) -> None:
         store(reply, self._targets)

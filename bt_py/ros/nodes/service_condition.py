@@ -72,7 +72,7 @@ class ServiceCondition(RosService):
         self._was_guard = is_guard
         self._turn = goals.turn
         try:
-            request = self._request()
+            request = self._compose(self.make_request)
             if is_new:
                 self._begin(request, now)
             elif is_waiting:
@@ -114,14 +114,6 @@ class ServiceCondition(RosService):
         if obstacle := self._exchange.obstacle(waits=False):
             return self.no_data(f"{obstacle} within {limit:g} s")
         return self.no_data(f"no reply from {self._exchange.client.name} within {self.max_age:g} s")
-
-    def _request(self) -> Any:
-        try:
-            blank = self._make()
-        except ValueError as error:
-            raise CallFailed(str(error)) from None
-        filled = self.make_request(blank)
-        return blank if filled is None else filled
 
     def _begin(self, request: Any, now: float) -> None:
         self.rewind()
