@@ -6,6 +6,7 @@ from typing import Any
 
 from bt_py.core.data.ports import Output
 from bt_py.core.engine.node import Code
+from bt_py.core.engine.state import Until
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.clients import Nav2Action, server
@@ -39,6 +40,16 @@ class FollowPath(Nav2Action):
         super()._let_go()
         if self._tracks:
             self.tracking_feedback = empty(TRACKING)
+        self._forget_path()
+
+    def reset_state(self, reached: Until = Until.HALTED) -> None:
+        super().reset_state(reached)
+        self._forget_path()
+
+    def _forget_path(self) -> None:
+        """The last path stands in for an empty one only while it is still being followed."""
+        if not self.awaits_resume:
+            self._asked = {}
 
     def fields(self) -> dict[str, Any]:
         path = self._path_to_send()
