@@ -158,7 +158,9 @@ class Narrator:
 
     def _tell_end(self, goal: SentGoal) -> None:
         assert goal.outcome is not None
-        if goal.outcome is not Outcome.WITHDRAWN:
+        if goal.is_replaced and goal.outcome is Outcome.ABORTED:  # that is how servers end those
+            self._tell_goal(INFO, goal, "was replaced")
+        elif goal.outcome is not Outcome.WITHDRAWN:
             level = INFO if goal.outcome is Outcome.SUCCEEDED else WARNING
             self._tell_goal(level, goal, goal.outcome.value)
         elif goal.is_recalled:

@@ -43,9 +43,16 @@ class Teller:
             self._open.clear()
 
     def _tell_failure(self, node: Place, failure: Failure) -> None:
-        is_answer = node.node_kind == "Condition" and not failure.no_data
+        is_answer = _is_question(node) and not failure.no_data
         text, gist = f"{node.node_path} failed: {failure.reason}", _NUMBERS.sub("", failure.reason)
         self.folder.say(INFO if is_answer else WARNING, text, key=(node.uid, gist))
+
+
+def _is_question(node: Place) -> bool:
+    """Tell whether a node is a condition, or a decorator such as Inverter around one."""
+    while node.node_kind == "Decorator" and node.children:
+        node = node.children[0]
+    return node.node_kind == "Condition"
 
 
 def _goes_on(before: Change | None, failure: Failure) -> bool:

@@ -141,6 +141,8 @@ class GoalExchange(Exchange[ActionClient]):
         goal = self._host.goals.send(self.client, message, self._patience, self._node.node_path, id)
         goal.may_finish = self._may_finish
         self.goals = [*(old for old in self.goals if old.live), goal]
+        for old in self.goals[:-1]:
+            old.is_replaced = True
         self._heard_at, self.is_updating = self._node.context.clock.now(), False
 
     def _may_finish(self) -> bool:

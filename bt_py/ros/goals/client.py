@@ -32,6 +32,8 @@ class SentGoal(Goal):
         self.may_finish: Callable[[], bool] = lambda: False
         """Tells whether it may go on although its node is halted."""
         self.is_halted = False
+        self.is_replaced = False
+        """Whether its node has sent a newer goal in its place, with no cancel."""
         self.was_cut_short = False
         """Whether it was left to finish, until `may_finish` said no."""
         self.is_recalled = False
