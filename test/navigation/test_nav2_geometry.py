@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from bt_py.core.data.lazy import Lazy, decoded
 from bt_py.nav2.robot import geometry
 from support.nav2_plain import Plain, path, pose, xs
 
@@ -116,3 +117,20 @@ def test_the_remaining_distance_is_the_length_from_the_nearest_pose():
             assert progress.remaining(way, robot) == pytest.approx(geometry.length(way.poses[at:]))
     assert progress.remaining(path(), pose(0)) == progress.remaining(None, pose(0)) == 0
     assert [time_remaining(*each) for each in [(4, 2), (4, 0.01), (0.1, 2)]] == [2, 0, 0]
+
+
+def test_the_robot_keeps_its_place_on_a_plan_that_is_decoded_on_the_way():
+    pytest.importorskip("numpy")
+    from bt_py.nav2.navigator.progress import Progress
+
+    way = path(*range(21))
+
+    class Plan(Lazy):
+        poses = way.poses
+
+        def _decode(self):
+            return way
+
+    plan, progress = Plan(), Progress(window=2.0)
+    assert [progress.remaining(plan, robot) for robot in way.poses[:16]][-1] == 5
+    assert progress.remaining(decoded(plan), way.poses[15]) == 5

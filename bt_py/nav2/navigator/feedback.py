@@ -39,6 +39,7 @@ class Feedback:
         self._tracks = "position_tracking_error" in goal.action.type.feedback.fields
         self._message = goal.action.type.feedback.blank()
         self._progress = Progress(goal.action.search_window)
+        self._measured_version = self._path.version
         self._began = self._clock.now()
 
     def publish(self) -> None:
@@ -48,7 +49,7 @@ class Feedback:
             pose = self._transforms.pose(settings.global_frame, settings.robot_base_frame)
         except NoData:
             return
-        if pose is not feedback.current_pose:
+        if pose is not feedback.current_pose or self._path.version != self._measured_version:
             self._measure(feedback, pose)
         _set(feedback.navigation_time, self._clock.now() - self._began)
         count = self._recoveries.value
@@ -70,6 +71,6 @@ class Feedback:
             speed = self._odometry.speed()
         except NoData:
             speed = 0.0
-        feedback.current_pose = pose
+        feedback.current_pose, self._measured_version = pose, self._path.version
         feedback.distance_remaining = left = self._progress.remaining(self._path.peek(), pose)
         _set(feedback.estimated_time_remaining, time_remaining(left, speed))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy
 
-from bt_py.core.data.lazy import column
+from bt_py.core.data.lazy import column, decoded, is_undecoded
 
 _STANDING, _THERE = 0.01, 0.1
 
@@ -30,7 +30,9 @@ class Progress:
             self._points = numpy.array(xs) + 1j * numpy.array(ys)
             gaps = numpy.abs(numpy.diff(self._points))
             self._lengths = numpy.append(gaps[::-1].cumsum()[::-1], 0.0)
-            self._path, self._passed = path, 0
+            was_only_decoded = not is_undecoded(self._path) and decoded(self._path) is path
+            self._passed = min(self._passed, len(xs) - 1) if was_only_decoded else 0
+            self._path = path
         at = pose.pose.position
         away = numpy.abs(self._points - complex(at.x, at.y))
         if not self._window:
