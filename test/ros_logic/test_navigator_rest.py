@@ -1,6 +1,8 @@
 """The navigator leaves out only the ticks that would change nothing."""
 
+import gc
 import random
+import weakref
 
 import pytest
 
@@ -85,6 +87,20 @@ def test_a_key_that_is_written_from_outside_is_acted_on_at_once(tmp_path):
     world.robot.runner.run.tree.blackboard["style"] = "slow"
     drive(world, 1)
     assert [goal.controller_id for goal in controller.goals] == ["", "slow"]
+
+
+def test_a_tree_that_read_a_feed_is_freed_after_a_reload(tmp_path):
+    world = MemoryWorld(tmp_path)
+    feed = {"topic": "style", "type": "std_msgs/msg/String", "field": "data", "max_age": 1.0}
+    given = {f"topics.style.{name}": value for name, value in feed.items()}
+    start(world, '<FollowPath controller_id="{style}"/>', always_reload_bt_xml=True, **given)
+    runs = []
+    for _ in range(4):
+        navigation = navigate(world)
+        world.until(lambda navigation=navigation: navigation.outcome is not None)
+        runs.append(weakref.ref(world.robot.actions[0].run))
+    gc.collect()
+    assert [run() is None for run in runs[:2]] == [True, True]
 
 
 def requests_by_time(folder, tree, seed, rests):

@@ -45,7 +45,8 @@ class Rest:
         self._has_news = False
         """Whether such a key has been written since the last tick began."""
         for entry in {entry for node in run.tree.nodes for entry in _inputs(node) if entry.key}:
-            entry.listeners += (self._on_write,)
+            if not isinstance(entry, Feed):  # a feed outlives the tree, and its readers never rest
+                entry.listeners += (self._on_write,)
 
     def after_tick(self) -> float:
         """Return for how many seconds more ticks would only repeat this one."""
