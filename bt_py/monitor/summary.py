@@ -13,6 +13,7 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
+from bt_py.core.data.lazy import Lazy, class_of
 from bt_py.core.data.values import is_numpy_bool
 
 MORE = "…"
@@ -76,7 +77,12 @@ class _Summary:
 
     def _compound(self, value: Any, depth: int) -> Any:
         names: Iterable[str]
-        if hasattr(value, "get_fields_and_field_types"):
+        cls = class_of(value)
+        if cls is list:
+            return self._list(value, depth)
+        if isinstance(value, Lazy):
+            names = cls.get_fields_and_field_types()
+        elif hasattr(value, "get_fields_and_field_types"):
             names = value.get_fields_and_field_types()
         elif isinstance(value, tuple) and hasattr(value, "_fields"):
             names = value._fields
@@ -90,7 +96,7 @@ class _Summary:
             own = vars(value) if hasattr(value, "__dict__") else value.__slots__
             names = (name for name in islice(own, _VALUES) if not name.startswith("_"))
         fields = ((name, getattr(value, name)) for name in names)
-        return self._mapping({"__type": type(value).__name__}, fields, depth)
+        return self._mapping({"__type": cls.__name__}, fields, depth)
 
     def _mapping(self, into: dict[str, Any], pairs: Iterable[tuple[Any, Any]], depth: int) -> Any:
         for key, item in pairs:

@@ -449,8 +449,9 @@ def test_plugins_and_feeds_work_as_in_the_executor(nav):
     assert nav.navigate(pose(1)).end() == "succeeded"
 
 
-def test_a_plan_reaches_the_controller_whole_without_being_decoded(nav):
-    nav.navigator(REPLANNING)
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_a_plan_reaches_the_controller_whole_without_being_decoded(nav, tmp_path, is_recorded):
+    nav.navigator(REPLANNING, record_dir=str(tmp_path) if is_recorded else "")
     navigation = nav.navigate(pose(5))
     planned = path(*range(500))
     planned.poses[7].header.frame_id = "a_longer_name"
@@ -460,6 +461,17 @@ def test_a_plan_reaches_the_controller_whole_without_being_decoded(nav):
     board = nav.robot.runner.run.tree.blackboard
     assert is_undecoded(board.entry("path").peek())
     assert board["path"] == planned
+
+
+@pytest.mark.skipif(RELEASE != "lyrical", reason="only Lyrical has IsGoalNearby")
+@pytest.mark.parametrize(("metres", "end"), [(499, "aborted"), (499.5, "succeeded")])
+def test_a_plan_is_not_decoded_to_see_whether_the_goal_is_near(nav, metres, end):
+    near = f'<IsGoalNearby path="{{path}}" proximity_threshold="{metres}"/>'
+    nav.navigator(f"<Sequence>{PLAN}{near}</Sequence>")
+    navigation = nav.navigate(pose(5))
+    plan(nav, 0, path=path(*range(500)))
+    assert navigation.end() == end
+    assert is_undecoded(nav.robot.actions[0].run.tree.blackboard.entry("path").peek())
 
 
 def test_a_users_node_gets_a_real_path_and_may_change_it(nav):

@@ -8,7 +8,8 @@ import pytest
 from rclpy.serialization import deserialize_message, serialize_message
 from test_msgs import msg as test_msgs
 
-from bt_py.core.data.lazy import Composed, Lazy, column, decoded, follow
+from bt_py.core.data.lazy import Composed, Lazy, column, decoded, follow, is_undecoded
+from bt_py.monitor.summary import summarise
 from bt_py.ros.messages import BasicKind, ListKind, MessageKind
 from bt_py.ros.transport.rclpy_backend.cdr.views import encode, view
 from bt_py.ros.transport.rclpy_backend.types import message_type
@@ -151,3 +152,24 @@ def test_a_part_is_padded_anew_and_counts_as_changed_once_it_is_decoded():
         assert (sent.header, sent.pose, sent.twist) == (own.header, received.pose, own.twist)
         decoded(pose).pose.position.x = 42.0
         assert deserialize_message(encode(kind, message), kind.cls).pose.pose.position.x == 42.0
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_a_monitor_shows_the_same_of_a_message_and_of_its_bytes(name):
+    kind = message_type(name)
+    raw = serialize_message(kind.make(**invent(kind, random.Random(name))))
+    assert summarise(view(kind, raw)) == summarise(deserialize_message(raw, kind.cls))
+
+
+def test_paths_with_the_same_header_are_compared_without_being_decoded():
+    kind, rng = message_type("nav_msgs/msg/Path"), random.Random(1)
+    path = kind.make(poses=some_poses(rng, 40, ["odom"]))
+    raw = serialize_message(path)
+    first = view(kind, raw)
+    padded = view(kind, raw.replace(b"odom\0" + raw.partition(b"odom\0")[2][:3], b"odom\0pad"))
+    assert first == view(kind, raw) == padded == deserialize_message(raw, kind.cls)
+    path.poses[-1].pose.position.x = 12.5
+    moved = view(kind, serialize_message(path))
+    path.poses.pop()
+    assert moved != first != view(kind, serialize_message(path))
+    assert all(is_undecoded(each.poses) for each in (first, padded, moved))

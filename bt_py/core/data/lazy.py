@@ -17,6 +17,8 @@ class Lazy:
     """
 
     _whole: Any = None
+    _class: Any
+    """That of what it stands for."""
 
     def _decode(self) -> Any:
         raise NotImplementedError
@@ -37,6 +39,11 @@ class Lazy:
 def decoded(value: Any) -> Any:
     """Return what a Lazy stands for, or any other value as it is."""
     return value._decoded() if isinstance(value, Lazy) else value
+
+
+def class_of(value: Any) -> Any:
+    """Return the class of a value, or of what a Lazy stands for."""
+    return value._class if isinstance(value, Lazy) else type(value)
 
 
 def is_undecoded(value: Any) -> bool:
@@ -64,7 +71,7 @@ class Composed(Lazy):
     """A message to be sent. In place of some of its fields, it has parts of received messages."""
 
     def __init__(self, plain: Any, parts: Mapping[str, Lazy]) -> None:
-        self._plain, self._parts = plain, parts
+        self._plain, self._parts, self._class = plain, parts, type(plain)
 
     def _decode(self) -> Any:
         message = copy.copy(self._plain)

@@ -42,7 +42,7 @@ class Writes:
     def _note(self, entry: Entry) -> None:
         made = self._tree.context.transitions_so_far()
         moment = made if made or self._tree.root._in_own_code else _BETWEEN_TICKS
-        self.written.setdefault(entry, {})[moment] = entry.value
+        self.written.setdefault(entry, {})[moment] = entry.peek()
 
     def take(self, tick: Sequence[Transition]) -> Record:
         """Return the `set` and `read` fields for the writes up to the end of this tick."""
@@ -55,12 +55,12 @@ class Writes:
         places: dict[Node, int] | None = None
         for _ in range(len(self.written)):
             entry, history = self.written.popitem()
-            board, sent, value = self._board_of[entry], self._sent.get(entry, _UNSENT), entry.value
+            board, sent = self._board_of[entry], self._sent.get(entry, _UNSENT)
             name = f"{board}/{entry.key}"
             if name in self._readers and max(history, default=_BETWEEN_TICKS) != _BETWEEN_TICKS:
                 places = places or dict(zip(map(_NODE_OF, tick), count(), strict=False))
                 read += self._read_earlier(name, sent, history, tick, places)
-            value = _summary(value)
+            value = _summary(entry.peek())
             if type(value) is not type(sent) or value != sent:
                 self._sent[entry] = value
                 changes.append([board, entry.key, *_if_any(value)])

@@ -150,7 +150,7 @@ class Navigation(ServedAction):
         return tree
 
     def load(self, tree: TreeName, again: bool) -> TreeRun:
-        """Make this tree the action's own. The blackboard's values carry over."""
+        """Make this tree the action's own. The blackboard's values carry over, but not the path."""
         old = self.run
         if old is not None and tree == self.tree and not again:
             return old
@@ -158,7 +158,8 @@ class Navigation(ServedAction):
         self.run, self.tree = self._store.load(tree.file, tree.id, companions), tree
         if old is not None:
             board = old.tree.blackboard
-            self.run.tree.blackboard.update({k: board[k] for k in board if k not in board.feeds})
+            keys = [key for key in board.entries if key not in (*board.feeds, self.keys.path)]
+            self.run.tree.blackboard.update({key: board[key] for key in keys if key in board})
             self._store.discard(old)
         self.rest = Rest(self.run)
         if self.groot is not None:

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
-from bt_py.core.data.lazy import Lazy, LazyEntry
+from bt_py.core.data.lazy import LazyEntry
 from bt_py.core.data.ports import Input, Output
 from bt_py.core.data.values import at_least
 from bt_py.core.engine.facts import Facts
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import SUCCESS
-from bt_py.nav2.nodes.ports import option
+from bt_py.nav2.nodes.ports import option, peek_at
 from bt_py.nav2.robot.shared import nav2_shared
 from bt_py.nav2.variants import original
 from bt_py.nodes.navigation import Overruled
@@ -60,8 +60,7 @@ class _Client(Request):
 
     def _path_to_send(self) -> Any:
         """Read the port `path`. A plan is not decoded just to be sent on."""
-        path = self.bindings["path"].peek() if self._has_lazy_path else None
-        return path if isinstance(path, Lazy) else self.inputs("path")["path"]
+        return peek_at(self, "path") if self._has_lazy_path else self.inputs("path")["path"]
 
     def _message(self) -> dict[str, Any]:
         self._asked = self.fields()

@@ -13,8 +13,8 @@ from bt_py.core.errors import NoData
 from bt_py.core.result import No, Result
 from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.nav2.nodes.paths import FollowsAlong
-from bt_py.nav2.nodes.ports import PATH, POSE, TRACKING, option
-from bt_py.nav2.robot.geometry import distance, length
+from bt_py.nav2.nodes.ports import PATH, POSE, TRACKING, option, peek_at
+from bt_py.nav2.robot.geometry import distance, reaches
 from bt_py.nav2.robot.shared import Located, UsesTransforms, nav2_shared
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.options import SECONDS
@@ -47,12 +47,12 @@ class IsGoalNearby(FollowsAlong, Located, Condition):
     )
 
     def check(self) -> bool | No:
-        path, reach = self.path, self.max_robot_pose_search_dist
+        path, reach = peek_at(self, "path"), self.max_robot_pose_search_dist
         if not (path and path.poses):
             return self.no("there is no path")
         robot = self.robot_pose(path.header.frame_id)
         at = self.locate_on(path, robot, math.inf if reach < 0 else reach)
-        return bool(length(path.poses[at:]) < self.proximity_threshold)
+        return not reaches(path.poses, at, self.proximity_threshold)
 
 
 class IsWithinPathTrackingBounds(Condition):

@@ -83,7 +83,7 @@ class FollowsAlong(Node):
 
     def locate_on(self, path: Any, pose: Any, reach: float, turn_weight: float = 0.0) -> int:
         """Return the index of the nearest pose, at most `reach` metres past the last match."""
-        if reach == math.inf or (path is not self._searched and path != self._searched):
+        if reach == math.inf or (self._searched is not path and self._searched != path):
             self._match = 0
         self._searched = path
         among = range(self._match, geometry.first_beyond(path.poses, self._match, reach))

@@ -6,8 +6,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from bt_py.core.data.lazy import Lazy, LazyEntry
 from bt_py.core.data.ports import Input
 from bt_py.core.data.values import Enums, PortType, port_type, read_json, refusal
+from bt_py.core.engine.node import Node
 from bt_py.ros.messages import MessageKind, look_alike
 from bt_py.ros.transport.rclpy_backend.types import message_type
 
@@ -155,3 +157,10 @@ def goals_field(message: MessageKind, name: str, poses: list[Any] | None) -> Any
 def option(kind: Any, default: Any, description: str, name: str = "") -> Input[Any]:
     """Declare an input that gives `default` while it is left out or its key has no value."""
     return Input(kind, default=default, name=name, description=description, optional=True)
+
+
+def peek_at(node: Node, port: str) -> Any:
+    """Read an input, but leave a plan as its bytes if nobody has decoded it yet."""
+    entry = node.bindings[port]
+    value = entry.peek() if isinstance(entry, LazyEntry) else None
+    return value if isinstance(value, Lazy) else getattr(node, port)

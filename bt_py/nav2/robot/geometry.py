@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise, starmap
 from typing import Any
 
 Pose = Any
@@ -43,6 +43,12 @@ def is_finite(pose: Pose) -> bool:
 def length(poses: Sequence[Pose]) -> float:
     """Return the sum of the gaps between poses."""
     return sum(distance(*gap) for gap in pairwise(poses))
+
+
+def reaches(poses: Sequence[Pose], start: int, metres: float) -> bool:
+    """Tell whether a path goes on for so far from `start`. It is measured no further than that."""
+    gaps = starmap(distance, pairwise(poses[index] for index in range(start, len(poses))))
+    return not all(so_far < metres for so_far in accumulate(gaps, initial=0.0))
 
 
 def first_beyond(poses: Sequence[Pose], start: int, limit: float, step: int = 1) -> int:

@@ -97,11 +97,16 @@ def _read_list(body: Body, kind: ListKind, at: int, count: int) -> Any:
     return items if isinstance(item, MessageKind) else items._decoded()
 
 
+def _is_same(one: Any, other: Any) -> bool:
+    answer = one == other
+    return answer if isinstance(answer, bool) else bool(answer.all())  # NumPy answers for each item
+
+
 class _Message(Lazy):
     """Has the fields of a message. Each is read when it is first asked for."""
 
     def __init__(self, body: Body, kind: MessageKind, at: int, raw: bytes | None = None) -> None:
-        self._body, self._kind, self._at = body, kind, at
+        self._body, self._kind, self._at, self._class = body, kind, at, kind.cls
         self._raw = raw
         """Its bytes, unless it is a part of another message."""
         self._found: dict[tuple[str, ...], Any] = {}
@@ -113,12 +118,11 @@ class _Message(Lazy):
         return list(self._kind.fields)
 
     def __eq__(self, other: object) -> bool:
-        """Compare field by field, so that another header is found before the rest is decoded."""
+        """Compare field by field, up to the first difference. Nothing is decoded."""
         if other is not None and other is self._whole:
             return True
         return isinstance(other, _Message | self._kind.cls) and all(
-            decoded(getattr(self, name)) == decoded(getattr(other, name, None))
-            for name in self._kind.fields
+            _is_same(getattr(self, name), getattr(other, name, None)) for name in self._kind.fields
         )
 
     def _follow(self, names: tuple[str, ...]) -> Any:
@@ -141,6 +145,8 @@ class _Message(Lazy):
 class _List(Lazy):
     """Has the items of a list. Each is read when it is asked for."""
 
+    _class = list
+
     def __init__(self, body: Body, item: Kind, at: int, count: int) -> None:
         self._body, self._item, self._first = body, item, at
         self._ends: Sequence[int] = body.item_ends(at, route_over(item), count) if count else ()
@@ -151,7 +157,26 @@ class _List(Lazy):
     def __getitem__(self, index: int) -> Any:
         if not 0 <= index < len(self._ends):
             raise IndexError(index)
-        return _read(self._body, self._item, self._ends[index - 1] if index else self._first)
+        return _read(self._body, self._item, self._start(index))
+
+    def __eq__(self, other: object) -> bool:
+        """Equal bytes settle it. Different ones do not, since padding may hold anything."""
+        if not isinstance(other, _List | list) or len(self) != len(other):
+            return False
+        if not isinstance(other, _List) or other._item is not self._item:
+            return all(self[index] == other[index] for index in range(len(self)))
+        return all(
+            self._bytes(index) == other._bytes(index) or self[index] == other[index]
+            for index in range(len(self))
+        )
+
+    def _start(self, index: int) -> int:
+        return self._ends[index - 1] if index else self._first
+
+    def _bytes(self, index: int) -> tuple[int, bytes]:
+        """Return an item's place among eight bytes, which decides its padding, and its bytes."""
+        start = self._start(index)
+        return start % 8, bytes(self._body.data[start : self._ends[index]])
 
     def _follow(self, names: tuple[str, ...]) -> Any:
         return follow(self[int(names[0])], names[1:])
