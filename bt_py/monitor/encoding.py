@@ -34,12 +34,22 @@ def plain_tick(transitions: Iterable[Transition]) -> Record:
     return {"tick": tick, "causes": list(map(_plain_cause, causes))} if causes else {"tick": tick}
 
 
+def whole_tick(transitions: Iterable[Transition]) -> tuple[Record, bytes]:
+    """Return that, and its JSON."""
+    fields = plain_tick(transitions)
+    return fields, to_json(fields)
+
+
 class TickText:
     """The JSON of the latest tick. Ticks are mostly alike, so it is mended where they differ."""
 
     def __init__(self, tree: Description) -> None:
         self._order = {uid: (last, -uid) for uid, last in last_uids_below(tree).items()}
         """Sorts nodes as a tick does: from left to right, and children first."""
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget the latest tick."""
         self._held: list[Transition | None] = [None]
         """The transitions, and a None after them."""
         self._rows: list[bytes] = []

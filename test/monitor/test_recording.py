@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from bt_py import Condition, Status, TreeError
 from bt_py.cli import main
-from bt_py.monitor import Monitors, encoding, hub
+from bt_py.monitor import Monitors, encoding, hub, live
 from bt_py.monitor.description import describe
 from bt_py.monitor.encoding import plain_tick
 from bt_py.monitor.live import Run, Subject
@@ -135,6 +135,9 @@ def test_mended_text_and_a_state_that_catches_up_are_as_if_each_tick_were_done_w
     seed, monkeypatch
 ):
     monkeypatch.setattr(encoding, "_MOST_MENDS", 500 if seed % 3 else 4)
+    if seed % 2:  # change often between mended ticks and whole ones
+        monkeypatch.setattr(live, "_PATIENCE", 1)
+        monkeypatch.setattr(live, "_WHOLE_TICKS", seed % 7 + 1)
     rng = random.Random(seed)
     tree = build(moody_branch(rng, 4), Moody)
     tree.blackboard["n"] = 0
@@ -144,13 +147,35 @@ def test_mended_text_and_a_state_that_catches_up_are_as_if_each_tick_were_done_w
         changes = {"t": time, "set": [[0, "n", tree.blackboard["n"]]]}
         run.add({**changes, "tick": transitions})
         whole.apply(changes | plain_tick(transitions))
-        assert spelled_out(run.text.json()) == spelled_out(to_json(plain_tick(transitions)))
+        assert spelled_out(run.tick_json()) == spelled_out(to_json(plain_tick(transitions)))
 
     tree.subscribe(listen)
     for _ in range(10):
         for _ in range(rng.choice([1, 2, 5, 30])):
             tick(tree) if rng.random() < 0.95 else tree.halt()
         assert run.state.plain() == whole.plain()
+
+
+class Near(Condition):
+    """So many of these say no, with another reason in each tick."""
+
+    def check(self):
+        board = self.blackboard
+        return self.uid > board["changing"] or self.no(f"{board['n']} m")
+
+
+@pytest.mark.parametrize(("changing", "mended"), [(3, range(400, 401)), (999, range(1, 20))])
+def test_ticks_are_mended_only_while_they_are_much_alike(monkeypatch, changing, mended):
+    update, calls = encoding.TickText.update, []
+    monkeypatch.setattr(encoding.TickText, "update", lambda *a: calls.append(a) or update(*a))
+    tree = build(f"<Sequence>{'<ForceSuccess><Near/></ForceSuccess>' * 50}</Sequence>", Near)
+    run = Run(Subject(describe(tree), {}))
+    tree.subscribe(lambda time, transitions: run.add({"t": time, "tick": transitions}))
+    for n in range(400):
+        tree.blackboard.update(n=n, changing=changing)
+        tick(tree)
+    assert len(calls) in mended
+    assert run.state.failed[2][2] == "399 m"
 
 
 def test_a_change_is_recorded_with_its_tick_even_in_a_repeat(tmp_path):

@@ -69,7 +69,7 @@ class Recorder:
         if self._file is not None:
             line = to_json({name: it for name, it in record.items() if name != "tick"})
             if "tick" in record:
-                line = b"%s,%s" % (line[:-1], run.text.json()[1:])
+                line = b"%s,%s" % (line[:-1], run.tick_json()[1:])
             self._lines.append(line)
             self._until_snapshot -= len(line) + 1
             self._records += 1
