@@ -129,12 +129,14 @@ class Narrator:
             self._tell_fates(partial(_why_in_tick, tick))
 
     def _tell_goals(self) -> None:
-        for goal in self._ros.goals.unresolved():
-            if goal not in self._goals:
-                self._goals[goal] = ""
-                if not goal.is_recalled:
-                    self._tell_goal(INFO, goal, "was sent")
-        self._tell_fates(self._why_halted, can_wait=False)
+        self._tell_fates(self._why_halted, can_wait=False)  # a new goal may have waited for these
+        new = [goal for goal in self._ros.goals.unresolved() if goal not in self._goals]
+        for goal in new:
+            self._goals[goal] = ""
+            if not goal.is_recalled:
+                self._tell_goal(INFO, goal, "was sent")
+        if new:
+            self._tell_fates(self._why_halted, can_wait=False)
 
     def _tell_fates(self, explain: Callable[[SentGoal], str], can_wait: bool = True) -> None:
         """Tell of halted and ended goals. A halt with no known cause may wait for one."""

@@ -92,6 +92,7 @@ class Runner:
             self._ros.goals.watch_finishing()
             if late or not any(feed.changes for feed in feeds):
                 break
+            self.narrator.tell()  # the next tick may change what has become of the goals
         if self._timer.running or not self._ros.goals.finishing():
             self._watching.stop()
         if self.run is not None:

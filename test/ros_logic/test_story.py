@@ -82,6 +82,34 @@ def test_so_does_one_by_the_operator(world, told, command, cause):
     ]
 
 
+def test_a_goal_that_was_held_back_is_told_after_the_end_that_it_waited_for(world, told):
+    server = world.server().ignore_cancels()
+    world.run(branch("Sequence", DRIVE))
+    world.until(lambda: server.goals)
+    world.command("start")
+    world.advance(0.5)
+    server.succeed()
+    world.until(lambda: len(server.goals) == 2)
+    ended, sent = told("the goal of")[-2:]
+    assert ended.endswith("succeeded before the cancel took effect") and sent.endswith("was sent")
+
+
+def test_each_of_several_ticks_in_a_row_has_its_own_lines(world, told):
+    server, button = world.server(), world.publisher("std_msgs/msg/Bool", "estop")
+    hasty = DRIVE.replace("/>", 'wait_for_cancels="false"/>')
+    guarded = branch("ReactiveSequence", check("!estop"), hasty)
+    tree = f'<RetryUntilSuccessful num_attempts="-1">{guarded}</RetryUntilSuccessful>'
+    feed = {"topics.estop.wake": True, "topics.estop.if_stale": True}
+    world.run(tree, ESTOP | feed, startup_timeout=0)
+    button.publish({"data": True})
+    world.advance(1)
+    for pressed in (False, True, False):
+        button.publish({"data": pressed})
+    world.until(lambda: told("is being cancelled"))
+    assert server.goals
+    assert told("is being cancelled")[0].endswith("Top/Guard: '!estop' is false")
+
+
 def test_a_pause_and_a_goal_that_is_left_to_finish(world, told):
     server, button = world.server(), world.publisher("std_msgs/msg/Bool", "estop")
     mission = {"missions.work.type": "pkg/action/Work", "missions.work.tree": "Main"}
