@@ -25,7 +25,7 @@ _LONGEST_SHOWN = 200
 _Reader = Callable[[Any, str, Any], Any]
 
 
-class _NoSuchItem(TreeError):
+class NoSuchItem(TreeError):
     """An index past the end of a list, or a part of a message that is damaged."""
 
 
@@ -50,7 +50,7 @@ def _find(entry: Entry, fields: tuple[str, ...], lazily: bool) -> Any:
             value = _follow(value, entry.key, fields)
             if not lazily and isinstance(value, Lazy):
                 value = _decode(value)
-        except _NoSuchItem as error:
+        except NoSuchItem as error:
             if isinstance(entry, Feed):
                 _refuse_missing_item(entry, error.message)
             raise
@@ -65,7 +65,7 @@ def _decode(value: Lazy) -> Any:
     try:
         return decoded(value)
     except ValueError as error:
-        raise _NoSuchItem(str(error)) from None
+        raise NoSuchItem(str(error)) from None
 
 
 def _refuse_missing_item(feed: Feed, why: str) -> None:
@@ -84,7 +84,7 @@ def _follow(value: Any, key: str, fields: tuple[str, ...]) -> Any:
             found = MISSING if reader is None else reader(value, field, MISSING)
         except Exception as error:  # from a property, which is the user's own code
             if isinstance(value, Lazy):
-                raise _NoSuchItem(str(error)) from None
+                raise NoSuchItem(str(error)) from None
             path = ".".join((key, *fields[: depth + 1]))
             raise TreeError(f"reading '{path}' raised {type(error).__name__}: {error}") from error
         reader = _from_scalar if type(found) is float else _reader(type(found))
@@ -141,7 +141,7 @@ def _refusal(owner: Any, path: str, field: str, found: Any) -> TreeError:
     if reader is _from_scalar:
         return TreeError(f"'{path}' is {describe(owner)}, which has no field '{field}'")
     if reader is _from_list and field.isdecimal():
-        return _NoSuchItem(f"'{path}' has no item {field}: its length is {len(owner)}")
+        return NoSuchItem(f"'{path}' has no item {field}: its length is {len(owner)}")
     names = owner if reader is _from_mapping else dir(owner)
     names = _declared(owner) if reader is _from_list else names
     public = [name for name in names if isinstance(name, str) and not name.startswith("_")]

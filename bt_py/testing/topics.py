@@ -18,7 +18,7 @@ from bt_py.ros.transport.interface import LATCHED
 from bt_py.ros.transport.memory.graph import Publisher
 from bt_py.ros.transport.memory.messages import OpenKind
 from bt_py.ros.transport.memory.transport import MemoryTransport
-from bt_py.script.fields import read
+from bt_py.script.fields import NoSuchItem, read
 from bt_py.testing.selection import UsageError, refuse
 
 __tracebackhide__ = True
@@ -37,6 +37,13 @@ class PlayedFeed(Feed):
         self.selection = Selection(self.message_type, settings) if settings.select else None
         self.follows_transform = bool(settings.source_frame)
         self.steps = tuple(settings.field.split(".")) if settings.field else ()
+        self.lacks_item = False
+        """Whether a list in the last message ends before the feed's field."""
+
+    def why_missing(self) -> str:
+        if self.lacks_item and self.sample() is MISSING:
+            return f"'{'.'.join(self.steps)}' is past the end of a list"
+        return ""
 
     def select(self, message: Any) -> Any:
         """Return the part of a message that the feed is about, or MISSING."""
@@ -94,8 +101,11 @@ class Topics:
                 continue
             try:
                 value = read(Entry(topic, subject), feed.steps)
+            except NoSuchItem:  # a robot can get such a message too
+                value = MISSING
             except TreeError as error:
                 raise UsageError(f"the message for {error}") from None
+            feed.lacks_item = value is MISSING
             self._set(feed, value)
 
     def silence(self, name: str, age: float) -> None:
@@ -121,7 +131,9 @@ class Topics:
 
     def _set(self, feed: Feed, value: Any) -> None:
         feed.push(value)
-        if feed.max_age < math.inf:
+        if value is MISSING:
+            self._steady.discard(feed)
+        elif feed.max_age < math.inf:
             self._steady.add(feed)
 
     def _on(self, topic: str) -> list[PlayedFeed]:

@@ -350,3 +350,16 @@ def test_a_script_does_what_a_real_node_with_those_results_does(outer, inner, le
 @pytest.mark.parametrize("plugins", [nav2, [nav2]])
 def test_a_plugin_may_be_an_imported_module(plugins):
     assert load(document("<Wait/>"), plugins=plugins).tick() is RUNNING
+
+
+def test_a_list_that_ends_before_a_feeds_field_is_no_data(tmp_path):
+    feed = "{topic: plan, type: nav_msgs/msg/Path, field: poses.1.x, max_age: 1.0}"
+    params = tmp_path / "robot.yaml"
+    params.write_text(f"bt_executor: {{ros__parameters: {{topics: {{x: {feed}}}}}}}")
+    guard = '<BehaviorTree ID="Main"><ScriptCondition code="x > 0"/></BehaviorTree>'
+    tree = load(f'<root BTCPP_format="4">{guard}</root>', params=params)
+    for poses in (2, 1, 2, 0):
+        tree.publish("plan", {"poses": [{"x": 1.0}] * poses})
+        tree.advance(0.1)
+        assert tree.tick() is (SUCCESS if poses == 2 else FAILURE)
+    assert tree.failure.no_data and "'poses.1.x' is past the end of a list" in tree.failure.reason

@@ -58,3 +58,10 @@ def test_mistakes_are_named(send):
         send("delivre")
     with pytest.raises(TreeError, match="fed by a topic"):
         send(battery=1.0)
+
+
+def test_a_goal_may_have_messages_in_it(send):
+    tree = send(items=[{"name": "cup"}], pose={"position": {"x": 2.0}})
+    assert tree.run() is SUCCESS
+    assert tree.blackboard["pose"] == {"position": {"x": 2.0}}
+    assert tree.blackboard["item"].name == "cup"

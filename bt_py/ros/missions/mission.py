@@ -31,7 +31,7 @@ class Mission(ServedAction):
         """Read a goal, or raise TreeError."""
         fields = self.type.goal.values_in(request)
         # ROS keeps a list of numbers in an array.
-        keys = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in fields.items()}
+        keys = {k: v.tolist() if hasattr(type(v), "tolist") else v for k, v in fields.items()}
         refuse_fed_keys(keys, self._fed, "the goal's field")
         return Order(self.options.tree, keys)
 
