@@ -6,7 +6,19 @@ import time
 import numpy
 import pytest
 
-from bt_py import Condition, Control, Input, StatefulAction, Status, SyncAction, TreeError
+from bt_py import (
+    Blackboard,
+    Condition,
+    Control,
+    Factory,
+    Feed,
+    Input,
+    ManualClock,
+    StatefulAction,
+    Status,
+    SyncAction,
+    TreeError,
+)
 from bt_py.core.tree import MAX_DEPTH
 from support.scripted import Scripted
 
@@ -288,3 +300,12 @@ def test_a_reason_is_always_text_and_never_empty(given, reason):
 
     run = Scripted("<Ask/>", Ask)
     assert run.tick() == "FAILURE" and run.tree.failure.reason == reason
+
+
+def test_a_blackboard_can_be_made_with_values_beside_its_feeds():
+    battery = Feed("battery", "/battery", max_age=2.0, clock=ManualClock())
+    battery.push(0.5)
+    script = '<BehaviorTree ID="Main"><Script code="least += battery"/></BehaviorTree>'
+    board = Blackboard({"battery": battery, "least": 0.25})
+    tree = Factory().from_text(f'<root BTCPP_format="4">{script}</root>', blackboard=board)
+    assert tree.tick() is Status.SUCCESS and tree.blackboard["least"] == 0.75

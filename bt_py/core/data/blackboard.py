@@ -55,10 +55,12 @@ class Blackboard(MutableMapping[str, Any]):
     `@key` is the root's `key`. A fed key is visible, and read-only, on every blackboard.
     """
 
-    def __init__(self, feeds: Mapping[str, Entry] | None = None) -> None:
-        self.feeds: Mapping[str, Entry] = feeds or {}
+    def __init__(self, keys: Mapping[str, Any] | None = None) -> None:
+        """Give each of these keys its Feed, or its first value."""
+        given = (keys or {}).items()
+        self.feeds: Mapping[str, Entry] = {key: it for key, it in given if isinstance(it, Entry)}
         self.root = self
-        self.entries: dict[str, Entry] = dict(self.feeds)
+        self.entries = {key: it if isinstance(it, Entry) else Entry(key, it) for key, it in given}
         self.inputs: Collection[str] | None = ()
         """The keys that a mission's goal writes before the first tick. None is any key."""
         self._parent: Blackboard | None = None
