@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory, robot_nodes
+from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
 from bt_py.loader import Outline, outline_file
 from bt_py.loader.problems import printable
@@ -45,6 +46,8 @@ def add_parser(subparsers: Subparsers) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Print the drawing."""
+    if options.file.endswith(".btrec"):
+        raise TreeError("this is a recording; read it with bt_py log or bt_py view", options.file)
     classes = {**robot_nodes(), **make_factory(options.plugin).node_classes}
     outline = outline_file(options.file, main_tree=options.main_tree, classes=classes)
     print("\n".join(_FORMATS[options.format](outline)))

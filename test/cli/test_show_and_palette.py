@@ -52,6 +52,11 @@ def test_a_trees_text_stays_text_in_a_diagram(show):
     )
 
 
+def test_a_recording_is_referred_to_the_commands_that_read_it(capsys):
+    assert main(["show", "run.btrec"]) != 0
+    assert "bt_py log or bt_py view" in capsys.readouterr().err
+
+
 def test_the_palette_has_what_groot_lacks_and_check_reads_it_back(tmp_path, capsys):
     assert main(["palette", "--plugin", "support.loading"]) == 0
     text = capsys.readouterr().out

@@ -136,5 +136,6 @@ def test_a_type_is_not_imported_for_a_node_that_names_none_of_its_fields(tmp_pat
     bare = check(f"<{JOB}/>")
     assert bare.returncode == 0 and "_fibonacci" not in bare.stderr and "yaml" not in bare.stderr
     assert "_fibonacci" in check(f'<{JOB} goal.order="3"/>').stderr
+    assert "unknown type" in check(f"<{JOB}/>".replace("test_msgs/", "__main__/")).stdout
     for wrong in ("action/FIBONACCI", "action/fibonacci", "srv/Empty", "msg/Empty"):
         assert "type" in check(f"<{JOB}/>".replace("action/Fibonacci", wrong)).stdout

@@ -23,7 +23,7 @@ def are_installed() -> bool:
 
 def is_generated(name: str) -> bool:
     """Tell whether `pkg/<kind>/Type` has its usual file. Importing it takes far longer."""
-    parts = re.fullmatch(r"(\w+)/(msg|srv|action)/([A-Z][A-Za-z0-9]*)", name)
+    parts = re.fullmatch(r"([a-z]\w*)/(msg|srv|action)/([A-Z][A-Za-z0-9]*)", name)
     package = parts and importlib.util.find_spec(parts[1])
     if not parts or not package:
         return False
