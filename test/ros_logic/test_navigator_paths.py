@@ -51,6 +51,30 @@ def test_nor_that_of_the_last_round_of_a_loop(world):
     assert not plan(world, EMPTY).poses
 
 
+@pytest.mark.parametrize(("commands", "poses"), [(["pause", "resume"], 1), (["pause", "start"], 0)])
+def test_a_pause_keeps_the_path_but_a_new_start_does_not(world, commands, poses):
+    replan = f'<RateController hz="1">{PLAN}</RateController>'
+    world.run(f"<PipelineSequence>{replan}{FOLLOW}</PipelineSequence>", plugins=["bt_py.nav2"])
+    plan(world, ONE)
+    world.until(lambda: world.planner.running)  # halting the planner empties the key
+    for command in commands:
+        world.command(command)
+    world.until(lambda: world.planner.running)
+    world.planner.succeed(path=EMPTY)
+    world.until(lambda: len(world.controller.goals) == 2)
+    assert len(world.controller.goals[1].path.poses) == poses
+
+
+def test_the_result_says_why_there_was_no_plan(world):
+    would_help = '<ScriptCondition code="false"/>'
+    start(world, f"<RecoveryNode>{PLAN}{would_help}</RecoveryNode>")
+    navigation = navigate(world)
+    world.until(lambda: world.planner.running)
+    world.planner.abort(error_code=208)
+    world.until(lambda: navigation.outcome is not None)
+    assert "compute_path_to_pose was aborted (error code 208)" in navigation.result.error_msg
+
+
 def test_a_navigation_that_goes_well_has_no_warning(world, caplog):
     caplog.set_level(logging.INFO)
     needs_plan = '<Inverter><ScriptCondition code="true"/></Inverter>'

@@ -180,11 +180,11 @@ class Dispatcher(GoalServer[Navigation]):
             code = code or action.code("UNKNOWN")
         if run.state is RunState.FAILURE and message not in reason:
             reason = f"{message}; {reason}"
-        goal.succeeded, goal.result = run.state is RunState.SUCCESS, action.failure(reason, code)
-        if (statuses := action.statuses(board)) is not None:
-            goal.result.waypoint_statuses = settled(statuses, goal.succeeded)
         if run.state in (RunState.SUCCESS, RunState.IDLE):
             self._log.info(reason or "the goal is reached")
         else:
-            text = f"the navigation failed: {reason}"
-            self._log.error(with_first_cause(text, run.first_cause, run.tree.failure))
+            reason = with_first_cause(reason, run.first_cause, run.tree.failure)
+            self._log.error(f"the navigation failed: {reason}")
+        goal.succeeded, goal.result = run.state is RunState.SUCCESS, action.failure(reason, code)
+        if (statuses := action.statuses(board)) is not None:
+            goal.result.waypoint_statuses = settled(statuses, goal.succeeded)
