@@ -107,7 +107,7 @@ class Tree:
         """Tick the root once. If that raises, `before_halt` is called and the tree is halted."""
         self.context.retries_left = MAX_RETRIES
         try:
-            result = self._tick_root() if self.watcher is None else self._watch_tick(self.watcher)
+            result = self._tick_with_steady_feeds()
             if self._listeners:
                 self._tell_listeners()
         except BaseException as error:
@@ -125,12 +125,14 @@ class Tree:
         self.context.failure = result
         return FAILURE
 
-    def _watch_tick(self, watcher: Watcher) -> Any:
-        token = steady_tick.set(object())  # so that the watcher sees the data that the nodes saw
+    def _tick_with_steady_feeds(self) -> Any:
+        token = steady_tick.set(object())
         try:
-            watcher.begin_tick()
+            if self.watcher is not None:
+                self.watcher.begin_tick()
             result = self._tick_root()
-            watcher.end_tick()
+            if self.watcher is not None:
+                self.watcher.end_tick()
             return result
         finally:
             steady_tick.reset(token)
