@@ -35,7 +35,7 @@ setup(
     entry_points={
         "console_scripts": [
             "bt_py = bt_py.cli:main",
-            "bt_executor = bt_py.ros.main:main",
+            "bt_executor = bt_py.executor.main:main",
             "bt_navigator = bt_py.nav2.main:main",
         ],
         "pytest11": ["bt_py = bt_py.testing.plugin"],

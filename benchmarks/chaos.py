@@ -21,7 +21,7 @@ from std_srvs.srv import Trigger
 from benchmarks import rig
 from benchmarks.common import table
 from bt_py.ros.loop import EventLoop
-from bt_py.ros.transport.rclpy_backend.transport import RclpyTransport
+from bt_py.transport.rclpy_backend.transport import RclpyTransport
 
 PATIENCE = 60.0
 """Seconds without a goal that count as a hang: well over the middleware's lease."""

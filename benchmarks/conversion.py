@@ -8,7 +8,7 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import LaserScan
 
 from benchmarks.common import race, table
-from bt_py.ros.transport.rclpy_backend.types import message_type
+from bt_py.transport.rclpy_backend.types import message_type
 
 
 def main() -> None:

@@ -12,8 +12,8 @@ from benchmarks.shapes import VALUES, random_branch
 from bt_py.ros import Outcome
 from bt_py.ros.config.settings import Settings
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.transport.interface import ServedGoal
-from bt_py.ros.transport.rclpy_backend.node import open_transport
+from bt_py.transport.interface import ServedGoal
+from bt_py.transport.rclpy_backend.node import open_transport
 
 TYPE = "test_msgs/action/Fibonacci"
 ROUNDS, MISSIONS = 4, 500

@@ -19,7 +19,7 @@ from test_msgs.action import Fibonacci
 from benchmarks import rig
 from benchmarks.common import percentile, table
 from bt_py.ros.loop import EventLoop
-from bt_py.ros.transport.rclpy_backend.transport import RclpyTransport
+from bt_py.transport.rclpy_backend.transport import RclpyTransport
 
 TRIALS = 500
 TREE = (

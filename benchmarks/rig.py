@@ -52,7 +52,9 @@ def executor(body: str, parameters: Mapping[str, Any]) -> Iterator[subprocess.Po
             "--log-level",
             "error",
         ]
-        with python("bt_py.ros.main", "--ros-args", *arguments, stdout=subprocess.PIPE) as child:
+        with python(
+            "bt_py.executor.main", "--ros-args", *arguments, stdout=subprocess.PIPE
+        ) as child:
             yield child
 
 
@@ -78,4 +80,4 @@ def guardian_of(pid: int) -> int:
     """Return the process ID of an executor's first guardian."""
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     commands = {each: Path(f"/proc/{each}/cmdline").read_text() for each in children}
-    return next(int(each) for each in children if "bt_py.ros.guardian" in commands[each])
+    return next(int(each) for each in children if "bt_py.executor.guardian" in commands[each])

@@ -11,9 +11,9 @@ from xml.etree import ElementTree
 from benchmarks.common import document, race, table
 from benchmarks.peers import PEERS
 from benchmarks.shapes import VALUES, changing_trees, load, shapes
+from bt_py.executor.node import ExecutorNode
 from bt_py.monitor import Monitors
-from bt_py.ros.executor import ExecutorNode
-from bt_py.ros.transport.memory.transport import MemoryTransport
+from bt_py.transport.memory.transport import MemoryTransport
 
 
 def compare(xml: str, folder: str) -> dict[str, float]:

@@ -71,7 +71,7 @@ def test_ros_can_find_the_package_and_its_executables(prefix):
 def test_entry_points(distribution):
     assert {(point.group, point.name, point.value) for point in distribution.entry_points} == {
         ("console_scripts", "bt_py", "bt_py.cli:main"),
-        ("console_scripts", "bt_executor", "bt_py.ros.main:main"),
+        ("console_scripts", "bt_executor", "bt_py.executor.main:main"),
         ("console_scripts", "bt_navigator", "bt_py.nav2.main:main"),
         ("pytest11", "bt_py", "bt_py.testing.plugin"),
     }

@@ -4,9 +4,9 @@ import json
 
 from benchmarks.wide import inputs
 from benchmarks.wide.cases import Cases
+from bt_py.executor.node import ExecutorNode
 from bt_py.ros import Outcome
-from bt_py.ros.executor import ExecutorNode
-from bt_py.ros.transport.memory.actions import Server
+from bt_py.transport.memory.actions import Server
 from support.memory_world import MemoryWorld
 
 cases = Cases("Executor")

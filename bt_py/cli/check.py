@@ -28,7 +28,7 @@ from bt_py.loader.codes import Code
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
     from bt_py.ros.config.settings import ExecutorSettings
-    from bt_py.ros.transport.interface import Types
+    from bt_py.transport.interface import Types
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -67,7 +67,7 @@ class Target(NamedTuple):
 
 def find_targets(options: argparse.Namespace, settings: ExecutorSettings) -> list[Target]:
     """Return what the executor would load."""
-    from bt_py.ros.missions.inputs import blackboard_for, main_trees
+    from bt_py.executor.missions.inputs import blackboard_for, main_trees
 
     if not options.params:
         return [Target(options.main_tree)]
@@ -107,7 +107,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _types(options: argparse.Namespace) -> Types | None:
-    from bt_py.ros.transport.rclpy_backend import types
+    from bt_py.transport.rclpy_backend import types
 
     return types if types.are_installed() and not options.no_types else None
 
@@ -145,7 +145,7 @@ def _check_types(
     """Have the factory check the types in trees, and return the problems with the parameters'."""
     from bt_py.ros.checks.nodes import TypeCheck
     from bt_py.ros.checks.parameters import ParameterTypes
-    from bt_py.ros.transport.rclpy_backend.types import is_generated
+    from bt_py.transport.rclpy_backend.types import is_generated
 
     found = ParameterTypes(settings, types)
     factory.further_checks.append(TypeCheck(types, found.fed, is_generated))

@@ -65,8 +65,8 @@ def add_parser(subparsers: Subparsers) -> None:
 def run(options: argparse.Namespace) -> int:
     """Print a verdict for each rule, and then what else was found."""
     from bt_py import nav2, ros
+    from bt_py.executor.rules.proofs import judge_all, make_provers, read_subjects
     from bt_py.loader.pipeline import without_collections
-    from bt_py.ros.rules.proofs import judge_all, make_provers, read_subjects
     from bt_py.verify.findings import Findings
     from bt_py.verify.prover import Limits
     from bt_py.verify.rules import check_names

@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from bt_py.ros.main import main as run_executor
+from bt_py.executor.main import main as run_executor
 
 
 def find_config() -> Path:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bt_py.ros.config.settings import Settings
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.transport.rclpy_backend.node import open_transport
+from bt_py.transport.rclpy_backend.node import open_transport
 
 ITEMS = 4
 

@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import Any
 
 from bt_py.ros.loop import EventLoop
-from bt_py.ros.transport.interface import RELIABLE, ServedGoal, Transport
-from bt_py.ros.transport.rclpy_backend.node import open_transport
+from bt_py.transport.interface import RELIABLE, ServedGoal, Transport
+from bt_py.transport.rclpy_backend.node import open_transport
 
 STEP = 0.1
 STEPS_A_TASK = 6

@@ -22,7 +22,7 @@ from bt_py.nav2.nodes import (
 from bt_py.nav2.variants import variant
 from bt_py.nodes import by_id
 from bt_py.nodes.navigation import RoundRobin
-from bt_py.ros.transport.rclpy_backend import types
+from bt_py.transport.rclpy_backend import types
 
 if TYPE_CHECKING:
     from bt_py.loader import Factory

@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 
 from bt_py.core.errors import TreeError
-from bt_py.ros.application import Application
-from bt_py.ros.process import run
-from bt_py.ros.transport.interface import Transport
+from bt_py.executor.application import Application
+from bt_py.executor.process import run
+from bt_py.transport.interface import Transport
 
 
 def _make_navigator(transport: Transport) -> Application:

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from bt_py.core.errors import TreeError
-from bt_py.ros.messages import MessageKind
-from bt_py.ros.transport.interface import Types
+from bt_py.transport.interface import Types
+from bt_py.transport.messages import MessageKind
 
 RELEASES = HUMBLE, JAZZY, KILTED, LYRICAL = ("humble", "jazzy", "kilted", "lyrical")
 ANY = "any"

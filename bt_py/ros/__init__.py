@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from bt_py.nodes import by_id
 from bt_py.ros.awaiting.node import AsyncAction
 from bt_py.ros.awaiting.waits import TimedOut
-from bt_py.ros.belongings.parameter import Parameter
-from bt_py.ros.belongings.topics import Publisher, Subscription, on_message
-from bt_py.ros.exchanges.verdict import CallFailed
-from bt_py.ros.goals.protocol import Outcome
+from bt_py.ros.endpoints.parameter import Parameter
+from bt_py.ros.endpoints.topics import Publisher, Subscription, on_message
 from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.nodes.service import RosService
 from bt_py.ros.nodes.service_condition import ServiceCondition
 from bt_py.ros.nodes.topic_nodes import RosPublish, TopicCondition
+from bt_py.ros.requests.verdict import CallFailed
+from bt_py.transport.goal_protocol import Outcome
 
 if TYPE_CHECKING:
     from bt_py.loader import Factory

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from bt_py.core.clock import Clock
-from bt_py.ros.transport.interface import Transport
+from bt_py.transport.interface import Transport
 
 
 class RosClock(Clock):

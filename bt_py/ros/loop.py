@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from bt_py.core.clock import Clock
-from bt_py.ros.transport.interface import Transport
+from bt_py.transport.interface import Transport
 
 Callback = Callable[[], object]
 _LONGEST_WAIT = 1.0

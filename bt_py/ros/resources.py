@@ -13,14 +13,13 @@ from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.run import RunResources
 from bt_py.ros.config.feeds import FeedSettings
-from bt_py.ros.goals.client import ActionClient
-from bt_py.ros.goals.tracker import RunGoals
-from bt_py.ros.messages import FieldPath, MessageKind
 from bt_py.ros.pool import R, Resource
+from bt_py.ros.requests.client import ActionClient
+from bt_py.ros.requests.tracker import RunGoals
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import TopicFeed
 from bt_py.ros.topics.tf_feed import TransformFeed
-from bt_py.ros.transport.interface import (
+from bt_py.transport.interface import (
     NAMED_QOS,
     RELIABLE,
     ActionType,
@@ -28,6 +27,7 @@ from bt_py.ros.transport.interface import (
     ServiceType,
     Types,
 )
+from bt_py.transport.messages import FieldPath, MessageKind
 
 _SUBSCRIBER_GRACE = 2.0
 P = ParamSpec("P")
@@ -68,10 +68,10 @@ class ServiceClient(Resource):
         self.kind, self.name, self.opened_at = kind, self._raw.name, ros.steady.now()
         self.call, self.forget = self._raw.call, self._raw.forget
         self.count_servers = self._raw.count_servers
-        self._parting = ros.goals.parting
+        self._cleanup_calls = ros.goals.cleanup_calls
 
     def busy(self) -> bool:
-        return any(call.client is self for call in self._parting.calls)
+        return any(call.client is self for call in self._cleanup_calls.calls)
 
     def ready(self) -> bool:
         return self._raw.ready()

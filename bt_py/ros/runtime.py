@@ -8,10 +8,10 @@ from bt_py.core.errors import TreeError, with_traceback
 from bt_py.ros.clock import RosClock
 from bt_py.ros.config.parameters import Parameters
 from bt_py.ros.config.settings import Settings
-from bt_py.ros.goals.tracker import GoalTracker
 from bt_py.ros.loop import Callback, EventLoop
 from bt_py.ros.pool import ResourcePool
-from bt_py.ros.transport.interface import Transport
+from bt_py.ros.requests.tracker import GoalTracker
+from bt_py.transport.interface import Transport
 
 _MAINTENANCE = 0.25
 

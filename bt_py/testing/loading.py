@@ -13,6 +13,7 @@ from bt_py.core.clock import PausableClock
 from bt_py.core.engine.node import Node
 from bt_py.core.model import NodeDef
 from bt_py.core.selection import names_of
+from bt_py.executor.rules.proofs import judge_all, make_provers, read_subjects
 from bt_py.loader import Factory
 from bt_py.loader.pipeline import FilePath, TreeSource
 from bt_py.loader.problems import Problem
@@ -21,7 +22,6 @@ from bt_py.nav2.releases import chosen_release
 from bt_py.ros.config.feeds import is_transform
 from bt_py.ros.config.params_file import read_params_file
 from bt_py.ros.config.settings import ExecutorSettings
-from bt_py.ros.rules.proofs import judge_all, make_provers, read_subjects
 from bt_py.testing import session
 from bt_py.testing.harness import Harness
 from bt_py.testing.missions import SentMission

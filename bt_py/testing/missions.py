@@ -9,14 +9,14 @@ from bt_py.core.errors import TreeError
 from bt_py.core.run import RunState
 from bt_py.core.status import SUCCESS, Status
 from bt_py.core.tree import Tree
+from bt_py.executor.missions.inputs import inputs_of, installed_type
+from bt_py.executor.missions.mission import make_mission
+from bt_py.executor.missions.replies import Replies
+from bt_py.executor.missions.server import CANCELLED, why_ended
 from bt_py.ros.config.settings import ExecutorSettings
-from bt_py.ros.goals.protocol import Outcome
-from bt_py.ros.missions.inputs import inputs_of, installed_type
-from bt_py.ros.missions.mission import make_mission
-from bt_py.ros.missions.replies import Replies
-from bt_py.ros.missions.server import CANCELLED, why_ended
-from bt_py.ros.transport.interface import Types
 from bt_py.testing.selection import UsageError, refuse
+from bt_py.transport.goal_protocol import Outcome
+from bt_py.transport.interface import Types
 
 __tracebackhide__ = True
 

@@ -13,9 +13,9 @@ from bt_py.core.model import Key
 from bt_py.nav2.nodes.ports import PATH, POSE, TRACKING, empty
 from bt_py.ros import RosAction, RosPublish, RosService, ServiceCondition
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, MessageScript
-from bt_py.ros.transport.memory.messages import OpenKind, by_its_looks
 from bt_py.script import ScriptInput
 from bt_py.testing.selection import refuse
+from bt_py.transport.memory.messages import OpenKind, by_its_looks
 
 __tracebackhide__ = True
 _ANY_MESSAGE = OpenKind("a message")

@@ -14,15 +14,15 @@ from bt_py.nav2.nodes.clients import Nav2Action
 from bt_py.ros import AsyncAction, RosAction, RosPublish, RosService
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.settings import Settings
-from bt_py.ros.goals.client import ActionClient
+from bt_py.ros.requests.client import ActionClient
 from bt_py.ros.resources import Publisher, ServiceClient, TreeResources
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.transport.memory.transport import MemoryTransport
 from bt_py.testing.scripted import ScriptedNode
 from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.servers import TICK_FIRST, PlayedAction, PlayedService
 from bt_py.testing.stand_ins import StandIn, describe_replies
 from bt_py.testing.topics import Topics
+from bt_py.transport.memory.transport import MemoryTransport
 
 __tracebackhide__ = True
 _UNKNOWN_TYPE = "unknown/Unknown"

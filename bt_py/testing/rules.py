@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from bt_py.core.errors import TreeError
 from bt_py.core.tree import Tree
+from bt_py.executor.rules.proofs import make_provers, read_subjects, subject_of
 from bt_py.loader import Factory
 from bt_py.loader.pipeline import TreeSource
 from bt_py.ros.config.settings import ExecutorSettings
-from bt_py.ros.rules.proofs import make_provers, read_subjects, subject_of
 from bt_py.verify.rules import check_names
 from bt_py.verify.watcher import watch
 

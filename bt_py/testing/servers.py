@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bt_py.core.errors import TreeError
-from bt_py.ros.goals.protocol import Outcome
-from bt_py.ros.messages import MessageKind, whole_or_fields
-from bt_py.ros.transport.interface import ActionType, ServiceType
-from bt_py.ros.transport.memory.actions import Server, ServerGoal
-from bt_py.ros.transport.memory.graph import Graph
 from bt_py.testing.selection import UsageError
+from bt_py.transport.goal_protocol import Outcome
+from bt_py.transport.interface import ActionType, ServiceType
+from bt_py.transport.memory.actions import Server, ServerGoal
+from bt_py.transport.memory.graph import Graph
+from bt_py.transport.messages import MessageKind, whole_or_fields
 
 __tracebackhide__ = True
 TICK_FIRST = "; tick the tree first"

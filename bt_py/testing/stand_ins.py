@@ -15,8 +15,8 @@ from bt_py.nav2.nodes.goal_lists import RemoveInCollisionGoals
 from bt_py.nav2.nodes.ports import PATH, POSE, empty
 from bt_py.nav2.robot.shared import UsesTransforms
 from bt_py.ros.nodes.request import Request
-from bt_py.ros.transport.interface import ActionType
-from bt_py.ros.transport.memory.messages import OpenKind
+from bt_py.transport.interface import ActionType
+from bt_py.transport.memory.messages import OpenKind
 
 _UNKNOWN_ERROR = {
     "FollowPath": 100, "ComputePathToPose": 200, "ComputePathThroughPoses": 300,

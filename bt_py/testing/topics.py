@@ -12,14 +12,14 @@ from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.errors import TreeError
 from bt_py.ros.config.feeds import FeedSettings
-from bt_py.ros.messages import look_alike
 from bt_py.ros.topics.selection import Selection
-from bt_py.ros.transport.interface import LATCHED
-from bt_py.ros.transport.memory.graph import Publisher
-from bt_py.ros.transport.memory.messages import OpenKind
-from bt_py.ros.transport.memory.transport import MemoryTransport
 from bt_py.script.fields import NoSuchItem, read
 from bt_py.testing.selection import UsageError, refuse
+from bt_py.transport.interface import LATCHED
+from bt_py.transport.memory.graph import Publisher
+from bt_py.transport.memory.messages import OpenKind
+from bt_py.transport.memory.transport import MemoryTransport
+from bt_py.transport.messages import look_alike
 
 __tracebackhide__ = True
 _ODOMETRY = "nav_msgs/msg/Odometry"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.feed import Feed
-from bt_py.verify.model.outline import Nature, Place
+from bt_py.verify.model.outline import CodeKind, Place
 from bt_py.verify.prover import Limits, Prover, Status
 from bt_py.verify.rules import Claim, Kind, Rule
 from bt_py.verify.search.budget import Budget, OutOfBudget
@@ -68,7 +68,7 @@ class Findings:
                 self.found.append(Finding(place, verdict.story.lines))
 
     def _may_raise(self, place: Place) -> bool:
-        if place.nature is Nature.BUILT_IN or place.conditions:
+        if place.nature is CodeKind.BUILT_IN or place.conditions:
             return place in self._prover.summaries.may_raise or bool(
                 place.writes() and place.reads()
             )

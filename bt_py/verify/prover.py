@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
 from bt_py.core.status import SKIPPED
-from bt_py.verify.model.director import Label
-from bt_py.verify.model.outline import Nature, Place
+from bt_py.verify.model.choices import Label
+from bt_py.verify.model.outline import CodeKind, Place
 from bt_py.verify.model.setting import Setting
 from bt_py.verify.rules import Claim, Kind, Rule
 from bt_py.verify.search.budget import Budget, OutOfBudget
@@ -244,7 +244,7 @@ class _Attempt:
                 )
         answers = [(machine.parts[each[0]].place, each[1]) for t in model for each in t.answers]
         for place, result in answers:
-            if place.nature is Nature.PYTHON and result is SKIPPED and not place.children:
+            if place.nature is CodeKind.PYTHON and result is SKIPPED and not place.children:
                 return (
                     f"it breaks if the Python node {place.name_in_path} returns SKIPPED; if that"
                     " never does, say so in its class: node_facts = Facts(may_skip=False)"
@@ -255,7 +255,7 @@ class _Attempt:
                     " no finish_if, say so in its class: node_facts = Facts(may_finish=False)"
                 )
         unknown = [place for place, _ in answers if place in analysis.unknown]
-        if names := [each.name_in_path for each in unknown if each.nature is not Nature.ROBOT]:
+        if names := [each.name_in_path for each in unknown if each.nature is not CodeKind.ROBOT]:
             return (
                 f"it breaks if {', '.join(dict.fromkeys(names))} can give any answer, but no such"
                 " run of the real code was found; use guarded_by, or write the guard as a script"

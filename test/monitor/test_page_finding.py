@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from bt_py.ros.executor import ExecutorNode
+from bt_py.executor.node import ExecutorNode
 from support.memory_world import MemoryWorld, job
 from support.monitoring import CHARGED, DRIVE, VISIT, build, only_file, patrol, recording, tick
 from support.page import SAMPLE, expect, looks, node, select, view

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from bt_py.ros.transport.rclpy_backend.log import flush_log
+from bt_py.transport.rclpy_backend.log import flush_log
 from support.nav2_needs import missing_interfaces
 
 if reason := missing_interfaces():

@@ -19,7 +19,7 @@ from nav2_simple_commander.robot_navigator import TaskResult
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Bool
 
-from bt_py.ros.transport.rclpy_backend.releases import count_matched_publishers
+from bt_py.transport.rclpy_backend.releases import count_matched_publishers
 from support.commander import Commander
 from support.nav2_stack import UNREACHABLE, Stack, executable, stock_trees
 from support.nav2_world import RELEASE, as_goals, error_code, pose
@@ -168,7 +168,7 @@ def test_the_patrol_example_patrols_stops_docks_and_leaves_again(stack):
     stack.start(
         "patrol",
         [
-            *(sys.executable, "-m", "bt_py.ros.main", "--ros-args"),
+            *(sys.executable, "-m", "bt_py.executor.main", "--ros-args"),
             *("--params-file", patrol / "patrol.yaml", "-p", f"tree_file:={patrol}/patrol.xml"),
             *("-p", f"plugins:=bt_py.nav2,{patrol}/patrol_nodes.py"),
         ],

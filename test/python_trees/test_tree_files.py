@@ -5,10 +5,10 @@ import pytest
 from bt_py import Factory, TreeError
 from bt_py import build as bt
 from bt_py.cli import main
+from bt_py.executor.node import ExecutorNode
 from bt_py.nav2.navigator.node import NavigatorNode
 from bt_py.nav2.nodes.ports import POSE
 from bt_py.ros import Outcome
-from bt_py.ros.executor import ExecutorNode
 from bt_py.testing import SUCCESS, load, verify
 from support.loading import document
 from support.memory_world import MemoryWorld

@@ -10,9 +10,9 @@ from test_msgs import msg as test_msgs
 
 from bt_py.core.data.lazy import Composed, Lazy, column, decoded, follow, is_undecoded
 from bt_py.monitor.summary import summarise
-from bt_py.ros.messages import BasicKind, ListKind, MessageKind
-from bt_py.ros.transport.rclpy_backend.cdr.views import encode, view
-from bt_py.ros.transport.rclpy_backend.types import message_type
+from bt_py.transport.messages import BasicKind, ListKind, MessageKind
+from bt_py.transport.rclpy_backend.cdr.views import encode, view
+from bt_py.transport.rclpy_backend.types import message_type
 
 TYPES = [
     *(f"test_msgs/msg/{name}" for name in dir(test_msgs) if name[0].isupper()),

@@ -14,7 +14,7 @@ from std_srvs.srv import SetBool
 from test_msgs import msg as test_msgs
 
 from bt_py import TreeError
-from bt_py.ros.transport.rclpy_backend.types import message_type
+from bt_py.transport.rclpy_backend.types import message_type
 from support.loading import document
 from support.world import job
 

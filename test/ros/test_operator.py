@@ -7,7 +7,7 @@ from lifecycle_msgs.srv import ChangeState, GetState
 from rosgraph_msgs.msg import Clock
 
 from bt_py import TreeError
-from bt_py.ros.transport.rclpy_backend.log import flush_log
+from bt_py.transport.rclpy_backend.log import flush_log
 from support.world import feed, job
 
 FOREVER = '<Sleep msec="9999999"/>'

@@ -16,8 +16,8 @@ from std_msgs.msg import Bool, Float64
 from std_srvs.srv import Trigger
 from test_msgs.action import Fibonacci
 
-from bt_py.ros.checkpoint.values import Encoder, decode
-from bt_py.ros.transport.rclpy_backend import types
+from bt_py.executor.checkpoints.values import Encoder, decode
+from bt_py.transport.rclpy_backend import types
 from support import delivery
 from support.processes import executor
 from support.world import LATCHED, feed, job

@@ -10,8 +10,8 @@ from test_msgs.action import Fibonacci
 
 from bt_py.core.data.lazy import Composed, is_undecoded
 from bt_py.ros import Outcome
-from bt_py.ros.transport.rclpy_backend.actions import goal_request
-from bt_py.ros.transport.rclpy_backend.transport import RclpyTransport
+from bt_py.transport.rclpy_backend.actions import goal_request
+from bt_py.transport.rclpy_backend.transport import RclpyTransport
 from support.transport_contract import FIRST, SECOND, Job, Pair, Topic, TransportContract
 from support.world import PATIENCE
 

@@ -9,8 +9,8 @@ import pytest
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from bt_py.ros.goals.client import ActionClient
-from bt_py.ros.transport.rclpy_backend.types import service_type
+from bt_py.ros.requests.client import ActionClient
+from bt_py.transport.rclpy_backend.types import service_type
 from support.processes import Process
 from support.shared import ROOT
 from support.world import job
@@ -19,7 +19,7 @@ CALL = '<RosService service_name="arm" type="std_srvs/srv/Trigger"/>'
 DOOMED = """
 import sys, rclpy
 from std_srvs.srv import Trigger
-from bt_py.ros.transport.rclpy_backend.types import service_type
+from bt_py.transport.rclpy_backend.types import service_type
 from support.world import Server
 rclpy.init()
 node = rclpy.create_node("doomed", namespace=sys.argv[1])

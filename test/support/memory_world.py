@@ -2,12 +2,12 @@
 
 import uuid
 
+from bt_py.executor.node import ExecutorNode
 from bt_py.ros import Outcome
-from bt_py.ros.executor import ExecutorNode
-from bt_py.ros.transport.interface import RELIABLE
-from bt_py.ros.transport.memory.graph import Graph
-from bt_py.ros.transport.memory.transport import MemoryTransport
 from bt_py.testing.servers import PlayedAction
+from bt_py.transport.interface import RELIABLE
+from bt_py.transport.memory.graph import Graph
+from bt_py.transport.memory.transport import MemoryTransport
 from support.scripted import document
 
 PATIENCE = 120

@@ -14,7 +14,7 @@ from tf2_msgs.msg import TFMessage
 from bt_py import nav2
 from bt_py.nav2.navigator.node import NavigatorNode
 from bt_py.nav2.releases import installed_release
-from bt_py.ros.transport.rclpy_backend import types
+from bt_py.transport.rclpy_backend import types
 from support.world import PATIENCE, World
 
 RELEASE = installed_release(types)

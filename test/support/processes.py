@@ -54,5 +54,5 @@ def executor(world, tree, *arguments, terminal=None, **parameters):
     given = {"tree_file": world.write("tree.xml", tree), "startup_timeout": 90, **parameters}
     words = [word for name, value in given.items() for word in ("-p", f"{name}:={value}")]
     namespace = ["--ros-args", "-r", f"__ns:={world.namespace}"]
-    command = [sys.executable, "-m", "bt_py.ros.main", *namespace, *words, *arguments]
+    command = [sys.executable, "-m", "bt_py.executor.main", *namespace, *words, *arguments]
     return Process(world, *command, terminal=terminal)

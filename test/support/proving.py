@@ -1,8 +1,8 @@
 """Proving small trees that a test spells out."""
 
 from bt_py import Factory, nav2, ros
+from bt_py.executor.rules.proofs import Subject, make_provers
 from bt_py.ros.config.settings import ExecutorSettings
-from bt_py.ros.rules.proofs import Subject, make_provers
 from bt_py.verify.model.outline import Bare
 from bt_py.verify.prover import Limits
 from bt_py.verify.rules import check_names

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from bt_py.ros.goals.protocol import CancelReply, Outcome
-from bt_py.ros.transport.interface import BEST_EFFORT, LATCHED, RELIABLE
+from bt_py.transport.goal_protocol import CancelReply, Outcome
+from bt_py.transport.interface import BEST_EFFORT, LATCHED, RELIABLE
 
 TEXT, FIBONACCI = "std_msgs/msg/String", "test_msgs/action/Fibonacci"
 FIRST, SECOND = bytes(range(16)), bytes(range(16, 32))
@@ -206,7 +206,7 @@ class TransportContract:
         assert job.reply() == (Outcome.LOST, [])
         assert not job.goals
 
-    def test_one_server_answers_a_roll_call(self, pair):
+    def test_one_server_answers_a_server_probe(self, pair):
         job = Job(pair)
         job.client.call_roll(job.heard.append)
         assert job.reply() == 1

@@ -23,8 +23,8 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from test_msgs.action import Fibonacci
 
-from bt_py.ros.executor import ExecutorNode
-from bt_py.ros.transport.rclpy_backend.node import ManagedNode
+from bt_py.executor.node import ExecutorNode
+from bt_py.transport.rclpy_backend.node import ManagedNode
 from support.discovery import meet_action, meet_node
 from support.loopback import stay_on_loopback
 from support.scripted import document

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from bt_py import AsyncAction, Blackboard, Condition, Factory, Feed, ManualClock, TreeError
-from bt_py.ros.rules import gate
+from bt_py.executor.rules import checker as gate
 from bt_py.testing import SUCCESS, load
 from bt_py.verify.rules import Claim, read_rules
 from bt_py.verify.watcher import watch

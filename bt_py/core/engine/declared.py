@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from bt_py.core.data.ports import Port
-from bt_py.core.engine.belonging import Belonging
 from bt_py.core.engine.class_checks import check_class
 from bt_py.core.engine.facts import Facts
+from bt_py.core.engine.node_resource import NodeResource
 from bt_py.core.engine.state import Declaration, Until
 
 _FREE_FOR_PORTS = {"status", "failure", "logger"}
@@ -28,7 +28,7 @@ class Declared:
     """The class from which this one differs only in its ports. A subclass does not inherit that."""
     declared_state: ClassVar[Mapping[str, Declaration]] = {}
     """The class's State, by attribute."""
-    declared_belongings: ClassVar[tuple[Belonging[Any], ...]] = ()
+    declared_belongings: ClassVar[tuple[NodeResource[Any], ...]] = ()
     """The class's publishers, subscriptions and parameters."""
     node_kind: ClassVar[str] = "Action"
     """`Action`, `Condition`, `Control`, `Decorator` or `SubTree`, as in a palette."""
@@ -68,7 +68,7 @@ class Declared:
             cls.node_facts = replace(cls.node_facts, may_finish=True)
         members = {key: value for base in cls.__mro__[::-1] for key, value in vars(base).items()}
         cls.ports = {port.name: port for port in members.values() if isinstance(port, Port)}
-        cls.declared_belongings = tuple(b for b in members.values() if isinstance(b, Belonging))
+        cls.declared_belongings = tuple(b for b in members.values() if isinstance(b, NodeResource))
         if any(each.reads_topic for each in cls.declared_belongings):
             cls.reads_topic = True
         cls._reserved_names = frozenset().union(*(base._reserved_names for base in bases))

@@ -8,8 +8,8 @@ from typing import Any
 
 from bt_py.core.context import Context
 from bt_py.core.data.blackboard import Blackboard, Entry
-from bt_py.core.engine.belonging import NodeLogger
 from bt_py.core.engine.declared import Declared
+from bt_py.core.engine.node_resource import NodeLogger
 from bt_py.core.errors import TreeError, describe
 from bt_py.core.model import NodeDef
 from bt_py.core.result import Failure

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from bt_py.core.result import Failure
 from bt_py.core.status import IDLE, RUNNING, Status
 from bt_py.monitor.description import Description
+from bt_py.monitor.log.causes import Change, why_halted
+from bt_py.monitor.log.failures import FailureLogger, last_line
 from bt_py.monitor.replay import Replay
 from bt_py.monitor.state import Record
-from bt_py.story.causes import Change, why_halted
-from bt_py.story.teller import Teller, last_line
 
 
 class Line(NamedTuple):
@@ -53,7 +53,7 @@ class _Reteller:
         self.lines: list[Line] = []
         self.nodes = _nodes(tree)
         self._name, self._now = tree["name"], 0.0
-        self._teller = Teller(self._write, lambda: self._now, lambda: every_change)
+        self._teller = FailureLogger(self._write, lambda: self._now, lambda: every_change)
 
     def _write(self, level: int, text: str) -> None:
         self.lines.append(Line(self._now, level, text))

@@ -9,6 +9,9 @@ from typing import Any
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.run import RunState, TreeRun
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_py.executor.missions.server import REPLACED, ClientGoal, GoalServer
+from bt_py.executor.reporting import Reporter
+from bt_py.monitor.log.failures import with_first_cause
 from bt_py.nav2.navigator.feedback import Feedback
 from bt_py.nav2.navigator.results import settled, take_error
 from bt_py.nav2.navigator.serving import Navigation
@@ -17,11 +20,8 @@ from bt_py.nav2.nodes.ports import PATH, POSES, empty
 from bt_py.nav2.robot.geometry import is_finite
 from bt_py.nav2.robot.shared import Nav2Shared, NavigationNotes, nav2_shared
 from bt_py.nav2.settings import NavigatorSettings
-from bt_py.ros.missions.server import REPLACED, ClientGoal, GoalServer
-from bt_py.ros.reporting import Reporter
 from bt_py.ros.resources import TreeResources
 from bt_py.ros.runtime import RosRuntime
-from bt_py.story.teller import with_first_cause
 
 _LOOK_AROUND = 0.25
 Goal = ClientGoal[Navigation]

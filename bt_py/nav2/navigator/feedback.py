@@ -6,11 +6,11 @@ from typing import Any
 
 from bt_py.core.errors import NoData
 from bt_py.core.tree import Tree
+from bt_py.executor.missions.server import ClientGoal
 from bt_py.nav2.navigator.progress import Progress, time_remaining
 from bt_py.nav2.navigator.serving import Navigation
 from bt_py.nav2.robot.shared import Nav2Shared
 from bt_py.nav2.settings import NavigatorSettings
-from bt_py.ros.missions.server import ClientGoal
 
 _INT16 = 2**15 - 1
 

@@ -9,6 +9,10 @@ from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.lazy import LazyEntry
 from bt_py.core.errors import TreeError
 from bt_py.core.tree import Tree
+from bt_py.executor.reporting import Reporter
+from bt_py.executor.rules.proofs import Subject
+from bt_py.executor.runner import Runner
+from bt_py.executor.store import TreeStore
 from bt_py.nav2 import choose_release, register
 from bt_py.nav2.navigator.dispatch import Dispatcher
 from bt_py.nav2.navigator.heartbeat import Heartbeat
@@ -20,14 +24,10 @@ from bt_py.nav2.releases import PARAMETERS, installed_release
 from bt_py.nav2.robot.listeners import LastMessage
 from bt_py.nav2.settings import NavigatorSettings
 from bt_py.ros.config.settings import Settings
-from bt_py.ros.goals.client import ActionClient
-from bt_py.ros.reporting import Reporter
+from bt_py.ros.requests.client import ActionClient
 from bt_py.ros.resources import ServiceClient, TreeResources, resources_of
-from bt_py.ros.rules.proofs import Subject
-from bt_py.ros.runner import Runner
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.store import TreeStore
-from bt_py.ros.transport.interface import Transport
+from bt_py.transport.interface import Transport
 
 _DISCOVERY = 5.0
 
@@ -49,7 +49,7 @@ class NavigatorNode:
         self._heartbeat: Heartbeat | None = None
         self._goal_poses: LastMessage | None = None
         self._upkeep = self.ros.loop.chore(0.1, self._refresh_groot)
-        self._roll_call = self.ros.loop.timer(_DISCOVERY, self._name_missing_servers)
+        self._server_probe = self.ros.loop.timer(_DISCOVERY, self._name_missing_servers)
         self._declare_the_rest()
 
     @property
@@ -103,14 +103,14 @@ class NavigatorNode:
         if runs:
             self.reporter.watch(runs[0])
         self.dispatcher.active = True
-        self._roll_call.start()
+        self._server_probe.start()
         if self.settings.bond_heartbeat_period > 0:
             name = self.ros.transport.name.rpartition("/")[2]
             period = self.settings.bond_heartbeat_period
             self._heartbeat = Heartbeat(self._bond, name, period, self.ros.steady)
 
     def deactivate(self) -> None:
-        self._roll_call.stop()
+        self._server_probe.stop()
         self.ros.goals.cancel_finishing()
         self.dispatcher.active = False
         try:
@@ -176,7 +176,7 @@ class NavigatorNode:
         self._goal_poses.on_each(partial(_forward_pose, action))
 
     def _name_missing_servers(self) -> None:
-        self._roll_call.stop()
+        self._server_probe.stop()
         missing = {
             each.name
             for run in self.store.runs

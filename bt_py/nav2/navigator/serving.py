@@ -10,15 +10,15 @@ from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.values import port_type
 from bt_py.core.errors import TreeError
 from bt_py.core.run import TreeRun
+from bt_py.executor.missions.replies import tell_outcome
+from bt_py.executor.missions.server import ServedAction
+from bt_py.executor.store import TreeStore
 from bt_py.loader.reading.locations import find_package, is_python
 from bt_py.monitor import Monitors
-from bt_py.nav2.navigator.resting import Rest
+from bt_py.nav2.navigator.idle_ticks import TickSkipper
 from bt_py.nav2.navigator.search import Search, TreeName
 from bt_py.nav2.settings import NavigatorSettings
-from bt_py.ros.missions.replies import tell_outcome
-from bt_py.ros.missions.server import ServedAction
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.store import TreeStore
 
 
 class Kind(NamedTuple):
@@ -74,7 +74,7 @@ class Navigation(ServedAction):
         self.kind = kind
         self.run: TreeRun | None = None
         self.tree: TreeName | None = None
-        self.rest: Rest | None = None
+        self.rest: TickSkipper | None = None
         self._ros, self._settings, self._store = ros, settings, store
         self._default_tree = self._find_default_tree()
         self._folders = settings.bt_search_directories or [*filter(None, [_stock_folder()])]
@@ -161,7 +161,7 @@ class Navigation(ServedAction):
             keys = [key for key in board.entries if key not in (*board.feeds, self.keys.path)]
             self.run.tree.blackboard.update({key: board[key] for key in keys if key in board})
             self._store.discard(old)
-        self.rest = Rest(self.run)
+        self.rest = TickSkipper(self.run)
         if self.groot is not None:
             self.groot.watch(self.run.tree)
         return self.run

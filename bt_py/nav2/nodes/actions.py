@@ -11,8 +11,8 @@ from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.clients import Nav2Action, server
 from bt_py.nav2.nodes.ports import DURATION, PATH, POSE, POSES, TRACKING, empty, goals_field, option
-from bt_py.ros.goals.protocol import Outcome
-from bt_py.ros.messages import FieldPath
+from bt_py.transport.goal_protocol import Outcome
+from bt_py.transport.messages import FieldPath
 
 
 class FollowPath(Nav2Action):

@@ -17,10 +17,10 @@ from bt_py.nav2.robot.shared import nav2_shared
 from bt_py.nav2.variants import original
 from bt_py.nodes.navigation import Overruled
 from bt_py.ros.config.options import SECONDS
-from bt_py.ros.goals.protocol import Outcome
 from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.nodes.request import Request
 from bt_py.ros.nodes.service import RosService
+from bt_py.transport.goal_protocol import Outcome
 
 _LEAST_WAIT = 5.0
 _PATIENCE = "seconds to wait for the server; by default 5, or Nav2's timeouts if they are longer"

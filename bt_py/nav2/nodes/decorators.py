@@ -15,7 +15,7 @@ from bt_py.nav2.nodes.ports import PATH, POSE, POSES, empty, option
 from bt_py.nav2.nodes.watching import GoalWatcher
 from bt_py.nav2.robot.geometry import distance, length
 from bt_py.nav2.robot.shared import Located, nav2_shared
-from bt_py.ros.messages import nanoseconds
+from bt_py.transport.messages import nanoseconds
 
 
 class _Pacer(Decorator):

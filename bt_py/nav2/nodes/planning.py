@@ -9,7 +9,7 @@ from bt_py.core.data.ports import Output
 from bt_py.core.result import Result
 from bt_py.nav2.nodes.clients import Nav2Action, server
 from bt_py.nav2.nodes.ports import DURATION, PATH, POSE, POSES, ROUTE, goals_field, option
-from bt_py.ros.messages import nanoseconds
+from bt_py.transport.messages import nanoseconds
 
 _ALL_GOALS = -1
 

@@ -10,8 +10,8 @@ from bt_py.core.data.lazy import Lazy, LazyEntry
 from bt_py.core.data.ports import Input
 from bt_py.core.data.values import Enums, PortType, port_type, read_json, refusal
 from bt_py.core.engine.node import Node
-from bt_py.ros.messages import MessageKind, look_alike
-from bt_py.ros.transport.rclpy_backend.types import message_type
+from bt_py.transport.messages import MessageKind, look_alike
+from bt_py.transport.rclpy_backend.types import message_type
 
 _HEADER = {"stamp": {"sec": 0, "nanosec": 0}, "frame_id": ""}
 _POSE = {

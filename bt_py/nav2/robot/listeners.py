@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from bt_py.core.data.lazy import follow
 from bt_py.core.errors import NoData
-from bt_py.ros.messages import stamp_of
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.transport.interface import BEST_EFFORT, LATCHED, RELIABLE
+from bt_py.transport.interface import BEST_EFFORT, LATCHED, RELIABLE
+from bt_py.transport.messages import stamp_of
 
 _ODOMETRY_DEPTH = 100
 _VELOCITY = (

@@ -6,9 +6,9 @@ from typing import Any
 
 from bt_py.core.errors import NoData
 from bt_py.nav2.settings import node_settings
-from bt_py.ros.messages import nanoseconds
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.tf import HISTORY, TfListener
+from bt_py.transport.messages import nanoseconds
 
 
 class Transforms(TfListener):

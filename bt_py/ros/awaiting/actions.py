@@ -8,14 +8,14 @@ from typing import Any, cast
 
 from bt_py.core.errors import TreeError
 from bt_py.ros.awaiting.calls import Call, Options, Order
-from bt_py.ros.awaiting.done_work import DoneWork
+from bt_py.ros.awaiting.completed_calls import CompletedCalls
 from bt_py.ros.awaiting.tasks import Scope, Task, Wait
 from bt_py.ros.config.options import SECONDS, SECONDS_OR_OFF
-from bt_py.ros.exchanges.exchange import Caller
-from bt_py.ros.exchanges.goal import GoalExchange
-from bt_py.ros.exchanges.verdict import CallFailed
-from bt_py.ros.goals.client import SentGoal
-from bt_py.ros.goals.protocol import Outcome
+from bt_py.ros.requests.client import SentGoal
+from bt_py.ros.requests.exchange import Caller
+from bt_py.ros.requests.goal import GoalExchange
+from bt_py.ros.requests.verdict import CallFailed
+from bt_py.transport.goal_protocol import Outcome
 
 _KEPT_FEEDBACK = 100
 
@@ -23,7 +23,7 @@ _KEPT_FEEDBACK = 100
 class ActionCall(Call[GoalExchange]):
     """Awaiting it gives the result, or raises CallFailed. `async for` gives the feedback."""
 
-    def __init__(self, scope: Scope, node: Caller, done: DoneWork, order: Order) -> None:
+    def __init__(self, scope: Scope, node: Caller, done: CompletedCalls, order: Order) -> None:
         super().__init__(scope, node, done, order)
         self._client = self._host.awaited_action(order.type, order.name)
         self._outgoing = self._host.types.action_type(order.type).goal

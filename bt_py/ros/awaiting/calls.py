@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
-from bt_py.ros.awaiting.done_work import DoneWork, Place
+from bt_py.ros.awaiting.completed_calls import CompletedCalls, Place
 from bt_py.ros.awaiting.tasks import Scope, Task, Wait
 from bt_py.ros.config.options import SECONDS
-from bt_py.ros.exchanges.exchange import Caller
-from bt_py.ros.exchanges.goal import GoalExchange
-from bt_py.ros.exchanges.service import ServiceExchange
-from bt_py.ros.exchanges.verdict import CallFailed, objection
-from bt_py.ros.goals.parting import PartingCall
-from bt_py.ros.messages import MessageKind
+from bt_py.ros.requests.cleanup_calls import CleanupCall
+from bt_py.ros.requests.exchange import Caller
+from bt_py.ros.requests.goal import GoalExchange
+from bt_py.ros.requests.service import ServiceExchange
+from bt_py.ros.requests.verdict import CallFailed, objection
 from bt_py.ros.resources import resources_of
+from bt_py.transport.messages import MessageKind
 
 E = TypeVar("E", GoalExchange, ServiceExchange)
 
@@ -43,7 +43,7 @@ class Call(Wait[Any], Generic[E]):
     _client: Any
     _outgoing: MessageKind
 
-    def __init__(self, scope: Scope, node: Caller, done: DoneWork, order: Order) -> None:
+    def __init__(self, scope: Scope, node: Caller, done: CompletedCalls, order: Order) -> None:
         super().__init__(scope)
         self._node, self._done, self._message = node, done, order.message
         self._host = resources_of(node.context)
@@ -135,7 +135,7 @@ class Call(Wait[Any], Generic[E]):
 class ServiceCall(Call[ServiceExchange]):
     """Awaiting it gives the response, or raises CallFailed."""
 
-    def __init__(self, scope: Scope, node: Caller, done: DoneWork, order: Order) -> None:
+    def __init__(self, scope: Scope, node: Caller, done: CompletedCalls, order: Order) -> None:
         super().__init__(scope, node, done, order)
         self._client = self._host.awaited_service(order.type, order.name)
         self._outgoing, self._exchange = self._client.kind.request, ServiceExchange(node)
@@ -178,8 +178,8 @@ class ServiceCall(Call[ServiceExchange]):
             self._node.logger.error(f"{self._client.name} was not called: {failure.reason}")
         else:
             patience, waits, *_ = self._options
-            call = PartingCall(self._client, message, patience, waits, self._node.node_path)
-            self._host.ros.goals.parting.add(call)
+            call = CleanupCall(self._client, message, patience, waits, self._node.node_path)
+            self._host.ros.goals.cleanup_calls.add(call)
 
     def _hear(self) -> Any:
         response = self._exchange.response()

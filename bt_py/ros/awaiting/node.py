@@ -18,13 +18,13 @@ from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.ros.awaiting import waits
 from bt_py.ros.awaiting.actions import ActionCall
 from bt_py.ros.awaiting.calls import Order, ServiceCall
-from bt_py.ros.awaiting.done_work import DoneWork
+from bt_py.ros.awaiting.completed_calls import CompletedCalls
 from bt_py.ros.awaiting.tasks import MOST_STEPS, WHAT_TO_AWAIT, Scope, T, Task, Wait
-from bt_py.ros.belongings.topics import Subscription
-from bt_py.ros.exchanges.exchange import Caller
-from bt_py.ros.exchanges.verdict import CallFailed
-from bt_py.ros.messages import whole_or_fields
+from bt_py.ros.endpoints.topics import Subscription
+from bt_py.ros.requests.exchange import Caller
+from bt_py.ros.requests.verdict import CallFailed
 from bt_py.ros.resources import resources_of
+from bt_py.transport.messages import whole_or_fields
 
 W = TypeVar("W", bound=Wait[Any])
 _DURATION = at_least(0, float)
@@ -117,8 +117,8 @@ class AsyncAction(Caller, engine=True):
             self._done_work.forget_all()
 
     @cached_property
-    def _done_work(self) -> DoneWork:
-        return DoneWork()
+    def _done_work(self) -> CompletedCalls:
+        return CompletedCalls()
 
     def _finish_loading(self) -> Code:
         run = inspect.unwrap(type(self).run)

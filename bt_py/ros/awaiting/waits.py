@@ -10,7 +10,7 @@ from bt_py.core.clock import Clock
 from bt_py.core.data.feed import Feed, holds_on_fresh_data
 from bt_py.core.errors import NoData
 from bt_py.ros.awaiting.tasks import Scope, T, Task, Wait
-from bt_py.ros.exchanges.verdict import CallFailed
+from bt_py.ros.requests.verdict import CallFailed
 
 _ROUNDING = 1e-9
 

@@ -12,13 +12,13 @@ from bt_py.loader.checks.keys import ExpandedNode
 from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
 from bt_py.ros.checks.script_fields import message_mistakes, names_in, path_mistake
-from bt_py.ros.messages import FieldPath, Kind, MessageKind
 from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.nodes.fields import FieldInputs, MessageScript, means_now
 from bt_py.ros.nodes.service import RosService
 from bt_py.ros.nodes.topic_nodes import RosPublish, TopicCondition
-from bt_py.ros.transport.interface import Types
 from bt_py.script import Program
+from bt_py.transport.interface import Types
+from bt_py.transport.messages import FieldPath, Kind, MessageKind
 
 Finding = tuple[Code, str]
 _REQUESTS = ((RosAction, "action_type", "action"), (RosService, "service_type", "srv"))

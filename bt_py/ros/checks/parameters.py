@@ -9,10 +9,10 @@ from bt_py.loader.codes import Code
 from bt_py.ros.checks.script_fields import message_mistakes
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.settings import ExecutorSettings, Settings
-from bt_py.ros.messages import FieldPath, Kind
 from bt_py.ros.topics.selection import selected_kind
-from bt_py.ros.transport.interface import Types
 from bt_py.script import parse
+from bt_py.transport.interface import Types
+from bt_py.transport.messages import FieldPath, Kind
 
 
 class Mistake(NamedTuple):

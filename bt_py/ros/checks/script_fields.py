@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.data.values import Enums
-from bt_py.ros.messages import Kind, ListKind, MessageKind
 from bt_py.ros.topics.scope import MessageScope
 from bt_py.script import Program
 from bt_py.script.syntax import Name, walk
+from bt_py.transport.messages import Kind, ListKind, MessageKind
 
 
 def names_in(script: Program, enums: Enums) -> list[Name]:

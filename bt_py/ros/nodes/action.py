@@ -10,12 +10,12 @@ from bt_py.core.engine.node import Code
 from bt_py.core.result import Result
 from bt_py.core.status import RUNNING
 from bt_py.ros.config.options import SECONDS, SECONDS_OR_OFF
-from bt_py.ros.exchanges.goal import GoalExchange
-from bt_py.ros.exchanges.verdict import CallFailed
-from bt_py.ros.goals.protocol import Outcome
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, store
 from bt_py.ros.nodes.request import Request, known_at_load
+from bt_py.ros.requests.goal import GoalExchange
+from bt_py.ros.requests.verdict import CallFailed
 from bt_py.script import ScriptInput
+from bt_py.transport.goal_protocol import Outcome
 
 
 class RosAction(Request):

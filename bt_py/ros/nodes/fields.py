@@ -11,10 +11,10 @@ from bt_py.core.data.ports import Output, Port, PortOwner
 from bt_py.core.data.values import Enums, PortType
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
-from bt_py.ros.messages import FieldPath, MessageKind
 from bt_py.ros.resources import FieldReader, resources_of
 from bt_py.ros.topics.scope import MessageScope, MessageTest
 from bt_py.script import Program, parse
+from bt_py.transport.messages import FieldPath, MessageKind
 
 _FIELDS: PortType[Any] = PortType("fields", lambda value, _: value)
 

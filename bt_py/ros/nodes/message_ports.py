@@ -9,9 +9,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from bt_py.core.data.values import Enums, PortType, read_json, refusal
-from bt_py.ros.messages import MessageKind
-from bt_py.ros.transport.memory.messages import OpenKind, as_sent
-from bt_py.ros.transport.rclpy_backend.types import message_type
+from bt_py.transport.memory.messages import OpenKind, as_sent
+from bt_py.transport.messages import MessageKind
+from bt_py.transport.rclpy_backend.types import message_type
 
 
 def message_port_type(kind: Any) -> PortType[Any]:

@@ -13,11 +13,11 @@ from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import Codec, State, Until
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import RUNNING, SUCCESS
-from bt_py.ros.exchanges.exchange import Caller, Exchange
-from bt_py.ros.exchanges.verdict import CallFailed, objection
-from bt_py.ros.messages import MessageKind
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, MessageScript, store
+from bt_py.ros.requests.exchange import Caller, Exchange
+from bt_py.ros.requests.verdict import CallFailed, objection
 from bt_py.ros.resources import TreeResources, resources_of
+from bt_py.transport.messages import MessageKind
 
 
 def known_at_load(node: Node, attribute: str) -> bool:

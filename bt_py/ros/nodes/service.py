@@ -10,10 +10,10 @@ from bt_py.core.engine.node import Code
 from bt_py.core.result import Result
 from bt_py.core.status import RUNNING
 from bt_py.ros.config.options import SECONDS
-from bt_py.ros.exchanges.service import ServiceExchange
-from bt_py.ros.exchanges.verdict import CallFailed
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs
 from bt_py.ros.nodes.request import Request, known_at_load
+from bt_py.ros.requests.service import ServiceExchange
+from bt_py.ros.requests.verdict import CallFailed
 
 
 class RosService(Request):

@@ -13,9 +13,9 @@ from bt_py.core.engine.node import Node
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import RUNNING
 from bt_py.ros.config.options import SECONDS
-from bt_py.ros.exchanges.verdict import CallFailed
-from bt_py.ros.goals.roll_call import SECOND_REPLY
 from bt_py.ros.nodes.service import RosService
+from bt_py.ros.requests.server_probe import SECOND_REPLY
+from bt_py.ros.requests.verdict import CallFailed
 from bt_py.ros.resources import ServiceClient
 
 _QUESTIONS_PER_MAX_AGE = 10

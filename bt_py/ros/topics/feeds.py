@@ -10,13 +10,13 @@ from bt_py.core.data.feed import DISPUTED, Feed
 from bt_py.core.data.lazy import decoded, follow
 from bt_py.core.errors import NoData
 from bt_py.ros.config.feeds import FeedSettings
-from bt_py.ros.messages import FieldPath
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.freshness import Reading
 from bt_py.ros.topics.listener import QUEUE, Sample, TopicListener
 from bt_py.ros.topics.selection import Selection
 from bt_py.script.tokens import quote
+from bt_py.transport.messages import FieldPath
 
 _REREAD = 0.0005
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Collection
 from itertools import groupby
 from typing import NamedTuple
 
-from bt_py.ros.messages import MessageKind
-from bt_py.ros.transport.interface import (
+from bt_py.transport.interface import (
     BEST_EFFORT,
     NAMED_QOS,
     RELIABLE,
@@ -17,6 +16,7 @@ from bt_py.ros.transport.interface import (
     Received,
     Transport,
 )
+from bt_py.transport.messages import MessageKind
 
 _HISTORY = 10  # several publishers' latched messages come in any order
 

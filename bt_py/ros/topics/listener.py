@@ -9,14 +9,14 @@ from typing import Any
 
 from bt_py.core.data.blackboard import MISSING
 from bt_py.ros.config.feeds import FeedSettings
-from bt_py.ros.messages import Kind, MessageKind, stamp_of
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.freshness import Freshness, Heard, Reading
 from bt_py.ros.topics.inbox import Inbox
 from bt_py.ros.topics.selection import Selection
 from bt_py.ros.topics.sender_clock import Timing
 from bt_py.ros.topics.senders import Senders
-from bt_py.ros.transport.interface import NAMED_QOS, Raw, RawSubscription, Received
+from bt_py.transport.interface import NAMED_QOS, Raw, RawSubscription, Received
+from bt_py.transport.messages import Kind, MessageKind, stamp_of
 
 QUEUE = 100
 """How many messages can wait, on a topic where more than the newest one matters."""

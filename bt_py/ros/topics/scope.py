@@ -9,12 +9,12 @@ from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import Enums
 from bt_py.core.errors import TreeError, did_you_mean
-from bt_py.ros.messages import MessageKind
 from bt_py.script import Program
 from bt_py.script.fields import peek, read, show
 from bt_py.script.rules import plain
 from bt_py.script.syntax import Name, walk
 from bt_py.script.tokens import quote
+from bt_py.transport.messages import MessageKind
 
 
 class _Field(Feed):

@@ -7,9 +7,9 @@ from typing import Any
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.errors import TreeError
 from bt_py.ros.config.feeds import FeedSettings
-from bt_py.ros.messages import FieldPath, MessageKind
 from bt_py.ros.topics.scope import MessageScope
 from bt_py.script import parse
+from bt_py.transport.messages import FieldPath, MessageKind
 
 
 class Selection:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from bt_py.ros.topics.sender_clock import SenderClock, Timing
-from bt_py.ros.transport.interface import PublisherInfo, Received
+from bt_py.transport.interface import PublisherInfo, Received
 
 _PROOF_OF_LIFE = 1.0
 """Seconds in which a sender that may have left must be heard again."""

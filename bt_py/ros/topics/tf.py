@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from bt_py.core.data.lazy import follow
 from bt_py.core.errors import NoData
-from bt_py.ros.messages import nanoseconds, stamp_of
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.transport.interface import LATCHED, RELIABLE, Raw
+from bt_py.transport.interface import LATCHED, RELIABLE, Raw
+from bt_py.transport.messages import nanoseconds, stamp_of
 
 HISTORY = 10.0
 """Seconds of the past that can be asked about, as in tf2."""

@@ -7,10 +7,10 @@ from typing import Any
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.errors import NoData
 from bt_py.ros.config.feeds import POSE, FeedSettings
-from bt_py.ros.messages import FieldPath, nanoseconds
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import RosFeed
 from bt_py.ros.topics.tf import TfListener
+from bt_py.transport.messages import FieldPath, nanoseconds
 
 
 class TransformFeed(RosFeed):

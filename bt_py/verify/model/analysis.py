@@ -14,8 +14,8 @@ from bt_py.nodes.leaves import IsDataFresh, SetBlackboard, WaitForMessage
 from bt_py.nodes.timing import Delay, Sleep, Timeout
 from bt_py.script import ScriptInput, syntax
 from bt_py.verify.model.outline import (
+    CodeKind,
     Given,
-    Nature,
     Outline,
     Place,
     constant_of,
@@ -104,19 +104,19 @@ class Analysis:
             self.specs[place] = spec
 
     def _read_port(self, place: Place, given: Given, reader: ScriptReader) -> None:
-        if place in self.unknown or place.nature is Nature.SENSING:
+        if place in self.unknown or place.nature is CodeKind.SENSING:
             self.free.update(given.writes.values())
         if not self.outline.restless.isdisjoint(given.reads):
-            if place.nature is Nature.BUILT_IN and not isinstance(given.port, ScriptInput):
+            if place.nature is CodeKind.BUILT_IN and not isinstance(given.port, ScriptInput):
                 self.unknown.add(place)
         elif isinstance(given.port, KeyInput):
             self._read_key_port(place, given.reads)
         elif not isinstance(given.port, ScriptInput):
             for entry in self.free.intersection(given.reads):
                 if not _follow_exactly(place, given, entry, reader):
-                    if place.nature is Nature.BUILT_IN:
+                    if place.nature is CodeKind.BUILT_IN:
                         self.unknown.add(place)
-                    if place.nature is not Nature.ROBOT:
+                    if place.nature is not CodeKind.ROBOT:
                         _note_samples(place, given, entry, reader)
 
     def _read_key_port(self, place: Place, entries: Iterable[Entry]) -> None:
@@ -148,7 +148,7 @@ class Analysis:
 def _is_unknown(place: Place) -> bool:
     if place.cls is WaitForMessage:  # when a message was sent is not part of a proof
         return "only_new" in place.spec.ports
-    return place.nature in (Nature.ROBOT, Nature.PYTHON)
+    return place.nature in (CodeKind.ROBOT, CodeKind.PYTHON)
 
 
 def _assigned_constants(place: Place, entry: Entry) -> list[Any]:
@@ -180,7 +180,7 @@ def _follow_exactly(place: Place, given: Given, entry: Entry, reader: ScriptRead
             reader.values.test(entry, (), test)
         return True
     cases = [place.spec.ports.get(name) for name in place.cls.node_facts.case_ports]
-    if cases and place.nature is Nature.BUILT_IN and given.attribute == "variable":
+    if cases and place.nature is CodeKind.BUILT_IN and given.attribute == "variable":
         for case in filter(None, cases):
             reader.values.test(entry, (), Test(CASE, case.text))
         return all(isinstance(case, Constant | None) for case in cases)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from bt_py.core.data.blackboard import Entry
 from bt_py.core.data.feed import Feed
-from bt_py.verify.model.outline import Nature, Outline, Place
+from bt_py.verify.model.outline import CodeKind, Outline, Place
 from bt_py.verify.rules import Rule
 
 
@@ -26,7 +26,7 @@ def exposed_keys(outline: Outline, rules: Iterable[Rule]) -> dict[Entry, str]:
         changing = read.difference(map(outline.board.entry, reset))
         found |= {entry: cause for entry in changing if not outline.is_constant(entry)}
     for place in outline.places:
-        if place.nature is Nature.PYTHON:
+        if place.nature is CodeKind.PYTHON:
             cause = f"a list that {place.name_in_path} may change in place; use a plain value"
             found |= {each: cause for each in place.reads() if isinstance(each.value, list | dict)}
         if any(each.calls_back for each in place.cls.declared_belongings):

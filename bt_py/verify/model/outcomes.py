@@ -12,7 +12,7 @@ from bt_py.core.engine.node import Node
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS
 from bt_py.nodes.navigation import Overruled
-from bt_py.verify.model.outline import Nature, Place
+from bt_py.verify.model.outline import CodeKind, Place
 from bt_py.verify.model.setting import Setting
 
 
@@ -84,7 +84,7 @@ def needs_topic(place: Place) -> bool:
 
 def unknown_answers(place: Place, setting: Setting, in_story: bool) -> Answers:
     """Return the answers of a leaf whose code is not run. A story takes only the likely ones."""
-    cls, is_python = place.cls, place.nature is Nature.PYTHON
+    cls, is_python = place.cls, place.nature is CodeKind.PYTHON
     is_described = not is_python or "node_facts" in vars(cls)
     facts = cls.node_facts if is_described else Facts(may_skip=cls.node_kind != "Condition")
     may_lack_data = is_python or needs_topic(place) or facts.answers_anew

@@ -26,7 +26,7 @@ from bt_py.verify.rules import Names
 _OUR_CLASSES = {*BUILT_IN.values(), *FORMAT3_NODES.values()}
 
 
-class Nature(Enum):
+class CodeKind(Enum):
     """How much is known of a node's code."""
 
     BUILT_IN = auto()
@@ -63,7 +63,7 @@ class Place:
     uid: int
     spec: NodeDef
     cls: type[Node]
-    nature: Nature
+    nature: CodeKind
     board: Blackboard
     name_in_path: str
     path: str
@@ -77,12 +77,12 @@ class Place:
     @property
     def may_finish(self) -> bool:
         """Whether it is a goal that a halt may leave to finish."""
-        return self.nature is Nature.ROBOT and "finish_if" in self.spec.ports
+        return self.nature is CodeKind.ROBOT and "finish_if" in self.spec.ports
 
     @property
     def result_port(self) -> str:
         """The output that is empty unless it has succeeded, if its own class promises that."""
-        return self.cls.node_facts.result_port if self.nature is Nature.ROBOT else ""
+        return self.cls.node_facts.result_port if self.nature is CodeKind.ROBOT else ""
 
     def upwards(self) -> Iterator[Place]:
         """Yield this place and those above it."""
@@ -155,7 +155,7 @@ class Outline:
         parent = self.places[node.parent.uid - 1] if node.parent else None
         path = f"{parent.path}/{node.name_in_path}" if parent else node.name_in_path
         nature = self._nature(cls)
-        is_users = nature is not Nature.BUILT_IN and cls not in self.setting.robot_classes
+        is_users = nature is not CodeKind.BUILT_IN and cls not in self.setting.robot_classes
         place = Place(node.uid, spec, cls, nature, board, node.name_in_path, path, parent, is_users)
         if parent is not None:
             parent.children.append(place)
@@ -167,7 +167,7 @@ class Outline:
             if cls is Log and attribute == "message":  # what it shows changes nothing
                 continue
             written = list(port.writes(argument))
-            if isinstance(port, KeyInput) and nature is Nature.PYTHON:  # it is handed the entry
+            if isinstance(port, KeyInput) and nature is CodeKind.PYTHON:  # it is handed the entry
                 written += [key for key in port.reads(argument, enums) if key not in board.feeds]
             writes = dict(zip(written, entries(written), strict=True))
             reads = entries(port.reads(argument, enums))
@@ -179,14 +179,14 @@ class Outline:
             place.conditions[name] = Effect(entries(script.reads(enums)), entries(script.writes()))
         return place
 
-    def _nature(self, cls: type[Node]) -> Nature:
+    def _nature(self, cls: type[Node]) -> CodeKind:
         if vars(cls).get("variant_of", cls) in _OUR_CLASSES:
-            return Nature.BUILT_IN
+            return CodeKind.BUILT_IN
         robot_classes = self.setting.robot_classes
         if cls in robot_classes:
-            return Nature.SENSING if cls.node_facts.senses else Nature.ROBOT
+            return CodeKind.SENSING if cls.node_facts.senses else CodeKind.ROBOT
         is_leaf = cls.child_count[1] == 0
-        return Nature.ROBOT if is_leaf and issubclass(cls, robot_classes) else Nature.PYTHON
+        return CodeKind.ROBOT if is_leaf and issubclass(cls, robot_classes) else CodeKind.PYTHON
 
 
 def _arguments(spec: NodeDef, cls: type[Node]) -> Iterator[tuple[str, Port[Any], Argument]]:
@@ -212,7 +212,9 @@ def scripts_of(place: Place) -> Iterator[tuple[str, Program, bool]]:
     for name, script in place.spec.conditions.items():
         yield name, cast(Program, script), name in PRE_CONDITIONS
     for attribute, port, argument, _, _ in place.ports:
-        is_run = place.nature is Nature.BUILT_IN or (place.may_finish and attribute == "finish_if")
+        is_run = place.nature is CodeKind.BUILT_IN or (
+            place.may_finish and attribute == "finish_if"
+        )
         if is_run and isinstance(port, ScriptInput) and isinstance(argument, Program):
             yield attribute, argument, port.condition
 

@@ -1,4 +1,4 @@
-"""Nodes that let the Director choose, in the place of code that a proof cannot run."""
+"""Nodes that let the ChoiceSource choose, in the place of code that a proof cannot run."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ from bt_py.core.status import IDLE, RUNNING
 from bt_py.nodes.loops import Loop
 from bt_py.script import ScriptInput
 from bt_py.verify.model.analysis import Analysis
-from bt_py.verify.model.director import ANSWER, EMPTY, Director
+from bt_py.verify.model.choices import ANSWER, EMPTY, ChoiceSource
 from bt_py.verify.model.outcomes import ANYTHING, Answers, Outcome, needs_topic
-from bt_py.verify.model.outline import Nature, Place
+from bt_py.verify.model.outline import CodeKind, Place
 
 
-def _director(node: Node) -> Director:
-    return cast(Director, node.context.host)
+def _director(node: Node) -> ChoiceSource:
+    return cast(ChoiceSource, node.context.host)
 
 
 def _read_inputs(node: Node) -> None:
@@ -250,11 +250,11 @@ def _with_any_senses(cls: Any) -> type[Node]:
 def stand_in_for(place: Place, analysis: Analysis) -> type[Node]:
     """Return the class that a proof builds a node from. For most, that is the real one."""
     cls: Any = place.cls
-    if place.nature is Nature.SENSING:
+    if place.nature is CodeKind.SENSING:
         return _with_any_senses(cls)
     if place not in analysis.unknown:
         return place.cls
-    is_built_in = place.nature is Nature.BUILT_IN
+    is_built_in = place.nature is CodeKind.BUILT_IN
     if place.may_finish:
         return AnyGoal
     if cls.node_facts.may_finish:
@@ -269,11 +269,11 @@ def stand_in_for(place: Place, analysis: Analysis) -> type[Node]:
 
 def is_python_action(place: Place) -> bool:
     """Tell whether a user's code could move the robot, or leave work behind, if it were run."""
-    is_action = place.nature is Nature.PYTHON and place.cls.node_kind == "Action"
+    is_action = place.nature is CodeKind.PYTHON and place.cls.node_kind == "Action"
     return is_action and (place.cls.node_facts.acts or place.cls.asynchronous)
 
 
 def class_in_story(place: Place, analysis: Analysis) -> type[Node]:
     """Return the class that a story builds a node from: the real one, unless it needs the robot."""
-    needs_robot = place.nature in (Nature.ROBOT, Nature.SENSING) or is_python_action(place)
+    needs_robot = place.nature in (CodeKind.ROBOT, CodeKind.SENSING) or is_python_action(place)
     return stand_in_for(place, analysis) if needs_robot else place.cls

@@ -12,13 +12,13 @@ from bt_py.core.errors import TreeError
 from bt_py.core.model import NOTHING, NodeDef
 from bt_py.core.status import RUNNING
 from bt_py.core.tree import MAX_RETRIES
-from bt_py.verify.model.director import Label
+from bt_py.verify.model.choices import Label
 from bt_py.verify.model.outcomes import Answers
 from bt_py.verify.model.outline import Place, constant_of
 from bt_py.verify.model.stand_ins import AnyBranch, AnyGoal
 from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.budget import Budget
-from bt_py.verify.search.states import Saved, StateKeeper
+from bt_py.verify.search.states import Saved, StateCodec
 from bt_py.verify.search.witnesses import Answer, make_witnesses
 from bt_py.verify.search.world import Choice, FreeClock, Reading, TimerEvent, Visits, World
 from bt_py.verify.watcher import RuleBroken, RuleWatcher
@@ -90,7 +90,7 @@ class Machine:
         for entry in entries:
             entry.value = world.first_values[entry]
         ignored = {node: "count" for node in self.nodes if self._counts_for_nothing(node)}
-        self._keeper = StateKeeper(self.nodes, entries, ignored)
+        self._keeper = StateCodec(self.nodes, entries, ignored)
         self._first_state = self._keeper.save()
         self._watcher = RuleWatcher((), {}, world.outline.board, {})
         self._claim: Claim | None = None

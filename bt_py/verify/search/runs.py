@@ -8,7 +8,7 @@ from typing import Any
 
 from bt_py.core.result import status_of
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
-from bt_py.verify.model.director import Label
+from bt_py.verify.model.choices import Label
 from bt_py.verify.model.outline import Place
 from bt_py.verify.search.budget import Budget
 from bt_py.verify.search.machine import Machine, Part, Tick

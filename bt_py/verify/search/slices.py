@@ -13,7 +13,7 @@ from typing import NamedTuple
 from bt_py.core.data.blackboard import Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.engine.guards import POST_CONDITIONS
-from bt_py.verify.model.outline import Effect, Nature, Place
+from bt_py.verify.model.outline import CodeKind, Effect, Place
 from bt_py.verify.model.stand_ins import stand_in_for
 from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.machine import Machine, Part
@@ -109,7 +109,7 @@ class Slicer:
         self, place: Place, followed: Collection[Entry], follows_errors: bool
     ) -> Iterator[Entry]:
         """Yield the entries that decide what a kept node does."""
-        is_explored = place.nature is Nature.BUILT_IN and (
+        is_explored = place.nature is CodeKind.BUILT_IN and (
             bool(place.children) or place not in self._world.analysis.unknown
         )
         deciding = ("finish_if", place.cls.node_facts.needs_port)

@@ -79,7 +79,7 @@ def _thaw(frozen: Any, node: Any) -> Any:
     return contents.value if kind is _Same else kind(node, "", contents)
 
 
-class StateKeeper:
+class StateCodec:
     """Keeps these nodes and entries. `ignored` names, by node, State that cannot matter."""
 
     def __init__(

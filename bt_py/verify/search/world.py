@@ -17,7 +17,7 @@ from bt_py.core.errors import NoData
 from bt_py.core.model import NodeDef
 from bt_py.script.rules import NO, UNDECIDED, YES
 from bt_py.verify.model.analysis import Analysis
-from bt_py.verify.model.director import Director, Label
+from bt_py.verify.model.choices import ChoiceSource, Label
 from bt_py.verify.model.exposure import exposed_keys
 from bt_py.verify.model.outline import Outline
 from bt_py.verify.model.scripts import Guess
@@ -63,7 +63,7 @@ class Visits(NamedTuple):
     ways: dict[Hashable, Hashable]
 
 
-class World(Director):
+class World(ChoiceSource):
     """Follows a plan for the first choices of a tick, and takes the first option after that.
 
     If it `is_wary`, the exposed keys may change at any moment. Otherwise only the tree writes them.

@@ -13,10 +13,10 @@ from bt_py.core.engine.long_actions import ThreadedAction
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.result import Failure
-from bt_py.verify.model.director import OUTPUT
+from bt_py.verify.model.choices import OUTPUT
 from bt_py.verify.model.exposure import may_write_any_key
 from bt_py.verify.model.outcomes import Outcome
-from bt_py.verify.model.outline import Nature, Place, scripts_of
+from bt_py.verify.model.outline import CodeKind, Place, scripts_of
 from bt_py.verify.model.stand_ins import class_in_story, is_python_action, stand_in_for
 from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.machine import Machine, Part
@@ -44,7 +44,7 @@ class Contradicted(Exception):
 def _refuse_made_up_writes(ran: Collection[Place], read: Collection[Entry]) -> None:
     """Raise if a story rests on what a ROS node's own code writes, and not its server."""
     for place in ran:
-        for given in place.ports if place.nature is Nature.ROBOT else ():
+        for given in place.ports if place.nature is CodeKind.ROBOT else ():
             for key, entry in given.writes.items():
                 if not given.attribute and entry in read:
                     raise Contradicted(
@@ -80,7 +80,7 @@ class Storyteller:
         found = set()
         context = Context(enums=self._world.outline.setting.enums)
         for place in self._world.outline.places:
-            is_run = place.nature is Nature.PYTHON and not is_python_action(place)
+            is_run = place.nature is CodeKind.PYTHON and not is_python_action(place)
             if is_run and place.cls.declared_belongings:
                 found.add(place)
             elif is_run and not place.children and place.cls.__init__ is not object.__init__:
@@ -198,7 +198,7 @@ class Storyteller:
         return {
             place.uid: given.argument.text.lstrip("/")
             for place in self._world.outline.places
-            if place.nature is Nature.ROBOT and place.cls.reads_topic
+            if place.nature is CodeKind.ROBOT and place.cls.reads_topic
             for given in place.ports
             if given.attribute in ("topic_name", "battery_topic")
         }

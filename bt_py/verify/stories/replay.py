@@ -18,13 +18,13 @@ from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
 from bt_py.loader.building import build
 from bt_py.verify.model.analysis import Analysis
-from bt_py.verify.model.director import Director, Label
-from bt_py.verify.model.outline import Nature, Place
+from bt_py.verify.model.choices import ChoiceSource, Label
+from bt_py.verify.model.outline import CodeKind, Place
 from bt_py.verify.model.stand_ins import AnyGoal
 from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.machine import Tick
 from bt_py.verify.search.runs import Run
-from bt_py.verify.search.states import StateKeeper
+from bt_py.verify.search.states import StateCodec
 from bt_py.verify.watcher import RuleBroken, watch
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ class _NeverHalted(Tree):
         self._tell_listeners()
 
 
-class Replay(Director):
+class Replay(ChoiceSource):
     """One real tree. Where `class_of` gives a stand-in, that answers as it did in the run."""
 
     def __init__(
@@ -73,7 +73,7 @@ class Replay(Director):
             keys = [key for given in place.ports for key in given.writes]
             keys += [key for script in place.spec.conditions.values() for key in script.writes()]
             written.update(map(node.blackboard.entry, keys))
-        self._keeper = StateKeeper(self.tree.nodes, list(written), {})
+        self._keeper = StateCodec(self.tree.nodes, list(written), {})
         self._first_state = self._keeper.save()
         self._goals = [node for node in self.tree.nodes if isinstance(node, AnyGoal)]
         self._recorded: dict[Label, deque[Any]] = {}
@@ -87,7 +87,7 @@ class Replay(Director):
 
     def is_as_new(self) -> bool:
         """Tell whether it can play another run. A user's node may remember the last."""
-        own = (node for place, node in self._nodes.items() if place.nature is Nature.PYTHON)
+        own = (node for place, node in self._nodes.items() if place.nature is CodeKind.PYTHON)
         return not self.analysis.obstacle and not any(_remembers(node) for node in own)
 
     def play(

@@ -9,7 +9,7 @@ from typing import Any
 from bt_py.core.status import IDLE, RUNNING, SUCCESS
 from bt_py.core.transitions import Transition
 from bt_py.verify.model.analysis import Analysis
-from bt_py.verify.model.director import INPUT, OUTPUT
+from bt_py.verify.model.choices import INPUT, OUTPUT
 from bt_py.verify.model.outcomes import Outcome
 from bt_py.verify.rules import Claim
 from bt_py.verify.search.machine import Tick

@@ -1,0 +1,1 @@
+"""The process that runs trees: its loop, missions, checkpoints, guardian and log."""

@@ -1,0 +1,84 @@
+"""The guardian's own side: it sleeps until its process is dead or stuck, and then cancels."""
+
+from __future__ import annotations
+
+import math
+import os
+import signal
+import socket
+import threading
+import time
+from contextlib import suppress
+
+from bt_py.core.clock import Clock
+from bt_py.executor.guardian.goal_list import ListFile
+from bt_py.executor.guardian.goal_table import SharedGoalTable
+from bt_py.executor.guardian.orphans import POLL, OpenLine, Orphans
+from bt_py.executor.signals import LAST_RESORT, STOP_SIGNALS, stop_is_waiting
+from bt_py.transport.interface import Log
+
+_IDLE = 0.25
+"""Seconds between looks for a new action. A death ends the sleep at once."""
+
+
+class Watch:
+    """Guards one process. `name` is its node's name, and `pid` its process ID."""
+
+    def __init__(
+        self, name: str, pid: int, board: SharedGoalTable, stop_signals: socket.socket, log: Log
+    ) -> None:
+        self._name, self._pid, self._board = name, pid, board
+        self._stop_signals, self._log = stop_signals, log
+        self._steady = Clock()
+        self._dead = threading.Event()
+        self._told_to_stop_at = math.inf
+
+    def run(self, open_line: OpenLine, file: ListFile) -> None:
+        """Return once the process is dead and its goals have ended."""
+        orphans = Orphans(open_line, self._steady, self._log)
+        threading.Thread(target=self._wait_for_death, daemon=True).start()
+        pause = POLL  # it may have died while we were starting, and then it is not stuck
+        while not self._dead.wait(pause):
+            pause = self._look(orphans)
+        left = self._board.read()
+        for goal in left.goals:
+            orphans.adopt(goal, f"{self._name} has ended")
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        if orphans.live():
+            with suppress(OSError):  # the process has warned of that
+                file.write(left._replace(complete=True))
+        while orphans.live():
+            time.sleep(POLL)
+            orphans.poll()
+        file.remove()
+
+    def _wait_for_death(self) -> None:
+        self._board.wait_for_owner_to_end()
+        self._dead.set()
+
+    def _look(self, orphans: Orphans) -> float:
+        """Do what is due, and return the seconds until the next look."""
+        # In this order, a goal that is sent after a stall is never taken for one from before it.
+        now, listed, deadline = self._steady.now(), self._board.read(), self._board.deadline
+        for service in listed.services:
+            orphans.connect(service)
+        if stop_is_waiting(self._stop_signals):
+            self._told_to_stop_at = min(self._told_to_stop_at, now)
+        if now > deadline:
+            for goal in listed.goals:
+                orphans.adopt(goal, f"{self._name} is stuck")
+            if now - self._told_to_stop_at > LAST_RESORT:
+                self._kill()
+        if orphans.live():
+            orphans.poll()
+            return POLL
+        orphans.rest()
+        return min(deadline - now, _IDLE) if now < deadline else _IDLE
+
+    def _kill(self) -> None:
+        """End a process that cannot obey a signal, since native code keeps Python from running."""
+        if os.getppid() == self._pid:
+            self._told_to_stop_at = math.inf
+            self._log.error(f"{self._name} was told to stop, but is stuck; killing it")
+            os.kill(self._pid, signal.SIGKILL)

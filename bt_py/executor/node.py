@@ -1,0 +1,241 @@
+"""`bt_executor`: runs one tree, or missions for clients, under an operator's control."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from bt_py.core.errors import TreeError
+from bt_py.core.run import RunState, TreeRun
+from bt_py.core.status import RUNNING, Status
+from bt_py.core.tree import Tree
+from bt_py.executor.checkpoints import Checkpoints
+from bt_py.executor.missions.missions import Missions
+from bt_py.executor.reporting import Reporter
+from bt_py.executor.runner import Runner
+from bt_py.executor.startup import Startup
+from bt_py.executor.store import TreeStore
+from bt_py.monitor.log.failures import last_line
+from bt_py.ros.config.settings import ExecutorSettings
+from bt_py.ros.resources import resources_of
+from bt_py.ros.runtime import RosRuntime
+from bt_py.transport.interface import Transport
+
+_EXIT_CODES = {RunState.SUCCESS: 0, RunState.FAILURE: 1, RunState.SKIPPED: 1, RunState.ERROR: 2}
+
+
+class ExecutorNode:
+    """The Application behind `bt_executor`."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.settings = ExecutorSettings()
+        self.ros = RosRuntime(transport, self.settings)
+        self.runner = Runner(self.ros, self.settings.tick_rate)
+        self.store = TreeStore(self.ros, self.runner)
+        self.reporter = Reporter(self.ros, self.runner)
+        self.reporter.rules = self.store.gate.describe
+        self.checkpoints = Checkpoints(self.ros)
+        self.missions = Missions(
+            self.ros, self.settings, self.store, self.checkpoints, self._replace_run
+        )
+        self.active = False
+        self.exit_code: int | None = None
+        self._run: TreeRun | None = None
+        self._used = False
+        self._startup: Startup | None = None
+        self.ros.parameters.listeners.append(self._on_parameters)
+        self._trigger = transport.service_type("std_srvs/srv/Trigger")
+        for command in (self.start, self.stop, self.pause, self.resume):
+            transport.serve(self._trigger, f"~/{command.__name__}", partial(self._serve, command))
+        transport.serve_later(self._trigger, "~/reload", self._serve_reload)
+
+    @property
+    def run(self) -> TreeRun:
+        """The current run. Raises TreeError if there is none."""
+        if self._run is None:
+            raise TreeError("no mission has run" if self.active else "the node is not configured")
+        return self._run
+
+    @property
+    def tree(self) -> Tree:
+        """The current run's tree."""
+        return self.run.tree
+
+    def configure(self) -> None:
+        self.store.open()
+        self.checkpoints.open(self.settings.checkpoint_file)
+        if self.settings.missions:
+            self.missions.open()
+            run = self.store.runs[0]  # for the monitors to show until a goal comes
+        else:
+            run = self._load()
+        self._warn_of_unread_feeds()
+        self.reporter.open_monitors(self.settings.groot_port if self.settings.groot else None)
+        (self.reporter.watch if self.settings.missions else self._replace_run)(run)
+
+    def activate(self) -> None:
+        self.active = True
+        if self.settings.missions:
+            self.missions.activate()
+        elif not self._recover() and self.settings.autostart:
+            self.start()
+
+    def deactivate(self, reason: str = "the executor was deactivated") -> None:
+        self.active = self.missions.active = False
+        self.checkpoints.leave()
+        self.ros.goals.cancel_finishing()
+        self.missions.stop(reason)
+        if self._run is not None and self._run.under_way:
+            self._run.stop()
+
+    def clean_up(self, at_exit: bool = False) -> None:
+        self._run = None
+        self.missions.close(at_exit)
+        self.checkpoints.close()
+        self.reporter.close_monitors()
+        self.store.close()
+
+    def shut_down(self) -> None:
+        self.deactivate("the executor is shutting down")
+        self.clean_up(at_exit=True)
+
+    def owes_answers(self) -> bool:
+        return self.missions.owes_answers()
+
+    def on_error(self, error: TreeError) -> None:
+        if self._run is None:
+            self.ros.log_error(error)
+        else:
+            self._run.abort(error)
+
+    def start(self) -> str:
+        """Run a fresh tree from the beginning."""
+        if not self.active:
+            raise TreeError("the node is not active")
+        if self.settings.missions:
+            return self.missions.start_afresh()
+        self._freshen_run()
+        self._used = True
+        self.checkpoints.follow(self.run)
+        self.run.prepare()
+        return f"starting {self.tree.name}"
+
+    def stop(self) -> str:
+        """Halt the tree, and end every mission, also those that are queued."""
+        halted = self.missions.current is not None
+        self.missions.stop("the operator stopped the executor")
+        run = self._run
+        if run is not None:
+            if not halted:
+                run.stop()
+            if run.error:
+                raise TreeError(f"stopped, but {run.error}")
+        return "stopped"
+
+    def pause(self) -> str:
+        """Halt the running leaves, keep every position, and freeze the tree's time."""
+        (self.missions if self.settings.missions else self.run).pause()
+        if self.run.error and not self.missions.waiting:
+            raise TreeError(f"stopped instead, since {self.run.error}")
+        return "paused"
+
+    def resume(self) -> str:
+        """Go on after a pause."""
+        (self.missions if self.settings.missions else self.run).resume()
+        return "resumed"
+
+    def reload(self) -> str:
+        """Load the trees again. Only good files stop the tree that runs, and never a mission."""
+        if self.missions.actions:
+            self.missions.trees.load(self.missions.actions)
+            if self._run is None:
+                self.reporter.watch(self.store.runs[0])
+            return "loaded; it applies from the next mission"
+        old = self.run
+        fresh = self._load()
+        old.stop()
+        self._replace_run(fresh)
+        self._warn_of_unread_feeds()
+        return f"loaded {self.settings.tree_sources()[0]}; call ~/start to run it"
+
+    def _freshen_run(self) -> None:
+        if self._used:
+            self.run.stop()
+            self._replace_run(self.store.copy(self.run))
+
+    def _recover(self) -> bool:
+        """Come up PAUSED if there is a checkpoint, and tell whether there was one, good or bad."""
+        saved = self.checkpoints.read()
+        if saved is not None:
+            self._freshen_run()
+            if self.checkpoints.restore(saved, self.run):
+                self._used = True
+                self.run.prepare()  # so that it waits for its feeds and servers on resuming
+                self.run.pause()
+                return True
+        if self.checkpoints.refusal:
+            self.ros.log.warning("work may be half done, so the tree does not start until ~/start")
+        return bool(self.checkpoints.refusal)
+
+    def _load(self) -> TreeRun:
+        path, folders = self.settings.tree_sources()
+        return self.store.load(path, self.settings.main_tree or None, folders)
+
+    def _warn_of_unread_feeds(self) -> None:
+        unread = [set(self.store.factory.unread_feeds(run.tree)) for run in self.store.runs]
+        for key in sorted(set.intersection(*unread) - self.missions.reply_fields()):
+            self.ros.log.warning(
+                f"no port or script reads topics.{key}; unless a Python node takes it from the"
+                " blackboard, remove it to save the subscription"
+            )
+
+    def _replace_run(self, run: TreeRun, mission: dict[str, Any] | None = None) -> None:
+        if self._run is not None:
+            self.store.discard(self._run)
+        self._run, self._used = run, False
+        run.verdict = self._verdict
+        run.subscribe(self._on_state)
+        self.reporter.mission = mission
+        self.reporter.watch(run)
+
+    def _on_state(self, run: TreeRun) -> None:
+        settings = self.settings
+        if self._startup is not None:
+            self._startup.cancel()
+            self._startup = None
+        if run.state is RunState.STARTING:
+            nodes, timeout = settings.wait_for_nodes, settings.startup_timeout
+            self._startup = Startup(resources_of(run.tree.context), nodes, timeout, run.start)
+        elif run.state is RunState.RUNNING:
+            self.ros.log.info(f"running {run.tree.name} at {settings.tick_rate:g} Hz")
+        elif run.state in _EXIT_CODES and settings.on_finish == "exit":
+            self.exit_code = max(self.exit_code or 0, _EXIT_CODES[run.state])
+
+    def _verdict(self, status: Status) -> Status:
+        if status is RUNNING:
+            return status
+        tree = self.tree
+        tree.context.log(*last_line(tree.name, status, tree.failure, self.run.first_cause))
+        return RUNNING if self.settings.on_finish == "repeat" else status
+
+    def _on_parameters(self, names: list[str]) -> None:
+        if "tick_rate" in names:
+            self.runner.rate = self.settings.tick_rate
+
+    def _serve_reload(self, request: Any, reply: Callable[[Any], None]) -> None:
+        """Answer once the new trees are verified. Meanwhile the old one runs on."""
+        try:
+            self.store.gate.without_waiting(
+                lambda: reply(self._serve(self.reload, request)),
+                again=partial(self._serve_reload, request, reply),
+            )
+        except TreeError as error:
+            reply(self._trigger.response.make(success=False, message=str(error)))
+
+    def _serve(self, command: Callable[[], str], _request: Any) -> Any:
+        try:
+            return self._trigger.response.make(success=True, message=command())
+        except TreeError as error:
+            self.ros.log.warning(f"~/{command.__name__} failed: {error}")
+            return self._trigger.response.make(success=False, message=str(error))

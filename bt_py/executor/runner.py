@@ -1,0 +1,132 @@
+"""Ticks a run on a ROS node: on a timer, and at once when something it waits for has happened."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from threading import Thread
+
+from bt_py.core.run import RunState, TreeRun
+from bt_py.core.tree import Tree
+from bt_py.executor.run_logger import RunLogger
+from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.topics.feeds import TopicFeed
+
+_REPLAY_BUDGET = 0.1
+"""Seconds spent showing a tree a backlog of `wake` values one by one, before it gets the last."""
+_WARNING_GAP = 5.0
+
+
+class Runner:
+    """Ticks whichever of the runs that it follows is RUNNING. Only one may be under way."""
+
+    def __init__(self, ros: RosRuntime, rate: float) -> None:
+        self.run: TreeRun | None = None
+        """The run that is under way."""
+        self.ticks = 0
+        self.overruns = 0
+        self.rest: Callable[[], float] | None = None
+        """Says after each tick for how many seconds the timer's ticks may be left out."""
+        self.ticks_left_out = 0
+        self._is_resting = False
+        self._periods = 0
+        self._ros, self._now = ros, ros.steady.now
+        self._timer = ros.loop.timer(1 / rate, self._begin_period, ros.clock)
+        self._watching = ros.loop.timer(1 / rate, self.tick)
+        """Takes the timer's place while only goals that are left to finish need looking at."""
+        self._threads: dict[str, Thread] = {}
+        self._warned_at = -math.inf
+        self.run_logger = RunLogger(ros)
+        ros.wake_listeners.append(self.tick)
+
+    @property
+    def rate(self) -> float:
+        """Ticks a second. Changing it does not disturb the tree."""
+        return 1 / self._timer.period
+
+    @rate.setter
+    def rate(self, hertz: float) -> None:
+        self._timer.period = 1 / hertz
+        if self._timer.running:
+            self._timer.start()
+
+    def follow(self, run: TreeRun) -> None:
+        """Connect a new run to this node."""
+        context = run.tree.context
+        context.wake, context.report = self._ros.wake, self._ros.log_error
+        context.threads = self._threads
+        self.run_logger.follow(run)
+        run.subscribe(self._on_state)
+
+    def _on_state(self, run: TreeRun) -> None:
+        if run.under_way or run is self.run:
+            self.run = run if run.under_way else None
+            if run.state is RunState.RUNNING:
+                self._is_resting = False
+                self._timer.start(0.0)
+            else:
+                self._timer.stop()
+                self._watching.period = self._timer.period
+                self._watching.start()
+
+    def _begin_period(self) -> None:
+        self._periods += 1
+        self.tick()
+
+    def tick(self) -> None:
+        """Tick once, or once for each value that a `wake` feed has taken since the last time."""
+        began = self._now()
+        self._ros.loop.cancel_soon(self.tick)
+        if self._is_resting:
+            self._rest_for(0.0)
+        self._ros.tick_period = self._periods + self.ticks_left_out
+        feeds = [feed for feed in self._ros.pool.of_type(TopicFeed) if feed.wake]
+        while True:
+            is_watched = self._timer.running or bool(self._ros.goals.finishing())
+            late = self._now() - began > _REPLAY_BUDGET or not is_watched
+            for feed in feeds:
+                feed.advance(to_newest=late)
+            if self.run is not None and self._timer.running:
+                self._tick_timed(self.run)
+            self._ros.goals.watch_finishing()
+            if late or not any(feed.changes for feed in feeds):
+                break
+            self.run_logger.tell()  # the next tick may change what has become of the goals
+        if self._timer.running or not self._ros.goals.finishing():
+            self._watching.stop()
+        if self.run is not None:
+            self.run.resources.send_requests()
+        self.run_logger.tell()
+        if self.rest is not None and self._may_rest() and (seconds := self.rest()) > 0:
+            self._rest_for(seconds)
+
+    def _may_rest(self) -> bool:
+        """Under simulated time, `/clock` wakes the loop anyway."""
+        ros = self._ros
+        return self._timer.running and not ros.clock.simulated and not ros.goals.finishing()
+
+    def _rest_for(self, seconds: float) -> None:
+        self._is_resting = seconds > 0
+        self.ticks_left_out += self._timer.postpone(seconds)
+
+    def _tick_timed(self, run: TreeRun) -> None:
+        began, real_start = self._now(), time.monotonic()
+        run.tick()
+        self.ticks += 1
+        if (spent := self._now() - began) > self._timer.period:
+            self.overruns += 1
+            if self._now() - self._warned_at >= _WARNING_GAP:
+                self._warned_at = self._now()
+                self._ros.log.warning(
+                    f"tick overrun {self.overruns}: it took {spent * 1e3:.1f} ms of a "
+                    f"{self._timer.period * 1e3:.1f} ms period{_blame(run.tree, real_start)}"
+                )
+
+
+def _blame(tree: Tree, since: float) -> str:
+    slowest = tree.slowest_node(since)
+    if slowest is None:
+        return ""
+    node, seconds = slowest
+    return f"; the slowest node was {node.node_path} ({seconds * 1e3:.1f} ms)"

@@ -1,5 +1,0 @@
-"""Checkpoints: a run's position and blackboard in a file, so that it can go on after a restart."""
-
-from bt_py.ros.checkpoint.keeper import Checkpoints, SavedRun
-
-__all__ = ["Checkpoints", "SavedRun"]

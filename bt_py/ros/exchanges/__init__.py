@@ -1,1 +1,0 @@
-"""The life of one request, which RosAction, RosService and awaited calls all share."""

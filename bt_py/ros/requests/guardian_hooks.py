@@ -1,0 +1,33 @@
+"""What a guardian must hear about the process's goals, and what it has to say about them."""
+
+from __future__ import annotations
+
+import uuid
+
+from bt_py.transport.goal_protocol import Goal
+
+
+class GuardianHooks:
+    """This one stands in for a guardian where there is none. No method may wait."""
+
+    def new_id(self) -> bytes:
+        """Return an ID for a goal."""
+        return uuid.uuid4().bytes
+
+    def note_action(self, name: str) -> None:
+        """Hear that goals may go to the action of this full name."""
+
+    def note_goal(self, goal_id: bytes, action: str, owner: str, goal: Goal) -> None:
+        """Hear of a goal just before it is sent, and again after each event."""
+
+    def notice_stalls(self) -> int:
+        """Cancel the goals if the loop has just been stuck, and count how often it has been."""
+        return 0
+
+    def inherited(self) -> list[Goal]:
+        """Return the goals that a dead process has left, and that have not ended."""
+        return []
+
+    def awaited(self) -> list[str]:
+        """Say what a tree's first tick must wait for."""
+        return []

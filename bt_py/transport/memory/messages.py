@@ -1,0 +1,133 @@
+"""Messages of a type whose definition is not at hand. They have the fields that they are given."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from bt_py.core.data.values import Enums, as_typed, read_untyped
+from bt_py.transport.messages import Kind, MessageKind
+
+_PADDED_NUMBER = re.compile(r"0\d+")
+
+
+class Message(SimpleNamespace):
+    """A message that has been sent. It equals a dict or a message that has the same fields."""
+
+    def __eq__(self, other: object) -> bool:
+        return vars(self) == (vars(other) if isinstance(other, SimpleNamespace) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
+class OpenMessage(Message):
+    """A message in which a field that was never set is there too, empty and false.
+
+    Such a field may turn out to be a message or a list, so it can be used as either.
+    """
+
+    def __getattr__(self, name: str) -> OpenMessage:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        field = vars(self)[name] = UnsetField()
+        return field
+
+    def __bool__(self) -> bool:
+        return any(map(_is_set, self))
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(list(vars(self).values()))
+
+    def __getitem__(self, index: int) -> Any:
+        return list(self)[index]
+
+    def __setitem__(self, index: int, item: Any) -> None:
+        setattr(self, str(index), item)
+
+    def __repr__(self) -> str:
+        return repr(as_sent(self)) if self else "<a field that the test has not given>"
+
+    def append(self, item: Any) -> None:
+        """Use the field as a list."""
+        self[len(vars(self))] = item
+
+    def extend(self, items: Any) -> None:
+        """Use the field as a list."""
+        for item in items:
+            self.append(item)
+
+
+class UnsetField(OpenMessage):
+    """A field that was read before it was set. An error in a script shows this name."""
+
+
+def _is_set(field: Any) -> bool:
+    return not isinstance(field, OpenMessage) or bool(field)
+
+
+def as_open(value: Any) -> Any:
+    """Turn dicts, at any depth, into open messages."""
+    if isinstance(value, Mapping):
+        return OpenMessage(**{str(name): as_open(each) for name, each in value.items()})
+    return [as_open(each) for each in value] if isinstance(value, list) else value
+
+
+def as_sent(value: Any) -> Any:
+    """Return a copy that has only the fields that were set, as a receiver would get it."""
+    if isinstance(value, list):
+        return [as_sent(each) for each in value]
+    if not isinstance(value, Mapping | SimpleNamespace):
+        return copy.deepcopy(value)
+    given = value if isinstance(value, Mapping) else vars(value)
+    fields = {str(name): as_sent(each) for name, each in given.items() if _is_set(each)}
+    if fields and all(map(str.isdecimal, fields)):
+        return [fields.get(str(index), 0) for index in range(max(map(int, fields)) + 1)]
+    return Message(**fields)
+
+
+def by_its_looks(value: Any) -> Any:
+    """Read text as a field of unknown type most likely would: `8` is a number, and `007` text."""
+    text = as_typed(value)
+    if not isinstance(text, str):
+        return value
+    return text if _PADDED_NUMBER.fullmatch(text) else read_untyped(text)
+
+
+class _OpenField(Kind):
+    def convert(self, value: Any, enums: Enums) -> Any:
+        return as_open(by_its_looks(value))
+
+    def step(self, name: str) -> Kind:
+        return self
+
+    def item_message(self) -> MessageKind:
+        return OpenKind("an item of a list")
+
+
+class OpenKind(MessageKind):
+    """The type of an open message. Its `defaults` and `constants` are for whoever knows some."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(OpenMessage, name, {}, {})
+        self.defaults: Mapping[str, Any] = {}
+
+    def convert(self, value: Any, enums: Enums) -> Any:
+        if isinstance(value, str):
+            value = by_its_looks(value)
+        return as_open({**self.defaults, **value}) if isinstance(value, Mapping) else value
+
+    def has_field(self, name: str) -> bool:
+        return True
+
+    def values_in(self, message: Any) -> dict[str, Any]:
+        return dict(vars(message))
+
+    def blank(self) -> Any:
+        return self.make()
+
+    def step(self, name: str) -> Kind:
+        return _OpenField()

@@ -1,0 +1,125 @@
+"""The guardian's list of goals, and how it follows a goal that is not its own."""
+
+import json
+import random
+from collections import deque
+
+import pytest
+
+from bt_py import ManualClock
+from bt_py.executor.guardian.goal_list import GoalList, ListedGoal, ListFolder
+from bt_py.executor.guardian.goal_table import SharedGoalTable
+from bt_py.executor.guardian.orphans import Orphans
+from bt_py.transport.goal_protocol import GIVE_UP, CancelReply, Outcome
+
+MARK = b"1234567"
+SERVICE = "/dock/_action/cancel_goal"
+GOAL = ListedGoal(b"abcdefghi" + MARK, SERVICE, "Mission/Dock ü", acknowledged=False)
+LIST = GoalList(MARK, [SERVICE], [GOAL])
+
+
+def test_the_board_gives_back_the_latest_list_of_any_size():
+    board = SharedGoalTable.create()
+    for count in (1, 500, 0, 3):
+        board.write(goals := LIST._replace(goals=[GOAL] * count))
+        assert SharedGoalTable(board.descriptor).read() == goals
+
+
+def test_a_damaged_list_raises_only_value_error():
+    rng, data = random.Random(1), LIST.encode()
+    for size in range(len(data)):
+        with pytest.raises(ValueError, match="damaged"):
+            GoalList.decode(data[:size])
+    refused = 0
+    for _ in range(2000):
+        changed = bytearray(data)
+        changed[rng.randrange(len(data))] = rng.randrange(256)
+        try:
+            assert len(GoalList.decode(bytes(changed)).goals[0].id) == 16
+        except ValueError:
+            refused += 1
+    assert refused > 1000
+
+
+def test_another_version_and_an_id_that_means_every_goal_are_refused():
+    with pytest.raises(ValueError, match="version 2"):
+        GoalList.decode(json.dumps({"version": 2}).encode())
+    with pytest.raises(ValueError, match="ID"):
+        GoalList.decode(LIST._replace(goals=[GOAL._replace(id=bytes(16))]).encode())
+
+
+def test_each_namespace_and_domain_has_lists_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    file = ListFolder(1, "/a").file_for(MARK)
+    file.claim()
+    file.write(LIST)
+    assert [each.read() for each in ListFolder(1, "/a").files()] == [LIST]
+    assert ListFolder(11, "/a").files() == ListFolder(1, "/a/b").files() == []
+
+
+class Line:
+    """A server with one goal, which arrives late, behind a link that loses cancels."""
+
+    def __init__(self, rng):
+        self.rng, self.state = rng, "on its way"
+        self.replies, self.latest = [], deque(maxlen=1)
+
+    def enter(self, state):
+        self.state = state
+        self.latest.append((GOAL.id, Outcome.CANCELED if state == "ended" else None))
+
+    def ready(self):
+        return True
+
+    def request_cancel(self, goal_id):
+        if self.rng.random() < 0.3:
+            return
+        reply = CancelReply.UNKNOWN if self.state == "on its way" else CancelReply.TOO_LATE
+        if self.state == "running":
+            reply = self.rng.choice([CancelReply.AGREED, CancelReply.REFUSED])
+        if reply is CancelReply.AGREED:
+            self.enter("cancelling")
+        self.replies.append((goal_id, reply))
+
+    def take_replies(self):
+        replies, self.replies = self.replies, []
+        return replies
+
+    def take_statuses(self):
+        return [self.latest.pop()] if self.latest else []
+
+
+class Log:
+    def warning(self, text):
+        assert "goal 61626364 of Mission/Dock ü on /dock" in text
+
+
+def adopted(line):
+    clock = ManualClock()
+    orphans = Orphans(lambda _: line, clock, Log())
+    orphans.adopt(GOAL, "it has ended")
+    return orphans, clock
+
+
+def test_an_orphan_is_followed_to_its_end_and_no_further():
+    for seed in range(200):
+        rng = random.Random(seed)
+        orphans, clock = adopted(line := Line(rng))
+        arrival = rng.uniform(0, GIVE_UP / 2)
+        while line.state != "ended":
+            assert orphans.live() and clock.now() < 120, seed
+            clock.advance(0.1)
+            if line.state == "on its way" and clock.now() >= arrival:
+                line.enter("running")
+            elif line.state == "cancelling" and rng.random() < 0.1:
+                line.enter("ended")
+            orphans.poll()
+        assert not orphans.live(), seed
+
+
+def test_a_goal_that_never_arrives_is_given_up():
+    orphans, clock = adopted(Line(random.Random(1)))
+    while orphans.live() and clock.now() < 2 * GIVE_UP:
+        clock.advance(0.1)
+        orphans.poll()
+    assert GIVE_UP <= clock.now() < 2 * GIVE_UP
