@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Generic, TypeVar
 
 from bt_py.core.engine.node import Node
 from bt_py.core.model import NodeDef
+from bt_py.core.resolved import ResolvedNode
 
+N = TypeVar("N", Node, ResolvedNode)
 _ADDRESSES = ("action_name", "service_name", "server_name", "topic_name")
 
 
@@ -15,7 +18,7 @@ def names_of(spec: NodeDef) -> set[str]:
     return {spec.id, spec.own_name, spec.call.tree if spec.call else spec.id}
 
 
-def ancestors(node: Node) -> Iterator[Node]:
+def ancestors(node: N) -> Iterator[N]:
     """Yield the nodes above this one, its parent first."""
     while node.parent is not None:
         node = node.parent
@@ -36,20 +39,20 @@ def _last_step(path: str) -> str:
     return path.rpartition("/")[2]
 
 
-def _path_ends_with(node: Node, end: str) -> bool:
+def _path_ends_with(node: N, end: str) -> bool:
     """Tell whether a path ends so. Without its number, as in `Dock[2]`, a name means every twin."""
     plain = "/".join(each.name for each in [node, *ancestors(node)][::-1])
     return any(f"/{path}".endswith(f"/{end}") for path in (node.node_path, plain))
 
 
-class Selector:
-    """Looks nodes up by name or ID, else by the end of their path, else by their ROS name."""
+class Selector(Generic[N]):
+    """Looks nodes up by name, by ID, by the end of their path and by their ROS name."""
 
-    def __init__(self, nodes: Sequence[Node]) -> None:
-        self._nodes = nodes
-        self._by_name: dict[str, list[Node]] = {}
-        self._by_address: dict[str, list[Node]] = {}
-        self._by_last_step: dict[str, list[Node]] = {}
+    def __init__(self, nodes: Sequence[N]) -> None:
+        self._nodes: Sequence[N] = nodes
+        self._by_name: dict[str, list[N]] = {}
+        self._by_address: dict[str, list[N]] = {}
+        self._by_last_step: dict[str, list[N]] = {}
         for node in nodes:
             for step in {_last_step(node.name), _last_step(node.name_in_path)}:
                 self._by_last_step.setdefault(step, []).append(node)
@@ -58,14 +61,15 @@ class Selector:
             for address in {f"/{each.removeprefix('/')}" for each in _addresses(node.spec)}:
                 self._by_address.setdefault(address, []).append(node)
 
-    def matches(self, name: str) -> list[Node]:
+    def matches(self, name: str) -> list[N]:
         """Return every node that `name` means, in the tree's order. There may be none."""
         namesakes = self._by_last_step.get(_last_step(str(name)), ())
-        found = (
-            self._by_name.get(name)
-            or [node for node in namesakes if _path_ends_with(node, name)]
-            or self._by_address.get(f"/{str(name).removeprefix('/')}", [])
-        )
+        matching = {
+            *self._by_name.get(name, ()),
+            *(node for node in namesakes if _path_ends_with(node, name)),
+            *self._by_address.get(f"/{str(name).removeprefix('/')}", ()),
+        }
+        found = sorted(matching, key=lambda node: node.uid)
         # Nav2's trees name the control around an action after that action.
         above = {each for node in found if node.spec.id == name for each in ancestors(node)}
         return [node for node in found if node.spec.id == name or node not in above]

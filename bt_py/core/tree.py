@@ -16,6 +16,7 @@ from bt_py.core.engine.pausing import running_leaves, steps_to_pause
 from bt_py.core.engine.stack import node_at
 from bt_py.core.engine.steps import direct_call
 from bt_py.core.errors import TreeError
+from bt_py.core.resolved import numbered
 from bt_py.core.result import Failure, Result
 from bt_py.core.snapshot import Snapshot, check_fit, restore_snapshot, take_snapshot
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
@@ -70,17 +71,9 @@ class Tree:
         """Give a node and its descendants their parents, uids and paths."""
         self.nodes.append(node)
         node.uid = len(self.nodes)
-        if not node.children:
-            return
-        namesakes: dict[str, int] = {}
-        given = {child.name for child in node.children}
-        for child in node.children:
-            count = namesakes.get(child.name, 0) + 1
-            while count > 1 and f"{child.name}[{count}]" in given:
-                count += 1
-            namesakes[child.name] = count
-            child.name_in_path = child.name if count == 1 else f"{child.name}[{count}]"
-            child.parent = node
+        names = numbered([child.name for child in node.children])
+        for child, name in zip(node.children, names, strict=True):
+            child.parent, child.name_in_path = node, name
             self._place(child)
 
     def _link(self, nodes: Iterable[Node]) -> None:

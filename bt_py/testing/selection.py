@@ -24,6 +24,6 @@ def refuse(what: str, name: object, choices: Iterable[str]) -> NoReturn:
     raise UsageError(f"there is no {what} {name!r}{hint}")
 
 
-def find(selector: Selector, name: str) -> list[Node]:
+def find(selector: Selector[Node], name: str) -> list[Node]:
     """Return every node that `name` means, in the tree's order."""
     return selector.matches(name) or refuse("node", name, selector.choices(name))

@@ -94,7 +94,7 @@ def _read_rule(name: str, options: dict[str, str]) -> Rule:
 class Names(NamedTuple):
     """What a rule can name in one tree: its nodes, and the keys of its main blackboard."""
 
-    selector: Selector
+    selector: Selector[Any]
     keys: Collection[str]
     enums: Enums
 

@@ -10,6 +10,7 @@ from bt_py.core.data.values import Enums
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.model import NodeDef
+from bt_py.core.resolved import port_value
 from bt_py.core.result import Result, lacks_data
 from bt_py.core.selection import ancestors
 from bt_py.core.status import RUNNING, SKIPPED, SUCCESS
@@ -36,8 +37,8 @@ def is_instant(spec: NodeDef) -> bool:
 
 def _acts_at_once(spec: NodeDef) -> bool:
     """Tell whether a node has done something by the end of the tick, even if it is not RUNNING."""
-    waits = spec.ports.get("wait_for_cancels")
-    return is_instant(spec) or (waits is not None and waits.text.lower() not in ("true", "1"))
+    has_port = spec.cls is not None and "wait_for_cancels" in spec.cls.ports
+    return is_instant(spec) or (has_port and port_value(spec, "wait_for_cancels") is not True)
 
 
 def may_finish(spec: NodeDef) -> bool:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from bt_py.core.data.blackboard import MISSING
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.guards import POST_CONDITIONS, PRE_CONDITIONS
-from bt_py.core.model import Constant, NodeDef
+from bt_py.core.model import NodeDef
+from bt_py.core.resolved import port_value
 from bt_py.core.status import FAILURE, SKIPPED, SUCCESS, Status
 
 _TIME_LIMITS = ("msec", "timeout", "time_allowance", "wait_duration", "service_name")
@@ -29,19 +28,10 @@ def has_precondition(spec: NodeDef) -> bool:
     return bool(spec.conditions) and any(name in spec.conditions for name in PRE_CONDITIONS)
 
 
-def constant(spec: NodeDef, name: str) -> Any:
-    """Return the value of a port that is given a valid constant or has a default, else MISSING."""
-    port = spec.cls.ports.get(name) if spec.cls else None
-    if port is not None and isinstance(given := port.argument(spec.ports), Constant):
-        with suppress(Exception):  # reported elsewhere
-            return port.type.convert(given.value, {})
-    return port.default if port is not None and name not in spec.ports else MISSING
-
-
 def limits_time(spec: NodeDef) -> bool:
     """Tell whether a node stops its child after some time."""
     port = facts_of(spec).time_limit_port
-    return bool(port) and constant(spec, port) != 0
+    return bool(port) and port_value(spec, port) != 0
 
 
 def always_succeeds(spec: NodeDef) -> bool:
@@ -87,7 +77,9 @@ def _of_leaf(spec: NodeDef) -> BranchFacts:
     cls, facts, guarded = spec.cls, facts_of(spec), has_precondition(spec)
     is_condition = cls is not None and cls.node_kind == "Condition"
     asynchronous = cls is not None and cls.asynchronous
-    lasts = asynchronous and not facts.may_end_at_once and constant(spec, facts.duration_port) != 0
+    lasts = (
+        asynchronous and not facts.may_end_at_once and port_value(spec, facts.duration_port) != 0
+    )
     endless = cls is not None and asynchronous and cls.ports.keys().isdisjoint(_TIME_LIMITS)
     return BranchFacts(
         is_test=is_condition and _changes_nothing(spec),
@@ -134,7 +126,7 @@ def _results(spec: NodeDef, facts: Facts, below: list[BranchFacts]) -> frozenset
         return stops | {on} if passes else stops - _SKIPPED
     # Any other parent may give all its results: a SubTree's tree may be a placeholder.
     results = facts.ends_with
-    if facts.repeats_after is not None and constant(spec, facts.count_port) == -1:
+    if facts.repeats_after is not None and port_value(spec, facts.count_port) == -1:
         results -= {facts.repeats_after}
     child_skips = facts.passes_on_skips and any(SKIPPED in child.results for child in below)
     return results | _SKIPPED if facts.may_skip or child_skips else results

@@ -1,49 +1,20 @@
-"""Which node reads and writes which entry, followed through every call of a subtree."""
+"""The checks of keys, which follow each through every call of a subtree."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
 from bt_py.core.data.feed import Feed
-from bt_py.core.data.ports import KeyInput, Port
-from bt_py.core.model import Argument, Key, NodeDef
+from bt_py.core.data.ports import KeyInput
+from bt_py.core.model import Key, NodeDef
+from bt_py.core.resolved import ResolvedTree, Use
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.checks.node_checks import misfit
 from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
-
-
-class Access(NamedTuple):
-    """One use of a key. `port` is None for a pre- or post-condition."""
-
-    attribute: str
-    port: Port[Any] | None
-    key: str
-    writes: bool
-    by_script: bool
-
-
-class ExpandedNode(NamedTuple):
-    """A node in one place of the expanded tree, with the blackboard that it has there."""
-
-    spec: NodeDef
-    board: Blackboard
-    accesses: list[Access]
-    children: list[ExpandedNode]
-
-
-def _arguments(spec: NodeDef) -> Iterator[tuple[str, Port[Any], Argument]]:
-    """Yield what each of a node's ports is given, by the tree or by its default."""
-    if spec.cls is not None:
-        for name, argument in spec.ports.items():
-            if port := spec.cls.find_port(name):
-                yield name, port, argument
-        for name, port in spec.cls.ports.items():
-            if name not in spec.ports and port.default_argument is not None:
-                yield name, port, port.default_argument
 
 
 class KeyFlow:
@@ -53,8 +24,6 @@ class KeyFlow:
         self, root: NodeDef, outside: Blackboard | None, catalog: Catalog, report: Report
     ) -> None:
         self._outside, self._catalog, self._report = outside, catalog, report
-        self._accesses: dict[int, list[Access]] = {}
-        self._users: list[ExpandedNode] = []
         self._board = Blackboard(None if outside is None else outside.feeds)
         self._given: dict[Entry, tuple[Any, str]] = {}
         """The values that entries have from the start, each with where it comes from."""
@@ -63,55 +32,34 @@ class KeyFlow:
                 self._given[entry] = entry.if_stale, f"topics.{key}.if_stale"
             elif entry.value is not MISSING:
                 self._given[self._board.entry(key)] = entry.value, f"blackboard.{key}"
-        self.root = self._expand(root, self._board)
-
-    def _expand(self, spec: NodeDef, board: Blackboard) -> ExpandedNode:
-        if id(spec) not in self._accesses:
-            self._accesses[id(spec)] = list(self._find_accesses(spec))
-        node = ExpandedNode(spec, board, self._accesses[id(spec)], [])
-        if spec.ports or spec.call or node.accesses:
-            self._users.append(node)
-        if spec.call:
-            board = spec.childrens_blackboard(board)
-            for key, entry in board.entries.items():
-                self._given[entry] = entry.value, f"the SubTree on line {spec.line}"
-                if key in board.feeds:
-                    message = f"'{key}' is fed by a topic, and cannot be given a value"
-                    self._report.error(Code.WRITES_FED_KEY, spec, message)
-        node.children.extend([self._expand(child, board) for child in spec.children])
-        return node
-
-    def _find_accesses(self, spec: NodeDef) -> Iterator[Access]:
-        enums = self._catalog.enums
-        for name, port, argument in _arguments(spec):
-            by_script = not isinstance(argument, Key)
-            for key in port.reads(argument, enums):
-                yield Access(name, port, key, False, by_script)
-            for key in port.writes(argument):
-                yield Access(name, port, key, True, by_script)
-        for name, script in spec.conditions.items():
-            yield from (Access(name, None, key, False, True) for key in script.reads(enums))
-            yield from (Access(name, None, key, True, True) for key in script.writes())
+        tree = ResolvedTree(root, self._board, catalog.enums)
+        self.root, self._nodes = tree.root, tree.nodes
+        for call, entry in tree.passed:
+            self._given[entry] = entry.value, f"the SubTree on line {call.spec.line}"
+            if entry.key in self._board.feeds:
+                message = f"'{entry.key}' is fed by a topic, and cannot be given a value"
+                report.error(Code.WRITES_FED_KEY, call.spec, message)
+        self._uses = [(node.spec, use) for node in tree.nodes for use in node.uses]
 
     def check_feeds(self) -> None:
         """Report writes to fed keys, and ports that need a feed and have none."""
         if self._outside is None:
             return
-        for spec, board, accesses, _ in self._users:
-            for name, port, key, writes, _ in accesses:
-                entry = board.entry(key)
-                if isinstance(entry, Feed) and writes:
+        for spec, (name, port, _, reads, writes) in self._uses:
+            for key, entry in writes.items():
+                if isinstance(entry, Feed):
                     message = f"{name} writes '{key}', which is fed by {entry.topic} and read-only"
                     self._report.error(Code.WRITES_FED_KEY, spec, message)
-                elif isinstance(port, KeyInput) and port.fed and not isinstance(entry, Feed):
-                    hint = self._report.hint(key, board.feeds)
+            for key, entry in reads.items():
+                if isinstance(port, KeyInput) and port.fed and not isinstance(entry, Feed):
+                    hint = self._report.hint(key, self._board.feeds)
                     self._report.error(
                         Code.NOT_FED, spec, f"no topic feeds '{key}' (topics.{key}.topic){hint}"
                     )
 
     def unread_feeds(self) -> list[str]:
         """Return the fed keys that no port or script reads."""
-        read = {node.board.entry(each.key) for node in self._users for each in node.accesses}
+        read = {entry for node in self._nodes for entry in node.reads()}
         return [key for key, feed in self._board.feeds.items() if feed not in read]
 
     def check_known_values(self, in_use: bool) -> None:
@@ -119,12 +67,12 @@ class KeyFlow:
         if not self._given or self._written is None:
             return
         judged = set()
-        for spec, board, accesses, _ in self._users:
-            if not self._catalog.is_exact(spec.id):
+        for spec, use in self._uses:
+            name, port = use.attribute, use.port
+            if port is None or use.by_script or not self._catalog.is_exact(spec.id):
                 continue
-            for name, port, key, _, by_script in accesses:
-                entry = board.entry(key)
-                if port is None or by_script or entry in self._written or entry not in self._given:
+            for key, entry in use.reads.items():
+                if entry in self._written or entry not in self._given:
                     continue
                 value, origin = self._given[entry]
                 case = id(spec), name, id(value)
@@ -143,17 +91,14 @@ class KeyFlow:
         root_is_known = (
             root_is_known and self._outside is not None and self._outside.inputs is not None
         )
-        for spec, board, accesses, _ in self._users:
-            for access in accesses:
-                entry = board.entry(access.key)
+        for spec, use in self._uses:
+            for key, entry in use.reads.items():
                 if entry in settled or entry.key in fed_keys:
                     continue
-                if (root_is_known or not self._is_at_root(entry)) and self._needs_value(access):
+                if (root_is_known or not self._is_at_root(entry)) and self._needs_value(use, key):
                     settled.add(entry)  # one warning a key is enough
                     advice = self._advice(entry, names)
-                    message = (
-                        f"{access.attribute} reads '{access.key}', which nothing writes{advice}"
-                    )
+                    message = f"{use.attribute} reads '{key}', which nothing writes{advice}"
                     self._report.warn(Code.UNWRITTEN_KEY, spec, message)
 
     @cached_property
@@ -161,26 +106,26 @@ class KeyFlow:
         """The entries that the tree's nodes may write, or None if they might write any."""
         inputs = () if self._outside is None else self._outside.inputs
         written = {self._board.entry(key) for key in inputs or ()}
-        for spec, board, accesses, children in self._users:
-            for _, port, key, writes, by_script in accesses:
-                if writes:
-                    written.add(board.entry(key))
-                elif port is not None and port.names_key_to_write and not by_script:
-                    return None
-            if spec.call and not children:
+        for _, use in self._uses:
+            written.update(use.writes.values())
+            if use.reads and use.port and use.port.names_key_to_write and not use.by_script:
+                return None
+        for node in self._nodes:
+            spec, board = node.spec, node.board
+            if spec.call and not node.children:
                 return None
             if not spec.call and not self._catalog.is_exact(spec.id):
                 for given in spec.ports.values():
                     written.add(board.entry(given.name if isinstance(given, Key) else given.text))
         return written
 
-    def _needs_value(self, access: Access) -> bool:
-        port = access.port
+    def _needs_value(self, use: Use, key: str) -> bool:
+        port = use.port
         if port is not None and (port.optional or (isinstance(port, KeyInput) and port.fed)):
             return False
         # The program that has the other nodes may well have enums too.
         foreign = self._catalog.allow_unknown or self._catalog.declared
-        return not (foreign and access.key[:1].isupper())
+        return not (foreign and key[:1].isupper())
 
     def _is_at_root(self, entry: Entry) -> bool:
         return self._board.entries.get(entry.key) is entry

@@ -5,11 +5,11 @@ from __future__ import annotations
 from itertools import pairwise
 
 from bt_py.core.model import NodeDef
+from bt_py.core.resolved import port_value
 from bt_py.core.status import SKIPPED, SUCCESS
 from bt_py.loader.checks.branch_facts import (
     Branches,
     always_succeeds,
-    constant,
     facts_of,
     has_precondition,
     limits_time,
@@ -43,9 +43,9 @@ class ShapeWarnings:
             elif facts.goes_on_after is SUCCESS:
                 self._while_on_step(spec)
             self._after_the_end(spec)
-        if facts.clean_up_port and constant(spec, facts.clean_up_port) is True:
+        if facts.clean_up_port and port_value(spec, facts.clean_up_port) is True:
             self._ticked_in_a_halt(spec.children[-1])
-        if facts.count_port and constant(spec, facts.count_port) == 0:
+        if facts.count_port and port_value(spec, facts.count_port) == 0:
             self._never_runs(spec.children[0], f"{facts.count_port} is 0; -1 means endless")
         if facts.case_ports:
             self._repeated_cases(spec)
@@ -72,7 +72,7 @@ class ShapeWarnings:
 
     def _ticked_in_a_halt(self, catch: NodeDef) -> None:
         is_brake = "wait_for_cancels" in catch.ports and (
-            constant(catch, "wait_for_cancels") is not True
+            port_value(catch, "wait_for_cancels") is not True
         )
         if self._branches[catch].always_runs and not is_brake:
             self._report.warn(

@@ -6,17 +6,18 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.resolved import ResolvedNode
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.checks.branch_facts import Branches
 from bt_py.loader.checks.guard_warnings import GuardWarnings
-from bt_py.loader.checks.keys import ExpandedNode, KeyFlow
+from bt_py.loader.checks.keys import KeyFlow
 from bt_py.loader.checks.shape_warnings import ShapeWarnings
 from bt_py.loader.checks.silence.check import check_silence
 from bt_py.loader.limits import MAX_NODES
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.linking import Model
 
-FurtherCheck = Callable[[ExpandedNode, bool, Catalog, Report], None]
+FurtherCheck = Callable[[ResolvedNode, bool, Catalog, Report], None]
 """A program's own check of a tree. It is also told whether that tree is in use."""
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from bt_py.core.data.blackboard import Entry
+from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.model import Key, NodeDef, SubtreeCall
+from bt_py.core.resolved import ResolvedNode, ResolvedTree
 from bt_py.loader.catalog import Catalog
-from bt_py.loader.checks.keys import ExpandedNode, KeyFlow
 from bt_py.loader.codes import Code, LoadError
 from bt_py.loader.limits import MAX_NODES
 from bt_py.loader.pipeline import Source, read_model
@@ -49,7 +49,7 @@ def _directions(
 ) -> Iterator[tuple[str, str]]:
     """Yield keys with their kind of port. One that is written and then read is the tree's own."""
     call = NodeDef("SubTree", children=(root,), call=SubtreeCall(""))
-    (inside,) = KeyFlow(call, None, catalog, Report()).root.children
+    (inside,) = ResolvedTree(call, Blackboard(), catalog.enums).root.children
     uses: dict[Entry, list[bool]] = defaultdict(list)
     for entry, writes in _uses(inside):
         uses[entry].append(writes)
@@ -62,13 +62,13 @@ def _directions(
             yield key, "output_port"
 
 
-def _uses(node: ExpandedNode) -> Iterator[tuple[Entry, bool]]:
+def _uses(node: ResolvedNode) -> Iterator[tuple[Entry, bool]]:
     """Yield each entry that is used, with whether it is written, roughly in the order of a tick."""
     scripts = [each for each in node.spec.ports.values() if isinstance(each, Program)]
     for key in (key for script in scripts for key in _assigned_first(script)):
         yield node.board.entry(key), True
-    for access in sorted(node.accesses, key=lambda access: access.writes):
-        yield node.board.entry(access.key), access.writes
+    yield from ((entry, False) for entry in node.reads())
+    yield from ((entry, True) for entry in node.writes())
     for argument in node.spec.ports.values() if node.spec.cls is None else ():
         if isinstance(argument, Key):
             yield node.board.entry(argument.name), False

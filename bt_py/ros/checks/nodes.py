@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import Enums
 from bt_py.core.model import Argument, Constant, NodeDef
+from bt_py.core.resolved import ResolvedNode
 from bt_py.loader.catalog import Catalog
-from bt_py.loader.checks.keys import ExpandedNode
 from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
 from bt_py.ros.checks.script_fields import message_mistakes, names_in, path_mistake
@@ -35,7 +35,7 @@ class TypeCheck:
     ) -> None:
         self._types, self._fed, self._exists = types, fed, exists
 
-    def __call__(self, root: ExpandedNode, in_use: bool, catalog: Catalog, report: Report) -> None:
+    def __call__(self, root: ResolvedNode, in_use: bool, catalog: Catalog, report: Report) -> None:
         """Report every mistake in one tree."""
         waiting, seen = [root], set[int]()
         while waiting:
@@ -48,10 +48,8 @@ class TypeCheck:
             for code, message in findings:
                 report.error_if_used(code, in_use, node.spec, message)
 
-    def _in_scripts_on_feeds(self, node: ExpandedNode, enums: Enums) -> Iterator[Finding]:
-        spec = node.spec
-        for attribute, port in {use.attribute: use.port for use in node.accesses}.items():
-            script = spec.conditions[attribute] if port is None else port.argument(spec.ports)
+    def _in_scripts_on_feeds(self, node: ResolvedNode, enums: Enums) -> Iterator[Finding]:
+        for attribute, port, script, _, _ in node.uses:
             for key, fields in names_in(script, enums) if isinstance(script, Program) else ():
                 if isinstance(port, MessageScript) and not key.startswith("@"):
                     continue

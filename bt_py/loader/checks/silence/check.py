@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 
+from bt_py.core.resolved import ResolvedNode
 from bt_py.core.status import FAILURE
 from bt_py.loader.checks.branch_facts import Branches, facts_of
-from bt_py.loader.checks.keys import ExpandedNode
 from bt_py.loader.checks.silence.effects import Cause, Danger, Effect
 from bt_py.loader.checks.silence.flags import flag_setters, with_flag
 from bt_py.loader.checks.silence.grouping import grouped_children
@@ -17,7 +17,7 @@ from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
 
 
-def check_silence(root: ExpandedNode, branches: Branches, report: Report, in_use: bool) -> None:
+def check_silence(root: ResolvedNode, branches: Branches, report: Report, in_use: bool) -> None:
     """Report one problem for each topic whose silence is dangerous."""
     # In groups a wide chain is judged quickly, but a little too strictly.
     quick = _Layout(root, branches, lambda node: grouped_children(node, branches))
@@ -40,9 +40,9 @@ class _Layout:
 
     def __init__(
         self,
-        root: ExpandedNode,
+        root: ResolvedNode,
         branches: Branches,
-        children_of: Callable[[ExpandedNode], list[ExpandedNode]],
+        children_of: Callable[[ResolvedNode], list[ResolvedNode]],
     ) -> None:
         self._branches = branches
         self._nodes, self._parents = [root], [0]

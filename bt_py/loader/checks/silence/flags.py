@@ -10,32 +10,31 @@ from collections.abc import Iterator
 
 from bt_py.core.data.blackboard import Entry
 from bt_py.core.engine.guards import PRE_CONDITIONS
-from bt_py.loader.checks.keys import ExpandedNode
+from bt_py.core.resolved import ResolvedNode
 from bt_py.loader.checks.silence.effects import Course, Effect
 
 
-def flag_setters(nodes: list[ExpandedNode]) -> set[int]:
+def flag_setters(nodes: list[ResolvedNode]) -> set[int]:
     """Return the `id` of each NodeDef that writes a flag, or a key that a flag is made from."""
-    writers: dict[Entry, list[ExpandedNode]] = defaultdict(list)
+    writers: dict[Entry, list[ResolvedNode]] = defaultdict(list)
     for node in nodes:
-        for access in node.accesses:
-            if access.writes:
-                writers[node.board.entry(access.key)].append(node)
+        for entry in node.writes():
+            writers[entry].append(node)
     flags = [entry for node in nodes for entry in _decides_on(node)]
-    setters: dict[int, ExpandedNode] = {}
+    setters: dict[int, ResolvedNode] = {}
     while flags:
         for node in writers.pop(flags.pop(), ()):
             if id(node) not in setters:
                 setters[id(node)] = node
-                flags += [node.board.entry(each.key) for each in node.accesses if not each.writes]
+                flags += node.reads()
     return {id(node.spec) for node in setters.values()}
 
 
-def _decides_on(node: ExpandedNode) -> Iterator[Entry]:
+def _decides_on(node: ResolvedNode) -> Iterator[Entry]:
     decides = node.spec.cls is not None and node.spec.cls.node_kind != "Action"
-    for attribute, port, key, writes, _ in node.accesses:
-        if not writes and (attribute in PRE_CONDITIONS if port is None else decides):
-            yield node.board.entry(key)
+    for use in node.uses:
+        if use.attribute in PRE_CONDITIONS if use.port is None else decides:
+            yield from use.reads.values()
 
 
 def with_flag(effect: Effect) -> Effect:

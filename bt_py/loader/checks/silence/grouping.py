@@ -6,15 +6,15 @@
 from __future__ import annotations
 
 from bt_py.core.model import NOTHING
+from bt_py.core.resolved import ResolvedNode
 from bt_py.loader.checks.branch_facts import Branches
-from bt_py.loader.checks.keys import ExpandedNode
 from bt_py.nodes.controls import Fallback, ReactiveFallback, ReactiveSequence, Sequence
 
 WIDTH = 8
 _CHAINS = (Sequence, Fallback, ReactiveSequence, ReactiveFallback)
 
 
-def grouped_children(parent: ExpandedNode, branches: Branches) -> list[ExpandedNode]:
+def grouped_children(parent: ResolvedNode, branches: Branches) -> list[ResolvedNode]:
     """Return a node's children or, for a wide chain, a few chains like it that hold them."""
     children = parent.children
     while len(children) > WIDTH and parent.spec.cls in _CHAINS:
@@ -23,7 +23,9 @@ def grouped_children(parent: ExpandedNode, branches: Branches) -> list[ExpandedN
     return children
 
 
-def _group(parent: ExpandedNode, members: list[ExpandedNode], branches: Branches) -> ExpandedNode:
+def _group(parent: ResolvedNode, members: list[ResolvedNode], branches: Branches) -> ResolvedNode:
     spec = parent.spec._replace(conditions=NOTHING, children=tuple(each.spec for each in members))
     branches.add(spec)
-    return ExpandedNode(spec, parent.board, [], members)
+    group = ResolvedNode(spec, parent.board)
+    group.children = members
+    return group

@@ -10,9 +10,9 @@ from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.feed import Feed
 from bt_py.core.engine.guards import PRE_CONDITIONS
 from bt_py.core.model import NodeDef
+from bt_py.core.resolved import ResolvedNode, port_value
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS
-from bt_py.loader.checks.branch_facts import constant, facts_of
-from bt_py.loader.checks.keys import ExpandedNode
+from bt_py.loader.checks.branch_facts import facts_of
 from bt_py.loader.checks.silence.effects import Cause, Course, Effect, Ending
 from bt_py.script import Program
 from bt_py.script.syntax import Choice, Comparison, Expression, Name, fold
@@ -47,30 +47,30 @@ class Need(NamedTuple):
     """Whether the node cannot get as far as acting or answering without it."""
 
 
-def needs_of(node: ExpandedNode) -> Iterator[Need]:
+def needs_of(node: ResolvedNode) -> Iterator[Need]:
     """Yield the uses of topics on which a node's result depends."""
     spec, facts = node.spec, facts_of(node.spec)
-    for attribute, port, key, writes, by_script in node.accesses:
-        feed = node.board.entry(key)
-        if writes or attribute == "_onHalted" or not isinstance(feed, Feed):
+    reads = [(use, *read) for use in node.uses for read in use.reads.items()]
+    for use, key, feed in reads:
+        attribute, port = use.attribute, use.port
+        if attribute == "_onHalted" or not isinstance(feed, Feed):
             continue
         source = Source(feed.topic, feed.max_age, feed.key)
         if port is not None and facts.tests_freshness:
             yield Need(source, attribute, Cause.ASKED)
         elif feed.if_stale is MISSING:
-            script = spec.conditions[attribute] if port is None else port.argument(spec.ports)
             comes_first = attribute in PRE_CONDITIONS if port is None else not _acts(spec)
-            is_certain = not by_script or (comes_first and _always_reads(script, key))
+            is_certain = not use.by_script or (comes_first and _always_reads(use.argument, key))
             yield Need(source, attribute, Cause.NONE if feed.fall_back else Cause.BLIND, is_certain)
     cls = spec.cls
     if cls and cls.reads_topic and cls.node_kind == "Condition" and "if_stale" not in spec.ports:
-        name, max_age = spec.ports.get("topic_name"), constant(spec, "max_age")
+        name, max_age = spec.ports.get("topic_name"), port_value(spec, "max_age")
         source = Source(
             name.text if name else f"{spec.id}'s topic",
             max_age if isinstance(max_age, float) else math.inf,
             offers_choice="fall_back" in cls.ports,
         )
-        yield Need(source, "", Cause.NONE if constant(spec, "fall_back") is True else Cause.BLIND)
+        yield Need(source, "", Cause.NONE if port_value(spec, "fall_back") is True else Cause.BLIND)
 
 
 def _always_reads(script: object, key: str) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from bt_py.core.engine.facts import Facts
 from bt_py.core.model import NodeDef
+from bt_py.core.resolved import port_value
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
-from bt_py.loader.checks.branch_facts import Branches, constant, facts_of, limits_time
+from bt_py.loader.checks.branch_facts import Branches, facts_of, limits_time
 from bt_py.loader.checks.silence.effects import (
     START,
     Course,
@@ -93,7 +94,7 @@ def _round_robin(walk: Walk, facts: Facts, children: list[Effect]) -> set[Ending
 def _recovery(walk: Walk, facts: Facts, children: list[Effect]) -> set[Ending]:
     work, recovery = children
     endings = worked = walk.meet(work)
-    if constant(walk.parent, facts.retries_port) == 0:
+    if port_value(walk.parent, facts.retries_port) == 0:
         return endings
     recovered = walk.meet(recovery) if walk.later else set()
     for _ in range(2):  # further rounds bring nothing new
@@ -185,7 +186,7 @@ def _parallel(walk: Walk, facts: Facts, children: list[Effect]) -> set[Ending]:
 
 def _threshold(spec: NodeDef, port: str, children: int) -> int | None:
     """Return a Parallel's count, or None if it is not known."""
-    count = constant(spec, port)
+    count = port_value(spec, port)
     if not isinstance(count, int):
         return None
     return count if count >= 0 else children + count + 1
@@ -193,7 +194,7 @@ def _threshold(spec: NodeDef, port: str, children: int) -> int | None:
 
 def _loop(walk: Walk, facts: Facts, children: list[Effect]) -> set[Ending]:
     child, on = children[0], facts.repeats_after or SUCCESS
-    count, ended = constant(walk.parent, facts.count_port), walk.meet(child)
+    count, ended = port_value(walk.parent, facts.count_port), walk.meet(child)
     if count == 1:
         return ended | (walk.enter(child.at_once, START) if walk.later else set())
     repeated = (on,) if facts.always_ticks_first_child else (on, SKIPPED)
