@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from bt_py.core.engine.node import Node
 from bt_py.core.model import NodeDef
 from bt_py.core.resolved import ResolvedNode
 
-N = TypeVar("N", Node, ResolvedNode)
+N = TypeVar("N", bound=Node | ResolvedNode)
 _ADDRESSES = ("action_name", "service_name", "server_name", "topic_name")
 
 
@@ -21,7 +21,7 @@ def names_of(spec: NodeDef) -> set[str]:
 def ancestors(node: N) -> Iterator[N]:
     """Yield the nodes above this one, its parent first."""
     while node.parent is not None:
-        node = node.parent
+        node = cast("N", node.parent)
         yield node
 
 
@@ -41,7 +41,7 @@ def _last_step(path: str) -> str:
 
 def _path_ends_with(node: N, end: str) -> bool:
     """Tell whether a path ends so. Without its number, as in `Dock[2]`, a name means every twin."""
-    plain = "/".join(each.name for each in [node, *ancestors(node)][::-1])
+    plain = "/".join([node.name, *(each.name for each in ancestors(node))][::-1])
     return any(f"/{path}".endswith(f"/{end}") for path in (node.node_path, plain))
 
 
@@ -49,7 +49,7 @@ class Selector(Generic[N]):
     """Looks nodes up by name, by ID, by the end of their path and by their ROS name."""
 
     def __init__(self, nodes: Sequence[N]) -> None:
-        self._nodes: Sequence[N] = nodes
+        self._nodes = nodes
         self._by_name: dict[str, list[N]] = {}
         self._by_address: dict[str, list[N]] = {}
         self._by_last_step: dict[str, list[N]] = {}
