@@ -9,11 +9,11 @@ from bt_py.core.data.values import Enums
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import did_you_mean
 from bt_py.core.model import NodeDef
-from bt_py.loader.reading.declared_nodes import declared_class, describes, extended
+from bt_py.loader.reading.declared_nodes import declared_class, declared_ports, describes, extended
 from bt_py.loader.reading.elements import KINDS, Element
 from bt_py.loader.reading.field_names import with_dots
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
-from bt_py.nodes import BUILT_IN, OUR_OWN
+from bt_py.nodes import BUILT_IN, FROM_NAV2, gives_way
 
 Classes = Mapping[str, type[Node]]
 
@@ -64,13 +64,19 @@ class Catalog:
         self.yielding.discard(name)
         return name
 
-    def declare(self, models: Iterable[Element], trusted: bool) -> None:
+    def declare(
+        self, models: Iterable[Element], trusted: bool, nodes: Iterable[Element] = ()
+    ) -> None:
         """Take in a palette. An earlier declaration of an ID stands, and so does a plugin's class.
 
         A palette that the user names is `trusted`. The copy that an editor leaves in a tree file
         is not, since BehaviorTree.CPP never reads it and so it goes out of date unnoticed.
         So that copy cannot add a port to one of our own nodes, which would then not load.
+        It stands for another node of that ID only if it has all the ports that `nodes` give it.
         """
+        given: dict[str, set[str]] = {}
+        for node in nodes:
+            given.setdefault(node.tag, set()).update(_ports_given(node))
         for model in models:
             name = model.attributes.get("ID")
             if not name or name in self.declared:
@@ -79,7 +85,7 @@ class Catalog:
             if name not in self._registered:
                 is_ours = known is not None and describes(model, known) and not self.allow_unknown
                 cls = None if is_ours and not trusted else declared_class(model, known)
-            elif known is OUR_OWN.get(name) and not describes(model, OUR_OWN[name]):
+            elif self._is_of_a_namesake(model, given.get(name, set())):
                 cls = declared_class(model, None)  # the project has a node of that name
             elif name in BUILT_IN and trusted:
                 cls = extended(BUILT_IN[name], model)
@@ -88,7 +94,7 @@ class Catalog:
 
     def forget_namesakes(self, nodes: Iterable[Element], formats: Mapping[str, object]) -> None:
         """Treat an ID as unknown if the tree's own project plainly means another node by it."""
-        unsure = {*self.classes.keys() - self._registered.keys(), *OUR_OWN} - self.declared.keys()
+        unsure = set(filter(self._may_be_a_namesake, self.classes)) - self.declared.keys()
         judged = set()
         for node in nodes:
             # Format 3 had no Sleep, so many projects wrote one.
@@ -98,6 +104,21 @@ class Catalog:
                 if cls is not None and shape not in judged and not _fits(node, cls):
                     del self.classes[node.tag]
                 judged.add(shape)
+
+    def _is_of_a_namesake(self, model: Element, given: set[str]) -> bool:
+        name = model.attributes["ID"]
+        ours = self._registered[name]
+        declared = {port.attributes["name"] for port in declared_ports(model)}
+        if not self._may_be_a_namesake(name) or not given <= declared:
+            return False
+        return not describes(model, ours)
+
+    def _may_be_a_namesake(self, name: str) -> bool:
+        """Tell whether another project's tree may mean a node of its own by this ID."""
+        if name not in self._registered:
+            return True
+        is_nav2s = name in FROM_NAV2 or name in self.yielding
+        return gives_way(name, self._registered[name]) and not (is_nav2s or name in FORMAT3_NODES)
 
     def is_exact(self, name: str) -> bool:
         """Tell whether this ID's class is the real one, whose ports say all that it does."""
@@ -112,10 +133,16 @@ class Catalog:
         return self.tags.get(spec.id, by_shape)
 
 
+def _ports_given(node: Element) -> list[str]:
+    return [
+        name for name in node.attributes if name not in ("name", "on_resume") and name[0] != "_"
+    ]
+
+
 def _fits(node: Element, cls: type[Node]) -> bool:
     """Tell whether a node has this class's shape and ports, but for slips in their spelling."""
-    given = [name for name in node.attributes if name not in ("name", "on_resume")]
-    ports = [with_dots(cls, name) for name in given if not name.startswith("_")]
+    given = _ports_given(node)
+    ports = [with_dots(cls, name) for name in given]
     strange = [name for name in ports if not cls.find_port(name)]
     missing = [name for name, port in cls.ports.items() if port.required and name not in given]
     return (

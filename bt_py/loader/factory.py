@@ -36,7 +36,7 @@ from bt_py.loader.problems import Problem, Report
 from bt_py.loader.python.parts import BehaviorTree, Part
 from bt_py.loader.reading.elements import KINDS
 from bt_py.loader.reading.library import TEXT
-from bt_py.nodes import BUILT_IN, OUR_OWN
+from bt_py.nodes import BUILT_IN, gives_way, is_our_own
 
 Warn = Callable[[Problem], object]
 
@@ -69,26 +69,31 @@ class Factory:
         return MappingProxyType(self._classes)
 
     def register(self, cls: type[Node], id: str | None = None) -> None:
-        """Let trees use a node class, under its own name or `id`."""
+        """Let trees use a node class, under its own name or `id`.
+
+        It takes the place of bt_py's node of that ID, unless BehaviorTree.CPP has that node too.
+        """
         if not (isinstance(cls, type) and issubclass(cls, Node)):
             raise TreeError(f"cannot register {cls!r}: it is not a node class")
         name = cls.__name__ if id is None else id
         if not isinstance(name, str) or not name or (name in KINDS and name not in BUILT_IN):
             raise TreeError(f"cannot register {cls.__name__}: {name!r} cannot be a node's ID")
-        if name in OUR_OWN and self._classes[name] is OUR_OWN[name]:
-            del self._classes[name]
         other = self._classes.setdefault(name, cls)
-        if other is not cls:
+        if gives_way(name, other):
+            self._classes[name] = cls
+            self.yielding.discard(name)
+        elif other is not cls and not gives_way(name, cls):
             owner = (
-                "a built-in node" if name in BUILT_IN else f"{other.__module__}.{other.__name__}"
+                "a built-in node" if is_our_own(other) else f"{other.__module__}.{other.__name__}"
             )
             raise TreeError(f"cannot register {cls.__name__}: the ID '{name}' belongs to {owner}")
 
     def specialise(self, cls: type[Node], id: str) -> None:
-        """Put a subclass in the place of a built-in node."""
+        """Put a subclass in the place of a built-in node, unless a plugin has taken that."""
         if id not in BUILT_IN or not issubclass(cls, BUILT_IN[id]):
             raise TreeError(f"cannot put {cls.__name__} in the place of '{id}'")
-        self._classes[id] = cls
+        if is_our_own(self._classes[id]):
+            self._classes[id] = cls
 
     def register_enum(self, cls: type[Enum]) -> None:
         """Let scripts and ports use the names of an enum whose values are whole numbers."""
@@ -107,20 +112,24 @@ class Factory:
     def load_plugin(self, plugin: FilePath) -> None:
         """Import a module or `.py` file, and call its `register(factory)`.
 
-        Without one, register the node classes in its `__all__`, or else the public ones it defines.
+        Unless it defines that itself, also register the node classes in its `__all__`, or else the
+        public ones that it defines.
         """
         name = os.fspath(plugin)
         try:
             module = import_plugin(name)
-            if callable(getattr(module, "register", None)):
-                module.register(self)
-                return
-            classes = node_classes(module)
-            if not classes:
+            register, before = getattr(module, "register", None), set(self._classes.values())
+            if callable(register):
+                register(self)
+                if getattr(register, "__module__", None) == module.__name__:
+                    return
+            classes, added = node_classes(module), set(self._classes.values()) - before
+            if not classes and not callable(register):
                 raise TreeError("it defines no node class and no register(factory)")
             for id, cls in classes.items():
-                with blaming(cls):
-                    self.register(cls, id)
+                if cls not in added:
+                    with blaming(cls):
+                        self.register(cls, id)
         except KeyboardInterrupt:
             raise
         except BaseException as error:
@@ -201,6 +210,17 @@ class Factory:
         """Return trees as one XML file in format 4, or raise TreeError. Nodes may be unknown."""
         catalog = self.catalog(assumed, allow_unknown=True)
         return export(source_of(tree, main_tree, ()), catalog)
+
+    def read_main(
+        self,
+        path: FilePath,
+        main_tree: str | None,
+        folders: Iterable[FilePath],
+        blackboard: Blackboard,
+        warn: Warn,
+    ) -> tuple[str, NodeDef]:
+        """Check a file's main tree strictly, and return its ID and its root. Nothing is built."""
+        return self._read_main(source_of(path, main_tree, folders), blackboard, True, warn)
 
     @without_collections()
     def read_trees(
@@ -303,9 +323,15 @@ class Factory:
         strict: bool,
         warn: Warn | None,
     ) -> Tree:
-        strict = strict or warn is not None
-        report, catalog = Report(), self.catalog()
         board = Blackboard() if blackboard is None else blackboard
+        name, root = self._read_main(source, board, strict or warn is not None, warn)
+        return Tree(build(root, context, board, substitute), name)
+
+    @without_collections()
+    def _read_main(
+        self, source: Source, board: Blackboard, strict: bool, warn: Warn | None
+    ) -> tuple[str, NodeDef]:
+        report, catalog = Report(), self.catalog()
         with report.raising(in_full=strict):
             model = read_model(source, catalog, report, needs_main=True)
             check_model(model, board, catalog, report, strict=strict, further=self.further_checks)
@@ -313,4 +339,4 @@ class Factory:
             for problem in report.problems():
                 warn(problem)
         assert model.main is not None
-        return Tree(build(model.roots[model.main], context, board, substitute), model.main)
+        return model.main, model.roots[model.main]

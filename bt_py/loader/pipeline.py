@@ -92,13 +92,13 @@ def read_model(source: Source, catalog: Catalog, report: Report, *, needs_main: 
         if library.complete and not library.trees and not library.models:
             report.error(Code.BAD_STRUCTURE, library.root, "there is no <BehaviorTree> in it")
         mains = [] if source.every_tree else [*filter(None, map(library.main_tree, wanted))]
-    if catalog.reads_own_models:
-        catalog.declare(library.models, trusted=False)
     from_python = {id(tree) for tree in content.children} if isinstance(content, Element) else ()
     trees = {
         name: tree if id(tree) in from_python else with_short_forms(tree, catalog.tags)
         for name, tree in library.trees.items()
     }
+    if catalog.reads_own_models:
+        catalog.declare(library.models, trusted=False, nodes=nodes_in(trees.values()))
     translation = translate(trees, library.formats, catalog, report)
     if catalog.allow_unknown:
         catalog.forget_namesakes(nodes_in(translation.trees.values()), library.formats)

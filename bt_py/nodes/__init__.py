@@ -86,7 +86,7 @@ LEAVES = by_id(
 
 BUILT_IN = CONTROLS | BRANCHES | DECORATORS | LOOPS | TIMING | NAVIGATION | LEAVES
 """Every built-in node class, by its ID."""
-OUR_OWN = by_id(
+_ONLY_OURS = by_id(
     loops.Loop,
     leaves.IsDataFresh,
     leaves.WaitForMessage,
@@ -94,7 +94,20 @@ OUR_OWN = by_id(
     log.Log,
     resumable.Resumable,
 )
-"""The built-in nodes that neither BehaviorTree.CPP nor Nav2 has. A plugin may take their IDs."""
+"""The built-in nodes that neither BehaviorTree.CPP nor Nav2 has."""
 FROM_NAV2 = NAVIGATION | by_id(timing.RateController)
-STANDARD_NODES = frozenset(BUILT_IN.keys() - OUR_OWN.keys() - FROM_NAV2.keys())
+STANDARD_NODES = frozenset(BUILT_IN.keys() - _ONLY_OURS.keys() - FROM_NAV2.keys())
 """The IDs of the built-in nodes that BehaviorTree.CPP has too."""
+
+
+def is_our_own(cls: type[Node]) -> bool:
+    """Tell whether a class comes with bt_py."""
+    return cls.__module__.startswith("bt_py.")
+
+
+def gives_way(id: str, cls: type[Node]) -> bool:
+    """Tell whether a project's own node takes this ID from this class.
+
+    So a node that a new release adds never breaks a project that has one of that name.
+    """
+    return is_our_own(cls) and id not in STANDARD_NODES

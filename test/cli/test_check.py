@@ -146,6 +146,13 @@ def test_no_model_replaces_a_ros_node(check):
     assert code == 1 and "unknown port 'x'" in line
 
 
+def test_a_model_may_declare_the_projects_own_node_by_one_of_our_ids(check):
+    model = '<TreeNodesModel><Action ID="RosPublish"><input_port name="x"/></Action>'
+    own = document('<RosPublish x="1"/>', extra=f"{model}</TreeNodesModel>")
+    Path("tree.xml").write_text(own)
+    assert check("tree.xml") == (0, [])
+
+
 def test_with_a_parameter_file_a_node_needs_its_plugin(check):
     model = '<TreeNodesModel><Action ID="Go"/></TreeNodesModel>'
     Path("params.yaml").write_text(PARAMS)

@@ -41,6 +41,26 @@ def added(made):
     return made.node_classes.keys() - Factory().node_classes.keys()
 
 
+@pytest.mark.parametrize("id", ["Log", "RosPublish", "RecoveryNode", "Spin"])
+@pytest.mark.parametrize("plugin_comes_first", [True, False])
+def test_a_projects_own_node_wins_over_one_that_comes_with_bt_py(id, plugin_comes_first):
+    made = Factory()
+    steps = [lambda: made.load_plugin("bt_py.ros"), lambda: made.load_plugin("bt_py.nav2")]
+    steps.insert(0 if plugin_comes_first else 2, lambda: made.register(Drive, id))
+    for step in steps:
+        step()
+    assert made.node_classes[id] is Drive
+
+
+@pytest.mark.parametrize("package", ["bt_py.ros", "bt_py.nav2"])
+def test_an_imported_register_does_not_hide_a_plugins_nodes(package, tmp_path):
+    plugin = tmp_path / "starred.py"
+    plugin.write_text(f"import bt_py\nfrom {package} import *\nclass Beep(bt_py.SyncAction): ...")
+    made = Factory()
+    made.load_plugin(plugin)
+    assert "Beep" in added(made)
+
+
 def test_an_id_belongs_to_one_class():
     made = Factory()
     made.register(Above, "Higher")

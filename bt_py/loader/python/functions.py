@@ -85,6 +85,7 @@ def class_for(function: Function) -> type[Node]:
         port = Input(_type_of(call, each.name), name=each.name, default=default)
         members[f"port_{each.name}"] = port
     named = getattr(call, "func", call)  # a partial has no name of its own
+    members["__module__"] = getattr(named, "__module__", None) or "__main__"
     return type(getattr(named, "__name__", type(named).__name__).strip("<>"), (base,), members)
 
 
