@@ -24,7 +24,7 @@ def files_in(folder):
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    leftovers = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "install", "log")
+    leftovers = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "install")
     source = shutil.copytree(ROOT, folder / "source", ignore=leftovers)
     # By way of a source archive, so that a file missing from either shows.
     command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, source]

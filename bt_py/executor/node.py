@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from bt_py.core.errors import TreeError
-from bt_py.core.run import RunState, TreeRun
+from bt_py.core.run import RunState, TreeRun, as_tree_error
 from bt_py.core.status import RUNNING, Status
 from bt_py.core.tree import Tree
+from bt_py.executor.application import Application
+from bt_py.executor.background import Background
 from bt_py.executor.checkpoints import Checkpoints
 from bt_py.executor.missions.missions import Missions
-from bt_py.executor.reporting import Reporter
+from bt_py.executor.missions.trees import TreesByMission, read_mission_trees
+from bt_py.executor.reader import CheckedTree, TreeReader
 from bt_py.executor.runner import Runner
 from bt_py.executor.startup import Startup
 from bt_py.executor.store import TreeStore
@@ -22,32 +26,36 @@ from bt_py.ros.resources import resources_of
 from bt_py.ros.runtime import RosRuntime
 from bt_py.transport.interface import Transport
 
+T = TypeVar("T")
 _EXIT_CODES = {RunState.SUCCESS: 0, RunState.FAILURE: 1, RunState.SKIPPED: 1, RunState.ERROR: 2}
 
 
-class ExecutorNode:
-    """The Application behind `bt_executor`."""
+class ExecutorNode(Application):
+    """Runs one tree, or missions, and has the services that control them."""
 
     def __init__(self, transport: Transport) -> None:
         self.settings = ExecutorSettings()
-        self.ros = RosRuntime(transport, self.settings)
-        self.runner = Runner(self.ros, self.settings.tick_rate)
-        self.store = TreeStore(self.ros, self.runner)
-        self.reporter = Reporter(self.ros, self.runner)
-        self.reporter.rules = self.store.gate.describe
-        self.checkpoints = Checkpoints(self.ros)
-        self.missions = Missions(
-            self.ros, self.settings, self.store, self.checkpoints, self._replace_run
+        ros = RosRuntime(transport, self.settings)
+        runner = Runner(ros, self.settings.tick_rate)
+        super().__init__(ros, runner, TreeStore(ros, runner))
+        self.checkpoints = Checkpoints(ros)
+        self.goal_server = self.missions = Missions(
+            ros, self.settings, self.store, self.checkpoints, self._replace_run
         )
         self.active = False
-        self.exit_code: int | None = None
+        self._is_reloading = False
+        self._configurations = 0
         self._run: TreeRun | None = None
         self._used = False
         self._startup: Startup | None = None
         self.ros.parameters.listeners.append(self._on_parameters)
         self._trigger = transport.service_type("std_srvs/srv/Trigger")
         for command in (self.start, self.stop, self.pause, self.resume):
-            transport.serve(self._trigger, f"~/{command.__name__}", partial(self._serve, command))
+            transport.serve(
+                self._trigger,
+                f"~/{command.__name__}",
+                partial(self._serve, command.__name__, command),
+            )
         transport.serve_later(self._trigger, "~/reload", self._serve_reload)
 
     @property
@@ -66,10 +74,10 @@ class ExecutorNode:
         self.store.open()
         self.checkpoints.open(self.settings.checkpoint_file)
         if self.settings.missions:
-            self.missions.open()
+            self.missions.open(self._reader())
             run = self.store.runs[0]  # for the monitors to show until a goal comes
         else:
-            run = self._load()
+            run = self.store.build(_read_tree(self._reader()))
         self._warn_of_unread_feeds()
         self.reporter.open_monitors(self.settings.groot_port if self.settings.groot else None)
         (self.reporter.watch if self.settings.missions else self._replace_run)(run)
@@ -91,17 +99,13 @@ class ExecutorNode:
 
     def clean_up(self, at_exit: bool = False) -> None:
         self._run = None
-        self.missions.close(at_exit)
+        self._configurations += 1
+        super().clean_up(at_exit)
         self.checkpoints.close()
-        self.reporter.close_monitors()
-        self.store.close()
 
     def shut_down(self) -> None:
         self.deactivate("the executor is shutting down")
         self.clean_up(at_exit=True)
-
-    def owes_answers(self) -> bool:
-        return self.missions.owes_answers()
 
     def on_error(self, error: TreeError) -> None:
         if self._run is None:
@@ -145,20 +149,6 @@ class ExecutorNode:
         (self.missions if self.settings.missions else self.run).resume()
         return "resumed"
 
-    def reload(self) -> str:
-        """Load the trees again. Only good files stop the tree that runs, and never a mission."""
-        if self.missions.actions:
-            self.missions.trees.load(self.missions.actions)
-            if self._run is None:
-                self.reporter.watch(self.store.runs[0])
-            return "loaded; it applies from the next mission"
-        old = self.run
-        fresh = self._load()
-        old.stop()
-        self._replace_run(fresh)
-        self._warn_of_unread_feeds()
-        return f"loaded {self.settings.tree_sources()[0]}; call ~/start to run it"
-
     def _freshen_run(self) -> None:
         if self._used:
             self.run.stop()
@@ -178,9 +168,8 @@ class ExecutorNode:
             self.ros.log.warning("work may be half done, so the tree does not start until ~/start")
         return bool(self.checkpoints.refusal)
 
-    def _load(self) -> TreeRun:
-        path, folders = self.settings.tree_sources()
-        return self.store.load(path, self.settings.main_tree or None, folders)
+    def _reader(self) -> TreeReader[ExecutorSettings]:
+        return TreeReader(self.store.factory, self.settings, self.ros.log)
 
     def _warn_of_unread_feeds(self) -> None:
         unread = [set(self.store.factory.unread_feeds(run.tree)) for run in self.store.runs]
@@ -223,19 +212,71 @@ class ExecutorNode:
         if "tick_rate" in names:
             self.runner.rate = self.settings.tick_rate
 
-    def _serve_reload(self, request: Any, reply: Callable[[Any], None]) -> None:
-        """Answer once the new trees are verified. Meanwhile the old one runs on."""
-        try:
-            self.store.gate.without_waiting(
-                lambda: reply(self._serve(self.reload, request)),
-                again=partial(self._serve_reload, request, reply),
-            )
-        except TreeError as error:
-            reply(self._trigger.response.make(success=False, message=str(error)))
+    def _serve_reload(self, _request: Any, reply: Callable[[Any], None]) -> None:
+        """Read, check and prove on a thread, so that the tree that runs keeps its guards."""
+        if self._is_reloading:
+            reply(self._refusal("reload", "the last reload is still being checked"))
+        elif not self.store.runs:
+            reply(self._refusal("reload", "the node is not configured"))
+        elif self.missions.actions:
+            read = partial(read_mission_trees, self._reader(), self.missions.actions)
+            self._reload(read, self._replace_mission_trees, reply)
+        else:
+            self._reload(partial(_read_tree, self._reader()), self._replace_tree, reply)
 
-    def _serve(self, command: Callable[[], str], _request: Any) -> Any:
+    def _reload(
+        self, read: Callable[[], T], replace: Callable[[T], str], reply: Callable[[Any], None]
+    ) -> None:
+        configuration = self._configurations
+
+        def finish(checked: Future[T]) -> None:
+            self._is_reloading = False
+            if configuration != self._configurations:
+                reply(self._refusal("reload", "the node was cleaned up meanwhile"))
+            elif error := checked.exception():
+                reply(self._refusal("reload", str(as_tree_error(error))))
+            else:
+                reply(self._serve("reload", partial(replace, checked.result())))
+
+        self._is_reloading = True
+        Background(self.ros.loop, read, finish)
+
+    def _replace_tree(self, checked: CheckedTree) -> str:
+        """A node's `__init__` may take any time, so the old tree is paused while they run."""
+        old = self.run
+        was_running = old.state is RunState.RUNNING
+        if was_running:
+            old.pause()
+        self.ros.goals.cancel_finishing()
+        try:
+            fresh = self.store.build(checked)
+        except TreeError:
+            if was_running and old.state is RunState.PAUSED:
+                old.resume()
+            raise
+        old.stop()
+        self._replace_run(fresh)
+        self._warn_of_unread_feeds()
+        return f"loaded {self.settings.tree_sources()[0]}; call ~/start to run it"
+
+    def _replace_mission_trees(self, checked: TreesByMission) -> str:
+        is_ticking = self._run is not None and self._run.state is RunState.RUNNING
+        self.missions.trees.replace(checked, build_now=not (is_ticking or self.ros.goals.live()))
+        if self._run is None:
+            self.reporter.watch(self.store.runs[0])
+        return "loaded; it applies from the next mission"
+
+    def _serve(self, name: str, command: Callable[[], str], _request: Any = None) -> Any:
         try:
             return self._trigger.response.make(success=True, message=command())
         except TreeError as error:
-            self.ros.log.warning(f"~/{command.__name__} failed: {error}")
-            return self._trigger.response.make(success=False, message=str(error))
+            return self._refusal(name, str(error))
+
+    def _refusal(self, name: str, reason: str) -> Any:
+        self.ros.log.warning(f"~/{name} failed: {reason}")
+        return self._trigger.response.make(success=False, message=reason)
+
+
+def _read_tree(reader: TreeReader[ExecutorSettings]) -> CheckedTree:
+    path, folders = reader.settings.tree_sources()
+    return reader.read_main(path, reader.settings.main_tree or None, folders)

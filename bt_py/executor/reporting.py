@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from bt_py.core.errors import TreeError
 from bt_py.core.run import RunState, TreeRun
-from bt_py.core.tree import Tree
 from bt_py.executor.runner import Runner
 from bt_py.ros.requests.tracker import why_still_live
 from bt_py.ros.resources import TreeResources
@@ -24,12 +23,14 @@ _STANDSTILL = "time stands still: /clock does not advance, so no timer fires and
 class Reporter:
     """Listens to a run. Publishes its status when that changes, and diagnostics each second."""
 
-    def __init__(self, ros: RosRuntime, runner: Runner) -> None:
+    def __init__(
+        self, ros: RosRuntime, runner: Runner, rules: Callable[[TreeRun], list[dict[str, Any]]]
+    ) -> None:
         self.status = ""
         self.error = ""
         self.mission: dict[str, Any] | None = None
         """The `name` and the `goal` of the mission that the run is for."""
-        self.rules: Callable[[Tree], list[dict[str, Any]]] = lambda _: []
+        self._rules = rules
         """Gives the name, text and verdict of each rule that is about a tree."""
         self._ros, self._runner = ros, runner
         self._run: TreeRun | None = None
@@ -111,7 +112,7 @@ class Reporter:
         self._on_state(run)
 
     def _facts(self) -> dict[str, Any]:
-        rules = self.rules(self._run.tree) if self._run else []
+        rules = self._rules(self._run) if self._run else []
         now, error = self._ros.steady.now(), self._run and self._run.error
         return {
             "status": self.status,

@@ -80,6 +80,9 @@ class EventLoop:
             if not timer.clock.simulated:  # a simulated clock moves only when a message wakes us
                 timeout = min(timeout, timer.due - timer.clock.now())
         self._transport.wait(0.0 if self._soon or timeout < 0 else timeout)
+        for timer in list(self.timers):
+            if timer.is_chore:  # one that is a period late, such as the heartbeat after a load
+                self._fire_if_due(timer, -timer.period)
         for timer in [each for each in self.timers if not each.is_chore]:
             self._fire_if_due(timer, _ROUNDING)
         for callback in self._soon.copy():

@@ -209,7 +209,10 @@ def test_silence_cancels_a_finishing_goal_whatever_if_stale_says(world, halted):
 @pytest.mark.parametrize("end", ["stop", "start", "reload", "deactivate", "shut_down", "on_error"])
 def test_ending_the_run_cancels_a_finishing_goal(world, halted, end):
     halted()
-    getattr(world.robot, end)(*[TreeError("a callback raised")] * (end == "on_error"))
+    if end == "reload":
+        assert world.command(end).success
+    else:
+        getattr(world.robot, end)(*[TreeError("a callback raised")] * (end == "on_error"))
     world.advance(0.005)
     assert world.job.cancels
 

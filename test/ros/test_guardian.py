@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 from rclpy.task import Future
+from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
 
 from support.processes import executor
 from support.world import job
@@ -192,7 +194,7 @@ def test_a_stuck_tick_loses_its_goals_sends_none_and_is_named(world):
     assert server.log == ["goal 1", "cancel 1", "canceled 1"]
 
 
-def test_a_slow_rate_is_no_stall_but_sigstop_and_a_stuck_reload_are(world):
+def test_a_slow_rate_is_no_stall_but_sigstop_is(world):
     server = world.server()
     tree = f"<Fallback>{job(1)}{job(2)}</Fallback>"
     process = executor(world, tree, plugins=world.write("nodes.py", NODES), tick_rate=0.01)
@@ -203,12 +205,41 @@ def test_a_slow_rate_is_no_stall_but_sigstop_and_a_stuck_reload_are(world):
     world.until(lambda: "canceled 1" in server.log)
     process.signal(signal.SIGCONT)
     world.until(lambda: 2 in server.running and "the process was suspended" in process.output)
-    world.write("tree.xml", "<SlowToBuild/>")
-    world.node.create_timer(
-        0.05, lambda: "canceled 2" in server.log and world.write("nodes.py.go", "")
+
+
+def test_a_slow_first_load_is_no_stall(world):
+    server = world.server()
+    tree = f"<Sequence><SlowToBuild/>{job(1)}</Sequence>"
+    process = executor(world, tree, plugins=world.write("nodes.py", NODES), stall_timeout=1.0)
+    world.until(lambda: "stuck now" in process.output)
+    world.elapse(1.5)
+    world.write("nodes.py.go", "")
+    world.until(lambda: 1 in server.running)
+    server.finish(1)
+    world.until_status("SUCCESS")
+    assert server.log == ["goal 1", "succeed 1"] and "was stuck" not in process.output
+
+
+def test_a_guard_stops_the_goal_while_a_reload_reads_a_slow_file(world):
+    server, button = world.server(), Bool(data=False)
+    world.stream(world.node.create_publisher(Bool, "estop", 10), button)
+    guard = (
+        '<TopicCondition topic_name="estop" type="std_msgs/msg/Bool" max_age="30" code="!data"/>'
     )
-    assert world.command("reload").success
-    world.until(lambda: "in SlowToBuild, wait_for_file" in process.output)
+    tree = f"<ReactiveSequence>{guard}{job(1)}</ReactiveSequence>"
+    process = executor(world, tree, plugins=world.write("nodes.py", NODES), stall_timeout=1.0)
+    world.until(lambda: 1 in server.running)
+    slow = world.write("slow.py", "import nodes\nnodes.wait_for_file('/nowhere')")
+    assert world.set_parameter("tree_file", slow).successful
+    reload = world.node.create_client(Trigger, "bt_executor/reload")
+    world.until(reload.service_is_ready)
+    reload.call_async(Trigger.Request())
+    world.until(lambda: "stuck now" in process.output)
+    world.elapse(1.5)
+    assert server.log == ["goal 1"]
+    button.data = True
+    world.until(lambda: "canceled 1" in server.log)
+    assert "was stuck" not in process.output
 
 
 @pytest.mark.parametrize(("node", "code"), [("<Deaf/>", 2), ("<HoldsTheGil/>", -signal.SIGKILL)])

@@ -228,7 +228,7 @@ def test_a_reload_neither_waits_for_a_slow_subscriber_nor_drops_its_message(worl
     robot.tree.blackboard["word"] = "docked"
     world.ticks(1)
     world.write("tree.xml", "<AlwaysSuccess/>")
-    robot.reload()
+    assert world.command("reload").success
     robot.ros.pool.maintain(robot.ros.steady.now())
 
     def is_open():

@@ -1,11 +1,8 @@
 """Rules in the executor and in the kit: the proof at load, and the watch in every tick."""
 
-import threading
-
 import pytest
 
 from bt_py import AsyncAction, Blackboard, Condition, Factory, Feed, ManualClock, TreeError
-from bt_py.executor.rules import checker as gate
 from bt_py.testing import SUCCESS, load
 from bt_py.verify.rules import Claim, read_rules
 from bt_py.verify.watcher import watch
@@ -52,25 +49,6 @@ def test_a_refused_reload_leaves_the_tree_running(world):
     assert world.command("reload").success and robot.run is not running
     rule = {"name": "stop", "text": "/job only while !estop", "verdict": "holds"}
     assert robot.reporter._facts()["rules"] == [rule]
-
-
-def test_the_tree_ticks_and_can_be_stopped_while_a_reload_is_verified(world, monkeypatch):
-    world.server()
-    robot = world.run(SAFE, PARAMETERS)
-    press(world, False)
-    world.until_status("RUNNING")
-    may_end, make_provers, replies = threading.Event(), gate.make_provers, []
-    monkeypatch.setattr(
-        gate, "make_provers", lambda *a, **k: may_end.wait() and make_provers(*a, **k)
-    )
-    kind = world.node.service_type("std_srvs/srv/Trigger")
-    world.node.service_client(kind, "bt_executor/reload").call({}, replies.append)
-    ticks = robot.runner.ticks
-    world.until(lambda: robot.runner.ticks > ticks + 3)
-    assert "still being verified" in world.command("reload").message
-    assert world.command("stop").success and not replies
-    may_end.set()
-    assert world.until(lambda: replies)[0].success
 
 
 def test_an_undecided_rule_is_watched_and_no_goal_goes_out(world):

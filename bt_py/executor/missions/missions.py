@@ -13,7 +13,7 @@ from bt_py.executor.checkpoints import Checkpoints, SavedRun
 from bt_py.executor.missions.mission import Mission, Order, make_mission
 from bt_py.executor.missions.replies import FEEDBACK_PERIOD, Replies
 from bt_py.executor.missions.server import REPLACED, ClientGoal, GoalServer, NoClient
-from bt_py.executor.missions.trees import MissionTrees
+from bt_py.executor.missions.trees import MissionTrees, Reader, read_mission_trees
 from bt_py.executor.store import TreeStore
 from bt_py.monitor.log.failures import with_first_cause
 from bt_py.ros.config.settings import ExecutorSettings
@@ -45,7 +45,7 @@ class Missions(GoalServer[Mission]):
         adopt: Callable[[TreeRun, dict[str, Any]], None],
     ) -> None:
         super().__init__(ros)
-        self.trees = MissionTrees(store, settings)
+        self.trees = MissionTrees(store)
         self.paused = False
         """While it is set, a mission that takes over from a paused one begins paused."""
         self.awaits_operator = False
@@ -56,7 +56,7 @@ class Missions(GoalServer[Mission]):
         self._feedback = ros.loop.timer(FEEDBACK_PERIOD, self._send_feedback)
         self._lists_trees = False
 
-    def open(self) -> None:
+    def open(self, reader: Reader) -> None:
         """Load the trees, and serve the actions."""
         missions: dict[str, Mission] = {}
         for key, options in self._settings.missions.items():
@@ -70,13 +70,13 @@ class Missions(GoalServer[Mission]):
             except ValueError as error:
                 raise TreeError(f"parameter 'missions.{key}': {error}") from None
             missions[name] = make_mission(key, self._settings, kind)
-        self.trees.load(list(missions.values()))
+        self.trees.replace(read_mission_trees(reader, list(missions.values())))
         for mission in missions.values():
             self.serve(mission, _KEEP_RESULTS)
 
     def close(self, at_exit: bool = False) -> None:
         super().close(at_exit)
-        self.trees.originals = {}
+        self.trees.close()
 
     def reply_fields(self) -> set[str]:
         """Return the keys that a feedback or a result reads."""
@@ -251,7 +251,7 @@ class Missions(GoalServer[Mission]):
         kind = transport.service_type("btcpp_ros2_interfaces/srv/GetTrees")
 
         def answer(_request: Any) -> Any:
-            return kind.response.make(tree_ids=list(self.trees.originals.get(key, ())))
+            return kind.response.make(tree_ids=list(self.trees.checked.get(key, ())))
 
         transport.serve(kind, "get_loaded_trees", answer)
         self._lists_trees = True

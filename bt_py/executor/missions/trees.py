@@ -11,88 +11,125 @@ from bt_py.core.model import NodeDef
 from bt_py.core.run import TreeRun
 from bt_py.executor.missions.inputs import inputs_of
 from bt_py.executor.missions.mission import Mission, Order
-from bt_py.executor.store import Inputs, TreeStore
+from bt_py.executor.reader import CheckedTree, TreeReader
+from bt_py.executor.store import TreeStore
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.resources import resources_of
 
+Reader = TreeReader[ExecutorSettings]
+TreesByMission = dict[str, dict[str, CheckedTree]]
+"""By the mission's key, and then by the tree's ID."""
+
+
+def read_mission_trees(reader: Reader, missions: Sequence[Mission]) -> TreesByMission:
+    """Check and prove the trees of all missions. If any is bad, raise TreeError."""
+    plain = [each for each in missions if not each.options.is_execute_tree]
+    roots = _read_together(reader, plain) if plain else {}
+    found = [(each.key, tree) for each in missions for tree in _trees_of(reader, each, roots)]
+    trees: TreesByMission = {each.key: {} for each in missions}
+    for (key, _), tree in zip(found, reader.prove([tree for _, tree in found]), strict=True):
+        trees[key][tree.name] = tree
+    return trees
+
+
+def _read_together(reader: Reader, missions: Sequence[Mission]) -> Mapping[str, NodeDef]:
+    """Read the files once for all these missions. An error names the first that has one."""
+    path, folders = reader.settings.tree_sources()
+    mains = [
+        (each.options.tree, inputs_of(reader.settings, each.key, each.type)) for each in missions
+    ]
+    if len(missions) == 1:
+        with _blaming(missions[0].key):
+            return reader.read(path, folders, mains)
+    try:
+        return reader.read(path, folders, mains)
+    except TreeError:
+        middle = len(missions) // 2
+        for half in (missions[:middle], missions[middle:]):
+            _read_together(reader, half)
+        raise
+
+
+def _trees_of(reader: Reader, mission: Mission, roots: Mapping[str, NodeDef]) -> list[CheckedTree]:
+    (path, folders), tree = reader.settings.tree_sources(), mission.options.tree
+    with _blaming(mission.key):
+        if not mission.options.is_execute_tree:
+            inputs = inputs_of(reader.settings, mission.key, mission.type)
+            return [CheckedTree(tree, roots[tree], inputs)]
+        roots = reader.read(path, folders)
+        trees = {name: CheckedTree(name, roots[name], None) for name in sorted(roots)}
+        if not trees:
+            raise TreeError(f"there is no tree in {path}")
+        if tree:
+            _find(tree, trees)
+        return list(trees.values())
+
 
 class MissionTrees:
-    """Keeps one run of each tree that never starts, and makes a fresh copy of it for each goal.
+    """Makes a fresh run for each goal, and keeps one run of each tree that never starts.
 
     So a goal reads no file, and finds the tree's clients and feeds already connected.
     """
 
-    def __init__(self, store: TreeStore, settings: ExecutorSettings) -> None:
-        self.originals: dict[str, dict[str, TreeRun]] = {}
-        """By the mission's key, and then by the tree's ID."""
-        self.store, self._settings = store, settings
+    def __init__(self, store: TreeStore) -> None:
+        self.store = store
+        self.checked: TreesByMission = {}
+        self._idle_runs: list[TreeRun] = []
+        self._is_built = True
 
-    def load(self, missions: Sequence[Mission]) -> None:
-        """Read the files. If any mission's tree is bad, raise TreeError and change nothing."""
-        with self.store.all_or_nothing():
-            plain = [each for each in missions if not each.options.is_execute_tree]
-            roots = self._read_together(plain) if plain else {}
-            fresh = {mission.key: self._build(mission, roots) for mission in missions}
-        for trees in self.originals.values():
-            for run in trees.values():
-                self.store.discard(run)
-        self.originals = fresh
-        for trees in fresh.values():
-            for run in trees.values():  # or its nodes would answer beside those of its copy
-                resources_of(run.tree.context).retire()
+    def replace(self, checked: TreesByMission, build_now: bool = True) -> None:
+        """Use these trees from the next goal on. If building raises TreeError, nothing changes.
 
-    def _read_together(self, missions: Sequence[Mission]) -> Mapping[str, NodeDef]:
-        """Read the files once for all these missions. An error names the first that has one."""
-        path, folders = self._settings.tree_sources()
-        mains = [(each.options.tree, self._inputs(each)) for each in missions]
-        if len(missions) == 1:
-            with _blaming(missions[0]):
-                return self.store.read(path, folders, mains)
-        try:
-            return self.store.read(path, folders, mains)
-        except TreeError:
-            middle = len(missions) // 2
-            for half in (missions[:middle], missions[middle:]):
-                self._read_together(half)
-            raise
+        A node's `__init__` may take any time, so while a mission runs, building must wait.
+        """
+        if build_now:
+            self._build_idle_runs(checked)
+        self.checked, self._is_built = checked, build_now
 
-    def _build(self, mission: Mission, roots: Mapping[str, NodeDef]) -> dict[str, TreeRun]:
-        (path, folders), tree = self._settings.tree_sources(), mission.options.tree
-        with _blaming(mission):
-            if not mission.options.is_execute_tree:
-                return {tree: self.store.build(roots[tree], tree, self._inputs(mission))}
-            roots = self.store.read(path, folders)
-            trees = {name: self.store.build(roots[name], name, None) for name in sorted(roots)}
-            if not trees:
-                raise TreeError(f"there is no tree in {path}")
-            if tree:
-                _find(tree, trees)
-            return trees
+    def close(self) -> None:
+        """Forget the trees. The store discards their runs."""
+        self.checked, self._idle_runs = {}, []
 
-    def _inputs(self, mission: Mission) -> Inputs:
-        return inputs_of(self._settings, mission.key, mission.type)
-
-    def find(self, mission: Mission, order: Order) -> TreeRun:
-        """Return the original of the tree that a goal asks for, or raise TreeError."""
-        return _find(order.tree, self.originals[mission.key])
+    def find(self, mission: Mission, order: Order) -> CheckedTree:
+        """Return the tree that a goal asks for, or raise TreeError."""
+        return _find(order.tree, self.checked[mission.key])
 
     def fresh_run(self, mission: Mission, order: Order) -> TreeRun:
         """Build a run that has only the initial values and the goal's keys."""
-        run = self.store.copy(self.find(mission, order))
+        if not self._is_built:
+            self.replace(self.checked)
+        run = self.store.build(self.find(mission, order))
         run.tree.blackboard.inputs = list(order.keys)
         run.tree.blackboard.update(order.keys)
         return run
 
+    def _build_idle_runs(self, checked: TreesByMission) -> None:
+        fresh: list[TreeRun] = []
+        try:
+            for key, trees in checked.items():
+                for tree in trees.values():
+                    with _blaming(key):
+                        fresh.append(self.store.build(tree))
+        except BaseException:
+            for run in fresh:
+                self.store.discard(run)
+            raise
+        for run in self._idle_runs:
+            self.store.discard(run)
+        self._idle_runs = fresh
+        for run in fresh:  # or its nodes would answer beside those of a goal's run
+            resources_of(run.tree.context).retire()
+
 
 @contextmanager
-def _blaming(mission: Mission) -> Iterator[None]:
+def _blaming(key: str) -> Iterator[None]:
     try:
         yield
     except TreeError as error:
-        raise TreeError(f"mission '{mission.key}': {error}") from error.__cause__
+        raise TreeError(f"mission '{key}': {error}") from error.__cause__
 
 
-def _find(name: str, trees: dict[str, TreeRun]) -> TreeRun:
+def _find(name: str, trees: dict[str, CheckedTree]) -> CheckedTree:
     if name not in trees:
         hint = did_you_mean(name[:100], trees)
         raise TreeError(f"there is no tree with the ID {reprlib.repr(name)}{hint}")

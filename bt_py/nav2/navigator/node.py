@@ -5,21 +5,15 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from bt_py.core.data.blackboard import Blackboard
-from bt_py.core.data.lazy import LazyEntry
 from bt_py.core.errors import TreeError
-from bt_py.core.tree import Tree
-from bt_py.executor.reporting import Reporter
-from bt_py.executor.rules.proofs import Subject
+from bt_py.executor.application import Application
 from bt_py.executor.runner import Runner
-from bt_py.executor.store import TreeStore
 from bt_py.nav2 import choose_release, register
 from bt_py.nav2.navigator.dispatch import Dispatcher
 from bt_py.nav2.navigator.heartbeat import Heartbeat
 from bt_py.nav2.navigator.libraries import OWN_LIBRARIES
-from bt_py.nav2.navigator.results import clear_errors
 from bt_py.nav2.navigator.serving import TO_POSE, Navigation, kind_of
-from bt_py.nav2.nodes.ports import PATH, POSE, empty
+from bt_py.nav2.navigator.store import NavigatorStore
 from bt_py.nav2.releases import PARAMETERS, installed_release
 from bt_py.nav2.robot.listeners import LastMessage
 from bt_py.nav2.settings import NavigatorSettings
@@ -32,24 +26,24 @@ from bt_py.transport.interface import Transport
 _DISCOVERY = 5.0
 
 
-class NavigatorNode:
-    """The Application behind `bt_navigator`."""
+class NavigatorNode(Application):
+    """Serves Nav2's navigation actions."""
 
     def __init__(self, transport: Transport) -> None:
         self.release = installed_release(transport)
         self.settings = NavigatorSettings(**PARAMETERS.get(self.release, {}))
-        self.ros = RosRuntime(transport, self.settings)
-        self.runner = Runner(self.ros, 1000 / self.settings.bt_loop_duration)
-        self.store = TreeStore(self.ros, self.runner, self._fill_blackboard)
-        self.reporter = Reporter(self.ros, self.runner)
-        self.exit_code: int | None = None
-        self.dispatcher = Dispatcher(self.ros, self.settings, self.reporter)
+        ros = RosRuntime(transport, self.settings)
+        runner = Runner(ros, 1000 / self.settings.bt_loop_duration)
+        super().__init__(
+            ros, runner, NavigatorStore(ros, runner, self.settings, lambda: self.actions)
+        )
+        self.goal_server = self.dispatcher = Dispatcher(ros, self.settings, self.reporter)
         self.runner.rest = self.dispatcher.rest
         self._resources = TreeResources(self.ros)
         self._heartbeat: Heartbeat | None = None
         self._goal_poses: LastMessage | None = None
         self._upkeep = self.ros.loop.chore(0.1, self._refresh_groot)
-        self._server_probe = self.ros.loop.timer(_DISCOVERY, self._name_missing_servers)
+        self._discovery = self.ros.loop.timer(_DISCOVERY, self._name_missing_servers)
         self._declare_the_rest()
 
     @property
@@ -70,9 +64,6 @@ class NavigatorNode:
     def configure(self) -> None:
         settings = self.settings
         self.store.open()
-        self.store.gate.loads_all_at_once = False
-        self.store.gate.subject_of = self._subject_of
-        self.reporter.rules = self.store.gate.describe
         choose_release(self.store.factory, self.release)
         register(self.store.factory)
         settings.cancel_timeout = max(
@@ -103,18 +94,18 @@ class NavigatorNode:
         if runs:
             self.reporter.watch(runs[0])
         self.dispatcher.active = True
-        self._server_probe.start()
+        self._discovery.start()
         if self.settings.bond_heartbeat_period > 0:
             name = self.ros.transport.name.rpartition("/")[2]
             period = self.settings.bond_heartbeat_period
             self._heartbeat = Heartbeat(self._bond, name, period, self.ros.steady)
 
-    def deactivate(self) -> None:
-        self._server_probe.stop()
+    def deactivate(self, reason: str = "the navigator was deactivated") -> None:
+        self._discovery.stop()
         self.ros.goals.cancel_finishing()
         self.dispatcher.active = False
         try:
-            self.dispatcher.stop("the navigator was deactivated")
+            self.dispatcher.stop(reason)
         finally:
             if self._heartbeat is not None:
                 self._heartbeat.stop()
@@ -127,17 +118,12 @@ class NavigatorNode:
         self._upkeep.stop()
         for action in self.actions:
             action.close_groot()
-        self.dispatcher.close(at_exit)
+        super().clean_up(at_exit)
         self._resources.release()
-        self.reporter.close_monitors()
-        self.store.close()
 
     def shut_down(self) -> None:
         self.deactivate()
         self.clean_up(at_exit=True)
-
-    def owes_answers(self) -> bool:
-        return self.dispatcher.owes_answers()
 
     def on_error(self, error: TreeError) -> None:
         self.ros.goals.cancel_finishing()
@@ -146,37 +132,13 @@ class NavigatorNode:
         else:
             self.runner.run.abort(error)
 
-    def _fill_blackboard(self, board: Blackboard) -> None:
-        for action in self.actions:
-            keys = action.keys
-            if keys.path not in board.feeds:
-                board.entries[keys.path] = LazyEntry(keys.path)
-            board.update({keys.goal: empty(POSE), keys.goals: [], keys.path: empty(PATH)})
-            action.begin_statuses(board, [])
-        board["number_recoveries"] = 0
-        clear_errors(board, self.settings)
-        if "initial_pose_received" not in board.entries:
-            board["initial_pose_received"] = False
-
-    def _subject_of(self, tree: Tree) -> Subject:
-        """Tell a proof what the navigator itself puts on a new tree's blackboard."""
-        first = {key: entry.value for key, entry in tree.blackboard.entries.items()}
-        keys = [action.keys for action in self.actions]
-        return Subject(
-            tree.name,
-            tree.root.spec,
-            inputs=[key for each in keys for key in (each.goal, each.goals)],
-            values={key: value for key, value in first.items() if isinstance(value, int | str)},
-            reset_keys=[each.path for each in keys],
-        )
-
     def _serve_goal_poses(self, action: Navigation) -> None:
         kind = "geometry_msgs/msg/PoseStamped"
         self._goal_poses = LastMessage(self.ros, kind, "goal_pose", latched=False)
         self._goal_poses.on_each(partial(_forward_pose, action))
 
     def _name_missing_servers(self) -> None:
-        self._server_probe.stop()
+        self._discovery.stop()
         missing = {
             each.name
             for run in self.store.runs

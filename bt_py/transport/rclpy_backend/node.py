@@ -1,4 +1,4 @@
-"""The lifecycle node behind a program: it passes transitions and parameters to an Application."""
+"""The lifecycle node behind a program: it passes transitions and parameters to it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -20,11 +20,26 @@ from rclpy.utilities import get_rmw_implementation_identifier, remove_ros_args
 
 from bt_py.core.errors import TreeError
 from bt_py.core.run import as_tree_error
-from bt_py.executor.application import Application
 from bt_py.transport.interface import Transport
 from bt_py.transport.rclpy_backend.cancelling import RclpyCancelLine
 from bt_py.transport.rclpy_backend.releases import HAS_POST_SET_CALLBACKS
 from bt_py.transport.rclpy_backend.transport import RclpyTransport
+
+
+class Program(Protocol):
+    """What a lifecycle node runs. A step may raise TreeError."""
+
+    parameters: Any
+
+    def configure(self) -> None: ...
+    def activate(self) -> None: ...
+    def deactivate(self) -> None: ...
+    def clean_up(self) -> None: ...
+    def shut_down(self) -> None: ...
+    def close(self) -> None: ...
+
+
+P = TypeVar("P", bound=Program)
 
 
 def start_ros(arguments: list[str] | None) -> None:
@@ -61,8 +76,8 @@ def open_transport(name: str) -> Transport:
 
 
 def open_node(
-    name: str, make: Callable[[Transport], Application], arguments: list[str] | None
-) -> ManagedNode:
+    name: str, make: Callable[[Transport], P], arguments: list[str] | None
+) -> ManagedNode[P]:
     """Start rclpy and make the process's node, or raise TreeError."""
     try:
         start_ros(arguments)
@@ -71,15 +86,16 @@ def open_node(
         raise TreeError(re.sub(r", at \S+:\d+", "", str(error)).strip()) from None
 
 
-class ManagedNode(LifecycleNode):
+class ManagedNode(LifecycleNode, Generic[P]):
     """This is what plugins find at `context.host.node`."""
 
-    def __init__(self, name: str, make: Callable[[Transport], Application], **options: Any) -> None:
+    def __init__(self, name: str, make: Callable[[Transport], P], **options: Any) -> None:
         self._declaring = self._active = self._applies_itself = False
         self._held_errors: list[TreeError] | None = None
         super().__init__(name, allow_undeclared_parameters=True, **options)
-        self.application = make(RclpyTransport(self))
-        self._ours = self.application.ros.parameters
+        self._transport = RclpyTransport(self)
+        self.application = make(self._transport)
+        self._ours = self.application.parameters
         self._ours.declare, self._ours.undeclare = self._declare, self.undeclare_parameter
         for key in self._ours.values:
             self._declare(key)
@@ -113,7 +129,7 @@ class ManagedNode(LifecycleNode):
 
     def close(self) -> None:
         """Take the node off the graph."""
-        self.application.ros.pool.close()
+        self.application.close()
         self.destroy_node()
 
     def open_cancel_line(self, service: str) -> RclpyCancelLine:
@@ -160,7 +176,7 @@ class ManagedNode(LifecycleNode):
             raise
         except BaseException as cause:  # rclpy would swallow it without a word
             if self._held_errors is None:
-                self.application.ros.log.error(str(as_tree_error(cause)))
+                self._transport.log.error(str(as_tree_error(cause)))
             else:
                 self._held_errors.append(as_tree_error(cause))
             undo()

@@ -1,0 +1,84 @@
+"""Reads tree files, checks them and proves their rules. No node is built, and ROS is not used."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Collection, Mapping, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.model import NodeDef
+from bt_py.executor.rules.checker import TreeRules, prove_rules
+from bt_py.executor.rules.proofs import Subject
+from bt_py.loader import Factory, Problem
+from bt_py.loader.checks.tree_checks import MainTree
+from bt_py.ros.config.settings import Settings
+from bt_py.transport.interface import Log
+from bt_py.verify.model.setting import Inputs as OtherInputs
+
+S = TypeVar("S", bound=Settings)
+Inputs = Collection[str] | None
+"""The keys that a goal writes before the first tick. None is any key."""
+
+
+class CheckedTree(NamedTuple):
+    """A tree that has passed the checks. Runs are built from it without reading a file."""
+
+    name: str
+    root: NodeDef
+    inputs: Inputs = ()
+    rules: TreeRules = TreeRules()
+
+
+class TreeReader(Generic[S]):
+    """One load. It keeps the parameters as they are now, so it may be used on another thread."""
+
+    reads_every_tree = True
+    """Whether one load has all of the node's trees, so that each rule must be about one of them."""
+
+    def __init__(self, factory: Factory, settings: S, log: Log) -> None:
+        self.settings = copy.copy(settings)
+        self.settings.blackboard = dict(settings.blackboard)
+        self.log = log
+        self._factory = factory
+        self._warned: set[Problem] = set()
+
+    def read_main(self, path: str, main_tree: str | None, folders: Sequence[str]) -> CheckedTree:
+        """Check a file's main tree and prove its rules, or raise TreeError."""
+        board = self.blackboard(())
+        name, root = self._factory.read_main(path, main_tree, folders, board, self._warn)
+        return self.prove([CheckedTree(name, root)])[0]
+
+    def read(
+        self, path: str, folders: Sequence[str], mains: Sequence[tuple[str, Inputs]] = ()
+    ) -> Mapping[str, NodeDef]:
+        """Check the trees in some files, and return their descriptions by ID.
+
+        `mains` has the IDs of those that will be run, each with the keys that its goals write.
+        Without it, any tree may be run, by goals that write any key.
+        """
+        trees = [MainTree(name, self.blackboard(inputs)) for name, inputs in mains]
+        return self._factory.read_trees(path, folders, self.blackboard(None), self._warn, trees)
+
+    def prove(self, trees: Sequence[CheckedTree]) -> list[CheckedTree]:
+        """Return the trees with their rules. If one can break a rule, raise TreeError."""
+        subjects = [self.subject(each) for each in trees]
+        found = prove_rules(subjects, self.settings, self._factory, self.log, self.reads_every_tree)
+        return [tree._replace(rules=rules) for tree, rules in zip(trees, found, strict=True)]
+
+    def blackboard(self, inputs: Inputs) -> Blackboard:
+        """Return a blackboard as a run would begin with it, but with feeds that stay empty."""
+        blackboard = self.settings.make_blackboard()
+        blackboard.inputs = inputs
+        return blackboard
+
+    def subject(self, tree: CheckedTree) -> Subject:
+        """Describe a tree to the prover."""
+        others = OtherInputs.ANY if tree.inputs is None else OtherInputs.NONE
+        return Subject(tree.name, tree.root, tuple(tree.inputs or ()), others)
+
+    def _warn(self, problem: Problem) -> None:
+        """Log a warning once, although several missions may share its tree."""
+        if problem not in self._warned:
+            self._warned.add(problem)
+            self.log.warning(str(problem))
