@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
 def _caption(spec: NodeDef) -> list[str]:
     """Return a node's title, then a line for each port and condition."""
     title = f"{spec.label} ({spec.call.tree})" if spec.call and spec.name else spec.label
-    attributes = spec.as_attributes().items()
+    attributes = (spec.as_attributes() | dict.fromkeys(spec.empty_ports, "")).items()
     ports = [f'{name}="{text}"' for name, text in attributes if name not in _HIDDEN]
     return [printable(line) for line in (title, *ports)]
 

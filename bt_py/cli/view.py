@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import ExitStack, closing, suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bt_py.cli.check import find_problems
@@ -33,7 +34,7 @@ def add_parser(subparsers: Subparsers) -> None:
     about = "replay a recording, or draw a tree file, in the browser"
     parser = subparsers.add_parser("view", help=about, description=about)
     parser.add_argument(
-        "file", metavar="FILE", help="a recording, a folder of them, or a tree file"
+        "file", metavar="FILE", help="a recording or a tree file, or a folder of either"
     )
     parser.add_argument("--port", type=int, default=0, help="default: any free one")
     parser.add_argument("--host", default="127.0.0.1", help="default: this machine only")
@@ -74,15 +75,19 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _open(options: argparse.Namespace, stack: ExitStack) -> Source:
-    from bt_py.monitor.replay import find_recording
+    from bt_py.loader.reading.locations import locate, xml_files
+    from bt_py.monitor.recording.listing import recordings_in
+    from bt_py.monitor.recording.reading import is_meant_as_one
     from bt_py.monitor.viewing.sources import Drawing, Folder, OneRecording
 
-    recording = find_recording(options.file)
-    if recording is None:
-        return Drawing(os.path.basename(options.file), partial(_describe_file, options))
-    if os.path.isdir(options.file):
-        return stack.enter_context(closing(Folder(recording.parent)))
-    source = stack.enter_context(closing(OneRecording(recording)))
+    path = Path(locate(options.file))
+    if path.is_dir() and recordings_in(path):
+        return stack.enter_context(closing(Folder(path)))
+    if path.is_dir() and not any(xml_files(str(path))):
+        raise TreeError("this folder has no recording (*.btrec) and no tree (*.xml)", options.file)
+    if path.is_dir() or not is_meant_as_one(path):
+        return Drawing(path, partial(_describe_file, options))
+    source = stack.enter_context(closing(OneRecording(path)))
     for note in source.replay.notes:
         print(Problem(options.file, 0, "warning", note), file=sys.stderr)
     return source

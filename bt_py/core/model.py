@@ -50,6 +50,8 @@ class NodeDef(NamedTuple):
     on_resume: str | None = None
     notes: Mapping[str, str] = NOTHING
     """Attributes that mean nothing to bt_py, such as an editor's `_description`."""
+    empty_ports: tuple[str, ...] = ()
+    """The ports that the file leaves empty, and so unset. Only drawings show them."""
 
     @property
     def own_name(self) -> str:

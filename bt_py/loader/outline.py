@@ -10,6 +10,7 @@ from bt_py.core.model import NodeDef
 from bt_py.loader.catalog import Catalog, Classes
 from bt_py.loader.pipeline import Source, read_model
 from bt_py.loader.problems import Report
+from bt_py.loader.reading.elements import Element
 from bt_py.loader.reading.library import TEXT
 from bt_py.nodes import BUILT_IN
 
@@ -24,6 +25,8 @@ class Outline(NamedTuple):
     root: NodeDef
     kinds: Mapping[str, str]
     """`Action`, `Condition`, `Control`, `Decorator` or `SubTree`, by node ID."""
+    models: Sequence[Element] = ()
+    """What the files' own `<TreeNodesModel>` declares."""
 
 
 def outline_file(
@@ -51,4 +54,4 @@ def _outline(source: Source, classes: Classes | None) -> Outline:
         model = read_model(source, catalog, report, needs_main=True)
     assert model.main is not None
     kinds = {spec.id: catalog.kind(spec) for spec in model.used}
-    return Outline(model.main, model.roots[model.main], kinds)
+    return Outline(model.main, model.roots[model.main], kinds, model.own_models)

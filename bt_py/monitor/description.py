@@ -17,6 +17,8 @@ from bt_py.core.model import Argument, Key, NodeDef
 from bt_py.core.tree import Tree
 from bt_py.loader import Outline, Problem
 from bt_py.loader.editors.palette import default_text
+from bt_py.loader.reading.declared_nodes import declared_ports
+from bt_py.loader.reading.elements import Element
 
 Description = dict[str, Any]
 
@@ -72,7 +74,28 @@ def describe_outline(outline: Outline, problems: Iterable[Problem] = ()) -> Desc
         here = at_line.get((problem.file, problem.line), ())
         uids = [uid for uid, label in here if problem.message.startswith(label)]
         findings.append({**problem._asdict(), "uids": uids})
-    return {"name": outline.name, "nodes": nodes, "findings": findings, **_manual(classes)}
+    manual = _manual(classes)
+    for model in outline.models:
+        _add_declaration(manual, model)
+    return {"name": outline.name, "nodes": nodes, "findings": findings, **manual}
+
+
+def _add_declaration(manual: Description, model: Element) -> None:
+    """Fill in what a node's class does not say, from its entry in a `<TreeNodesModel>`."""
+    name = model.attributes.get("ID", "")
+    metadata = [field for child in model.children for field in child.children]
+    texts = [each.attributes.get("description") for each in (model, *metadata)]
+    manual["about"][name] = manual["about"].get(name) or next(filter(None, texts), "")
+    ports = manual["ports"].setdefault(name, {})
+    for port in declared_ports(model):
+        given = port.attributes
+        if not ports.get(given["name"], {}).get("text"):
+            ports[given["name"]] = {
+                "direction": port.tag.removesuffix("_port"),
+                "type": given.get("type", "any"),
+                "text": given.get("description", ""),
+                **({"default": given["default"]} if given.get("default") else {}),
+            }
 
 
 def node_classes(tree: Tree) -> dict[str, type[Node]]:
@@ -124,7 +147,7 @@ def _keys_written(node: Node) -> Iterator[str]:
 
 
 def _node(spec: NodeDef, cls: type[Declared] | None, kind: str, parent: int) -> dict[str, Any]:
-    attributes = spec.as_attributes()
+    attributes = spec.as_attributes() | dict.fromkeys(spec.empty_ports, "")
     defaults = {
         name: default
         for name, port in (cls.ports if cls else {}).items()

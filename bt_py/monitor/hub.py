@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 
+from bt_py.monitor.encoding import plain_tick
 from bt_py.monitor.live import Run
 from bt_py.monitor.recording.recorder import Recorder
 from bt_py.monitor.state import Record, to_json
@@ -141,11 +142,13 @@ class Hub:
 
     def _take(self, record: Record, weight: int, keep: bool) -> None:
         record["t"] = round(record["t"], 6)
+        if "tick" in record:
+            record |= plain_tick(record["tick"])
         with self.changed:
             if self._recorder is not None and keep:
                 self._recorder.add(self.run, record)
             else:
-                self.run.add(record)
+                self.run.state.apply(record)
             for listener in self.listeners:
                 listener(record)
             if "facts" in record:

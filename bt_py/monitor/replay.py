@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 import sys
-import threading
 import uuid
 from array import array
 from bisect import bisect_left, bisect_right
@@ -27,6 +26,7 @@ from bt_py.monitor.recording.reading import (
 )
 from bt_py.monitor.state import Record, State, to_json
 
+_ENDED = ("SUCCESS", "FAILURE", "SKIPPED", "ERROR", "IDLE")
 _STATUSES = {status.value for status in Status}
 _MARKS = 1000
 """The most failure marks that a timeline is drawn with."""
@@ -57,12 +57,13 @@ def find_recording(name: str) -> Path | None:
 
 
 class Replay:
-    """A recording, indexed. A step is one of its records; only offsets and times stay in memory."""
+    """A recording, indexed. A step is one of its records; only offsets and times stay in memory.
+
+    Use it from one thread at a time.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
-        self.notes: list[str] = []
-        """What a reader should know: that the file was cut short, has gaps, or is damaged."""
         self.times = array("d")
         self.failures = array("q")
         """The steps that have a failure which is not the tick before's again."""
@@ -71,12 +72,20 @@ class Replay:
         self.id = uuid.uuid4().hex
         self._changes = array("q")
         self._snapshots: list[tuple[int, int]] = []  # first step, offset
-        self._lock = threading.Lock()
+        self._state: State | None = None
+        """The state after the lines read so far. None after damage, until the next snapshot."""
+        self._lines, self._records = 1, 0
+        self._lacks_start = self._has_ended = False
+        self._gaps = self._damaged_line = self._damaged_log_line = 0
         self._file = open(path, "rb")  # noqa: SIM115 - a recorder may replace the file meanwhile
         try:
             self.started, self.tree = read_header(self._file, self.path)
             self._readers = users_of_keys(self.tree, "reads")
-            self._index()
+            self._read_to = self._file.tell()
+            self.read_on()
+            if not self.times:
+                problem = "is damaged here" if self._damaged_line else "ends before its first tick"
+                raise TreeError(f"the recording {problem}", self.path, self._damaged_line)
         except BaseException:
             self.close()
             raise
@@ -88,38 +97,65 @@ class Replay:
     def state_at(self, step: int) -> State:
         """Return the state just after a step."""
         first, offset = self._snapshots[bisect_right(self._snapshots, (step, math.inf)) - 1]
-        with self._lock:
-            self._file.seek(offset)
-            state = self._restore(decode(self._file.readline()))
-            for _ in range(first, step + 1):
-                state.apply(decode_record(self._file.readline())[0])
+        self._file.seek(offset)
+        state = self._restore(decode(self._file.readline()))
+        for _ in range(first, step + 1):
+            state.apply(decode_record(self._file.readline())[0])
         return state
 
     def records(self) -> Iterator[Record]:
         """Yield the record of each step, in order."""
         ends = [first for first, _ in self._snapshots[1:]] + [len(self.times)]
         for (first, offset), end in zip(self._snapshots, ends, strict=True):
-            with self._lock:
-                self._file.seek(offset)
-                _, *lines = (self._file.readline() for _ in range(first, end + 1))
+            self._file.seek(offset)
+            _, *lines = (self._file.readline() for _ in range(first, end + 1))
             yield from (decode_record(line)[0] for line in lines)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know: that the file was cut short, has gaps, or is damaged."""
+        line, log_line = self._damaged_line, self._damaged_log_line
+        notes = {
+            "The start of the run is missing: the newest part is kept.": self._lacks_start,
+            f"Line {line} is damaged; what depends on it is left out.": line,
+            f"Line {log_line} is damaged; some of the log is left out.": log_line,
+            f"The recorder could not keep up, and left {self._gaps} gap(s).": self._gaps,
+            "The recording has no end: its program was killed, or still runs.": not self._has_ended,
+        }
+        return [note for note, applies in notes.items() if applies]
+
+    def is_replaced(self) -> bool:
+        """Tell whether the path leads to another file by now, or the file has become shorter."""
+        try:
+            named, opened = os.stat(self.path), os.fstat(self._file.fileno())
+        except OSError:
+            return False
+        return not os.path.samestat(named, opened) or opened.st_size < self._read_to
 
     def tree_json(self, in_folder: bool = False) -> bytes:
         """Answer the page's request for the tree."""
+        about = {"mode": "replay", "started": self.started, "in_folder": in_folder}
+        about["file"] = os.path.basename(self.path)
+        return to_json({**about, "tree": self.tree, **self._extent()})
+
+    def _extent(self) -> dict[str, Any]:
+        """Return what changes as the file grows."""
         start, end = self.times[0], self.times[-1]
         width = (end - start) / _MARKS or 1
         marks = {self.times[each.step] // width: self.times[each.step] for each in self.incidents}
         timeline = {"start": start, "end": end, "failures": list(marks.values())}
-        about = {"mode": "replay", "id": self.id, "started": self.started, "notes": self.notes}
-        about |= {"file": os.path.basename(self.path), "in_folder": in_folder}
-        return to_json({**about, "tree": self.tree, "timeline": timeline})
+        return {"id": self.id, "lines": self._lines, "notes": self.notes, "timeline": timeline}
 
     def state_json(self, query: Mapping[str, str]) -> bytes:
         """Answer the page's request for a state, and what lies near it.
 
         The query has a `step`, the number of an `incident`, or a `time`. Several steps can have
         one time: `back` counts from the last of them. `first` is an incident that must be listed.
+        With `known`, a number of lines, it asks only whether the file has grown beyond those.
         """
+        if "known" in query:
+            has_grown = int(query["known"]) != self._lines
+            return to_json(self._extent() if has_grown else {"id": self.id})
         chosen = None
         if "incident" in query and self.incidents:
             chosen = _within(int(query["incident"]), len(self.incidents))
@@ -167,44 +203,36 @@ class Replay:
             raise ValueError("a snapshot of another tree")
         return state
 
-    def _index(self) -> None:
-        state: State | None = None
-        record: Record = {}
-        damaged: list[int] = []
-        damaged_logs: list[int] = []
-        count = gaps = 0
-        for number, line in enumerate(iter(lambda: self._file.readline(MAX_LINE), b""), 2):
-            if not line.endswith(b"\n"):
-                break
+    def read_on(self) -> None:
+        """Index the whole lines that the file has gained."""
+        self._file.seek(self._read_to)
+        while (line := self._file.readline(MAX_LINE)).endswith(b"\n"):
+            self._lines += 1
             try:
-                record, lost_log = decode_record(line)
-                damaged_logs += [number] * lost_log
-                if "snapshot" in record:
-                    if record["after"] and not self.times:
-                        self.notes.append(
-                            "The start of the run is missing: the newest part is kept."
-                        )
-                    gaps += state is not None and record["after"] != count
-                    state, count = self._restore(record), int(record["after"])
-                    self._snapshots.append((len(self.times), self._file.tell() - len(line)))
-                elif state is not None:
-                    self._add_step(state, record)
-                    count += 1
-                    gaps += bool(record.get("lost"))
+                self._add_line(line)
             except DAMAGE:
-                damaged.append(number)
-                state, record = None, {}
-        if not self.times:
-            problem = "is damaged here" if damaged else "ends before its first tick"
-            raise TreeError(f"the recording {problem}", self.path, damaged[0] if damaged else 0)
-        if damaged:
-            self.notes.append(f"Line {damaged[0]} is damaged; what depends on it is left out.")
-        if damaged_logs:
-            self.notes.append(f"Line {damaged_logs[0]} is damaged; some of the log is left out.")
-        if gaps:
-            self.notes.append(f"The recorder could not keep up, and left {gaps} gap(s).")
-        if "end" not in record:
-            self.notes.append("The recording has no end: its program was killed, or still runs.")
+                self._damaged_line = self._damaged_line or self._lines
+                self._state, self._has_ended = None, False
+            self._read_to += len(line)
+
+    def _add_line(self, line: bytes) -> None:
+        record, lost_log = decode_record(line)
+        if lost_log:
+            self._damaged_log_line = self._damaged_log_line or self._lines
+        if "snapshot" in record:
+            self._lacks_start |= bool(record["after"]) and not self.times
+            self._gaps += self._state is not None and record["after"] != self._records
+            self._state, self._records = self._restore(record), int(record["after"])
+            self._snapshots.append((len(self.times), self._read_to))
+        elif self._state is not None:
+            self._add_step(self._state, record)
+            self._records += 1
+            self._gaps += bool(record.get("lost"))
+        # A file stays open after its run, for the goals that are still stopping.
+        if "end" in record or "facts" in record:
+            self._has_ended = "end" in record or record["facts"].get("status") in _ENDED
+        elif record.get("tick"):
+            self._has_ended = False
 
     def _add_step(self, state: State, record: Record) -> None:
         time = float(record["t"])

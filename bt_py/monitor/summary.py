@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from datetime import date, timedelta
 from enum import Enum
@@ -18,6 +19,8 @@ from bt_py.core.data.values import is_numpy_bool
 
 MORE = "…"
 _VALUES, _ITEMS, _CHARACTERS, _DEPTH = 40, 8, 200, 6
+_LONG_LIST = 200
+"""How many items a list keeps if somebody may search them, such as the stops of a job."""
 _EXACT = 2**53  # the integers that JavaScript can hold
 
 
@@ -38,10 +41,17 @@ def summarise(value: Any, scale: int = 1) -> Any:
     return _Summary(scale).of(value, _DEPTH)
 
 
+def _is_worth_searching(items: Collection[Any]) -> bool:
+    """Tell a list of names, whole numbers or mappings from measurements and messages."""
+    is_plain = isinstance(items, list | tuple | set | deque)
+    return is_plain and isinstance(next(iter(items), None), str | int | Mapping)
+
+
 class _Summary:
     def __init__(self, scale: int) -> None:
         self._scale = scale
         self._left = _VALUES * scale
+        self._has_long_list = False
 
     def of(self, value: Any, depth: int) -> Any:
         self._left -= 1
@@ -109,8 +119,11 @@ class _Summary:
         return into
 
     def _list(self, items: Collection[Any], depth: int) -> list[Any]:
-        shown = []
-        for item in islice(items, _ITEMS * self._scale):
+        shown, limit = [], _ITEMS * self._scale
+        if not self._has_long_list and _is_worth_searching(items):
+            self._has_long_list, limit = True, _LONG_LIST
+            self._left += 3 * min(len(items), limit)
+        for item in islice(items, limit):
             if self._left <= 0:
                 break
             shown.append(self.of(item, depth))

@@ -21,7 +21,7 @@ def test_the_live_page_follows_the_robot(page, live):
     looks(page, DRIVE, "running")
     looks(page, CHARGED, "success")
     expect(page.locator("#rate")).to_have_text("19.9 Hz of 20 Hz")
-    expect(page.locator("#feeds")).to_contain_text("battery/battery100 ms / 10.0 s0.9")
+    expect(page.locator("#feeds")).to_contain_text("battery100 ms / 10.0 s0.9/battery")
     expect(page.locator("#boards")).to_contain_text('SubTree visitroom"lab"')
     page.click("#goals .row")
     looks(page, DRIVE, "selected")
@@ -137,7 +137,7 @@ def test_a_replay_jumps_between_failures_seeks_and_plays(page):
 
 
 def test_a_recording_that_was_cut_short_says_so(page, tmp_path):
-    (tmp_path / "copy").write_bytes(SAMPLE.read_bytes()[:-5])
+    (tmp_path / "copy").write_bytes(SAMPLE.read_bytes()[:-50])
     with view(tmp_path / "copy") as url:
         page.goto(url)
         expect(page.locator("#message")).to_contain_text("killed")
@@ -156,7 +156,7 @@ def test_a_tree_file_is_drawn_without_its_node_classes(page):
     ("arguments", "message"),
     [
         (["missing.btrec"], "missing.btrec: error: No such file"),
-        (["bt_py"], "has no recording"),
+        (["scripts"], "has no recording"),
         (["LICENSE"], "LICENSE:"),
         ([SAMPLE, "--port", "70000"], "cannot listen on 127.0.0.1:70000"),
     ],

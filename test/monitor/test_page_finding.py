@@ -158,10 +158,8 @@ def test_a_drawn_file_explains_its_nodes_shows_its_faults_and_follows_edits(page
         page.locator("#findings .row", has_text="soon").click()
         looks(page, 4, "selected")
         path.write_text("<root><Behav")
-        page.reload()
         expect(page.locator("#message")).to_contain_text("tree.xml:1")
         path.write_text(document("<AlwaysSuccess/>"))
-        page.reload()
         expect(page.locator(".node")).to_have_count(1)
         expect(page.locator("#findings")).to_be_hidden()
 

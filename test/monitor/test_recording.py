@@ -1,7 +1,6 @@
 """What a run leaves in its file, and what a replay makes of it."""
 
 import json
-import random
 import shutil
 import signal
 import subprocess
@@ -13,15 +12,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bt_py import Condition, Status, TreeError
+from bt_py import Status, TreeError
 from bt_py.cli import main
-from bt_py.monitor import Monitors, encoding, hub, live
-from bt_py.monitor.description import describe
-from bt_py.monitor.encoding import plain_tick
-from bt_py.monitor.live import Run, Subject
+from bt_py.monitor import Monitors, hub
 from bt_py.monitor.recording import files, recorder
 from bt_py.monitor.replay import Replay
-from bt_py.monitor.state import State, to_json
 from support.monitoring import CHARGED, DRIVE, GUARDED, VISIT, build, eventually, patrol, tick
 from support.shared import ROOT
 
@@ -94,88 +89,6 @@ def test_every_transition_of_every_tick_can_be_read_back(tmp_path_factory, event
             read.append([each[:3] for each in record["tick"]])
         read += read[-1:] * record.get("repeat", 0)
     assert read == heard
-
-
-class Moody(Condition):
-    """Mostly answers as before, but may change its answer or its reason."""
-
-    def __init__(self):
-        self.random, self.answer = random.Random(self.name), True
-
-    def check(self):
-        if self.random.random() < 0.1:
-            self.answer = self.random.choice(
-                [True, True, False, self.no("100% off"), self.no("far")]
-            )
-        return self.answer
-
-
-def spelled_out(text):
-    """Return a tick's fields in a form that does not depend on the order of its causes."""
-    fields = json.loads(text)
-    causes = fields.get("causes")
-    tick = [each[:3] + [causes[index] for index in each[3:]] for each in fields["tick"]]
-    return tick, causes and sorted(causes)
-
-
-def moody_branch(rng, depth):
-    if depth == 0:
-        return rng.choice(
-            [f'<Moody name="m{rng.random()}"/>'] * 6 + ['<Sleep msec="300"/>', COUNTER]
-        )
-    decorators = ["Inverter", "ForceSuccess", 'RetryUntilSuccessful num_attempts="2"']
-    controls = ["Sequence", "Fallback", "ReactiveSequence", "ReactiveFallback", "ParallelAll"]
-    tag = rng.choice(decorators + controls * 2)
-    body = "".join(moody_branch(rng, depth - 1) for _ in range(1 if tag in decorators else 3))
-    return f"<{tag}>{body}</{tag.split()[0]}>"
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_mended_text_and_a_state_that_catches_up_are_as_if_each_tick_were_done_whole(
-    seed, monkeypatch
-):
-    monkeypatch.setattr(encoding, "_MOST_MENDS", 500 if seed % 3 else 4)
-    if seed % 2:  # change often between mended ticks and whole ones
-        monkeypatch.setattr(live, "_PATIENCE", 1)
-        monkeypatch.setattr(live, "_WHOLE_TICKS", seed % 7 + 1)
-    rng = random.Random(seed)
-    tree = build(moody_branch(rng, 4), Moody)
-    tree.blackboard["n"] = 0
-    run, whole = Run(Subject(describe(tree), {})), State.initial(describe(tree))
-
-    def listen(time, transitions):
-        changes = {"t": time, "set": [[0, "n", tree.blackboard["n"]]]}
-        run.add({**changes, "tick": transitions})
-        whole.apply(changes | plain_tick(transitions))
-        assert spelled_out(run.tick_json()) == spelled_out(to_json(plain_tick(transitions)))
-
-    tree.subscribe(listen)
-    for _ in range(10):
-        for _ in range(rng.choice([1, 2, 5, 30])):
-            tick(tree) if rng.random() < 0.95 else tree.halt()
-        assert run.state.plain() == whole.plain()
-
-
-class Near(Condition):
-    """So many of these say no, with another reason in each tick."""
-
-    def check(self):
-        board = self.blackboard
-        return self.uid > board["changing"] or self.no(f"{board['n']} m")
-
-
-@pytest.mark.parametrize(("changing", "mended"), [(3, range(400, 401)), (999, range(1, 20))])
-def test_ticks_are_mended_only_while_they_are_much_alike(monkeypatch, changing, mended):
-    update, calls = encoding.TickText.update, []
-    monkeypatch.setattr(encoding.TickText, "update", lambda *a: calls.append(a) or update(*a))
-    tree = build(f"<Sequence>{'<ForceSuccess><Near/></ForceSuccess>' * 50}</Sequence>", Near)
-    run = Run(Subject(describe(tree), {}))
-    tree.subscribe(lambda time, transitions: run.add({"t": time, "tick": transitions}))
-    for n in range(400):
-        tree.blackboard.update(n=n, changing=changing)
-        tick(tree)
-    assert len(calls) in mended
-    assert run.state.failed[2][2] == "399 m"
 
 
 def test_a_change_is_recorded_with_its_tick_even_in_a_repeat(tmp_path):

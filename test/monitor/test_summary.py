@@ -75,8 +75,14 @@ def test_large_and_circular_values_stay_small():
     loop = {}
     loop.update({str(key): loop for key in range(1000)})
     path = Message([Pose(1.0, 2.0)] * 10_000)
-    for value in (loop, path, numpy.zeros((480, 640, 3)), [["x" * 10_000] * 100] * 100):
+    for value in (loop, path, numpy.zeros((480, 640, 3)), [0.5] * 10_000):
         assert len(json.dumps(summarise(value))) < 2000
+
+
+def test_one_list_of_names_is_kept_longer_so_that_it_can_be_searched():
+    stops = [f"stop {number}" for number in range(300)]
+    assert summarise(stops) == [*stops[:200], "… 100 more"]
+    assert len(json.dumps(summarise([["x" * 10_000] * 1000] * 1000))) < 15_000
 
 
 @settings(derandomize=True, deadline=None)

@@ -42,10 +42,13 @@ class Definer:
         ports: dict[str, Argument] = {}
         conditions: dict[str, Script] = {}
         notes: dict[str, str] = {}
+        empty: list[str] = []
         mistakes, on_resume = [], None
         for written, text in attributes.items():
             name = with_dots(cls, written)
             is_left_empty = name != written and not text.strip()  # as Groot2 saves an unused port
+            if is_left_empty:
+                empty.append(written)
             if name == "name" or (is_call and name == "ID") or is_left_empty:
                 continue
             port = cls and cls.find_port(name)
@@ -54,7 +57,9 @@ class Definer:
                     raise ValueError(f"it is given twice, also as '{written}'")
                 if port or not (name.startswith("_") or (name == "on_resume" and not is_call)):
                     argument = given.get(written) or self._argument(tag, cls, name, text, is_call)
-                    if argument is not None:
+                    if argument is None:
+                        empty.append(written)
+                    else:
                         ports[name] = argument
                 elif name in CONDITIONS:
                     conditions[name] = parse(text)
@@ -70,7 +75,7 @@ class Definer:
                 mistakes.append((code, f"port '{name}': {error}" if port else f"{name}: {error}"))
         definition = NodeDef(
             node_id, cls, attributes.get("name", ""), ports or NOTHING, conditions or NOTHING,
-            children, file, line, call, on_resume, notes or NOTHING,
+            children, file, line, call, on_resume, notes or NOTHING, tuple(empty),
         )  # fmt: skip
         if mistakes:
             self.mistakes[id(definition)] = mistakes

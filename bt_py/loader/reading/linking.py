@@ -35,6 +35,8 @@ class Model(NamedTuple):
     """Why attributes could not be parsed, by the `id()` of their node."""
     declarations: Mapping[str | None, Element]
     """The `<SubTree>` elements of the files' own `<TreeNodesModel>`, by ID."""
+    own_models: Sequence[Element]
+    """All the elements of those models."""
 
     @property
     def main(self) -> str | None:
@@ -67,6 +69,7 @@ class Linker:
         self._subtree_models = {
             model.attributes.get("ID"): model for model in library.models if model.tag == "SubTree"
         }
+        self._own_models = library.models
         self._linked: dict[str, _Linked] = {}
         self._calling: list[str] = []
         self._called: set[str] = set()
@@ -84,7 +87,17 @@ class Linker:
         roots = {name: linked.root for name, linked in self._linked.items()}
         sizes = {name: linked.nodes for name, linked in self._linked.items()}
         mistakes, declarations = self._definer.mistakes, self._subtree_models
-        return Model(mains, roots, sizes, self._called, used, self._defined, mistakes, declarations)
+        return Model(
+            mains,
+            roots,
+            sizes,
+            self._called,
+            used,
+            self._defined,
+            mistakes,
+            declarations,
+            self._own_models,
+        )
 
     def _link_tree(self, name: str, depth: int) -> _Linked | None:
         if name not in self._linked:

@@ -100,6 +100,7 @@ class Parser:
         top: list[Element] = []
         opened: list[Element] = []
         siblings = [top]
+        model_text: dict[int, list[str]] = {}  # by the depth of its open element
 
         def refusal(code: Code, message: str) -> TreeError:
             return LoadError(code, message, file, parser.CurrentLineNumber)
@@ -117,11 +118,17 @@ class Parser:
             opened.append(element)
 
         def end(_: str) -> None:
+            words = "".join(model_text.pop(len(opened), ())).split()
             siblings.pop()
-            opened.pop()
+            element = opened.pop()
+            if words:  # a port's description may be its text, or an attribute
+                described = {"description": " ".join(words), **element.attributes}
+                siblings[-1][-1] = element._replace(attributes=described)
 
         def characters(data: str) -> None:
-            if not data.isspace() and (len(opened) < 2 or opened[1].tag != "TreeNodesModel"):
+            if len(opened) > 1 and opened[1].tag == "TreeNodesModel":
+                model_text.setdefault(len(opened), []).append(data)
+            elif not data.isspace():
                 self._report.add(
                     Code.BAD_XML,
                     "error" if _LIKE_MARKUP.search(data) else "warning",

@@ -65,11 +65,9 @@ class Recorder:
             self._records = self._until_snapshot = 0
         if self._file is not None and self._until_snapshot <= 0:
             self._put_snapshot(run, record["t"])
-        run.add(record)
+        run.state.apply(record)
         if self._file is not None:
-            line = to_json({name: it for name, it in record.items() if name != "tick"})
-            if "tick" in record:
-                line = b"%s,%s" % (line[:-1], run.tick_json()[1:])
+            line = to_json(record)
             self._lines.append(line)
             self._until_snapshot -= len(line) + 1
             self._records += 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +20,18 @@ _OPEN_RUNS = 4
 
 
 class Drawing:
-    """A tree that does not run. `read` is called again whenever the page is loaded."""
+    """A tree that does not run. The page loads it again when one of its files has changed."""
 
-    def __init__(self, file: str, read: Callable[[], Description]) -> None:
-        self._file, self._read, self._tree = file, read, read()
-        self._id = uuid.uuid4().hex
+    def __init__(self, path: Path, read: Callable[[], Description]) -> None:
+        self._path, self._read, self._tree = path, read, read()
         self._lock = threading.Lock()
 
     def identity(self, _: Query) -> str:
-        return self._id
+        files = {self._path, *map(Path, {node["file"] for node in self._tree["nodes"]})}
+        return str(hash(frozenset((file, _modified(file)) for file in files)))
 
-    def tree_json(self, _: Query) -> bytes:
-        about = {"mode": "drawing", "id": self._id, "file": self._file}
+    def tree_json(self, query: Query) -> bytes:
+        about = {"mode": "drawing", "id": self.identity(query), "file": self._path.resolve().name}
         with self._lock:
             try:
                 self._tree = self._read()
@@ -38,27 +39,51 @@ class Drawing:
                 return to_json({**about, "tree": None, "notes": [str(error)]})
             return to_json({**about, "tree": self._tree, "state": self._state()})
 
-    def state_json(self, _: Query) -> bytes:
-        return to_json({"id": self._id, "state": self._state()})
+    def state_json(self, query: Query) -> bytes:
+        return to_json({"id": self.identity(query), "state": self._state()})
 
     def _state(self) -> dict[str, Any]:
         return State.initial(self._tree).plain() | {"facts": self._tree.get("facts", {})}
 
 
+def _modified(file: Path) -> int | None:
+    try:
+        return file.stat().st_mtime_ns
+    except OSError:
+        return None
+
+
+def _up_to_date(replay: Replay) -> Replay:
+    """Take in what a file has gained, or open it anew if its recorder has dropped a part."""
+    if replay.is_replaced():
+        with suppress(OSError, TreeError):
+            newer = Replay(replay.path)
+            replay.close()
+            return newer
+    replay.read_on()
+    return replay
+
+
 class OneRecording:
-    """A recording, as it was when it was opened."""
+    """A recording, which may still grow."""
 
     def __init__(self, path: Path) -> None:
         self.replay = Replay(path)
+        self._lock = threading.Lock()
 
     def identity(self, _: Query) -> str:
         return self.replay.id
 
     def tree_json(self, _: Query) -> bytes:
-        return self.replay.tree_json()
+        with self._lock:
+            self.replay = _up_to_date(self.replay)
+            return self.replay.tree_json()
 
     def state_json(self, query: Query) -> bytes:
-        return self.replay.state_json(query)
+        with self._lock:
+            if "known" in query:
+                self.replay = _up_to_date(self.replay)
+            return self.replay.state_json(query)
 
     def close(self) -> None:
         """Let go of the file."""
@@ -71,13 +96,13 @@ class Folder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._id = uuid.uuid4().hex
-        self._open: dict[str, tuple[int, Replay]] = {}
-        """The runs that were last asked for, each with the size that its file had."""
+        self._open: dict[str, Replay] = {}
+        """The runs that were last asked for."""
         self._lock = threading.Lock()
 
     def identity(self, query: Query) -> str:
         opened = self._open.get(query.get("run", ""))
-        return opened[1].id if opened else f"{self._id} {hash(tuple(list_runs(self._folder)))}"
+        return opened.id if opened else f"{self._id} {hash(tuple(list_runs(self._folder)))}"
 
     def tree_json(self, query: Query) -> bytes:
         notes = []
@@ -96,8 +121,12 @@ class Folder:
 
     def state_json(self, query: Query) -> bytes:
         with self._lock:
-            opened = self._open.get(query.get("run", ""))
-            return opened[1].state_json(query) if opened else to_json({"id": self.identity({})})
+            name = query.get("run", "")
+            if name not in self._open:
+                return to_json({"id": self.identity({})})
+            if "known" in query:
+                self._open[name] = _up_to_date(self._open[name])
+            return self._open[name].state_json(query)
 
     def close(self) -> None:
         """Let go of the files."""
@@ -105,19 +134,15 @@ class Folder:
             self._forget(name)
 
     def _replay(self, name: str) -> Replay:
-        """Open a run, unless it is open and its file has not grown."""
         path = next((each for each in recordings_in(self._folder) if each.name == name), None)
         if path is None:
             raise TreeError("this folder has no such recording")
-        size = path.stat().st_size
-        if name not in self._open or self._open[name][0] != size:
-            replay = Replay(path)
-            self._forget(name)
-            self._open[name] = (size, replay)
-            for oldest in list(self._open)[:-_OPEN_RUNS]:
-                self._forget(oldest)
-        return self._open[name][1]
+        replay = _up_to_date(self._open.pop(name)) if name in self._open else Replay(path)
+        self._open[name] = replay
+        for oldest in list(self._open)[:-_OPEN_RUNS]:
+            self._forget(oldest)
+        return replay
 
     def _forget(self, name: str) -> None:
         if name in self._open:
-            self._open.pop(name)[1].close()
+            self._open.pop(name).close()

@@ -52,3 +52,9 @@ export function spell(value) {
   const inside = Object.entries(fields).map(([k, v]) => (k === "…" ? k : `${k}: ${spell(v)}`));
   return type ? `${type}(${inside.join(", ")})` : `{${inside.join(", ")}}`;
 }
+
+/** Splits a name so that a line can break after `_`, `/` or `.`, and not within a word. */
+export const breakable = (name) =>
+  String(name)
+    .split(/(?<=[_/.])/)
+    .flatMap((part, index) => (index ? [html("wbr"), part] : [part]));

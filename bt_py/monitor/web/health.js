@@ -36,13 +36,14 @@ export class Health {
   }
 
   /** `source` is what the header says while all is well. `stuck` is a node that does not return. */
-  show(source, stuck) {
+  show(source, stuck, clockStopped) {
     const lag = this.lag && duration(this.lag);
     const sentences = [
       this.error && `The page could not draw this (${this.error}). It keeps trying.`,
       this.offline && "The server does not answer.",
       lag && `What you see is ${lag} old.`,
       stuck && `The program is stuck in ${stuck.path}: its code has not returned.`,
+      clockStopped && "Time stands still: /clock does not advance, so nothing ticks and no data ages.",
     ];
     const trouble = byId("trouble");
     const text = sentences.filter(Boolean).join(" ");
@@ -50,7 +51,8 @@ export class Health {
     const headline =
       (this.offline && "Disconnected") ||
       (this.error && "Drawing error") ||
-      (lag && `No news for ${lag}`);
+      (lag && `No news for ${lag}`) ||
+      (clockStopped && "Time stands still");
     byId("source").textContent = headline || source;
     document.body.classList.toggle("outdated", Boolean(headline));
   }

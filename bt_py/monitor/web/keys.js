@@ -23,6 +23,13 @@ export function listenToKeys(page) {
     event.preventDefault();
     action();
   });
+  // What the mouse has used gives up the focus, or Space and Enter would press it again.
+  addEventListener("click", ({ detail, target }) => {
+    if (detail) target.closest("button, [role=button]")?.blur();
+  });
+  byId("speed").addEventListener("pointerdown", ({ target }) => {
+    target.addEventListener("change", () => target.blur(), { once: true });
+  });
 }
 
 function actionFor({ key, shiftKey, target }, { graph, select, jumpTo }) {

@@ -4,7 +4,7 @@ import { readAddress, writeAddress } from "./address.js";
 import { byId } from "./dom.js";
 import { Health } from "./health.js";
 import { listenToKeys } from "./keys.js";
-import { link, wordsOf } from "./model.js";
+import { isCutShort, link, wordsOf } from "./model.js";
 import { showRuns } from "./runs.js";
 import { showPanels } from "./side/panels.js";
 import { Timeline } from "./timeline.js";
@@ -15,7 +15,7 @@ const SLOW_MS = 1000;
 const LOAD_PATIENCE = 600; // seconds; a large recording takes a while to open
 
 /** What is shown. `about` is the server's description of it, and is null until that is drawn. */
-const view = { about: null, nodes: [], state: null, incidents: null, selected: null };
+const view = { about: null, nodes: [], state: null, incidents: null, log: [], selected: null };
 const health = new Health();
 const graph = new Graph(byId("graph"), select);
 let timeline = null;
@@ -39,7 +39,7 @@ async function load(replaced = false) {
   timeline?.close();
   timeline = null;
   health.date(null);
-  Object.assign(view, { about: null, state: about.state, incidents: null, selected: null });
+  Object.assign(view, { about: null, state: about.state, incidents: null, log: [], selected: null });
   view.nodes = about.tree ? link(about.tree) : [];
   document.body.dataset.mode = about.mode;
   byId("title").textContent = about.tree?.name ?? (about.runs ? "Runs" : "");
@@ -64,7 +64,8 @@ function draw() {
     matches = query ? view.nodes.filter((node) => wordsOf(node, view.state).includes(query)) : [];
     const place = matches.indexOf(view.selected) + 1;
     const count = place ? `${place} of ${matches.length}` : `${matches.length} found`;
-    byId("matches").textContent = query ? count : "";
+    const caveat = query && isCutShort(view.state) ? "; long values are searched in part" : "";
+    byId("matches").textContent = query ? count + caveat : "";
     graph.show(view.state, view.selected, matches);
     showPanels({ ...view, now, query });
     if (view.about) health.error = null;
@@ -75,7 +76,8 @@ function draw() {
 }
 
 function showHealth() {
-  health.show(isLive() ? "Live" : (view.about?.file ?? ""), view.nodes[view.state?.stuck - 1]);
+  const source = isLive() ? "Live" : (view.about?.file ?? "");
+  health.show(source, view.nodes[view.state?.stuck - 1], view.state?.facts.clock_stopped);
 }
 
 function keepAddress() {
@@ -101,25 +103,31 @@ async function seek(query, arrive) {
   const { about } = view;
   const reply = await health.ask("state", { ...runQuery(), ...query });
   if (!reply || reply.id !== about?.id || about !== view.about) return false;
-  Object.assign(view, { state: reply.state, incidents: reply.incidents });
+  Object.assign(view, { state: reply.state, incidents: reply.incidents, log: reply.log ?? [] });
   arrive(reply);
   const { rows, chosen } = reply.incidents;
-  const incident = !("first" in query) && rows.find((row) => row.number === chosen);
+  const incident = !("first" in query || "again" in query) && rows.find((row) => row.number === chosen);
   if (incident) jumpTo(view.nodes[incident.uid - 1]);
   else select(view.selected);
   if (incident) byId("failures").querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
   return true;
 }
 
-/** Fetches the live state, or else makes sure that the server still has what is shown. */
+/** Fetches the live state, or else asks whether what is shown has grown or been replaced. */
 async function follow() {
   const { about } = view;
   if (!about) return load();
-  const reply = await health.ask(isLive() ? "state" : "id", runQuery());
+  const known = timeline && { known: about.lines };
+  const reply = await health.ask(isLive() || known ? "state" : "id", { ...runQuery(), ...known });
   if (!reply || about !== view.about) return;
   if (reply.id !== about.id) return load(true);
+  if (reply.timeline) {
+    about.lines = reply.lines;
+    byId("message").textContent = reply.notes.join(" ");
+    timeline.extend(reply.timeline);
+  }
   if (!isLive()) return timeline?.retry();
-  view.state = reply.state;
+  Object.assign(view, { state: reply.state, log: reply.log ?? [] });
   health.date(reply.age);
   draw();
 }
@@ -150,8 +158,9 @@ byId("collapse").onclick = () => graph.fold((node) => node.parent);
 byId("fit").onclick = () => graph.fit();
 byId("trouble").onclick = () => jumpTo(view.nodes[view.state?.stuck - 1]);
 document.querySelector("aside").onclick = ({ target }) => {
-  const { uid, incident, first } = target.closest("[role=button], button")?.dataset ?? {};
+  const { uid, incident, first, step } = target.closest("[role=button], button")?.dataset ?? {};
   if (incident) timeline.jump({ incident });
+  else if (step) timeline.jump({ step });
   else if (first) timeline.listFrom(first);
   else jumpTo(view.nodes[uid - 1]);
 };

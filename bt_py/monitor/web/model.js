@@ -2,7 +2,8 @@
 
 import { spell } from "./dom.js";
 
-const STATUS = ["halted", "running", "success", "failure", "skipped"];
+const STATUS = ["halted", "running", "success", "failure", "skipped", "paused"];
+const NO_PORTS = new Set(["ID", "_description"]);
 const AFTERGLOW = 1; // seconds for which any result is shown at full strength
 
 const own = (table, key) => (table && Object.hasOwn(table, key) ? table[key] : undefined);
@@ -17,8 +18,14 @@ export function link(tree) {
   for (const described of tree.nodes) {
     const parent = nodes[described.parent - 1];
     const type = (described.kind === "SubTree" && described.attributes.ID) || described.id;
-    const ports = Object.entries(described.attributes).filter(([name]) => name !== "ID");
+    const ports = Object.entries(described.attributes).filter(([name]) => !NO_PORTS.has(name));
+    const declared = own(tree.ports, described.id) ?? {};
+    const modelled = own(tree.ports, type) ?? {}; // a SubTree's are under the tree that it calls
     const defaults = Object.entries(described.defaults ?? {});
+    for (const [name, port] of Object.entries(modelled)) {
+      const isSet = own(described.attributes, name) || own(described.defaults, name);
+      if (port.default && !isSet) defaults.push([name, port.default]);
+    }
     const node = {
       ...described,
       uid: nodes.length + 1,
@@ -32,10 +39,10 @@ export function link(tree) {
       defaults,
       keys: new Map(Object.entries(described.keys ?? {})),
       reads: new Map(Object.entries(described.reads ?? {})),
-      declared: own(tree.ports, described.id) ?? {},
-      about: own(tree.about, described.id),
+      declared: { ...declared, ...modelled },
+      about: own(tree.about, type) || own(tree.about, described.id),
       findings: [],
-      words: [described.name, type, ...ports.flat(), ...defaults.flat()].join("\n"),
+      words: [described.name, type, ...Object.entries(described.attributes).flat(), ...defaults.flat()].join("\n"),
     };
     const twins = `${described.parent}/${node.title}`;
     const count = namesakes.set(twins, (namesakes.get(twins) ?? 0) + 1).get(twins);
@@ -85,7 +92,7 @@ export function lookOf(node, state) {
 /** Whether a node's status is recent, or still counts because its parent has run ever since. */
 export function isCurrent(node, state) {
   const since = state.since[node.uid - 1];
-  if (["running", "stuck", "error"].includes(statusOf(node, state))) return true;
+  if (["running", "paused", "stuck", "error"].includes(statusOf(node, state))) return true;
   if (state.tick_time - since < AFTERGLOW) return true;
   const parent = node.parent;
   return (
@@ -129,10 +136,14 @@ export function wordsOf(node, state) {
   return [node.words, ...spelled].join("\n").toLowerCase();
 }
 
+/** Whether a value has been shortened, so that a search cannot see all of it. */
+export const isCutShort = (state) => JSON.stringify(state?.boards ?? {}).includes("…");
+
 /** Returns the text that stands beside a node: why it failed, or what is wrong with it. */
 export function remarkOn(node, state) {
   const status = state ? statusOf(node, state) : "idle";
   if (status === "stuck") return "its code has not returned";
+  if (status === "paused") return "goes on from here";
   if (status === "error") return errorOf(node, state).message;
   const failure = status !== "idle" && failureOf(node, state);
   if (status === "failure") return String(failure?.reason ?? "");

@@ -22,17 +22,28 @@ export class Timeline {
   #busy = false;
 
   /** `seek(query, arrive)` shows the state that a query asks for, and tells whether it could. */
-  constructor({ start, end, failures }, seek) {
-    Object.assign(this, { start, end, seek, time: start, length: end - start || 1 });
+  constructor(extent, seek) {
+    Object.assign(this, { seek, time: extent.start });
+    this.#mark(extent);
     byId("timeline").hidden = false;
-    const marks = failures.map((time) => svg("path", { d: `M${(time - start) / this.length} 0v1` }));
-    byId("marks").replaceChildren(...marks);
     byId("time").oninput = byId("time").onchange = ({ target }) => {
       this.#pause();
-      this.#goTo(+target.value === 1 ? end : start + target.value * this.length);
+      this.#goTo(+target.value === 1 ? this.end : this.start + target.value * this.length);
     };
     byId("play").onclick = () => (this.#player ? this.jump({ time: this.time }) : this.#play());
     for (const name of Object.keys(JUMPS)) byId(name).onclick = () => this.jump(name);
+  }
+
+  /** Takes in what the file has gained, and stays at the moment that is shown. */
+  extend(extent) {
+    this.#mark(extent);
+    if (!this.moving && !this.#busy) this.#wanted.push({ ...this.#shown, again: 1 });
+  }
+
+  #mark({ start, end, failures }) {
+    Object.assign(this, { start, end, length: end - start || 1 });
+    const marks = failures.map((time) => svg("path", { d: `M${(time - start) / this.length} 0v1` }));
+    byId("marks").replaceChildren(...marks);
   }
 
   /** Whether the moment is changing too often to be put in the address. */
@@ -121,8 +132,13 @@ export class Timeline {
     [this.#shown, this.#near, this.#back] = [query, near, back];
     for (const name of Object.keys(JUMPS)) byId(name).ariaDisabled = near[name] === null;
     if (!this.#wanted.length) byId("time").value = (this.time - this.start) / this.length;
-    const wall = state.wall && new Date((state.wall[1] + this.time - state.wall[0]) * 1000);
-    const clock = `${this.time.toFixed(3)} / ${this.end.toFixed(1)} s`;
-    byId("clock").textContent = wall ? `${clock} · ${wall.toLocaleTimeString()}` : clock;
+    const lapse = this.time - state.wall?.[0];
+    const { ros_time: ros } = state.facts;
+    const clocks = [
+      `${this.time.toFixed(3)} / ${this.end.toFixed(1)} s`,
+      state.wall && new Date((state.wall[1] + lapse) * 1000).toLocaleTimeString(),
+      typeof ros === "number" && `ROS time ${(ros + lapse).toFixed(3)}`,
+    ];
+    byId("clock").textContent = clocks.filter(Boolean).join(" · ");
   }
 }

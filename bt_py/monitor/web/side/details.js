@@ -1,7 +1,7 @@
 // The panel of the selected node.
 
 import { duration, html, spell } from "../dom.js";
-import { errorOf, failureOf, lookOf, statusOf, valuesOf } from "../model.js";
+import { ancestors, errorOf, failureOf, lookOf, statusOf, valuesOf } from "../model.js";
 import { ago, aside, failureRow, faultRow, findingRow, line, pair, pill, placeOf } from "./rows.js";
 
 const THEN = { running: "when it started", halted: "when it was halted" };
@@ -20,13 +20,14 @@ export function details(node, view) {
       isDated && aside(status === "running" ? `for ${lapse}` : `${lapse} ago`),
     ),
     html("p", "path", node.line ? `${node.type} · ${placeOf(node)}` : node.type),
-    node.parent && html("p", "path", node.parent.path.replaceAll("/", " › ")),
+    node.parent && html("p", "path", ancestors(node).map((each) => each.step).join(" › ")),
     error && faultRow("error", {}, "Error", when, error.message),
     failure && html("h2", "inner", "Last failure"),
     failure && failureRow(failure, view),
     ...node.findings.map(findingRow),
     node.unknown && html("p", "about", "This node is unknown. --plugin loads your own nodes."),
     html("div", "ports", ...portRows(node, view)),
+    node.attributes._description && html("p", "about", node.attributes._description),
     node.about && html("p", "about", node.about),
   ].filter(Boolean);
 }
@@ -36,7 +37,7 @@ function portRows(node, { state, about }) {
   const given = [...node.ports, ...node.defaults.map((port) => [...port, " (default)"])];
   const rows = given.flatMap(([name, text, remark = ""]) => {
     const key = node.keys.get(name);
-    const row = pair(name, text, html("span", "note", remark + (key ? note(node, key, state) : "")));
+    const row = pair(name, text || html("span", "note", "(empty)"), html("span", "note", remark + (key ? note(node, key, state) : "")));
     const port = node.declared[name] ?? node.declared[name.split(".")[0]];
     if (!port?.direction) return [row];
     const help = `${port.direction}, ${port.type}. ${port.text}`;

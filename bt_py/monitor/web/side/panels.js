@@ -1,6 +1,6 @@
 // The status line and the side panels.
 
-import { byId, duration, html, patch, spell } from "../dom.js";
+import { breakable, byId, duration, html, patch, spell } from "../dom.js";
 import { OLD } from "../health.js";
 import { failureOf, readFailure, statusOf } from "../model.js";
 import { details } from "./details.js";
@@ -19,10 +19,11 @@ const PANELS = [
   ["goals", "Goals", goalRows],
   ["feeds", "Feeds", (view) => entries(view.state.feeds).map((feed) => feedRow(feed, view))],
   ["failures", "Failures", (view) => (view.incidents ? incidentRows(view) : recentRows(view))],
+  ["log", "Log", ({ log }) => log.map(logRow)],
   ["boards", "Blackboard", boardRows],
 ];
 
-/** `view` has `about`, `nodes`, `state`, `incidents`, `selected`, the time `now` and a `query`. */
+/** `view` has `about`, `nodes`, `state`, `incidents`, `log`, `selected`, the time `now` and a `query`. */
 export function showPanels(view) {
   showStatus(view);
   for (const [id, title, makeRows] of PANELS) {
@@ -85,15 +86,16 @@ function goalRows({ nodes, state, now }) {
     .filter((goal) => goal.action)
     .map((goal) => {
       const age = aside(duration((goal.age ?? 0) + lapse));
-      const node = nodeAt(goal.node, nodes);
+      const node = nodes[goal.uid - 1] ?? nodeAt(goal.node, nodes);
       const said = goal.state?.toLowerCase() ?? "";
       const status = node && isNewerThanFacts(node, state) ? pill("", `was ${said}`) : pill(said);
-      const title = line(html("b", "", goal.action), status, age);
-      const owner = [goal.node?.split("/").at(-1), goal.id].filter(Boolean).join(" · ");
+      const title = line(html("b", "", ...breakable(goal.action)), status, age);
+      const owner = [node?.step ?? goal.node?.trim(), goal.id].filter(Boolean).join(" · ");
       return row("", { uid: node?.uid }, title, html("p", "path", owner));
     });
 }
 
+/** A feed as a tick has read it or, if none has lately, as the monitors have sampled it. */
 function feedRow([key, feed], { state, now }) {
   const silent = typeof feed.age !== "number";
   const used = silent ? 1 : feed.max_age ? feed.age / feed.max_age : 0;
@@ -103,27 +105,39 @@ function feedRow([key, feed], { state, now }) {
   const age = silent ? "no data" : duration(feed.age) + limit;
   const meter = html("progress");
   meter.value = Math.min(1, Math.max(0.02, used));
+  const source = `${feed.read ? "read by a tick" : "sampled"} ${duration(lapse)} ago`;
   return html(
     "div",
     `row feed ${lapse > OLD ? "old" : stale ? "blind" : "success"}`,
     line(
-      html("b", "", key),
-      html("span", "path", feed.topic),
+      html("b", "", ...breakable(key)),
       aside(lapse > OLD ? `as of ${duration(lapse)} ago` : age),
       lapse <= OLD && meter,
     ),
     feed.problem && html("code", "", feed.problem),
     "value" in feed && html("code", "", spell(feed.value) + (stale ? " (if_stale)" : "")),
+    line(html("span", "path", ...breakable(feed.topic)), aside(source)),
   );
 }
 
-/** Lists the nodes that failed lately, each with its latest reason and the time of that. */
+/** Lists the nodes that failed lately, with their latest reasons. Those alike share a row. */
 function recentRows(view) {
-  const failures = view.state.recent.map(readFailure).map((first) => {
+  const byReason = new Map();
+  for (const first of view.state.recent.map(readFailure).reverse()) {
     const last = failureOf(view.nodes[first.cause - 1], view.state);
-    return last?.cause === first.cause ? last : first;
-  });
-  return failures.reverse().map((failure) => failureRow(failure, view));
+    const failure = last?.cause === first.cause ? last : first;
+    if (byReason.has(failure.reason)) byReason.get(failure.reason).count += 1;
+    else byReason.set(failure.reason, { ...failure, count: 1 });
+  }
+  const rows = [...byReason.values()].map((failure) => failureRow(failure, view));
+  return rows.length ? [html("div", "list", ...rows)] : [];
+}
+
+/** A line of the log. In a recording it leads to its step, and may be still to come. */
+function logRow({ time, level, text, step, later }) {
+  const look = `entry ${level >= 40 ? "error" : level >= 30 ? "warning" : ""}`;
+  const parts = [html("span", "aside", time.toFixed(2)), html("span", "", text)];
+  return row(later ? `${look} later` : look, { step }, ...parts);
 }
 
 /** Lists a part of all the failures in a recording, with buttons for the other parts. */

@@ -1,12 +1,12 @@
 // The pieces that the side panels are made of.
 
-import { duration, html } from "../dom.js";
+import { breakable, duration, html } from "../dom.js";
 
 export const line = (...parts) => html("div", "line", ...parts);
 export const aside = (text) => html("span", "aside", text);
 export const pill = (look, text = look) => html("span", `pill ${String(look).toLowerCase()}`, text);
 export const pair = (key, ...value) =>
-  html("div", "pair", html("span", "key", key), html("code", "", ...value));
+  html("div", "pair", html("span", "key", ...breakable(key)), html("code", "", ...value));
 export const placeOf = ({ file, line }) =>
   [String(file).split("/").at(-1), line].filter(Boolean).join(":");
 
@@ -28,8 +28,8 @@ export function ago(time, { state, now }) {
   return time === state.tick_time ? `last tick, ${lapse}` : lapse;
 }
 
-export function failureRow({ time, cause, reason, noData }, view) {
-  const title = view.nodes[cause - 1].step;
+export function failureRow({ time, cause, reason, noData, count = 1 }, view) {
+  const title = view.nodes[cause - 1].step + (count > 1 ? ` and ${count - 1} more` : "");
   return faultRow(noData ? "blind" : "failure", { uid: cause }, title, ago(time, view), reason);
 }
 

@@ -2,6 +2,8 @@
 
 const MARGIN = 28;
 const TOOLBAR = 40;
+/** The least scale at which text can be read. */
+export const READABLE = 0.6;
 
 export class Camera {
   x = 0;
@@ -38,22 +40,24 @@ export class Camera {
     this.moved = false;
   }
 
-  /** Brings a part of the scene into view, at a readable size if it fits, unless it already is. */
+  /** Brings a part of the scene into view at a readable size, and tells whether all of it fits. */
   reveal({ left, right, top, bottom }) {
     const view = this.surface.getBoundingClientRect();
     const across = this.x + left * this.scale > 0 && this.x + right * this.scale < view.width;
     const down =
       this.y + top * this.scale > TOOLBAR * 1.5 &&
       this.y + bottom * this.scale < view.height - TOOLBAR;
-    if (this.scale >= 0.6 && across && down) return;
+    if (this.scale >= READABLE && across && down) return true;
     const fits = Math.min(
       (view.width - MARGIN) / (right - left),
       (view.height - 4 * TOOLBAR) / (bottom - top),
     );
-    this.scale = Math.max(0.01, Math.min(fits, Math.max(this.scale, 0.85)));
+    this.scale = Math.max(READABLE, Math.min(fits, Math.max(this.scale, 0.85)));
     this.x = Math.min(MARGIN, view.width - MARGIN / 2 - right * this.scale);
-    this.y = view.height / 2 - ((top + bottom) / 2) * this.scale;
+    const centred = view.height / 2 - ((top + bottom) / 2) * this.scale;
+    this.y = Math.max(centred, 2 * TOOLBAR - top * this.scale);
     this.pan(0, 0);
+    return fits >= READABLE;
   }
 
   pan(dx, dy) {

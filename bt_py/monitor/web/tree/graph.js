@@ -2,13 +2,12 @@
 
 import { svg } from "../dom.js";
 import { ancestors, isCurrent, lookOf, remarkOn, statusOf } from "../model.js";
-import { Camera } from "./camera.js";
+import { Camera, READABLE } from "./camera.js";
 import { HEIGHT, makeCard, showReason, widthOf } from "./card.js";
 
 const ROW = HEIGHT + 10;
 const GAP = 40;
 const FIRST_ROWS = 40; // a tree with more leaves than this starts out partly folded
-const READABLE = 0.6;
 const NOTE_ROOM = 240; // kept free to the right of a leaf, for its failure's reason
 
 export class Graph {
@@ -16,6 +15,7 @@ export class Graph {
   #boxes = new Map(); // what is drawn for each node that has been visible
   #shown = [];
   #folded = new Set();
+  #hidden = new Set(); // left out so that the running branches fit, although the parent is open
   #found = new Set();
   #selected = null;
   #state = null;
@@ -49,19 +49,24 @@ export class Graph {
     this.fold((node) => node.depth >= depth);
   }
 
-  /** Folds just the nodes that pass this test. */
-  fold(test) {
+  /** Folds just the nodes that pass `test`, and leaves out those that pass `hide`. */
+  fold(test, hide = () => false) {
+    this.#hidden = new Set(this.#nodes.filter(hide));
     this.#folded = new Set(this.#nodes.filter((node) => node.children.length && test(node)));
     this.#arrange();
     this.fit(READABLE);
   }
 
-  /** Opens just the running branches, and brings the ends of them all into view. */
+  /** Opens just the running branches. If their ends are too far apart to read, hides the rest. */
   showRunning() {
-    const running = (node) => ["running", "stuck"].includes(statusOf(node, this.#state));
+    const running = (node) => ["running", "paused", "stuck"].includes(statusOf(node, this.#state));
     if (!this.#state) return;
-    this.fold((node) => node.parent && !running(node));
-    this.#bringIntoView(this.#shown.filter((node) => running(node) && !node.children.some(running)));
+    const ends = this.#nodes.filter((node) => running(node) && !node.children.some(running));
+    const resting = (node) => node.parent && !running(node);
+    this.fold(resting);
+    if (this.#bringIntoView(ends.filter((node) => this.#shown.includes(node)))) return;
+    this.fold(resting, (node) => resting(node) && node.parent.children.some(running));
+    this.#bringIntoView(ends.filter((node) => this.#shown.includes(node)));
   }
 
   fit(least) {
@@ -69,7 +74,9 @@ export class Graph {
   }
 
   reveal(node) {
-    if (ancestors(node).filter((each) => this.#folded.delete(each)).length) this.#arrange();
+    const unfolded = ancestors(node).filter((each) => this.#folded.delete(each));
+    const unhidden = [...ancestors(node), node].filter((each) => this.#hidden.delete(each));
+    if (unfolded.length || unhidden.length) this.#arrange();
     this.#bringIntoView([node]);
   }
 
@@ -88,10 +95,11 @@ export class Graph {
     this.#paint();
   }
 
+  /** Returns whether all of them fit. */
   #bringIntoView(nodes) {
-    if (!nodes.length) return;
+    if (!nodes.length) return true;
     const boxes = nodes.map((node) => this.#boxes.get(node));
-    this.camera.reveal({
+    return this.camera.reveal({
       left: Math.min(...boxes.map((box) => box.x)),
       right: Math.max(...boxes.map((box) => box.x + box.width + NOTE_ROOM)),
       top: Math.min(...boxes.map((box) => box.y)) - ROW / 2,
@@ -102,7 +110,8 @@ export class Graph {
   #toggle(node) {
     const box = this.#boxes.get(node);
     const before = box.y;
-    if (!this.#folded.delete(node)) this.#folded.add(node);
+    const unhidden = node.children.filter((child) => this.#hidden.delete(child));
+    if (!this.#folded.delete(node) && !unhidden.length) this.#folded.add(node);
     this.#arrange();
     this.camera.pan(0, (before - box.y) * this.camera.scale);
   }
@@ -128,8 +137,10 @@ export class Graph {
     const box = this.#boxes.get(node);
     this.#shown.push(node);
     box.x = x;
-    if (node.children.length && !this.#folded.has(node)) {
-      const rows = node.children.map((child) => this.#place(child, x + box.width + GAP));
+    const children = node.children.filter((child) => !this.#hidden.has(child));
+    box.isThinned = children.length < node.children.length;
+    if (children.length && !this.#folded.has(node)) {
+      const rows = children.map((child) => this.#place(child, x + box.width + GAP));
       box.y = (rows[0] + rows.at(-1)) / 2;
     } else {
       const [width, height] = this.#size;
@@ -153,6 +164,7 @@ export class Graph {
         node.unknown && "unknown",
         ...node.findings.map((finding) => `has-${finding.severity}`),
         this.#folded.has(node) && "folded",
+        box.isThinned && "thinned",
         this.#found.has(node) && "found",
         node === this.#selected && "selected",
       ]
