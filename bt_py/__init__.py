@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from bt_py.core.clock import Clock, ManualClock
-from bt_py.core.data import values
+from bt_py.core.data import blackboard, values
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.ports import InOut, Input, Output
@@ -40,7 +40,14 @@ def _message_port_type(kind: Any) -> values.PortType[Any]:
     return message_port_type(kind)
 
 
+def _read_formula(key: str) -> blackboard.Formula | None:
+    from bt_py.script.text import read_formula
+
+    return read_formula(key)
+
+
 values.message_port_type = _message_port_type
+blackboard.read_formula = _read_formula
 
 __all__ = [
     "AsyncAction",

@@ -24,6 +24,10 @@ class TreeError(Exception):
         return ": ".join(part for part in (place, self.node, self.message) if part)
 
 
+class MissingEntry(TreeError):
+    """A path leads to an entry that its map or list does not have. The node that read it fails."""
+
+
 class NoData(BaseException):
     """Raised on reading topic data that is absent, too old or NaN.
 

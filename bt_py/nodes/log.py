@@ -1,14 +1,12 @@
-"""The Log node, and text with `{key}` values in it."""
+"""The Log node."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection
 from enum import IntEnum
-from typing import Any
+from functools import partial
 
 from bt_py.core.data.arguments import Argument, Constant
-from bt_py.core.data.blackboard import Entry
 from bt_py.core.data.ports import Fixed, Input, PortOwner
 from bt_py.core.data.values import Enums
 from bt_py.core.engine.base_nodes import SyncAction
@@ -16,8 +14,7 @@ from bt_py.core.engine.facts import Facts
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
 from bt_py.script.fields import show
-
-_PLACE = re.compile(r"\{(@?\w+(?:\.[^\W_]\w*)*)\}")
+from bt_py.script.text import Place, Template
 
 
 class Level(IntEnum):
@@ -29,7 +26,7 @@ class Level(IntEnum):
     ERROR = 40
 
 
-class _Template(Input[Callable[[], str]]):
+class _Message(Input[Callable[[], str]]):
     """Text in which `{key}` and `{key.field}` stand for values. The node calls it to get that."""
 
     def parse(self, attribute: str, text: str) -> Argument:
@@ -39,26 +36,23 @@ class _Template(Input[Callable[[], str]]):
         """Accept any text."""
 
     def reads(self, argument: Argument, enums: Enums) -> Collection[str]:
-        return [name.partition(".")[0] for name in _PLACE.findall(argument.text)]
+        return [place.path for place in Template(argument.text).places if not place.is_escaped]
 
     def bind(self, node: PortOwner, argument: Argument | None) -> None:
-        text = "" if argument is None else argument.text
-        places: dict[str, tuple[Entry, tuple[str, ...]]] = {}
-        for name in _PLACE.findall(text):
-            key, *fields = name.split(".")
-            places[name] = node.blackboard.entry(key), tuple(fields)
+        template = Template("" if argument is None else argument.text)
+        entries = {place: node.blackboard.entry(place.path) for place in template.places}
 
-        def fill() -> Any:
-            return _PLACE.sub(lambda match: show(*places[match[1]]), text)
+        def text_for(place: Place) -> str:
+            return place.written[1:-1] if place.is_escaped else show(entries[place])
 
-        node.bindings[self.attribute] = Fixed("", fill)
+        node.bindings[self.attribute] = Fixed("", partial(template.fill, text_for))
 
 
 class Log(SyncAction):
     """Writes a line to the log, and succeeds. A missing value does not make it fail."""
 
     node_facts = Facts(acts=False, ends_with=frozenset([SUCCESS]))
-    message = _Template(description="text; {key} and {key.field} stand for values")
+    message = _Message(description="text; {key} and {key.field} stand for values")
     level = Input(Level, default=Level.INFO, description="DEBUG, INFO, WARN or ERROR")
 
     def tick(self) -> Result:

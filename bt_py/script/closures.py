@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.values import Enums
 from bt_py.script import rules, syntax
-from bt_py.script.fields import peek, read
+from bt_py.script.fields import as_step, peek, read
 from bt_py.script.functions import FUNCTIONS
 from bt_py.script.rules import YES
 
@@ -52,6 +52,12 @@ class Binder:
 
         return in_order if earlier else last
 
+    def steps(self, path: syntax.Name | syntax.Index) -> Callable[[], tuple[str, ...]]:
+        """Return a function that gives the steps of a path, after its key."""
+        if isinstance(path, syntax.Name):
+            return _constant(path.fields)
+        return _steps(path.base.fields, [self.bind([step]) for step in path.steps])
+
     def speed_up(self, test: syntax.Expression, general: Callable[[], bool]) -> Callable[[], bool]:
         """Give the most common kind of condition, as in `x > 0.5 && y < 3`, a short cut.
 
@@ -76,6 +82,8 @@ class Binder:
                 evaluate = _constant(node.value)
             case syntax.Name():
                 evaluate = _name(self._entry(node.key), node.fields)
+            case syntax.Index():
+                evaluate = _index(self._entry(node.base.key), _steps(node.base.fields, parts[1:]))
             case syntax.Unary():
                 evaluate = _unary(node.symbol, *parts)
             case syntax.Binary():
@@ -99,7 +107,9 @@ class Binder:
 
         def evaluate() -> Any:
             value = apply([argument() for argument in arguments])
-            if value != value:  # a fed list with no reading in it is no data
+            if (
+                type(value) is float and value != value
+            ):  # a fed list with no reading in it is no data
                 for entry in entries:
                     entry.refuse_nan(value)
             return value
@@ -126,6 +136,14 @@ def _name(entry: Entry, fields: tuple[str, ...]) -> Evaluate:
         return read(entry) if value is MISSING else value
 
     return evaluate
+
+
+def _steps(written: tuple[str, ...], others: list[Evaluate]) -> Callable[[], tuple[str, ...]]:
+    return lambda: (*written, *[as_step(step()) for step in others])
+
+
+def _index(entry: Entry, steps: Evaluate) -> Evaluate:
+    return lambda: read(entry, steps())
 
 
 def _unary(symbol: str, operand: Evaluate) -> Evaluate:
@@ -202,12 +220,13 @@ def _choice(test: Evaluate, yes: Evaluate, no: Evaluate) -> Evaluate:
 
 def _assignment(node: syntax.Assignment, entry: Entry, source: Evaluate, enums: Enums) -> Evaluate:
     update = rules.BINARY.get(node.operator)
+    entry.has_writer = True
 
     def evaluate() -> Any:
         if entry.value is MISSING:
             rules.check_empty(entry, node.symbol)
         new = rules.decided(source())
-        old = entry.value
+        old = entry.get()
         if update is not None:
             new = update(old, new)
         if type(new) is not type(old):

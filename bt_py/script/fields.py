@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import math
 import types
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import lru_cache
+from itertools import islice
 from numbers import Number
 from typing import Any
 
-from bt_py.core.data.blackboard import MISSING, Entry
-from bt_py.core.data.feed import Feed
+from bt_py.core.data.angles import ANGLES, angle, quaternion_in
+from bt_py.core.data.blackboard import MISSING, Computed, Entry
+from bt_py.core.data.feed import UNKNOWN, Feed
 from bt_py.core.data.lazy import Lazy, decoded
-from bt_py.core.errors import NoData, TreeError, did_you_mean
-from bt_py.script.rules import describe, plain
+from bt_py.core.data.values import as_typed, byte_as_number
+from bt_py.core.errors import MissingEntry, NoData, TreeError, did_you_mean
+from bt_py.script.rules import decided, describe, plain
 
 _MACHINERY: tuple[Any, ...] = (
     Callable, Iterator, AsyncIterator, Awaitable,
@@ -22,11 +25,48 @@ _MACHINERY: tuple[Any, ...] = (
 )  # fmt: skip
 
 _LONGEST_SHOWN = 200
+_MOST_COMPARED = 50
 _Reader = Callable[[Any, str, Any], Any]
 
 
-class NoSuchItem(TreeError):
+class NoSuchItem(MissingEntry):
     """An index past the end of a list, or a part of a message that is damaged."""
+
+
+class PathEntry(Computed):
+    """A part of the value of its first input. `steps` gives the way there."""
+
+    __slots__ = ("steps",)
+
+    def __init__(
+        self, key: str, inputs: Sequence[Entry], steps: Callable[[], tuple[str, ...]]
+    ) -> None:
+        super().__init__(key, inputs)
+        self.steps = steps
+
+    def compute(self, lazily: bool) -> Any:
+        whole = self.inputs[0].peek()
+        if whole is MISSING or whole is UNKNOWN:
+            return whole
+        try:
+            return _find(self.inputs[0], self.steps(), lazily)
+        except TreeError:
+            if self.has_writer:  # then it is a key with a dot in its name, and still empty
+                return MISSING
+            raise
+
+    def refuse_nan(self, value: Any) -> Any:
+        return self.inputs[0].refuse_nan(value) if self.value is MISSING else value
+
+
+def as_step(value: Any) -> str:
+    """Return what stands in square brackets as a step of a path."""
+    typed, value = as_typed(value), plain(decided(value))
+    if isinstance(typed, str) and (typed.isdecimal() or isinstance(value, str)):
+        return str(typed)
+    if type(value) is not float and type(value) is not int:
+        raise TreeError(f"'[]' needs a number or text, but got {describe(value)}")
+    return f"{value:.15g}" if type(value) is float and value else str(int(value))
 
 
 def read(entry: Entry, fields: tuple[str, ...] = ()) -> Any:
@@ -42,6 +82,8 @@ def peek(entry: Entry, fields: tuple[str, ...] = ()) -> Any:
 def _find(entry: Entry, fields: tuple[str, ...], lazily: bool) -> Any:
     value = entry.value
     if value is MISSING:
+        if type(entry) is PathEntry and not entry.has_writer:
+            return _find(entry.inputs[0], (*entry.steps(), *fields), lazily)
         value = entry.peek() if fields or lazily else entry.get()
         if value is MISSING:
             raise TreeError(f"'{entry.key}' has no value")
@@ -50,8 +92,10 @@ def _find(entry: Entry, fields: tuple[str, ...], lazily: bool) -> Any:
             value = _follow(value, entry.key, fields)
             if not lazily and isinstance(value, Lazy):
                 value = _decode(value)
-        except NoSuchItem as error:
+        except MissingEntry as error:
             if isinstance(entry, Feed):
+                if not isinstance(error, NoSuchItem):  # a message has all its fields
+                    raise TreeError(error.message) from None
                 _refuse_missing_item(entry, error.message)
             raise
     if (type(value) is not float or value != value) and isinstance(entry, Feed):
@@ -81,7 +125,12 @@ def _follow(value: Any, key: str, fields: tuple[str, ...]) -> Any:
     depth = 0
     for field in fields:
         try:
-            found = MISSING if reader is None else reader(value, field, MISSING)
+            if field in ANGLES and (quaternion := quaternion_in(value)):
+                found = angle(quaternion, field)
+            elif reader is None or (field[:1] == "_" and reader is not find_in_mapping):
+                found = MISSING
+            else:
+                found = reader(value, field, MISSING)
         except Exception as error:  # from a property, which is the user's own code
             if isinstance(value, Lazy):
                 raise NoSuchItem(str(error)) from None
@@ -100,7 +149,7 @@ def _choose_reader(kind: type) -> _Reader | None:
     if issubclass(kind, _MACHINERY):
         return None
     if issubclass(kind, Mapping):
-        return _from_mapping
+        return find_in_mapping
     if issubclass(kind, str | Number | Enum) or (kind.__module__ == "numpy" and not _is_list(kind)):
         return _from_scalar
     return _from_list if _is_list(kind) else getattr
@@ -117,15 +166,21 @@ def _from_scalar(value: Any, field: str, default: Any) -> Any:
     return default
 
 
-def _from_mapping(value: Mapping[Any, Any], field: str, default: Any) -> Any:
-    if field not in value and field.isdecimal():
+def _is_index(field: str) -> bool:
+    return len(field) < 20 and field.removeprefix("-").isdecimal()
+
+
+def find_in_mapping(value: Mapping[Any, Any], field: str, default: Any) -> Any:
+    """Return an entry of a mapping. A number finds one whose name is that number, or its text."""
+    if field not in value and _is_index(field):
         return value.get(int(field), default)
     return value.get(field, default)
 
 
 def _from_list(value: Any, field: str, default: Any) -> Any:
-    if field.isdecimal():
-        return value[int(field)] if int(field) < len(value) else default
+    if _is_index(field):
+        index, length = int(field), len(value)
+        return value[index % length] if -length <= index < length else default
     return getattr(value, field) if field in _declared(value) else default
 
 
@@ -140,10 +195,12 @@ def _refusal(owner: Any, path: str, field: str, found: Any) -> TreeError:
         return TreeError(f"'{path}.{field}' is Python code, not data, so a script cannot read it")
     if reader is _from_scalar:
         return TreeError(f"'{path}' is {describe(owner)}, which has no field '{field}'")
-    if reader is _from_list and field.isdecimal():
+    if reader is _from_list and _is_index(field):
         return NoSuchItem(f"'{path}' has no item {field}: its length is {len(owner)}")
-    names = owner if reader is _from_mapping else dir(owner)
-    names = _declared(owner) if reader is _from_list else names
+    if reader is find_in_mapping:
+        hint = did_you_mean(field, map(str, islice(owner, _MOST_COMPARED)))
+        return MissingEntry(f"'{path}' has no entry '{field}'{hint}")
+    names = _declared(owner) if reader is _from_list else dir(owner)
     public = [name for name in names if isinstance(name, str) and not name.startswith("_")]
     return TreeError(f"'{path}' has no field '{field}'{did_you_mean(field, public)}")
 
@@ -156,6 +213,6 @@ def show(entry: Entry, fields: tuple[str, ...] = ()) -> str:
         return "<no data>"
     except TreeError:
         return "<no value>"
-    value = plain(value) if type(value) is bytes else value
+    value = [*map(byte_as_number, value)] if type(value) is list else byte_as_number(value)
     text = f"{value:.7g}" if isinstance(value, float) else str(value)
     return " ".join(text[:_LONGEST_SHOWN].split()) + "..." * (len(text) > _LONGEST_SHOWN)

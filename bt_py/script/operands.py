@@ -12,7 +12,7 @@ from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.values import Enums
-from bt_py.core.errors import NoData, TreeError
+from bt_py.core.errors import MissingEntry, NoData, TreeError
 from bt_py.script import syntax
 from bt_py.script.closures import Binder
 from bt_py.script.program import SPELLINGS, Program
@@ -59,6 +59,8 @@ class Trial:
             result = binder.bind([step])()
             if is_answer:
                 truth(result)
+        except MissingEntry as error:  # which a path that is worked out may well be, for now
+            return None if isinstance(step, syntax.Index) else str(error)
         except (TreeError, OverflowError) as error:
             return str(error)
         return None
@@ -76,6 +78,8 @@ class Trial:
                 return node
             case syntax.Number() | syntax.Text():
                 return node
+            case syntax.Call("[]"):
+                return syntax.Call("[]", ())
             case syntax.Call() | syntax.Unary() | Comparison():
                 return syntax.Number(1.0)
         return _UNKNOWN
@@ -104,5 +108,5 @@ def _operations(script: Program) -> Iterator[Expression]:
 def _value_of(entry: Entry) -> Any:
     try:
         return entry.get()
-    except NoData:
+    except (NoData, TreeError):
         return MISSING

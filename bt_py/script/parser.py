@@ -4,7 +4,9 @@
     expression = choice [ASSIGNMENT expression]
     choice     = operators ["?" expression ":" choice]
     operators  = operand (INFIX operand)*
-    operand    = NUMBER | TEXT | NAME | call | PREFIX operand | "(" expression ")"
+    operand    = NUMBER | TEXT | path | call | list | PREFIX operand | "(" expression ")"
+    path       = NAME ("[" expression "]" [FIELDS])*
+    list       = "[" [expression ("," expression)*] "]"
     call       = NAME "(" expression ("," expression)* ")"
 
 Only nesting recurses, so a long script takes no more stack than a short one.
@@ -15,7 +17,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bt_py.core.errors import did_you_mean
-from bt_py.script.functions import FUNCTIONS
+from bt_py.script.functions import FUNCTIONS, NAMED
 from bt_py.script.syntax import (
     Assignment,
     Binary,
@@ -23,8 +25,10 @@ from bt_py.script.syntax import (
     Choice,
     Comparison,
     Expression,
+    Index,
     Name,
     Number,
+    Text,
     Unary,
 )
 from bt_py.script.tokens import ScriptError, Token, mistake, quote, tokenize
@@ -33,7 +37,7 @@ MAX_NESTING = 64
 
 _ASSIGNMENTS = (":=", "=", "+=", "-=", "*=", "/=")
 _PREFIXES = ("-", "~", "!")
-_LOOSEST_FIRST = ("||", "&&", "== != < <= > >=", "| ^", "&", "+ - ..", "* /")
+_LOOSEST_FIRST = ("||", "&&", "== != < <= > >=", "in", "| ^", "&", "+ - ..", "* /")
 _PRECEDENCE = {symbol: rank for rank, row in enumerate(_LOOSEST_FIRST) for symbol in row.split()}
 
 
@@ -58,6 +62,8 @@ class _Chain(NamedTuple):
     symbols: list[str]
 
     def finish(self, last: Expression) -> Expression:
+        if self.symbols == ["in"]:
+            return Call("in", (self.operands[0], last))
         kind = Comparison if self.precedence == _PRECEDENCE["=="] else Binary
         return kind((*self.operands, last), tuple(self.symbols))
 
@@ -81,7 +87,7 @@ class _Parser:
             start = self._next.start
             expression = self._expression(0)
             statements.append(Statement(expression, start, self._tokens[self._index - 1].end))
-            if self._next.word in (")", ":", ","):
+            if self._next.word in (")", "]", ":", ","):
                 raise self._expected("an operator")
             while self._next.word == ";":
                 self._take()
@@ -115,6 +121,9 @@ class _Parser:
                 return node
             if not chains or chains[-1].precedence < precedence:
                 chains.append(_Chain(precedence, [], []))
+            is_negated = isinstance(node, Unary) and node.symbol == "!"
+            if self._next.word == "in" and (is_negated or chains[-1].symbols):
+                raise self._mistake(self._next, "'in' needs parentheses here, as in !(a in b)")
             chains[-1].operands.append(node)
             chains[-1].symbols.append(self._take().word)
 
@@ -122,7 +131,13 @@ class _Parser:
         token = self._next
         if token.operand is not None:
             self._take()
-            return self._call(token, depth) if self._starts_call(token) else token.operand
+            if self._starts_call(token):
+                return self._call(token, depth)
+            return (
+                self._path(token.operand, depth) if type(token.operand) is Name else token.operand
+            )
+        if token.word == "[":
+            return Call("[]", self._items(self._nest(depth, self._take()), "]"))
         if token.word == "(":
             inner = self._expression(self._nest(depth, self._take()))
             self._close(")")
@@ -138,26 +153,47 @@ class _Parser:
         """After a space and any other name, a parenthesis starts the next statement."""
         if self._next.word != "(" or not isinstance(token.operand, Name):
             return False
-        return token.word in FUNCTIONS or token.end == self._next.start
+        return token.word in NAMED or token.end == self._next.start
 
     def _call(self, name: Token, depth: int) -> Call:
-        if name.word not in FUNCTIONS:
-            hint = did_you_mean(name.word, FUNCTIONS) or f"; there are {', '.join(FUNCTIONS)}"
+        if name.word not in NAMED:
+            hint = did_you_mean(name.word, NAMED) or f"; there are {', '.join(NAMED)}"
             raise self._mistake(name, f"there is no function {quote(name.word)}{hint}")
         depth = self._nest(depth, self._take())
-        arguments = [self._expression(depth)]
+        if self._next.word == ")":
+            raise self._expected("a value")
+        arguments = self._items(depth, ")")
+        counts = FUNCTIONS[name.word].counts
+        if counts and len(arguments) not in counts:
+            wanted = " or ".join(("one", "two")[count - 1] for count in counts)
+            raise self._mistake(name, f"'{name.word}' takes {wanted} value{'s' * (2 in counts)}")
+        return Call(name.word, arguments)
+
+    def _items(self, depth: int, closer: str) -> tuple[Expression, ...]:
+        items = [] if self._next.word == closer else [self._expression(depth)]
         while self._next.word == ",":
-            comma = self._take()
-            if not FUNCTIONS[name.word].takes_several:
-                raise self._mistake(comma, f"'{name.word}' takes one value")
-            arguments.append(self._expression(depth))
-        self._close(")")
-        return Call(name.word, tuple(arguments))
+            self._take()
+            items.append(self._expression(depth))
+        self._close(closer)
+        return tuple(items)
+
+    def _path(self, base: Name, depth: int) -> Expression:
+        """Steps that are written out join the Name, so `a[0].b` is the same as `a.0.b`."""
+        steps: list[Expression] = []
+        while self._next.word == "[":
+            steps.append(self._expression(self._nest(depth, self._take())))
+            self._close("]")
+            if isinstance(fields := self._next.operand, Name) and not fields.key:
+                self._take()
+                steps += map(Text, fields.fields)
+        while steps and isinstance(steps[0], Number | Text) and type(steps[0].value) is not float:
+            base = Name(base.key, (*base.fields, str(steps.pop(0)[0])))
+        return Index(base, tuple(steps)) if steps else base
 
     def _target(self, node: Expression, symbol: Token) -> str:
         if isinstance(node, Name) and not node.fields:
             return node.key
-        why = "fields are read-only" if isinstance(node, Name) else "to compare, write '=='"
+        why = "fields are read-only" if isinstance(node, Name | Index) else "to compare, write '=='"
         raise self._mistake(symbol, f"'{symbol.word}' needs a key on its left; {why}")
 
     def _nest(self, depth: int, opener: Token) -> int:

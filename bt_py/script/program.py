@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from bt_py.core.data.values import Enums
-from bt_py.core.errors import TreeError
+from bt_py.core.errors import MissingEntry, TreeError
 from bt_py.script.closures import Binder, Scope
 from bt_py.script.parser import parse_statements
 from bt_py.script.rules import NO, UNDECIDED, truth
@@ -85,7 +85,8 @@ class Program:
 
     def _blame(self, error: Exception) -> TreeError:
         cause = error.message if isinstance(error, TreeError) else "a number is too large"
-        return TreeError(f"script {quote(self.text)}: {cause}")
+        kind = MissingEntry if isinstance(error, MissingEntry) else TreeError
+        return kind(f"script {quote(self.text)}: {cause}")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Program) and other.text == self.text

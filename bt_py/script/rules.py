@@ -16,7 +16,7 @@ from typing import Any, Final, NoReturn
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed
-from bt_py.core.data.values import Enums, is_numpy_bool, parse_number, port_type
+from bt_py.core.data.values import Enums, byte_as_number, is_numpy_bool, parse_number, port_type
 from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.script.tokens import BOOLEANS, MAX_INTEGER
 
@@ -65,9 +65,7 @@ def plain(value: Any) -> Any:
         return int(value)
     if isinstance(value, Real):
         return float(value)
-    if kind is bytes and len(value) == 1:  # how rclpy gives a `byte` field
-        return value[0]
-    return str(value) if isinstance(value, str) else value
+    return str(value) if isinstance(value, str) else byte_as_number(value)
 
 
 def number(value: Any, symbol: str) -> int | float:
@@ -145,6 +143,14 @@ def compare(left: Any, symbol: str, right: Any, enums: Enums) -> Any:
     if left != left or right != right:
         return UNDECIDED
     return YES if COMPARISONS[symbol](left, right) else NO
+
+
+def is_same(left: Any, right: Any) -> bool:
+    """Tell whether two values are equal. Those that `==` cannot compare are not."""
+    try:
+        return compare(left, "==", right, {}) is YES
+    except TreeError:
+        return type(left) is type(right) and (left == right) is True
 
 
 def _from_text(text: str, enums: Enums) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar, cast
 
 T = TypeVar("T")
 
@@ -29,6 +29,13 @@ class Name(NamedTuple):
 
     key: str
     fields: tuple[str, ...] = ()
+
+
+class Index(NamedTuple):
+    """A path with a step that is worked out: `stations[id].yaw` has the steps `id` and `'yaw'`."""
+
+    base: Name
+    steps: tuple[Expression, ...]
 
 
 class Unary(NamedTuple):
@@ -64,7 +71,7 @@ class Choice(NamedTuple):
 
 
 class Call(NamedTuple):
-    """`function(a, b)`. Every argument is evaluated."""
+    """`function(a, b)`, with every argument evaluated. `a in b` calls `in`, and `[a, b]` `[]`."""
 
     function: str
     arguments: tuple[Expression, ...]
@@ -84,7 +91,7 @@ class Assignment(NamedTuple):
 
 
 Expression: TypeAlias = (
-    Number | Text | Name | Unary | Binary | Comparison | Choice | Call | Assignment
+    Number | Text | Name | Index | Unary | Binary | Comparison | Choice | Call | Assignment
 )
 
 
@@ -93,6 +100,8 @@ def children(node: Expression) -> tuple[Expression, ...]:
     match node:
         case Number() | Text() | Name():
             return ()
+        case Index():
+            return (node.base, *node.steps)
         case Unary():
             return (node.operand,)
         case Binary() | Comparison():
@@ -110,6 +119,8 @@ def with_children(node: Expression, new: Sequence[Expression]) -> Expression:
     match node:
         case Number() | Text() | Name():
             return node
+        case Index():
+            return Index(cast(Name, new[0]), tuple(new[1:]))
         case Unary():
             return Unary(node.symbol, new[0])
         case Binary() | Comparison():

@@ -16,7 +16,8 @@ BOOLEANS = {"true": 1.0, "false": 0.0}
 _LETTER = r"[^\s\x00-\x2f\x3a-\x40\x5b-\x5e`\x7b-\x7f]"
 _PYTHON_WORD = rf"(?:and|or|not)(?!{_LETTER})(?=\s*(?:{_LETTER}|[('@]|!(?!=)))"
 _TOKEN = re.compile(
-    rf"""(?P<symbol>\.\.|&&|\|\||[-+*/:=!<>]=|[-+*/=<>!~&|^?:;(),])
+    rf"""(?P<symbol>\.\.|&&|\|\||[-+*/:=!<>]=|[-+*/=<>!~&|^?:;(),\[\]])
+    |(?P<fields>(?<=\])(?:\.{_LETTER}+)+)
     |(?P<number>[0-9](?:[eE][-+](?=[0-9])|{_LETTER}|\.(?!\.))*)
     |(?P<name>(?!{_PYTHON_WORD})@?{_LETTER}+(?:\.{_LETTER}+)*)
     |(?P<text>'[^']*'|"[^"]*")
@@ -32,7 +33,6 @@ _STRAY = {
     "'": "found text with no closing quote",
     '"': "found text with no closing quote",
     "{": "found '{'; a script names a key without braces",
-    "[": "found '['; an item of a list is written as in ranges.0",
     ".": "found a stray '.'; write a number as in 0.5, and a field as in pose.position",
 }
 
@@ -42,7 +42,10 @@ class ScriptError(ValueError):
 
 
 class Token(NamedTuple):
-    """A piece of a script, and where it starts. `operand` is None for a symbol."""
+    """A piece of a script, and where it starts. `operand` is None for a symbol.
+
+    The fields after a `]` are a Name with an empty key.
+    """
 
     word: str
     start: int
@@ -84,6 +87,8 @@ def tokenize(text: str) -> list[Token]:
 def _operand(kind: str | None, word: str) -> Number | Text | Name | None:
     if kind == "symbol":
         return None
+    if kind == "fields":
+        return _name(word)
     if kind == "name":
         return Truth(BOOLEANS[word]) if word in BOOLEANS else _name(word)
     if kind == "number":

@@ -9,11 +9,13 @@ from __future__ import annotations
 import array
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from operator import is_
 from types import SimpleNamespace
 from typing import Any
 
+from bt_py.core.data.angles import ANGLES, AXES, angle, from_rpy, quaternion_in, to_rpy, with_axes
 from bt_py.core.data.lazy import decoded, follow
 from bt_py.core.data.values import ANY, Enums, list_of, port_type, read_json, refusal
 from bt_py.core.errors import TreeError, did_you_mean
@@ -35,6 +37,8 @@ class Kind:
     """Whether it is a boolean, or has one somewhere inside."""
     truth_path: tuple[str, ...] | None = None
     """If a boolean is all that it says, the fields that lead to that."""
+    is_quaternion = False
+    """Whether it also has the fields in ANGLE_KINDS."""
 
     def convert(self, value: Any, enums: Enums) -> Any:
         """Return the value as the field needs it (itself if it is so), or raise ValueError."""
@@ -149,6 +153,7 @@ class ListKind(Kind):
 
 
 TYPECODES = dict(zip([*_INTEGERS, "float", "double"], "bhiqBHIQfd", strict=True))
+ANGLE_KINDS = {"yaw": BasicKind("double"), "rpy": ListKind(BasicKind("double"), 3, 3)}
 
 
 class MessageKind(Kind):
@@ -159,6 +164,7 @@ class MessageKind(Kind):
     ) -> None:
         self.cls, self.name, self.fields, self.constants = cls, name, fields, constants
         self.holds_truth = any(kind.holds_truth for kind in fields.values())
+        self.is_quaternion = tuple(fields) == AXES
         content = [name for name in fields if name != "header"]
         if len(content) == 1 and (inner := fields[content[0]].truth_path) is not None:
             self.truth_path = (content[0], *inner)
@@ -186,34 +192,64 @@ class MessageKind(Kind):
         if not isinstance(value, Mapping):
             raise refusal(value, f"a {self.name}")
         message = self.cls()
-        for name, each in value.items():
+        for name, each in (with_axes(value) if self.is_quaternion else value).items():
             kind = self.step(str(name))
             try:
-                setattr(message, name, kind.convert(self.constant(each), enums))
+                setattr(message, name, kind.convert(self.constant(each, kind), enums))
             except ValueError as error:
                 raise ValueError(f"{name}: {error}") from None
         return message
 
     def has_field(self, name: str) -> bool:
         """Tell whether there is a field of this name."""
-        return name in self.fields
+        return name in self.fields or (self.is_quaternion and name in ANGLES)
 
     def values_in(self, message: Any) -> dict[str, Any]:
         """Return a message's fields by name."""
         return {name: getattr(message, name) for name in self.fields}
 
-    def constant(self, value: Any) -> Any:
-        """Return the constant of this message that `value` names, or else the value."""
-        return self.constants.get(value, value) if isinstance(value, str) else value
+    def constant(self, value: Any, field: Kind | None = None) -> Any:
+        """Return the constant that a value names, or else the value. See `FieldPath.convert`."""
+        return _named(value, field or Kind(), [self], {})
+
+    @cached_property
+    def all_constants(self) -> Mapping[str, Any]:
+        """Its own constants, and those on whose values the messages that it refers to agree."""
+        inner = [kind.item_message() or kind for kind in self.fields.values()]
+        tables = [kind.all_constants for kind in inner if isinstance(kind, MessageKind)]
+        pairs = [pair for table in (*tables, *self.enumerations()) for pair in table.items()]
+        found = dict(pairs)
+        disputed = {name for name, value in pairs if found[name] != value}
+        return {name: found[name] for name in found if name not in disputed} | {**self.constants}
+
+    def enumerations(self) -> list[Mapping[str, Any]]:
+        """Return the constants of its package's messages that have nothing else."""
+        return []
 
     def blank(self) -> Any:
         return self.cls()
 
     def step(self, name: str) -> Kind:
+        if self.is_quaternion and name in ANGLES:
+            return ANGLE_KINDS[name]
         if name not in self.fields:
             hint = did_you_mean(name, self.fields) or f"; it has {', '.join(self.fields) or 'none'}"
             raise ValueError(f"{self.name} has no field '{name}'{hint}")
         return self.fields[name]
+
+
+def _named(value: Any, field: Kind, around: Sequence[Kind], enums: Enums) -> Any:
+    """Return the constant that a field's value names, or else the value. The nearest one wins."""
+    if not isinstance(value, str) or not value.isupper():
+        return value
+    messages = [kind for kind in reversed(around) if isinstance(kind, MessageKind)]
+    for kind in messages:
+        if value in kind.constants:
+            return kind.constants[value]
+    for kind in messages if field.limits and value not in enums else ():
+        if value in kind.all_constants:
+            return kind.all_constants[value]
+    return value
 
 
 def _split_seconds(seconds: float) -> dict[str, int]:
@@ -242,6 +278,8 @@ class FieldPath:
         self.kinds: list[Kind] = [kind]
         for step in self.steps:
             self.kinds.append(self.kinds[-1].step(step))
+        angles = (at for at, step in enumerate(self.steps) if step in ANGLES)
+        self._angle_at = next((at for at in angles if self.kinds[at].is_quaternion), None)
 
     def get(self, value: Any) -> Any:
         """Read the field. Raises ValueError if a list is too short, or the message is damaged."""
@@ -250,16 +288,22 @@ class FieldPath:
     def peek(self, value: Any) -> Any:
         """Return the same, or a Lazy that stands for it."""
         try:
-            value = follow(value, self.steps)
+            value = follow(value, self.steps[: self._angle_at])
+            if self._angle_at is not None:
+                name, *rest = self.steps[self._angle_at :]
+                axes = quaternion_in(value)
+                value = follow(angle(axes, name) if axes else getattr(value, name), tuple(rest))
         except IndexError:
             raise ValueError(f"'{self.text}' is past the end of a list") from None
         return value.item() if type(value).__module__ == "numpy" and not value.ndim else value
 
     def convert(self, value: Any, enums: Enums) -> Any:
         """Convert a value, or the name of a constant of an enclosing message, for the field."""
-        for kind in reversed(self.kinds[:-1]):
-            value = kind.constant(value) if isinstance(kind, MessageKind) else value
-        return self.kinds[-1].convert(value, enums)
+        *around, field = self.kinds
+        value = field.convert(_named(value, field, around, enums), enums)
+        if self._angle_at is not None and not math.isfinite(_total(value)):
+            raise refusal(value, "a finite angle")
+        return value
 
     def put(self, holder: Any, value: Any, shared: bool, depth: int = 0) -> Any:
         """Return `holder` with the field set. If `shared`, what is on the way is copied first."""
@@ -272,8 +316,24 @@ class FieldPath:
             items[index] = self.put(items[index], value, shared, depth + 1)
             return items
         holder = copy.copy(holder) if shared else holder
-        setattr(holder, step, self.put(getattr(holder, step), value, shared, depth + 1))
+        if depth == self._angle_at:
+            self._put_angle(holder, value, depth)
+        else:
+            setattr(holder, step, self.put(getattr(holder, step), value, shared, depth + 1))
         return holder
+
+    def _put_angle(self, quaternion: Any, value: Any, depth: int) -> None:
+        """Set one angle of a quaternion and keep the other two, or set all three."""
+        axes = quaternion_in(quaternion)
+        rpy = to_rpy(axes) if axes and any(axes) else [0.0] * 3
+        is_yaw = self.steps[depth] == "yaw"
+        rpy = [*rpy[:2], value] if is_yaw else self.put(rpy, value, False, depth + 1)
+        for axis, each in zip(AXES, from_rpy(rpy), strict=True):
+            setattr(quaternion, axis, each)
+
+
+def _total(value: Any) -> float:
+    return value if isinstance(value, float) else sum(value)
 
 
 def whole_or_fields(message: Any, fields: Mapping[str, Any]) -> Any:

@@ -54,7 +54,7 @@ def test_a_fed_list_without_a_reading_is_no_data(ranges):
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("sqrt(2)", "no function 'sqrt'; there are abs, hypot, len, max, min"),
+        ("log(2)", "no function 'log'; there are abs, atan2, cos"),
         ("x := hypt(1, 2)", "no function 'hypt'.*'hypot'"),
         ("scan.min()", "no function 'scan.min'"),
         ("abs(1, 2)", "'abs' takes one value"),

@@ -7,6 +7,7 @@ from enum import Enum
 from fractions import Fraction
 
 from bt_py import Blackboard, TreeError
+from bt_py.core.errors import MissingEntry
 from bt_py.script import ScriptError, parse
 
 Colour = Enum("Colour", {"RED": 1, "NAMED": "n", "PAIR": (1, 2)})
@@ -61,7 +62,7 @@ def test_random_scripts_on_odd_values():
         for _ in range(20):
             values = dict(zip("abc", rng.choices(VALUES, k=3), strict=True))
             seen[repr(outcome(code, values, condition=True))] += 1
-    assert set(seen) == {"True", "False", repr(TreeError)}
+    assert set(seen) == {"True", "False", repr(TreeError), repr(MissingEntry)}
 
 
 def test_the_short_cut_for_limits_agrees_with_the_general_rules():

@@ -119,7 +119,7 @@ def test_fields(run):
 
 def test_reading_a_field_changes_nothing(run):
     counts = defaultdict(int)
-    with pytest.raises(TreeError, match="no field"):
+    with pytest.raises(TreeError, match="no entry"):
         run("counts.a", counts=counts)
     assert not counts
 

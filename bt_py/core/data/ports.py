@@ -42,11 +42,14 @@ class _Overridden(Entry):
     def __init__(self, source: Entry, assigned: Any) -> None:
         super().__init__(source.key)
         self.source: Entry = source.source if isinstance(source, _Overridden) else source
-        self._assigned, self.version = assigned, self.source.version
+        self._assigned, self.version = assigned, self._source_version()
+
+    def _source_version(self) -> int:
+        return sum(each.version for each in self.source.sources())
 
     def get(self) -> Any:
         value = self.source.get()
-        is_current = self.source.stamp() >= 0 and self.source.version == self.version
+        is_current = self.source.stamp() >= 0 and self._source_version() == self.version
         return self._assigned if is_current else value
 
 
@@ -140,6 +143,8 @@ class Port(Generic[T]):
             value = argument.value if isinstance(argument, Constant) else argument.text
             entry = self._constant(node, value)
         node.bindings[self.attribute] = entry
+        for key in self.writes(argument) if argument else ():
+            node.blackboard.entry(key).has_writer = True
 
     def _constant(self, node: PortOwner, value: Any) -> Entry:
         """Return the entry for a port that is given a constant, or MISSING."""

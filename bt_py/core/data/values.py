@@ -59,8 +59,14 @@ def as_typed(value: Any) -> Any:
     return value.text if isinstance(value, TypedNumber) else value
 
 
+def byte_as_number(value: Any) -> Any:
+    """Return the number in a `byte` field, which rclpy gives as bytes, and all else as it is."""
+    return value[0] if type(value) is bytes and len(value) == 1 else value
+
+
 def spell(value: object) -> str:
     """Write a value as a tree file would."""
+    value = byte_as_number(value)
     if isinstance(value, Enum):
         return value.name
     if isinstance(value, list | tuple):
@@ -94,6 +100,7 @@ def _number(value: Any, enums: Enums) -> Any:
         return enums[value] if value in enums else parse_number(value)
     if isinstance(value, Enum):
         value = value.value
+    value = byte_as_number(value)
     return value if isinstance(value, Real) else None
 
 
@@ -132,7 +139,7 @@ def is_numpy_bool(value: object) -> bool:
 
 
 def _to_str(value: Any, _: Enums) -> str:
-    if isinstance(value, str | Real | Enum):
+    if isinstance(byte_as_number(value), str | Real | Enum):
         return spell(value)
     raise refusal(value, "text")
 

@@ -18,6 +18,7 @@ from bt_py.loader.problems import Report
 from bt_py.loader.python.functions import class_for
 from bt_py.loader.python.parts import BehaviorTree, Function, Part
 from bt_py.loader.reading.elements import Element
+from bt_py.script import Template
 
 _KEY = re.compile(r"\{(?:=|@?[\w./-]+)\}")
 _ROS_MODULE = re.compile(r"(\w+)\.(msg|srv|action)\.")
@@ -128,7 +129,7 @@ def _is_node_class(value: object) -> bool:
 def _is_read_as_in_xml(text: str, tag: str) -> bool:
     """Tell whether text may be a key or a script. JSON in braces is not, nor a subtree's 007."""
     if isinstance(read_argument(text, ""), Key):
-        return bool(_KEY.fullmatch(text))
+        return _names_key(text)
     return tag != "SubTree"
 
 
@@ -159,7 +160,12 @@ def _ros_name(value: object) -> str | None:
 def _has_key(value: object) -> bool:
     if isinstance(value, Mapping | list | tuple):
         return any(map(_has_key, value.values() if isinstance(value, Mapping) else value))
-    return isinstance(value, Key) or (isinstance(value, str) and bool(_KEY.fullmatch(value)))
+    return isinstance(value, Key) or (isinstance(value, str) and _names_key(value))
+
+
+def _names_key(text: str) -> bool:
+    """Tell whether text is a key in braces, or has a key or a path in braces somewhere."""
+    return bool(_KEY.fullmatch(text) or Template(text).places)
 
 
 def _not_a_node(value: object) -> str:

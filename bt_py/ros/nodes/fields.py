@@ -14,6 +14,7 @@ from bt_py.core.errors import TreeError
 from bt_py.ros.resources import FieldReader, resources_of
 from bt_py.ros.topics.scope import MessageScope, MessageTest
 from bt_py.script import Program, parse
+from bt_py.script.text import read_text
 from bt_py.transport.messages import FieldPath, MessageKind
 
 _FIELDS: PortType[Any] = PortType("fields", lambda value, _: value)
@@ -32,7 +33,8 @@ class _Family(Port[Any]):
         self, node: Node, kind: MessageKind, use: Callable[[str, FieldPath, Argument], None]
     ) -> None:
         names = [name for name in node.spec.ports if node.find_port(name) is self]
-        for name in sorted(names, key=lambda name: name.count(".")):
+        # A whole comes before its parts. Pitch comes last, since a steep one mixes roll and yaw.
+        for name in sorted(names, key=lambda name: (name.count("."), name.endswith(".rpy.1"))):
             try:
                 use(name, FieldPath(kind, name.partition(".")[2]), node.spec.ports[name])
             except ValueError as error:
@@ -43,6 +45,9 @@ class FieldInputs(_Family):
     """The attributes that fill an outgoing message."""
 
     direction = "input"
+
+    def parse(self, attribute: str, text: str) -> Argument:
+        return read_text(text, attribute.rpartition(".")[2])
 
     def check(self, argument: Argument, enums: Enums) -> None:
         """Accept anything: only `attach` knows the field's type."""
@@ -127,7 +132,9 @@ class FieldOutputs(_Family):
         def use(name: str, path: FieldPath, argument: Argument) -> None:
             self.check(argument, {})
             if isinstance(argument, Key):
-                targets.append((path, node.blackboard.entry(argument.name)))
+                entry = node.blackboard.entry(argument.name)
+                entry.has_writer = True
+                targets.append((path, entry))
 
         self._given(node, kind, use)
         return targets

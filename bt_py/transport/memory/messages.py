@@ -8,10 +8,13 @@ from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from bt_py.core.data.values import Enums, as_typed, read_untyped
-from bt_py.transport.messages import Kind, MessageKind
+from bt_py.core.data.angles import ANGLES, angle, quaternion_in, with_axes
+from bt_py.core.data.values import Enums, as_typed, byte_as_number, read_untyped
+from bt_py.transport.messages import ANGLE_KINDS, Kind, MessageKind
 
 _PADDED_NUMBER = re.compile(r"0\d+")
+_QUATERNIONS = ("orientation", "rotation", "quaternion")
+"""With no definition at hand, a field of such a name is taken for one."""
 
 
 class Message(SimpleNamespace):
@@ -23,6 +26,11 @@ class Message(SimpleNamespace):
     def __ne__(self, other: object) -> bool:
         return not self == other
 
+    def __getattr__(self, name: str) -> Any:
+        if name in ANGLES and (quaternion := quaternion_in(self)):
+            return angle(quaternion, name)
+        raise AttributeError(f"the message has no field '{name}'")
+
 
 class OpenMessage(Message):
     """A message in which a field that was never set is there too, empty and false.
@@ -30,9 +38,9 @@ class OpenMessage(Message):
     Such a field may turn out to be a message or a list, so it can be used as either.
     """
 
-    def __getattr__(self, name: str) -> OpenMessage:
-        if name.startswith("_"):
-            raise AttributeError(name)
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or (name in ANGLES and quaternion_in(self)):
+            return super().__getattr__(name)
         field = vars(self)[name] = UnsetField()
         return field
 
@@ -72,8 +80,12 @@ def _is_set(field: Any) -> bool:
 def as_open(value: Any) -> Any:
     """Turn dicts, at any depth, into open messages."""
     if isinstance(value, Mapping):
-        return OpenMessage(**{str(name): as_open(each) for name, each in value.items()})
+        return OpenMessage(**{str(name): _open_field(name, each) for name, each in value.items()})
     return [as_open(each) for each in value] if isinstance(value, list) else value
+
+
+def _open_field(name: str, value: Any) -> Any:
+    return as_open(with_axes(value) if name in _QUATERNIONS and isinstance(value, dict) else value)
 
 
 def as_sent(value: Any) -> Any:
@@ -93,16 +105,19 @@ def by_its_looks(value: Any) -> Any:
     """Read text as a field of unknown type most likely would: `8` is a number, and `007` text."""
     text = as_typed(value)
     if not isinstance(text, str):
-        return value
+        return byte_as_number(value)
     return text if _PADDED_NUMBER.fullmatch(text) else read_untyped(text)
 
 
 class _OpenField(Kind):
+    def __init__(self, name: str) -> None:
+        self._name, self.is_quaternion = name, name in _QUATERNIONS
+
     def convert(self, value: Any, enums: Enums) -> Any:
-        return as_open(by_its_looks(value))
+        return _open_field(self._name, by_its_looks(value))
 
     def step(self, name: str) -> Kind:
-        return self
+        return ANGLE_KINDS[name] if self.is_quaternion and name in ANGLES else _OpenField(name)
 
     def item_message(self) -> MessageKind:
         return OpenKind("an item of a list")
@@ -130,4 +145,4 @@ class OpenKind(MessageKind):
         return self.make()
 
     def step(self, name: str) -> Kind:
-        return _OpenField()
+        return _OpenField(name)

@@ -6,7 +6,8 @@ import importlib
 import importlib.util
 import os
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -92,6 +93,13 @@ class _GeneratedMessage(MessageKind):
         nested = list(self._nested(""))
         self._classes = attrgetter("__class__", "__class__", *(path for path, _ in nested))
         self._expected_classes = (cls, cls, *(inner for _, inner in nested))
+
+    def enumerations(self) -> list[Mapping[str, Any]]:
+        module = sys.modules.get(f"{self.name.partition('/')[0]}.msg")
+        classes = (
+            [each for name, each in vars(module).items() if name[0].isupper()] if module else []
+        )
+        return [message_type(each).constants for each in classes if not each.SLOT_TYPES]
 
     def _leaves(self, prefix: str) -> Iterable[tuple[str, Kind]]:
         for name, kind in self.fields.items():
