@@ -80,7 +80,7 @@ class _Life:
         except OSError as error:
             self._fail(f"cannot start the guardian: {error}; 'guardian: false' runs without one")
         else:
-            self._ros.goals.witness = self._guardian
+            self._ros.goals.guardian = self._guardian
 
     def spin(self, begin: Callable[[], None]) -> None:
         """Begin, and run the loop until the process is to end."""
@@ -157,7 +157,7 @@ class _Life:
         for goal in goals.live():
             log.info(f"cancelling {goal}")
         while steady.now() < deadline and (
-            goals.live() or goals.cleanup_calls.calls or self._application.owes_answers()
+            goals.live() or goals.cleanup_calls or self._application.owes_answers()
         ):
             self._step(self._spin_once, min(deadline - steady.now(), 0.05))
         for goal in goals.live():

@@ -42,7 +42,7 @@ class Startup:
     def _forget(self, name: str) -> None:
         client = self._inactive.pop(name)
         for number in self._questions[name]:
-            client.forget(number)
+            client.raw.forget(number)
 
     def _answered(self, name: str, response: Any) -> None:
         if response.current_state.id == _ACTIVE:
@@ -53,10 +53,10 @@ class Startup:
             if client.ready():
                 asked = self._questions[name]
                 asked.append(
-                    client.call(client.kind.request.blank(), partial(self._answered, name))
+                    client.raw.call(client.kind.request.blank(), partial(self._answered, name))
                 )
                 if len(asked) > 20:
-                    client.forget(asked.pop(0))
+                    client.raw.forget(asked.pop(0))
 
     def _look(self) -> None:
         ros, now = self._host.ros, self._host.steady.now()
@@ -65,7 +65,7 @@ class Startup:
             self._ask()
         awaited = [f"{name} to be active" for name in self._inactive]
         awaited += [] if ros.clock.started else ["/clock"]
-        awaited += ros.goals.witness.awaited()
+        awaited += ros.goals.guardian.awaited()
         if awaited:
             self._held_until = now
         else:

@@ -15,7 +15,8 @@ from bt_py.core.run import RunResources
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.pool import R, Resource
 from bt_py.ros.requests.client import ActionClient
-from bt_py.ros.requests.tracker import RunGoals
+from bt_py.ros.requests.run_requests import RunRequests
+from bt_py.ros.requests.service import ServiceClient as ServiceClient
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import TopicFeed
 from bt_py.ros.topics.tf_feed import TransformFeed
@@ -60,29 +61,6 @@ class Publisher(Resource):
         self._raw.close()
 
 
-class ServiceClient(Resource):
-    """A service client, with the `call` and `forget` of the transport's."""
-
-    def __init__(self, ros: RosRuntime, kind: ServiceType, name: str) -> None:
-        self._raw = ros.transport.service_client(kind, name)
-        self.kind, self.name, self.opened_at = kind, self._raw.name, ros.steady.now()
-        self.call, self.forget = self._raw.call, self._raw.forget
-        self.count_servers = self._raw.count_servers
-        self._cleanup_calls = ros.goals.cleanup_calls
-
-    def busy(self) -> bool:
-        return any(call.client is self for call in self._cleanup_calls.calls)
-
-    def ready(self) -> bool:
-        return self._raw.ready()
-
-    def awaited(self) -> str:
-        return f"the service {self.name}"
-
-    def close(self) -> None:
-        self._raw.close()
-
-
 class _Leftovers(Resource):
     """What a released tree has made on the rclpy node, until its last messages are through."""
 
@@ -109,6 +87,10 @@ def _open_action(ros: RosRuntime, kind: ActionType, name: str) -> ActionClient:
     return ros.goals.open_client(kind, name)
 
 
+def _open_service(ros: RosRuntime, kind: ServiceType, name: str) -> ServiceClient:
+    return ServiceClient(ros.transport, kind, name)
+
+
 class TreeResources(RunResources):
     """One tree's goals, and its share of the clients, publishers and feeds of the node.
 
@@ -120,7 +102,7 @@ class TreeResources(RunResources):
         self.types: Types = ros.transport
         self.steady = ros.steady
         self.stamp = ros.clock.stamp
-        self.goals = RunGoals(ros.goals)
+        self.requests = RunRequests(ros, self.action)
         self.shared: dict[Hashable, Resource] = {}
         self.log_line = ros.log.log
         """Where the nodes' lines go while the tree is being built."""
@@ -172,7 +154,7 @@ class TreeResources(RunResources):
     def service(self, service_type: Any, name: str) -> ServiceClient:
         """Return the client of a service."""
         self.resolve(name, "service")
-        return self.share(ServiceClient, self.types.service_type(service_type), name)
+        return self.share(_open_service, self.types.service_type(service_type), name)
 
     def awaited_action(self, action_type: Any, name: str) -> ActionClient:
         """Return the client for a goal that a coroutine awaits, which nobody knew of at load."""
@@ -207,18 +189,18 @@ class TreeResources(RunResources):
         return [resource for resource in young if not resource.ready()]
 
     def drop_requests(self) -> None:
-        self.goals.drop_pending()
+        self.requests.drop_submitted()
         if self._loan is not None:  # this tree's code is about to run
             self._loan.take_up()
 
     def send_requests(self) -> None:
-        self.goals.send_pending()
+        self.requests.send_submitted()
 
     def halt_goals(self) -> None:
-        self.goals.halt_all()
+        self.requests.halt_all()
 
     def cancel_goals(self) -> None:
-        self.goals.cancel_all()
+        self.requests.cancel_all()
 
     def release(self) -> None:
         self.ros.pool.release(self.shared.keys())

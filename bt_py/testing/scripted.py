@@ -16,7 +16,7 @@ from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.core.tree import Tree
 from bt_py.nav2.nodes.clients import Nav2Action
 from bt_py.ros import RosPublish, ServiceCondition
-from bt_py.ros.nodes.request import Request
+from bt_py.ros.nodes.request import ClientNode
 from bt_py.testing.ports import ScriptedPorts
 from bt_py.testing.record import Record
 from bt_py.testing.selection import UsageError
@@ -96,7 +96,7 @@ class ScriptedNode:
         """Note a start of a node that is not scripted."""
         if self.scripted or self._catching_up or self.node.node_status is RUNNING:
             return
-        if isinstance(self.node, Request | RosPublish):
+        if isinstance(self.node, ClientNode | RosPublish):
             try:
                 self._send(self._ports.read())
             except (NoData, TreeError):
@@ -117,7 +117,7 @@ class ScriptedNode:
         except NoData as error:
             return Failure(self.node, str(error), no_data=True)
         self._record.starts.append(self.node)
-        if not isinstance(self.node, Request) or isinstance(self.node, ServiceCondition):
+        if not isinstance(self.node, ClientNode) or isinstance(self.node, ServiceCondition):
             return self._play()
         if self._steps[0] is RUNNING:
             self._next()

@@ -14,7 +14,7 @@ from bt_py.nav2.nodes.decorators import DistanceController
 from bt_py.nav2.nodes.goal_lists import RemoveInCollisionGoals
 from bt_py.nav2.nodes.ports import PATH, POSE, empty
 from bt_py.nav2.robot.shared import UsesTransforms
-from bt_py.ros.nodes.request import Request
+from bt_py.ros.nodes.request import ClientNode
 from bt_py.transport.interface import ActionType
 from bt_py.transport.memory.messages import OpenKind
 
@@ -68,7 +68,7 @@ def class_to_build(cls: type[Node], is_named: bool) -> type[Node]:
     """Return `cls`, or a stand-in if the test has named it or it needs a server or a robot."""
     if issubclass(cls, DistanceController) and not is_named:
         return type(cls.__name__, (_StandingStill, cls), {})
-    if is_named or issubclass(cls, Request | UsesTransforms | IsStuck | CheckStopStatus):
+    if is_named or issubclass(cls, ClientNode | UsesTransforms | IsStuck | CheckStopStatus):
         return type(cls.__name__, (StandIn, cls), {})
     return cls
 

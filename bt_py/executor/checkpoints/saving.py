@@ -18,7 +18,7 @@ from bt_py.executor.checkpoints.tree_state import (
     position_of,
 )
 from bt_py.executor.checkpoints.values import decode
-from bt_py.ros.requests.tracker import RunRecord
+from bt_py.ros.requests.run_requests import RunRecord
 from bt_py.ros.resources import resources_of
 from bt_py.ros.runtime import RosRuntime
 
@@ -183,10 +183,10 @@ class _Record(RunRecord):
         self._ros, self._about = ros, about
         self._reader = StateReader(run.tree, ros.transport)
         self._warnings: set[str] = set()
-        resources_of(run.tree.context).goals.record = self
+        resources_of(run.tree.context).requests.record = self
 
     def detach(self) -> None:
-        resources_of(self.run.tree.context).goals.record = RunRecord()
+        resources_of(self.run.tree.context).requests.record = RunRecord()
 
     def update(self) -> int:
         if not self.is_holding:

@@ -27,8 +27,10 @@ from bt_py.core.status import IDLE, RUNNING, Status
 from bt_py.core.tree import Tree
 from bt_py.executor.checkpoints.file import Reused
 from bt_py.executor.checkpoints.values import Encoder, class_name, decode, find_class
+from bt_py.executor.checkpoints.version_1 import upgrade_node
 from bt_py.nodes.loops import Loop
-from bt_py.ros.nodes.action import RosAction
+from bt_py.ros.requests.run_requests import RunRequests, SavedRequest
+from bt_py.ros.resources import resources_of
 from bt_py.transport.interface import Types
 
 LARGE = 1000
@@ -50,16 +52,17 @@ def position_of(tree: Tree) -> list[Any]:
     position: list[Any] = []
     for node in tree.nodes:
         if node._last_status is RUNNING:
-            position.append((node, node.awaits_resume, _goal_of(node)))
+            position.append((node, node.awaits_resume))
             for name, value in state_to_save(node).items():
                 if node.declared_state[name].codec is not MOMENT:
                     position.append(value if isinstance(value, _COMPARABLE) else _outline(value))
+    for node, saved in _requests_of(tree).saved().items():
+        position += [(node, each.position) for each in saved]
     return position
 
 
-def _goal_of(node: Node) -> list[str] | None:
-    goal = node._exchange.latest_goal() if isinstance(node, RosAction) else None
-    return None if goal is None else [goal[0], goal[1].hex()]
+def _requests_of(tree: Tree) -> RunRequests:
+    return resources_of(tree.context).requests
 
 
 def _outline(value: Any) -> tuple[type, int]:
@@ -86,7 +89,8 @@ class StateReader:
     def read(self, about: Any) -> dict[str, Any]:
         """Return the state as it is now. `not_stored` says what is missing from it, and why."""
         self._not_stored = {}
-        nodes = [data for node in self._tree.nodes if (data := self._node(node))]
+        requests = _requests_of(self._tree).saved()
+        nodes = [data for node in self._tree.nodes if (data := self._node(node, requests))]
         boards = [
             {
                 key: self._entry(entry)
@@ -103,14 +107,16 @@ class StateReader:
             "not_stored": self._not_stored,
         }
 
-    def _node(self, node: Node) -> dict[str, Any]:
+    def _node(self, node: Node, requests: dict[Node, list[SavedRequest]]) -> dict[str, Any]:
         data: dict[str, Any] = {}
         if node.node_status is not IDLE:
             data["status"] = node.node_status.name
         if node.awaits_resume or must_restart(node):
             data["paused"] = True
-            if goal := _goal_of(node):
-                data["goal"] = goal
+        for each in requests.get(node, ()):
+            reply = self._value(each.reply, f"a reply to {node.name}")
+            fields = {**each._asdict(), "goal_id": each.goal_id.hex(), "reply": reply}
+            data.setdefault("requests", []).append(fields)
         if node._last_failure is not None:
             data["failure"] = self._state(node._last_failure, node, "failure")
         for name, value in state_to_save(node).items():
@@ -172,6 +178,9 @@ def explain(error: Exception) -> str:
 def apply(content: dict[str, Any], tree: Tree, types: Types) -> None:
     """Give a new tree a StateReader's state. If that raises, the tree is as it was."""
     stored = {data["uid"]: data for data in content["nodes"]}
+    for node in tree.nodes:
+        if node.uid in stored:
+            stored[node.uid] = upgrade_node(node, stored[node.uid])
     nodes = tuple(_node_state(node, stored.get(node.uid, {}), types) for node in tree.nodes)
     boards = tuple(
         tuple((key, SavedValue(None, decode(data, types))) for key, data in board.items())
@@ -183,11 +192,16 @@ def apply(content: dict[str, Any], tree: Tree, types: Types) -> None:
         if tree.watcher is not None:
             tree.watcher.recall(content.get("succeeded", ()))
         for node in tree.nodes:
-            if isinstance(node, RosAction) and (goal := stored.get(node.uid, {}).get("goal")):
-                node._recall(goal[0], bytes.fromhex(goal[1]))
+            if saved := stored.get(node.uid, {}).get("requests"):
+                _requests_of(tree).restore(node, [_request(each, types) for each in saved])
     except Exception:
         tree.restore(as_it_was)
         raise
+
+
+def _request(data: dict[str, Any], types: Types) -> SavedRequest:
+    goal_id, reply = bytes.fromhex(data.get("goal_id", "")), decode(data.get("reply"), types)
+    return SavedRequest(**{**data, "goal_id": goal_id, "reply": reply})
 
 
 def _node_state(node: Node, data: dict[str, Any], types: Types) -> NodeState:

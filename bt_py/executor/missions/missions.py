@@ -172,7 +172,7 @@ class Missions(GoalServer[Mission]):
     def _may_answer(self, goal: Goal) -> bool:
         if self._checkpoints.is_behind(goal.since):  # or a restart would bring the mission back
             return False
-        return goal.run is None or not resources_of(goal.run.tree.context).goals.live()
+        return goal.run is None or not resources_of(goal.run.tree.context).requests.live()
 
     def _start(self, goal: Goal) -> None:
         order = goal.action.order(goal.handle.request)

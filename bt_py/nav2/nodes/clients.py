@@ -18,7 +18,7 @@ from bt_py.nav2.variants import original
 from bt_py.nodes.navigation import Overruled
 from bt_py.ros.config.options import SECONDS
 from bt_py.ros.nodes.action import RosAction
-from bt_py.ros.nodes.request import Request
+from bt_py.ros.nodes.request import ClientNode
 from bt_py.ros.nodes.service import RosService
 from bt_py.transport.goal_protocol import Outcome
 
@@ -31,7 +31,7 @@ def server(default: str) -> Input[Any]:
     return option(str, default, "the action's name", name="server_name")
 
 
-class _Client(Request):
+class _Client(ClientNode):
     also_writes = ("@number_recoveries",)
     server_timeout = option(
         at_least(0, float), None, "milliseconds for the server to answer; only lengthens the wait"

@@ -21,7 +21,7 @@ class _Planner(Nav2Action):
 
     def on_start(self) -> Result:
         self._asked_at = self.host.steady.now()
-        self._exchange.ends_lazily = self._has_lazy_path and self._success_if is None
+        self._takes_lazy_result = self._has_lazy_path and self._success_if is None
         return super().on_start()
 
     def on_result(self, result: Any) -> Result:

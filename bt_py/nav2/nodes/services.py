@@ -172,7 +172,7 @@ class _Cancel(Nav2Service):
 
     def _before_sending(self) -> None:
         # Cancelled first, our own goals are followed to their end and not blamed on a third party.
-        self.host.goals.cancel_all(self._action_path())
+        self.host.requests.cancel_all(self._action_path())
 
 
 def _cancel(name: str, action: str) -> type[_Cancel]:

@@ -1,78 +1,59 @@
-"""A service call as a thing to await, and what a goal has in common with it."""
+"""A goal or a service call as a thing to await."""
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from dataclasses import replace
+from typing import Any, Generic, TypeVar, cast
 
-from bt_py.ros.awaiting.completed_calls import CompletedCalls, Place
+from bt_py.core.engine.node import Node
+from bt_py.core.errors import TreeError
 from bt_py.ros.awaiting.tasks import Scope, Task, Wait
-from bt_py.ros.config.options import SECONDS
-from bt_py.ros.requests.cleanup_calls import CleanupCall
-from bt_py.ros.requests.exchange import Caller
-from bt_py.ros.requests.goal import GoalExchange
-from bt_py.ros.requests.service import ServiceExchange
+from bt_py.ros.config.options import SECONDS, SECONDS_OR_OFF
+from bt_py.ros.requests.client import ActionClient
+from bt_py.ros.requests.goal import GoalRequest
+from bt_py.ros.requests.request import Options, Request, checked
+from bt_py.ros.requests.service import ServiceClient, ServiceRequest
 from bt_py.ros.requests.verdict import CallFailed, objection
 from bt_py.ros.resources import resources_of
-from bt_py.transport.messages import MessageKind
+from bt_py.transport.goal_protocol import Outcome
 
-E = TypeVar("E", GoalExchange, ServiceExchange)
-
-
-class Order(NamedTuple):
-    """What a node has asked for. `message` is fields, a message, or a function for either."""
-
-    type: Any
-    name: str
-    message: Any
+R = TypeVar("R", bound=Request[Any])
+_KEPT_FEEDBACK = 100
 
 
-class Options(NamedTuple):
-    """What goals and service calls both take."""
+class Call(Wait[Any], Generic[R]):
+    """Polls one Request. `message` is fields, a message, or a function that gives either."""
 
-    patience: float = 5.0
-    wait_for_cancels: bool = True
-    success_if: Callable[[Any], object] | None = None
-    once: bool = False
-
-
-class Call(Wait[Any], Generic[E]):
-    """One request, on its way through an Exchange."""
-
-    _exchange: E
-    _client: Any
-    _outgoing: MessageKind
-
-    def __init__(self, scope: Scope, node: Caller, done: CompletedCalls, order: Order) -> None:
+    def __init__(
+        self, scope: Scope, node: Node, client: ActionClient | ServiceClient, message: Any
+    ) -> None:
         super().__init__(scope)
-        self._node, self._done, self._message = node, done, order.message
-        self._host = resources_of(node.context)
+        self._node, self._message = node, message
+        self._client: Any = client
+        self._requests = resources_of(node.context).requests
         self._options = Options()
-        self._place: Place | None = None
-        self._has_begun = self._has_ended = self._was_interrupted = False
-        self._reply: Any = None
+        self._success_if: Callable[[Any], object] | None = None
+        self._request: R | None = None
+        self._has_ended = False
         self._failure: CallFailed | None = None
 
     def begin(self, task: Task[Any]) -> None:
         super().begin(task)
-        if self._has_begun:
-            return
-        self._has_begun = True
-        self._place = place = self._done.take_place(self._client.name, self._options.once)
-        if place in self._done.interrupted:
-            self._exchange = cast(E, self._done.interrupted.pop(place))
-        self._exchange.begin(self._client)
-        self._was_interrupted = place is not None and self._exchange.wants_message
+        if self._request is None:
+            options = replace(self._options, takes_late_reply=lambda it: not self._objection(it))
+            self._request = self._requests.begin(self._new_request(options))
 
     def is_over(self) -> bool:
-        if not self._has_ended:
+        if self._request is not None and not self._has_ended:
             try:
-                reply = self._send() if self._exchange.wants_message else self._hear()
+                reply = self._request.poll(self._make)
             except CallFailed as failure:
-                self._end(None, failure)
+                self._end(self._request, failure)
             else:
                 if reply is not None:
-                    self._end(reply, None)
+                    self._end(self._request, self._refusal(reply))
         return self._has_ended
 
     def has_failed(self) -> bool:
@@ -81,67 +62,39 @@ class Call(Wait[Any], Generic[E]):
     def result(self) -> Any:
         if self._failure is not None:
             raise self._failure
-        return self._reply
+        return None if self._request is None else self._request.reply
 
     def stop(self) -> None:
-        if self._has_ended or not self._has_begun:
-            return
-        self._has_ended = True
-        self._failure = CallFailed(f"the call to {self._client.name} was cancelled")
-        is_paused = self._node.awaits_resume
-        self._exchange.let_go(paused=is_paused and self._place is not None)
-        if is_paused and self._place is not None:
-            self._done.interrupted[self._place] = self._exchange
-        elif not is_paused:
-            self._exchange.forget_interrupted()
-            self._done.note_failure(self._place)
+        if self._request is not None and not self._has_ended:
+            self._has_ended = True
+            self._failure = CallFailed(f"the call to {self._client.name} was cancelled")
+            self._requests.end(self._request)
 
-    def _hear(self) -> Any:
-        """Return the reply if it is a success, or None while there is none."""
+    def _new_request(self, options: Options) -> R:
         raise NotImplementedError
 
-    def _send(self) -> Any:
-        """Offer the request, unless it was carried out before a pause: then return that reply."""
-        exchange, options = self._exchange, self._options
-        if self._was_interrupted:
-            assert self._place is not None
-            if exchange.awaits_late_reply():
-                return None
-            reply = self._done.replies.pop(self._place, exchange.late_reply())
-            self._was_interrupted = False
-            exchange.forget_interrupted()
-            if reply is not None and not self._objection(reply):
-                return reply
-        exchange.offer(self._make(), options.patience, options.wait_for_cancels)
-        return None
-
     def _make(self) -> Any:
-        message = self._message() if callable(self._message) else self._message
-        return self._exchange.checked(self._outgoing, message)
+        raise NotImplementedError
+
+    def _given(self) -> Any:
+        return self._message() if callable(self._message) else self._message
 
     def _objection(self, reply: Any) -> str:
-        test = self._options.success_if
+        test = self._success_if
         return objection(reply, self._client.name, None if test is None else bool(test(reply)))
 
-    def _end(self, reply: Any, failure: CallFailed | None) -> None:
-        self._has_ended, self._reply, self._failure = True, reply, failure
-        self._exchange.let_go(paused=False)
-        if failure is None:
-            self._done.note_success(self._place, reply)
-        else:
-            self._done.note_failure(self._place)
+    def _refusal(self, reply: Any) -> CallFailed | None:
+        reason = self._objection(reply)
+        outcome = Outcome.SUCCEEDED if isinstance(self._request, GoalRequest) else None
+        return CallFailed(reason, outcome, reply) if reason else None
+
+    def _end(self, request: R, failure: CallFailed | None) -> None:
+        self._has_ended, self._failure = True, failure
+        self._requests.end(request, succeeded=failure is None)
 
 
-class ServiceCall(Call[ServiceExchange]):
+class ServiceCall(Call[ServiceRequest]):
     """Awaiting it gives the response, or raises CallFailed."""
-
-    def __init__(self, scope: Scope, node: Caller, done: CompletedCalls, order: Order) -> None:
-        super().__init__(scope, node, done, order)
-        self._client = self._host.awaited_service(order.type, order.name)
-        self._outgoing, self._exchange = self._client.kind.request, ServiceExchange(node)
-        self._now = self._host.steady.now
-        self._is_out = False
-        """Whether it has gone out, so that only a reply or the time can change anything."""
 
     def options(
         self,
@@ -152,37 +105,124 @@ class ServiceCall(Call[ServiceExchange]):
         once: bool = False,
     ) -> ServiceCall:
         """Set what RosService's ports do. With `once`, a resumed `run` does not repeat it."""
-        self._options = Options(SECONDS.convert(timeout, {}), wait_for_cancels, success_if, once)
+        self._options = Options(SECONDS.convert(timeout, {}), wait_for_cancels, once=once)
+        self._success_if = success_if
         return self
-
-    def is_over(self) -> bool:
-        exchange = self._exchange
-        if self._is_out and not exchange.responses and self._now() < exchange.deadline:
-            return False
-        is_over = super().is_over()
-        self._is_out = not is_over and not exchange.wants_message
-        return is_over
-
-    def stop(self) -> None:
-        self._is_out = False
-        super().stop()
 
     def skip(self) -> None:
         super().skip()
-        if self._has_begun:
+        if self._has_ended:
             return
-        self._done.move_on()  # it may undo the call that was interrupted
+        self._has_ended, request = True, self._request or self._new_request(self._options)
         try:
-            message = self._make()
+            if request.sent_at is None:
+                request.message = self._make()
         except CallFailed as failure:
             self._node.logger.error(f"{self._client.name} was not called: {failure.reason}")
         else:
-            patience, waits, *_ = self._options
-            call = CleanupCall(self._client, message, patience, waits, self._node.node_path)
-            self._host.ros.goals.cleanup_calls.add(call)
+            self._requests.clean_up(request)
 
-    def _hear(self) -> Any:
-        response = self._exchange.response()
-        if response is not None and (reason := self._objection(response)):
-            raise CallFailed(reason, None, response)
-        return response
+    def _new_request(self, options: Options) -> ServiceRequest:
+        return ServiceRequest(self._requests, self._node, self._client, options)
+
+    def _make(self) -> Any:
+        return checked(self._client.kind.request, self._given(), "request")
+
+
+class ActionCall(Call[GoalRequest]):
+    """Awaiting it gives the result, or raises CallFailed. `async for` gives the feedback."""
+
+    _feedback: deque[Any] | None = None
+    """What `async for` has yet to give. None until that has begun."""
+
+    def options(
+        self,
+        *,
+        accept_timeout: float = 5.0,
+        feedback_timeout: float = 0.0,
+        wait_for_cancels: bool = True,
+        success_if: Callable[[Any], object] | None = None,
+        finish_if: Callable[[], object] | None = None,
+        once: bool = False,
+    ) -> ActionCall:
+        """Set what RosAction's ports do. With `once`, a resumed `run` does not repeat it."""
+        self._options = Options(
+            SECONDS.convert(accept_timeout, {}),
+            wait_for_cancels,
+            feedback_timeout=SECONDS_OR_OFF.convert(feedback_timeout, {}),
+            finish_if=finish_if,
+            once=once,
+        )
+        self._success_if = success_if
+        return self
+
+    def cancel(self) -> None:
+        """Cancel the goal, as after a `break` from its feedback."""
+        if self._request is not None:
+            self._request.cancel()
+        self.stop()
+
+    def __aiter__(self) -> ActionCall:
+        self._feedback = self._feedback or deque(maxlen=_KEPT_FEEDBACK)
+        return self
+
+    async def __anext__(self) -> Any:
+        if await _NextFeedback(self._scope, self):
+            if self._feedback:
+                return self._feedback.popleft()
+            self.result()
+        raise StopAsyncIteration
+
+    def is_over(self) -> bool:
+        if self._request is not None and not self._has_ended:
+            if self._feedback is not None:
+                decoded = map(self._client.decode_feedback, self._request.take_feedback())
+                self._feedback += (each for each in decoded if each is not None)
+            elif self._options.feedback_timeout:
+                self._request.take_feedback()
+        return super().is_over()
+
+    def has_feedback(self) -> bool:
+        """Tell whether `async for` has a message to give."""
+        return bool(self._feedback)
+
+    def skip(self) -> None:
+        super().skip()
+        if self._request is None:
+            problem = f"no goal was sent to {self._client.name}: a halted node cannot follow one"
+            self._node.context.report(cast(TreeError, self._node.locate(TreeError(problem))))
+
+    def _new_request(self, options: Options) -> GoalRequest:
+        return GoalRequest(self._requests, self._node, self._client, options)
+
+    def _make(self) -> Any:
+        return checked(self._client.kind.goal, self._given(), "goal")
+
+    def _end(self, request: GoalRequest, failure: CallFailed | None) -> None:
+        request.cancel()
+        super()._end(request, failure)
+
+
+class _NextFeedback(Wait[bool]):
+    """One round of an `async for`. The goal goes on between two of them."""
+
+    def __init__(self, scope: Scope, call: ActionCall) -> None:
+        super().__init__(scope)
+        self._call = call
+
+    def begin(self, task: Task[Any]) -> None:
+        task.background[self._call] = None
+        self._task = task
+        self._call.begin(task)
+
+    def is_over(self) -> bool:
+        if self._call.is_over():
+            self._task.background.pop(self._call, None)
+            return True
+        return self._call.has_feedback()
+
+    def result(self) -> bool:
+        return True  # unlike an await that a halt has skipped
+
+    def skip(self) -> None:
+        self._call.skip()

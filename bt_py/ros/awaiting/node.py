@@ -4,34 +4,26 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine
-from functools import cached_property
 from typing import Any, TypeVar
 
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import at_least
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Code
-from bt_py.core.engine.state import Codec, State, Until
 from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.ros.awaiting import waits
-from bt_py.ros.awaiting.actions import ActionCall
-from bt_py.ros.awaiting.calls import Order, ServiceCall
-from bt_py.ros.awaiting.completed_calls import CompletedCalls
+from bt_py.ros.awaiting.calls import ActionCall, ServiceCall
 from bt_py.ros.awaiting.tasks import MOST_STEPS, WHAT_TO_AWAIT, Scope, T, Task, Wait
 from bt_py.ros.endpoints.topics import Subscription
-from bt_py.ros.requests.exchange import Caller
+from bt_py.ros.nodes.request import Caller
 from bt_py.ros.requests.verdict import CallFailed
 from bt_py.ros.resources import resources_of
 from bt_py.transport.messages import whole_or_fields
 
 W = TypeVar("W", bound=Wait[Any])
 _DURATION = at_least(0, float)
-_DONE_WORK = Codec(
-    lambda node, _: node._done_work.saved(),
-    lambda node, saved: node._done_work.restore(saved) or (),
-)
 
 
 class AsyncAction(Caller, engine=True):
@@ -43,8 +35,6 @@ class AsyncAction(Caller, engine=True):
     """
 
     node_facts = Facts(may_finish=True)
-    _saved_replies: tuple[Any, ...] = State((), until=Until.NEVER, saved_as=_DONE_WORK)
-    """Only the way in which `_done_work` gets into a snapshot."""
     _task: Task[Result | None] | None = None
     _scope: Scope
 
@@ -56,15 +46,17 @@ class AsyncAction(Caller, engine=True):
         self, action_type: Any, name: str, goal: Any = None, /, **fields: Any
     ) -> ActionCall:
         """Send a goal, as RosAction does. Await its result, or read its feedback by `async for`."""
-        order = Order(action_type, name, whole_or_fields(goal, fields))
-        return self._made("call_action", ActionCall(self._scope, self, self._done_work, order))
+        message = whole_or_fields(goal, fields)
+        client = resources_of(self.context).awaited_action(action_type, name)
+        return self._made("call_action", ActionCall(self._scope, self, client, message))
 
     def call_service(
         self, service_type: Any, name: str, request: Any = None, /, **fields: Any
     ) -> ServiceCall:
         """Call a service, as RosService does."""
-        order = Order(service_type, name, whole_or_fields(request, fields))
-        return self._made("call_service", ServiceCall(self._scope, self, self._done_work, order))
+        message = whole_or_fields(request, fields)
+        client = resources_of(self.context).awaited_service(service_type, name)
+        return self._made("call_service", ServiceCall(self._scope, self, client, message))
 
     def sleep(self, seconds: float) -> Awaitable[None]:
         """Wait on the tree's clock. `sleep(0)` waits for the next tick."""
@@ -100,7 +92,7 @@ class AsyncAction(Caller, engine=True):
 
     def on_start(self) -> Result:
         self._scope = Scope()
-        self._done_work.start_run()
+        self._requests.histories[self].start_again()
         self._task = Task(self._scope, self.run())
         return self.on_running()
 
@@ -111,24 +103,11 @@ class AsyncAction(Caller, engine=True):
             return self._verdict(task)
         return RUNNING
 
-    def reset_state(self, reached: Until = Until.HALTED) -> None:
-        super().reset_state(reached)
-        if not self.awaits_resume:
-            self._done_work.forget_all()
-
-    @cached_property
-    def _done_work(self) -> CompletedCalls:
-        return CompletedCalls()
-
     def _finish_loading(self) -> Code:
         run = inspect.unwrap(type(self).run)
         if run is AsyncAction.run or not inspect.iscoroutinefunction(run):
             raise TreeError(f"{type(self).__name__} must define `async def run`, with no yield")
         return super()._finish_loading()
-
-    def _is_finishing(self) -> bool:
-        left = resources_of(self.context).ros.goals.finishing()
-        return any(goal.owner == self.node_path and goal.may_finish() for goal in left)
 
     def _let_go(self) -> None:
         task, self._task = self._task, None

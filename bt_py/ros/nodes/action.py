@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 from bt_py.core.data.ports import Input
@@ -11,14 +10,15 @@ from bt_py.core.result import Result
 from bt_py.core.status import RUNNING
 from bt_py.ros.config.options import SECONDS, SECONDS_OR_OFF
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, store
-from bt_py.ros.nodes.request import Request, known_at_load
-from bt_py.ros.requests.goal import GoalExchange
+from bt_py.ros.nodes.request import ClientNode, known_at_load
+from bt_py.ros.requests.client import ActionClient
+from bt_py.ros.requests.goal import GoalRequest
 from bt_py.ros.requests.verdict import CallFailed
 from bt_py.script import ScriptInput
 from bt_py.transport.goal_protocol import Outcome
 
 
-class RosAction(Request):
+class RosAction(ClientNode):
     """Sends a goal and is RUNNING until it ends: SUCCESS only if it succeeded. A halt cancels it.
 
     A subclass may fix `action_type` and `action_name`, and override the hooks below.
@@ -41,6 +41,10 @@ class RosAction(Request):
         description="after a halt, the goal is left to finish while this is true on fresh data",
     )
 
+    _noun = "goal"
+    _request: GoalRequest | None = None
+    _takes_lazy_result = False
+
     def make_goal(self, goal: Any) -> Any:
         """Fill in `goal`, or return another. Called on each tick until the goal has gone out."""
 
@@ -53,90 +57,83 @@ class RosAction(Request):
 
     def on_failure(self, outcome: Outcome, result: Any) -> Result:
         """Give the status for a goal that did not succeed. `result` is None if none came."""
-        return self.fail(self._exchange.reason(outcome, result))
+        assert self._request is not None
+        return self.fail(self._request.reason(outcome, result))
 
     def needs_update(self) -> bool:
         """Say, on each tick of a running goal, whether to replace it without a cancel."""
         return False
 
-    @cached_property
-    def _exchange(self) -> GoalExchange:
-        return GoalExchange(self)
-
     def _finish_loading(self) -> Code:
-        if known_at_load(self, "action_name"):
-            self._exchange.client = self.host.action(self.action_type, self.action_name)
         self._action = action = self.host.types.action_type(self.action_type)
+        if known_at_load(self, "action_name"):
+            self._open_client()
         self._attach(RosAction.goal_fields, action.goal, RosAction.result_fields, action.result)
         self._feedback_targets = RosAction.feedback_fields.attach(self, action.feedback)
         return super()._finish_loading()
 
+    def _open_client(self) -> ActionClient:
+        return self.host.action(self._action.name, self.action_name)
+
     def on_start(self) -> Result:
-        self._exchange.begin(self.host.action(self._action.name, self.action_name))
-        self._exchange.finish_if = self.finish_if
-        if self._exchange.goals:  # it was left to finish, and has never stopped
-            self._forget_interrupted()
-            return RUNNING
-        return self._offer(self.make_goal, self.accept_timeout)
+        self._begin(
+            GoalRequest,
+            self.accept_timeout,
+            feedback_timeout=self.feedback_timeout,
+            finish_if=self.finish_if,
+            lazy_result=self._takes_lazy_result,
+        )
+        return self._poll()
 
     def on_running(self) -> Result:
-        if self._exchange.goals and (result := self._follow_goal()) is not None:
-            return result
-        if self._exchange.wants_message:
-            return self._offer(self.make_goal, self.accept_timeout)
-        return RUNNING
+        return self._poll()
 
-    def _follow_goal(self) -> Result | None:
-        exchange = self._exchange
-        self._hear()
-        outcome, result = exchange.ending()
-        if outcome is not None:
-            if result is not None:
-                self._keep(result)
-            if outcome is not Outcome.SUCCEEDED:
-                return self.on_failure(outcome, result)
-            if not exchange.is_updating:
-                return self.on_result(result)
+    def _poll(self) -> Result:
+        request = self._request
+        assert request is not None
+        self._store_feedback(request)
         try:
-            exchange.check_feedback(self.feedback_timeout)
+            was_sent = request.goal is not None
+            result = request.poll(self._goal)
+            if result is None and was_sent and self.needs_update():
+                self._request = self._requests.replace(request)
+                self._request.poll(self._goal)
         except CallFailed as failure:
-            return self.fail(failure.reason)
-        if not exchange.is_updating and self.needs_update():
-            exchange.begin_update()
-        return None
+            if failure.outcome is None:
+                return self.fail(failure.reason)
+            if failure.result is not None:
+                self._keep(failure.result)
+            return self.on_failure(failure.outcome, failure.result)
+        if result is None:
+            return RUNNING
+        self._keep(result)
+        return self.on_result(result)
+
+    def _goal(self) -> Any:
+        return self._checked(self._compose(self.make_goal))
 
     def _has_feedback_hook(self) -> bool:
         return type(self).on_feedback is not RosAction.on_feedback
 
     def _only_awaits_result(self) -> bool:
         """Tell whether its goal has gone out, and no feedback needs its attention."""
-        is_sent = bool(self._exchange.goals) and not self._exchange.is_updating
+        is_sent = self._request is not None and self._request.goal is not None
         return is_sent and not (self._has_feedback_hook() or self.feedback_timeout)
 
-    def _hear(self) -> None:
-        hooked = self._has_feedback_hook()
-        if hooked or self._feedback_targets or self.feedback_timeout:
-            heard = self._exchange.take_feedback()
-            for raw in heard if hooked else heard[-1:] if self._feedback_targets else ():
-                client = self._exchange.client
+    def _store_feedback(self, request: GoalRequest) -> None:
+        hooked, client = self._has_feedback_hook(), request.client
+        if hooked or self._feedback_targets or request.options.feedback_timeout:
+            waiting = request.take_feedback()
+            for raw in waiting if hooked else waiting[-1:] if self._feedback_targets else ():
                 feedback = client.decode_feedback(raw) if hooked else client.view_feedback(raw)
-                if feedback is None:
-                    continue
-                store(feedback, self._feedback_targets)
-                self.on_feedback(feedback)
-
-    def _recall(self, action_name: str, goal_id: bytes) -> None:
-        self._exchange.recall(self.host.action(self._action.name, action_name), goal_id)
-
-    def _is_finishing(self) -> bool:
-        return self._exchange.is_finishing()
+                if feedback is not None:
+                    store(feedback, self._feedback_targets)
+                    self.on_feedback(feedback)
 
     def _after_last_result(self) -> None:
-        self._exchange.cancel()
+        if self._request is not None:
+            self._request.cancel()
         super()._after_last_result()
 
-    def _take_late_reply(self, reply: Any) -> Result | None:
-        if self.needs_update():
-            return None
-        self._keep(reply)
-        return self.on_result(reply)
+    def _takes_late_reply(self, reply: Any) -> bool:
+        return super()._takes_late_reply(reply) and not self.needs_update()

@@ -1,20 +1,23 @@
-"""What action and service nodes share: their ports, and what they make of an Exchange."""
+"""What the nodes that send goals and calls share."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.ports import Input
+from bt_py.core.engine.base_nodes import StatefulAction
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Node
-from bt_py.core.engine.state import Codec, State, Until
+from bt_py.core.engine.state import Until
 from bt_py.core.result import Failure, Result
-from bt_py.core.status import RUNNING, SUCCESS
+from bt_py.core.status import SUCCESS
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, MessageScript, store
-from bt_py.ros.requests.exchange import Caller, Exchange
+from bt_py.ros.pool import Resource
+from bt_py.ros.requests.request import Options, Request, checked
+from bt_py.ros.requests.run_requests import RunRequests
 from bt_py.ros.requests.verdict import CallFailed, objection
 from bt_py.ros.resources import TreeResources, resources_of
 from bt_py.transport.messages import MessageKind
@@ -26,14 +29,27 @@ def known_at_load(node: Node, attribute: str) -> bool:
     return entry is None or not entry.key or entry.value is not MISSING
 
 
-_LATE_REPLY = Codec(lambda node, _: node._late_reply(), lambda _, reply: reply)
+class Caller(StatefulAction):
+    """A node that makes requests. Its run remembers them over a pause, but not beyond its end."""
+
+    @cached_property
+    def _requests(self) -> RunRequests:
+        return resources_of(self.context).requests
+
+    def reset_state(self, reached: Until = Until.HALTED) -> None:
+        super().reset_state(reached)
+        history = self._requests.histories.get(self)
+        if history is not None:
+            history.has_sent_since_halt &= reached < Until.HALTED
+            if not self.awaits_resume:
+                history.forget_all()
+
+    def _is_finishing(self) -> bool:
+        return self._requests.is_finishing(self)
 
 
-class Request(Caller):
-    """A node that sends one request and judges the reply.
-
-    A request that a pause interrupts may succeed all the same. Resuming then takes its reply.
-    """
+class ClientNode(Caller):
+    """A node that sends one request, made from its ports, and judges the reply."""
 
     node_facts = Facts(waits_for_reply=True)
     wait_for_cancels = Input(
@@ -45,19 +61,25 @@ class Request(Caller):
         description="a script on the reply's fields; without it, a false `success` field fails",
     )
 
-    _restored_reply: Any = State(None, until=Until.NEVER, saved_as=_LATE_REPLY)
-    """The reply to an interrupted request, as a snapshot has brought it."""
-    _was_interrupted = False
-    """Whether it has resumed, and has yet to learn what became of its last request."""
+    _noun: ClassVar[str]
+    """What its message is called."""
+    _request: Request[Any] | None = None
+    _server = ""
+    """The full name of the server of its latest request."""
+    _why_not_again = ""
+    """Why it must not send, now that it resumes, if it must not."""
 
     @property
     def host(self) -> TreeResources:
         """The ROS side of the program; `host.node` is its rclpy node."""
         return resources_of(self.context)
 
-    @cached_property
-    def _exchange(self) -> Exchange[Any]:
+    def _open_client(self) -> Resource:
+        """Return the client for the server that its ports name now."""
         raise NotImplementedError
+
+    def _before_sending(self) -> None:
+        """Do what must happen just before its request goes out."""
 
     def _attach(
         self,
@@ -70,59 +92,39 @@ class Request(Caller):
         self._make = inputs.attach(self, outgoing)
         self._targets = outputs.attach(self, incoming)
         self._reply = Entry("the reply")
-        self._success_if = Request.success_if.attach(self, incoming, self._reply)
+        self._success_if = ClientNode.success_if.attach(self, incoming, self._reply)
+
+    def _begin(self, cls: type[Request[Any]], timeout: float, **more: Any) -> None:
+        """Start on the node's request. `more` has further Options."""
+        why_not_again, self._why_not_again = self._why_not_again, ""
+        options = Options(
+            timeout,
+            self.wait_for_cancels,
+            takes_late_reply=self._takes_late_reply,
+            why_not_again=why_not_again,
+            before_sending=self._before_sending,
+            **more,
+        )
+        requests, client = self._requests, self._open_client()
+        requests.histories[self].start_again()
+        self._request = requests.begin(cls(requests, self, client, options))
+        self._server = client.name
 
     def _let_go(self) -> None:
-        self._exchange.let_go(paused=self.awaits_resume)
-
-    def reset_state(self, reached: Until = Until.HALTED) -> None:
-        super().reset_state(reached)
-        if not self.awaits_resume:
-            self._forget_interrupted()
-
-    def _forget_interrupted(self) -> None:
-        self._restored_reply, self._was_interrupted = None, False
-        self._exchange.forget_interrupted()
-
-    def _late_reply(self) -> Any:
-        """Return the reply to the interrupted request, if that has been carried out."""
-        reply = self._exchange.late_reply()
-        return self._restored_reply if reply is None else reply
-
-    def _take_late_reply(self, reply: Any) -> Result | None:
-        """Give the status for a late reply, or None if the work is to be done again."""
-        raise NotImplementedError
+        request, self._request = self._request, None
+        if request is not None:
+            self._requests.end(request)
 
     def _refuse_to_resume(self) -> Failure | None:
-        if self._late_reply() is None and not self._exchange.awaits_late_reply():
-            self._forget_interrupted()
-            return super()._refuse_to_resume()
-        self._was_interrupted = True
+        refusal = super()._refuse_to_resume()
+        if refusal is None or not self._requests.histories.get(self):
+            return refusal
+        self._why_not_again = refusal.reason  # the interrupted request may have succeeded
         return None
 
-    def _settle_interrupted(self) -> Result | None:
-        """Wait for the interrupted request's end, and judge it. None means: send a new one."""
-        if self._exchange.awaits_late_reply():
-            return RUNNING
-        reply = self._late_reply()
-        self._forget_interrupted()
-        if reply is not None:
-            self._reply.set(reply)
-            has_succeeded = self._judge(reply) is SUCCESS
-            if has_succeeded and (result := self._take_late_reply(reply)) is not None:
-                return result
-        return super()._refuse_to_resume()
-
-    def _offer(self, fill: Callable[[Any], Any], patience: float) -> Result:
-        """Ask to send after this tick. The message is made anew each time, so it is never old."""
-        if self._was_interrupted and (result := self._settle_interrupted()) is not None:
-            return result
-        try:
-            message = self._exchange.checked(self._outgoing, self._compose(fill))
-            self._exchange.offer(message, patience, self.wait_for_cancels)
-        except CallFailed as failure:
-            return self.fail(failure.reason)
-        return RUNNING
+    def _takes_late_reply(self, reply: Any) -> bool:
+        self._reply.set(reply)
+        return not self._objection(reply)
 
     def _compose(self, fill: Callable[[Any], Any]) -> Any:
         """Make the message from the ports, and let a hook fill it in. Raises CallFailed."""
@@ -133,12 +135,18 @@ class Request(Caller):
         filled = fill(message)
         return message if filled is None else filled
 
+    def _checked(self, message: Any) -> Any:
+        return checked(self._outgoing, message, self._noun)
+
     def _keep(self, reply: Any) -> None:
         store(reply, self._targets)
         self._reply.set(reply)
 
-    def _judge(self, reply: Any) -> Result:
+    def _objection(self, reply: Any) -> str:
         answer = None if self._success_if is None else bool(self._success_if())
         test = f": {self._success_if.describe()}" if self._success_if and not answer else ""
-        reason = objection(reply, self._exchange.client.name, answer, test)
+        return objection(reply, self._server, answer, test)
+
+    def _judge(self, reply: Any) -> Result:
+        reason = self._objection(reply)
         return self.fail(reason) if reason else SUCCESS

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from bt_py.core.data.ports import Input
@@ -14,22 +13,14 @@ from bt_py.core.result import Failure, Result
 from bt_py.core.status import RUNNING
 from bt_py.ros.config.options import SECONDS
 from bt_py.ros.nodes.service import RosService
+from bt_py.ros.requests.request import Options
 from bt_py.ros.requests.server_probe import SECOND_REPLY
+from bt_py.ros.requests.service import ServiceRequest
 from bt_py.ros.requests.verdict import CallFailed
-from bt_py.ros.resources import ServiceClient
 
 _QUESTIONS_PER_MAX_AGE = 10
-
-
-@dataclass
-class _Question:
-    """A request that has gone out. Its times are on the tree's clock."""
-
-    client: ServiceClient
-    asked_at: float
-    servers: int
-    number: int = 0
-    replies: list[Any] = field(default_factory=list)
+_AT_ONCE = Options(timeout=math.inf, wait_for_cancels=False)
+"""A question goes out within the tick. `max_age`, on the tree's clock, limits its wait."""
 
 
 class _Answer(NamedTuple):
@@ -48,7 +39,8 @@ class ServiceCondition(RosService):
     node_facts = Facts(acts=False, may_end_at_once=True, answers_anew=True)
     max_age: Any = Input(SECONDS, default=1.0, description="seconds for which an answer counts")
     wait_for_cancels = Input(bool, default=False, description="true holds it back like a goal")
-    _question: _Question | None = None
+    _question: ServiceRequest | None = None
+    """The one that has gone out, and has no reply yet."""
     _answer: _Answer | None = None
     _was_guard = False
     _turn = -math.inf
@@ -65,16 +57,16 @@ class ServiceCondition(RosService):
         return Failure(self, reason, no_data=True)
 
     def tick(self) -> Result:
-        goals, now = self.host.goals, self.context.clock.now()
-        is_waiting, was_left_out = self.node_status is RUNNING, goals.turn - self._turn > 1
+        requests, now = self._requests, self.context.clock.now()
+        is_waiting, was_left_out = self.node_status is RUNNING, requests.turn - self._turn > 1
         is_guard = self._was_guard if is_waiting else _guards_something(self)
         is_new = was_left_out or not (is_guard or is_waiting)
         self._was_guard = is_guard
-        self._turn = goals.turn
+        self._turn = requests.turn
         try:
             request = self._compose(self.make_request)
             if is_new:
-                self._begin(request, now)
+                self._start_asking(request, now)
             elif is_waiting:
                 for each in self._ahead:
                     each._keep_turn()
@@ -86,7 +78,7 @@ class ServiceCondition(RosService):
             return self.no_data(failure.reason)
         if (result := self._fresh_result()) is not None:
             if self._changed_at is not None:
-                goals.hold_requests()  # nothing new may start on the answer to another question
+                requests.hold_requests()  # nothing new may start on the answer to another question
             return result
         return self._without_answer(now, is_new or is_waiting, is_guard)
 
@@ -98,7 +90,7 @@ class ServiceCondition(RosService):
 
     def _keep_turn(self) -> None:
         """Count as ticked, or it would wait again on its next tick and so halt what it guards."""
-        turn = self.host.goals.turn
+        turn = self._requests.turn
         if self._turn == turn - 1 and self._fresh_result() is not None:
             self._turn = turn
 
@@ -109,42 +101,39 @@ class ServiceCondition(RosService):
             limit, waited = self.timeout, self.host.steady.now() - self._waiting_since
         if may_wait and waited < limit:
             if is_guard:  # a PipelineSequence goes on past a RUNNING child
-                self.host.goals.hold_requests()
+                self._requests.hold_requests()
             return RUNNING
-        if obstacle := self._exchange.obstacle(waits=False):
-            return self.no_data(f"{obstacle} within {limit:g} s")
-        return self.no_data(f"no reply from {self._exchange.client.name} within {self.max_age:g} s")
+        if not self._client.ready():
+            return self.no_data(f"no server for {self._server} within {limit:g} s")
+        return self.no_data(f"no reply from {self._server} within {self.max_age:g} s")
 
-    def _begin(self, request: Any, now: float) -> None:
+    def _start_asking(self, request: Any, now: float) -> None:
         self.rewind()
-        self._exchange.begin(self.host.service(self._service.name, self.service_name))
-        self._turn, self._last_request = self.host.goals.turn, request
+        self._client = self._open_client()
+        self._server = self._client.name
+        self._turn, self._last_request = self._requests.turn, request
         self._began_at, self._waiting_since = now, self.host.steady.now()
         self._asked_at = -math.inf
         self._ahead = tuple(each for each in _conditions_before(self) if each._turn == self._turn)
 
     def _take_reply(self, now: float) -> bool:
         """Judge a reply that has come. Tell whether one has, that is newer than any change."""
-        question = self._question
-        if question is None:
-            return False
-        name, replies, age = question.client.name, question.replies, now - question.asked_at
-        if age > self.max_age:
+        if now - self._asked_at > self.max_age:
             self._drop_question()
+        if self._question is None:
             return False
-        if not replies or (len(replies) < question.servers and age < self._twin_wait()):
-            return False
-        self._drop_question()
-        if len(replies) > 1:
-            result: Result = self.no_data(f"more than one server has the name {name}, and replied")
+        try:
+            response = self._question.poll(lambda: None)
+        except CallFailed as failure:
+            result: Result = self.no_data(failure.reason)
         else:
-            self._keep(replies[0])
-            result = self.on_response(replies[0])
-        self._answer = _Answer(result, question.asked_at)
-        return self._changed_at is None or question.asked_at >= self._changed_at
-
-    def _twin_wait(self) -> float:
-        return float(min(SECOND_REPLY, self.max_age / 4))
+            if response is None:
+                return False
+            self._keep(response)
+            result = self.on_response(response)
+        self._drop_question()
+        self._answer = _Answer(result, self._asked_at)
+        return self._changed_at is None or self._asked_at >= self._changed_at
 
     def _notice_change(self, request: Any, now: float, is_answered: bool) -> None:
         if is_answered and (self._changed_at is not None or self._keeps_changing):
@@ -156,25 +145,19 @@ class ServiceCondition(RosService):
         is_due = now - self._asked_at >= self.max_age / _QUESTIONS_PER_MAX_AGE
         if self._question is not None or not (is_due or self._changed_at is not None):
             return
-        if self._exchange.is_too_soon(waits=False) or self._exchange.obstacle(waits=False):
+        if self.wait_for_cancels and self._requests.held_by_cancel():
             return
-        if self.wait_for_cancels and self.host.goals.held_by() is not None:
-            return
-        client, message = self._exchange.client, self._exchange.checked(self._outgoing, request)
-        question = self._question = _Question(client, now, max(client.count_servers(), 1))
-
-        def hear(reply: Any) -> None:
-            question.replies.append(reply)
-            self.context.wake()
-
-        question.number = client.call(message, hear, question.servers)
-        self._last_request, self._asked_at = request, now
-        self._exchange.note_sending()
+        question = ServiceRequest(self._requests, self, self._client, _AT_ONCE)
+        question.twin_wait = min(SECOND_REPLY, self.max_age / 4)
+        question.poll(lambda: self._checked(request))
+        if question.sent_at is not None:
+            self._question, self._last_request, self._asked_at = question, request, now
 
     def _drop_question(self) -> None:
-        if self._question is not None:
-            self._question.client.forget(self._question.number)
-            self._question = None
+        question, self._question = self._question, None
+        if question is not None:
+            question.give_up()
+            question.forget()
 
     def rewind(self) -> None:
         self._drop_question()

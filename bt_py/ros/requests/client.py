@@ -6,13 +6,12 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from bt_py.core.clock import Clock
 from bt_py.core.data.lazy import decoded
 from bt_py.ros.pool import Resource
 from bt_py.ros.requests.guardian_hooks import GuardianHooks
 from bt_py.ros.requests.server_probe import LiveServerCounter
 from bt_py.transport.goal_protocol import CancelReply, Goal, Outcome, State
-from bt_py.transport.interface import Raw, RawActionClient
+from bt_py.transport.interface import ActionType, Raw, Transport
 
 _KEPT_FEEDBACK = 100
 _KEPT_LOST_GOALS = 32
@@ -31,6 +30,8 @@ class SentGoal(Goal):
         self.feedback: deque[Raw] = deque(maxlen=_KEPT_FEEDBACK)
         self.may_finish: Callable[[], bool] = lambda: False
         """Tells whether it may go on although its node is halted."""
+        self.on_change: Callable[[], None] = lambda: None
+        """Is called when it has been halted or cancelled, or has ended."""
         self.is_halted = False
         self.is_replaced = False
         """Whether its node has sent a newer goal in its place, with no cancel."""
@@ -58,16 +59,16 @@ class SentGoal(Goal):
 
     def on_acknowledgement(self, accepted: bool) -> None:
         event = self.acknowledged_by_another if self.acknowledgements else self.acknowledged
-        self.client.tell(self, event, accepted)
+        self.client.apply(self, event, accepted)
 
     def on_cancel_reply(self, reply: CancelReply) -> None:
-        self.client.tell(self, self.cancel_answered, reply)
+        self.client.apply(self, self.cancel_answered, reply)
 
     def on_result(self, outcome: Outcome, result: Any, nth: int = 1) -> None:
         if outcome is not Outcome.LOST:
             self._ending = (outcome, result)
         if nth >= self._replies_needed():
-            self.client.tell(self, self.finished, *self._ending)
+            self.client.apply(self, self.finished, *self._ending)
 
     def _replies_needed(self) -> int:
         """Count the servers that must all say that they are not working on the goal."""
@@ -86,7 +87,9 @@ class SentGoal(Goal):
 
     def cancel_now(self) -> None:
         """Cancel the goal, if it is still wanted. The client follows it to its end."""
-        self.cancel(self.client.steady.now())
+        if self.outcome is None:
+            self.cancel(self.client.steady.now())
+            self.on_change()
 
     @property
     def finishing(self) -> bool:
@@ -105,6 +108,8 @@ class SentGoal(Goal):
         if self.finishing and not self.may_finish():
             self.was_cut_short = was_finishing
             self.cancel_now()
+        elif self.finishing and not was_finishing:
+            self.on_change()
 
     def take_feedback(self) -> list[Raw]:
         """Return the feedback since the last call, for the client's `decode_feedback`."""
@@ -121,15 +126,18 @@ class ActionClient(Resource):
 
     def __init__(
         self,
-        raw: RawActionClient,
-        steady: Clock,
+        transport: Transport,
+        kind: ActionType,
+        name: str,
         follow: Callable[[ActionClient], None],
         wake: Callable[[], None],
-        witness: GuardianHooks,
+        guardian: GuardianHooks,
         given_up: dict[SentGoal, None],
     ) -> None:
-        self.raw, self.steady, self.witness = raw, steady, witness
-        witness.note_action(raw.name)
+        self.raw = raw = transport.action_client(kind, name)
+        self.steady = steady = transport.steady
+        self.kind, self.guardian = kind, guardian
+        guardian.note_action(raw.name)
         self.name, self.opened_at = raw.name, steady.now()
         self.goals: dict[bytes, SentGoal] = {}
         self._follow, self._wake, self._given_up = follow, wake, given_up
@@ -163,8 +171,8 @@ class ActionClient(Resource):
 
     def send(self, message: Any, accept_timeout: float, owner: str, id: bytes = b"") -> SentGoal:
         """Send a goal, under a new ID unless one is given."""
-        goal = SentGoal(self, id or self.witness.new_id(), accept_timeout, owner)
-        self.witness.note_goal(goal.id, self.name, owner, goal)
+        goal = SentGoal(self, id or self.guardian.new_id(), accept_timeout, owner)
+        self.guardian.note_goal(goal.id, self.name, owner, goal)
         self.raw.send_goal(goal.id, message, goal)
         self.goals[goal.id] = goal
         self._follow(self)
@@ -180,23 +188,24 @@ class ActionClient(Resource):
             self._follow(self)
         return self.goals[id]
 
-    def tell(self, goal: SentGoal, event: Callable[..., None], *arguments: Any) -> None:
+    def apply(self, goal: SentGoal, event: Callable[..., None], *arguments: Any) -> None:
         """Pass an event to a goal, and have the tree ticked if that makes a difference to it."""
         before = (goal.outcome, goal.live, goal.unresolved)
-        self.witness.notice_stalls()
+        self.guardian.notice_stalls()
         event(self.steady.now(), *arguments)
-        self.witness.note_goal(goal.id, self.name, goal.owner, goal)
+        self.guardian.note_goal(goal.id, self.name, goal.owner, goal)
         if goal.state is State.ENDED and goal.id in self.goals:
             self.sort_feedback()
             if not goal.may_be_heard_of(goal.servers):
                 self._forget(goal)
         if before != (goal.outcome, goal.live, goal.unresolved):
+            goal.on_change()
             self._wake()
         if goal.live:
             self._follow(self)
 
     def note_given_up(self, goal: SentGoal) -> None:
-        """Hear that a goal is halted, or is being cancelled."""
+        """Note that a goal is halted, or is being cancelled."""
         if goal.id in self.goals:
             self._given_up[goal] = None
 
@@ -227,7 +236,7 @@ class ActionClient(Resource):
         for goal in lost:
             if goal.servers & servers:
                 goal.cut_off = False
-                self.tell(goal, goal.server_returned)
+                self.apply(goal, goal.server_returned)
 
     def poll(self, check_servers: bool) -> bool:
         """Move the goals' clocks on, and tell whether work remains."""
@@ -240,12 +249,12 @@ class ActionClient(Resource):
                 goal.servers = goal.servers or self._servers
                 if not goal.servers & self._servers:
                     goal.cut_off = True
-                    self.tell(goal, goal.server_lost)
+                    self.apply(goal, goal.server_lost)
                 elif self._servers - before - goal.servers:
-                    self.tell(goal, goal.server_appeared)
+                    self.apply(goal, goal.server_appeared)
                 if living is not None and living > 1:
-                    self.tell(goal, goal.cancel, Outcome.AMBIGUOUS)
-            self.tell(goal, goal.poll)
+                    self.apply(goal, goal.cancel, Outcome.AMBIGUOUS)
+            self.apply(goal, goal.poll)
         lost = [goal for goal in self.goals.values() if goal.state is State.LOST]
         for goal in lost[:-_KEPT_LOST_GOALS]:
             self._forget(goal)

@@ -1,91 +1,68 @@
-"""The life of a node's goal."""
+"""An action goal."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, cast
 
 from bt_py.core.data.feed import holds_on_fresh_data
 from bt_py.core.data.lazy import decoded
 from bt_py.core.errors import TreeError
 from bt_py.ros.requests.client import ActionClient, SentGoal
-from bt_py.ros.requests.exchange import Exchange
+from bt_py.ros.requests.request import MakeMessage, Options, Request
 from bt_py.ros.requests.verdict import CallFailed, explanation
 from bt_py.transport.goal_protocol import Outcome, State
 from bt_py.transport.interface import Raw
 
 
-class GoalExchange(Exchange[ActionClient]):
-    """One goal, and those that replace it."""
+class GoalRequest(Request[ActionClient]):
+    """One goal. Once it has gone out, its client follows it to its end, wanted or not."""
 
-    noun = "goal"
-    finish_if: Callable[[], object] | None = None
-    """While this holds, a goal that is given up is left to finish."""
-    goals: Sequence[SentGoal] = ()
-    """Those that have gone out: the current one last, after those that it replaced."""
-    is_updating = False
-    """Whether a replacement has yet to go out."""
-    ends_lazily = False
-    """Whether the result of `ending` may be a Lazy."""
-    _paused_goal: SentGoal | None = None
-    _left_goals: Sequence[SentGoal] = ()
-    """Those that were left to finish. They may have ended since."""
-    _heard_at = 0.0
-    _next_id = b""
-    """That of the goal which waits to go out. The checkpoint before the goal has it."""
-
-    def begin(self, client: ActionClient) -> None:
-        """If the interrupted goal has never stopped, it is the current one again."""
-        super().begin(client)
-        goal, self.is_updating = self._paused_goal, False
-        if goal is not None and goal.finishing and goal.client is client:
-            self.goals, goal.is_halted, self._paused_goal = [goal], False, None
-            self._heard_at = self._node.context.clock.now()
-
-    def offer(self, message: Any, patience: float, waits: bool) -> None:
-        self._next_id = self._next_id or self.client.witness.new_id()
-        super().offer(message, patience, waits)
-
-    def latest_goal(self) -> tuple[str, bytes] | None:
-        """Return the action and the ID of the goal that a restart should ask after, if any."""
-        if self._next_id:
-            return self.client.name, self._next_id
-        goal = self.goals[-1] if self.goals else self._paused_goal
-        return None if goal is None else (goal.client.name, goal.id)
-
-    def recall(self, client: ActionClient, id: bytes) -> None:
-        """Take a goal from before a restart as the interrupted one."""
-        self._paused_goal = client.recall(id, self._node.node_path)
-
-    def begin_update(self) -> None:
-        """Start on a goal that replaces the current one, with no cancel."""
-        self._waiting_since, self.is_updating = self._host.steady.now(), True
+    kind = "goal"
+    id = b""
+    """It is chosen before the goal goes out, so that the checkpoint before the goal has it."""
+    goal: SentGoal | None = None
+    replaced: Sequence[SentGoal] = ()
+    """The goals whose place it takes with no cancel, oldest first."""
+    _feedback_at = 0.0
 
     @property
-    def wants_message(self) -> bool:
-        """Whether there is a goal to `offer`."""
-        return not self.goals or (self.is_updating and self.goals[-1].state is not State.SENT)
+    def goals(self) -> list[SentGoal]:
+        """Its goal and those that it replaces, if they have gone out. The current one is last."""
+        return [*self.replaced] if self.goal is None else [*self.replaced, self.goal]
+
+    def poll(self, make: MakeMessage) -> Any:
+        if self.goal is None and self.replaced:
+            self._take_reply()  # the old goal may fail meanwhile
+            if self.replaced[-1].state is State.SENT:
+                return None
+        return super().poll(make)
+
+    def replacement(self) -> GoalRequest:
+        """Return a request for a goal that replaces this one."""
+        new = GoalRequest(self._run, self.node, self.client, self.options)
+        new.replaced, new.place, new._feedback_at = self.goals, self.place, self._feedback_at
+        return new
+
+    def recall(self, id: bytes) -> None:
+        """Stand for a goal from before a restart, and ask its server what became of it."""
+        self.id, self.is_given_up = id, True
+        self._follow(self.client.recall(id, self.node.node_path))
+
+    def take_up(self, client: ActionClient, options: Options) -> bool:
+        """Want the goal again after a pause, if it was left to finish and has never stopped."""
+        if self.goal is None or not self.goal.finishing or client is not self.client:
+            return False
+        self.options, self.is_given_up, self.goal.is_halted = options, False, False
+        self._feedback_at = self.node.context.clock.now()
+        return True
 
     def take_feedback(self) -> list[Raw]:
         """Return the feedback since the last call, for the client's `decode_feedback`."""
-        heard = self.goals[-1].take_feedback()
-        if heard:
-            self._heard_at = self._node.context.clock.now()
-        return heard
-
-    def check_feedback(self, limit: float) -> None:
-        """Raise CallFailed if none has been taken for so many seconds. A limit of 0 is none."""
-        clock = self._node.context.clock
-        if self.goals[-1].state is not State.ACTIVE:
-            self._heard_at = clock.now()
-        elif limit and clock.passed(limit, self._heard_at):
-            raise CallFailed(f"no feedback from {self.client.name} for {limit:g} s")
-
-    def ending(self) -> tuple[Outcome | None, Any]:
-        """Return the outcome and the result. Each is None while there is none."""
-        *replaced, goal = self.goals
-        ended = next((old for old in replaced if old.outcome is Outcome.CANCELED), goal)
-        return ended.outcome, ended.result if self.ends_lazily else decoded(ended.result)
+        feedback = [each for goal in self.goals[-1:] for each in goal.take_feedback()]
+        if feedback:
+            self._feedback_at = self.node.context.clock.now()
+        return feedback
 
     def reason(self, outcome: Outcome, result: Any) -> str:
         """Describe an ending that is no success."""
@@ -97,57 +74,70 @@ class GoalExchange(Exchange[ActionClient]):
         for goal in self.goals:
             goal.cancel_now()
 
-    def let_go(self, paused: bool) -> None:
-        super().let_go(paused)
-        if paused and self.goals and not self.is_updating:
-            self._paused_goal = self.goals[-1]
-        goals, self.goals, self._next_id = self.goals, (), b""
-        for goal in reversed(goals):
+    def give_up(self) -> None:
+        super().give_up()
+        for goal in reversed(self.goals):
             goal.halt()
-        self._left_goals = [goal for goal in (*self._left_goals, *goals) if goal.finishing]
-
-    def is_finishing(self) -> bool:
-        """Tell whether a goal that it has given up still runs, and may go on."""
-        return any(goal.finishing for goal in self._left_goals) and self._may_finish()
 
     def late_reply(self) -> Any:
-        goal = self._paused_goal
+        goal = self.goal
         if goal is not None and not goal.live and goal.server_outcome is Outcome.SUCCEEDED:
             return decoded(goal.result)
         return None
 
-    def forget_interrupted(self) -> None:
-        self._paused_goal = None
+    def may_reply_late(self) -> bool:
+        return self.goal is not None and self.goal.unresolved
 
-    def _late_reply_may_come(self) -> bool:
-        goal, now = self._paused_goal, self._host.steady.now()
-        if goal is None or not goal.unresolved:
-            return False
-        self._held_since = now if self._held_since is None else self._held_since
-        return now - self._held_since < self._host.goals.cancel_timeout
-
-    def obstacle(self, waits: bool) -> str:
-        living = self.client.living_servers() if waits else 1
+    def obstacle(self) -> str:
+        living = self.client.living_servers() if self.options.wait_for_cancels else 1
         if living is None:
             return f"no server for {self.client.name} answered"
         if living > 1:
             return f"{living} servers have the name {self.client.name}, and none left"
-        return super().obstacle(waits)
+        return super().obstacle()
 
-    def _send(self, message: Any) -> None:
-        id, self._next_id = self._next_id, b""
-        if self.ends_lazily:
+    def _offer(self, message: Any) -> None:
+        self.id = self.id or self.client.guardian.new_id()
+        super()._offer(message)
+
+    def _transmit(self) -> None:
+        if self.options.lazy_result:
             self.client.raw.allow_lazy_results()
-        goal = self._host.goals.send(self.client, message, self._patience, self._node.node_path, id)
-        goal.may_finish = self._may_finish
-        self.goals = [*(old for old in self.goals if old.live), goal]
-        for old in self.goals[:-1]:
+        self.replaced = [old for old in self.replaced if old.live]
+        for old in self.replaced:
             old.is_replaced = True
-        self._heard_at, self.is_updating = self._node.context.clock.now(), False
+        path, self._feedback_at = self.node.node_path, self.node.context.clock.now()
+        self._follow(self.client.send(self.message, self.options.timeout, path, self.id))
+
+    def _follow(self, goal: SentGoal) -> None:
+        self.goal, goal.may_finish = goal, self._may_finish
+        goal.on_change = lambda: self._run.changed(self)
+
+    def _take_reply(self) -> Any:
+        *older, goal = self.goals
+        for old in older:
+            if old.outcome is Outcome.CANCELED:  # somebody wanted the robot to stop
+                goal = old
+        if goal.outcome is None:
+            self._check_feedback(goal)
+            return None
+        result = goal.result if self.options.lazy_result else decoded(goal.result)
+        if goal.outcome is not Outcome.SUCCEEDED:
+            raise CallFailed(self.reason(goal.outcome, result), goal.outcome, result)
+        return result
+
+    def _check_feedback(self, goal: SentGoal) -> None:
+        if limit := self.options.feedback_timeout:
+            clock = self.node.context.clock
+            if goal.state is not State.ACTIVE:
+                self._feedback_at = clock.now()
+            elif clock.passed(limit, self._feedback_at):
+                raise CallFailed(f"no feedback from {self.client.name} for {limit:g} s")
 
     def _may_finish(self) -> bool:
         try:
-            return self.finish_if is not None and holds_on_fresh_data(self.finish_if)
+            test = self.options.finish_if
+            return test is not None and holds_on_fresh_data(test)
         except Exception as error:  # no tick is there to raise it
-            self._node.context.report(cast(TreeError, self._node.locate(error)))
+            self.node.context.report(cast(TreeError, self.node.locate(error)))
             return False

@@ -1,4 +1,4 @@
-"""What a guardian must hear about the process's goals, and what it has to say about them."""
+"""What a guardian must know about the process's goals, and what it has to say about them."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ class GuardianHooks:
         return uuid.uuid4().bytes
 
     def note_action(self, name: str) -> None:
-        """Hear that goals may go to the action of this full name."""
+        """Note that goals may go to the action of this full name."""
 
     def note_goal(self, goal_id: bytes, action: str, owner: str, goal: Goal) -> None:
-        """Hear of a goal just before it is sent, and again after each event."""
+        """Note a goal just before it is sent, and again after each event."""
 
     def notice_stalls(self) -> int:
         """Cancel the goals if the loop has just been stuck, and count how often it has been."""

@@ -7,31 +7,37 @@ from typing import Any
 
 from bt_py.ros.config.settings import Settings
 from bt_py.ros.loop import EventLoop
-from bt_py.ros.requests.cleanup_calls import CleanupCalls
 from bt_py.ros.requests.client import ActionClient, SentGoal
 from bt_py.ros.requests.guardian_hooks import GuardianHooks
+from bt_py.ros.requests.request import Request
+from bt_py.ros.requests.service import ServiceRequest
 from bt_py.transport.goal_protocol import CancelReply, Goal, State
 from bt_py.transport.interface import ActionType, Transport
 
 _POLL = 0.1
 _POLLS_PER_SERVER_CHECK = 3
+_CLEANUP_POLL = 0.02
 
 
 class GoalTracker:
-    """Follows every goal of the process to its end."""
+    """Follows every goal of the process to its end, and every call of a halted node."""
 
     def __init__(
         self, transport: Transport, loop: EventLoop, settings: Settings, wake: Callable[[], None]
     ) -> None:
         self._transport, self._settings, self._wake = transport, settings, wake
-        self.witness = GuardianHooks()
+        self.guardian = GuardianHooks()
         """A guardian takes this place before any client is opened."""
         self._clients: dict[ActionClient, None] = {}
         self._given_up: dict[SentGoal, None] = {}
         """Only these can hold up a request, so a request need not look at every goal."""
         self._timer = loop.chore(_POLL, self._poll)
         self._polls = 0
-        self.cleanup_calls = CleanupCalls(transport, loop, self._is_winding_down, wake)
+        self.cleanup_calls: list[ServiceRequest] = []
+        """The calls of halted nodes that have no reply yet, in the order in which they go out."""
+        self._cleanup_timer = loop.timer(_CLEANUP_POLL, self.poll_cleanup_calls)
+        self.listeners: list[Callable[[Request[Any]], None]] = []
+        """Each is given a request when that has gone out, and whenever its fate has changed."""
 
     @property
     def cancel_timeout(self) -> float:
@@ -40,9 +46,9 @@ class GoalTracker:
 
     def open_client(self, kind: ActionType, name: str) -> ActionClient:
         """Make an action client whose goals are followed here."""
-        raw = self._transport.action_client(kind, name)
-        steady = self._transport.steady
-        return ActionClient(raw, steady, self._follow, self._wake, self.witness, self._given_up)
+        return ActionClient(
+            self._transport, kind, name, self._follow, self._wake, self.guardian, self._given_up
+        )
 
     def live(self) -> list[SentGoal]:
         """Return the goals that a server may be working on."""
@@ -62,7 +68,7 @@ class GoalTracker:
     def unfinished_cancel(self) -> Goal | None:
         """Return a cancelled goal that has not ended, if there is one."""
         cancelled = next((goal for goal in self._given_up if goal.blocking), None)
-        return cancelled or next(iter(self.witness.inherited()), None)
+        return cancelled or next(iter(self.guardian.inherited()), None)
 
     def finishing(self) -> list[SentGoal]:
         """Return the goals that have been left to finish."""
@@ -88,8 +94,40 @@ class GoalTracker:
         limit = self._transport.steady.now() - self.cancel_timeout
         return [goal for goal in self._given_up if goal.blocking and goal.unwanted_at <= limit]
 
-    def _is_winding_down(self) -> bool:
-        return self.unfinished_cancel() is not None or bool(self.finishing())
+    def is_finishing_work(self) -> bool:
+        """Tell whether a new request must wait for a goal or a call of any halted node."""
+        return bool(self.cleanup_calls or self.finishing())
+
+    def add_cleanup_call(self, call: ServiceRequest) -> None:
+        """Take a halted node's call. One that waits goes out when the tick's halts are known."""
+        self.cleanup_calls.append(call)
+        call.client.cleanup_calls += 1
+        call.on_response = self.poll_cleanup_calls
+        self._cleanup_timer.start()
+        if not call.options.wait_for_cancels:
+            self._poll_cleanup_call(call)
+
+    def poll_cleanup_calls(self) -> None:
+        """Send those whose turn it is, and log those that have failed."""
+        for call in list(self.cleanup_calls):
+            self._poll_cleanup_call(call)
+
+    def _poll_cleanup_call(self, call: ServiceRequest) -> None:
+        is_next = call is self.cleanup_calls[0] and not (
+            self.unfinished_cancel() or self.finishing()
+        )
+        problem = call.poll_as_cleanup(is_next or not call.options.wait_for_cancels)
+        if problem is None:
+            return
+        call.forget()
+        call.client.cleanup_calls -= 1
+        self.cleanup_calls.remove(call)
+        if problem:
+            text = f"{call.node.node_path}: its call to {call.client.name} after a halt {problem}"
+            self._transport.log.error(text)
+        if not self.cleanup_calls:
+            self._cleanup_timer.stop()
+            self._wake()
 
     def _follow(self, client: ActionClient) -> None:
         self._clients[client] = None
@@ -109,108 +147,6 @@ class GoalTracker:
                 self._transport.log.error(text)
         if not self._clients:
             self._timer.stop()
-
-
-class RunRecord:
-    """Keeps a run's checkpoints, which are numbered. This one is for a run that has none."""
-
-    def update(self) -> int:
-        """Take a checkpoint if the run has moved on, and return the number of the latest."""
-        return 0
-
-    def is_on_disk(self, number: int) -> bool:
-        """Tell whether a checkpoint, or a later one, is safe. If not, the tree is woken later."""
-        return True
-
-
-class RunGoals:
-    """The goals of one run of a tree, and its requests that have yet to go out.
-
-    During a tick a node only adds its request to `pending_requests`. Those go out after the tick,
-    when all its halts are known, so even a branch that started before the old one was halted
-    waits its turn.
-    """
-
-    def __init__(self, tracker: GoalTracker) -> None:
-        self.pending_requests: dict[object, Callable[[], None]] = {}
-        self.record = RunRecord()
-        self.awaiting_disk: dict[object, int] = {}
-        """The requests that wait for a checkpoint, each with the number of that."""
-        self.turn = 0
-        """Counts the ticks and halts, so that a node can tell that it has missed one."""
-        self._is_held = False
-        self._tracker = tracker
-        self._goals: list[SentGoal] = []
-        self._stalls = 0
-
-    @property
-    def cancel_timeout(self) -> float:
-        """The seconds that a request may be held back."""
-        return self._tracker.cancel_timeout
-
-    def held_by(self) -> Goal | None:
-        """Look for a cancelled goal, of any run, that a new request must wait for."""
-        self._tracker.revive_lost()
-        return self._tracker.unfinished_cancel()
-
-    def waits_for_finishing(self) -> bool:
-        """Tell whether a new request must wait for a goal or a call of any halted node."""
-        return bool(self._tracker.finishing() or self._tracker.cleanup_calls.calls)
-
-    def withdraw(self, node: object) -> None:
-        """Forget one node's request, if it has not gone out."""
-        self.pending_requests.pop(node, None)
-        self.awaiting_disk.pop(node, None)
-
-    def drop_pending(self) -> None:
-        """Forget the requests that have not gone out, as a tick or a halt begins."""
-        self.pending_requests.clear()
-        self._goals = [goal for goal in self._goals if goal.id in goal.client.goals]
-        self.turn, self._is_held = self.turn + 1, False
-        self._stalls = self._tracker.witness.notice_stalls()
-
-    def hold_requests(self) -> None:
-        """Let none of this tick's requests go out. Their nodes make them again in the next."""
-        self._is_held = True
-
-    def tick_is_outdated(self) -> bool:
-        """Tell whether this tick has been stuck, so that what its guards saw is old."""
-        return self._tracker.witness.notice_stalls() != self._stalls
-
-    def send(
-        self, client: ActionClient, message: Any, accept_timeout: float, owner: str, id: bytes
-    ) -> SentGoal:
-        """Send a goal that belongs to this run."""
-        goal = client.send(message, accept_timeout, owner, id)
-        self._goals.append(goal)
-        return goal
-
-    def live(self) -> list[SentGoal]:
-        """Return this run's goals that a server may be working on."""
-        return [goal for goal in self._goals if goal.live]
-
-    def send_pending(self) -> None:
-        """Act on this tick's requests. One that is still held back is made again in the next."""
-        self._tracker.cleanup_calls.poll()
-        requests, self.pending_requests = {} if self._is_held else self.pending_requests, {}
-        latest, earlier, self.awaiting_disk = self.record.update(), self.awaiting_disk, {}
-        for node, send in requests.items():
-            needed = earlier.get(node, latest)  # another branch may move on in every tick
-            if self.record.is_on_disk(needed):
-                send()
-            else:
-                self.awaiting_disk[node] = needed
-
-    def halt_all(self) -> None:
-        """Cancel this run's goals, except those that may be left to finish."""
-        for goal in self._goals:
-            goal.halt()
-
-    def cancel_all(self, action: str | None = None) -> None:
-        """Cancel this run's goals, or only those on the action of this full name."""
-        for goal in self._goals:
-            if action in (None, goal.client.name):
-                goal.cancel_now()
 
 
 def why_still_live(goal: Goal) -> str:

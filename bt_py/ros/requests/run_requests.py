@@ -1,0 +1,198 @@
+"""The requests of one run of a tree: when each may go out, and what a checkpoint needs of them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
+
+from bt_py.core.engine.node import Node
+from bt_py.ros.requests.client import ActionClient, SentGoal
+from bt_py.ros.requests.goal import GoalRequest
+from bt_py.ros.requests.history import History
+from bt_py.ros.requests.history import SavedRequest as SavedRequest
+from bt_py.ros.requests.request import Options, Place, Request
+from bt_py.ros.requests.service import ServiceRequest
+from bt_py.ros.requests.tracker import why_still_live
+from bt_py.ros.runtime import RosRuntime
+
+R = TypeVar("R", bound=Request[Any])
+
+
+class RunRecord:
+    """Keeps a run's checkpoints, which are numbered. This one is for a run that has none."""
+
+    def update(self) -> int:
+        """Take a checkpoint if the run has moved on, and return the number of the latest."""
+        return 0
+
+    def is_on_disk(self, number: int) -> bool:
+        """Tell whether a checkpoint, or a later one, is safe. If not, the tree is woken later."""
+        return True
+
+
+class RunRequests:
+    """Owns every goal and call of one run.
+
+    During a tick a request is only submitted. It goes out after the tick, when all halts are
+    known, so even a branch that started before the old one was halted waits its turn.
+    """
+
+    def __init__(self, ros: RosRuntime, open_action: Callable[[str, str], ActionClient]) -> None:
+        self.steady = ros.steady
+        self.record = RunRecord()
+        self.turn = 0
+        """Counts the ticks and halts, so that a node can tell that it has missed one."""
+        self.histories: defaultdict[Node, History] = defaultdict(History)
+        self._ros, self._tracker, self._open_action = ros, ros.goals, open_action
+        self._submitted: dict[Request[Any], None] = {}
+        self._is_held = False
+        self._goals: list[SentGoal] = []
+        self._stalls = 0
+
+    # For nodes.
+
+    def begin(self, request: R) -> R:
+        """Take a new request. Return it, or a goal from before a pause that has never stopped."""
+        return cast(R, self.histories[request.node].add(request))
+
+    def replace(self, request: GoalRequest) -> GoalRequest:
+        """Return the request for a goal that takes a running one's place, with no cancel."""
+        new = request.replacement()
+        if new.place is not None:
+            self.histories[new.node].requests[new.place] = new
+        return new
+
+    def end(self, request: Request[Any], succeeded: bool = False) -> None:
+        """Give up a request that is over or halted. If its node is paused, keep it for later."""
+        self._submitted.pop(request, None)
+        request.give_up()
+        if request.node.awaits_resume:
+            self.histories[request.node].interrupt(request)
+        else:
+            request.forget()
+            self.histories[request.node].end(request, succeeded)
+
+    def clean_up(self, call: ServiceRequest) -> None:
+        """Have a call go out and be answered although its node is halted."""
+        self._submitted.pop(call, None)
+        history = self.histories[call.node]
+        if call.place is not None:
+            del history.requests[call.place]
+        history.move_on()  # it may undo the request that was interrupted
+        self._tracker.add_cleanup_call(call)
+
+    def hold_requests(self) -> None:
+        """Let none of this tick's requests go out. Their nodes submit them again in the next."""
+        self._is_held = True
+
+    def is_finishing(self, node: Node) -> bool:
+        """Tell whether a goal that a node has given up still runs, and may go on."""
+        left = self._tracker.finishing()
+        return any(goal.owner == node.node_path and goal.may_finish() for goal in left)
+
+    # For requests: see Owner.
+
+    @property
+    def cancel_timeout(self) -> float:
+        """The seconds that a request may be held back."""
+        return self._tracker.cancel_timeout
+
+    def held_by_cancel(self) -> str:
+        """Describe a cancelled goal, of any run, that a new request must wait for."""
+        self._tracker.revive_lost()
+        goal = self._tracker.unfinished_cancel()
+        return "" if goal is None else why_still_live(goal)
+
+    def must_wait(self, request: Request[Any]) -> bool:
+        """Tell whether a halted node's work is still going on, or it is too soon for the server.
+
+        That gets one request from a node in a tick period, also in a loop that each reply wakes.
+        A halt clears the record of a brake, which may get only one tick.
+        """
+        waits, period = request.options.wait_for_cancels, self._ros.tick_period
+        history = self.histories[request.node]
+        has_sent = period is not None and period == history.last_sent.get(request.client)
+        if waits:
+            return has_sent or self._tracker.is_finishing_work()
+        return has_sent and history.has_sent_since_halt
+
+    def submit(self, request: Request[Any]) -> None:
+        """Send a request after the tick. A brake goes at once, since its node may be halted."""
+        if request.options.wait_for_cancels:
+            self._submitted[request] = None
+        else:
+            self._send(request)
+
+    def changed(self, request: Request[Any]) -> None:
+        """Tell the tracker's listeners."""
+        for listener in self._tracker.listeners:
+            listener(request)
+
+    # For the run.
+
+    def drop_submitted(self) -> None:
+        """Forget the requests that have not gone out, as a tick or a halt begins."""
+        self._submitted.clear()
+        self._goals = [goal for goal in self._goals if goal.id in goal.client.goals]
+        self.turn, self._is_held = self.turn + 1, False
+        self._stalls = self._tracker.guardian.notice_stalls()
+
+    def send_submitted(self) -> None:
+        """Save the run, and send this tick's requests. One that is held is submitted again."""
+        self._tracker.poll_cleanup_calls()
+        requests, self._submitted = {} if self._is_held else self._submitted, {}
+        latest = self.record.update()
+        for request in requests:
+            # It keeps its number, since another branch may move on in every tick.
+            needed = latest if request.checkpoint is None else request.checkpoint
+            request.checkpoint = None if self.record.is_on_disk(needed) else needed
+            is_held = self._tracker.is_finishing_work() or self.held_by_cancel()
+            if request.checkpoint is None and not is_held:
+                self._send(request)
+
+    def live(self) -> list[SentGoal]:
+        """Return this run's goals that a server may be working on."""
+        return [goal for goal in self._goals if goal.live]
+
+    def halt_all(self) -> None:
+        """Cancel this run's goals, except those that may be left to finish."""
+        for goal in self._goals:
+            goal.halt()
+
+    def cancel_all(self, action: str | None = None) -> None:
+        """Cancel this run's goals, or only those on the action of this full name."""
+        for goal in self._goals:
+            if action in (None, goal.client.name):
+                goal.cancel_now()
+
+    # For checkpoints.
+
+    def saved(self) -> dict[Node, list[SavedRequest]]:
+        """Return what a restart needs, for the nodes that have anything."""
+        found = ((node, [*history.saved()]) for node, history in self.histories.items() if history)
+        return {node: saved for node, saved in found if saved}
+
+    def restore(self, node: Any, saved: Iterable[SavedRequest]) -> None:
+        """Take back a node's part of that, and ask the servers what became of the goals.
+
+        A server or a type that is left out is the one that the node's ports name.
+        """
+        history = self.histories[node]
+        for each in saved:
+            place = Place(each.server or node._open_client().name, each.once, each.number)
+            if each.reply is not None:
+                history.replies[place] = each.reply
+            elif each.goal_id:
+                client = self._open_action(each.action_type or node.action_type, each.server)
+                request = history.requests[place] = GoalRequest(self, node, client, Options())
+                request.recall(each.goal_id)
+
+    def _send(self, request: Request[Any]) -> None:
+        if self._tracker.guardian.notice_stalls() != self._stalls:
+            return  # the tick has been stuck, so what its guards saw is old
+        history = self.histories[request.node]
+        history.last_sent[request.client], history.has_sent_since_halt = self._ros.tick_period, True
+        request.send()
+        if isinstance(request, GoalRequest) and request.goal is not None:
+            self._goals.append(request.goal)
