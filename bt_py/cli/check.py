@@ -27,6 +27,7 @@ from bt_py.loader.codes import Code
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
+    from bt_py.cli.navigator import NavigatorFile
     from bt_py.ros.config.settings import ExecutorSettings
     from bt_py.transport.interface import Types
 
@@ -63,6 +64,7 @@ class Target(NamedTuple):
     blackboard: Blackboard | None = None
     mains: Sequence[MainTree] = ()
     every_tree: bool = False
+    folders: Sequence[str] = ()
 
 
 def find_targets(options: argparse.Namespace, settings: ExecutorSettings) -> list[Target]:
@@ -78,7 +80,8 @@ def find_targets(options: argparse.Namespace, settings: ExecutorSettings) -> lis
         for name, mission in settings.missions.items()
         if mission.is_execute_tree and options.main_tree in (None, mission.tree)
     ]
-    return targets or [Target(options.main_tree or settings.main_tree, blackboard)]
+    targets = targets or [Target(options.main_tree or settings.main_tree, blackboard)]
+    return [target._replace(folders=settings.tree_folders) for target in targets]
 
 
 def run(options: argparse.Namespace) -> int:
@@ -114,22 +117,35 @@ def _types(options: argparse.Namespace) -> Types | None:
 
 def find_problems(options: argparse.Namespace) -> list[Problem]:
     """Check what the options name, and return each problem once."""
-    from bt_py import ros
+    from bt_py import nav2, ros
+    from bt_py.ros.config.settings import ExecutorSettings
 
     if not options.params and not options.files:
         raise TreeError("name a file or a folder to check, or give --params")
-    settings = read_settings(options)
+    navigator = _navigator_file(options)
+    settings = ExecutorSettings() if navigator else read_settings(options)
+    if navigator:
+        settings.plugins, settings.topics = navigator.settings.plugins, navigator.settings.topics
     factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
     if not options.allow_unknown:  # the executor always has these, whatever a model declares
         ros.register(factory)
     types = _types(options)
     problems = [] if types is None else _check_types(options, settings, types, factory)
-    files = options.files or [settings.tree_sources()[0]]
-    for file, target in product(files, find_targets(options, settings)):
+    if navigator is None:
+        files = options.files or [settings.tree_sources()[0]]
+        loads = list(product(files, find_targets(options, settings)))
+    else:
+        nav2.register(factory)
+        problems += navigator.warnings()
+        trees = [(file, options.main_tree) for file in options.files] or navigator.default_trees()
+        loads = [
+            (file, Target(name, navigator.blackboard(), folders=navigator.companions(file)))
+            for file, name in trees
+        ]
+    for file, target in loads:
         problems += factory.check_file(
             file,
             **target._asdict(),
-            folders=settings.tree_folders,
             allow_unknown=options.allow_unknown,
             models=options.models,
             assumed=robot_nodes(factory.options["nav2"]),
@@ -137,6 +153,19 @@ def find_problems(options: argparse.Namespace) -> list[Problem]:
             own_models=options.allow_unknown or not options.params,
         )
     return list(dict.fromkeys(problems))  # files may share an include, and so its problems
+
+
+def _navigator_file(options: argparse.Namespace) -> NavigatorFile | None:
+    if not options.params:
+        return None
+    from bt_py.ros.config.params_file import navigator_parameters
+
+    if (parameters := navigator_parameters(options.params, options.node)) is None:
+        return None
+    from bt_py.cli.navigator import NavigatorFile
+    from bt_py.nav2.releases import chosen_release
+
+    return NavigatorFile(options.params, parameters, chosen_release(options.nav2))
 
 
 def _check_types(

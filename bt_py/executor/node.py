@@ -173,7 +173,9 @@ class ExecutorNode(Application):
 
     def _warn_of_unread_feeds(self) -> None:
         unread = [set(self.store.factory.unread_feeds(run.tree)) for run in self.store.runs]
-        for key in sorted(set.intersection(*unread) - self.missions.reply_fields()):
+        scripts = [rule.script for rule in self.settings.rules.values() if rule.script]
+        in_rules = {key for each in scripts for key in each.reads(self.store.factory.enums)}
+        for key in sorted(set.intersection(*unread) - self.missions.reply_fields() - in_rules):
             self.ros.log.warning(
                 f"no port or script reads topics.{key}; unless a Python node takes it from the"
                 " blackboard, remove it to save the subscription"

@@ -95,15 +95,24 @@ class Catalog:
     def forget_namesakes(self, nodes: Iterable[Element], formats: Mapping[str, object]) -> None:
         """Treat an ID as unknown if the tree's own project plainly means another node by it."""
         unsure = set(filter(self._may_be_a_namesake, self.classes)) - self.declared.keys()
-        judged = set()
-        for node in nodes:
+        shapes = {
+            (node.tag, bool(node.children), *node.attributes): node
+            for node in nodes
             # Format 3 had no Sleep, so many projects wrote one.
-            if node.tag in unsure or (node.tag == "Sleep" and formats[node.file] != "4"):
-                cls = self.classes.get(node.tag)
-                shape = node.tag, bool(node.children), *node.attributes
-                if cls is not None and shape not in judged and not _fits(node, cls):
-                    del self.classes[node.tag]
-                judged.add(shape)
+            if node.tag in unsure or (node.tag == "Sleep" and formats[node.file] != "4")
+        }
+        judged = [(node, cls) for node in shapes.values() if (cls := self.classes.get(node.tag))]
+        nav2s = {node.tag for node, cls in judged if cls.__module__.startswith("bt_py.nav2")}
+        is_for_nav2 = any(
+            node.tag in nav2s and _ports_given(node) and _fits(node, cls) for node, cls in judged
+        )
+        for node, cls in judged:
+            if node.tag in nav2s and _has_its_shape(node, cls):
+                known = [name for name in _ports_given(node) if cls.find_port(name)]
+                if is_for_nav2 or 0 < len(_ports_given(node)) <= 2 * len(known):
+                    continue  # Nav2's node, with a mistake
+            if not _fits(node, cls):
+                self.classes.pop(node.tag, None)
 
     def _is_of_a_namesake(self, model: Element, given: set[str]) -> bool:
         name = model.attributes["ID"]
@@ -139,6 +148,10 @@ def _ports_given(node: Element) -> list[str]:
     ]
 
 
+def _has_its_shape(node: Element, cls: type[Node]) -> bool:
+    return bool(node.children) == (cls.child_count[1] != 0)
+
+
 def _fits(node: Element, cls: type[Node]) -> bool:
     """Tell whether a node has this class's shape and ports, but for slips in their spelling."""
     given = _ports_given(node)
@@ -146,7 +159,7 @@ def _fits(node: Element, cls: type[Node]) -> bool:
     strange = [name for name in ports if not cls.find_port(name)]
     missing = [name for name, port in cls.ports.items() if port.required and name not in given]
     return (
-        bool(node.children) == (cls.child_count[1] != 0)
+        _has_its_shape(node, cls)
         and len(missing) <= len(strange) <= 2
         and all(did_you_mean(name, cls.ports, cutoff=0.85) for name in strange)
     )

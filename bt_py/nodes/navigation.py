@@ -83,19 +83,20 @@ class RecoveryNode(Control):
 
     node_facts = Facts(always_ticks_first_child=True, retries_port="number_of_retries")
     child_count = (2, 2)
-    number_of_retries = Input(at_least(0, int), default=1)
+    number_of_retries = Input(at_least(-1, int), default=1, description="-1 is endless")
     retries = State(0, until=Until.HALTED)
     """A skipped recovery leaves it as it is, as in Nav2."""
     recovering = State(False)
 
     def tick(self) -> Result:
         work, recovery = self.children
-        while self.retries <= self.number_of_retries:
+        is_endless = self.number_of_retries == -1
+        while is_endless or self.retries <= self.number_of_retries:
             if not self.recovering:
                 status = work.execute()
                 if status is RUNNING:
                     return RUNNING
-                is_last = self.retries >= self.number_of_retries
+                is_last = not is_endless and self.retries >= self.number_of_retries
                 if status is not FAILURE or is_last or isinstance(work.node_failure, Overruled):
                     self.retries = 0
                     return status
@@ -107,7 +108,7 @@ class RecoveryNode(Control):
                 return FAILURE
             if status is FAILURE:
                 break
-            self.retries, self.recovering = self.retries + 1, False
+            self.retries, self.recovering = 0 if is_endless else self.retries + 1, False
             self.context.retries_left -= 1
             if self.context.retries_left < 0:
                 return RUNNING

@@ -123,3 +123,10 @@ def test_the_next_goal_never_gets_the_old_tree_in_place_of_one_that_cannot_be_bu
     second = world.send_goal(WORK, "work", {})
     assert world.until(lambda: second.outcome) is Outcome.ABORTED
     assert "no camera" in second.result.message and len(world.job.goals) == 1
+
+
+@pytest.mark.parametrize("has_rule", [True, False])
+def test_a_feed_that_a_rule_reads_is_not_called_unread(world, caplog, has_rule):
+    rule = {"rules.any.node": "AlwaysSuccess", "rules.any.whenever": "estop"} if has_rule else {}
+    world.run("<AlwaysSuccess/>", GIVEN | rule)
+    assert ("remove it" in caplog.text) is not has_rule

@@ -7,7 +7,7 @@ import pytest
 from bt_py import TreeError
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.parameters import Parameters
-from bt_py.ros.config.params_file import read_params_file
+from bt_py.ros.config.params_file import reaches, read_params_file
 from bt_py.ros.config.settings import ExecutorSettings
 
 CLEAN = """\
@@ -116,3 +116,9 @@ def test_another_nodes_topics_may_be_declared_and_never_become_a_feed():
         parameters.check(name, value, declared=True)
         parameters.apply({name: value})
     assert parameters.settings.topics == {}
+
+
+def test_a_section_with_many_wildcards_is_matched_at_once():
+    node = "/a" * 30 + "/bt_executor"
+    assert reaches("/**" * 30, node) and not reaches("/**" * 30 + "/other", node)
+    assert reaches("/*/**/a/bt_executor", node) and not reaches("/*/*", "/bt_executor")

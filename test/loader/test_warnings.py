@@ -27,6 +27,14 @@ DOUBTFUL = [
     (under("ReactiveSequence", body='<Sleep msec="5"/><Drive/>'), "starts it again"),
     (under("ReactiveFallback", body="<Drive/><Drive/>"), "starts it again"),
     (under("ReactiveSequence", body='<SubTree ID="Go"/><Drive/>'), "starts it again"),
+    (
+        under("ReactiveSequence", body=under("Sequence", body=TEST + "<Drive/>") + "<Drive/>"),
+        "again",
+    ),
+    (
+        under("ReactiveFallback", body=under("Sequence", body="<Drive/>" + TEST) + "<Drive/>"),
+        "again",
+    ),
     (under("ReactiveSequence", body="<Drive/>" + TEST), "put guards first"),
     (under("Sequence", body='<Drive _while="true"/><Drive/>'), "gives SKIPPED"),
     (under("Fallback", body="<AlwaysSuccess/><Drive/>"), "never fails"),
@@ -66,6 +74,13 @@ def test_an_alias_or_a_subclass_gets_the_same_warnings(renaming):
         under("ForceSuccess", body='<Above value="1" _onSuccess="high := true"/>'),
         under("ForceSuccess", "Sequence", body=TEST + '<Script code="a := 1"/>'),
         under("ReactiveSequence", body=TEST + "<Drive/>"),
+        under("ReactiveFallback", body=under("Sequence", body=TEST + "<Drive/>") + "<Drive/>"),
+        under("ReactiveFallback", body=under("SequenceWithMemory", body=TEST + "<Drive/>") * 2),
+        under("ReactiveFallback", body=under("ReactiveSequence", body=TEST + "<Drive/>") * 3),
+        under(
+            "ReactiveSequence",
+            body=under("ForceSuccess", "Sequence", body=TEST + '<Sleep msec="5"/>') + "<Drive/>",
+        ),
         under("ReactiveSequence", body=TEST + '<Drive/><Script code="done := true"/>'),
         under("ReactiveSequence", body=under("Fallback", body=TEST + "<Drive/>") + "<Drive/>"),
         under("ReactiveSequence", body=under("RunOnce", body="<Drive/>") + "<Drive/>"),

@@ -126,3 +126,9 @@ def test_retries_that_are_spread_over_ticks_are_all_made():
     run = Scripted(xml, c="F")
     assert [run.tree.tick().name for _ in range(3)] == ["RUNNING", "RUNNING", "FAILURE"]
     assert len(run.events) == 2501
+
+
+def test_a_recovery_node_with_minus_one_tries_for_ever():
+    xml = '<RecoveryNode number_of_retries="-1"><Cond name="c"/><AlwaysSuccess/></RecoveryNode>'
+    tree = Scripted(xml, c="F" * 2500 + "S").tree
+    assert [tree.tick().name for _ in range(3)] == ["RUNNING", "RUNNING", "SUCCESS"]

@@ -93,6 +93,13 @@ def test_format_3_is_converted_where_format_4_can_say_it(tmp_path):
     file.write_text(document('<SubTree ID="A" p="k"/>', version=3, A="<AlwaysSuccess/>"))
     assert '<SubTree ID="A" p="{k}" />' in Factory().export(file)
     file.write_text(document("<SequenceStar><AlwaysSuccess/></SequenceStar>", version=3))
+    exported = Factory().export(file)
+    assert "<SequenceWithMemory " in exported and "<SequenceStar" not in exported
+    assert Factory().from_text(exported, strict=True).root.spec.id == "SequenceStar"
+    file.write_text(exported)
+    assert Factory().export(file) == exported
+    check = '<BlackboardCheckInt value_A="1" value_B="1"><AlwaysSuccess/></BlackboardCheckInt>'
+    file.write_text(document(check, version=3))
     with pytest.raises(TreeError, match="no form in format 4"):
         Factory().export(file)
 
@@ -100,6 +107,7 @@ def test_format_3_is_converted_where_format_4_can_say_it(tmp_path):
 def shape(spec):
     # The original's <TreeNodesModel> may tell that an empty attribute is a port left out.
     attributes = {name: text for name, text in spec.as_attributes().items() if text}
+    attributes.pop("_sequenceStar", None)
     return spec.id, attributes, [shape(child) for child in spec.children]
 
 

@@ -50,6 +50,8 @@ class BranchFacts(NamedTuple):
     """It is known to be RUNNING at times."""
     always_runs: bool
     """It starts lasting work whenever it is entered."""
+    runs_to_succeed: bool
+    """It can succeed only after lasting work."""
     endless_action: NodeDef | None
     """An asynchronous action in it that nothing limits in time."""
     results: frozenset[Status]
@@ -86,6 +88,7 @@ def _of_leaf(spec: NodeDef) -> BranchFacts:
         acts=facts.acts and not is_condition,
         may_run=asynchronous,
         always_runs=lasts and not guarded,
+        runs_to_succeed=lasts and not guarded,
         endless_action=spec if endless else None,
         results=_ANY_RESULT if guarded else _results(spec, facts, []),
     )
@@ -100,6 +103,7 @@ def _of_parent(spec: NodeDef, below: list[BranchFacts]) -> BranchFacts:
         acts=any(child.acts for child in below),
         may_run=bool(spec.cls and spec.cls.asynchronous) or any(child.may_run for child in below),
         always_runs=not guarded and _always_runs(facts, below),
+        runs_to_succeed=not guarded and _runs_to_succeed(spec, below),
         endless_action=None if limits_time(spec) else endless,
         results=_ANY_RESULT if guarded else _results(spec, facts, below),
     )
@@ -114,9 +118,17 @@ def _changes_nothing(spec: NodeDef) -> bool:
 
 def _always_runs(facts: Facts, below: list[BranchFacts]) -> bool:
     if facts.goes_on_after is SUCCESS:
-        yields = facts.yields_between_children and len(below) > 1
-        return yields or any(child.always_runs for child in below)
+        may_end_it = (each for each in below if each.always_runs or FAILURE in each.results)
+        return next((each.always_runs for each in may_end_it), False)
     return facts.always_waits or (facts.always_ticks_first_child and below[0].always_runs)
+
+
+def _runs_to_succeed(spec: NodeDef, below: list[BranchFacts]) -> bool:
+    facts = facts_of(spec)
+    if facts.goes_on_after is SUCCESS or spec.call or limits_time(spec):
+        yields = facts.yields_between_children and len(below) > 1
+        return yields or any(child.runs_to_succeed for child in below)
+    return _always_runs(facts, below)
 
 
 def _results(spec: NodeDef, facts: Facts, below: list[BranchFacts]) -> frozenset[Status]:

@@ -50,7 +50,12 @@ class GuardWarnings:
 
     def _failure_if(self, spec: NodeDef) -> None:
         if self._runs_on(spec):
-            self._warn(spec, "_failureIf is asked only before it starts, and not while it runs")
+            self._report.warn(
+                Code.GUARD_ASKED_ONCE,
+                spec,
+                "_failureIf is asked only before it starts, and not while it runs; put a"
+                " ScriptCondition with the opposite test and then this node in a ReactiveSequence",
+            )
 
     def _in_parallel(self, parallel: NodeDef) -> None:
         action = next(filter(self._runs_on, parallel.children), None)

@@ -74,7 +74,7 @@ class ShapeWarnings:
         is_brake = "wait_for_cancels" in catch.ports and (
             port_value(catch, "wait_for_cancels") is not True
         )
-        if self._branches[catch].always_runs and not is_brake:
+        if self._branches[catch].runs_to_succeed and not is_brake:
             self._report.warn(
                 Code.CLEAN_UP_CUT_SHORT,
                 catch,
@@ -87,7 +87,8 @@ class ShapeWarnings:
         running: NodeDef | None = None
         for child, after in reversed(list(pairwise(spec.children))):
             running = after if branches[after].may_run else running
-            if not branches[child].always_runs or self._ends_chain(spec, child):
+            runs = branches[child].runs_to_succeed if is_sequence else branches[child].always_runs
+            if not runs or self._ends_chain(spec, child):
                 continue
             if running is not None:
                 plain = "Sequence" if is_sequence else "Fallback"

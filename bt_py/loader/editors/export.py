@@ -15,8 +15,9 @@ from bt_py.loader.codes import Code
 from bt_py.loader.pipeline import Source, check_model, read_model
 from bt_py.loader.problems import Report
 from bt_py.loader.python.functions import FunctionNode
+from bt_py.loader.reading.elements import SEQUENCE_STAR
 from bt_py.loader.reading.field_names import for_groot2
-from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
+from bt_py.loader.reading.format3_nodes import FORMAT3_NODES, SequenceStar
 from bt_py.loader.reading.library import TEXT
 from bt_py.loader.reading.linking import Model
 
@@ -52,7 +53,9 @@ def _write(model: Model, catalog: Catalog, report: Report) -> str:
         attributes = spec.as_attributes()
         attributes |= {name: _spell(each) for name, each in spec.ports.items()}
         tag = spec.id
-        if not _NAME.fullmatch(tag) or (spec.cls is None and tag in catalog.tags):
+        if spec.cls is SequenceStar:
+            tag, attributes[SEQUENCE_STAR] = "SequenceWithMemory", "true"
+        elif not _NAME.fullmatch(tag) or (spec.cls is None and tag in catalog.tags):
             tag, attributes = catalog.kind(spec), {"ID": tag, **attributes}
         element = SubElement(parent, tag)
         for name, text in attributes.items():
@@ -96,7 +99,7 @@ def _losses(spec: NodeDef, twin: NodeDef, enums: Enums) -> Iterator[str]:
     if spec.cls is not None and issubclass(spec.cls, FunctionNode):
         yield "a function has no XML form; make it a node class, or a script"
         return
-    if spec.cls is not None and spec.cls is FORMAT3_NODES.get(spec.id):
+    if spec.cls not in (None, SequenceStar) and spec.cls is FORMAT3_NODES.get(spec.id):
         yield "this node of format 3 has no form in format 4"
     if spec.call and spec.call.sharing is Sharing.ALL:
         yield "format 4 cannot share the keys that start with '_'; use _autoremap"

@@ -9,6 +9,9 @@ from bt_py.core.model import NOTHING, Argument
 
 KINDS = ("Action", "Condition", "Control", "Decorator", "SubTree")
 
+SEQUENCE_STAR = "_sequenceStar"
+"""Marks a SequenceWithMemory that was exported from a SequenceStar, and still behaves as one."""
+
 
 class Element(NamedTuple):
     """A node, or any other element, such as `<include>` or `<input_port>`."""
@@ -54,6 +57,8 @@ def with_short_forms(element: Element, kinds: dict[str, str]) -> Element:
                 port: "{=}" if text == "=" and port != "name" and "." not in port else text
                 for port, text in attributes.items()
             }
+    if tag == "SequenceWithMemory" and SEQUENCE_STAR in attributes:
+        return with_short_forms(Element("SequenceStar", attributes, children, file, line), kinds)
     if children:
         children = [with_short_forms(child, kinds) for child in children]
     elif attributes is element.attributes:

@@ -14,7 +14,7 @@ from bt_py.core.engine.guards import CONDITIONS
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
-from bt_py.loader.reading.elements import KINDS, Element, is_remapping, nodes_in
+from bt_py.loader.reading.elements import KINDS, SEQUENCE_STAR, Element, is_remapping, nodes_in
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 
 FORMAT3_CALL = "SubTreePlus"
@@ -69,7 +69,8 @@ def _key_in(text: str, port: str) -> str | None:
 
 def refuse_in_format4(node: Element, catalog: Catalog, report: Report) -> None:
     """Report one of format 3's own nodes in a file that says it is format 4."""
-    if catalog.classes[node.tag] is FORMAT3_NODES[node.tag] and not catalog.allow_unknown:
+    is_accepted = catalog.allow_unknown or SEQUENCE_STAR in node.attributes
+    if catalog.classes[node.tag] is FORMAT3_NODES[node.tag] and not is_accepted:
         nearest = "SequenceWithMemory" if node.tag == "SequenceStar" else "Precondition"
         report.error(
             Code.FORMAT_MIX,

@@ -76,10 +76,12 @@ class Library:
         """Return the ID of the tree to run, or raise."""
         name = self.main_tree(chosen, required=True)
         if name is None:
-            advice = "; name one with main_tree, or main_tree_to_execute on <root>" * bool(
-                self.trees
-            )
-            message = f"no tree to run: {self._choices()}{advice}"
+            message = f"no tree to run: {self._choices()}"
+            if self.trees:
+                message += (
+                    "; name one with main_tree_to_execute on <root>, with a command's"
+                    " --main-tree, or with the parameter main_tree"
+                )
             raise LoadError(Code.NO_MAIN_TREE, message, self.root.file, self.root.line)
         return name
 

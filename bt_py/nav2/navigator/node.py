@@ -11,13 +11,12 @@ from bt_py.executor.runner import Runner
 from bt_py.nav2 import choose_release, register
 from bt_py.nav2.navigator.dispatch import Dispatcher
 from bt_py.nav2.navigator.heartbeat import Heartbeat
-from bt_py.nav2.navigator.libraries import OWN_LIBRARIES
-from bt_py.nav2.navigator.serving import TO_POSE, Navigation, kind_of
+from bt_py.nav2.navigator.options import TO_POSE, ignored_parameters, read_actions
+from bt_py.nav2.navigator.serving import Navigation
 from bt_py.nav2.navigator.store import NavigatorStore
 from bt_py.nav2.releases import PARAMETERS, installed_release
 from bt_py.nav2.robot.listeners import LastMessage
 from bt_py.nav2.settings import NavigatorSettings
-from bt_py.ros.config.settings import Settings
 from bt_py.ros.requests.client import ActionClient
 from bt_py.ros.resources import ServiceClient, TreeResources, resources_of
 from bt_py.ros.runtime import RosRuntime
@@ -44,22 +43,13 @@ class NavigatorNode(Application):
         self._goal_poses: LastMessage | None = None
         self._upkeep = self.ros.loop.chore(0.1, self._refresh_groot)
         self._discovery = self.ros.loop.timer(_DISCOVERY, self._name_missing_servers)
-        self._declare_the_rest()
+        foreign = self.parameters.foreign  # declared too, as Nav2's navigator does
+        self.parameters.values |= {name: value for name, value in foreign.items() if value != []}
 
     @property
     def actions(self) -> list[Navigation]:
         """The actions that are served."""
         return self.dispatcher.actions
-
-    def _declare_the_rest(self) -> None:
-        parameters = self.ros.parameters
-        for name, value in parameters.foreign.items():
-            if value != []:
-                parameters.values[name] = value
-                try:
-                    Settings.refuse_near_miss(self.settings, name)
-                except TreeError as error:
-                    self.ros.log.warning(str(error))
 
     def configure(self) -> None:
         settings = self.settings
@@ -69,21 +59,15 @@ class NavigatorNode(Application):
         settings.cancel_timeout = max(
             settings.cancel_timeout, settings.default_cancel_timeout / 1000
         )
-        for library in settings.plugin_lib_names:
-            if library not in OWN_LIBRARIES:
-                self.ros.log.warning(
-                    f"plugin_lib_names: the C++ library {library} is not loaded, so a tree that"
-                    " uses its nodes will not load; list Python versions of them in 'plugins'"
-                )
+        for warning in ignored_parameters(settings, self.parameters.foreign):
+            self.ros.log.warning(warning)
         self.runner.rate = 1000 / settings.bt_loop_duration
         self.dispatcher.open(self._resources)
         self._bond = self._resources.publisher("bond/msg/Status", "bond")
-        given = self.ros.parameters.values
-        kinds = [kind_of(name, given.get(f"{name}.plugin")) for name in settings.navigators]
-        for kind in dict.fromkeys(kinds):
-            action = Navigation(self.ros, settings, self.store, kind)
+        for options in read_actions(settings, self.parameters.values):
+            action = Navigation(self.ros, settings, self.store, options)
             self.dispatcher.serve(action, settings.action_server_result_timeout)
-            if kind is TO_POSE:
+            if options.kind is TO_POSE:
                 self._serve_goal_poses(action)
         self.reporter.open_monitors(None)
         if any(action.groot for action in self.actions):

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from bt_py.core.data.blackboard import Blackboard
-from bt_py.core.data.lazy import LazyEntry
 from bt_py.executor.reader import CheckedTree, Inputs, TreeReader
 from bt_py.executor.rules.proofs import Subject
 from bt_py.executor.runner import Runner
 from bt_py.executor.store import TreeStore
-from bt_py.nav2.navigator.results import clear_errors
+from bt_py.nav2.navigator.options import add_navigator_keys
 from bt_py.nav2.navigator.serving import Navigation
-from bt_py.nav2.nodes.ports import PATH, POSE, empty
 from bt_py.nav2.settings import NavigatorSettings
 from bt_py.ros.config.settings import Settings
 from bt_py.ros.resources import TreeResources
@@ -34,16 +32,9 @@ class NavigatorStore(TreeStore):
 
     def add_own_keys(self, board: Blackboard) -> Blackboard:
         """Give a new blackboard the navigator's keys, and return it."""
+        add_navigator_keys(board, self._settings, [action.options for action in self.actions()])
         for action in self.actions():
-            keys = action.keys
-            if keys.path not in board.feeds:
-                board.entries[keys.path] = LazyEntry(keys.path)
-            board.update({keys.goal: empty(POSE), keys.goals: [], keys.path: empty(PATH)})
             action.begin_statuses(board, [])
-        board["number_recoveries"] = 0
-        clear_errors(board, self._settings)
-        if "initial_pose_received" not in board.entries:
-            board["initial_pose_received"] = False
         return board
 
     def _make_blackboard(self, resources: TreeResources, inputs: Inputs) -> Blackboard:

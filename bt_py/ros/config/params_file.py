@@ -132,9 +132,13 @@ def read_parameters(path: str | os.PathLike[str]) -> dict[str, dict[str, Any]]:
 
 def reaches(section: str, node: str) -> bool:
     """Tell whether ROS gives a section of a parameter file to the node with this full name."""
-    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
-    pattern = "".join(wildcards.get(part, "/" + re.escape(part)) for part in _parts(section))
-    return re.fullmatch(pattern, node) is not None
+    names, matched = _parts(node), {0}
+    for part in _parts(section):  # `matched` has how many of the names the parts so far can cover
+        if part == "**":
+            matched = set(range(min(matched), len(names) + 1)) if matched else matched
+        else:
+            matched = {at + 1 for at in matched if at < len(names) and part in ("*", names[at])}
+    return len(names) in matched
 
 
 def _is_for(section: str, node: str) -> bool:
@@ -185,15 +189,32 @@ def read_params_file(path: str | os.PathLike[str], node: str | None = None) -> E
         raise TreeError(error.message, str(path)) from None
 
 
+def navigator_parameters(path: str, node: str | None) -> dict[str, Any] | None:
+    """Return what a file gives to the navigator, or None if it is read for another node."""
+    sections = read_parameters(path)
+    try:
+        name = _full_name(sections, node)
+    except TreeError as error:
+        raise TreeError(error.message, path) from None
+    parameters = _parameters_for(name, sections)
+    has_its_keys = "navigators" in parameters or "default_nav_to_pose_bt_xml" in parameters
+    is_navigator = _parts(name)[-1] == "bt_navigator" or (node is not None and has_its_keys)
+    return parameters if is_navigator and parameters else None
+
+
+def _parameters_for(node: str, sections: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    given = (values for section, values in sections.items() if _is_for(section, node))
+    return {name: value for values in given for name, value in values.items()}
+
+
 def _settings_for(node: str, sections: dict[str, dict[str, Any]]) -> ExecutorSettings:
-    name = _parts(node)[-1]
-    parameters: dict[str, Any] = {}
-    own: set[str] = set()
-    for section, values in sections.items():
-        if _is_for(section, node):
-            parameters |= values
-            if _parts(section)[-1] == name:
-                own |= values.keys()
+    name, parameters = _parts(node)[-1], _parameters_for(node, sections)
+    own = {
+        key
+        for section, values in sections.items()
+        if _is_for(section, node) and _parts(section)[-1] == name
+        for key in values
+    }
     settings = ExecutorSettings()
     foreign = settings.load(parameters)
     settings.foreign = {parameter: parameters[parameter] for parameter in foreign}
