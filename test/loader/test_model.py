@@ -75,7 +75,7 @@ def test_a_node_spelled_as_attributes_reads_as_the_same_node():
     for _ in range(100):
         names = rng.sample(sorted(choices), rng.randint(0, len(choices)))
         spec = read({name: rng.choice(choices[name]) for name in names})
-        assert read(spec.as_attributes()) == spec
+        assert read(spec.as_attributes() | dict.fromkeys(spec.empty_ports, "")) == spec
 
 
 class Bay(Enum):
