@@ -220,13 +220,16 @@ class ActionServer(Endpoint, Protocol):
     """One of our action servers."""
 
     def submit(self, request: Any) -> None:
-        """Send it a goal as a client would, so that any client can see and cancel that goal."""
+        """Give it a goal as a client would, so that any client can see and cancel that goal."""
+
+    def restore(self, goal_id: bytes, request: Any, cancel_requested: bool) -> ServedGoal:
+        """Take up a goal from before a restart. The handler is not asked, and not told."""
 
     def feedback_is_heard(self) -> bool:
         """Tell whether anybody subscribes to the feedback."""
 
     def owes_results(self) -> bool:
-        """Tell whether a client may still be without its result."""
+        """Tell whether the result of a finished goal may not have reached its client yet."""
 
 
 class TransformBuffer(Protocol):

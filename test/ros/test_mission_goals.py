@@ -4,16 +4,18 @@ import json
 import signal
 
 import pytest
-from action_msgs.msg import GoalStatus
+from action_msgs.msg import GoalStatus, GoalStatusArray
+from action_msgs.srv import CancelGoal
 from test_msgs.action import Fibonacci, NestedMessage
 
 from bt_py import TreeError
 from bt_py.cli import main
 from bt_py.testing import load
 from support.processes import executor
-from support.world import feed, job
+from support.world import LATCHED, feed, job
 
 FIBONACCI = {"missions.work.type": "test_msgs/action/Fibonacci", "missions.work.tree": "Main"}
+QUEUE = {"missions.work.when_busy": "queue"}
 
 
 class Client:
@@ -99,6 +101,58 @@ def test_a_signal_cancels_the_robots_goal_and_answers_every_client(world):
     world.until(lambda: all(reply.done() for reply in replies))
     assert [reply.result().status for reply in replies] == [GoalStatus.STATUS_ABORTED] * 2
     assert server.log == ["goal 1", "cancel 1", "canceled 1"]
+
+
+def test_a_burst_of_100_goals_gets_100_answers(world):
+    world.run("<AlwaysSuccess/>", FIBONACCI | QUEUE | {"missions.work.queue_size": 60})
+    client, answers = world.action_client(Fibonacci, "work"), []
+
+    def on_acknowledgement(sent):
+        if sent.result().accepted:
+            reply = sent.result().get_result_async()
+            reply.add_done_callback(lambda reply: answers.append(reply.result().status))
+        else:
+            answers.append("rejected")
+
+    for order in range(100):
+        client.send_goal_async(Fibonacci.Goal(order=order)).add_done_callback(on_acknowledgement)
+    world.until(lambda: len(answers) == 100)
+    assert answers.count(GoalStatus.STATUS_SUCCEEDED) == 100 - answers.count("rejected") > 60
+
+
+def test_a_request_with_no_id_cancels_every_goal_and_the_status_shows_it(world):
+    server, listed = world.server(), []
+    world.run(job(1), FIBONACCI | QUEUE)
+    world.node.create_subscription(GoalStatusArray, "work/_action/status", listed.append, LATCHED)
+    client = Client(world, Fibonacci)
+    handles = [client.send(Fibonacci.Goal()) for _ in range(3)]
+    world.until(lambda: server.running)
+    reply = world.call(CancelGoal, "work/_action/cancel_goal", CancelGoal.Request())
+    assert [each.goal_id for each in reply.goals_canceling] == [each.goal_id for each in handles]
+    cancelled = [GoalStatus.STATUS_CANCELED] * 3
+    assert [client.end_of(handle)[0] for handle in handles] == cancelled
+    world.until(lambda: listed and [each.status for each in listed[-1].status_list] == cancelled)
+    assert server.log.count("goal 1") == 1
+
+
+def test_a_result_is_kept_from_the_missions_end_and_then_dropped(world, monkeypatch):
+    monkeypatch.setattr("bt_py.executor.missions.missions._KEEP_RESULTS", 0.5)
+    world.run('<Sleep msec="{order}"/>', FIBONACCI)
+    client = Client(world, Fibonacci)
+    long = client.send(Fibonacci.Goal(order=700))
+    assert client.end_of(long)[0] == client.end_of(long)[0] == GoalStatus.STATUS_SUCCEEDED
+    client.end_of(client.send(Fibonacci.Goal(order=700)))
+    assert client.end_of(long)[0] == GoalStatus.STATUS_UNKNOWN
+
+
+def test_a_mission_needs_no_permission_to_call_its_own_action(world):
+    """SROS2's `execute` allows an action's server endpoints, and none of a client's."""
+    world.run("<AlwaysSuccess/>", FIBONACCI)
+    node = world.robot_node
+    clients = node.get_client_names_and_types_by_node(node.get_name(), node.get_namespace())
+    services = node.get_service_names_and_types_by_node(node.get_name(), node.get_namespace())
+    assert sum("/work/_action/" in name for name, _ in services) == 3
+    assert not [name for name, _ in clients if "/work/_action/" in name]
 
 
 def test_a_key_that_does_not_fit_the_result_is_no_success(world):

@@ -181,8 +181,8 @@ class TransportContract:
         [goal] = job.goals
         assert (goal.id, goal.request.order) == (FIRST, 7)
         job.client.request_result(FIRST)
-        assert job.server.owes_results()
         goal.finish(succeeded, job.kind.result.make(sequence=[1, 2]))
+        assert job.server.owes_results()
         assert job.reply() == (outcome, [1, 2])
         pair.until(lambda: not job.server.owes_results())
 
@@ -230,6 +230,19 @@ class TransportContract:
         job = Job(pair)
         job.server.submit(job.kind.goal.make(order=3))
         assert [goal.request.order for goal in pair.until(lambda: job.goals)] == [3]
+
+    def test_a_restored_goal_has_feedback_a_cancel_and_a_result_under_its_old_id(self, pair):
+        job, taken = Job(pair), []
+        goal = job.server.restore(FIRST, job.kind.goal.make(order=3), False)
+        job.client.listen(FIRST, job)
+        job.client.request_result(FIRST)
+        job.client.request_cancel(FIRST)
+        assert job.reply() is CancelReply.AGREED
+        assert pair.until(lambda: job.cancels) == [(FIRST, True)] and not job.goals
+        goal.publish_feedback(job.kind.feedback.make(sequence=[1]))
+        pair.until(lambda: taken.extend(job.client.take_feedback()) or taken)
+        goal.finish(False, job.kind.result.make(sequence=[5]))
+        assert job.reply() == (Outcome.CANCELED, [5]) and taken[0][0] == FIRST
 
     def test_a_restarted_server_has_a_new_id(self, pair):
         job = Job(pair)

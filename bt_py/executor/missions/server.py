@@ -124,7 +124,7 @@ class GoalServer(ABC, Generic[A]):
                 self._start(goal)
             except Exception as error:  # whatever a plugin raises, the client must hear
                 self._refuse(goal, str(as_tree_error(error)))
-        for server in [each for each in self._retired if not each.owes_results()]:
+        for server in [each for each in self._retired if not (self.ending or each.owes_results())]:
             self._retired.remove(server)
             server.close()
         if not self._needs_polling():

@@ -17,6 +17,8 @@ class MissionSettings(NamedTuple):
     tree: str = ""
     when_busy: str = "reject"
     queue_size: int = 10
+    clean_up: str = ""
+    """The ID of the tree that runs after the mission is cancelled, replaced or has failed."""
 
     @property
     def is_execute_tree(self) -> bool:
@@ -27,6 +29,7 @@ class MissionSettings(NamedTuple):
 OPTIONS: dict[str, Convert] = {
     "type": lambda value: plain(str)(value).strip(),
     "tree": name_text,
+    "clean_up": name_text,
     "action_name": name_text,
     "when_busy": choice("reject", "replace", "queue"),
     "queue_size": number("1 to 1000", lambda value: 1 <= value <= 1000, int),

@@ -146,6 +146,9 @@ class ExecutorSettings(Settings):
         (), name_list, "Lifecycle nodes that must be active first"
     )
     checkpoint_file: str = parameter("", plain(str), "Where a run is saved, to outlast a restart")
+    keep: tuple[str, ...] = parameter(
+        (), name_list, "Keys that carry over from each run or mission to the next"
+    )
     groot: bool = parameter(False, plain(bool), "Serve Groot2's monitoring protocol")
     groot_port: int = parameter(1667, port_number, "The port for Groot2")
     missions: dict[str, MissionSettings] = field(default_factory=dict)
@@ -160,6 +163,11 @@ class ExecutorSettings(Settings):
         foreign = super().load({name: parameters[name] for name in parameters if name not in ours})
         if self.missions and self.on_finish == "repeat":
             raise TreeError("parameter 'on_finish': a mission cannot repeat; use hold or exit")
+        for key in self.keep:
+            if key in self.topics:
+                raise TreeError(f"parameter 'keep': the key '{key}' is fed by a topic")
+            if not key or key.startswith("@"):
+                raise TreeError(f"parameter 'keep': '{key}' cannot be a key of the main tree")
         return foreign
 
     def refuse_near_miss(self, name: str) -> None:

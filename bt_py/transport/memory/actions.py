@@ -23,6 +23,7 @@ class ServerGoal:
     id: bytes
     request: Any
     client: ActionClient
+    """The one that has sent it. Others get its feedback once they have asked for its result."""
     accepted: bool = False
     cancelling: bool = False
     outcome: Outcome | None = None
@@ -38,7 +39,8 @@ class ServerGoal:
         return self.cancelling
 
     def publish_feedback(self, feedback: Any) -> None:
-        self.client.feedback.append((self.id, feedback))
+        for client in {self.client: None, **self.result_is_wanted_by}:
+            client.feedback.append((self.id, feedback))
 
     def finish(self, succeeded: bool, result: Any) -> None:
         failure = Outcome.CANCELED if self.cancelling else Outcome.ABORTED
@@ -170,12 +172,16 @@ class HandlerServer:
     def submit(self, request: Any) -> None:
         ActionClient(self._graph, self.name).send_goal(uuid.uuid4().bytes, request, None)
 
+    def restore(self, goal_id: bytes, request: Any, cancel_requested: bool) -> ServerGoal:
+        nobody = ActionClient(self._graph, self.name)
+        self._server.goals[goal_id] = ServerGoal(goal_id, request, nobody, True, cancel_requested)
+        return self._server.goals[goal_id]
+
     def feedback_is_heard(self) -> bool:
         return True
 
     def owes_results(self) -> bool:
-        goals = self._server.goals.values()
-        return bool(self._graph.under_way) or any(goal.outcome is None for goal in goals)
+        return bool(self._graph.under_way)
 
     def close(self) -> None:
         del self._graph.action_servers[self.name]

@@ -43,13 +43,6 @@ def count_servers(node: Any, service: str) -> int:
     return len(node.get_publishers_info_by_topic(f"rr{service}Reply", no_mangle=True))
 
 
-def served_name(action_server: Any) -> str:
-    """Return the name that rcl has given an action. From 9.2.8 on, rcl remaps it."""
-    read = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.c_void_p)
-    name = read(("rcl_action_server_get_action_name", RCL))(action_server._handle.pointer)
-    return str(name.decode())
-
-
 def takes_only_the_message(subscription: Any) -> bool:
     """Tell whether a subscription's callback has no argument for the message's details."""
     if not hasattr(Subscription, "CallbackType"):

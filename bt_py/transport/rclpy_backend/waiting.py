@@ -45,12 +45,15 @@ class _OwnGroup(ReentrantCallbackGroup):
 
 
 class Waiter(SingleThreadedExecutor):
-    """Spins one node. `subscriptions` and `clients` map further entities to their handlers."""
+    """Spins one node. `subscriptions`, `clients` and `services` map more entities to handlers."""
 
     def __init__(self, node: Any) -> None:
         super().__init__(context=node.context)
         self.subscriptions: dict[Any, Callback] = {}
         self.clients: dict[Any, Callback] = {}
+        self.services: dict[Any, Callback] = {}
+        self.deferred: dict[Callback, float] = {}
+        """Calls to make before a wait, each with the `time.monotonic` from which it is due."""
         self.quiet_until = self._woke_at = 0.0
         """A steady time up to which the messages now being served had not arrived."""
         self.node = node
@@ -87,6 +90,12 @@ class Waiter(SingleThreadedExecutor):
         for task in self._polled_tasks():  # the Future that it awaits may have been set
             _run(task)
             timeout = min(timeout, 0.0 if task.done() else _TASK_POLL)
+        for callback, due in list(self.deferred.items()):
+            if due <= time.monotonic() and self.deferred.pop(callback, None) is not None:
+                callback()
+                timeout = 0.0  # it may have given the caller something to do
+        for due in self.deferred.values():
+            timeout = min(timeout, max(due - time.monotonic(), 0.0))
         self._serve(0.0 if self._has_ready_tasks() else timeout)
 
     def _has_ready_tasks(self) -> bool:
@@ -117,9 +126,9 @@ class Waiter(SingleThreadedExecutor):
     def _serve_our_own(self) -> bool:
         """Serve the ready topics and replies, and tell whether anything else is ready."""
         wait_set = self._wait_set
-        subscriptions, clients, _, _, guards, waitables = self._entities
+        subscriptions, clients, services, _, guards, waitables = self._entities
         ready = wait_set.get_ready_entities
-        ordinary = bool(ready("service") or ready("timer"))
+        ordinary = bool(ready("timer"))
         for waitable in waitables:
             ordinary |= bool(waitable.is_ready(wait_set))
         triggered = ready("guard_condition")
@@ -130,6 +139,7 @@ class Waiter(SingleThreadedExecutor):
         for kind, entities, handlers in (
             ("subscription", subscriptions, self.subscriptions),
             ("client", clients, self.clients),
+            ("service", services, self.services),
         ):
             pointers = ready(kind)
             chosen = (
@@ -150,7 +160,7 @@ class Waiter(SingleThreadedExecutor):
         entities = (
             [*node._subscriptions, *self.subscriptions],
             [*node._clients, *self.clients],
-            list(node._services),
+            [*node._services, *self.services],
             list(node._timers),
             [*node._guards, self._guard, self._alarm],
             list(node.waitables),
