@@ -319,9 +319,17 @@ class Transport(Types, Protocol):
         """Do the same, but give `on_request` a function to call with the response, now or later."""
 
     def serve_action(
-        self, kind: ActionType, name: str, handler: GoalHandler, keep_results: float
+        self,
+        kind: ActionType,
+        name: str,
+        handler: GoalHandler,
+        keep_results: float,
+        keeps_goals: bool = False,
     ) -> ActionServer:
-        """Serve an action. A result can be asked for during `keep_results` seconds."""
+        """Serve an action. A result can be asked for during `keep_results` seconds.
+
+        A server that `keeps_goals` over a restart shows that to clients: it latches its feedback.
+        """
 
     def wait(self, timeout: float) -> None:
         """Wait at most so many seconds for something to arrive, and call back for what has."""

@@ -67,6 +67,8 @@ class Server:
     on_cancel: Callable[[ServerGoal], bool]
     id: bytes = field(default_factory=lambda: uuid.uuid4().bytes)
     goals: dict[bytes, ServerGoal] = field(default_factory=dict)
+    keeps_goals: bool = False
+    """Whether it says that it will know its goals after a restart."""
 
 
 class ActionClient:
@@ -154,10 +156,11 @@ class ActionClient:
 class HandlerServer:
     """An ActionServer: a server whose decisions a GoalHandler makes."""
 
-    def __init__(self, graph: Graph, name: str, handler: GoalHandler) -> None:
+    def __init__(self, graph: Graph, name: str, handler: GoalHandler, keeps_goals: bool) -> None:
         self.name = name
         self._graph, self._handler = graph, handler
         self._server = Server(lambda goal: graph.post(self._admit, goal), self._agree)
+        self._server.keeps_goals = keeps_goals
         graph.action_servers[name] = self._server
 
     def _admit(self, goal: ServerGoal) -> None:

@@ -133,9 +133,14 @@ class MemoryTransport:
         self.graph.services[self.resolve(name)] = post
 
     def serve_action(
-        self, kind: ActionType, name: str, handler: GoalHandler, keep_results: float
+        self,
+        kind: ActionType,
+        name: str,
+        handler: GoalHandler,
+        keep_results: float,
+        keeps_goals: bool = False,
     ) -> HandlerServer:
-        return HandlerServer(self.graph, self.resolve(name), handler)
+        return HandlerServer(self.graph, self.resolve(name), handler, keeps_goals)
 
     def wait(self, timeout: float) -> None:
         if not self.graph.under_way:

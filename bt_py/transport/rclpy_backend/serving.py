@@ -137,6 +137,7 @@ class ActionServer:
         name: str,
         handler: GoalHandler,
         keep_results: float,
+        keeps_goals: bool,
         log: Log,
     ) -> None:
         self._waiter, self._handler, self._log = waiter, handler, log
@@ -149,7 +150,8 @@ class ActionServer:
         self._unlisted_ends = 0
         self._delivered_by = 0.0
         node, prefix = waiter.node, f"{self.name}/_action"
-        self.feedback = Publisher(node, impl.FeedbackMessage, f"{prefix}/feedback", RELIABLE, 10)
+        qos = LATCHED if keeps_goals else RELIABLE
+        self.feedback = Publisher(node, impl.FeedbackMessage, f"{prefix}/feedback", qos, 10)
         self._status = Publisher(node, GoalStatusArray, f"{prefix}/status", LATCHED, 1)
         self._services = self._send_goal, self._cancel_goal, self._get_result = (
             _Service(waiter, impl.SendGoalService, f"{prefix}/send_goal", self._on_goal),

@@ -124,11 +124,18 @@ class RclpyTransport:
             self.node.create_service(cls, name, answer, callback_group=self._waiter.own_group)
 
     def serve_action(
-        self, kind: ActionType, name: str, handler: GoalHandler, keep_results: float
+        self,
+        kind: ActionType,
+        name: str,
+        handler: GoalHandler,
+        keep_results: float,
+        keeps_goals: bool = False,
     ) -> ActionServer:
         cls = types.load_interface(kind.name, "action")
         with self._ledger.for_ourselves():
-            return ActionServer(self._waiter, cls, name, handler, keep_results, self.log)
+            return ActionServer(
+                self._waiter, cls, name, handler, keep_results, keeps_goals, self.log
+            )
 
     def wait(self, timeout: float) -> None:
         self._waiter.wait(timeout)
