@@ -11,7 +11,7 @@ from bt_py.executor.runner import Runner
 from bt_py.ros.requests.tracker import why_still_live
 from bt_py.ros.resources import TreeResources
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.topics.feeds import RosFeed
+from bt_py.ros.topics.feeds import RosFeed, reported_feeds
 
 if TYPE_CHECKING:
     from bt_py.monitor import Monitors
@@ -151,7 +151,7 @@ class Reporter:
             return
         failure = self._run and self._run.tree.failure
         unconfirmed = [why_still_live(goal) for goal in self._ros.goals.unconfirmed()]
-        feeds = {feed: _describe(feed) for feed in self._ros.pool.of_type(RosFeed)}
+        feeds = {feed: _describe(feed) for feed in reported_feeds(self._ros.pool)}
         values = {
             "status": self.status,
             **({"mission": self.mission["name"]} if self.mission else {}),

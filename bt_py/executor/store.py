@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from bt_py.core.clock import PausableClock
 from bt_py.core.data.blackboard import Blackboard
-from bt_py.core.errors import TreeError
 from bt_py.core.run import TreeRun
 from bt_py.executor.key_checks import check_key
 from bt_py.executor.reader import CheckedTree, Inputs, TreeReader
@@ -90,13 +89,7 @@ class TreeStore:
         return TreeReader(self.factory, self._ros.settings, self._ros.log)
 
     def _make_blackboard(self, resources: TreeResources, inputs: Inputs) -> Blackboard:
-        feeds = {}
-        for key, feed in self._ros.settings.topics.items():
-            try:
-                feeds[key] = resources.keyed_feed(key, feed)
-            except (ValueError, TreeError) as error:
-                raise TreeError(f"parameter 'topics.{key}': {error}") from None
-        blackboard = self._ros.settings.make_blackboard(feeds)
+        blackboard = resources.make_blackboard()
         blackboard.inputs = inputs
         return blackboard
 

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.feed import Feed, holds_on_fresh_data
-from bt_py.core.data.ports import Input, KeyInput
+from bt_py.core.data.ports import Input, KeyInput, Output
 from bt_py.core.data.values import at_least
 from bt_py.core.engine.base_nodes import Condition, StatefulAction, SyncAction
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Code
-from bt_py.core.engine.state import MOMENT, STAMP, State, Until
+from bt_py.core.engine.state import MOMENT, STAMP, Codec, State, Until
 from bt_py.core.errors import NoData
 from bt_py.core.result import Failure, No, Result
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS
@@ -115,7 +118,7 @@ class IsDataFresh(Condition):
     def check(self) -> bool | No:
         assert isinstance(self.key, Feed)
         try:
-            self.key.real(self.max_age)
+            self.key.real(self.max_age, lazily=True)
         except NoData as error:
             return self.no(str(error))
         return True
@@ -134,20 +137,55 @@ class _Wait(StatefulAction):
         return self.tick()  # look anew, even under a parent that keeps it finished
 
 
+def _count_earlier(node: Any, first: int | None) -> int | None:
+    queue = node.key.queue()
+    return None if first is None or not queue else sum(it.number < first for it in queue.waiting())
+
+
+def _skip_earlier(node: Any, count: int | None) -> int | None:
+    queue = node.key.queue()
+    if count is None or not queue:
+        return None
+    waiting = queue.waiting()
+    return int(waiting[count].number if count < len(waiting) else queue.next_number)
+
+
 class WaitForMessage(_Wait):
-    """Is RUNNING until a fed key has real data, then succeeds."""
+    """Is RUNNING until a fed key has real data, then succeeds. Of events, it takes the next."""
 
     key = KeyInput(fed=True, description="a key fed by a topic")
     only_new = Input(bool, default=False, description="wait for a message newer than its own start")
+    value = Output(object, description="the key's value, or the event")
     began: float | None = State(None, until=Until.IDLE, saved_as=MOMENT)
     has_news = State(False, until=Until.IDLE)
+    first_event: int | None = State(None, saved_as=Codec(_count_earlier, _skip_earlier))
+    """With `only_new`, the number of the first event that came after its start."""
     _version_at_start = 0
+    _feed: Feed
+
+    def __init__(self) -> None:
+        assert isinstance(self.key, Feed)
+        self._feed = self.key
+        # So a pause does not move its start, and an answer that comes meanwhile is not lost.
+        self.resumes_in_place = self._feed.events  # type: ignore[misc]
 
     def is_over(self) -> bool:
-        feed = self.key
-        assert isinstance(feed, Feed)
+        if not (self._take_event() if self._feed.events else self._has_reading()):
+            return False
+        if self.bindings["value"].key:
+            self.value = self._feed.real()
+        return True
+
+    def _take_event(self) -> bool:
+        if not self.only_new:
+            return self._feed.take()
+        if self.first_event is None and (queue := self._feed.queue()):
+            self.first_event = queue.next_number
+        return self._feed.take(math.inf if self.first_event is None else self.first_event)
+
+    def _has_reading(self) -> bool:
+        feed, clock = self._feed, self.context.clock
         if self.only_new and not self.has_news:
-            clock = self.context.clock
             if self.began is None:
                 feed.age()  # takes what has come already
                 self.began, self._version_at_start = clock.now(), feed.version
@@ -155,10 +193,13 @@ class WaitForMessage(_Wait):
             if not self.has_news:
                 return False
         try:
-            feed.real()
+            feed.real(lazily=True)
         except NoData:
             return False
         return True
+
+    def _repeat_result(self) -> Result:
+        return SUCCESS if self._feed.events else self.tick()
 
 
 class WaitUntil(_Wait):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from bt_py.core.context import Context
-from bt_py.core.data.blackboard import Entry
-from bt_py.core.data.feed import Feed
+from bt_py.core.data.blackboard import Blackboard, Entry
+from bt_py.core.data.feed import EventFeed, Feed
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.run import RunResources
@@ -18,6 +19,8 @@ from bt_py.ros.requests.client import ActionClient
 from bt_py.ros.requests.run_requests import RunRequests
 from bt_py.ros.requests.service import ServiceClient as ServiceClient
 from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.topics.chosen import Choose, FeedChoices, fill_in
+from bt_py.ros.topics.events import EventSource
 from bt_py.ros.topics.feeds import TopicFeed
 from bt_py.ros.topics.tf_feed import TransformFeed
 from bt_py.transport.interface import (
@@ -111,6 +114,9 @@ class TreeResources(RunResources):
         """Takes callbacks that undo what the tree's nodes have set up."""
         self.on_retire = ExitStack()
         """The same, for whatever would run the nodes' code between ticks."""
+        self.before_start: list[Callable[[], None]] = []
+        """Called each time that a run looks whether it can start, so before its first tick."""
+        self._choices: FeedChoices | None = None
         self._own: dict[Hashable, object] = {}
         self._loan: NodeLoan | None = None
 
@@ -171,19 +177,55 @@ class TreeResources(RunResources):
         self.resolve(topic)
         return self.share(Publisher, self.types.message_type(message_type), topic, qos, depth)
 
-    def feed(self, settings: FeedSettings, key: str = "") -> TopicFeed:
-        """Return a feed. `key` names it, if it is on the blackboard."""
-        self.resolve(settings.topic)
-        return self.share(TopicFeed, key or settings.topic, settings)
+    def make_blackboard(self) -> Blackboard:
+        """Make a root blackboard with the feeds and the first values that the parameters give."""
 
-    def keyed_feed(self, key: str, settings: FeedSettings) -> Feed:
-        """Return what `topics.<key>` asks for: a topic's feed, or a transform's."""
-        if settings.source_frame:
-            return self.share(TransformFeed, key, settings)
-        return self.feed(settings, key)
+        def filled_in(settings: FeedSettings) -> FeedSettings:
+            return fill_in(settings, blackboard)
+
+        feeds = {}
+        for key, settings in self.ros.settings.topics.items():
+            try:
+                if settings.chosen_by:
+                    feeds[key] = self.chosen_feed(settings, key, partial(filled_in, settings))
+                else:
+                    feeds[key] = self.feed(settings, key)
+            except (ValueError, TreeError) as error:
+                raise TreeError(f"parameter 'topics.{key}': {error}") from None
+        blackboard = self.ros.settings.make_blackboard(feeds)
+        return blackboard
+
+    def feed(self, settings: FeedSettings, key: str = "") -> Feed:
+        """Return a feed. `key` names it, if it is on the blackboard."""
+        topic = self.resolve(settings.topic)
+        if not settings.events:
+            kind = TransformFeed if settings.source_frame else TopicFeed
+            return self.share(kind, key or settings.topic, settings)
+        if key:
+            source = self.share(EventSource, key, settings)
+        else:  # a node's own queue, which ends with its tree
+            source = EventSource(self.ros, settings.topic, settings)
+            self.shared[source] = self.ros.pool.acquire(source, lambda: source)
+            self.on_retire.callback(source.stop_listening)
+        return EventFeed(source.key, topic, source.queue(), settings.fall_back)
+
+    def chosen_feed(self, settings: FeedSettings, key: str, choose: Choose) -> Feed:
+        """Return a feed that stands for whichever `choose` gives the settings of."""
+        if self._choices is None:
+            self._choices = FeedChoices(self.ros, self.feed, self._unshare)
+            self.before_start.append(self._choices.follow)
+            self.on_retire.callback(self._choices.close)
+        return self._choices.add(key, settings, choose)
+
+    def _unshare(self, resource: Resource) -> None:
+        for key in [key for key, each in self.shared.items() if each is resource]:
+            del self.shared[key]
+            self.ros.pool.release([key])
 
     def missing(self, patience: float, since: float = 0.0) -> list[Resource]:
         """Return the resources that are not ready, and have had less than `patience` seconds."""
+        for prepare in self.before_start:
+            prepare()
         now = self.steady.now()
         young = (r for r in self.shared.values() if now - max(r.opened_at, since) < patience)
         return [resource for resource in young if not resource.ready()]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
+from typing import TypeVar
 
-from bt_py.core.errors import TreeError, with_traceback
+from bt_py.core.errors import NoData, TreeError, with_traceback
 from bt_py.ros.clock import RosClock
 from bt_py.ros.config.parameters import Parameters
 from bt_py.ros.config.settings import Settings
@@ -13,7 +15,9 @@ from bt_py.ros.pool import ResourcePool
 from bt_py.ros.requests.tracker import GoalTracker
 from bt_py.transport.interface import Transport
 
+T = TypeVar("T")
 _MAINTENANCE = 0.25
+_LOOP_TIMEOUT = 5.0
 
 
 class RosRuntime:
@@ -45,6 +49,27 @@ class RosRuntime:
             self.loop.call_soon(listener)
         if not self.is_own_thread():
             self.transport.interrupt()
+
+    def call_on_loop(self, read: Callable[[], T]) -> T:
+        """Return `read()`. Another thread waits until the loop has called it, between ticks."""
+        if threading.get_ident() == self._thread:
+            return read()
+        from concurrent import futures  # only a threaded node needs it
+
+        outcome: futures.Future[T] = futures.Future()
+
+        def call() -> None:
+            try:
+                outcome.set_result(read())
+            except (Exception, NoData) as error:
+                outcome.set_exception(error)
+
+        self.loop.call_soon(call)
+        self.transport.interrupt()
+        try:
+            return outcome.result(_LOOP_TIMEOUT)
+        except futures.TimeoutError:
+            raise NoData("no data, since the executor's loop does not answer") from None
 
     def is_own_thread(self) -> bool:
         """Tell whether the caller is on the thread that ticks the trees."""

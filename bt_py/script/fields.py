@@ -90,7 +90,9 @@ def _find(entry: Entry, fields: tuple[str, ...], lazily: bool) -> Any:
     if fields:
         try:
             value = _follow(value, entry.key, fields)
-            if not lazily and isinstance(value, Lazy):
+            if not lazily and type(value) is not float and isinstance(entry, Feed):
+                value = entry.copy_of(value)
+            elif not lazily and isinstance(value, Lazy):
                 value = _decode(value)
         except MissingEntry as error:
             if isinstance(entry, Feed):

@@ -68,7 +68,6 @@ def load(
     factory = _factory([*settings.plugins, *_several(plugins)], nav2)
     wanted, seen = set(_several(stand_ins)), set[str]()
     robot = PlayedRobot(settings, off_limits=wanted)
-    fed = {key: robot.feed(feed, key) for key, feed in settings.topics.items()}
     made: dict[tuple[str, bool], type[Node]] = {}
 
     def substitute(spec: NodeDef, cls: type[Node]) -> type[Node]:
@@ -79,7 +78,7 @@ def load(
         return made[key]
 
     warnings: list[Problem] = []
-    board, sent = settings.make_blackboard(fed), None
+    board, sent = robot.make_blackboard(), None
     if mission is not None:
         sent = SentMission(settings, robot.types, mission, goal or {})
         board.update(sent.order.keys)
@@ -139,7 +138,7 @@ def _parameters(
         if known is not None:
             options = known.options() | options
         elif not is_transform(options):
-            options = {"topic": key, "type": "any"} | options
+            options = {"topic": key, "type": "any/msg/Any"} | options
         parameters |= {f"topics.{key}.{name}": value for name, value in options.items()}
     return parameters
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
+from bt_py.core.data.feed import Feed
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import NoData, TreeError, did_you_mean
 from bt_py.core.selection import names_of
@@ -17,6 +18,7 @@ from bt_py.ros.config.settings import Settings
 from bt_py.ros.requests.client import ActionClient
 from bt_py.ros.resources import Publisher, ServiceClient, TreeResources
 from bt_py.ros.runtime import RosRuntime
+from bt_py.ros.topics.chosen import Choose
 from bt_py.testing.scripted import ScriptedNode
 from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.servers import TICK_FIRST, PlayedAction, PlayedService
@@ -49,7 +51,7 @@ class PlayedRobot(TreeResources):
     def __init__(self, settings: Settings, off_limits: Collection[str]) -> None:
         self.transport = MemoryTransport()
         super().__init__(RosRuntime(self.transport, settings))
-        self.topics = Topics(self.transport)
+        self.topics = Topics(self.transport, settings.topics)
         self.nodes: dict[Node, ScriptedNode] = {}
         """The tree's nodes, once it has been built."""
         self._graph, self._off_limits = self.transport.graph, off_limits
@@ -58,8 +60,11 @@ class PlayedRobot(TreeResources):
         self._awaited: dict[_Use, set[str]] = {_ACTION: set(), _SERVICE: set()}
         """The names that AsyncActions have called so far."""
 
-    def feed(self, settings: FeedSettings, key: str = "") -> Any:
+    def feed(self, settings: FeedSettings, key: str = "") -> Feed:
         return self.topics.subscribe(settings, key)
+
+    def chosen_feed(self, settings: FeedSettings, key: str, choose: Choose) -> Feed:
+        return self.topics.add_chosen(super().chosen_feed(settings, key, choose), settings)
 
     def advance(self, seconds: float) -> None:
         """Deliver what is on its way, and let time pass for the goals' timeouts."""

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Collection
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from bt_py.core.clock import Clock
-from bt_py.core.data.blackboard import MISSING, Entry
-from bt_py.core.data.feed import Feed
-from bt_py.core.errors import TreeError
+from bt_py.core.data.blackboard import MISSING
+from bt_py.core.data.events import EventQueue
+from bt_py.core.data.feed import EventFeed, Feed
 from bt_py.ros.config.feeds import FeedSettings
-from bt_py.ros.topics.selection import Selection
-from bt_py.script.fields import NoSuchItem, read
+from bt_py.ros.topics.events import full_queue
+from bt_py.ros.topics.selection import MessagePart
 from bt_py.testing.selection import UsageError, refuse
 from bt_py.transport.interface import LATCHED
 from bt_py.transport.memory.graph import Publisher
-from bt_py.transport.memory.messages import OpenKind
 from bt_py.transport.memory.transport import MemoryTransport
 from bt_py.transport.messages import look_alike
 
@@ -26,95 +25,106 @@ _ODOMETRY = "nav_msgs/msg/Odometry"
 """Nav2's nodes need a stream of it with advancing stamps, which one message is not."""
 
 
-class PlayedFeed(Feed):
+class _PlayedFeed(Feed):
     """A feed that the test fills directly, so that it can set one key, or date a message back."""
 
-    def __init__(self, key: str, settings: FeedSettings, clock: Clock) -> None:
-        super().__init__(
-            key, settings.topic, settings.max_age, clock, settings.if_stale, settings.fall_back
-        )
-        self.message_type = OpenKind(str(settings.type))
-        self.selection = Selection(self.message_type, settings) if settings.select else None
-        self.follows_transform = bool(settings.source_frame)
-        self.steps = tuple(settings.field.split(".")) if settings.field else ()
-        self.lacks_item = False
-        """Whether a list in the last message ends before the feed's field."""
+    trouble = ""
+    """Why the last message has given it no value."""
 
     def why_missing(self) -> str:
-        if self.lacks_item and self.sample() is MISSING:
-            return f"'{'.'.join(self.steps)}' is past the end of a list"
-        return ""
+        return self.trouble if self.sample() is MISSING else ""
 
-    def select(self, message: Any) -> Any:
-        """Return the part of a message that the feed is about, or MISSING."""
-        if self.selection is None:
-            return message
-        self.selection.trouble = ""
-        subject = self.selection.pick(message)
-        if self.selection.trouble:
-            raise UsageError(f"the select of {self.key!r}: {self.selection.trouble}")
-        return subject
+
+class _Subscribed(NamedTuple):
+    feed: Feed
+    settings: FeedSettings
+    part: MessagePart
 
 
 class Topics:
-    """Keeps each feed that the test has set fresh, until the test silences it."""
+    """Keeps each feed that the test has set fresh, until the test silences it.
 
-    def __init__(self, transport: MemoryTransport) -> None:
-        self.by_key: dict[str, Feed] = {}
-        self.feeds: list[PlayedFeed] = []
-        self._transport = transport
+    A feed that a key chooses later gets what the test is giving its topic, or its key, by then.
+    """
+
+    def __init__(self, transport: MemoryTransport, fed_keys: Collection[str]) -> None:
+        self._transport, self._fed_keys = transport, fed_keys
+        self._subscribed: list[_Subscribed] = []
+        self._chosen: dict[Feed, FeedSettings] = {}
         self._steady: set[Feed] = set()
+        self._values: dict[str, Any] = {}
+        self._messages: dict[str, Any] = {}
+        self._publishers: dict[tuple[str, str], Publisher] = {}
+
+    @property
+    def feeds(self) -> list[Feed]:
+        """Every feed that is open."""
+        return [each.feed for each in self._subscribed]
 
     def subscribe(self, settings: FeedSettings, key: str = "") -> Feed:
         """Make a feed. `key` names it, if it is on the blackboard."""
-        feed = PlayedFeed(key or settings.topic, settings, self._transport.steady)
-        self.feeds.append(feed)
-        if key:
-            self.by_key[key] = feed
+        topic, clock = settings.topic, self._transport.steady
+        part = MessagePart(self._transport, settings)
+        if settings.events:
+            queue = EventQueue(
+                clock,
+                settings.max_age,
+                lambda: self._transport.log.warning(f"{key or topic} has {full_queue(topic)}"),
+            )
+            feed: Feed = EventFeed(key or topic, topic, queue, settings.fall_back)
+        else:
+            limit, fall_back = settings.max_age, settings.fall_back
+            feed = _PlayedFeed(key or topic, topic, limit, clock, part.if_stale, fall_back)
+        self._subscribed.append(_Subscribed(feed, settings, part))
+        if not settings.events and key in self._values:
+            self._set(feed, self._values[key])
+        if not settings.events and topic.lstrip("/") in self._messages:
+            self._deliver(self._subscribed[-1], self._messages[topic.lstrip("/")])
+        return feed
+
+    def add_chosen(self, feed: Feed, settings: FeedSettings) -> Feed:
+        """Take note of a feed that keys choose, and return it."""
+        self._chosen[feed] = settings
         return feed
 
     def set_key(self, key: str, value: Any) -> None:
-        """Give a fed key this value from now on."""
-        if key not in self.by_key:
+        """Give a fed key this value from now on, or one event."""
+        if key not in self._fed_keys:
             if self._on(key):
                 raise UsageError(f"{key!r} is a topic, not a fed key: use publish()")
-            refuse("fed key", key, self.by_key)
-        self._set(self.by_key[key], value)
+            refuse("fed key", key, self._fed_keys)
+        self._values[key] = value
+        for feed in self._of_key(key):
+            self._set(feed, value)
 
     def set_topic(self, topic: str, message: Any) -> None:
         """Give this message from now on to all that listen to a topic."""
         if not self._is_heard(topic):
-            for feed in self.feeds:
-                if feed.follows_transform and topic.lstrip("/") in ("tf", "tf_static"):
+            for feed, settings, _ in self._subscribed:
+                if settings.source_frame and topic.lstrip("/") in ("tf", "tf_static"):
                     raise UsageError(f"to give a transform, use feed({feed.key!r}, value)")
             refuse("topic", topic, self._topics())
-        whole, graph = look_alike(message), self._transport.graph
-        for name, type_name in self._subscribed():
-            if _is_same(name, topic):
-                publisher = Publisher(graph, name, type_name, LATCHED, 1, "/test")
-                publisher.publish(message)
-                publisher.close()
-        for feed in self._on(topic):
-            subject = feed.select(whole)
-            if subject is MISSING:
-                self._steady.discard(feed)  # its last value now gets old
-                continue
-            try:
-                value = read(Entry(topic, subject), feed.steps)
-            except NoSuchItem:  # a robot can get such a message too
-                value = MISSING
-            except TreeError as error:
-                raise UsageError(f"the message for {error}") from None
-            feed.lacks_item = value is MISSING
-            self._set(feed, value)
+        for place in self._listened_to():
+            if _is_same(place[0], topic):
+                if place not in self._publishers:
+                    graph = self._transport.graph
+                    self._publishers[place] = Publisher(graph, *place, LATCHED, 1, "/test")
+                self._publishers[place].publish(message)
+        whole = look_alike(message)
+        for each in self._on(topic):
+            self._deliver(each, whole)
+        self._messages[topic.lstrip("/")] = whole
 
     def silence(self, name: str, age: float) -> None:
         """Stop a fed key or a topic, making its last message `age` seconds old."""
         if not age >= 0:
             raise UsageError(f"an age is 0 or more seconds, not {age!r}")
-        feeds: Sequence[Feed] = [self.by_key[name]] if name in self.by_key else self._on(name)
-        if not feeds and not self._is_heard(name):
-            refuse("fed key or topic", name, [*self.by_key, *self._topics()])
+        if name not in self._fed_keys and not self._is_heard(name):
+            refuse("fed key or topic", name, [*self._fed_keys, *self._topics()])
+        is_key = name in self._fed_keys
+        feeds = self._of_key(name) if is_key else [each.feed for each in self._on(name)]
+        self._values.pop(name, None)
+        self._messages.pop(name.lstrip("/"), None)
         for feed in feeds:
             self._steady.discard(feed)
             version = feed.version
@@ -129,28 +139,68 @@ class Topics:
         for feed in self._steady:
             feed.push(feed.sample())
 
+    def _deliver(self, to: _Subscribed, message: Any) -> None:
+        feed, _, part = to
+        part.trouble, trouble = "", ""
+        try:
+            subject = part.pick(message)
+            value = subject if subject is MISSING else part.path.peek(subject)
+        except AttributeError as error:
+            raise UsageError(
+                f"the message for '{feed.topic}' has no field '{error.name}'"
+            ) from None
+        except ValueError as error:  # a robot can get a list that is too short, too
+            value, trouble = MISSING, str(error)
+        if part.trouble:
+            raise UsageError(f"the select of {feed.key!r}: {part.trouble}")
+        if value is MISSING and (feed.events or not trouble):
+            self._steady.discard(feed)  # its last value now gets old
+            return
+        if isinstance(feed, _PlayedFeed):
+            feed.trouble = trouble
+        self._set(feed, value)
+
     def _set(self, feed: Feed, value: Any) -> None:
+        if queue := feed.queue():
+            queue.put(value)
+            return
         feed.push(value)
         if value is MISSING:
             self._steady.discard(feed)
         elif feed.max_age < math.inf:
             self._steady.add(feed)
 
-    def _on(self, topic: str) -> list[PlayedFeed]:
-        feeds = (feed for feed in self.feeds if not feed.follows_transform)
-        return [feed for feed in feeds if _is_same(feed.topic, topic)]
+    def _open(self) -> list[_Subscribed]:
+        for feed in self._chosen:
+            feed.queue()  # opens the one that is chosen now
+        return self._subscribed
 
-    def _subscribed(self) -> set[tuple[str, str]]:
+    def _of_key(self, key: str) -> list[Feed]:
+        """Return a key's feeds. An event goes only to the one that is chosen now."""
+        queues = [feed.queue() for feed in self._chosen if feed.key == key]
+        feeds = [each.feed for each in self._open() if each.feed.key == key]
+        return [feed for feed in feeds if not queues or feed.queue() in queues]
+
+    def _on(self, topic: str) -> list[_Subscribed]:
+        topics = (each for each in self._open() if not each.settings.source_frame)
+        return [each for each in topics if _is_same(each.feed.topic, topic)]
+
+    def _listened_to(self) -> set[tuple[str, str]]:
         """Return the topics, with their types, that nodes listen to without a feed."""
         subscriptions = chain(*self._transport.graph.subscriptions.values())
         return {(sub.name, sub.type_name) for sub in subscriptions if sub.type_name != _ODOMETRY}
 
     def _topics(self) -> list[str]:
-        fed = (feed.topic for feed in self.feeds if not feed.follows_transform)
-        return [*(name for name, _ in self._subscribed()), *fed]
+        every = [*(each.settings for each in self._subscribed), *self._chosen.values()]
+        fed = (each.topic for each in every if not each.source_frame)
+        return [*(name for name, _ in self._listened_to()), *fed]
 
     def _is_heard(self, topic: str) -> bool:
-        return any(_is_same(each, topic) for each in self._topics())
+        """Tell whether anything listens to a topic, or would if its keys chose that."""
+        parts = (re.split(r"\{[^{}]*\}", each.lstrip("/")) for each in self._topics())
+        return any(
+            re.fullmatch(".+".join(map(re.escape, each)), topic.lstrip("/")) for each in parts
+        )
 
 
 def _is_same(topic: str, other: str) -> bool:

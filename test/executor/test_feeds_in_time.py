@@ -95,7 +95,7 @@ def test_a_latched_value_lasts_exactly_as_long_as_the_publisher_that_sent_it(
 
 @pytest.mark.parametrize("max_age", [1.0, math.inf])
 def test_publishers_that_come_and_go_leave_nothing_behind(world, max_age):
-    listener = run(world, max_age).tree.blackboard.feeds["level"]._listener
+    listener = run(world, max_age).tree.blackboard.feeds["level"]._readings
     for number in range(300):
         made, send = publisher(world)
         send(number)

@@ -197,7 +197,7 @@ def test_a_latched_feed_is_ready_for_a_volatile_publisher_that_speaks_once(world
     world.publisher(Int32, "level", LATCHED).publish(Int32(data=1))
     robot = world.run(FOREVER, feed("level", "Int32", math.inf))
     world.until(lambda: value(robot) == 1)
-    inbox = robot.tree.blackboard.feeds["level"]._listener._inbox
+    inbox = robot.tree.blackboard.feeds["level"]._readings._inbox
     world.until(lambda: len(inbox.subscriptions) == 3 and not inbox.spare)
     robots, world.robots = world.robots, []  # no survey can find the newcomer
     once = world.publisher(Int32, "level")
@@ -213,7 +213,7 @@ def test_a_latched_value_goes_with_the_publisher_that_sent_it(world, leaver, exp
     publishers[0].publish(Int32(data=1))
     publishers[1].publish(Int32(data=2))
     robot = world.run(FOREVER, feed("level", "Int32", math.inf))
-    senders = robot.tree.blackboard.feeds["level"]._listener._senders
+    senders = robot.tree.blackboard.feeds["level"]._readings._senders
     world.until(lambda: value(robot) == 2 and len(senders.by_id) == 2)
     world.node.destroy_publisher(publishers[leaver])
     world.until(lambda: len(senders.by_id) == 1 and not senders.in_doubt)

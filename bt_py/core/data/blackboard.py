@@ -142,6 +142,8 @@ class Blackboard(MutableMapping[str, Any]):
         self.entries = {key: it if isinstance(it, Entry) else Entry(key, it) for key, it in given}
         self.inputs: Collection[str] | None = ()
         """The keys that a mission's goal writes before the first tick. None is any key."""
+        self.feed_copies: dict[object, dict[Entry, tuple[int, Any]]] = {}
+        """Each node's own copies of fed values, with their stamps. See `read_for`."""
         self._parent: Blackboard | None = None
         self._aliases: Mapping[str, str] = {}
         self._autoremap = False
@@ -231,6 +233,8 @@ class Blackboard(MutableMapping[str, Any]):
     def __setitem__(self, key: str, value: Any) -> None:
         if not isinstance(key, str):
             raise TreeError(f"a blackboard key must be a string, not {key!r}")
+        if not isinstance(value, str | int | float):  # it may be a part of one of those
+            self.feed_copies.clear()
         self.entry(key).set(value)
 
     def __delitem__(self, key: str) -> None:

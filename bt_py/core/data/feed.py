@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from array import array
 from collections.abc import Callable, Iterator
@@ -12,8 +13,9 @@ from numbers import Real
 from typing import Any, Final
 
 from bt_py.core.clock import Clock
-from bt_py.core.data.blackboard import MISSING, Entry
-from bt_py.core.data.lazy import Lazy, decoded
+from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
+from bt_py.core.data.events import EventQueue
+from bt_py.core.data.lazy import Lazy, private_copy
 from bt_py.core.errors import NoData, TreeError
 
 DISPUTED: Final = "its publishers disagree"
@@ -86,11 +88,20 @@ def _is_nan(value: Any) -> bool:
     return bool(is_list and len(value) and all(map(_is_nan, value)))
 
 
+_UNCHANGING = (bool, int, float, str, bytes, type(None))
+
+
 class Feed(Entry):
     """A read-only entry holding a topic's latest sample for `max_age` seconds after its arrival.
 
     `value` stays MISSING, so that every read comes through `get` and no copy can outlive the data.
+    `get` and `real` give a copy that is the caller's own. What `peek` gives must not be changed.
     """
+
+    events = False
+    """Whether its messages wait in a queue, and each becomes its value only by a `take`."""
+    chosen_by: tuple[str, ...] = ()
+    """The keys of the root blackboard that choose its topic, or its frames."""
 
     __slots__ = (
         "_arrival",
@@ -139,7 +150,9 @@ class Feed(Entry):
     def age(self) -> float | None:
         """Return the seconds since the latest sample arrived, or None if there is none."""
         tick = steady_tick.get()
-        if tick is None or tick is not self._held_in:
+        if tick is None:
+            return self._age_now()
+        if tick is not self._held_in:
             self._held_in, self._held_age = tick, self._age_now()
         return self._held_age
 
@@ -153,12 +166,16 @@ class Feed(Entry):
         return self.version != version and age is not None and clock.passed(age, since)
 
     def sample(self) -> Any:
-        """Return the latest sample, however old. Valid once `age` has said that there is one."""
+        """Return the latest sample, however old and perhaps Lazy, once `age` has found one."""
         return self._sample
 
-    def lazy_sample(self) -> Any:
-        """Return the same, or a Lazy that stands for it."""
-        return self.sample()
+    def queue(self) -> EventQueue | None:
+        """Return the queue that its events wait in, if it has one."""
+        return None
+
+    def take(self, first: float = -math.inf) -> bool:
+        """Make the next event, from the number `first` on, its value, if there is one."""
+        return False
 
     def require_fresh(self, max_age: float | None = None) -> None:
         """Raise NoData unless a sample arrived within the feed's `max_age`, and this one."""
@@ -187,12 +204,19 @@ class Feed(Entry):
     def real(self, max_age: float | None = None, lazily: bool = False) -> Any:
         """Return the topic's own value, never `if_stale`; raise NoData if it has none."""
         self.require_fresh(max_age)
-        value = self.lazy_sample() if lazily else self.sample()
+        value = self.sample()
         if _is_nan(value):
             raise self._nan()
         self._last_read = value
         self.times_read += 1
-        return value
+        return value if lazily else self.copy_of(value)
+
+    def copy_of(self, value: Any) -> Any:
+        """Return a copy of its value, or of a part of that, which the caller may change."""
+        try:
+            return value if type(value) in _UNCHANGING else private_copy(value)
+        except ValueError as error:
+            raise NoData(f"no data on {self.topic}: {error}") from None
 
     def refuse_nan(self, value: Any) -> Any:
         if _is_nan(value) and not _is_excused(self._nan()):
@@ -211,10 +235,12 @@ class Feed(Entry):
         except NoData as error:
             trouble = error
         if self.if_stale is not MISSING and not _real_data_only.get():
-            return self.if_stale
-        if not _is_excused(trouble):
+            value = self.if_stale
+        elif _is_excused(trouble):
+            value = self._last_value()
+        else:
             raise trouble
-        return self._last_value()
+        return value if lazily else self.copy_of(value)
 
     def set(self, value: Any) -> None:
         raise TreeError(f"'{self.key}' is fed by {self.topic} and cannot be written")
@@ -238,4 +264,39 @@ class Feed(Entry):
             value = UNKNOWN if self.age() is None else self.sample()
         except NoData:
             value = UNKNOWN
-        return decoded(self._last_read) if _is_nan(value) else value
+        return self._last_read if _is_nan(value) else value
+
+
+class EventFeed(Feed):
+    """One tree's end of a queue. Its value is the event that this tree has taken last."""
+
+    __slots__ = ("_queue",)
+    events = True
+
+    def __init__(self, key: str, topic: str, queue: EventQueue, fall_back: bool = False) -> None:
+        super().__init__(key, topic, queue.max_age, queue.clock, fall_back=fall_back)
+        self._queue = queue
+
+    def queue(self) -> EventQueue:
+        return self._queue
+
+    def take(self, first: float = -math.inf) -> bool:
+        event = self._queue.take(first)
+        if event is not None:
+            self.push(event.value)
+        return event is not None
+
+    def why_missing(self) -> str:
+        return "" if self.age() is not None else "no WaitForMessage has taken one of its events"
+
+
+def read_for(node: object, board: Blackboard, entry: Entry) -> Any:
+    """Return an entry's value. A node keeps its copy of a feed's value until the next message."""
+    kept = board.feed_copies.get(node, {}).get(entry) if board.feed_copies else None
+    if kept is not None and kept[0] == entry.stamp():
+        return kept[1]
+    value = entry.get()
+    is_copy = type(value) not in _UNCHANGING and any(isinstance(it, Feed) for it in entry.sources())
+    if is_copy and (stamp := entry.stamp()) > 0:
+        board.feed_copies.setdefault(node, {})[entry] = stamp, value
+    return value

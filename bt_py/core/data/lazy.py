@@ -21,6 +21,7 @@ class Lazy:
     """That of what it stands for."""
 
     def _decode(self) -> Any:
+        """Make what it stands for, anew at each call."""
         raise NotImplementedError
 
     def _follow(self, names: tuple[str, ...]) -> Any:
@@ -39,6 +40,11 @@ class Lazy:
 def decoded(value: Any) -> Any:
     """Return what a Lazy stands for, or any other value as it is."""
     return value._decoded() if isinstance(value, Lazy) else value
+
+
+def private_copy(value: Any) -> Any:
+    """Return the same as `decoded`, but sharing nothing that could be changed with anybody."""
+    return value._decode() if isinstance(value, Lazy) else copy.deepcopy(value)
 
 
 def class_of(value: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 from bt_py.core.context import Context
 from bt_py.core.data.arguments import Argument, Constant, Key, read_argument
 from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
-from bt_py.core.data.feed import UNKNOWN, Feed
+from bt_py.core.data.feed import UNKNOWN, Feed, read_for
 from bt_py.core.data.values import Enums, PortType, port_type
 from bt_py.core.errors import TreeError, did_you_mean
 
@@ -185,7 +185,9 @@ class _Readable(Port[T], property):
         return twin
 
     def _read(self, node: PortOwner, entry: Entry) -> Any:
-        value = entry.get()
+        value = entry.value
+        if value is MISSING:
+            value = read_for(node, node.blackboard, entry)
         if value is UNKNOWN:
             return value if self.type.name == "float" else None
         if value is not MISSING:
@@ -225,6 +227,8 @@ class InOut(_Readable[T]):
     direction = "inout"
 
     def __set__(self, node: PortOwner, value: T) -> None:
+        if not isinstance(value, _IMMUTABLE):  # it may be a part of one of the node's copies
+            node.blackboard.feed_copies.pop(node, None)
         node.bindings[self.attribute].set(self._convert(node, value))
 
 

@@ -171,7 +171,7 @@ class _Battery(Condition):
 
     def reading(self, field: str) -> Any:
         self._connect()
-        return self._feed.refuse_nan(getattr(self._feed.real(), field))
+        return self._feed.refuse_nan(getattr(self._feed.real(lazily=True), field))
 
 
 class IsBatteryLow(_Battery):

@@ -9,68 +9,53 @@ from typing import Any, NamedTuple
 
 from bt_py.core.data.lazy import follow
 from bt_py.core.errors import NoData
-from bt_py.ros.pool import Resource
+from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.runtime import RosRuntime
-from bt_py.transport.interface import BEST_EFFORT, LATCHED, RELIABLE
+from bt_py.ros.topics.feeds import TopicFeed
+from bt_py.ros.topics.freshness import Heard, Reading
+from bt_py.ros.topics.messages import Messages
+from bt_py.ros.topics.readings import QUEUE
+from bt_py.ros.topics.subscriber import Sample
 from bt_py.transport.messages import stamp_of
 
-_ODOMETRY_DEPTH = 100
 _VELOCITY = (
     ("twist", "twist", "linear", "x"),
     ("twist", "twist", "linear", "y"),
     ("twist", "twist", "angular", "z"),
 )
-_PUBLISHERS = 100
-_LATEST_COPY = 10 * 10**9
-"""Nanoseconds. A message that seems older still is from a clock that has been set back."""
 
 
-class LastMessage(Resource):
+class LastMessage(Messages):
     """The last command on a topic. Unlike a measurement, it holds until the next.
 
-    It hears publishers of every QoS. If `latched`, it also asks for what they sent earlier.
+    If `latched`, it also asks for what was sent earlier.
     """
 
     def __init__(self, ros: RosRuntime, message_type: str, topic: str, latched: bool) -> None:
-        kind = ros.transport.message_type(message_type)
-        every_qos = (BEST_EFFORT, RELIABLE, LATCHED) if latched else (BEST_EFFORT, RELIABLE)
-        self._subscriptions = [ros.transport.subscribe(kind, topic, qos, 1) for qos in every_qos]
-        self.name, self._wake = self._subscriptions[0].name, ros.wake
+        super().__init__(ros, ros.transport.message_type(message_type), topic, history=latched)
+        self.listeners.append(self._keep)
         self._message: Any = None
-        self._sent_at: dict[bytes | None, int] = {}
-        """For each recent publisher, the time of its latest message. Older ones are copies."""
+        self._callback: Callable[[Any], None] = lambda _: None
 
     def get(self) -> Any:
         """Return it, or None if there has been none. It is the same object until the next."""
-        taken = [message for each in self._subscriptions for message in each.take(1)]
-        for message in sorted(taken, key=lambda each: each.source_timestamp):
-            last = self._sent_at.get(message.publisher_id, -math.inf)
-            if not 0 <= last - message.source_timestamp < _LATEST_COPY:
-                self._sent_at.pop(message.publisher_id, None)
-                self._sent_at[message.publisher_id] = message.source_timestamp
-                self._message = self._subscriptions[0].decode(message.raw)
-        while len(self._sent_at) > _PUBLISHERS:
-            del self._sent_at[next(iter(self._sent_at))]
         return self._message
 
     def on_each(self, callback: Callable[[Any], None]) -> None:
         """Pass on each message as it comes."""
-
-        def hear(_: float) -> None:
-            before = self._message
-            if self.get() is not before:
-                callback(self._message)
-
-        for subscription in self._subscriptions:
-            subscription.on_message(hear)
+        self._callback = callback
 
     def wake_on_each(self) -> None:
         """Have the tree ticked when a message comes."""
-        self.on_each(lambda _: self._wake())
+        self.on_each(lambda _: self._ros.wake())
 
-    def close(self) -> None:
-        for subscription in self._subscriptions:
-            subscription.close()
+    def _keep(self, heard: Heard) -> None:
+        try:
+            self._message = heard.sample.decode()
+        except ValueError as error:
+            self._ros.log.warning(f"a message on {self.name} cannot be read: {error}")
+        else:
+            self._callback(self._message)
 
 
 class Updates:
@@ -104,15 +89,20 @@ def read_velocity(odometry: Any) -> Velocity:
     return Velocity(stamp_of(odometry) / 1e9, *(follow(odometry, names) for names in _VELOCITY))
 
 
-class Odometry(Resource):
+class Odometry(TopicFeed):
     """The robot's recent velocities. Each question raises NoData if they are old or NaN."""
 
+    needs_each_message, is_reported = True, False
+
     def __init__(self, ros: RosRuntime, topic: str, max_age: float, smoothing: float) -> None:
-        kind = ros.transport.message_type("nav_msgs/msg/Odometry")
-        self._subscription = ros.transport.subscribe(kind, topic, BEST_EFFORT, _ODOMETRY_DEPTH)
-        self.name, self._smoothing = self._subscription.name, smoothing
-        self._ros_time, self._max_age = ros.transport.ros_time, max_age
-        self._recent: deque[Velocity] = deque(maxlen=_ODOMETRY_DEPTH)
+        super().__init__(ros, topic, FeedSettings(topic, "nav_msgs/msg/Odometry", max_age))
+        self._smoothing = smoothing
+        self._unread: deque[Sample] = deque(maxlen=QUEUE)
+        self._recent: deque[Velocity] = deque(maxlen=QUEUE)
+
+    def ready(self) -> bool:
+        """A start does not wait for it."""
+        return True
 
     def speed(self) -> float:
         """Return the speed in the plane, averaged over the last `smoothing` seconds."""
@@ -132,30 +122,27 @@ class Odometry(Resource):
         """Return the largest of the latest forward, sideways and turning speeds."""
         return max(abs(self._real(speed)) for speed in self._fresh()[-1][1:])
 
-    def close(self) -> None:
-        self._subscription.close()
-
     def _real(self, value: float) -> float:
         if not math.isfinite(value):
             raise NoData(f"no data on {self.name}: its velocity is NaN")
         return value
 
+    def _show(self, reading: Reading | None) -> None:
+        if reading is not None and reading.sample is not self._sample:
+            self._unread.append(reading.sample)
+        super()._show(reading)
+
     def _fresh(self) -> deque[Velocity]:
+        self.real(lazily=True)
         recent = self._recent
-        for message in self._subscription.take(_ODOMETRY_DEPTH):
+        while self._unread:
             try:
-                velocity = read_velocity(self._subscription.view(message.raw))
-            except ValueError:  # a damaged message renews nothing
+                velocity = read_velocity(self._unread.popleft().message())
+            except ValueError:  # a damaged message says nothing
                 continue
             while recent and recent[-1].time >= velocity.time:  # time stood still or went back
                 recent.pop()
             recent.append(velocity)
         while len(recent) > 2 and recent[-1].time - recent[0].time > self._smoothing:
             recent.popleft()
-        if not recent:
-            raise NoData(f"no data on {self.name}")
-        if abs(self._ros_time() / 1e9 - recent[-1].time) > self._max_age:
-            raise NoData(
-                f"no data on {self.name}: its last message is older than {self._max_age:g} s"
-            )
         return recent

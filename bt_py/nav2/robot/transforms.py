@@ -6,17 +6,18 @@ from typing import Any
 
 from bt_py.core.errors import NoData
 from bt_py.nav2.settings import node_settings
+from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.topics.tf import HISTORY, TfListener
-from bt_py.transport.messages import nanoseconds
+from bt_py.ros.topics.tf import TfListener
 
 
-class Transforms(TfListener):
-    """Refuses a latest transform that is older than `tf_max_age`."""
+class Transforms(Resource):
+    """Asks the process's TF buffer, and refuses a latest transform older than `tf_max_age`."""
 
     def __init__(self, ros: RosRuntime) -> None:
-        self.settings = node_settings(ros)
-        super().__init__(ros)
+        self.settings, self._pool = node_settings(ros), ros.pool
+        self._tf = ros.pool.acquire(TfListener, lambda: TfListener(ros))
+        self.name, self.opened_at = self._tf.name, ros.steady.now()
 
     def ready(self) -> bool:
         """Tell whether the robot's pose is known."""
@@ -27,26 +28,12 @@ class Transforms(TfListener):
         return True
 
     def pose(self, frame: str, of: str) -> Any:
-        """Return the latest pose of one frame in another, or raise NoData."""
-        pose = self.latest(frame, of, self.settings.tf_max_age).pose
-        self._require_fresh(pose.header, of)
-        return pose
+        """Return the latest pose of one frame in another, or raise NoData. Do not change it."""
+        return self._tf.latest(frame, of, self.settings.tf_max_age).pose
 
     def convert(self, pose: Any, frame: str) -> Any:
         """Return a pose as it was in another frame at its stamp (0 is now), or raise NoData."""
-        source, stamp = pose.header.frame_id, nanoseconds(pose.header.stamp)
-        if source == frame:
-            return pose
-        self.catch_up(HISTORY if stamp else self.settings.tf_max_age, every_message=bool(stamp))
-        found = self.look_up(frame, source, max(stamp, 0))
-        if not stamp:
-            self._require_fresh(found.header, source)
-        return self.apply(found, pose)
+        return self._tf.transform_pose(pose, frame, self.settings.tf_max_age)
 
-    def _require_fresh(self, header: Any, source: str) -> None:
-        limit = self.settings.tf_max_age
-        if self.age(header) > limit:
-            raise NoData(
-                f"no data on {self.name}: '{source}' in '{header.frame_id}' is older than"
-                f" {limit:g} s"
-            )
+    def close(self) -> None:
+        self._pool.release([TfListener])

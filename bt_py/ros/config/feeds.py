@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
@@ -9,11 +10,14 @@ from typing import Any, NamedTuple
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.ros.config.options import Convert, name_text, plain, positive, qos_name
-from bt_py.script import parse
+from bt_py.script import Template, parse
 
 TRANSFORM, POSE = "geometry_msgs/msg/TransformStamped", "geometry_msgs/msg/PoseStamped"
 _FRAMES = ("source_frame", "target_frame")
-_ONLY_FOR_TOPICS = ("topic", "qos", "wake", "check_stamp", "select", "select_in")
+_ONLY_FOR_TOPICS = ("topic", "qos", "wake", "check_stamp", "select", "select_in", "events")
+_ONLY_FOR_READINGS = ("if_stale", "check_stamp")
+_OF_ROS = ("node", "ns", "namespace")
+"""In braces, these are ROS's own substitutions in a name."""
 
 
 class FeedSettings(NamedTuple):
@@ -32,6 +36,17 @@ class FeedSettings(NamedTuple):
     select_in: str = ""
     source_frame: str = ""
     target_frame: str = ""
+    events: bool = False
+
+    def names(self) -> dict[str, str]:
+        """Return the options that say where its data comes from, in which keys are filled in."""
+        return {name: getattr(self, name) for name in (_FRAMES if self.source_frame else ["topic"])}
+
+    @property
+    def chosen_by(self) -> tuple[str, ...]:
+        """The keys that those options name in braces."""
+        keys = (key for text in self.names().values() for key in Template(text).keys)
+        return tuple(dict.fromkeys(key.removeprefix("@") for key in keys if key not in _OF_ROS))
 
     def options(self) -> dict[str, Any]:
         """Return the options from which `feed_settings` makes these settings."""
@@ -64,6 +79,7 @@ _FEED: dict[str, Convert] = {
     "select_in": name_text,
     "source_frame": name_text,
     "target_frame": name_text,
+    "events": plain(bool),
 }
 FEED_FORM = f"topics.<key>.<option> ({', '.join(_FEED)})"
 
@@ -103,6 +119,10 @@ def is_transform(options: Mapping[str, Any]) -> bool:
 
 def feed_settings(key: str, options: Mapping[str, Any]) -> FeedSettings:
     """Put one feed's converted options together, or raise TreeError."""
+    if options.get("events"):
+        for option in options.keys() & _ONLY_FOR_READINGS:
+            raise TreeError(f"parameter 'topics.{key}.{option}': events have no such option")
+        options = {"max_age": math.inf, **options}
     required = [*(_FRAMES if is_transform(options) else ("topic", "type")), "max_age"]
     for option in [*required, "select"] if "select_in" in options else required:
         if options.get(option, "") == "":

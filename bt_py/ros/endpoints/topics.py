@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Callable
 from types import MethodType
 from typing import Any
 
-from bt_py.core.data.feed import Feed
+from bt_py.core.data.feed import Feed, read_for
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.node_resource import NodeResource
@@ -16,15 +17,13 @@ from bt_py.ros import resources
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.options import QOS, SECONDS
 from bt_py.ros.nodes.request import known_at_load
-from bt_py.ros.pool import Resource
 from bt_py.ros.resources import resources_of
-from bt_py.ros.runtime import RosRuntime
-from bt_py.transport.interface import NAMED_QOS, RELIABLE
-from bt_py.transport.messages import FieldPath, MessageKind, whole_or_fields
+from bt_py.ros.topics.freshness import Heard
+from bt_py.ros.topics.messages import Messages
+from bt_py.transport.messages import whole_or_fields
 
 Topic = str | Input[str] | Input[Any]
 """A name, or the port that gives it."""
-_DEPTH = 100
 
 
 def _name(node: Node, topic: Topic) -> str:
@@ -77,7 +76,7 @@ class Subscription(NodeResource[Feed]):
     """Declare `scan = Subscription(type, topic, max_age=0.5)`, and read `self.scan`.
 
     That is the latest message, or its `field`. As with a feed, an absent or old one is NoData.
-    Without `max_age` the messages are events, such as a button's, and can only be awaited.
+    Without `max_age` the messages are events, such as a button's. They wait to be awaited.
     """
 
     def __init__(
@@ -91,74 +90,37 @@ class Subscription(NodeResource[Feed]):
         wake: bool = False,
     ) -> None:
         self._topic, self.reads_topic = topic, max_age is not None
+        events, qos = max_age is None, QOS.convert(qos, {})
         max_age = math.inf if max_age is None else SECONDS.convert(max_age, {})
-        qos = QOS.convert(qos, {})
-        self._settings = FeedSettings("", message_type, max_age, field, qos=qos, wake=wake)
+        self._settings = FeedSettings(
+            "", message_type, max_age, field, qos=qos, wake=wake or events, events=events
+        )
 
     def open(self, node: Node) -> Feed:
-        host, settings = resources_of(node.context), self._settings
-        topic = _name(node, self._topic)
-        if self.reads_topic:
-            return host.feed(settings._replace(topic=topic))
-        events = Feed(self.attribute, host.resolve(topic), math.inf, host.ros.clock)
-        path = FieldPath(host.types.message_type(settings.type), settings.field)
-
-        def hear(message: Any) -> None:
-            events.push(path.get(message))
-            node.context.wake()
-
-        _listen(node, settings.type, topic, settings.qos, hear)
-        return events
+        if isinstance(self._topic, str):
+            return resources_of(node.context).feed(self._settings._replace(topic=self._topic))
+        return feed_of_port(node, self._topic.attribute, self._settings)
 
     def __get__(self, node: Node | None, owner: type | None = None) -> Any:
         if node is None:
             return self
         if not self.reads_topic:
             raise TreeError(f"to read self.{self.attribute}, give its Subscription a max_age")
-        return self.of(node).get()
+        return read_for(node, node.blackboard, self.of(node))
 
 
-class _Messages(Resource):
-    """One subscription, which gives every message to each of its listeners."""
+def feed_of_port(node: Node, attribute: str, settings: FeedSettings) -> Feed:
+    """Return the feed of the topic that a port names. If that is given a key, it follows that."""
+    host, entry = resources_of(node.context), node.bindings.get(attribute)
+    key = "" if entry is None else entry.key  # a subclass may have made it a plain attribute
 
-    def __init__(self, ros: RosRuntime, kind: MessageKind, topic: str, qos: str) -> None:
-        self.listeners: list[Callable[[Any], None]] = []
-        self._ros = ros
-        # Every message counts here, so `auto` is reliable.
-        self._raw = ros.transport.subscribe(kind, topic, NAMED_QOS.get(qos, RELIABLE), _DEPTH)
-        self._raw.on_message(self._deliver)
-        self.name, self.opened_at = self._raw.name, ros.steady.now()
+    def choose() -> FeedSettings:
+        return settings._replace(topic=str(getattr(node, attribute)))
 
-    def close(self) -> None:
-        self._raw.close()
-
-    def _deliver(self, _quiet_until: float) -> None:
-        for received in self._raw.take(_DEPTH):
-            try:
-                message = self._raw.decode(received.raw)
-            except ValueError as error:
-                self._ros.log.warning(f"a message on {self.name} cannot be read: {error}")
-                continue
-            for listener in list(self.listeners):
-                listener(message)
-
-
-def _listen(
-    node: Node, message_type: Any, topic: str, qos: str, callback: Callable[[Any], None]
-) -> None:
-    """Call back with every message, until the node's tree is released."""
-
-    def hear(message: Any) -> None:
-        try:
-            callback(message)
-        except BaseException as error:
-            raise node.locate(error)  # noqa: B904 - locate sets the cause
-
-    host = resources_of(node.context)
-    host.resolve(topic)
-    messages = host.share(_Messages, host.types.message_type(message_type), topic, qos)
-    messages.listeners.append(hear)
-    host.on_retire.callback(messages.listeners.remove, hear)
+    if not key:
+        return host.feed(choose())
+    pattern = settings._replace(topic=key if "{" in key else f"{{{key}}}")
+    return host.chosen_feed(pattern, "" if settings.events else pattern.topic, choose)
 
 
 class _Handler(NodeResource[None]):
@@ -168,8 +130,36 @@ class _Handler(NodeResource[None]):
         self._type, self._topic, self._qos, self._method = message_type, topic, qos, method
 
     def open(self, node: Node) -> None:
-        topic = _name(node, self._topic)
-        _listen(node, self._type, topic, self._qos, MethodType(self._method, node))
+        host, topic = resources_of(node.context), _name(node, self._topic)
+        host.resolve(topic)
+        messages = host.share(Messages, host.types.message_type(self._type), topic, self._qos)
+        earlier = deque(messages.latched())
+
+        def call(heard: Heard) -> None:
+            try:
+                message = heard.sample.decode()
+            except ValueError as error:
+                host.ros.log.warning(f"a message on {messages.name} cannot be read: {error}")
+                return
+            try:
+                self._method(node, message)
+            except BaseException as error:
+                raise node.locate(error)  # noqa: B904 - locate sets the cause
+
+        def catch_up() -> None:
+            while earlier:
+                call(earlier.popleft())
+
+        def on_message(heard: Heard) -> None:
+            catch_up()
+            call(heard)
+
+        # The node is not built yet, so the latched messages wait, but not beyond the first tick.
+        host.ros.loop.call_soon(catch_up)
+        host.before_start.append(catch_up)
+        host.on_retire.callback(earlier.clear)
+        messages.listeners.append(on_message)
+        host.on_retire.callback(messages.listeners.remove, on_message)
 
     def __get__(self, node: Node | None, owner: type | None = None) -> Any:
         return self if node is None else MethodType(self._method, node)

@@ -9,15 +9,17 @@ from bt_py.core.result import No, Result
 from bt_py.core.status import SUCCESS
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.options import QOS, SECONDS
+from bt_py.ros.endpoints.topics import feed_of_port
 from bt_py.ros.nodes.fields import FieldInputs, MessageScript
 from bt_py.ros.nodes.request import known_at_load
 from bt_py.ros.resources import resources_of
+from bt_py.script import TextInput
 
 
 class RosPublish(SyncAction):
     """Publishes one message and succeeds. Its publisher exists from load."""
 
-    topic_name = Input(str, description="the topic, such as /say")
+    topic_name = TextInput(description="the topic, such as /say")
     message_type = Input(str, name="type", description="pkg/msg/Type")
     fields = FieldInputs("msg", 'msg.<field>="value or {key}"')
     qos = Input(QOS, default="reliable", description="reliable, best_effort or latched")
@@ -44,7 +46,7 @@ class TopicCondition(Condition):
     """Holds if a script is true of a topic's latest message. No message, or an old one, fails."""
 
     reads_topic = True
-    topic_name = Input(str, description="the topic, such as /estop")
+    topic_name = TextInput(description="the topic, such as /estop")
     message_type = Input(str, name="type", description="pkg/msg/Type")
     max_age = Input(SECONDS, description="seconds; inf is for as long as a publisher exists")
     code = MessageScript(name="code", description="a script on the message's fields")
@@ -56,15 +58,17 @@ class TopicCondition(Condition):
 
     def __init__(self) -> None:
         settings = FeedSettings(
-            self.topic_name,
+            "",
             self.message_type,
             self.max_age,
             qos=self.qos,
             wake=self.wake,
             check_stamp=self.check_stamp,
+            fall_back=self.fall_back,
         )
-        self._feed = resources_of(self.context).feed(settings)
-        test = TopicCondition.code.attach(self, self._feed.message_type, self._feed)
+        self._feed = feed_of_port(self, "topic_name", settings)
+        kind = resources_of(self.context).types.message_type(self.message_type)
+        test = TopicCondition.code.attach(self, kind, self._feed)
         if test is None:
             raise TreeError("port 'code' has no value and no default")
         self._test = test

@@ -10,33 +10,30 @@ from bt_py.core.data.feed import DISPUTED, Feed
 from bt_py.core.data.lazy import decoded, follow
 from bt_py.core.errors import NoData
 from bt_py.ros.config.feeds import FeedSettings
-from bt_py.ros.pool import Resource
+from bt_py.ros.pool import Resource, ResourcePool
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.freshness import Reading
-from bt_py.ros.topics.listener import QUEUE, Sample, TopicListener
-from bt_py.ros.topics.selection import Selection
+from bt_py.ros.topics.readings import QUEUE, Readings
+from bt_py.ros.topics.selection import MessagePart
+from bt_py.ros.topics.subscriber import SURVEY, Sample
 from bt_py.script.tokens import quote
-from bt_py.transport.messages import FieldPath
 
 _REREAD = 0.0005
 
 
 class RosFeed(Feed, Resource):
-    """A Feed that ROS fills. `path` leads to its value."""
+    """A Feed that ROS fills, and that all trees share."""
 
     truth_path: tuple[str, ...] | None = None
     """If a boolean is all that its value says, the fields that lead to that."""
+    is_reported = True
+    """Whether the log and the diagnostics speak of it."""
 
-    def __init__(self, ros: RosRuntime, key: str, settings: FeedSettings, path: FieldPath) -> None:
-        if_stale = settings.if_stale
-        if if_stale is not MISSING:
-            try:
-                if_stale = path.convert(if_stale, {})
-            except ValueError as error:
-                raise ValueError(f"if_stale: {error}") from None
+    def __init__(self, ros: RosRuntime, key: str, settings: FeedSettings) -> None:
+        self.part, self._ros = MessagePart(ros.transport, settings), ros
         self.name, self.opened_at = ros.transport.resolve(settings.topic), ros.steady.now()
+        if_stale = self.part.if_stale
         super().__init__(key, self.name, settings.max_age, ros.clock, if_stale, settings.fall_back)
-        self.path, self._ros = path, ros
 
     def awaited(self) -> str:
         return f"data on {self.name}"
@@ -46,28 +43,35 @@ class RosFeed(Feed, Resource):
         try:
             self.require_fresh()
             if self.truth_path is not None:
-                self.lazy_sample()  # raises if its publishers disagree
+                self.sample()  # raises if its publishers disagree
         except NoData as error:
             return str(error)
         return ""
 
 
+def reported_feeds(pool: ResourcePool) -> list[RosFeed]:
+    """Return the feeds that the log and the diagnostics speak of."""
+    return [feed for feed in pool.of_type(RosFeed) if feed.is_reported]
+
+
 class TopicFeed(RosFeed):
-    """A Feed filled by a subscription."""
+    """A Feed that holds a topic's newest message."""
+
+    needs_each_message = False
 
     def __init__(self, ros: RosRuntime, key: str, settings: FeedSettings) -> None:
-        kind = self.message_type = ros.transport.message_type(settings.type)
-        selection = self._selection = Selection(kind, settings) if settings.select else None
-        path = FieldPath(kind if selection is None else selection.kind, settings.field)
-        super().__init__(ros, key, settings, path)
+        super().__init__(ros, key, settings)
         self.wake = settings.wake
         self.changes: deque[Reading | None] = deque(maxlen=QUEUE)
         """A `wake` feed's new values that the tree has yet to see."""
         self._shown: Reading | None = None
+        self._looked_at = 0.0
+        """When its age was last worked out. A dispute is judged as of then, too."""
         self._has_been_fresh = False
-        part = path.kinds[-1]
-        self.truth_path = part.truth_path
-        self._listener = TopicListener(ros, settings, kind, part, selection, self._on_reading)
+        self.truth_path = self.part.kind.truth_path
+        self._readings = Readings(
+            ros, settings, self.part, self._on_reading, self.needs_each_message
+        )
 
     def ready(self) -> bool:
         """Tell whether a first message has come, and in time."""
@@ -75,19 +79,19 @@ class TopicFeed(RosFeed):
         return self._has_been_fresh
 
     def _age_now(self) -> float | None:
-        if self._ros.steady.now() - self._listener.polled_at > _REREAD:
-            self._listener.poll()
+        self._ros.call_on_loop(self._refresh)
         return super()._age_now()
 
-    def sample(self) -> Any:
-        try:
-            return decoded(self.lazy_sample())
-        except ValueError as error:
-            raise NoData(f"no data on {self.topic}: {error}") from None
+    def _refresh(self) -> None:
+        if self._ros.steady.now() - self._readings.polled_at > _REREAD:
+            self._readings.poll()
+        self._looked_at = self.clock.now()
 
-    def lazy_sample(self) -> Any:
+    def sample(self) -> Any:
         value = self._value_of(self._sample)
-        if self.truth_path is not None and self._disputed(self._shown, self.truth_path):
+        if self.truth_path is not None and self._disputed(
+            self._shown, self.truth_path, self._looked_at
+        ):
             raise NoData(f"no data on {self.topic}: {DISPUTED}")
         return value
 
@@ -96,18 +100,17 @@ class TopicFeed(RosFeed):
             return "its messages keep coming, but their header.stamp does not advance"
         if self._shown is not None and self._shown.delay > self.max_age:
             return f"it was sent {self._shown.delay:.1f} s before it arrived"
-        if self._selection is not None:
-            return self._selection.trouble or f"it selects {quote(self._selection.script)}"
+        if self.part.script:
+            return self.part.trouble or f"it selects {quote(self.part.script)}"
         return ""
 
     def is_disputed(self, fields: tuple[str, ...]) -> bool:
         # A plain truth value has been through `sample`, and `if_stale` may stand in for it.
-        return self.truth_path is None and self._disputed(self._shown, fields)
+        return self.truth_path is None and self._disputed(self._shown, fields, self._looked_at)
 
-    def _disputed(self, reading: Reading | None, fields: tuple[str, ...]) -> bool:
+    def _disputed(self, reading: Reading | None, fields: tuple[str, ...], now: float) -> bool:
         if reading is None or not reading.rivals:
             return False
-        now = self.clock.now()
         rivals = [rival.sample for rival in reading.rivals if now <= rival.until]
         try:
             samples = (reading.sample, *rivals)
@@ -118,7 +121,7 @@ class TopicFeed(RosFeed):
 
     def _value_of(self, sample: Sample) -> Any:
         try:
-            return self.path.peek(sample.subject())
+            return self.part.path.peek(sample.subject())
         except ValueError as error:
             raise NoData(f"no data on {self.topic}: {error}") from None
 
@@ -141,9 +144,9 @@ class TopicFeed(RosFeed):
         if (now - new.sent_at > self.max_age) != (now - old.sent_at > self.max_age):
             return False
         try:
-            if self._disputed(new, ()) != self._disputed(old, ()):
+            if self._disputed(new, (), now) != self._disputed(old, (), now):
                 return False
-            is_whole = not self.path.steps and self._selection is None
+            is_whole = not (self.part.path.steps or self.part.script)
             if new.sample == old.sample or is_whole:
                 return bool(new.sample == old.sample)
             return bool(decoded(self._value_of(new.sample)) == decoded(self._value_of(old.sample)))
@@ -167,7 +170,9 @@ class TopicFeed(RosFeed):
             self.changes.clear()
 
     def maintain(self, now: float) -> None:
-        self._listener.maintain(now, is_read=self.times_read > 0)
+        if self.times_read:
+            self._readings.longest_gap = min(self.max_age / 4, SURVEY)
+        self._readings.maintain(now)
 
     def close(self) -> None:
-        self._listener.close()
+        self._readings.close()

@@ -82,10 +82,13 @@ class Freshness:
         if self._current is None or self._replaces(voice, self._current):
             self._current = voice
 
-    def note_latched(self, sender: Hashable) -> None:
-        """A sender has turned out to keep its last message."""
-        if (voice := self._voices.get(sender)) is not None:
-            voice.last = voice.last._replace(latched=True)
+    def set_latched(self, sender: Hashable, latched: bool) -> bool:
+        """A sender has turned out to keep its last message, or not to. Tell if that is news."""
+        voice = self._voices.get(sender)
+        if voice is None or voice.last.latched == latched:
+            return False
+        voice.last = voice.last._replace(latched=latched)
+        return True
 
     def leave(self, sender: Hashable) -> None:
         """A sender has left. Without an age limit, its value goes with it."""

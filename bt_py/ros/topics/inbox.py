@@ -34,24 +34,30 @@ class Inbox:
     A latched subscription always has a volatile twin: what only the former gets is history.
     """
 
-    def __init__(self, transport: Transport, kind: MessageKind, topic: str, qos: str) -> None:
+    def __init__(
+        self, transport: Transport, kind: MessageKind, topic: str, qos: str, history: bool
+    ) -> None:
         self.subscriptions: dict[Terms, RawSubscription] = {}
         self.spare: set[Terms] = set()
         """Those that are no longer needed, to be closed once the new ones have matched."""
         self.on_message: Callable[[float], None] | None = None
         self._transport, self._kind, self._topic = transport, kind, topic
-        self._fixed = NAMED_QOS.get(qos)
+        self._fixed, self._history = NAMED_QOS.get(qos), history
 
     def matched(self) -> bool:
         """Tell whether any publisher is connected."""
         return any(each.matched() for each in self.subscriptions.values())
 
-    def suit(self, publishers: Collection[PublisherInfo], depth: int, alert: bool) -> None:
-        """Subscribe for these publishers and, if `alert`, for any that speaks once and leaves."""
-        kinds = {self._fixed} if self._fixed else {each.qos for each in publishers}
-        if not self._fixed and (alert or not kinds):
-            # Best effort matches whatever comes next, and reliable does not lose its first message.
-            kinds |= {BEST_EFFORT, RELIABLE}
+    def suit(self, publishers: Collection[PublisherInfo], depth: int, standby: set[Qos]) -> None:
+        """Subscribe for these publishers. `standby` is for any that may speak once and leave."""
+        if self._fixed:
+            kinds = {self._fixed}
+        elif publishers:
+            kinds = standby | {
+                Qos(each.qos.reliable, each.qos.latched and self._history) for each in publishers
+            }
+        else:  # best effort matches whatever comes, and reliable does not lose its first message
+            kinds = {BEST_EFFORT, RELIABLE}
         wanted = {Terms(qos._replace(latched=False), depth) for qos in kinds}
         wanted |= {Terms(qos, max(depth, _HISTORY)) for qos in kinds if qos.latched}
         self.close(self.spare - wanted)
@@ -65,18 +71,18 @@ class Inbox:
         """Have the latched publishers send their last messages anew, after the next `suit`."""
         self.close([terms for terms in self.subscriptions if terms.qos.latched])
 
-    def take(self, with_repeats: bool) -> list[tuple[Received, RawSubscription, bool]]:
-        """Return the waiting messages, each with its subscription and whether that is latched.
+    def take(self, with_repeats: bool) -> list[tuple[Received, RawSubscription, Terms]]:
+        """Return the waiting messages, each with its subscription and the terms of that.
 
         Unless `with_repeats`, one may be left out if its publisher has next sent the same again.
         """
         taken = [
-            (message, subscription, terms.qos.latched)
+            (message, subscription, terms)
             for terms, subscription in self.subscriptions.items()
             for message in subscription.take(terms.depth)
         ]
         if len(self.subscriptions) > 1:
-            taken.sort(key=lambda each: (each[0].source_timestamp, each[2]))
+            taken.sort(key=lambda each: (each[0].source_timestamp, each[2].qos.latched))
         elif len(taken) > 1 and not with_repeats:
             runs = groupby(taken, key=lambda each: (each[0].publisher_id, each[0].raw))
             taken = [list(same)[-1] for _, same in runs]

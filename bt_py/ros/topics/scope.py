@@ -7,6 +7,7 @@ from typing import Any
 
 from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.data.feed import Feed
+from bt_py.core.data.lazy import decoded
 from bt_py.core.data.values import Enums
 from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.script import Program
@@ -30,6 +31,9 @@ class _Field(Feed):
 
     def peek(self) -> Any:
         return peek(self._source, (self.key,))
+
+    def copy_of(self, value: Any) -> Any:
+        return self._source.copy_of(value) if isinstance(self._source, Feed) else decoded(value)
 
     def refuse_nan(self, value: Any) -> Any:
         return self._source.refuse_nan(value) if isinstance(self._source, Feed) else value
@@ -61,8 +65,8 @@ class MessageScope:
         """Return what a name means, or raise ValueError."""
         if key.startswith("@") and self._blackboard is not None:
             return self._blackboard.entry(key)
-        if key in self._kind.constants:
-            return Entry(key, self._kind.constants[key])
+        if key not in self._kind.fields and key in self._kind.all_constants:
+            return Entry(key, self._kind.all_constants[key])
         if not self._kind.has_field(key):
             hint = did_you_mean(key, [*self._kind.fields, *self._kind.constants])
             if not hint and self._blackboard is not None:

@@ -8,11 +8,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from bt_py.ros.topics.sender_clock import SenderClock, Timing
-from bt_py.transport.interface import PublisherInfo, Received
+from bt_py.transport.interface import PublisherInfo, Qos, Received
 
 _PROOF_OF_LIFE = 1.0
 """Seconds in which a sender that may have left must be heard again."""
-_REMEMBERED = 256
+_REMEMBERED, _REMEMBERED_STAMPS = 256, 2048
 _HISTORY_STARTS, _HISTORY_LASTS = 5.0, 0.5
 """A latched publisher's history begins to come within so many seconds, and comes within so many."""
 
@@ -28,11 +28,15 @@ class Sender:
     """Its publisher was absent at the first of these times, and perhaps until the second."""
     clock: SenderClock = field(default_factory=SenderClock)
     latched: bool = False
+    id: bytes | None = None
     doubted_at: float | None = None
     """Since when it may have left."""
     _seen: deque[tuple[int, object, object]] = field(
         default_factory=lambda: deque(maxlen=_REMEMBERED)
     )
+    _first_copies: dict[int, object] = field(default_factory=dict)
+    """The subscription that has brought each of the last messages, by its timestamp."""
+    _is_reliable = False
     _history_ends_at: float | None = None
     _last_history_stamp = -math.inf
 
@@ -54,7 +58,6 @@ class Sender:
 
         A copy does count if an older message has come since, as one that was sent again does.
         """
-        self.doubted_at, self.latched = None, self.latched or latched
         stamp, seen = message.source_timestamp, self._seen
         head = message.raw[:64] if isinstance(message.raw, bytes) else message.raw
         if seen and stamp <= seen[-1][0]:
@@ -65,6 +68,18 @@ class Sender:
                 return False
         seen.append((stamp, head, subscription))
         return True
+
+    def is_first_copy(self, message: Received, subscription: object, qos: Qos) -> bool:
+        """Tell whether no other subscription has brought this message, or will do so in order."""
+        copies, stamp = self._first_copies, message.source_timestamp
+        self._is_reliable |= qos.reliable
+        if self._is_reliable and not qos.reliable:
+            return False
+        if qos.latched and copies and stamp < next(reversed(copies)):  # history that we have
+            return False
+        if len(copies) > _REMEMBERED_STAMPS:
+            self._first_copies = copies = dict(list(copies.items())[len(copies) // 2 :])
+        return copies.setdefault(stamp, subscription) is subscription
 
 
 class Senders:
@@ -80,6 +95,8 @@ class Senders:
 
         That shows which of them are left. And one that was cut off may think that we still have it.
         """
+        self._ids_match = False
+        """Whether messages have the IDs that discovery lists, as on Fast DDS and Zenoh."""
         self._absent_at: dict[bytes, float] = {}
         self._departed: deque[bytes] = deque(maxlen=_REMEMBERED)
 
@@ -88,8 +105,32 @@ class Senders:
         exact = sender_id is not None and sender_id in self.publishers
         publishers = {sender_id} if sender_id and exact else set(self.publishers)
         times = [self._absent_at[each] for each in publishers] or [now]
-        sender = self.by_id[sender_id] = Sender(publishers, min(times), max(times))
+        sender = self.by_id[sender_id] = Sender(publishers, min(times), max(times), id=sender_id)
+        if exact and not self._ids_match:
+            self._identify_all(now)
         return sender
+
+    def note_message(self, sender: Sender, by_latched_subscription: bool, now: float) -> None:
+        """A message shows that its sender is there. On DDS, it also shows whether it is latched."""
+        sender.doubted_at, sender.latched = None, sender.latched or by_latched_subscription
+        if self._ids_match:
+            self._identify(sender, now)
+
+    def _identify_all(self, now: float) -> None:
+        self._ids_match = True
+        for sender in self.by_id.values():
+            self._identify(sender, now)
+
+    def _identify(self, sender: Sender, now: float) -> None:
+        """Believe discovery, since on Zenoh a latched subscription hears every publisher."""
+        listed = self.publishers.get(sender.id or b"")
+        if listed is None:  # it has left, or is yet to be found
+            sender.publishers = set()
+            sender.doubted_at = now if sender.doubted_at is None else sender.doubted_at
+        else:
+            if not sender.publishers:
+                sender.doubted_at = None
+            sender.publishers, sender.latched = {listed.id}, sender.latched and listed.qos.latched
 
     def may_be_latched(self, sender: Sender) -> bool:
         """Tell whether a sender is, or may be, a latched publisher."""
@@ -117,6 +158,8 @@ class Senders:
                 sender.publishers = set(self.publishers)
                 sender.doubted_at = None if self.publishers else now
             sender.publishers -= left
+        if self._ids_match or self.publishers.keys() & self.by_id.keys():
+            self._identify_all(now)
         has_returned = bool(came.intersection(self._departed))
         self.wants_history |= has_returned or any(s.doubted_at == now for s in self.by_id.values())
         self._departed.extend(left)

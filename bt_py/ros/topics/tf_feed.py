@@ -10,18 +10,15 @@ from bt_py.ros.config.feeds import POSE, FeedSettings
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import RosFeed
 from bt_py.ros.topics.tf import TfListener
-from bt_py.transport.messages import FieldPath, nanoseconds
 
 
 class TransformFeed(RosFeed):
     """A Feed that holds the latest place of `source_frame` in `target_frame`."""
 
     def __init__(self, ros: RosRuntime, key: str, settings: FeedSettings) -> None:
-        path = FieldPath(ros.transport.message_type(settings.type), settings.field)
-        super().__init__(ros, key, settings, path)
+        super().__init__(ros, key, settings)
         self._settings = settings
         self._tf = ros.pool.acquire(TfListener, lambda: TfListener(ros))
-        self._stamp, self._stamp_seen_at = 0, ros.clock.now()
         self._trouble = ""
 
     def ready(self) -> bool:
@@ -33,23 +30,19 @@ class TransformFeed(RosFeed):
         return self.why_missing()
 
     def _age_now(self) -> float | None:
-        settings, now = self._settings, self.clock.now()
+        settings = self._settings
         try:
-            place = self._tf.latest(settings.target_frame, settings.source_frame, self.max_age)
+            place = self._tf.latest(settings.target_frame, settings.source_frame)
         except NoData as error:
             self._sample, self._trouble = MISSING, str(error.__cause__)
             return None
-        header = place.transform.header
-        stamp = nanoseconds(header.stamp)
-        if stamp != self._stamp or self._sample is MISSING:
-            self._stamp, self._stamp_seen_at = stamp, now
-            self.version += 1
-        self._sample, self._trouble = place.pose if settings.type == POSE else place.transform, ""
-        # A stamp from the future is never old by the clock, so it must at least move on.
-        return max(self._tf.age(header), now - self._stamp_seen_at if stamp else 0.0)
+        found = place.pose if settings.type == POSE else place.transform
+        self.version += self._sample is MISSING or found.header.stamp != self._sample.header.stamp
+        self._sample, self._trouble = found, ""
+        return place.age
 
     def sample(self) -> Any:
-        return self.path.get(self._sample)
+        return self.part.path.peek(self._sample)
 
     def why_missing(self) -> str:
         frames = f"'{self._settings.source_frame}' in '{self._settings.target_frame}'"

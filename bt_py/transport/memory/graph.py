@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import uuid
 from collections import defaultdict, deque
@@ -106,7 +107,7 @@ class Subscription:
         return [self._waiting.popleft() for _ in range(min(most, len(self._waiting)))]
 
     def decode(self, raw: Raw) -> Any:
-        return raw
+        return copy.deepcopy(raw)
 
     def view(self, raw: Raw) -> Any:
         return raw

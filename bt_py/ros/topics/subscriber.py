@@ -1,26 +1,23 @@
-"""Listens to one topic: takes its messages, works out their ages, and follows its publishers."""
+"""The one way from a topic to its messages. Feeds, events, TF and Nav2's nodes all use it."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Collection
 from typing import Any
 
 from bt_py.core.data.blackboard import MISSING
-from bt_py.ros.config.feeds import FeedSettings
+from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.topics.freshness import Freshness, Heard, Reading
-from bt_py.ros.topics.inbox import Inbox
-from bt_py.ros.topics.selection import Selection
+from bt_py.ros.topics.freshness import Heard
+from bt_py.ros.topics.inbox import Inbox, Terms
 from bt_py.ros.topics.sender_clock import Timing
-from bt_py.ros.topics.senders import Senders
-from bt_py.transport.interface import NAMED_QOS, Raw, RawSubscription, Received
-from bt_py.transport.messages import Kind, MessageKind, stamp_of
+from bt_py.ros.topics.senders import Sender, Senders
+from bt_py.transport.interface import NAMED_QOS, PublisherInfo, Raw, RawSubscription, Received
+from bt_py.transport.messages import MessageKind
 
-QUEUE = 100
-"""How many messages can wait, on a topic where more than the newest one matters."""
-_SURVEY, _SLOW_SURVEY = 1.0, 10.0
+SURVEY, _SLOW_SURVEY = 1.0, 10.0
+"""Seconds between two looks at the list of publishers, while its length stays the same."""
 
 
 class Sample:
@@ -34,10 +31,14 @@ class Sample:
         self.picked: Any = MISSING
 
     def message(self) -> Any:
-        """Return the message, perhaps as a Lazy, or raise ValueError."""
+        """Return the message, perhaps as a Lazy, or raise ValueError. All readers share it."""
         if self._view is MISSING:
             self._view = self._source.view(self.raw)
         return self._view
+
+    def decode(self) -> Any:
+        """Return a message that is the caller's own, or raise ValueError."""
+        return self._source.decode(self.raw)
 
     def subject(self) -> Any:
         """Return what the feed's `field` counts from."""
@@ -47,70 +48,92 @@ class Sample:
         return isinstance(other, Sample) and bool(self.raw == other.raw)
 
 
-class TopicListener:
-    """Calls `on_reading` with what counts, each time that may have changed.
+class Subscriber(Resource):
+    """Takes a topic's messages, finds the sender and the age of each, and follows the publishers.
 
-    `part` is the type of the part of a message that is used.
+    Messages wait in the middleware until `poll`, unless it is `prompt`. With `history`, the qos
+    `auto` also asks latched publishers for what they sent earlier. A subclass says what becomes
+    of the messages: `Readings` keeps the one that counts, and `Messages` passes each one on.
     """
 
     def __init__(
         self,
         ros: RosRuntime,
-        settings: FeedSettings,
         kind: MessageKind,
-        part: Kind,
-        selection: Selection | None,
-        on_reading: Callable[[Reading | None], None],
+        topic: str,
+        qos: str,
+        *,
+        max_age: float,
+        history: bool,
+        prompt: bool,
     ) -> None:
-        self.topic = ros.transport.resolve(settings.topic)
-        self.polled_at = self._surveyed_at = ros.steady.now()
-        self._ros, self._settings, self._kind, self._part = ros, settings, kind, part
-        self._on_reading = on_reading
-        self._selection = selection
-        self._stamped = None
-        """Gives the part of a sample whose header.stamp must advance."""
-        if settings.check_stamp and selection is not None and _has_stamp(selection.kind):
-            self._stamped = Sample.subject
-        elif settings.check_stamp and _has_stamp(kind):
-            self._stamped = Sample.message
-        self._freshness = Freshness(settings.max_age, part.truth_path is not None)
+        self.name = ros.transport.resolve(topic)
+        self.opened_at = self.polled_at = self._surveyed_at = ros.steady.now()
+        self.longest_gap = SURVEY
+        """Seconds for which messages may wait. The shorter, the better their arrival is known."""
+        self._ros, self._kind, self._topic, self._qos = ros, kind, topic, qos
+        self._never_ages = max_age == math.inf
         self._senders = Senders(self.polled_at)
-        self._inbox = Inbox(ros.transport, kind, settings.topic, settings.qos)
-        self._inbox.on_message = self.poll if settings.wake else None
+        self._inbox = Inbox(ros.transport, kind, topic, qos, history)
+        self._inbox.on_message = self.poll if prompt else None
         self._heard_at = -math.inf
         self._clock_at_poll, self._resets = ros.clock.now(), ros.clock.resets
         self._survey()
+
+    def _subscribe(self, publishers: Collection[PublisherInfo]) -> None:
+        """Have the inbox suit these publishers."""
+        raise NotImplementedError
+
+    def _take(self) -> list[tuple[Received, RawSubscription, Terms]]:
+        return self._inbox.take(with_repeats=True)
+
+    def _is_new(
+        self, sender: Sender, message: Received, source: RawSubscription, terms: Terms
+    ) -> bool:
+        """Tell a message that counts from a copy that another subscription has brought."""
+        raise NotImplementedError
+
+    def _on_message(self, sender: Sender, heard: Heard) -> None:
+        raise NotImplementedError
+
+    def _on_copy(self, sender: Sender, heard: Heard, is_first_live: bool) -> None:
+        """A copy has come. It may show that its sender is latched, or that it was not history."""
+
+    def _on_departure(self, sender: Sender) -> None:
+        raise NotImplementedError
+
+    def _on_time_reset(self) -> None:
+        """Simulated time has jumped back."""
 
     def poll(self, quiet_until: float = 0.0) -> None:
         """Take what has arrived. Up to the steady time `quiet_until`, nothing had."""
         ros, previous = self._ros, self.polled_at
         self.polled_at, began = ros.steady.now(), ros.transport.wall_time()
-        taken = self._inbox.take(with_repeats=self._stamped is not None)
+        taken = self._take()
         clock_before, self._clock_at_poll = self._clock_at_poll, ros.clock.now()
         if self._resets != ros.clock.resets:
             self._resets = ros.clock.resets
-            self._freshness.turn_back_time()
-            self._on_reading(self._freshness.reading())
-            taken = taken if self._settings.max_age == math.inf else []
+            self._on_time_reset()
+            taken = taken if self._never_ages else []
         if taken:
             now = self._heard_at = ros.steady.now()
             times = _Times(ros, previous, now, clock_before, self._clock_at_poll)
             earliest = max(previous, quiet_until)
-            for message, subscription, latched in taken:
+            for message, subscription, terms in taken:
                 # Fast DDS stamps a message when it arrives, but Cyclone DDS when it is taken.
                 is_stamped = 0 < message.received_timestamp < began
                 latest = times.from_wall(message.received_timestamp) if is_stamped else now
                 stamp = times.from_wall(message.source_timestamp or began)
                 timing = Timing(stamp, min(earliest, latest), latest)
-                self._receive(message, subscription, latched, timing, times)
-        elif self._settings.max_age == math.inf and not self._inbox.matched():
+                self._receive(message, subscription, terms, timing, times)
+        elif self._never_ages and not self._inbox.matched():
             self._drop_departed(all_of_them=True)
 
     def _receive(
         self,
         message: Received,
         source: RawSubscription,
-        latched: bool,
+        terms: Terms,
         timing: Timing,
         times: _Times,
     ) -> None:
@@ -119,57 +142,36 @@ class TopicListener:
             self._look_at_publishers()
             self._has_news = True
             sender = self._senders.add(message.publisher_id, timing.earliest)
-        clock, was_latched = sender.clock, sender.latched
+        clock, latched = sender.clock, terms.qos.latched
         is_doubtful = not clock.has_heard and sender.may_be_history(timing)
         is_live = not latched and not (is_doubtful and self._senders.may_be_latched(sender))
         is_first_live = is_live and not clock.has_heard
         if is_live:
             clock.learn(timing, present_since=sender.earliest_arrival)
-        if sender.is_news(message, source, latched) or is_first_live:
-            sample = Sample(message.raw, source)
-            if not self._is_selected(sample):
-                return
-            heard = Heard(
-                sample,
-                sent_at=times.on_feed_clock(clock.sent_at(timing.stamp, timing.latest)),
-                heard_at=times.on_feed_clock(timing.latest),
-                header_stamp=self._header_stamp(sample),
-                latched=sender.latched,
-                appeared_at=None if clock.has_heard else times.on_feed_clock(sender.latest_arrival),
-            )
-            self._freshness.hear(sender, heard)
-        elif sender.latched and not was_latched:
-            self._freshness.note_latched(sender)
+        self._senders.note_message(sender, latched, timing.latest)
+        heard = Heard(
+            Sample(message.raw, source),
+            sent_at=times.on_feed_clock(clock.sent_at(timing.stamp, timing.latest)),
+            heard_at=times.on_feed_clock(timing.latest),
+            latched=sender.latched,
+            appeared_at=None if clock.has_heard else times.on_feed_clock(sender.latest_arrival),
+        )
+        if self._is_new(sender, message, source, terms):
+            self._on_message(sender, heard)
         else:
-            return
-        self._on_reading(self._freshness.reading())
+            self._on_copy(sender, heard, is_first_live)
 
-    def _is_selected(self, sample: Sample) -> bool:
-        if self._selection is None:
-            return True
-        with suppress(ValueError):
-            sample.picked = self._selection.pick(sample.message())
-        return sample.picked is not MISSING
-
-    def _header_stamp(self, sample: Sample) -> int:
-        try:
-            return 0 if self._stamped is None else stamp_of(self._stamped(sample))
-        except ValueError:
-            return 0
-
-    def maintain(self, now: float, is_read: bool) -> None:
+    def maintain(self, now: float) -> None:
         """Keep the times of arrival well known between reads, and follow the publishers."""
-        max_age = self._settings.max_age
-        longest_gap = min(max_age / 4, _SURVEY) if is_read else _SURVEY
-        is_quiet = now - self._heard_at > _SURVEY or max_age == math.inf
+        is_quiet = now - self._heard_at > SURVEY or self._never_ages
         is_settled = not is_quiet and not self._inbox.spare
-        count = self._ros.transport.count_publishers(self.topic)
-        is_due = now - self._surveyed_at >= (_SLOW_SURVEY if is_settled else _SURVEY)
+        count = self._ros.transport.count_publishers(self.name)
+        is_due = now - self._surveyed_at >= (_SLOW_SURVEY if is_settled else SURVEY)
         has_news = self._has_news or count != len(self._senders.publishers)
         if is_due or has_news:
             self.poll()
             self._survey()
-        elif now - self.polled_at >= longest_gap or self._senders.in_doubt:
+        elif now - self.polled_at >= self.longest_gap or self._senders.in_doubt:
             self.poll()
         self._senders.checked_at = now
         self._drop_departed()
@@ -177,17 +179,17 @@ class TopicListener:
     def _look_at_publishers(self) -> None:
         before = set(self._senders.publishers.values())
         known = {each.type for each in before}
-        found = self._ros.transport.publishers(self._settings.topic)
+        found = self._ros.transport.publishers(self._topic)
         self._senders.update(found, self._ros.steady.now())
         self._drop_departed()
         for name in {each.type for each in found} - known - {self._kind.name}:
-            self._ros.log.warning(f"{self.topic} has a publisher of another type: {name}")
-        wanted = NAMED_QOS.get(self._settings.qos)
+            self._ros.log.warning(f"{self.name} has a publisher of another type: {name}")
+        wanted = NAMED_QOS.get(self._qos)
         for each in set(found) - before:
             if wanted is not None and wanted.reliable and not each.qos.reliable:
                 self._ros.log.warning(
-                    f"{self.topic} has a best-effort publisher, {each.node}, which the qos"
-                    f" '{self._settings.qos}' cannot hear"
+                    f"{self.name} has a best-effort publisher, {each.node}, which the qos"
+                    f" '{self._qos}' cannot hear over DDS"
                 )
 
     def _survey(self) -> None:
@@ -195,28 +197,15 @@ class TopicListener:
         if self._senders.wants_history:
             self._senders.wants_history = False
             self._inbox.ask_again()
-        settings, publishers = self._settings, self._senders.publishers.values()
-        # With a queue of one, a publisher's "stop" could be pushed out by another's "go".
-        may_disagree = self._part.truth_path is not None or (
-            len(publishers) > 1 and self._part.holds_truth
-        )
-        depth = QUEUE if settings.wake or settings.select or may_disagree else 1
-        self._inbox.suit(publishers, depth, alert=settings.wake or settings.max_age == math.inf)
+        self._subscribe(self._senders.publishers.values())
         self._surveyed_at, self._has_news = self._ros.steady.now(), False
 
     def _drop_departed(self, all_of_them: bool = False) -> None:
         for sender in self._senders.take_departed(self._ros.steady.now(), all_of_them):
-            self._freshness.leave(sender)
-            self._on_reading(self._freshness.reading())
+            self._on_departure(sender)
 
     def close(self) -> None:
-        """End the subscriptions."""
         self._inbox.close()
-
-
-def _has_stamp(kind: MessageKind) -> bool:
-    header = kind.fields.get("header")
-    return isinstance(header, MessageKind) and header.name == "std_msgs/msg/Header"
 
 
 class _Times:
