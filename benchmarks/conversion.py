@@ -4,10 +4,12 @@ from functools import partial
 
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
-from rclpy.serialization import serialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import LaserScan
 
 from benchmarks.common import race, table
+from bt_py.nav2.robot.geometry import length, stop_short
+from bt_py.transport.rclpy_backend.cdr.views import decode
 from bt_py.transport.rclpy_backend.types import message_type
 
 
@@ -28,6 +30,30 @@ def main() -> None:
         cost = race({"ours": ours, "rclpy": theirs}, rounds=3)
         rows.append([name, cost["ours"] * 1e3, cost["rclpy"] * 1e3])
     table("Message conversion, ms", ["Message", "bt_py's check", "rclpy's serialisation"], rows)
+    read_paths()
+
+
+def read_paths() -> None:
+    """What a node pays that is the first to read a whole plan."""
+    kind, rows = message_type(Path), []
+    for count in (1_000, 10_000):
+        poses = [
+            {"header": {"frame_id": "map"}, "pose": {"position": {"x": at / 20}}}
+            for at in range(count)
+        ]
+        raw = serialize_message(kind.make(poses=poses))
+        cost = race(
+            {
+                "length": lambda raw=raw: length(decode(kind, raw).poses),
+                "truncation": lambda raw=raw: stop_short(decode(kind, raw).poses, 1.0),
+                "rclpy": partial(deserialize_message, raw, Path),
+            },
+            rounds=5,
+        )
+        rows.append(
+            [f"{count:,}", *(cost[name] * 1e3 for name in ("length", "truncation", "rclpy"))]
+        )
+    table("A path from its bytes, ms", ["Poses", "Length", "Truncation", "rclpy's decoding"], rows)
 
 
 if __name__ == "__main__":

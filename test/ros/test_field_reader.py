@@ -1,5 +1,6 @@
 """Fields that are read from a message's bytes are what rclpy's decoding gives."""
 
+import copy
 import random
 from array import array
 
@@ -11,7 +12,7 @@ from test_msgs import msg as test_msgs
 from bt_py.core.data.lazy import Composed, Lazy, column, decoded, follow, is_undecoded
 from bt_py.monitor.summary import summarise
 from bt_py.transport.messages import BasicKind, ListKind, MessageKind
-from bt_py.transport.rclpy_backend.cdr.views import encode, view
+from bt_py.transport.rclpy_backend.cdr.views import decode, encode, view
 from bt_py.transport.rclpy_backend.types import message_type
 
 TYPES = [
@@ -66,6 +67,23 @@ def test_any_field_is_what_rclpy_decodes(name):
                 assert numpy.asarray(ours).dtype == numpy.asarray(theirs).dtype
                 ours, theirs = list(ours), list(theirs)
             assert ours == theirs, steps
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_a_whole_message_is_what_rclpy_decodes_and_can_be_sent_on(name):
+    kind, rng = message_type(name), random.Random(name)
+    for _ in range(3):
+        raw = serialize_message(kind.make(**invent(kind, rng)))
+        ours, theirs = decode(kind, raw), deserialize_message(raw, kind.cls)
+        assert ours == theirs and repr(ours) == repr(theirs)
+        assert deserialize_message(serialize_message(copy.deepcopy(ours)), kind.cls) == theirs
+
+
+def test_the_poses_of_a_decoded_path_share_nothing_and_can_be_changed():
+    kind = message_type("nav_msgs/msg/Path")
+    first, second = decode(kind, serialize_message(kind.make(poses=[{}, {}]))).poses
+    first.header.frame_id, first.pose.position.x = "odom", 2.0
+    assert second == kind.fields["poses"].item.blank() != first
 
 
 @pytest.mark.parametrize("name", [name for name in TYPES if not name.startswith("test_msgs")])

@@ -42,7 +42,12 @@ def is_finite(pose: Pose) -> bool:
 
 def length(poses: Sequence[Pose]) -> float:
     """Return the sum of the gaps between poses."""
-    return sum(distance(*gap) for gap in pairwise(poses))
+    points = _points(poses)
+    return sum(map(math.dist, points, points[1:]))
+
+
+def _points(poses: Sequence[Pose]) -> list[tuple[float, float]]:
+    return [(at.x, at.y) for at in [each.pose.position for each in poses]]
 
 
 def reaches(poses: Sequence[Pose], start: int, metres: float) -> bool:
@@ -54,21 +59,31 @@ def reaches(poses: Sequence[Pose], start: int, metres: float) -> bool:
 def first_beyond(poses: Sequence[Pose], start: int, limit: float, step: int = 1) -> int:
     """Return the first index more than `limit` along the path from `start`, or just off its end."""
     end, travelled = len(poses) if step > 0 else -1, 0.0
-    for index in range(start + step, end, step):
-        travelled += distance(poses[index - step], poses[index])
+    last = poses[start].pose.position
+    for index in range(start + step, end, step) if limit < math.inf else ():
+        at = poses[index].pose.position
+        travelled += math.hypot(at.x - last.x, at.y - last.y)
         if travelled > limit:
             return index
+        last = at
     return end
 
 
 def nearest(poses: Sequence[Pose], to: Pose, among: range, turn_weight: float = 0.0) -> int:
     """Return the index of the pose nearest another. The later one wins a tie."""
+    (goal,), backwards = _points([to]), among[::-1]
+    costs = [math.dist(point, goal) for point in _points([poses[index] for index in backwards])]
+    if turn_weight:  # a pose that is further away than the nearest one costs cannot win
+        most = math.hypot(min(costs), turn_weight * turn(poses[backwards[_least(costs)]], to))
+        costs = [
+            cost if cost > most else math.hypot(cost, turn_weight * turn(poses[index], to))
+            for cost, index in zip(costs, backwards, strict=True)
+        ]
+    return backwards[_least(costs)]
 
-    def cost(index: int) -> float:
-        angle = turn_weight * turn(poses[index], to) if turn_weight else 0.0
-        return math.hypot(distance(poses[index], to), angle)
 
-    return min(reversed(among), key=cost)
+def _least(costs: list[float]) -> int:
+    return costs.index(min(costs))
 
 
 def stop_short(poses: Sequence[Pose], gap: float) -> list[Pose]:

@@ -11,17 +11,15 @@ from rclpy.serialization import deserialize_message, serialize_message
 from bt_py.core.data.lazy import Composed, Lazy, decoded, follow, is_undecoded
 from bt_py.transport.messages import TYPECODES, BasicKind, Kind, ListKind, MessageKind
 from bt_py.transport.rclpy_backend.cdr.body import HEADER, Body
+from bt_py.transport.rclpy_backend.cdr.building import build
 from bt_py.transport.rclpy_backend.cdr.routes import NUMBERS, is_portable, route_over, way_to
 
 _DAMAGED = "its message is short or damaged"
 
 
 def decode(kind: MessageKind, raw: bytes) -> Any:
-    """Return the whole message as rclpy makes it, or raise ValueError."""
-    try:
-        return deserialize_message(raw, kind.cls)
-    except RuntimeError as error:
-        raise ValueError(str(error)) from None
+    """Return the whole message as rclpy would make it, or raise ValueError."""
+    return decoded(view(kind, raw))
 
 
 def view(kind: MessageKind, raw: bytes) -> Any:
@@ -29,7 +27,10 @@ def view(kind: MessageKind, raw: bytes) -> Any:
     if len(raw) < len(HEADER):
         raise ValueError(_DAMAGED)
     if raw[:2] != HEADER[:2] or not is_portable(kind):
-        return decode(kind, raw)
+        try:
+            return deserialize_message(raw, kind.cls)
+        except RuntimeError as error:
+            raise ValueError(str(error)) from None
     body = Body(raw)
     try:
         is_complete = body.skip(0, route_over(kind)) <= len(body.data)
@@ -37,7 +38,7 @@ def view(kind: MessageKind, raw: bytes) -> Any:
         is_complete = False
     if not is_complete:
         raise ValueError(_DAMAGED)
-    return _Message(body, kind, 0, raw)
+    return _Message(body, kind, 0)
 
 
 def encode(kind: MessageKind, message: Composed) -> bytes:
@@ -74,12 +75,14 @@ def _read(body: Body, kind: Kind, at: int) -> Any:
         return _Message(body, kind, at)
     if isinstance(kind, ListKind) and kind.fewest:
         return _read_list(body, kind, at, kind.fewest)
-    at += -at % 4
-    length = body.words[at >> 2]
     if isinstance(kind, ListKind):
-        return _read_list(body, kind, at + 4, length)
-    text = bytes(body.data[at + 4 : at + 4 + length])
-    return text.partition(b"\0")[0].decode(errors="replace")
+        at += -at % 4
+        return _read_list(body, kind, at + 4, body.words[at >> 2])
+    return body.texts([at])[0][0]
+
+
+def _build(body: Body, kind: MessageKind, starts: Sequence[int]) -> list[Any]:
+    return build(body, kind, starts, lambda part, at: decoded(_read(body, part, at)))
 
 
 def _read_list(body: Body, kind: ListKind, at: int, count: int) -> Any:
@@ -105,10 +108,8 @@ def _is_same(one: Any, other: Any) -> bool:
 class _Message(Lazy):
     """Has the fields of a message. Each is read when it is first asked for."""
 
-    def __init__(self, body: Body, kind: MessageKind, at: int, raw: bytes | None = None) -> None:
+    def __init__(self, body: Body, kind: MessageKind, at: int) -> None:
         self._body, self._kind, self._at, self._class = body, kind, at, kind.cls
-        self._raw = raw
-        """Its bytes, unless it is a part of another message."""
         self._found: dict[tuple[str, ...], Any] = {}
 
     def __getattr__(self, name: str) -> Any:
@@ -135,11 +136,7 @@ class _Message(Lazy):
         return self._found[names]
 
     def _decode(self) -> Any:
-        if self._raw is not None:
-            return decode(self._kind, self._raw)
-        alone = bytearray()
-        self._body.copy(self._kind, self._at, alone)
-        return decode(self._kind, HEADER + alone)
+        return _build(self._body, self._kind, [self._at])[0]
 
 
 class _List(Lazy):
@@ -192,4 +189,7 @@ class _List(Lazy):
         return [follow(self[0], names), *(number.unpack_from(body.data, at)[0] for at in places)]
 
     def _decode(self) -> list[Any]:
-        return [decoded(self[index]) for index in range(len(self._ends))]
+        starts = [self._first, *self._ends][:-1]
+        if isinstance(self._item, MessageKind):
+            return _build(self._body, self._item, starts)
+        return [_read(self._body, self._item, at) for at in starts]
