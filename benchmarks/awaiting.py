@@ -33,27 +33,20 @@ def awaiting(wait):
     return Waiting
 
 
-def ticker(cls, observed):
+def ticker(cls):
     harness = load(document(f"<Sequence><{cls.__name__}/></Sequence>"), plugins=cls)
     assert harness.run(0.2) is Status.RUNNING
     tree = harness._tree  # its own tick, without the kit's record
-    for listener in list(tree._listeners):
-        tree.unsubscribe(listener)
-    tree.probe((lambda _: None) if observed else None)
+    for observer in tree.observers:
+        tree.unobserve(observer)
     return tree.tick
 
 
 def main() -> None:
     classes = {"StatefulAction": Idle} | {name: awaiting(wait) for name, wait in WAITS.items()}
-    plain, observed = (
-        race({name: ticker(cls, each) for name, cls in classes.items()}) for each in (False, True)
-    )
-    rows = [
-        [name, plain[name] * 1e6, *(c[name] / c["StatefulAction"] for c in (plain, observed))]
-        for name in classes
-    ]
-    header = ["RUNNING in a Sequence", "Microseconds", "Ratio", "Ratio, as the executor ticks it"]
-    table("An awaiting node", header, rows)
+    cost = race({name: ticker(cls) for name, cls in classes.items()})
+    rows = [[name, cost[name] * 1e6, cost[name] / cost["StatefulAction"]] for name in classes]
+    table("An awaiting node", ["RUNNING in a Sequence", "Microseconds", "Ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ from bt_py.core.engine.long_actions import GeneratorAction, ThreadedAction
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import State, Until
 from bt_py.core.errors import NoData, TreeError
+from bt_py.core.record import Transition
 from bt_py.core.result import Failure, No, Result
 from bt_py.core.status import Status
-from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
 
 if TYPE_CHECKING:

@@ -95,11 +95,7 @@ class ResolvedTree:
     def _resolve(self, spec: NodeDef, board: Blackboard) -> ResolvedNode:
         if id(spec) not in self._keys:  # all calls of a subtree share its NodeDefs
             self._keys[id(spec)] = list(_keys_of(spec, self._enums))
-        uses = [
-            Use(name, port, argument, _entries(reads, board), _entries(writes, board))
-            for name, port, argument, reads, writes in self._keys[id(spec)]
-        ]
-        node = ResolvedNode(spec, board, uses)
+        node = ResolvedNode(spec, board, _uses(self._keys[id(spec)], board))
         self.nodes.append(node)
         node.uid = len(self.nodes)
         if spec.call:
@@ -125,6 +121,18 @@ def _keys_of(spec: NodeDef, enums: Enums) -> Iterator[_Keys]:
                 yield name, port, argument, port.reads(argument, enums), port.writes(argument)
     for name, script in spec.conditions.items():
         yield name, None, script, script.reads(enums), script.writes()
+
+
+def uses_of(spec: NodeDef, board: Blackboard, enums: Enums) -> list[Use]:
+    """Return the uses of one node, such as a built one."""
+    return _uses(_keys_of(spec, enums), board)
+
+
+def _uses(keys: Iterable[_Keys], board: Blackboard) -> list[Use]:
+    return [
+        Use(name, port, argument, _entries(reads, board), _entries(writes, board))
+        for name, port, argument, reads, writes in keys
+    ]
 
 
 def _entries(keys: Iterable[str], board: Blackboard) -> dict[str, Entry]:

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import TypeVar
 
 from bt_py.core.clock import Clock, PausableClock
 from bt_py.core.errors import TreeError, describe
 from bt_py.core.result import Failure
 from bt_py.core.status import RUNNING, Status
 from bt_py.core.tree import Tree
-
-T = TypeVar("T")
 
 
 class RunState(Enum):
@@ -36,7 +33,7 @@ class RunResources:
         """Forget the requests that nodes have made and that have not gone out."""
 
     def send_requests(self) -> None:
-        """Send the requests of the last tick."""
+        """Save a checkpoint if the run has moved on, and send the requests of the last tick."""
 
     def halt_goals(self) -> None:
         """Cancel the goals of this run, except those that may be left to finish."""
@@ -47,6 +44,18 @@ class RunResources:
 
     def release(self) -> None:
         """Let go of everything. Cancelled goals are still followed to their end."""
+
+
+class RunOwner:
+    """The program that ticks a run, such as the executor. It has a say in two things."""
+
+    def verdict(self, run: TreeRun, status: Status) -> Status:
+        """Return what a tick's status means for the run. With RUNNING it goes on."""
+        return status
+
+    def has_newer_data(self) -> bool:
+        """Tell whether another tick follows at once, so that this one's requests must not go."""
+        return False
 
 
 class TreeRun:
@@ -68,8 +77,6 @@ class TreeRun:
         """The first failure behind the tree's last result, if somebody keeps track of that."""
         self.busy_since: float | None = None
         """When the tree's own code was entered, on the steady clock, while it is in there."""
-        self.verdict: Callable[[Status], Status] = lambda status: status
-        """Hears each tick's status, and returns the one that counts. With RUNNING it goes on."""
         self.on_error: Callable[[TreeError], None] = lambda error: None
         """Hears every error, also one from a halt that follows another."""
         self._steady = steady or Clock()
@@ -94,17 +101,39 @@ class TreeRun:
         """Become RUNNING. A run that has ended starts again, with the blackboard as it is."""
         self._enter(RunState.RUNNING)
 
-    def tick(self) -> Status | None:
-        """Tick once, and end the run if the tree has finished. Return None if the tree raised."""
-        self.resources.drop_requests()
-        status = self._call(lambda: self.tree.tick(before_halt=self.resources.cancel_goals))
-        if isinstance(status, TreeError):
-            self.abort(status)
+    def tick(self, owner: RunOwner = RunOwner()) -> Status | None:  # noqa: B008 - it has no state
+        """Hold the feeds still, tick, judge the rules, save, send, and report.
+
+        The run ends if that is the owner's verdict. Return None if the tree raised.
+        """
+        tree, resources = self.tree, self.resources
+        resources.drop_requests()
+        self.busy_since = self._steady.now()
+        try:
+            status = tree.evaluate()
+            self.busy_since = None
+            if status is not RUNNING:
+                tree.report("tick")  # nothing is urgent, and the verdict may name the first cause
+            verdict = owner.verdict(self, status)
+            if verdict is RUNNING and self.state is RunState.RUNNING and not owner.has_newer_data():
+                resources.send_requests()
+            if status is RUNNING:
+                tree.report("tick")
+        except BaseException as error:
+            self._give_up(error)
             return None
-        verdict = self.verdict(status)
         if verdict is not RUNNING and self.under_way:
             self._end(RunState[verdict.name])
         return status
+
+    def _give_up(self, error: BaseException) -> None:
+        try:
+            self.tree.give_up(error, self.resources.cancel_goals)
+        finally:
+            self.busy_since = None
+        if isinstance(error, KeyboardInterrupt):
+            raise error
+        self.abort(as_tree_error(error))
 
     def pause(self) -> None:
         """Halt the running leaves, keep every position, and freeze the tree's time."""
@@ -165,18 +194,16 @@ class TreeRun:
             self.resources.cancel_goals()
         else:
             self.resources.halt_goals()
-        return self._call(halt)
-
-    def _call(self, step: Callable[[], T]) -> T | TreeError:
         self.busy_since = self._steady.now()
         try:
-            return step()
+            halt()
         except KeyboardInterrupt:
             raise
         except BaseException as error:
             return as_tree_error(error)
         finally:
             self.busy_since = None
+        return None
 
     def _enter(self, state: RunState, error: TreeError | None = None) -> None:
         if (state, error) == (self.state, self.error):

@@ -98,7 +98,7 @@ def restore_snapshot(nodes: Sequence[Node], snapshot: Snapshot) -> None:
         node._last_failure = _load(state.last_failure, nodes)
         for (name, declared), each in zip(node.declared_state.items(), state.declared, strict=True):
             setattr(node, name, declared.codec.load(node, _load(each, nodes)))
-        node._link_children()
+        node._after_restore()
 
 
 def _ids(nodes: Sequence[Node]) -> tuple[str, ...]:
@@ -118,7 +118,7 @@ def own_entries(board: Blackboard) -> Iterator[tuple[str, Entry]]:
 def must_restart(node: Node) -> bool:
     """Tell whether a node is saved as if paused: a goal, thread or generator cannot be saved."""
     is_leaf_at_work = node.node_status is RUNNING and not node.children
-    return is_leaf_at_work and not node.resumes_in_place and node._substitute is None
+    return is_leaf_at_work and not node.resumes_in_place
 
 
 def state_to_save(node: Node) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from bt_py.core.errors import TreeError
 from bt_py.core.run import TreeRun
+from bt_py.core.status import Status
 from bt_py.executor.missions.server import GoalServer
 from bt_py.executor.reporting import Reporter
 from bt_py.executor.runner import Runner
@@ -59,6 +60,14 @@ class Application(ABC):
     @abstractmethod
     def on_error(self, error: TreeError) -> None:
         """End the current run, since a callback has raised."""
+
+    @abstractmethod
+    def verdict(self, run: TreeRun, status: Status) -> Status:
+        """Return what a tick's status means for the run. With RUNNING it goes on."""
+
+    def idle_time(self) -> float:
+        """Return, after a tick, for how many seconds the timer's ticks may be left out."""
+        return 0.0
 
     def _describe_rules(self, run: TreeRun) -> list[dict[str, Any]]:
         checked = self.store.built_from.get(run)

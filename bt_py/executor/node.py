@@ -36,7 +36,7 @@ class ExecutorNode(Application):
     def __init__(self, transport: Transport) -> None:
         self.settings = ExecutorSettings()
         ros = RosRuntime(transport, self.settings)
-        runner = Runner(ros, self.settings.tick_rate)
+        runner = Runner(ros, self.settings.tick_rate, self)
         super().__init__(ros, runner, TreeStore(ros, runner))
         self.checkpoints = Checkpoints(ros)
         self.goal_server = self.missions = Missions(
@@ -185,7 +185,6 @@ class ExecutorNode(Application):
         if self._run is not None:
             self.store.discard(self._run)
         self._run, self._used = run, False
-        run.verdict = self._verdict
         run.subscribe(self._on_state)
         self.reporter.mission = mission
         self.reporter.watch(run)
@@ -203,7 +202,9 @@ class ExecutorNode(Application):
         elif run.state in _EXIT_CODES and settings.on_finish == "exit":
             self.exit_code = max(self.exit_code or 0, _EXIT_CODES[run.state])
 
-    def _verdict(self, status: Status) -> Status:
+    def verdict(self, run: TreeRun, status: Status) -> Status:
+        if self.missions.actions:
+            return self.missions.verdict(run, status)
         if status is RUNNING:
             return status
         tree = self.tree

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from logging import DEBUG, INFO, WARNING
 
+from bt_py.core.record import Transition
 from bt_py.core.run import RunState, TreeRun
 from bt_py.core.status import RUNNING
-from bt_py.core.transitions import Transition
 from bt_py.monitor.log.causes import why_halted
 from bt_py.monitor.log.failures import FailureLogger
 from bt_py.monitor.log.repeats import Say
@@ -90,7 +90,7 @@ class RunLogger:
         if not self._ros.is_own_thread():
             self._ros.log.log(level, text)
         elif run is not None and run.busy_since is not None:
-            self._lines.append((run.tree.context.transitions_so_far(), level, text))
+            self._lines.append((len(run.tree.context.record.transitions), level, text))
         else:
             self.tell()
             self._teller.folder.say(level, text)

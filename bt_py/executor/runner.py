@@ -2,32 +2,37 @@
 
 from __future__ import annotations
 
-import math
-import time
-from collections.abc import Callable
 from threading import Thread
+from typing import Protocol
 
-from bt_py.core.run import RunState, TreeRun
-from bt_py.core.tree import Tree
+from bt_py.core.run import RunOwner, RunState, TreeRun
+from bt_py.core.status import Status
+from bt_py.executor.overruns import Overruns
 from bt_py.executor.run_logger import RunLogger
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import TopicFeed
 
 _REPLAY_BUDGET = 0.1
 """Seconds spent showing a tree a backlog of `wake` values one by one, before it gets the last."""
-_WARNING_GAP = 5.0
 
 
-class Runner:
+class Program(Protocol):
+    """What the Runner asks of the executor or the navigator."""
+
+    def verdict(self, run: TreeRun, status: Status) -> Status:
+        """Return what a tick's status means for the run. With RUNNING it goes on."""
+
+    def idle_time(self) -> float:
+        """Return, after a tick, for how many seconds the timer's ticks may be left out."""
+
+
+class Runner(RunOwner):
     """Ticks whichever of the runs that it follows is RUNNING. Only one may be under way."""
 
-    def __init__(self, ros: RosRuntime, rate: float) -> None:
+    def __init__(self, ros: RosRuntime, rate: float, program: Program) -> None:
         self.run: TreeRun | None = None
         """The run that is under way."""
         self.ticks = 0
-        self.overruns = 0
-        self.rest: Callable[[], float] | None = None
-        """Says after each tick for how many seconds the timer's ticks may be left out."""
         self.ticks_left_out = 0
         self._is_resting = False
         self._periods = 0
@@ -36,9 +41,17 @@ class Runner:
         self._watching = ros.loop.timer(1 / rate, self.tick)
         """Takes the timer's place while only goals that are left to finish need looking at."""
         self._threads: dict[str, Thread] = {}
-        self._warned_at = -math.inf
+        self._program, self._overruns = program, Overruns(ros)
+        self._wake_feeds: list[TopicFeed] = []
+        self._is_late = False
+        """Whether a backlog of `wake` values has had its time."""
         self.run_logger = RunLogger(ros)
         ros.wake_listeners.append(self.tick)
+
+    @property
+    def overruns(self) -> int:
+        """How many ticks have taken longer than the period."""
+        return self._overruns.count
 
     @property
     def rate(self) -> float:
@@ -81,25 +94,31 @@ class Runner:
         if self._is_resting:
             self._rest_for(0.0)
         self._ros.tick_period = self._periods + self.ticks_left_out
-        feeds = [feed for feed in self._ros.pool.of_type(TopicFeed) if feed.wake]
+        self._wake_feeds = [feed for feed in self._ros.pool.of_type(TopicFeed) if feed.wake]
         while True:
             is_watched = self._timer.running or bool(self._ros.goals.finishing())
-            late = self._now() - began > _REPLAY_BUDGET or not is_watched
-            for feed in feeds:
-                feed.advance(to_newest=late)
+            self._is_late = self._now() - began > _REPLAY_BUDGET or not is_watched
+            for feed in self._wake_feeds:
+                feed.advance(to_newest=self._is_late)
             if self.run is not None and self._timer.running:
                 self._tick_timed(self.run)
+            elif self.run is not None:
+                self.run.resources.send_requests()  # a pause's clean-up calls
             self._ros.goals.watch_finishing()
-            if late or not any(feed.changes for feed in feeds):
+            if not self.has_newer_data():
                 break
             self.run_logger.tell()  # the next tick may change what has become of the goals
         if self._timer.running or not self._ros.goals.finishing():
             self._watching.stop()
-        if self.run is not None:
-            self.run.resources.send_requests()
         self.run_logger.tell()
-        if self.rest is not None and self._may_rest() and (seconds := self.rest()) > 0:
+        if (seconds := self._program.idle_time()) > 0 and self._may_rest():
             self._rest_for(seconds)
+
+    def verdict(self, run: TreeRun, status: Status) -> Status:
+        return self._program.verdict(run, status)
+
+    def has_newer_data(self) -> bool:
+        return not self._is_late and any(feed.changes for feed in self._wake_feeds)
 
     def _may_rest(self) -> bool:
         """Under simulated time, `/clock` wakes the loop anyway."""
@@ -111,22 +130,7 @@ class Runner:
         self.ticks_left_out += self._timer.postpone(seconds)
 
     def _tick_timed(self, run: TreeRun) -> None:
-        began, real_start = self._now(), time.monotonic()
-        run.tick()
+        began = self._now()
+        run.tick(self)
         self.ticks += 1
-        if (spent := self._now() - began) > self._timer.period:
-            self.overruns += 1
-            if self._now() - self._warned_at >= _WARNING_GAP:
-                self._warned_at = self._now()
-                self._ros.log.warning(
-                    f"tick overrun {self.overruns}: it took {spent * 1e3:.1f} ms of a "
-                    f"{self._timer.period * 1e3:.1f} ms period{_blame(run.tree, real_start)}"
-                )
-
-
-def _blame(tree: Tree, since: float) -> str:
-    slowest = tree.slowest_node(since)
-    if slowest is None:
-        return ""
-    node, seconds = slowest
-    return f"; the slowest node was {node.node_path} ({seconds * 1e3:.1f} ms)"
+        self._overruns.after_tick(run.tree, self._now() - began, self._timer.period)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from bt_py.core.record import Transition
 from bt_py.core.result import Failure
-from bt_py.core.transitions import Transition
 from bt_py.monitor.state import Record
 from bt_py.monitor.summary import shorten
 

@@ -1,5 +1,6 @@
 """The built-in nodes that need no ROS."""
 
+from bt_py.core.engine import serial
 from bt_py.core.engine.node import Node
 from bt_py.nodes import (
     branches,
@@ -20,10 +21,10 @@ def by_id(*classes: type[Node]) -> dict[str, type[Node]]:
 
 
 CONTROLS = by_id(
-    controls.Sequence,
-    controls.Fallback,
-    controls.ReactiveSequence,
-    controls.ReactiveFallback,
+    serial.Sequence,
+    serial.Fallback,
+    serial.ReactiveSequence,
+    serial.ReactiveFallback,
     controls.AsyncSequence,
     controls.AsyncFallback,
     controls.SequenceWithMemory,

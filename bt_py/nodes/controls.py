@@ -1,4 +1,4 @@
-"""Sequences, fallbacks and parallels."""
+"""Parallels, and the sequences that yield between children. The plain ones are in core/."""
 
 from __future__ import annotations
 
@@ -8,43 +8,16 @@ from typing import Any
 
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.base_nodes import Control
-from bt_py.core.engine.chain import Chain
 from bt_py.core.engine.facts import Facts
+from bt_py.core.engine.serial import FALLBACK, SEQUENCE
 from bt_py.core.engine.state import State, Until
 from bt_py.core.errors import TreeError
 from bt_py.core.result import Result
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS
 
-SEQUENCE = Facts(goes_on_after=SUCCESS, always_ticks_first_child=True, only_combines_answers=True)
-FALLBACK = replace(SEQUENCE, goes_on_after=FAILURE)
-
-
-class Sequence(Chain):
-    """Runs its children in order until one fails, resuming at the one that is RUNNING."""
-
-    node_facts = SEQUENCE
-
-
-class Fallback(Chain):
-    """Tries its children in order until one succeeds, resuming at the one that is RUNNING."""
-
-    node_facts = FALLBACK
-
-
-class ReactiveSequence(Chain):
-    """A Sequence that rechecks from the first child on every tick, halting the one left behind."""
-
-    node_facts = replace(SEQUENCE, asks_again_each_tick=True)
-
-
-class ReactiveFallback(Chain):
-    """A Fallback that rechecks from the first child on every tick, halting the one left behind."""
-
-    node_facts = replace(FALLBACK, asks_again_each_tick=True)
-
 
 class _Yielding(Control):
-    """A chain that returns RUNNING between children that finish within one tick."""
+    """A sequence or fallback that returns RUNNING between children that finish within one tick."""
 
     asynchronous = True
     index = State(0)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import ClassVar
 
 from bt_py.core.data.ports import Input, KeyInput
 from bt_py.core.data.values import Enums, PortType, port_type, refusal
 from bt_py.core.engine.base_nodes import Decorator
-from bt_py.core.engine.chain import Relay
 from bt_py.core.engine.facts import Facts
+from bt_py.core.engine.serial import ResultDecorator, SerialControl
 from bt_py.core.engine.state import STAMP, State, Until
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
@@ -27,14 +28,14 @@ def _to_result(value: object, enums: Enums) -> Status:
 RESULT = PortType("Status", _to_result)
 
 
-class SubTree(Relay):
+class SubTree(SerialControl, Decorator):
     """Runs the tree named by `ID` on a blackboard of its own; other attributes remap its keys."""
 
     node_facts = Facts(always_ticks_first_child=True, only_combines_answers=True)
     node_kind = "SubTree"
 
 
-class Inverter(Relay):
+class Inverter(ResultDecorator):
     """Swaps SUCCESS and FAILURE, except that a failure for lack of data stays a failure."""
 
     node_facts = Facts(always_ticks_first_child=True, only_combines_answers=True, inverts=True)
@@ -42,13 +43,14 @@ class Inverter(Relay):
     def convert(self, result: Result) -> Result:
         if isinstance(result, Failure):
             return result if result.no_data else SUCCESS
-        return self._plain_failure or self._make_plain_failure()
+        return self._refusal
 
-    def _default_reason(self) -> str:
-        return f"{self.child.name} succeeded"
+    @cached_property
+    def _refusal(self) -> Failure:
+        return self.fail(f"{self.child.name} succeeded")
 
 
-class ForceSuccess(Relay):
+class ForceSuccess(ResultDecorator):
     """Succeeds however the child ends. RUNNING and SKIPPED pass through."""
 
     node_facts = Facts(always_ticks_first_child=True, ends_with=frozenset([SUCCESS]))
@@ -57,7 +59,7 @@ class ForceSuccess(Relay):
         return SUCCESS
 
 
-class ForceFailure(Relay):
+class ForceFailure(ResultDecorator):
     """Fails however the child ends. RUNNING and SKIPPED pass through."""
 
     node_facts = Facts(always_ticks_first_child=True, ends_with=frozenset([FAILURE]))

@@ -8,8 +8,7 @@ from bt_py.core.clock import PausableClock
 from bt_py.core.context import Context
 from bt_py.core.engine.base_nodes import Decorator
 from bt_py.core.engine.facts import Facts
-from bt_py.core.engine.halting import Halt
-from bt_py.core.engine.node import Code
+from bt_py.core.engine.node import Code, Halt
 from bt_py.core.engine.pausing import steps_to_pause
 from bt_py.core.engine.state import State, Until
 from bt_py.core.result import Result
@@ -45,9 +44,10 @@ class Resumable(Decorator):
     def _after_last_result(self) -> None:
         """Leave the child as it is: a result that a pre-condition forces does not end its work."""
 
-    def _link_children(self) -> None:
+    def _after_restore(self) -> None:
+        super()._after_restore()
         if self.children:
-            self._set_interrupted(self.interrupted)  # a snapshot may have changed it
+            self._set_interrupted(self.interrupted)
 
     def _set_interrupted(self, interrupted: bool) -> None:
         self.interrupted = interrupted

@@ -8,7 +8,7 @@ from typing import Any
 
 from bt_py.core.engine.node import Node
 from bt_py.core.result import Failure
-from bt_py.core.run import RunState, TreeRun
+from bt_py.core.run import RunOwner, RunState, TreeRun
 from bt_py.core.selection import Selector
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
@@ -17,13 +17,27 @@ from bt_py.testing import session
 from bt_py.testing.missions import SentMission
 from bt_py.testing.record import Record, brief, describe_feed
 from bt_py.testing.robot import PlayedRobot
-from bt_py.testing.scripted import ScriptedNode, Step
+from bt_py.testing.scripted import ScriptedNode, StartCounter, Step
 from bt_py.testing.selection import UsageError, find, refuse
 from bt_py.testing.servers import PlayedAction, PlayedService
 
 __tracebackhide__ = True
 PATIENCE = 600.0
 """Seconds on the tree's clock that `run()` gives it to finish."""
+
+
+class _Endless(RunOwner):
+    """Starts a tree again when it has finished. A mission hears of each tick."""
+
+    def __init__(self, mission: SentMission | None) -> None:
+        self._mission = mission
+
+    def verdict(self, run: TreeRun, status: Status) -> Status:
+        if self._mission is not None:
+            self._mission.hear_tick(status)
+            if status is not RUNNING:
+                self._mission.hear_end(RunState[status.name])
+        return RUNNING
 
 
 class Harness:
@@ -47,13 +61,12 @@ class Harness:
         self._tree, self._robot, self._period = tree, robot, 1 / tick_rate
         self._topics, self._clock = robot.topics, robot.steady
         self._selector, self._record = Selector(tree.nodes), Record(tree)
-        tree.probe(lambda node: self._scripted[node].before_own_code())
         self._scripted: dict[Node, ScriptedNode] = {
-            node: ScriptedNode(node, self._record, tree) for node in tree.nodes
+            node: ScriptedNode(node, self._record) for node in tree.nodes
         }
         robot.nodes = self._scripted
+        tree.observe(StartCounter(self._scripted))
         self._run = TreeRun(tree, robot, robot.steady)
-        self._run.verdict = self._verdict
         self._mission = mission
         if mission is not None:
             mission.begin(tree)
@@ -116,7 +129,7 @@ class Harness:
         """Tick once. No time passes."""
         if self._paused:
             raise UsageError("a paused tree is not ticked: resume() it, or advance() the clock")
-        status: Status = self._step(self._run.tick)
+        status: Status = self._step(lambda: self._run.tick(_Endless(self._mission)))
         return status
 
     def advance(self, seconds: float) -> None:
@@ -232,20 +245,14 @@ class Harness:
     def _paused(self) -> bool:
         return self._run.state is RunState.PAUSED
 
-    def _verdict(self, status: Status) -> Status:
-        if self._mission is not None:
-            self._mission.hear_tick(status)
-            if status is not RUNNING:
-                self._mission.hear_end(RunState[status.name])
-        return RUNNING  # a tree that has finished starts again
-
     def _step(self, step: Callable[[], Any]) -> Any:
         """Deliver the servers' replies, take a step of the run, and raise what the tree raised."""
         self._use()
         self._robot.advance(0.0)
         outcome, error = step(), self._run.error
         self._robot.ros.goals.watch_finishing()
-        self._robot.send_requests()
+        if outcome is None:  # a tick has sent its own
+            self._robot.send_requests()
         if not self._run.under_way:
             if self._mission is not None:
                 self._mission.hear_end(self._run.state, error)

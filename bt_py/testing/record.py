@@ -12,9 +12,9 @@ from typing import Any
 from bt_py.core.data.feed import Feed
 from bt_py.core.engine.base_nodes import StatefulAction
 from bt_py.core.engine.node import Node
+from bt_py.core.record import Transition
 from bt_py.core.result import Failure
 from bt_py.core.status import IDLE, RUNNING, SKIPPED, Status
-from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
 from bt_py.loader.problems import printable
 from bt_py.loader.reading.library import TEXT

@@ -8,12 +8,13 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, Final
 
+from bt_py.core.data.feed import CleanUp, cleaning_up
 from bt_py.core.engine.base_nodes import Condition, Decorator
-from bt_py.core.engine.node import Node
+from bt_py.core.engine.node import Code, Node
 from bt_py.core.errors import NoData, TreeError
+from bt_py.core.observer import Observer
 from bt_py.core.result import Failure, Result
-from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
-from bt_py.core.tree import Tree
+from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.nav2.nodes.clients import Nav2Action
 from bt_py.ros import RosPublish, ServiceCondition
 from bt_py.ros.nodes.request import ClientNode
@@ -32,15 +33,21 @@ class _Special(Enum):
 NO_DATA: Final = _Special.NO_DATA
 """The result of a node that fails for lack of data."""
 Step = Status | bool | _Special
+_WHILE_REPLACED: Final[Mapping[str, Any]] = {
+    "on_halted": lambda: None,
+    "_let_go": lambda: None,
+    "_to_result": lambda result: result,
+}
+"""What hides the methods of a node's class."""
 
 
 class ScriptedNode:
     """Can take the place of a node's own code, and notes each of the node's starts in a record."""
 
-    def __init__(self, node: Node, record: Record, tree: Tree) -> None:
+    def __init__(self, node: Node, record: Record) -> None:
         self.node = node
         self.keeps_inputs = isinstance(node, RosPublish)
-        self._record, self._tree = record, tree
+        self._record, self._own_code = record, node._own_code
         self._steps: deque[Step] = deque()
         self._outputs: Mapping[str, Any] = {}
         self._reason = ""
@@ -77,7 +84,25 @@ class ScriptedNode:
         self._scripted_by_test = bool(given)
         self.keeps_inputs |= bool(steps)
         held_back = isinstance(node, StandIn) and not node._is_real
-        self._tree.substitute(node, self._tick if steps else self._pass if held_back else None)
+        self._replace_code(self._tick if steps else self._pass if held_back else None)
+
+    def _replace_code(self, code: Code | None) -> None:
+        """Run `code` in the place of the node's own code and halt hooks. None undoes that."""
+        node, was_replaced = self.node, self.node._own_code is not self._own_code
+        is_working = node.node_status is RUNNING and not node.awaits_resume
+        if code is not None and not was_replaced:
+            if is_working:  # to its parent it stays RUNNING, but its own work stops
+                halts = [child.halt for child in node.children]
+                hooks = [node._let_go, node.on_halted, node.reset_state, node.rewind]
+                with cleaning_up(CleanUp()):
+                    node._run_every([*halts, *hooks])
+            vars(node).update(_WHILE_REPLACED)
+        elif code is None and was_replaced:
+            if is_working:
+                node._last_status = IDLE  # so that its own code starts anew
+            for name in _WHILE_REPLACED:
+                delattr(node, name)
+        node._own_code = code or self._own_code
 
     def run_own_code(self) -> None:
         """End the script that it had at first. If it is RUNNING, it makes its request now."""
@@ -145,3 +170,13 @@ class ScriptedNode:
         if step is SUCCESS:
             self._ports.fill_in()
         return Failure(node, self._reason or "scripted to fail") if step is FAILURE else step
+
+
+class StartCounter(Observer):
+    """Notes the starts of the nodes that run their own code."""
+
+    def __init__(self, scripted: Mapping[Node, ScriptedNode]) -> None:
+        self.nodes = self._scripted = scripted
+
+    def on_enter(self, node: Node) -> None:
+        self._scripted[node].before_own_code()

@@ -31,6 +31,7 @@ class StandIn(Node):
     """Keeps the ports of the class that it is mixed with, but holds back that class's code."""
 
     _is_real = False
+    _real_code: Code
 
     def __init__(self) -> None:
         pass
@@ -40,12 +41,12 @@ class StandIn(Node):
         if not self._is_real:
             try:
                 super().__init__()
-                self._own_code, self._is_real = super()._finish_loading(), True
+                self._real_code, self._is_real = super()._finish_loading(), True
             except Exception as error:
                 raise self.locate(error)  # noqa: B904 - locate sets the cause
 
     def _finish_loading(self) -> Code:
-        return self.tick
+        return lambda: self._real_code()
 
     def _let_go(self) -> None:
         if self._is_real:

@@ -10,6 +10,7 @@ from bt_py.core.data.values import Enums
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.model import NodeDef
+from bt_py.core.observer import Observer
 from bt_py.core.resolved import port_value
 from bt_py.core.result import Result, lacks_data
 from bt_py.core.selection import ancestors
@@ -54,7 +55,7 @@ def _finishers(node: Node) -> Iterator[Node]:
         yield from _finishers(child) if may_finish(child.spec) else ()
 
 
-class NodeWitness:
+class NodeWitness(Observer):
     """Notes what one node does in a tick."""
 
     def __init__(self, node: Node) -> None:
@@ -68,7 +69,6 @@ class NodeWitness:
         self._pausers: list[Node] = []
         self._finishers: list[Node] = []
         self._is_starting = False
-        node._witness = self
 
     def study_branch(self) -> None:
         """Find out what a rule about the node needs. That takes a walk through its whole branch."""
@@ -77,7 +77,7 @@ class NodeWitness:
         self._pausers = [each for each in ancestors(node) if each.node_facts.pauses_child]
         self._finishers = list(_finishers(node)) if may_finish(node.spec) else []
 
-    def entered(self) -> None:
+    def on_enter(self, node: Node) -> None:
         self.seen |= _RAN
         self._is_starting = self.node._last_status is not RUNNING
         if self._is_starting:
@@ -86,7 +86,7 @@ class NodeWitness:
             for check in self.before_start:
                 check(self)
 
-    def answered(self, result: Result) -> None:
+    def on_result(self, node: Node, result: Result) -> None:
         if result is not RUNNING:
             if result is SUCCESS:
                 self.seen |= _SAID_YES
@@ -204,7 +204,7 @@ class _Watch:
         raise RuleBroken(self.rule, f"{witness.node.name} runs")
 
 
-class RuleWatcher:
+class RuleWatcher(Observer):
     """Judges some rules on one tree. `witnesses` has one for each node that they name, by uid."""
 
     def __init__(
@@ -216,26 +216,36 @@ class RuleWatcher:
     ) -> None:
         watches = [_Watch(claim, witnesses, board, enums) for claim in claims]
         self.witnesses = list({each: None for one in watches for each in one.nodes + one.others})
+        self._witness_of = {witness.node: witness for witness in self.witnesses}
+        self.nodes = self._witness_of.keys()
         for witness in self.witnesses:
             witness.study_branch()
         self._checks = [watch.after_tick for watch in watches if watch.after_tick]
 
-    def begin_tick(self) -> None:
+    def before_tick(self) -> None:
         for witness in self.witnesses:
             witness.seen = 0
 
-    def end_tick(self) -> None:
+    def on_enter(self, node: Node) -> None:
+        self._witness_of[node].on_enter(node)
+
+    def on_result(self, node: Node, result: Result) -> None:
+        self._witness_of[node].on_result(node, result)
+
+    def judge(self) -> None:
         for check in self._checks:
             check()
 
-    def end_run(self) -> None:
+    def on_reset(self) -> None:
         for witness in self.witnesses:
             witness.clear()
 
     def succeeded(self) -> list[int]:
+        """Return the uids of the nodes that it has seen succeed in this run."""
         return [witness.node.uid for witness in self.witnesses if witness.has_succeeded]
 
     def recall(self, succeeded: Collection[int]) -> None:
+        """Go on with a run in which these nodes have succeeded."""
         for witness in self.witnesses:
             witness.has_succeeded = witness.node.uid in succeeded
 
@@ -252,4 +262,9 @@ def watch(tree: Tree, claims: Iterable[Claim]) -> None:
     uids = {uid for claim in claims for uid in claim.nodes + claim.others}
     if claims:
         witnesses = {uid: NodeWitness(tree.nodes[uid - 1]) for uid in uids}
-        tree.watch(RuleWatcher(claims, witnesses, tree.blackboard, tree.context.enums))
+        tree.observe(RuleWatcher(claims, witnesses, tree.blackboard, tree.context.enums))
+
+
+def watcher_of(tree: Tree) -> RuleWatcher | None:
+    """Return what judges a tree's rules, if it has any."""
+    return next((each for each in tree.observers if isinstance(each, RuleWatcher)), None)

@@ -7,7 +7,7 @@ import pytest
 from bt_py import Factory, ManualClock, StatefulAction, Status, TreeError
 from bt_py.core.clock import PausableClock
 from bt_py.core.errors import with_traceback
-from bt_py.core.run import RunResources, RunState, TreeRun
+from bt_py.core.run import RunOwner, RunResources, RunState, TreeRun
 from support.scripted import document
 
 
@@ -112,10 +112,13 @@ def test_a_run_that_was_paused_before_its_first_tick_resumes_its_wait():
     assert run.state is RunState.STARTING
 
 
+class Owner(RunOwner):
+    def __init__(self, verdict):
+        self.verdict = lambda run, status: verdict
+
+
 def test_the_owners_verdict_can_keep_a_run_going_or_end_it():
     run = Watched("<AlwaysSuccess/>").run
     run.start()
-    run.verdict = lambda _: Status.RUNNING
-    assert (run.tick(), run.state) == (Status.SUCCESS, RunState.RUNNING)
-    run.verdict = lambda _: Status.FAILURE
-    assert (run.tick(), run.state) == (Status.SUCCESS, RunState.FAILURE)
+    assert (run.tick(Owner(Status.RUNNING)), run.state) == (Status.SUCCESS, RunState.RUNNING)
+    assert (run.tick(Owner(Status.FAILURE)), run.state) == (Status.SUCCESS, RunState.FAILURE)

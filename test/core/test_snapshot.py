@@ -10,6 +10,7 @@ import numpy
 import pytest
 
 from bt_py import Condition, State, StatefulAction, Status, TreeError, Until
+from bt_py.core.observer import Observer
 from support.scripted import STATUSES, Scripted, document
 
 
@@ -102,6 +103,13 @@ def play(run, moves):
     return seen
 
 
+class Everywhere(Observer):
+    """An observed node takes no shortcut."""
+
+    def __init__(self, tree):
+        self.nodes = tree.nodes
+
+
 def random_moves(rng, count):
     moves = rng.choices(["tick"] * 12 + ["halt", "pause"], k=count)
     return [(move, rng.choice([(1,), (1,), (0,), (1, 5.0)])) for move in moves]
@@ -143,12 +151,12 @@ def test_an_observed_tree_and_a_plain_one_pass_through_the_same_states(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_direct_calls_leave_the_same_transitions_as_the_full_way(seed):
+def test_shortcuts_leave_the_same_transitions_as_the_full_way(seed):
     rng = random.Random(seed)
     for _ in range(60):
         xml, moves = random_branch(rng, 4), random_moves(rng, 12)
         direct, full = build(xml), build(xml)
-        full.tree.probe(lambda node: None)
+        full.tree.observe(Everywhere(full.tree))
         assert play(direct, moves) == play(full, moves), xml
 
 

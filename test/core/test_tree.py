@@ -20,6 +20,7 @@ from bt_py import (
     TreeError,
 )
 from bt_py.core.tree import MAX_DEPTH
+from bt_py.executor.overruns import NodeTimer
 from support.scripted import Scripted
 
 
@@ -228,13 +229,12 @@ def test_the_slowest_node_and_the_busy_one_are_found_although_answers_repeat(slo
 
     inner = '<Sequence><Slow name="inner"/><Slow name="guarded" _while="true"/></Sequence>'
     run = Scripted(f'<Sequence><Slow name="first"/>{inner}</Sequence>', Slow)
-    run.tree.subscribe(lambda *_: None)
+    run.tick(), run.tick(), run.tick()
+    run.tree.observe(timer := NodeTimer(run.tree))
     run.tick()
-    began = time.monotonic()
-    run.tick()
-    node, seconds = run.tree.slowest_node(began)
+    seconds, node = timer.slowest
     assert node.name == slow and seconds >= 0.02
-    assert busy == [node, node] and run.tree.busy_node() is None
+    assert busy == [node] * 4 and run.tree.busy_node() is None
 
 
 def test_a_tick_that_raises_still_streams_what_came_before():

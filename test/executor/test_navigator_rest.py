@@ -113,7 +113,7 @@ def requests_by_time(folder, tree, seed, rests):
         PlayedService(world.graph, name, clearing).always()
     start(world, "<AlwaysSuccess/>")
     if not rests:
-        world.robot.runner.rest = None
+        world.robot.idle_time = lambda: 0.0
     navigation, history = navigate(world, tree), []
     for _ in range(4000):
         drive(world, 1)

@@ -46,11 +46,11 @@ def test_nothing_is_imported_or_started_while_off():
 
 def test_a_tree_is_not_traced_while_off_and_is_left_as_it_was_found(start, tmp_path):
     tree = patrol()
-    assert start(tree).url is None and tree.context.trace is None
+    assert start(tree).url is None and not tree.observers
     monitors = start(tree, record_dir=tmp_path)
     tick(tree)
     monitors.close(30)
-    assert tree.context.trace is None and not tree.blackboard.entry("laps").listeners
+    assert not tree.observers and not tree.blackboard.entry("laps").listeners
 
 
 def test_feeds_and_facts_are_read_only_while_somebody_looks(start):

@@ -6,6 +6,7 @@ That search ticks the real tree with every combination of feeds, answers and rea
 import itertools
 import os
 from collections import deque
+from unittest import mock
 
 import pytest
 
@@ -21,6 +22,7 @@ from bt_py import (
     ros,
 )
 from bt_py.core.data.blackboard import MISSING
+from bt_py.core.observer import Observer
 from bt_py.script import parse
 from support.proving import document, prover_for
 from support.random_trees import RandomTree
@@ -55,10 +57,11 @@ class PlainSearch:
         self.nodes = {node.name: node for node in self.tree.nodes}
         for node in self.tree.nodes:
             if isinstance(node, Goal):
-                self.tree.substitute(node, lambda node=node: self.answer(node))
-        self.tree.probe(self.enter)
+                node._own_code = lambda node=node: self.answer(node)
+        observer = Observer()
+        observer.nodes, observer.on_enter = self.tree.nodes, self.enter
+        self.tree.observe(observer)
         self.timers = [node for node in self.tree.nodes if "began" in node.declared_state]
-        self.tree.subscribe(lambda *_: None)
         used = xml + str(rules)
         self.values = [values if key in used else [MISSING] for key, values in VALUES.items()]
         self.shortest = {}
@@ -73,7 +76,7 @@ class PlainSearch:
         return options[self.plan[len(self.counts) - 1]]
 
     def note_successes(self):
-        so_far = self.tree.context.trace.transitions
+        so_far = self.tree.context.record.transitions
         self.yes |= {each.node.name for each in so_far if each.new is SUCCESS}
 
     def enter(self, node):
@@ -114,7 +117,7 @@ class PlainSearch:
             feed.push(value)
         self.counts, self.before = [], state[1]
         self.ran, self.started, self.yes, self.broken = set(), set(), set(), set()
-        self.tree.context.trace.transitions.clear()
+        self.tree.context.record.transitions.clear()
         self.tree.context.retries_left = 1000
         try:
             status = self.tree.root.execute()
@@ -127,7 +130,12 @@ class PlainSearch:
                 node.began = max(node.began, node.context.clock.now() - 1)
         watched = {rule.get("only_after") for rule in self.rules}
         succeeded = frozenset(self.before | (self.yes & watched))
-        return (self.tree.snapshot(), succeeded) if status is RUNNING else None
+        return (self.snapshot(), succeeded) if status is RUNNING else None
+
+    def snapshot(self):
+        """Save the tree with its goals still at work, and not as if a restart had paused them."""
+        with mock.patch.object(Goal, "resumes_in_place", True):
+            return self.tree.snapshot()
 
     def run(self, most_ticks):
         """Tell whether every state was visited."""

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import is_numpy_bool
-from bt_py.core.engine.node import Call, Code, Node
+from bt_py.core.engine.node import Code, Node
 from bt_py.core.engine.state import State, Until
 from bt_py.core.errors import TreeError
 from bt_py.core.result import Failure, No, Result
@@ -42,14 +42,14 @@ class Condition(Node, engine=True):
             raise TreeError("a condition is never halted, so it cannot have on_halted()")
         return self.check
 
-    def _direct_call(self) -> Call | None:
-        return None if self.declared_state else Call(self._own_code, self._to_result)
+    def _tick_shortcut(self) -> Code | None:
+        return None if self.declared_state else self._own_code
 
     def _to_result(self, answer: object) -> Result:
         if answer is True:
             return SUCCESS
         if answer is False:
-            return self._plain_failure or self._make_plain_failure()
+            return Failure(self, self._default_reason())
         if isinstance(answer, No):
             return self.fail(answer.reason)
         if is_numpy_bool(answer):
@@ -73,8 +73,8 @@ class SyncAction(Node, engine=True):
     __slots__ = ()
     _may_run = False
 
-    def _direct_call(self) -> Call | None:
-        return None if self.declared_state else Call(self._own_code, self._to_result)
+    def _tick_shortcut(self) -> Code | None:
+        return None if self.declared_state else self._own_code
 
 
 class StatefulAction(Node, engine=True):
@@ -110,16 +110,9 @@ class StatefulAction(Node, engine=True):
             self._last_status = RUNNING  # it may have set something going, so have it halted
             raise
 
-    def _direct_call(self) -> Call | None:
-        is_usual = type(self).tick is StatefulAction.tick and self.context.trace is None
-        return Call(self._carry_on) if is_usual else None
-
-    def _carry_on(self) -> Result:
-        """Tick the node. For as long as it just goes on RUNNING, there is nothing to record."""
-        if self._last_status is not RUNNING or self.awaits_resume:
-            return self._tick_node()
-        answer = self.on_running()
-        return RUNNING if answer is RUNNING else self._conclude(self._to_result(answer), keep=False)
+    def _tick_shortcut(self) -> Code | None:
+        is_usual = type(self).tick is StatefulAction.tick and self._own_code == self.tick
+        return self.on_running if is_usual and self._last_status is RUNNING else None
 
     def _run_to_keep(self) -> Result:
         if self.node_facts.answers_anew:

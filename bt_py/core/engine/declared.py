@@ -84,6 +84,11 @@ class Declared:
         return (keys,) if isinstance(keys, str) else keys
 
     @classmethod
+    def node_acts(cls) -> bool:
+        """Tell whether such a node may do something outside the tree, such as move the robot."""
+        return cls.node_kind == "Action" and cls.node_facts.acts
+
+    @classmethod
     def find_port(cls, attribute: str) -> Port[Any] | None:
         """Return the port that takes this attribute of a tree, if there is one."""
         if attribute in cls.ports:
@@ -104,8 +109,3 @@ class Declared:
     @classmethod
     def check_port_value(cls, port: str, value: Any, children: int) -> None:
         """Raise ValueError if a node with so many children cannot use this value of a port."""
-
-    def reset_state(self, reached: Until = Until.HALTED) -> None:
-        """Give its initial value to each State that lasts no longer than this."""
-        for name, initial in self._initial_until[reached]:
-            setattr(self, name, initial)

@@ -1,58 +1,85 @@
-"""The base of every node. `_tick_node` is the one way to tick it."""
+"""The base of every node: how it is made, ticked and halted."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any, TypeVar
 
 from bt_py.core.context import Context
-from bt_py.core.data.blackboard import Blackboard
-from bt_py.core.data.feed import cleaning_up, current_clean_up
+from bt_py.core.data.blackboard import Blackboard, Entry
+from bt_py.core.data.feed import CleanUp, cleaning_up, current_clean_up
 from bt_py.core.engine.class_checks import initialise
+from bt_py.core.engine.declared import Declared
 from bt_py.core.engine.guards import Guards
-from bt_py.core.engine.halting import Haltable
-from bt_py.core.engine.placed import Code as Code
-from bt_py.core.engine.placed import connect
+from bt_py.core.engine.node_resource import NodeLogger
 from bt_py.core.engine.state import Until
-from bt_py.core.errors import TreeError
+from bt_py.core.engine.step import NO_ANSWER, Step
+from bt_py.core.engine.step import Code as Code
+from bt_py.core.errors import MissingEntry, NoData, TreeError, describe
 from bt_py.core.model import NodeDef
+from bt_py.core.observer import Observer
+from bt_py.core.record import Reading, Transition
+from bt_py.core.resolved import Use, uses_of
 from bt_py.core.result import Failure, Result, lacks_data, status_of
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 
 N = TypeVar("N", bound="Node")
-_UNTIL_FINISHED, _UNTIL_IDLE = Until.FINISHED, Until.IDLE
+PROCESS_ENDING = (KeyboardInterrupt, SystemExit)
+"""The exceptions that pass through a tree as they are. Any other becomes a TreeError."""
 
 
-class Call(NamedTuple):
-    """A way to tick a node that needs none of the steps of `_tick_node`."""
+class Halt(Enum):
+    """Why a node is halted."""
 
-    ask: Code
-    to_result: Callable[[Any], Result] | None = None
-    """Converts an answer, always in the same way. None if the answers are Results already."""
-
-
-class Witness(Protocol):
-    """Hears what one node does."""
-
-    def entered(self) -> None:
-        """Its own code is about to run. An exception from here keeps it from running."""
-
-    def answered(self, result: Result) -> None:
-        """It has given a result, be that from its own code or from a pre-condition."""
+    NODE = auto()
+    """It is not to go on."""
+    TREE = auto()
+    """The whole tree is halted, so idle nodes forget their positions too."""
+    PAUSE = auto()
+    """It is to start again later. To its parent it stays RUNNING."""
 
 
-class Node(Haltable, engine=True):
+class Node(Declared, engine=True):
     """A node of a tree. Subclass Condition, an action, Control or Decorator, not this.
 
     `__init__` takes no arguments and runs once, at load, with name, ports and children in place.
     """
 
-    __slots__ = ("_own_code", "_witness")
+    __slots__ = (
+        "__dict__", "_found_key_uses", "_guards", "_has_raised", "_in_own_code", "_is_kept",
+        "_last_failure", "_last_status", "_node_observers", "_own_code", "_tick_step",
+        "awaits_resume", "bindings", "blackboard", "children", "context", "name", "name_in_path",
+        "parent", "spec", "uid",
+    )  # fmt: skip
 
+    name: str
+    name_in_path: str
+    """The name, numbered as in `Dock[2]` if an earlier sibling has it too."""
+    spec: NodeDef
+    uid: int
     parent: Node | None
     children: Sequence[Node]
+    context: Context
+    blackboard: Blackboard
+    bindings: dict[str, Entry]
+    awaits_resume: bool
+    """Whether a pause has halted its work. To its parent it is still RUNNING."""
+    _last_status: Status
+    _last_failure: Failure | None
+    """What `execute` last failed with, in this run of the parent."""
+    _is_kept: bool
+    """Whether it stays finished after this tick, because its parent will tick it again."""
+    _in_own_code: bool
+    _has_raised: bool
+    """Whether an error has cut a tick short. Even if the node is idle, a child may be RUNNING."""
+    _guards: Guards | None
+    _node_observers: tuple[Observer, ...]
     _own_code: Code
-    _witness: Witness | None
+    _tick_step: Step
+    _found_key_uses: Sequence[Use] | None
 
     @classmethod
     def create(
@@ -67,15 +94,19 @@ class Node(Haltable, engine=True):
         node.spec, node.context, node.blackboard = spec, context, blackboard
         node.name = node.name_in_path = spec.own_name
         node.children, node.parent, node.bindings = children, None, {}
-        node._guards, node._last_status = None, IDLE
-        node._last_failure = node._plain_failure = node._substitute = node._witness = None
-        node.awaits_resume = node._in_own_code = node._has_raised = False
+        node._guards = node._found_key_uses = node._last_failure = None
+        node._last_status, node._node_observers, node._tick_step = IDLE, (), Step(node)
+        node.awaits_resume = node._in_own_code = node._has_raised = node._is_kept = False
         for attribute, state in cls.declared_state.items():
             setattr(node, attribute, state.initial)
+        if children:
+            for child, following in pairwise(children):
+                child._tick_step.next = following._tick_step
+            node._after_restore()
         try:
             if spec.conditions:
                 node._guards = Guards(spec.conditions, blackboard, context.enums)
-            connect(node)
+            node._bind_ports()
             if cls.__init__ is not object.__init__:
                 initialise(node)
             node._own_code = node._finish_loading()
@@ -83,9 +114,30 @@ class Node(Haltable, engine=True):
             raise node.locate(error)  # noqa: B904 - locate sets the cause
         return node
 
+    def _bind_ports(self) -> None:
+        """Bind the ports, and open what else the class declares."""
+        for name, port in self.ports.items():
+            try:
+                port.bind(self, port.argument(self.spec.ports))
+            except ValueError as error:
+                raise TreeError(f"port '{name}': {error}") from None
+        for resource in self.declared_belongings if self.context.host is not None else ():
+            try:
+                resource.of(self)
+            except ValueError as error:
+                raise TreeError(f"{resource.attribute}: {error}") from None
+
+    # What users' code calls and overrides.
+
     def tick(self) -> Result:
         """Do one step of the node's work."""
         raise TreeError(f"{type(self).__name__} must define tick()")
+
+    def on_halted(self) -> None:
+        """Stop the node's work. Called once, only if it was RUNNING, after its children's."""
+
+    def rewind(self) -> None:
+        """Forget what is not declared as State. Called after a halt of the node or the tree."""
 
     def execute(self, *, keep: bool = False) -> Status:
         """Tick this node. With `keep` it stays finished until halted, so an action stays done."""
@@ -98,41 +150,112 @@ class Node(Haltable, engine=True):
         result = self._tick_node(keep)
         if result is RUNNING:
             return RUNNING
-        if result is SUCCESS or result is SKIPPED:
+        if isinstance(result, Status):
             self._last_failure = None
             return result
-        assert isinstance(result, Failure)
         self._last_failure = result
         return FAILURE
 
+    def halt(self) -> None:
+        """Stop this node and its descendants if it is RUNNING, and make it idle."""
+        self._last_failure = None
+        if self._last_status is RUNNING or self._has_raised:
+            self._halt_node()
+        elif self._last_status is not IDLE:
+            self._last_status = IDLE
+            self.reset_state(Until.IDLE)
+
+    def fail(self, reason: str) -> Failure:
+        """Make a FAILURE that has a reason: `return self.fail("why")`."""
+        return Failure(self, str(reason) or self._default_reason())
+
+    def reset_state(self, reached: Until = Until.HALTED) -> None:
+        """Give its initial value to each State that lasts no longer than this."""
+        for name, initial in self._initial_until[reached]:
+            setattr(self, name, initial)
+
+    @property
+    def node_status(self) -> Status:
+        """RUNNING while the node runs. During a tick, IDLE means that it has just been entered."""
+        return self._last_status
+
+    @property
+    def node_failure(self) -> Failure | None:
+        """Why `execute` returned FAILURE, if it last did so in this run of the node's parent."""
+        return None if self._last_status is RUNNING else self._last_failure
+
+    # Short names for those two, unless the class has a port of that name.
+    status, failure = node_status, node_failure
+
+    @property
+    def lacked_data(self) -> bool:
+        """Whether that failure was for lack of data, and so is not a real "no"."""
+        return lacks_data(self.node_failure)
+
+    @property
+    def node_path(self) -> str:
+        """The names from the root down to this node, joined by `/`. No two nodes share a path."""
+        names, node = [self.name_in_path], self.parent
+        while node is not None:
+            names.append(node.name_in_path)
+            node = node.parent
+        return "/".join(reversed(names))
+
+    @cached_property
+    def logger(self) -> NodeLogger:
+        """The log: `self.logger.info("text")`. On ROS, that is the executor's."""
+        return NodeLogger(self)
+
+    def locate(self, error: BaseException) -> BaseException:
+        """Turn an exception from this node into a TreeError that says where it is."""
+        if isinstance(error, PROCESS_ENDING):
+            return error
+        if not isinstance(error, TreeError):
+            cause, error = error, TreeError(describe(error))
+            error.__cause__ = cause
+        if not error.node:
+            error.file, error.line, error.node = self.spec.file, self.spec.line, self.node_path
+            self.context.record.errors.append((self, error))
+        return error
+
+    def __repr__(self) -> str:
+        return f"<{self.spec.id} {self.node_path}>"
+
+    # A tick.
+
     def _tick_node(self, keep: bool = False) -> Result:
-        guards = self._guards
+        """Ask the node, and act on its answer unless that only repeats the last."""
+        step, record = self._tick_step, self.context.record
+        caller, record.active = record.active, self
         try:
-            result = None if guards is None else self._pre_conditions(guards)
-            if result is not None:
-                keep = keep and guards is not None and not guards.fed
-            elif self.awaits_resume:
-                self.awaits_resume, self._last_status = False, IDLE
-                result = self._refuse_to_resume()
-            before = self._last_status
-            if result is None:
-                result = self._run_to_keep() if keep else self._run_own_code()
+            if keep:
+                step.forget()
+                self._accept_answer(self._run_node(keep=True))
+            elif (answer := step.ask()) is not step.answer:
+                self._accept_answer(answer)
+            elif answer is not RUNNING:
+                record.transitions.append(step.transition)
         except BaseException as error:
-            before, result = IDLE, self._recover_from(error)
-        if result is RUNNING:
-            self._last_status = RUNNING
-        else:
-            result = self._conclude(result, keep)
-        if self._witness is not None:
-            self._witness.answered(result)
-        if (trace := self.context.trace) is not None:
-            trace.add(self, before, result)
-        return result
+            self._recover_from(error)
+        finally:
+            record.active = caller
+        return step.result
+
+    def _run_node(self, keep: bool = False) -> Result:
+        """Run the node's own code, unless something forces its result."""
+        self._is_kept, guards = keep, self._guards
+        if guards is not None and (forced := self._pre_conditions(guards)) is not None:
+            self._is_kept = keep and not guards.fed
+            return forced
+        if self.awaits_resume:
+            self.awaits_resume, self._last_status = False, IDLE
+            if (refusal := self._refuse_to_resume()) is not None:
+                return refusal
+        return self._run_to_keep() if keep else self._run_own_code()
 
     def _pre_conditions(self, guards: Guards) -> Result | None:
         """Return the result that a pre-condition forces, or None if the node may run."""
-        running = self._last_status is RUNNING
-        if not running:
+        if self._last_status is not RUNNING:
             if self._last_status is not IDLE and not guards.fed:
                 return None
             if guards.failure_if is not None and guards.failure_if():
@@ -147,21 +270,56 @@ class Node(Haltable, engine=True):
         return None
 
     def _run_own_code(self) -> Result:
-        if self.context.probe is not None:
-            self.context.probe(self)
-        if self._witness is not None:
-            self._witness.entered()
+        for observer in self._node_observers:
+            observer.on_enter(self)
         self._in_own_code = True
         try:
-            if self._substitute is not None:
-                return self._substitute()
             answer = self._own_code()
         finally:
             self._in_own_code = False
         return RUNNING if answer is RUNNING and self._may_run else self._to_result(answer)
 
-    def _conclude(self, result: Result, keep: bool) -> Result:
-        """End a run of the node that has given its last result."""
+    def _accept_answer(self, answer: Any) -> None:
+        """Act on a new answer from `Step.ask`, and note how a repeat of it can be known."""
+        step, old = self._tick_step, self._last_status
+        is_raw = step.is_shortcut and not (answer is RUNNING and self._may_run)
+        self._conclude(old, self._to_result(answer) if is_raw else answer)
+        if self._node_observers or self._is_kept:
+            return
+        may_repeat = step.result is RUNNING or (is_raw and old is IDLE)
+        step.answer = answer if may_repeat else NO_ANSWER
+        shortcut = self._tick_shortcut() if self._guards is None else None
+        step.ask, step.is_shortcut = shortcut or self._run_node, shortcut is not None
+
+    def _recover_from(self, error: BaseException) -> None:
+        """Halt the node and fail it if data was missing. Raise anything else, as an error."""
+        self._conclude(IDLE, self._failure_from(error))
+
+    def _failure_from(self, error: BaseException) -> Failure:
+        self._tick_step.forget()
+        if not isinstance(error, NoData | MissingEntry):
+            self._has_raised = True
+            raise self.locate(error)
+        self._halt_node()
+        if isinstance(error, MissingEntry):  # a test must not pass it off as a real "no"
+            return Failure(self, error.message, no_data=self.node_kind != "Action")
+        return Failure(self, str(error), no_data=True)
+
+    def _conclude(self, old: Status, result: Result) -> None:
+        """Take on a result, and record it."""
+        self.context.record.active = self
+        if result is RUNNING:
+            self._last_status = RUNNING
+        else:
+            result = self._finish_node(result)
+        self._tick_step.result = result
+        if old is not RUNNING or result is not RUNNING:
+            self._record_transition(old, result)
+        for observer in self._node_observers:
+            observer.on_result(self, result)
+
+    def _finish_node(self, result: Result) -> Result:
+        """Tidy up after the last result, and run the post-conditions. Those may lack data."""
         self._last_status, guards = IDLE, self._guards
         try:
             self._after_last_result()
@@ -169,37 +327,98 @@ class Node(Haltable, engine=True):
                 for script in guards.after_success if result is SUCCESS else guards.after_failure:
                     script()
         except BaseException as error:
-            result = self._recover_from(error)
-        if keep and result is not SKIPPED and not lacks_data(result):
+            result = self._failure_from(error)
+        if self._is_kept and result is not SKIPPED and not lacks_data(result):
             self._last_status = status_of(result)
         if self.declared_state:
-            self.reset_state(_UNTIL_IDLE if self._last_status is IDLE else _UNTIL_FINISHED)
-        if result is not SUCCESS and isinstance(result, Failure):
-            self.context.failure = result
+            self.reset_state(Until.IDLE if self._last_status is IDLE else Until.FINISHED)
         return result
+
+    def _record_transition(self, old: Status, result: Result) -> None:
+        step, record = self._tick_step, self.context.record
+        new, failure = (result, None) if isinstance(result, Status) else (FAILURE, result)
+        if step.transition[1:] != (old, new, failure):
+            step.transition = Transition(self, old, new, failure)
+            record.changes.append(step.transition)
+            if self.spec.ports and not self.children and new is not IDLE and not self.node_acts():
+                self._record_plain_keys()
+        record.transitions.append(step.transition)
+
+    def _record_plain_keys(self) -> None:
+        """Note the keys behind a test's answer. Feeds note their reads themselves."""
+        for use in self._key_uses():
+            for key, entry in use.reads.items():
+                if type(entry) is Entry and not use.writes:
+                    self.context.record.note_read(Reading(key, entry.value))
+
+    def _key_uses(self) -> Sequence[Use]:
+        if self._found_key_uses is None:
+            self._found_key_uses = uses_of(self.spec, self.blackboard, self.context.enums)
+        return self._found_key_uses
 
     def _ticked_directly(self) -> BaseException:
         problem = "its parent has called its tick(), and so could not halt it; call execute()"
         return self.locate(TreeError(problem))
 
+    # A halt.
+
+    def _halt_node(self, why: Halt = Halt.NODE) -> None:
+        """Halt the children, then this node. Every step runs, whatever the others raise."""
+        was_working = self._last_status is RUNNING and not self.awaits_resume
+        self.awaits_resume = why is Halt.PAUSE
+        self._last_status, self._last_failure = RUNNING if self.awaits_resume else IDLE, None
+        self._has_raised = False
+        self._tick_step.forget()
+        steps = self._steps_to_halt_children(why)
+        if was_working:
+            steps += [self._let_go, self.on_halted]
+        steps += [self.reset_state, self.rewind]
+        if was_working and self._guards is not None:
+            steps.append(self._guards.on_halted)
+        record, was_in_own_code, self._in_own_code = self.context.record, self._in_own_code, True
+        caller, record.active = record.active, self
+        try:
+            with cleaning_up(CleanUp()):
+                self._run_every(steps)
+        finally:
+            self._in_own_code, record.active = was_in_own_code, caller
+            if was_working:
+                self._record_transition(RUNNING, IDLE)
+
+    def _run_every(self, steps: Iterable[Code]) -> None:
+        """Run all the steps. Then raise the first error, and report any others."""
+        errors = []
+        for step in steps:
+            try:
+                step()
+            except BaseException as error:
+                errors.append(self.locate(error))
+        if errors:
+            first = next((each for each in errors if not isinstance(each, TreeError)), errors[0])
+            for each in errors:
+                if each is not first and isinstance(each, TreeError):
+                    self.context.report(each)
+            raise first
+
     # What the kinds of node do differently.
 
     _may_run: bool = True
-
-    def _finish_loading(self) -> Code:
-        """Do a base class's share of `__init__`, and return the code to run in each tick."""
-        return self.tick
 
     @classmethod
     def _childrens_context(cls, own: Context) -> Context:
         """Return the context to build the node's children with."""
         return own
 
-    def _link_children(self) -> None:
-        """Hear that the way to tick a child may have changed."""
+    def _finish_loading(self) -> Code:
+        """Do a base class's share of `__init__`, and return the code to run in each tick."""
+        return self.tick
 
-    def _direct_call(self) -> Call | None:
-        """Return a way to tick the node that needs none of `_tick_node`'s steps, if it has one."""
+    def _after_restore(self) -> None:
+        """Follow a status or a State that has been set from outside, as by a snapshot."""
+        self._tick_step.forget()
+
+    def _tick_shortcut(self) -> Code | None:
+        """Return code that can stand for `_run_node` from now on, if the node has no conditions."""
         return None
 
     def _to_result(self, answer: object) -> Result:
@@ -207,7 +426,7 @@ class Node(Haltable, engine=True):
         if answer is SUCCESS or answer is SKIPPED:
             return answer
         if answer is FAILURE:
-            return self._plain_failure or self._make_plain_failure()
+            return Failure(self, self._default_reason())
         if isinstance(answer, Failure):
             return answer
         if answer is RUNNING:
@@ -215,6 +434,9 @@ class Node(Haltable, engine=True):
         else:
             message = f"a tick must return SUCCESS, FAILURE, RUNNING or SKIPPED, not {answer!r}"
         raise self.locate(TreeError(message))
+
+    def _default_reason(self) -> str:
+        return f"{self.spec.id} returned FAILURE"
 
     def _run_to_keep(self) -> Result:
         """Run the node's own code for a parent that ticks finished children again."""
@@ -226,3 +448,25 @@ class Node(Haltable, engine=True):
 
     def _after_last_result(self) -> None:
         """Tidy up after a run that has ended by itself."""
+
+    def _steps_to_halt_children(self, why: Halt) -> list[Code]:
+        return [
+            partial(child._halt_node, why) if why is Halt.TREE else child.halt
+            for child in self.children
+        ]
+
+    def _let_go(self) -> None:
+        """Give up what a base class holds, such as a goal. Overriding `on_halted` keeps this."""
+
+    def _is_finishing(self) -> bool:
+        """Tell whether work that the node started is left to finish, although it was halted."""
+        return False
+
+    def _unanswered(self) -> Failure | None:
+        """Return a failure for lack of data below this node that no later answer has replaced."""
+        for child in self.children:
+            if lacks_data(child._last_failure):
+                return child._last_failure
+            if child._last_status is RUNNING and (failure := child._unanswered()):
+                return failure
+        return None

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from bt_py.core.engine.halting import Halt
-from bt_py.core.engine.node import Code, Node
+from bt_py.core.engine.node import Code, Halt, Node
 from bt_py.core.status import RUNNING
 
 

@@ -32,6 +32,7 @@ from bt_py.nodes.loops import Loop
 from bt_py.ros.requests.run_requests import RunRequests, SavedRequest
 from bt_py.ros.resources import resources_of
 from bt_py.transport.interface import Types
+from bt_py.verify.watcher import watcher_of
 
 LARGE = 1000
 """A value of more parts than this, such as a long path, is read again only after a write."""
@@ -88,7 +89,7 @@ class StateReader:
 
     def read(self, about: Any) -> dict[str, Any]:
         """Return the state as it is now. `not_stored` says what is missing from it, and why."""
-        self._not_stored = {}
+        self._not_stored, watcher = {}, watcher_of(self._tree)
         requests = _requests_of(self._tree).saved()
         nodes = [data for node in self._tree.nodes if (data := self._node(node, requests))]
         boards = [
@@ -103,7 +104,7 @@ class StateReader:
             "about": self._value(about, "the run's description"),
             "nodes": nodes,
             "blackboards": boards,
-            **({"succeeded": self._tree.watcher.succeeded()} if self._tree.watcher else {}),
+            **({"succeeded": watcher.succeeded()} if watcher else {}),
             "not_stored": self._not_stored,
         }
 
@@ -189,8 +190,8 @@ def apply(content: dict[str, Any], tree: Tree, types: Types) -> None:
     as_it_was = tree.snapshot()
     try:
         tree.restore(as_it_was._replace(nodes=nodes, blackboards=boards))
-        if tree.watcher is not None:
-            tree.watcher.recall(content.get("succeeded", ()))
+        if watcher := watcher_of(tree):
+            watcher.recall(content.get("succeeded", ()))
         for node in tree.nodes:
             if saved := stored.get(node.uid, {}).get("requests"):
                 _requests_of(tree).restore(node, [_request(each, types) for each in saved])

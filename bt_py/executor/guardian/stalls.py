@@ -11,7 +11,6 @@ from collections.abc import Callable
 from types import FrameType
 
 from bt_py.core.engine.node import Node
-from bt_py.core.engine.stack import node_at
 from bt_py.executor.guardian.goal_table import SharedGoalTable
 from bt_py.ros.runtime import RosRuntime
 
@@ -74,7 +73,8 @@ class Heartbeat:
 def _culprit(innermost: FrameType) -> str:
     """Name the node that a stack is in, and the line of the user's code."""
     frames = [frame for frame, _ in traceback.walk_stack(innermost)]
-    node = node_at(innermost)
+    owners = (frame.f_locals.get("self") for frame in frames)
+    node = next((owner for owner in owners if isinstance(owner, Node)), None)
     lines = [
         f"{frame.f_code.co_name}, {os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
         for frame in frames

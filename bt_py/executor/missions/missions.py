@@ -205,7 +205,6 @@ class Missions(GoalServer[Mission]):
         fields = {key: board.get(key) for key in board.inputs or ()}
         self._replies, self._complaints = replies, set()
         self._adopt(run, {"name": goal.action.key, "goal": fields})
-        run.verdict = self._verdict
         self._follow(goal, run)
         self._feedback.start()
         run.prepare()
@@ -214,12 +213,13 @@ class Missions(GoalServer[Mission]):
         if self.paused:
             run.pause()
 
-    def _verdict(self, status: Status) -> Status:
-        if status is SUCCESS and self._replies and self.current and self.current.run:
+    def verdict(self, run: TreeRun, status: Status) -> Status:
+        """Return a tick's status. A success whose result does not fit the action is an error."""
+        if status is SUCCESS and self._replies:
             try:
                 self._replies.check_result()
             except TreeError as error:
-                self.current.run.abort(error)
+                run.abort(error)
         return status
 
     def _conclude(self, goal: Goal, run: TreeRun, reason: str) -> None:

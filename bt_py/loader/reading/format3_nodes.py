@@ -9,10 +9,10 @@ from bt_py.core.data.ports import Input
 from bt_py.core.data.values import port_type
 from bt_py.core.engine.base_nodes import Control, Decorator
 from bt_py.core.engine.node import Node
+from bt_py.core.engine.serial import SEQUENCE
 from bt_py.core.engine.state import State, Until
 from bt_py.core.result import Result
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS
-from bt_py.nodes.controls import SEQUENCE
 from bt_py.nodes.decorators import RESULT
 from bt_py.script.rules import nearly_equal
 

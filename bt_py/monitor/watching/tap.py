@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 
 from bt_py.core.clock import PausableClock
 from bt_py.core.engine.node import Node
+from bt_py.core.observer import Observer
+from bt_py.core.record import TickRecord, Transition
 from bt_py.core.status import RUNNING
-from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
 from bt_py.monitor.hub import Hub
 from bt_py.monitor.live import Run
@@ -20,7 +21,7 @@ from bt_py.monitor.watching.writes import Writes
 _WAITING_LINES = 1000
 
 
-class Tap:
+class Tap(Observer):
     """Listens to one run of a tree and sends records of it to the hub."""
 
     def __init__(self, tree: Tree, run: Run, hub: Hub, sampler: Sampler) -> None:
@@ -30,8 +31,7 @@ class Tap:
         clock = tree.context.clock
         self._clock = clock.source if isinstance(clock, PausableClock) else clock
         self._origin = self._time = self._clock.now()
-        self._raised = tree.context.raised
-        self._last: tuple[Transition, ...] | None = None
+        self._last: list[Transition] | None = None
         self._failed: set[Node] = set()
         self._lines: deque[list[object]] = deque(maxlen=_WAITING_LINES)
         self._repeats = 0
@@ -44,7 +44,7 @@ class Tap:
         self._key_count = len(self._keys)
         self._catch_up()
         self.refresh()
-        tree.subscribe(self._listen)
+        tree.observe(self)
 
     def now(self) -> float:
         """Return the time since the run began, pauses included."""
@@ -54,12 +54,13 @@ class Tap:
         """Keep a line of the log for the next record."""
         self._lines.append([self.now(), int(level), shorten(text, 2000)])
 
-    def _listen(self, _: float, transitions: tuple[Transition, ...]) -> None:
-        is_repeat = transitions is self._last and not self._raised
+    def on_record(self, tick: TickRecord) -> None:
+        transitions = tick.transitions
+        is_repeat = transitions is self._last and not tick.errors
         if is_repeat and not self._written and len(self._keys) == self._key_count:
             self._repeats += 1
             self._time = self._clock.now()
-        elif self.begun or transitions or self._raised or self.tree.root.node_status is RUNNING:
+        elif self.begun or transitions or tick.errors or self.tree.root.node_status is RUNNING:
             self.begun = self._ticked = True
             self._send_repeats()
             record: Record = {"t": self.now()}
@@ -69,9 +70,9 @@ class Tap:
                 record["tick"] = self._last = transitions
                 if self._hub.recording and self.tree.blackboard.feeds:
                     self._add_feeds_if_failed(record)
-            if self._raised:
+            if tick.errors:
                 record["errors"] = [
-                    [node.uid, shorten(error.message, 1000)] for node, error in self._raised
+                    [node.uid, shorten(error.message, 1000)] for node, error in tick.errors
                 ]
             self._send(self._with_writes(record, transitions), len(transitions))
 
@@ -107,7 +108,7 @@ class Tap:
         if self._lost:
             self._hub.send(self._resume())
         self._follow_writes(False)
-        self.tree.unsubscribe(self._listen)
+        self.tree.unobserve(self)
 
     def _follow_writes(self, wanted: bool) -> None:
         if wanted and self._writes is None:
@@ -118,7 +119,7 @@ class Tap:
             self._writes.close()
             self._writes, self._written = None, ()
 
-    def _with_writes(self, record: Record, tick: tuple[Transition, ...]) -> Record:
+    def _with_writes(self, record: Record, tick: Sequence[Transition]) -> Record:
         self._key_count = len(self._keys)
         return record if self._writes is None else record | self._writes.take(tick)
 

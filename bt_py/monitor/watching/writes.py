@@ -11,7 +11,7 @@ from typing import Any
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.engine.node import Node
-from bt_py.core.transitions import Transition
+from bt_py.core.record import Transition
 from bt_py.core.tree import Tree
 from bt_py.monitor.description import Description, blackboards, last_uids_below, users_of_keys
 from bt_py.monitor.state import Record
@@ -40,8 +40,9 @@ class Writes:
         self._last_below = last_uids_below(description)
 
     def _note(self, entry: Entry) -> None:
-        made = self._tree.context.transitions_so_far()
-        moment = made if made or self._tree.root._in_own_code else _BETWEEN_TICKS
+        record = self._tree.context.record
+        made = len(record.transitions)
+        moment = made if made or record.active is not None else _BETWEEN_TICKS
         self.written.setdefault(entry, {})[moment] = entry.peek()
 
     def take(self, tick: Sequence[Transition]) -> Record:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from bt_py.core.engine.node import Node
+from bt_py.core.record import Transition
 from bt_py.core.status import IDLE, SKIPPED, Status
-from bt_py.core.transitions import Transition
 
 Change = tuple[Node, Status, Status]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from functools import partial
 from typing import Any
 
 from bt_py.core.errors import NoData, TreeError
@@ -128,8 +127,7 @@ class Dispatcher(GoalServer[Navigation]):
             board[action.keys.path] = empty(PATH)
             self._preempted_at = 0.0
             self._notes = nav2_shared(tree.context).notes = NavigationNotes()
-            tree.context.failure = None
-            run.verdict = partial(self._verdict, run)
+            tree.failure = None
             run.start()
             self._reporter.watch(run)
             self._looking.start()
@@ -137,8 +135,8 @@ class Dispatcher(GoalServer[Navigation]):
         places = [f"({each.pose.position.x:.2f}, {each.pose.position.y:.2f})" for each in poses]
         self._log.info(f"navigating to {places[-1] if places else 'no pose'}")
 
-    def _verdict(self, run: TreeRun, status: Status) -> Status:
-        """Hear a tick's result, and say what it means for the navigation."""
+    def verdict(self, run: TreeRun, status: Status) -> Status:
+        """Say what a tick's result means for the navigation."""
         followed = self._notes.followed_plan_asked_at
         if self._notes.overruled is not None:
             return FAILURE
@@ -149,10 +147,10 @@ class Dispatcher(GoalServer[Navigation]):
             return RUNNING
         return status
 
-    def rest(self) -> float:
+    def idle_time(self) -> float:
         """Return, after a tick, for how many seconds no other is needed unless something wakes."""
-        rest = None if self.current is None else self.current.action.rest
-        return 0.0 if rest is None else rest.after_tick()
+        skipper = None if self.current is None else self.current.action.skipper
+        return 0.0 if skipper is None else skipper.after_tick()
 
     def _look_for_listeners(self) -> None:
         goal = self.current

@@ -16,15 +16,16 @@ from bt_py.core.data.blackboard import Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.node import Node
+from bt_py.core.engine.serial import Fallback, Sequence
 from bt_py.core.run import TreeRun
 from bt_py.core.status import RUNNING
 from bt_py.nav2.nodes.clients import Nav2Action
 from bt_py.nav2.nodes.selectors import Selector
 from bt_py.nav2.variants import original
-from bt_py.nodes.controls import Fallback, Sequence
 from bt_py.nodes.decorators import SubTree
 from bt_py.nodes.navigation import PipelineSequence, RecoveryNode, RoundRobin
 from bt_py.nodes.timing import RateController
+from bt_py.verify.watcher import watcher_of
 
 _LONGEST = 0.25
 """Seconds. Nothing wakes the tree for a breakpoint that Groot2 sets."""
@@ -51,7 +52,7 @@ class TickSkipper:
     def after_tick(self) -> float:
         """Return for how many seconds more ticks would only repeat this one."""
         tree, had_news, self._has_news = self._run.tree, self._has_news, False
-        if had_news or tree.watcher is not None:
+        if had_news or watcher_of(tree) is not None:
             return 0.0
         seconds = _LONGEST
         for node in _at_work(tree.root):

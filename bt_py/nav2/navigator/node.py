@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any
 
 from bt_py.core.errors import TreeError
+from bt_py.core.run import TreeRun
+from bt_py.core.status import Status
 from bt_py.executor.application import Application
 from bt_py.executor.runner import Runner
 from bt_py.nav2 import choose_release, register
@@ -32,12 +34,11 @@ class NavigatorNode(Application):
         self.release = installed_release(transport)
         self.settings = NavigatorSettings(**PARAMETERS.get(self.release, {}))
         ros = RosRuntime(transport, self.settings)
-        runner = Runner(ros, 1000 / self.settings.bt_loop_duration)
+        runner = Runner(ros, 1000 / self.settings.bt_loop_duration, self)
         super().__init__(
             ros, runner, NavigatorStore(ros, runner, self.settings, lambda: self.actions)
         )
         self.goal_server = self.dispatcher = Dispatcher(ros, self.settings, self.reporter)
-        self.runner.rest = self.dispatcher.rest
         self._resources = TreeResources(self.ros)
         self._heartbeat: Heartbeat | None = None
         self._goal_poses: LastMessage | None = None
@@ -50,6 +51,12 @@ class NavigatorNode(Application):
     def actions(self) -> list[Navigation]:
         """The actions that are served."""
         return self.dispatcher.actions
+
+    def verdict(self, run: TreeRun, status: Status) -> Status:
+        return self.dispatcher.verdict(run, status)
+
+    def idle_time(self) -> float:
+        return self.dispatcher.idle_time()
 
     def configure(self) -> None:
         settings = self.settings

@@ -30,7 +30,7 @@ class Navigation(ServedAction):
         self.kind = kind
         self.run: TreeRun | None = None
         self.tree: TreeName | None = None
-        self.rest: TickSkipper | None = None
+        self.skipper: TickSkipper | None = None
         self._ros, self._settings, self._store = ros, settings, store
         self.options, self.keys, self.search_window = options, options.keys, options.search_window
         self.tree_for = options.tree_for
@@ -82,7 +82,7 @@ class Navigation(ServedAction):
             keys = [key for key in board.entries if key not in (*board.feeds, self.keys.path)]
             self.run.tree.blackboard.update({key: board[key] for key in keys if key in board})
             self._store.discard(old)
-        self.rest = TickSkipper(self.run)
+        self.skipper = TickSkipper(self.run)
         if self.groot is not None:
             self.groot.watch(self.run.tree)
         return self.run

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from bt_py.core.record import Transition
 from bt_py.core.status import IDLE
-from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
 from bt_py.nav2.navigator.changes import Changes
 from bt_py.ros.resources import TreeResources

@@ -10,6 +10,7 @@ from bt_py.core.data.blackboard import Entry
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NOTHING, NodeDef
+from bt_py.core.record import TickRecord
 from bt_py.core.status import RUNNING
 from bt_py.core.tree import MAX_RETRIES
 from bt_py.verify.model.choices import Label
@@ -80,7 +81,7 @@ class Machine:
         self._answers: list[Answer] = []
         self._witnesses = make_witnesses(self.nodes, self._answers, world)
         for node in self.nodes:
-            node._link_children()
+            node._node_observers = (self._witnesses[node.uid],)
         self._goals = [node for node in self.nodes if isinstance(node, AnyGoal)]
         self._pausers = [node for node in self.nodes if node.node_facts.pauses_child]
 
@@ -169,12 +170,13 @@ class Machine:
         if state is None:
             world.write_inputs(world.outline.board)
         self._answers.clear()
-        self._watcher.end_run()
+        self._context.record = TickRecord()
+        self._watcher.on_reset()
         self._context.retries_left = MAX_RETRIES
         error = None
         try:
             goes_on = self._step()
-            self._watcher.end_tick()
+            self._watcher.judge()
             for goal in self._goals:
                 goal.after_tick()
         except TreeError as raised:

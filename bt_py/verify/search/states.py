@@ -135,6 +135,5 @@ class StateCodec:
             for (name, codec), frozen in zip(fields, values, strict=True):
                 value = _thaw(frozen, node)
                 setattr(node, name, value if codec is None else codec.load(node, value))
-            if node.children:
-                node._link_children()
+            node._after_restore()
         self._current = saved[0]

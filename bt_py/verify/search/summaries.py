@@ -10,16 +10,11 @@ from collections.abc import Callable, Collection, Sequence
 
 from bt_py.core.data.blackboard import Entry
 from bt_py.core.data.feed import Feed
+from bt_py.core.engine.serial import Fallback, ReactiveFallback, ReactiveSequence
+from bt_py.core.engine.serial import Sequence as SequenceNode
 from bt_py.core.model import NOTHING
 from bt_py.core.status import IDLE, RUNNING
-from bt_py.nodes.controls import (
-    Fallback,
-    Parallel,
-    ParallelAll,
-    ReactiveFallback,
-    ReactiveSequence,
-)
-from bt_py.nodes.controls import Sequence as SequenceNode
+from bt_py.nodes.controls import Parallel, ParallelAll
 from bt_py.nodes.leaves import Script
 from bt_py.verify.model.outcomes import ANYTHING, Answers, Outcome, needs_topic, unknown_answers
 from bt_py.verify.model.outline import Place

@@ -21,8 +21,8 @@ class _Recorder(NodeWitness):
         super().__init__(node)
         self._answers, self._world = answers, world
 
-    def answered(self, result: Result) -> None:
-        super().answered(result)
+    def on_result(self, node: Node, result: Result) -> None:
+        super().on_result(node, result)
         self._answers.append((self.node.uid, result, len(self._world.made)))
 
 
@@ -36,12 +36,12 @@ class _Merger(_Recorder):
     since = 0
     retrying: _Merger | None = None
 
-    def entered(self) -> None:
-        super().entered()
+    def on_enter(self, node: Node) -> None:
+        super().on_enter(node)
         self.since = self._world.choices_made()
 
-    def answered(self, result: Result) -> None:
-        super().answered(result)
+    def on_result(self, node: Node, result: Result) -> None:
+        super().on_result(node, result)
         above = self.retrying
         if above and result is SUCCESS and self._world.has_been_here(above.node, above.since):
             raise TreeError("the rest of this tick is known")

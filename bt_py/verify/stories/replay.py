@@ -13,8 +13,8 @@ from bt_py.core.data.feed import Feed
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
+from bt_py.core.record import Transition
 from bt_py.core.status import RUNNING
-from bt_py.core.transitions import Transition
 from bt_py.core.tree import Tree
 from bt_py.loader.building import build
 from bt_py.verify.model.analysis import Analysis
@@ -25,7 +25,7 @@ from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.machine import Tick
 from bt_py.verify.search.runs import Run
 from bt_py.verify.search.states import StateCodec
-from bt_py.verify.watcher import RuleBroken, watch
+from bt_py.verify.watcher import RuleBroken, watch, watcher_of
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ class _NeverHalted(Tree):
     """Saves the time to halt a large tree that has nothing real to stop, and is reset anyway."""
 
     def halt(self) -> None:
-        self._tell_listeners()
+        self.report("halt")
 
 
 class Replay(ChoiceSource):
@@ -99,8 +99,8 @@ class Replay(ChoiceSource):
     ) -> Played | None:
         """Return what happened, if the run's last tick breaks the claim on this tree too."""
         self._keeper.restore(self._first_state)
-        for node in self.tree.nodes:
-            node._witness = None
+        if watcher := watcher_of(self.tree):
+            self.tree.unobserve(watcher)
         for feed in self._feeds.values():
             feed.push(MISSING)
         watch(self.tree, [claim])

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import Any
 
+from bt_py.core.record import Transition
 from bt_py.core.status import IDLE, RUNNING, SUCCESS
-from bt_py.core.transitions import Transition
 from bt_py.verify.model.analysis import Analysis
 from bt_py.verify.model.choices import INPUT, OUTPUT
 from bt_py.verify.model.outcomes import Outcome

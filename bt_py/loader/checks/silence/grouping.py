@@ -5,10 +5,10 @@
 
 from __future__ import annotations
 
+from bt_py.core.engine.serial import Fallback, ReactiveFallback, ReactiveSequence, Sequence
 from bt_py.core.model import NOTHING
 from bt_py.core.resolved import ResolvedNode
 from bt_py.loader.checks.branch_facts import Branches
-from bt_py.nodes.controls import Fallback, ReactiveFallback, ReactiveSequence, Sequence
 
 WIDTH = 8
 _CHAINS = (Sequence, Fallback, ReactiveSequence, ReactiveFallback)
