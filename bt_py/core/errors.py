@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable
 from traceback import format_exception, walk_tb
 
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_CALLERS = {*sys.stdlib_module_names, "rclpy"}
+"""What may stand between bt_py and the user's code."""
 
 
 class TreeError(Exception):
@@ -46,7 +49,7 @@ def describe(error: BaseException) -> str:
         for frame, line in walk_tb(error.__traceback__)
         if not frame.f_code.co_filename.startswith(_OWN_FOLDER)
     ]
-    places = [place for place in places if place[0] != "rclpy"]  # it calls plugins' callbacks
+    places = [place for place in places if place[0] not in _CALLERS]
     own = [f" ({file}:{line})" for package, file, line in places if package == places[0][0]]
     return f"{type(error).__name__}: {error}{own[-1] if own else ''}"
 

@@ -45,6 +45,7 @@ class Code(Enum):
     WHILE_SKIPS_STEP = "Move _while to the Sequence."
     CLEAN_UP_CUT_SHORT = "Use a node that ends within a tick."
     NEVER_RUNS = "Reorder the nodes, or remove this one."
+    REPLY_NOT_JUDGED = "Say with success_if which replies are a success."
     IGNORED_PARAMETER = "Remove the parameter, or mend its name."
     NO_XML_FORM = "Write this part in a way that XML can hold."
 

@@ -11,6 +11,7 @@ from types import MappingProxyType
 from bt_py.core.clock import Clock
 from bt_py.core.context import Context
 from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.engine.class_checks import check_hooks
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
@@ -75,6 +76,7 @@ class Factory:
         """
         if not (isinstance(cls, type) and issubclass(cls, Node)):
             raise TreeError(f"cannot register {cls!r}: it is not a node class")
+        check_hooks(cls)
         name = cls.__name__ if id is None else id
         if not isinstance(name, str) or not name or (name in KINDS and name not in BUILT_IN):
             raise TreeError(f"cannot register {cls.__name__}: {name!r} cannot be a node's ID")

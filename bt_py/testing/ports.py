@@ -13,6 +13,7 @@ from bt_py.core.model import Key
 from bt_py.nav2.nodes.ports import PATH, POSE, TRACKING, empty
 from bt_py.ros import RosAction, RosPublish, RosService, ServiceCondition
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, MessageScript
+from bt_py.ros.nodes.request import ClientNode
 from bt_py.script import ScriptInput
 from bt_py.testing.selection import refuse
 from bt_py.transport.memory.messages import OpenKind, by_its_looks
@@ -97,9 +98,13 @@ class ScriptedPorts:
                 setattr(self._node, port.attribute, value)
 
     def fill_in(self) -> None:
-        """Give each output that has no value a placeholder, or an empty pose or path."""
+        """Write each output: what it holds, or else a placeholder, or an empty pose or path."""
         for name, entry in self._outputs.items():
             port = self._node.find_port(name)
-            if port is not None and port.direction == "output" and entry.value is MISSING:
+            if port is None or port.direction != "output":
+                continue
+            if entry.value is MISSING:
                 is_known = port.type in (POSE, PATH, TRACKING)
                 entry.set(empty(port.type) if is_known else Unscripted(name))
+            elif isinstance(self._node, ClientNode):  # or it would count as an earlier reply
+                entry.set(entry.value)

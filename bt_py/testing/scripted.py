@@ -33,12 +33,6 @@ class _Special(Enum):
 NO_DATA: Final = _Special.NO_DATA
 """The result of a node that fails for lack of data."""
 Step = Status | bool | _Special
-_WHILE_REPLACED: Final[Mapping[str, Any]] = {
-    "on_halted": lambda: None,
-    "_let_go": lambda: None,
-    "_to_result": lambda result: result,
-}
-"""What hides the methods of a node's class."""
 
 
 class ScriptedNode:
@@ -53,6 +47,13 @@ class ScriptedNode:
         self._reason = ""
         self._inputs: dict[str, Any] = {}
         self._scripted_by_test = self._catching_up = False
+        self._stand_in_methods: Mapping[str, Any] = {
+            "on_halted": lambda: None,
+            "_let_go": self._end_request,
+            "_to_result": lambda result: result,
+            "fail": self._fail,
+        }
+        """What hides the methods of the node's class, which may not have been loaded."""
         self.script((), {}, "")
 
     @cached_property
@@ -96,11 +97,11 @@ class ScriptedNode:
                 hooks = [node._let_go, node.on_halted, node.reset_state, node.rewind]
                 with cleaning_up(CleanUp()):
                     node._run_every([*halts, *hooks])
-            vars(node).update(_WHILE_REPLACED)
+            vars(node).update(self._stand_in_methods)
         elif code is None and was_replaced:
             if is_working:
                 node._last_status = IDLE  # so that its own code starts anew
-            for name in _WHILE_REPLACED:
+            for name in self._stand_in_methods:
                 delattr(node, name)
         node._own_code = code or self._own_code
 
@@ -144,9 +145,19 @@ class ScriptedNode:
         self._record.starts.append(self.node)
         if not isinstance(self.node, ClientNode) or isinstance(self.node, ServiceCondition):
             return self._play()
+        self.node._outputs.begin()
         if self._steps[0] is RUNNING:
             self._next()
         return RUNNING  # no server answers within the tick
+
+    def _end_request(self) -> None:
+        if isinstance(self.node, ClientNode):
+            self.node._outputs.end(is_paused=self.node.awaits_resume)
+
+    def _fail(self, reason: str) -> Failure:
+        if outputs := usual_outputs(self.node, FAILURE, self._inputs):
+            self._ports.write(outputs)
+        return Failure(self.node, reason)
 
     def _send(self, inputs: dict[str, Any]) -> None:
         self._inputs = inputs

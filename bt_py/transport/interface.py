@@ -168,7 +168,10 @@ class RawActionClient(Endpoint, Protocol):
     def servers(self) -> frozenset[bytes]:
         """Return the IDs of the servers that discovery knows of. A restarted one has a new ID."""
 
-    def call_roll(self, on_reply: Callable[[int], None]) -> None:
+    def keeps_goals(self) -> bool:
+        """Tell whether a server shows that its goals outlast its restart."""
+
+    def probe_servers(self, on_reply: Callable[[int], None]) -> None:
         """Ask the servers something that has no effect. `on_reply` gets 1, 2... as they answer."""
 
     def send_goal(self, goal_id: bytes, goal: Any, listener: GoalListener) -> None:

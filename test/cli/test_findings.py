@@ -91,4 +91,4 @@ def test_every_code_is_in_the_manual_and_is_tested():
     codes = {code.text for code in Code.__members__.values()}
     assert sorted(listed) == sorted(codes - {"no-xml-form"}) and len(codes) == len(Code.__members__)
     tested_elsewhere = {"cannot-start", "unknown-type", "unknown-field", "no-xml-form"}
-    assert codes - CASES.keys() == tested_elsewhere | {"ignored-parameter"}
+    assert codes - CASES.keys() == tested_elsewhere | {"ignored-parameter", "reply-not-judged"}

@@ -54,7 +54,8 @@ def test_nor_that_of_the_last_round_of_a_loop(world):
 @pytest.mark.parametrize(("commands", "poses"), [(["pause", "resume"], 1), (["pause", "start"], 0)])
 def test_a_pause_keeps_the_path_but_a_new_start_does_not(world, commands, poses):
     replan = f'<RateController hz="1">{PLAN}</RateController>'
-    world.run(f"<PipelineSequence>{replan}{FOLLOW}</PipelineSequence>", plugins=["bt_py.nav2"])
+    given = {"plugins": ["bt_py.nav2"], "blackboard.goal": "0;map;1;0;0;0;0;0;1"}
+    world.run(f"<PipelineSequence>{replan}{FOLLOW}</PipelineSequence>", given)
     plan(world, ONE)
     world.until(lambda: world.planner.running)  # halting the planner empties the key
     for command in commands:

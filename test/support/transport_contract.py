@@ -208,7 +208,7 @@ class TransportContract:
 
     def test_one_server_answers_a_server_probe(self, pair):
         job = Job(pair)
-        job.client.call_roll(job.heard.append)
+        job.client.probe_servers(job.heard.append)
         assert job.reply() == 1
 
     def test_feedback_names_its_goal(self, pair):

@@ -18,6 +18,9 @@ def action(name="dock", ports=""):
     return f'<RosAction name="{name}" action_name="/{name}" type="pkg/action/Absent" {ports}/>'
 
 
+POSE = "0;map;1;0;0;0;0;0;1"
+
+
 def kit(body, *subtrees, **options):
     return load(document(body, *subtrees), **options)
 
@@ -285,6 +288,7 @@ def test_a_users_decorator_over_a_child_with_a_condition(skip):
 @pytest.mark.parametrize(("end", "status"), [("succeed", SUCCESS), ("abort", FAILURE)])
 def test_each_of_nav2s_actions_runs_against_a_played_server(name, end, status):
     ports = " ".join(f'{p.name}="x"' for p in nav2.NODES[name].ports.values() if p.required)
+    ports += "".join(f' {p}="{POSE}"' for p in ("goal", "goals") if p in nav2.NODES[name].ports)
     ports += ' is_recovery="true"' * (name == "AssistedTeleop")
     tree = kit(f'<{name} {ports} error_code_id="{{code}}"/>')
     server = tree.server(name)
@@ -294,6 +298,47 @@ def test_each_of_nav2s_actions_runs_against_a_played_server(name, end, status):
     getattr(server, end)(error_code=0 if status is SUCCESS else 104)
     assert tree.tick() is status
     assert tree.blackboard["code"] == (0 if status is SUCCESS else 104)
+
+
+@pytest.mark.parametrize("is_played", [False, True])
+@pytest.mark.parametrize(
+    "node",
+    [
+        'NavigateToPose goal="{unset}"',
+        'NavigateThroughPoses goals="{unset}"',
+        'ComputePathToPose goal="{unset}"',
+        'ComputeRoute use_poses="true" goal="{unset}"',
+        'FollowPath path="{unset}"',
+        'Spin spin_dist="{unset}"',
+        'DockRobot dock_id="{unset}"',
+    ],
+)
+def test_a_nav2_action_that_is_not_told_where_to_go_fails_and_sends_nothing(node, is_played):
+    inner = f'<BehaviorTree ID="Inner"><{node}/></BehaviorTree></root>'
+    tree = load(document('<SubTree ID="Inner"/>').replace("</root>", inner), main_tree="Main")
+    server = tree.server(node.split()[0]) if is_played else None
+    assert "reads 'unset', which nothing writes" in tree.warnings[0]
+    assert tree.run() is FAILURE and "'unset', which has no value" in tree.failure.reason
+    assert server is None or not server.goals
+
+
+def test_nor_does_one_without_the_port():
+    tree = kit("<NavigateToPose/>")
+    server = tree.server("NavigateToPose")
+    assert tree.run() is FAILURE and not server.goals and "not given" in tree.failure.reason
+
+
+@pytest.mark.parametrize("is_played", [False, True])
+@pytest.mark.parametrize(("name", "code"), [("Spin", 700), ("UndockRobot", 999)])
+def test_a_motion_fails_after_a_pause_whether_it_is_scripted_or_played(name, code, is_played):
+    tree = kit(f'<{name} error_code_id="{{code}}"/>')
+    if is_played:
+        tree.server(name)
+    tree.run(1)
+    tree.pause()
+    tree.resume()
+    assert tree.run() is FAILURE and "on_resume" in tree.failure.reason
+    assert tree.blackboard["code"] == code
 
 
 def test_nav2s_cancel_node_ends_the_goal():

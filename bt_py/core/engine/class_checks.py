@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from types import FunctionType
 from typing import Any
 
 from bt_py.core.data.ports import Port
@@ -10,6 +11,8 @@ from bt_py.core.errors import TreeError
 
 _NOT_HOOKS = ("halt", "execute", "execute_and_keep")
 _MISSPELT = ("on_halt", "onHalt", "onHalted", "on_halting", "halted")
+_HOOKS = ("__init__", "tick", "check", "rewind", "needs_update", "fields", "report")
+_SUSPENDS = 0x20 | 0x80 | 0x200  # as in `inspect`, which is slow to import: yield, async, or both
 _ENGINE_FIELDS = ("blackboard", "children", "context", "parent", "spec")
 
 
@@ -26,6 +29,30 @@ def check_class(cls: type, ports: Iterable[Port[Any]], reserved: Collection[str]
         if callable(own.get(name)):
             hook = "on_halted()" if "alt" in name else "tick()"
             raise TreeError(f"{cls.__name__} defines {name}(), but the hook to write is {hook}")
+
+
+def check_hooks(cls: type) -> None:
+    """Raise if a method that bt_py calls is a coroutine or a generator, which would never run."""
+    own = [base for base in cls.__mro__ if not base.__module__.startswith("bt_py.")]
+    ours = [base for base in cls.__mro__ if base not in own]
+    for name in {name for base in own for name in vars(base)} if len(own) > 1 else ():
+        member = next(vars(base)[name] for base in cls.__mro__ if name in vars(base))
+        if getattr(member, "calls_back", False) is True:
+            methods = [*vars(member).values()]
+        else:
+            is_hook = name in _HOOKS or name.startswith(("on_", "make_"))
+            methods = [member] if is_hook and any(name in vars(base) for base in ours) else []
+        if any(_flags(each) & _SUSPENDS for each in methods):
+            raise TreeError(
+                f"{cls.__name__}.{name} would never run, since bt_py does not await or iterate it;"
+                f" write a plain `def {name}` with no `await` or `yield`. Work that must wait"
+                " belongs in an AsyncAction's `async def run`, and clean-up in its `finally`"
+            )
+
+
+def _flags(method: object) -> int:
+    method = getattr(method, "__wrapped__", method)
+    return method.__code__.co_flags if isinstance(method, FunctionType) else 0
 
 
 def initialise(node: Any) -> None:

@@ -10,7 +10,17 @@ from bt_py.core.engine.state import Until
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.clients import Nav2Action, server
-from bt_py.nav2.nodes.ports import DURATION, PATH, POSE, POSES, TRACKING, empty, goals_field, option
+from bt_py.nav2.nodes.ports import (
+    DURATION,
+    PATH,
+    POSE,
+    POSES,
+    TRACKING,
+    empty,
+    goals_field,
+    needed,
+    option,
+)
 from bt_py.transport.goal_protocol import Outcome
 from bt_py.transport.messages import FieldPath
 
@@ -19,7 +29,7 @@ class FollowPath(Nav2Action):
     """Drives along a path. A new path or plugin replaces the goal without stopping the robot."""
 
     action_type, action_name = "nav2_msgs/action/FollowPath", server("follow_path")
-    path = option(PATH, None, "the path to follow")
+    path = needed(PATH, None, "the path to follow")
     controller_id = option(str, "", "the controller plugin")
     goal_checker_id = option(str, "", "the goal checker plugin")
     progress_checker_id = option(str, "", "the progress checker plugin")
@@ -98,7 +108,7 @@ class NavigateToPose(_Navigate):
     """Has the navigator drive to a pose."""
 
     action_type, action_name = "nav2_msgs/action/NavigateToPose", server("navigate_to_pose")
-    goal = option(POSE, None, "where to go")
+    goal = needed(POSE, None, "where to go")
 
     def fields(self) -> dict[str, Any]:
         return {"pose": self.goal, "behavior_tree": self.behavior_tree}
@@ -109,7 +119,7 @@ class NavigateThroughPoses(_Navigate):
 
     action_type = "nav2_msgs/action/NavigateThroughPoses"
     action_name = server("navigate_through_poses")
-    goals = option(POSES, None, "the poses to pass, in order")
+    goals = needed(POSES, None, "the poses to pass, in order")
 
     def fields(self) -> dict[str, Any]:
         poses = goals_field(self._outgoing, "poses", self.goals)
@@ -131,7 +141,7 @@ class Spin(_Motion):
     """Turns on the spot."""
 
     action_type, action_name = "nav2_msgs/action/Spin", server("spin")
-    spin_dist = option(float, 1.57, "radians, anticlockwise")
+    spin_dist = needed(float, 1.57, "radians, anticlockwise")
     is_recovery = option(bool, True, "count it as a recovery")
 
     def fields(self) -> dict[str, Any]:
@@ -142,8 +152,8 @@ class BackUp(_Motion):
     """Drives straight back."""
 
     action_type, action_name = "nav2_msgs/action/BackUp", server("backup")
-    backup_dist = option(float, 0.15, "metres")
-    backup_speed = option(float, 0.025, "metres a second")
+    backup_dist = needed(float, 0.15, "metres")
+    backup_speed = needed(float, 0.025, "metres a second")
     is_recovery = True
 
     def fields(self) -> dict[str, Any]:
@@ -154,8 +164,8 @@ class DriveOnHeading(_Motion):
     """Drives straight on."""
 
     action_type, action_name = "nav2_msgs/action/DriveOnHeading", server("drive_on_heading")
-    dist_to_travel = option(float, 0.15, "metres")
-    speed = option(float, 0.025, "metres a second")
+    dist_to_travel = needed(float, 0.15, "metres")
+    speed = needed(float, 0.025, "metres a second")
 
     def fields(self) -> dict[str, Any]:
         return {**super().fields(), "target": {"x": self.dist_to_travel}, "speed": self.speed}
@@ -182,7 +192,7 @@ class Wait(Nav2Action):
     """Has the behavior server wait."""
 
     action_type, action_name = "nav2_msgs/action/Wait", server("wait")
-    wait_duration = option(float, 1.0, "seconds")
+    wait_duration = needed(float, 1.0, "seconds")
     is_recovery = True
 
     def fields(self) -> dict[str, Any]:
@@ -206,8 +216,8 @@ class DockRobot(_Docking):
 
     action_type, action_name = "nav2_msgs/action/DockRobot", server("dock_robot")
     use_dock_id = option(bool, True, "use dock_id, and not dock_pose and dock_type")
-    dock_id = option(str, "", "the dock's name in the database")
-    dock_pose = option(POSE, None, "where the dock is")
+    dock_id = needed(str, "", "the dock's name in the database")
+    dock_pose = needed(POSE, None, "where the dock is")
     max_staging_time = option(float, 1000.0, "seconds to reach the staging pose")
     navigate_to_staging_pose = option(bool, True, "drive to the staging pose first")
     num_retries = Output(int, description="how often it had to try again")

@@ -20,6 +20,7 @@ from bt_py.ros.config.options import SECONDS
 from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.nodes.request import ClientNode
 from bt_py.ros.nodes.service import RosService
+from bt_py.script import TextInput
 from bt_py.transport.goal_protocol import Outcome
 
 _LEAST_WAIT = 5.0
@@ -28,7 +29,9 @@ _PATIENCE = "seconds to wait for the server; by default 5, or Nav2's timeouts if
 
 def server(default: str) -> Input[Any]:
     """Declare the `server_name` port."""
-    return option(str, default, "the action's name", name="server_name")
+    return TextInput(
+        default=default, name="server_name", description="the action's name", optional=True
+    )
 
 
 class _Client(ClientNode):
@@ -108,6 +111,7 @@ class Nav2Action(_Client, RosAction):
 
     node_facts = Facts(waits_for_reply=True, may_be_overruled=True)
     goal_fields = None  # type: ignore[assignment]
+    restart_timeout = 0.0
     patience = option(SECONDS, None, _PATIENCE, name="accept_timeout")
     error_code_id: Any = Output(int, description="the result's error code; 0 is none")
     error_msg: Any = Output(str, description="what went wrong, or nothing")

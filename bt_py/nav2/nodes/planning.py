@@ -8,7 +8,7 @@ from typing import Any
 from bt_py.core.data.ports import Output
 from bt_py.core.result import Result
 from bt_py.nav2.nodes.clients import Nav2Action, server
-from bt_py.nav2.nodes.ports import DURATION, PATH, POSE, POSES, ROUTE, goals_field, option
+from bt_py.nav2.nodes.ports import DURATION, PATH, POSE, POSES, ROUTE, goals_field, needed, option
 from bt_py.transport.messages import nanoseconds
 
 _ALL_GOALS = -1
@@ -45,7 +45,7 @@ class ComputePathToPose(_FreeSpacePlanner):
     """Plans a path to a pose."""
 
     action_type, action_name = "nav2_msgs/action/ComputePathToPose", server("compute_path_to_pose")
-    goal = option(POSE, None, "where to plan to")
+    goal = needed(POSE, None, "where to plan to")
     use_start = option(bool, None, "false plans from the robot even though `start` is given")
     viapoints = option(POSES, None, "poses to pass on the way")
     _handles_lazy_paths = True
@@ -61,7 +61,7 @@ class ComputePathThroughPoses(_FreeSpacePlanner):
 
     action_type = "nav2_msgs/action/ComputePathThroughPoses"
     action_name = server("compute_path_through_poses")
-    goals = option(POSES, None, "the poses to pass, in order")
+    goals = needed(POSES, None, "the poses to pass, in order")
     last_reached_index = Output(int, description="the last goal of a partial plan; -1 is all")
     _handles_lazy_paths = True
 
@@ -75,10 +75,10 @@ class ComputePathThroughPoses(_FreeSpacePlanner):
 
 
 class _Router(_Planner):
-    start_id = option(int, None, "the graph node to start from")
-    goal_id = option(int, None, "the graph node to end at")
-    start = option(POSE, None, "where to start, with use_poses and use_start")
-    goal = option(POSE, None, "where to end, with use_poses")
+    start_id = needed(int, None, "the graph node to start from")
+    goal_id = needed(int, None, "the graph node to end at")
+    start = needed(POSE, None, "where to start, with use_poses and use_start")
+    goal = needed(POSE, None, "where to end, with use_poses")
     use_start = option(bool, False, "start from `start` and not from the robot")
     use_poses = option(bool, False, "use the poses and not the IDs")
     route = Output(ROUTE, description="the route on the graph")
@@ -127,7 +127,7 @@ class SmoothPath(Nav2Action):
     """Smooths a path."""
 
     action_type, action_name = "nav2_msgs/action/SmoothPath", server("smooth_path")
-    unsmoothed_path = option(PATH, None, "the path to smooth")
+    unsmoothed_path = needed(PATH, None, "the path to smooth")
     smoother_id = option(str, "", "the smoother plugin")
     max_smoothing_duration = option(float, 3.0, "seconds")
     check_for_collisions = option(bool, False, "fail if the new path collides")

@@ -6,10 +6,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.lazy import Lazy, LazyEntry
-from bt_py.core.data.ports import Input
+from bt_py.core.data.ports import Input, PortOwner
 from bt_py.core.data.values import Enums, PortType, port_type, read_json, refusal
 from bt_py.core.engine.node import Node
+from bt_py.core.errors import MissingEntry
 from bt_py.transport.messages import MessageKind, look_alike
 from bt_py.transport.rclpy_backend.types import message_type
 
@@ -157,6 +159,26 @@ def goals_field(message: MessageKind, name: str, poses: list[Any] | None) -> Any
 def option(kind: Any, default: Any, description: str, name: str = "") -> Input[Any]:
     """Declare an input that gives `default` while it is left out or its key has no value."""
     return Input(kind, default=default, name=name, description=description, optional=True)
+
+
+class Needed(Input[Any]):
+    """An input that says where or how far to go. Without its value, the node fails."""
+
+    def _constant(self, node: PortOwner, value: Any) -> Entry:
+        is_left_out = value is MISSING and self.type in (POSE, POSES)
+        return Entry("") if is_left_out else super()._constant(node, value)
+
+    def _read(self, node: PortOwner, entry: Entry) -> Any:
+        if entry.key and entry.peek() is MISSING:
+            raise MissingEntry(f"port '{self.name}' reads '{entry.key}', which has no value")
+        if self.type in (POSE, POSES) and entry.peek() is MISSING:
+            raise MissingEntry(f"port '{self.name}' is not given")
+        return super()._read(node, entry)
+
+
+def needed(kind: Any, default: Any, description: str) -> Input[Any]:
+    """Declare such an input. `default` is only for a tree that leaves it out."""
+    return Needed(kind, default=default, description=description)
 
 
 def peek_at(node: Node, port: str) -> Any:

@@ -10,7 +10,7 @@ from bt_py.core.data.ports import Input, Output
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
 from bt_py.nav2.nodes.clients import Nav2Service, server
-from bt_py.nav2.nodes.ports import PATH, POSE, POSES, option
+from bt_py.nav2.nodes.ports import PATH, POSE, POSES, needed, option
 from bt_py.ros.nodes.service_condition import ServiceCondition
 
 _UNKNOWN_COST = 255
@@ -31,7 +31,7 @@ class ClearCostmapAroundRobot(ClearEntireCostmap):
     """Clears the part of a costmap that is near the robot."""
 
     service_type = "nav2_msgs/srv/ClearCostmapAroundRobot"
-    reset_distance = option(float, 1.0, "the size of the region, in metres")
+    reset_distance = needed(float, 1.0, "the size of the region, in metres")
 
     def fields(self) -> dict[str, Any]:
         return self.inputs("plugins", "reset_distance")
@@ -47,7 +47,7 @@ class ClearCostmapAroundPose(ClearCostmapAroundRobot):
     """Clears the part of a costmap that is near a pose."""
 
     service_type = "nav2_msgs/srv/ClearCostmapAroundPose"
-    pose = option(POSE, None, "the middle of the region")
+    pose = needed(POSE, None, "the middle of the region")
 
     def fields(self) -> dict[str, Any]:
         return {**super().fields(), "pose": self.pose}
@@ -63,7 +63,7 @@ class ToggleCollisionMonitor(Nav2Service):
     """Turns the collision monitor on or off."""
 
     service_type = "nav2_msgs/srv/Toggle"
-    enable = option(bool, True, "true turns it on")
+    enable = needed(bool, True, "true turns it on")
 
     def fields(self) -> dict[str, Any]:
         return self.inputs("enable")
@@ -169,6 +169,9 @@ class _Cancel(Nav2Service):
 
     def fields(self) -> dict[str, Any]:
         return {"goal_info": {"stamp": self.host.stamp()}}
+
+    def on_response(self, response: Any) -> Result:
+        return SUCCESS if self._success_if is None else self._judge(response)  # none may be left
 
     def _before_sending(self) -> None:
         # Cancelled first, our own goals are followed to their end and not blamed on a third party.

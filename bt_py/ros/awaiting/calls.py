@@ -80,8 +80,10 @@ class Call(Wait[Any], Generic[R]):
         return self._message() if callable(self._message) else self._message
 
     def _objection(self, reply: Any) -> str:
-        test = self._success_if
-        return objection(reply, self._client.name, None if test is None else bool(test(reply)))
+        answer = None if self._success_if is None else bool(self._success_if(reply))
+        kind = self._client.kind
+        replied = kind.response if isinstance(self._client, ServiceClient) else kind.result
+        return objection(reply, replied, self._client.name, answer)
 
     def _refusal(self, reply: Any) -> CallFailed | None:
         reason = self._objection(reply)
@@ -108,6 +110,11 @@ class ServiceCall(Call[ServiceRequest]):
         self._options = Options(SECONDS.convert(timeout, {}), wait_for_cancels, once=once)
         self._success_if = success_if
         return self
+
+    def begin(self, task: Task[Any]) -> None:
+        super().begin(task)
+        assert self._request is not None
+        self._request.is_cleanup = task.is_cleaning_up()
 
     def skip(self) -> None:
         super().skip()
@@ -140,6 +147,7 @@ class ActionCall(Call[GoalRequest]):
         *,
         accept_timeout: float = 5.0,
         feedback_timeout: float = 0.0,
+        restart_timeout: float | None = None,
         wait_for_cancels: bool = True,
         success_if: Callable[[Any], object] | None = None,
         finish_if: Callable[[], object] | None = None,
@@ -150,6 +158,7 @@ class ActionCall(Call[GoalRequest]):
             SECONDS.convert(accept_timeout, {}),
             wait_for_cancels,
             feedback_timeout=SECONDS_OR_OFF.convert(feedback_timeout, {}),
+            restart_timeout=restart_timeout and SECONDS.convert(restart_timeout, {}),
             finish_if=finish_if,
             once=once,
         )

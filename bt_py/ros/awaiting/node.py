@@ -15,6 +15,7 @@ from bt_py.core.result import Failure, Result
 from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.ros.awaiting import waits
 from bt_py.ros.awaiting.calls import ActionCall, ServiceCall
+from bt_py.ros.awaiting.finally_blocks import read_source
 from bt_py.ros.awaiting.tasks import MOST_STEPS, WHAT_TO_AWAIT, Scope, T, Task, Wait
 from bt_py.ros.endpoints.topics import Subscription
 from bt_py.ros.nodes.request import Caller
@@ -107,6 +108,10 @@ class AsyncAction(Caller, engine=True):
         run = inspect.unwrap(type(self).run)
         if run is AsyncAction.run or not inspect.iscoroutinefunction(run):
             raise TreeError(f"{type(self).__name__} must define `async def run`, with no yield")
+        for base in type(self).__mro__:
+            for method in filter(inspect.isfunction, vars(base).values()):
+                if inspect.iscoroutinefunction(method) and base is not AsyncAction:
+                    read_source(method.__code__.co_filename)
         return super()._finish_loading()
 
     def _let_go(self) -> None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Coroutine, Generator
-from contextlib import ExitStack
+from collections.abc import Callable, Coroutine, Generator
+from contextlib import ExitStack, suppress
 from traceback import walk_tb
 from typing import Any, Generic, TypeVar
 
 from bt_py.core.data.feed import CleanUp, cleaning_up
 from bt_py.core.errors import NoData, TreeError
+from bt_py.ros.awaiting.finally_blocks import closing_after_finally, is_in_finally
+from bt_py.ros.requests.verdict import CallFailed
 
 T = TypeVar("T")
 
@@ -47,7 +49,8 @@ class Wait(Generic[T]):
             self.skip()
         elif is_halted or scope.is_stepping:  # if neither, the garbage collector is closing it
             yield self
-            return self.result()
+            if not scope.is_halting:
+                return self.result()
         return None  # type: ignore[return-value]
 
     def begin(self, task: Task[Any]) -> None:
@@ -92,9 +95,19 @@ class Task(Wait[T]):
         self.background: dict[Wait[Any], None] = {}
         """Goals that go on while it awaits something else. They end with it."""
         self._coroutine = coroutine
+        self._parent: Task[Any] | None = None
         self._has_ended = False
         self._value: Any = None
         self._error: BaseException | None = None
+
+    def begin(self, task: Task[Any]) -> None:
+        super().begin(task)
+        self._parent = task
+
+    def is_cleaning_up(self) -> bool:
+        """Tell whether it waits in a `finally`, or is awaited in one."""
+        parent = self._parent
+        return is_in_finally(self._coroutine) or (parent is not None and parent.is_cleaning_up())
 
     def is_over(self) -> bool:
         return self.waiting.is_over() and self.go_on()
@@ -127,13 +140,20 @@ class Task(Wait[T]):
 
     def stop(self) -> None:
         waiting, self.waiting = self.waiting, _Nothing(self._scope)
+        is_ending = not self._has_ended and is_in_finally(self._coroutine)
         with ExitStack() as steps:  # the last runs first, and each runs whatever the others raise
-            steps.callback(self._close)
+            steps.callback(self._halting, self._close)
+            if is_ending:
+                steps.callback(self._halting, self._finish_finally)
             for each in (*self.background, waiting):
                 steps.callback(each.stop)
+            if is_ending:
+                steps.callback(self._halting, waiting.skip)
 
     def skip(self) -> None:
         if not self._has_ended:
+            self.waiting.skip()
+            self.waiting.stop()
             self._step()
             self.stop()
             self.result()
@@ -162,24 +182,35 @@ class Task(Wait[T]):
         finally:
             scope.is_stepping = was_stepping
 
-    def _close(self) -> None:
-        """Run its `finally`, in which no await waits."""
+    def _halting(self, step: Callable[[], None]) -> None:
+        """Run some of its code, in which no await waits."""
         if self._has_ended:
             return
-        scope, self._has_ended = self._scope, True
+        scope = self._scope
         before = scope.is_halting, scope.steps_left
         if not scope.is_halting:
             scope.is_halting, scope.steps_left = True, MOST_STEPS
         try:
             with cleaning_up(CleanUp()):
-                self._coroutine.close()
+                step()
+        finally:
+            if not before[0]:
+                scope.is_halting, scope.steps_left = before
+
+    def _finish_finally(self) -> None:
+        with suppress(GeneratorExit), closing_after_finally(self._coroutine):
+            self._step()
+        if not isinstance(self._error, CallFailed):  # that has only led to the `finally`
+            self.result()
+
+    def _close(self) -> None:
+        self._has_ended = True
+        try:
+            self._coroutine.close()
         except RuntimeError as error:
             if "ignored GeneratorExit" not in str(error):
                 raise _explained(error)  # noqa: B904 - it has its cause
             raise TreeError("it goes on awaiting after a halt, when no await can wait") from None
-        finally:
-            if not before[0]:
-                scope.is_halting, scope.steps_left = before
 
 
 def _explained(error: BaseException) -> BaseException:

@@ -14,8 +14,11 @@ from bt_py.loader.problems import Report
 from bt_py.ros.checks.script_fields import message_mistakes, names_in, path_mistake
 from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.nodes.fields import FieldInputs, MessageScript, means_now
+from bt_py.ros.nodes.request import ClientNode
 from bt_py.ros.nodes.service import RosService
+from bt_py.ros.nodes.service_condition import ServiceCondition
 from bt_py.ros.nodes.topic_nodes import RosPublish, TopicCondition
+from bt_py.ros.requests.verdict import unjudged_fields
 from bt_py.script import Program
 from bt_py.transport.interface import Types
 from bt_py.transport.messages import FieldPath, Kind, MessageKind
@@ -46,6 +49,9 @@ class TypeCheck:
                 seen.add(id(node.spec))
                 findings += self._in_ports(node.spec, catalog.enums)
             for code, message in findings:
+                if code is Code.REPLY_NOT_JUDGED:
+                    report.warn(code, node.spec, message)
+                    continue
                 report.error_if_used(code, in_use, node.spec, message)
 
     def _in_scripts_on_feeds(self, node: ResolvedNode, enums: Enums) -> Iterator[Finding]:
@@ -67,6 +73,8 @@ class TypeCheck:
         except ValueError as error:
             yield Code.UNKNOWN_TYPE, str(error)
             return
+        if _leaves_verdict_open(spec) and "success_if" in messages:
+            yield from _in_reply(spec, messages["success_if"])
         for name, argument in spec.ports.items():
             port = spec.cls.find_port(name) if spec.cls else None
             if port is None or port.name not in messages:
@@ -81,6 +89,8 @@ class TypeCheck:
 
     def _needs_no_look(self, spec: NodeDef) -> bool:
         """Tell whether a node, such as most of Nav2's, only needs its type to be there."""
+        if _leaves_verdict_open(spec):
+            return False
         ports = map(spec.cls.find_port, spec.ports) if spec.cls else ()
         if any(port and (port.family or isinstance(port, MessageScript)) for port in ports):
             return False
@@ -114,6 +124,38 @@ def _type_name(spec: NodeDef, base: type, attribute: str) -> str | type | None:
             return given.text if isinstance(given, Constant) else None
     fixed = getattr(spec.cls, attribute)
     return fixed if isinstance(fixed, str | type) else None
+
+
+def _leaves_verdict_open(spec: NodeDef) -> bool:
+    """Tell whether a node sends a request, and neither its class nor its tree judges the reply."""
+    cls = spec.cls
+    if cls is None or not issubclass(cls, ClientNode) or cls.__module__.startswith("bt_py.nav2"):
+        return False
+    base, hook = (
+        (RosAction, "on_result") if issubclass(cls, RosAction) else (RosService, "on_response")
+    )
+    is_scripted = cls.ports["success_if"].argument(spec.ports) is not None
+    return getattr(cls, hook) is getattr(base, hook) and not is_scripted
+
+
+def _in_reply(spec: NodeDef, reply: MessageKind) -> Iterator[Finding]:
+    """A tree that stores such a field, or the whole reply, will look at that itself."""
+    is_question = spec.cls is not None and issubclass(spec.cls, ServiceCondition)
+    fields = unjudged_fields(reply, is_question)
+    stored = {
+        name.partition(".")[2].partition(".")[0]
+        for name in spec.ports
+        if name.partition(".")[0] in ("result", "response")
+    }
+    if fields and (is_question or stored.isdisjoint([*fields, ""])):
+        is_flag = reply.fields[fields[0]].python_type is bool
+        example = fields[0] if is_flag else f"{fields[0]} == ..."
+        yield (
+            Code.REPLY_NOT_JUDGED,
+            f"it succeeds whatever the reply's {' and '.join(fields)} may say; write"
+            f' success_if="{example}" or the like,'
+            ' or success_if="true" if that is meant',
+        )
 
 
 def _in_field(

@@ -14,7 +14,7 @@ from bt_py.ros.nodes.request import ClientNode, known_at_load
 from bt_py.ros.requests.client import ActionClient
 from bt_py.ros.requests.goal import GoalRequest
 from bt_py.ros.requests.verdict import CallFailed
-from bt_py.script import ScriptInput
+from bt_py.script import ScriptInput, TextInput
 from bt_py.transport.goal_protocol import Outcome
 
 
@@ -24,7 +24,7 @@ class RosAction(ClientNode):
     A subclass may fix `action_type` and `action_name`, and override the hooks below.
     """
 
-    action_name: Any = Input(str, description="the action, such as /navigate_to_pose")
+    action_name: Any = TextInput(description="the action, such as /navigate_to_pose")
     action_type: Any = Input(str, name="type", description="pkg/action/Type")
     goal_fields = FieldInputs("goal", 'goal.<field>="value or {key}"')
     feedback_fields = FieldOutputs("feedback", 'feedback.<field>="{key}"')
@@ -34,6 +34,11 @@ class RosAction(ClientNode):
     )
     feedback_timeout: Any = Input(
         SECONDS_OR_OFF, default=0.0, description="seconds without feedback that fail it; 0 is off"
+    )
+    restart_timeout: Any = Input(
+        SECONDS_OR_OFF,
+        default=None,
+        description="seconds to wait for a lost server; 60 if its goals outlast a restart, else 0",
     )
     finish_if: Any = ScriptInput(
         condition=True,
@@ -80,6 +85,7 @@ class RosAction(ClientNode):
             GoalRequest,
             self.accept_timeout,
             feedback_timeout=self.feedback_timeout,
+            restart_timeout=self.restart_timeout,
             finish_if=self.finish_if,
             lazy_result=self._takes_lazy_result,
         )

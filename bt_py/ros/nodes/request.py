@@ -6,16 +6,18 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar
 
-from bt_py.core.data.blackboard import MISSING, Entry
+from bt_py.core.data.arguments import Key
+from bt_py.core.data.blackboard import MISSING, Computed, Entry
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.base_nodes import StatefulAction
 from bt_py.core.engine.facts import Facts
-from bt_py.core.engine.node import Node
+from bt_py.core.engine.node import Code, Node
 from bt_py.core.engine.state import Until
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import SUCCESS
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, MessageScript, store
 from bt_py.ros.pool import Resource
+from bt_py.ros.requests.outputs import Outputs
 from bt_py.ros.requests.request import Options, Request, checked
 from bt_py.ros.requests.run_requests import RunRequests
 from bt_py.ros.requests.verdict import CallFailed, objection
@@ -26,7 +28,9 @@ from bt_py.transport.messages import MessageKind
 def known_at_load(node: Node, attribute: str) -> bool:
     """Tell whether a port has a value yet."""
     entry = node.bindings.get(attribute)
-    return entry is None or not entry.key or entry.value is not MISSING
+    if entry is None or not entry.key:
+        return True
+    return all(each.value is not MISSING or isinstance(each, Computed) for each in entry.sources())
 
 
 class Caller(StatefulAction):
@@ -58,7 +62,7 @@ class ClientNode(Caller):
     success_if = MessageScript(
         name="success_if",
         default=None,
-        description="a script on the reply's fields; without it, a false `success` field fails",
+        description="a script on the reply's fields; without it, a reply that refuses fails",
     )
 
     _noun: ClassVar[str]
@@ -88,11 +92,30 @@ class ClientNode(Caller):
         outputs: FieldOutputs,
         incoming: MessageKind,
     ) -> None:
-        self._outgoing = outgoing
+        self._outgoing, self._incoming = outgoing, incoming
         self._make = inputs.attach(self, outgoing)
         self._targets = outputs.attach(self, incoming)
         self._reply = Entry("the reply")
         self._success_if = ClientNode.success_if.attach(self, incoming, self._reply)
+
+    @cached_property
+    def _outputs(self) -> Outputs:
+        defaults = {name: port.default_argument for name, port in self.ports.items()}
+        given = {**defaults, **self.spec.ports}.items()
+        uses = [(port, each) for name, each in given if each and (port := self.find_port(name))]
+        entry, enums = self.blackboard.entry, self.context.enums
+        written = [entry(key) for port, argument in uses for key in port.writes(argument)]
+        read = [entry(key) for port, argument in uses for key in port.reads(argument, enums)]
+        feedback = [
+            entry(each.name)
+            for name, each in self.spec.ports.items()
+            if name.partition(".")[0] == "feedback" and isinstance(each, Key)
+        ]
+        return Outputs(self._requests.replied_keys, written, read, feedback)
+
+    def _finish_loading(self) -> Code:
+        self._outputs.watch()
+        return super()._finish_loading()
 
     def _begin(self, cls: type[Request[Any]], timeout: float, **more: Any) -> None:
         """Start on the node's request. `more` has further Options."""
@@ -109,11 +132,13 @@ class ClientNode(Caller):
         requests.histories[self].start_again()
         self._request = requests.begin(cls(requests, self, client, options))
         self._server = client.name
+        self._outputs.begin()
 
     def _let_go(self) -> None:
         request, self._request = self._request, None
         if request is not None:
             self._requests.end(request)
+            self._outputs.end(is_paused=self.awaits_resume)
 
     def _refuse_to_resume(self) -> Failure | None:
         refusal = super()._refuse_to_resume()
@@ -145,7 +170,7 @@ class ClientNode(Caller):
     def _objection(self, reply: Any) -> str:
         answer = None if self._success_if is None else bool(self._success_if())
         test = f": {self._success_if.describe()}" if self._success_if and not answer else ""
-        return objection(reply, self._server, answer, test)
+        return objection(reply, self._incoming, self._server, answer, test)
 
     def _judge(self, reply: Any) -> Result:
         reason = self._objection(reply)

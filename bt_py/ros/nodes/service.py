@@ -13,6 +13,7 @@ from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs
 from bt_py.ros.nodes.request import ClientNode, known_at_load
 from bt_py.ros.requests.service import ServiceClient, ServiceRequest
 from bt_py.ros.requests.verdict import CallFailed
+from bt_py.script import TextInput
 
 
 class RosService(ClientNode):
@@ -21,7 +22,7 @@ class RosService(ClientNode):
     A subclass may fix `service_type` and `service_name`, and override the hooks below.
     """
 
-    service_name: Any = Input(str, description="the service, such as /arm")
+    service_name: Any = TextInput(description="the service, such as /arm")
     service_type: Any = Input(str, name="type", description="pkg/srv/Type")
     request_fields = FieldInputs("request", 'request.<field>="value or {key}"')
     response_fields = FieldOutputs("response", 'response.<field>="{key}"')

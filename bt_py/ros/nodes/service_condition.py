@@ -56,6 +56,11 @@ class ServiceCondition(RosService):
         """Make a FAILURE that is not a "no", for a reply that holds no answer."""
         return Failure(self, reason, no_data=True)
 
+    def _lacks_reply(self, reason: str) -> Failure:
+        self._outputs.begin()
+        self._outputs.end()
+        return self.no_data(reason)
+
     def tick(self) -> Result:
         requests, now = self._requests, self.context.clock.now()
         is_waiting, was_left_out = self.node_status is RUNNING, requests.turn - self._turn > 1
@@ -75,7 +80,7 @@ class ServiceCondition(RosService):
                 self._ask_if_due(request, now)
         except CallFailed as failure:
             self._turn = -math.inf
-            return self.no_data(failure.reason)
+            return self._lacks_reply(failure.reason)
         if (result := self._fresh_result()) is not None:
             if self._changed_at is not None:
                 requests.hold_requests()  # nothing new may start on the answer to another question
@@ -104,8 +109,8 @@ class ServiceCondition(RosService):
                 self._requests.hold_requests()
             return RUNNING
         if not self._client.ready():
-            return self.no_data(f"no server for {self._server} within {limit:g} s")
-        return self.no_data(f"no reply from {self._server} within {self.max_age:g} s")
+            return self._lacks_reply(f"no server for {self._server} within {limit:g} s")
+        return self._lacks_reply(f"no reply from {self._server} within {self.max_age:g} s")
 
     def _start_asking(self, request: Any, now: float) -> None:
         self.rewind()
@@ -125,12 +130,14 @@ class ServiceCondition(RosService):
         try:
             response = self._question.poll(lambda: None)
         except CallFailed as failure:
-            result: Result = self.no_data(failure.reason)
+            result: Result = self._lacks_reply(failure.reason)
         else:
             if response is None:
                 return False
+            self._outputs.begin()
             self._keep(response)
             result = self.on_response(response)
+            self._outputs.end()
         self._drop_question()
         self._answer = _Answer(result, self._asked_at)
         return self._changed_at is None or self._asked_at >= self._changed_at

@@ -15,6 +15,7 @@ from bt_py.transport.interface import ActionType, Raw, Transport
 
 _KEPT_FEEDBACK = 100
 _KEPT_LOST_GOALS = 32
+_RESTART_TIMEOUT = 60.0
 
 
 class SentGoal(Goal):
@@ -44,6 +45,9 @@ class SentGoal(Goal):
         """How long and where the loop was stuck, if the outcome is STALLED."""
         self.cut_off = False
         """Whether discovery has dropped its server, which may yet come back."""
+        self.restart_timeout: float | None = None
+        """Seconds to wait for a server in the place of its own. None leaves that to the server."""
+        self.serverless_since: float | None = None
         self._ending: tuple[Outcome, Any] = (Outcome.LOST, None)
 
     def __str__(self) -> str:
@@ -58,6 +62,8 @@ class SentGoal(Goal):
         self.client.raw.request_result(self.id)
 
     def on_acknowledgement(self, accepted: bool) -> None:
+        if self.restart_timeout is None and accepted:
+            self.restart_timeout = _RESTART_TIMEOUT if self.client.raw.keeps_goals() else 0.0
         event = self.acknowledged_by_another if self.acknowledgements else self.acknowledged
         self.client.apply(self, event, accepted)
 
@@ -136,14 +142,14 @@ class ActionClient(Resource):
     ) -> None:
         self.raw = raw = transport.action_client(kind, name)
         self.steady = steady = transport.steady
-        self.kind, self.guardian = kind, guardian
+        self.kind, self.guardian, self._log = kind, guardian, transport.log
         guardian.note_action(raw.name)
         self.name, self.opened_at = raw.name, steady.now()
         self.goals: dict[bytes, SentGoal] = {}
         self._follow, self._wake, self._given_up = follow, wake, given_up
         self._servers: frozenset[bytes] = frozenset()
         self.server_probe: LiveServerCounter = LiveServerCounter(
-            lambda: raw.call_roll(self.server_probe.answered), steady
+            lambda: raw.probe_servers(self.server_probe.answered), steady
         )
 
     def ready(self) -> bool:
@@ -234,6 +240,8 @@ class ActionClient(Resource):
         lost = [goal for goal in self.goals.values() if goal.cut_off]
         servers = self.raw.servers() if lost and self.ready() else frozenset()
         for goal in lost:
+            if goal.restart_timeout and servers:
+                goal.servers = servers
             if goal.servers & servers:
                 goal.cut_off = False
                 self.apply(goal, goal.server_returned)
@@ -247,9 +255,10 @@ class ActionClient(Resource):
         for goal in list(self.goals.values()):
             if check_servers and goal.live:
                 goal.servers = goal.servers or self._servers
+                if self._servers:
+                    goal.serverless_since = None
                 if not goal.servers & self._servers:
-                    goal.cut_off = True
-                    self.apply(goal, goal.server_lost)
+                    self._on_server_gone(goal)
                 elif self._servers - before - goal.servers:
                     self.apply(goal, goal.server_appeared)
                 if living is not None and living > 1:
@@ -259,6 +268,23 @@ class ActionClient(Resource):
         for goal in lost[:-_KEPT_LOST_GOALS]:
             self._forget(goal)
         return not all(goal.settled for goal in self.goals.values())
+
+    def _on_server_gone(self, goal: SentGoal) -> None:
+        """Ask its successor about the goal, wait for one, or give the goal up."""
+        if goal.restart_timeout and self._servers:
+            goal.servers, goal.cut_off = self._servers, False
+            self.apply(goal, goal.server_appeared)
+            return
+        if goal.restart_timeout and goal.state is State.ACTIVE:
+            if goal.serverless_since is None:
+                goal.serverless_since = self.steady.now()
+                self._log.warning(
+                    f"the server of {goal} has gone; waiting {goal.restart_timeout:g} s for it"
+                )
+            if not self.steady.passed(goal.restart_timeout, goal.serverless_since):
+                return
+        goal.cut_off = True
+        self.apply(goal, goal.server_lost)
 
     def _forget(self, goal: SentGoal) -> None:
         del self.goals[goal.id]

@@ -66,7 +66,9 @@ class GoalRequest(Request[ActionClient]):
 
     def reason(self, outcome: Outcome, result: Any) -> str:
         """Describe an ending that is no success."""
-        detail = f" {self.goals[-1].stall}" if outcome is Outcome.STALLED else explanation(result)
+        detail = explanation(result, self.client.kind.result)
+        if outcome is Outcome.STALLED:
+            detail = f" {self.goals[-1].stall}"
         return f"the goal on {self.client.name} {outcome.value}{detail}"
 
     def cancel(self) -> None:
@@ -111,6 +113,7 @@ class GoalRequest(Request[ActionClient]):
 
     def _follow(self, goal: SentGoal) -> None:
         self.goal, goal.may_finish = goal, self._may_finish
+        goal.restart_timeout = self.options.restart_timeout
         goal.on_change = lambda: self._run.changed(self)
 
     def _take_reply(self) -> Any:

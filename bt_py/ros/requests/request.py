@@ -25,6 +25,7 @@ class Options:
     """Seconds to find the server, and for a goal's acknowledgement or a call's reply."""
     wait_for_cancels: bool = True
     feedback_timeout: float = 0.0
+    restart_timeout: float | None = None
     finish_if: Callable[[], object] | None = None
     once: bool = False
     lazy_result: bool = False

@@ -11,6 +11,7 @@ from bt_py.ros.requests.client import ActionClient, SentGoal
 from bt_py.ros.requests.goal import GoalRequest
 from bt_py.ros.requests.history import History
 from bt_py.ros.requests.history import SavedRequest as SavedRequest
+from bt_py.ros.requests.outputs import RepliedKeys
 from bt_py.ros.requests.request import Options, Place, Request
 from bt_py.ros.requests.service import ServiceRequest
 from bt_py.ros.requests.tracker import why_still_live
@@ -44,6 +45,7 @@ class RunRequests:
         self.turn = 0
         """Counts the ticks and halts, so that a node can tell that it has missed one."""
         self.histories: defaultdict[Node, History] = defaultdict(History)
+        self.replied_keys = RepliedKeys()
         self._ros, self._tracker, self._open_action = ros, ros.goals, open_action
         self._submitted: dict[Request[Any], None] = {}
         self._is_held = False
@@ -133,6 +135,8 @@ class RunRequests:
 
     def drop_submitted(self) -> None:
         """Forget the requests that have not gone out, as a tick or a halt begins."""
+        if not self.turn:
+            self.replied_keys.start()
         self._submitted.clear()
         self._goals = [goal for goal in self._goals if goal.id in goal.client.goals]
         self.turn, self._is_held = self.turn + 1, False

@@ -72,7 +72,7 @@ class ServiceRequest(Request[ServiceClient]):
             return f"{what}: {failure.reason}"
         if self.reply is None:
             return None
-        reason = objection(self.reply, self.client.name, None)
+        reason = objection(self.reply, self.client.kind.response, self.client.name)
         return reason and f"had no success: {reason}"
 
     def _transmit(self) -> None:

@@ -98,7 +98,10 @@ class ActionClient:
     def servers(self) -> frozenset[bytes]:
         return frozenset([self._graph.action_servers[self.name].id] if self.ready() else [])
 
-    def call_roll(self, on_reply: Callable[[int], None]) -> None:
+    def keeps_goals(self) -> bool:
+        return self.ready() and self._graph.action_servers[self.name].keeps_goals
+
+    def probe_servers(self, on_reply: Callable[[int], None]) -> None:
         if self.ready():
             self._graph.post(on_reply, 1)
 

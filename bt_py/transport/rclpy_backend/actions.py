@@ -72,7 +72,10 @@ class ActionClient:
     def servers(self) -> frozenset[bytes]:
         return frozenset(each.id for each in list_publishers(self._node, self._topic))
 
-    def call_roll(self, on_reply: Callable[[int], None]) -> None:
+    def keeps_goals(self) -> bool:
+        return any(each.qos.latched for each in list_publishers(self._node, self._topic))
+
+    def probe_servers(self, on_reply: Callable[[int], None]) -> None:
         replies, request = itertools.count(1), _cancel_request(self._no_goal)
         self._ask(self._no_goal, self._cancel_goal, request, lambda _: on_reply(next(replies)))
 
