@@ -27,6 +27,11 @@ class Use(NamedTuple):
     writes: Mapping[str, Entry]
 
     @property
+    def sources(self) -> list[Entry]:
+        """The entries in `reads`, and all those from which a path or a text among them is made."""
+        return [each for entry in self.reads.values() for each in entry.sources()]
+
+    @property
     def by_script(self) -> bool:
         """Whether its keys are in some text, and not handed to the port as `{key}`."""
         return not isinstance(self.argument, Key)
@@ -70,7 +75,7 @@ class ResolvedNode:
 
     def reads(self) -> list[Entry]:
         """Return the entries that its ports and conditions read."""
-        return [entry for use in self.uses for entry in use.reads.values()]
+        return [entry for use in self.uses for entry in use.sources]
 
     def writes(self) -> list[Entry]:
         """Return the entries that its ports and conditions write."""
@@ -96,6 +101,8 @@ class ResolvedTree:
         if id(spec) not in self._keys:  # all calls of a subtree share its NodeDefs
             self._keys[id(spec)] = list(_keys_of(spec, self._enums))
         node = ResolvedNode(spec, board, _uses(self._keys[id(spec)], board))
+        for entry in node.writes():
+            entry.has_writer = True
         self.nodes.append(node)
         node.uid = len(self.nodes)
         if spec.call:

@@ -90,9 +90,10 @@ def restore_snapshot(nodes: Sequence[Node], snapshot: Snapshot) -> None:
     """Give a halted tree with these nodes the saved state."""
     for board, saved in zip(blackboards_of(nodes), snapshot.blackboards, strict=True):
         for _, entry in own_entries(board):
-            entry.set(MISSING)
+            if entry.key not in board.data:  # which an older snapshot may lack
+                entry.set(MISSING)
         for key, value in saved:
-            board.entries.setdefault(key, Entry(key)).set(value.load())
+            board.entries.setdefault(key, Entry(key)).load(value.load())
     for node, state in zip(nodes, snapshot.nodes, strict=True):
         node._last_status, node.awaits_resume = state.status, state.awaits_resume
         node._last_failure = _load(state.last_failure, nodes)

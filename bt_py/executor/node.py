@@ -119,7 +119,9 @@ class ExecutorNode(Application):
             raise TreeError("the node is not active")
         if self.settings.missions:
             return self.missions.start_afresh()
+        self.store.read_data()
         self._freshen_run()
+        self.store.give_data(self.run)
         self._used = True
         self.checkpoints.follow(self.run)
         self.run.prepare()
@@ -209,7 +211,16 @@ class ExecutorNode(Application):
             return status
         tree = self.tree
         tree.context.log(*last_line(tree.name, status, tree.failure, self.run.first_cause))
-        return RUNNING if self.settings.on_finish == "repeat" else status
+        if self.settings.on_finish != "repeat":
+            return status
+        if self.settings.data_files:  # a tick reads no file
+            self.ros.loop.call_soon(partial(self._update_data, run))
+        return RUNNING
+
+    def _update_data(self, run: TreeRun) -> None:
+        if not any(node.node_status is RUNNING for node in run.tree.nodes):
+            self.store.read_data(reminds=False)
+            self.store.give_data(run)
 
     def _on_parameters(self, names: list[str]) -> None:
         if "tick_rate" in names:

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from bt_py.core.clock import PausableClock
 from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.errors import TreeError
 from bt_py.core.run import TreeRun
+from bt_py.executor.data_edits import take_up_edit
 from bt_py.executor.key_checks import check_key
 from bt_py.executor.reader import CheckedTree, Inputs, TreeReader
 from bt_py.executor.runner import Runner
@@ -14,6 +16,7 @@ from bt_py.loader import Factory
 from bt_py.ros import register
 from bt_py.ros.checks.nodes import TypeCheck
 from bt_py.ros.checks.parameters import ParameterTypes
+from bt_py.ros.config.data import nested
 from bt_py.ros.config.settings import Settings
 from bt_py.ros.resources import TreeResources
 from bt_py.ros.runtime import RosRuntime
@@ -29,12 +32,15 @@ class TreeStore:
         self.runs: list[TreeRun] = []
         self.built_from: dict[TreeRun, CheckedTree] = {}
         self._ros, self._runner = ros, runner
+        self._bad_edits: dict[str, str] = {}
         ros.parameters.listeners.append(self._on_parameters)
         ros.parameters.check_key = self._check_key
 
     def open(self) -> None:
         """Load the plugins. From now on only the live parameters can change."""
         self._ros.parameters.configured = True
+        for file in self._ros.settings.data_files.values():
+            file.forget()
         self.factory = Factory()
         register(self.factory)
         for plugin in self._ros.settings.plugins:
@@ -79,6 +85,25 @@ class TreeStore:
         """Make a fresh run of the same tree."""
         return self.build(self.built_from[run])
 
+    def read_data(self, reminds: bool = True) -> None:
+        """Read the data files again, for the runs that are built from now on.
+
+        A bad edit is logged and left out. It is logged each time if this `reminds`.
+        """
+        for key, file in self._ros.settings.data_files.items():
+            try:
+                take_up_edit(key, file, [each.tree for each in self.runs], self._ros.log)
+                self._bad_edits.pop(key, None)
+            except TreeError as error:
+                if reminds or self._bad_edits.get(key) != str(error):
+                    self._ros.log.error(f"data.{key} keeps its old content: {error}")
+                self._bad_edits[key] = str(error)
+
+    def give_data(self, run: TreeRun) -> None:
+        """Bring the data of a run that was built earlier up to date, before it begins."""
+        for key, file in self._ros.settings.data_files.items():
+            file.content.put_in(run.tree.blackboard.data[key])
+
     def discard(self, run: TreeRun) -> None:
         """Stop a run and release what it holds. Its cancelled goals are still followed."""
         self.runs.remove(run)
@@ -94,10 +119,21 @@ class TreeStore:
         return blackboard
 
     def _check_key(self, key: str, value: object) -> None:
-        check_key(key, value, [run.tree for run in self.runs], self._ros.settings.blackboard)
+        settings, trees = self._ros.settings, [run.tree for run in self.runs]
+        values = nested({**settings.blackboard, key: value}, settings.topics)
+        given = {*settings.blackboard, *settings.initial_values()}
+        if key not in values:  # it is an entry of a map
+            whole = key.partition(".")[0]
+            check_key(whole, values[whole], trees, given)
+            given.add(key)
+        check_key(key, value, trees, given)
 
     def _on_parameters(self, names: list[str]) -> None:
         for group, _, key in (name.partition(".") for name in names):
             for run in self.runs if group == "blackboard" else ():
-                if key not in (run.tree.blackboard.inputs or ()):
-                    run.tree.blackboard[key] = self._ros.settings.initial_value(key)
+                board, values = run.tree.blackboard, self._ros.settings.initial_values()
+                if key not in values:
+                    board.unset(key)  # which the tree may have written, as a key of its own
+                whole = key if key in values else key.partition(".")[0]
+                if whole not in (board.inputs or ()):
+                    board[whole] = values[whole]

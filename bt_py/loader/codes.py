@@ -47,6 +47,10 @@ class Code(Enum):
     NEVER_RUNS = "Reorder the nodes, or remove this one."
     REPLY_NOT_JUDGED = "Say with success_if which replies are a success."
     IGNORED_PARAMETER = "Remove the parameter, or mend its name."
+    NEVER_SUCCEEDS = "Remove if_empty, and test the list's length before the loop."
+    NUMBER_AS_TEXT = "Store the number with a Script."
+    LITERAL_BRACES = "Join the text in a Script, and give the port its key."
+    WRITES_PATH = "Write to a key with no dot or bracket in its name."
     NO_XML_FORM = "Write this part in a way that XML can hold."
 
     @property

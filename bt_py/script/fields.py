@@ -26,6 +26,8 @@ _MACHINERY: tuple[Any, ...] = (
 
 _LONGEST_SHOWN = 200
 _MOST_COMPARED = 50
+Step = str | Entry | None
+"""A step of a path, as far as it is known at load: its name, or the entry that has it."""
 _Reader = Callable[[Any, str, Any], Any]
 
 
@@ -36,13 +38,17 @@ class NoSuchItem(MissingEntry):
 class PathEntry(Computed):
     """A part of the value of its first input. `steps` gives the way there."""
 
-    __slots__ = ("steps",)
+    __slots__ = ("steps", "written")
 
     def __init__(
-        self, key: str, inputs: Sequence[Entry], steps: Callable[[], tuple[str, ...]]
+        self,
+        key: str,
+        inputs: Sequence[Entry],
+        steps: Callable[[], tuple[str, ...]],
+        written: tuple[Step, ...],
     ) -> None:
         super().__init__(key, inputs)
-        self.steps = steps
+        self.steps, self.written = steps, written
 
     def compute(self, lazily: bool) -> Any:
         whole = self.inputs[0].peek()

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.script.closures import Binder
-from bt_py.script.fields import PathEntry
+from bt_py.script.fields import PathEntry, Step, as_step
 from bt_py.script.program import SPELLINGS, parse
-from bt_py.script.syntax import Index, Name
+from bt_py.script.syntax import Expression, Index, Name, Number, Text
 from bt_py.script.tokens import ScriptError
 
 _DOTTED = re.compile(r"@?[\w-]+(?:\.[^\W_][\w-]*)*")
@@ -24,8 +25,20 @@ class Path(NamedTuple):
 
     def bind(self, key: str, board: Blackboard) -> Entry:
         """Return the entry that follows this path on a blackboard."""
-        steps: Any = Binder(board, {}, [SPELLINGS]).steps(self.expression)
-        return PathEntry(key, [board.entry(each) for each in self.keys], steps)
+        steps = Binder(board, {}, [SPELLINGS]).steps(self.expression)
+        entries = {each: board.entry(each) for each in self.keys}
+        return PathEntry(key, list(entries.values()), steps, steps_of(self.expression, entries))
+
+
+def steps_of(path: Name | Index, entries: Mapping[str, Entry]) -> tuple[Step, ...]:
+    """Return what is known at load of the steps after a path's key."""
+
+    def known(step: Expression) -> Step:
+        if isinstance(step, Number | Text):
+            return as_step(step.value)
+        return entries.get(step.key) if isinstance(step, Name) and not step.fields else None
+
+    return path.fields if isinstance(path, Name) else (*path.base.fields, *map(known, path.steps))
 
 
 @lru_cache(maxsize=4096)

@@ -43,6 +43,7 @@ def load(
     plugins: Plugin | Iterable[Plugin] = (),
     feeds: Mapping[str, float | Mapping[str, Any]] | None = None,
     blackboard: Mapping[str, Any] | None = None,
+    data: Mapping[str, FilePath] | None = None,
     stand_ins: str | Iterable[str] = (),
     main_tree: str | None = None,
     node: str | None = None,
@@ -54,7 +55,8 @@ def load(
     """Build a tree file, XML text or a Python tree. Raise TreeError if the executor would.
 
     `plugins`, `feeds` (a `max_age`, or the options of `topics.<key>`) and `blackboard` add to the
-    parameter file `params`. `stand_ins` names further nodes whose own code must not run.
+    parameter file `params`, and so does `data`, which has a file for each key.
+    `stand_ins` names further nodes whose own code must not run.
     `node` says whose parameters to read, if not bt_executor's. `nav2` names Nav2's release, in
     place of pytest's `--nav2` or `ROS_DISTRO`.
 
@@ -63,6 +65,7 @@ def load(
     """
     settings = ExecutorSettings() if params is None else read_params_file(params, node)
     settings.load(_parameters(settings, feeds or {}, blackboard or {}))
+    settings.load({f"data.{key}": os.fspath(path) for key, path in (data or {}).items()})
     for name, options in (rules or {}).items():
         settings.load({f"rules.{name}.{option}": value for option, value in options.items()})
     factory = _factory([*settings.plugins, *_several(plugins)], nav2)

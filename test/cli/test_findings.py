@@ -48,6 +48,12 @@ CASES = {
     "guard-not-reached": tree(f"<ReactiveSequence>{GO}{ASK}</ReactiveSequence>"),
     "while-skips-step": tree(f'<Sequence><AlwaysSuccess _while="estop"/>{YES}</Sequence>'),
     "clean-up-cut-short": tree(f'<TryCatch catch_on_halt="true">{YES}{GO}</TryCatch>'),
+    "never-succeeds": tree(f'<LoopInt queue="1;2" if_empty="FAILURE">{YES}</LoopInt>'),
+    "number-as-text": tree(
+        '<SetBlackboard output_key="a" value="9" _onSuccess="b := a &lt; \'10\'"/>'
+    ),
+    "literal-braces": tree('<SetBlackboard output_key="a" value="shelf_{a}"/>'),
+    "writes-path": tree('<Repeat num_cycles="1" index="{a.b}"><Script code="a := 1"/></Repeat>'),
     "never-runs": tree(f"<Fallback>{YES}{YES}</Fallback>"),
 }
 

@@ -42,6 +42,10 @@ class Entry:
         for listener in self.listeners:
             listener(self)
 
+    def load(self, value: Any) -> None:
+        """Store a value on the program's behalf, also where a tree may not write."""
+        self.set(value)
+
     def refuse_nan(self, value: Any) -> Any:
         """Return a part of this entry's value. A fed entry raises NoData if that is NaN."""
         return value
@@ -90,17 +94,26 @@ class Computed(Entry):
 class Data(Entry):
     """The read-only content of a file. Only the program puts another in its place, with `load`."""
 
-    __slots__ = ("file",)
+    __slots__ = ("file", "lines")
 
-    def __init__(self, key: str, value: Any, file: str) -> None:
+    def __init__(
+        self, key: str, value: Any, file: str, lines: Mapping[tuple[str, ...], int]
+    ) -> None:
         super().__init__(key, value)
         self.file = file
+        self.lines = lines
+        """Where each part is in the file, by the steps that lead to it."""
+
+    def line_of(self, location: tuple[str, ...]) -> int:
+        """Return the line of a part, or else of the nearest part around it."""
+        ends = range(len(location), -1, -1)
+        return next(filter(None, (self.lines.get(location[:end]) for end in ends)), 0)
 
     def set(self, value: Any) -> None:
         raise TreeError(f"'{self.key}' is the data of {self.file} and cannot be written")
 
     def load(self, value: Any) -> None:
-        """Replace the content."""
+        self.lines = {}
         super().set(value)
 
 

@@ -20,18 +20,20 @@ def installed_type(name: str) -> ActionType | None:
         return None
 
 
-def refuse_fed_keys(keys: Collection[str], fed: Collection[str], origin: str) -> None:
-    """Raise TreeError if a goal would write a key that a topic feeds."""
+def refuse_read_only_keys(keys: Collection[str], settings: ExecutorSettings, origin: str) -> None:
+    """Raise TreeError if a goal would write a key that a topic or a file fills."""
     for key in keys:
-        if key in fed:
+        if key in settings.topics:
             raise TreeError(f"{origin} '{key}' names a key that is fed by a topic (topics.{key})")
+        if key in settings.data_files:
+            raise TreeError(f"{origin} '{key}' names a key that has a file's data (data.{key})")
 
 
 def inputs_of(settings: ExecutorSettings, name: str, kind: ActionType | None) -> list[str] | None:
     """Return the keys that a mission's goals write, or None if they may be any."""
     if kind is None or settings.missions[name].is_execute_tree:
         return None
-    refuse_fed_keys(kind.goal.fields, settings.topics, f"mission '{name}': the goal's field")
+    refuse_read_only_keys(kind.goal.fields, settings, f"mission '{name}': the goal's field")
     return list(kind.goal.fields)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from bt_py.core.run import RunState
-from bt_py.executor.missions.inputs import refuse_fed_keys
+from bt_py.executor.missions.inputs import refuse_read_only_keys
 from bt_py.executor.missions.payload import keys_of_payload
 from bt_py.executor.missions.replies import tell_outcome
 from bt_py.executor.missions.server import ServedAction
@@ -24,7 +24,7 @@ class Mission(ServedAction):
     """An action of the user's own type, with one tree."""
 
     def __init__(self, key: str, settings: ExecutorSettings, type: ActionType) -> None:
-        self.key, self.options, self._fed = key, settings.missions[key], settings.topics
+        self.key, self.options, self._settings = key, settings.missions[key], settings
         super().__init__(self.options.action_name, type)
 
     def order(self, request: Any) -> Order:
@@ -32,7 +32,7 @@ class Mission(ServedAction):
         fields = self.type.goal.values_in(request)
         # ROS keeps a list of numbers in an array.
         keys = {k: v.tolist() if hasattr(type(v), "tolist") else v for k, v in fields.items()}
-        refuse_fed_keys(keys, self._fed, "the goal's field")
+        refuse_read_only_keys(keys, self._settings, "the goal's field")
         return Order(self.options.tree, keys)
 
     def outcome(self, state: RunState | None, reason: str) -> dict[str, Any]:
@@ -49,7 +49,7 @@ class ExecuteTree(Mission):
 
     def order(self, request: Any) -> Order:
         keys = keys_of_payload(request.payload)
-        refuse_fed_keys(keys, self._fed, "the payload's member")
+        refuse_read_only_keys(keys, self._settings, "the payload's member")
         return Order(request.target_tree or self.options.tree, keys)
 
     def outcome(self, state: RunState | None, reason: str) -> dict[str, Any]:

@@ -96,6 +96,7 @@ class MissionTrees:
 
     def fresh_run(self, mission: Mission, order: Order) -> TreeRun:
         """Build a run that has only the initial values and the goal's keys."""
+        self.store.read_data()
         if not self._is_built:
             self.replace(self.checked)
         run = self.store.build(self.find(mission, order))

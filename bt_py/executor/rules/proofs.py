@@ -84,7 +84,7 @@ def make_provers(
     """Return a prover for each tree."""
     shared = Setting(
         topics={key: _topic(feed) for key, feed in settings.topics.items()},
-        values={key: settings.initial_value(key) for key in list(settings.blackboard)},
+        values=settings.initial_values(),
         enums=dict(factory.enums),
         robot_classes=tuple(factory.robot_classes),
         repeats=getattr(settings, "on_finish", "") == "repeat",
@@ -95,7 +95,7 @@ def make_provers(
             each.root,
             shared._replace(
                 values={**shared.values, **each.values},
-                inputs=each.inputs,
+                inputs=(*each.inputs, *settings.data_files),
                 other_inputs=each.other_inputs,
                 reset_keys=each.reset_keys,
             ),

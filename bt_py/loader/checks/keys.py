@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
-from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
+from bt_py.core.data.blackboard import MISSING, Blackboard, Computed, Data, Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.ports import KeyInput
 from bt_py.core.model import Key, NodeDef
 from bt_py.core.resolved import ResolvedTree, Use
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.checks.node_checks import misfit
+from bt_py.loader.checks.paths import Contents
+from bt_py.loader.checks.text_warnings import NumbersAsText, warn_of_literal_braces
 from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
+from bt_py.script.fields import PathEntry
+from bt_py.script.text import TextEntry
+
+_FILLED_BY_ROS = ("node", "ns", "namespace")
+"""In a name, ROS itself replaces these in braces."""
 
 
 class KeyFlow:
@@ -24,20 +31,23 @@ class KeyFlow:
         self, root: NodeDef, outside: Blackboard | None, catalog: Catalog, report: Report
     ) -> None:
         self._outside, self._catalog, self._report = outside, catalog, report
-        self._board = Blackboard(None if outside is None else outside.feeds)
+        self._board = Blackboard(None if outside is None else {**outside.feeds, **outside.data})
         self._given: dict[Entry, tuple[Any, str]] = {}
         """The values that entries have from the start, each with where it comes from."""
         for key, entry in {} if outside is None else outside.entries.items():
             if isinstance(entry, Feed):
                 self._given[entry] = entry.if_stale, f"topics.{key}.if_stale"
+            elif isinstance(entry, Data):
+                self._given[entry] = entry.value, f"data.{key}"
             elif entry.value is not MISSING:
                 self._given[self._board.entry(key)] = entry.value, f"blackboard.{key}"
         tree = ResolvedTree(root, self._board, catalog.enums)
         self.root, self._nodes = tree.root, tree.nodes
         for call, entry in tree.passed:
             self._given[entry] = entry.value, f"the SubTree on line {call.spec.line}"
-            if entry.key in self._board.feeds:
-                message = f"'{entry.key}' is fed by a topic, and cannot be given a value"
+            if entry.key in self._board.feeds or entry.key in self._board.data:
+                what = "fed by a topic" if entry.key in self._board.feeds else "a file's data"
+                message = f"'{entry.key}' is {what}, and cannot be given a value"
                 report.error(Code.WRITES_FED_KEY, call.spec, message)
         self._uses = [(node.spec, use) for node in tree.nodes for use in node.uses]
 
@@ -49,6 +59,9 @@ class KeyFlow:
             for key, entry in writes.items():
                 if isinstance(entry, Feed):
                     message = f"{name} writes '{key}', which is fed by {entry.topic} and read-only"
+                    self._report.error(Code.WRITES_FED_KEY, spec, message)
+                elif isinstance(data := _start_of(entry), Data):
+                    message = f"{name} writes '{key}', but the data of {data.file} is read-only"
                     self._report.error(Code.WRITES_FED_KEY, spec, message)
             for key, entry in reads.items():
                 if isinstance(port, KeyInput) and port.fed and not isinstance(entry, Feed):
@@ -92,14 +105,58 @@ class KeyFlow:
             root_is_known and self._outside is not None and self._outside.inputs is not None
         )
         for spec, use in self._uses:
-            for key, entry in use.reads.items():
-                if entry in settled or entry.key in fed_keys:
-                    continue
-                if (root_is_known or not self._is_at_root(entry)) and self._needs_value(use, key):
-                    settled.add(entry)  # one warning a key is enough
-                    advice = self._advice(entry, names)
-                    message = f"{use.attribute} reads '{key}', which nothing writes{advice}"
-                    self._report.warn(Code.UNWRITTEN_KEY, spec, message)
+            for key, read in use.reads.items():
+                for entry in _needed(read, settled):
+                    is_known = root_is_known or not self._is_at_root(entry)
+                    if is_known and entry.key not in fed_keys and self._needs_value(use, key):
+                        settled.add(entry)  # one warning a key is enough
+                        name = key if entry is read else entry.key
+                        so = "its braces stay" if type(read) is TextEntry else "it has no value"
+                        message = f"{use.attribute} reads '{name}', which nothing writes, so {so}"
+                        advice = self._advice(entry, names)
+                        self._report.warn(Code.UNWRITTEN_KEY, spec, message + advice)
+
+    def check_contents(self, in_use: bool) -> None:
+        """Report the paths that a data file, or a map or list among the parameters, lacks."""
+        given = self._given.items()
+        known = {entry: value for entry, (value, _) in given if self._never_changes(entry)}
+        if not any(isinstance(value, dict | list) for value in known.values()):
+            return
+        for finding in Contents(self._nodes, known, self._catalog.enums).findings():
+            node, use, entry, *_ = path = finding.path
+            origin = (
+                f"{entry.file}:{entry.line_of(finding.location)}"
+                if isinstance(entry, Data)
+                else self._given[entry][1]
+            )
+            message = f"{use.attribute} reads '{path.text}', but {finding.problem} ({origin})"
+            if finding.is_certain and isinstance(entry, Data):
+                self._report.error_if_used(finding.code, in_use, node.spec, message)
+            else:
+                self._report.warn(finding.code, node.spec, message)
+
+    def check_texts(self) -> None:
+        """Warn of text that is not what it seems, and of a path that is written to."""
+        settled = {*self._given, *(self._written or ())}
+        warn_of_literal_braces(self._nodes, settled, self._report)
+        NumbersAsText(self._nodes, {it: self._given[it][0] for it in self._given}).warn(
+            self._report
+        )
+        for spec, use in self._uses:
+            for key, entry in use.writes.items():
+                start = _start_of(entry)
+                if start is not entry and start in settled and not isinstance(start, Data):
+                    self._report.warn(
+                        Code.WRITES_PATH,
+                        spec,
+                        f"{use.attribute} writes '{key}', which is a key of its own called"
+                        f" '{entry.key}'; '{start.key}' does not change",
+                    )
+
+    def _never_changes(self, entry: Entry) -> bool:
+        if isinstance(entry, Data | Feed):
+            return isinstance(entry, Data)
+        return self._written is not None and entry not in self._written
 
     @cached_property
     def _written(self) -> set[Entry] | None:
@@ -132,11 +189,25 @@ class KeyFlow:
 
     def _advice(self, entry: Entry, written: set[str]) -> str:
         key = entry.key
-        if "." in key and key.partition(".")[0] in written:
-            return "; a port cannot name a field, so use a Script, or a feed's `field` option"
         hint = "" if key in written else self._report.hint(key, written)
         if self._is_at_root(entry):
             mend = f"; write it first, or set the parameter blackboard.{key}"
         else:
             mend = f'; a subtree has its own keys, so pass it in with {key}="{{{key}}}"'
-        return f", so it has no value{hint or mend}"
+        return hint or mend
+
+
+def _start_of(entry: Entry) -> Entry:
+    """Return the entry in which a path starts, or any other entry itself."""
+    return _start_of(entry.inputs[0]) if isinstance(entry, PathEntry) else entry
+
+
+def _needed(entry: Entry, settled: Collection[Entry]) -> Iterator[Entry]:
+    """Yield the entries that a read needs, and that are not settled."""
+    if entry in settled:
+        return
+    if not isinstance(entry, Computed):
+        yield entry
+    for each in entry.inputs if isinstance(entry, Computed) else ():
+        if not (isinstance(entry, TextEntry) and each.key in _FILLED_BY_ROS):
+            yield from _needed(each, settled)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from bt_py.core.model import NodeDef
 from bt_py.core.resolved import port_value
-from bt_py.core.status import SKIPPED, SUCCESS
+from bt_py.core.status import FAILURE, SKIPPED, SUCCESS
 from bt_py.loader.checks.branch_facts import (
     Branches,
     always_succeeds,
@@ -47,6 +47,13 @@ class ShapeWarnings:
             self._ticked_in_a_halt(spec.children[-1])
         if facts.count_port and port_value(spec, facts.count_port) == 0:
             self._never_runs(spec.children[0], f"{facts.count_port} is 0; -1 means endless")
+        if facts.repeats_after is SUCCESS and port_value(spec, "if_empty") is FAILURE:
+            self._report.warn(
+                Code.NEVER_SUCCEEDS,
+                spec,
+                "it can never succeed, since if_empty is also its result after the last item;"
+                " remove if_empty, and test len(list) > 0 in a ScriptCondition before it",
+            )
         if facts.case_ports:
             self._repeated_cases(spec)
         timed = timed or limits_time(spec)

@@ -42,13 +42,15 @@ def check_trees(
     shapes = ShapeWarnings(branches, report)
     GuardWarnings(branches, report).check(nodes)
     reads_topic = any(cls and cls.reads_topic for cls in {spec.cls for spec in nodes})
-    fed_keys = () if blackboard is None else blackboard.feeds
+    fed_keys = () if blackboard is None else {*blackboard.feeds, *blackboard.data}
 
     def check_keys(name: str, board: Blackboard | None, is_main: bool) -> None:
         in_use = is_main or not model.mains
         flow = KeyFlow(model.roots[name], board if in_use else None, catalog, report)
         flow.check_feeds()
         flow.check_known_values(in_use)
+        flow.check_contents(in_use)
+        flow.check_texts()
         flow.check_unwritten(is_main, fed_keys)
         for check in further:
             check(flow.root, in_use, catalog, report)

@@ -124,6 +124,7 @@ class Dispatcher(GoalServer[Navigation]):
             old.answer()
             self._ros.wake()
         else:
+            action.update_data(run)
             board[action.keys.path] = empty(PATH)
             self._preempted_at = 0.0
             self._notes = nav2_shared(tree.context).notes = NavigationNotes()

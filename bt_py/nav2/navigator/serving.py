@@ -87,6 +87,11 @@ class Navigation(ServedAction):
             self.groot.watch(self.run.tree)
         return self.run
 
+    def update_data(self, run: TreeRun) -> None:
+        """Give a navigation that is about to begin what the data files have now."""
+        self._store.read_data()
+        self._store.give_data(run)
+
     def close_groot(self) -> None:
         """Stop the Groot2 server, if there is one."""
         if self.groot is not None:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 
+from bt_py.core.data.blackboard import Data
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import Enums
 from bt_py.core.model import Argument, Constant, NodeDef
 from bt_py.core.resolved import ResolvedNode
 from bt_py.loader.catalog import Catalog
+from bt_py.loader.checks.paths import Contents, PathRead, dotted, paths_read
 from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
-from bt_py.ros.checks.script_fields import message_mistakes, names_in, path_mistake
+from bt_py.ros.checks.script_fields import message_mistakes, path_mistake
 from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.nodes.fields import FieldInputs, MessageScript, means_now
 from bt_py.ros.nodes.request import ClientNode
@@ -40,30 +42,43 @@ class TypeCheck:
 
     def __call__(self, root: ResolvedNode, in_use: bool, catalog: Catalog, report: Report) -> None:
         """Report every mistake in one tree."""
-        waiting, seen = [root], set[int]()
-        while waiting:
-            node = waiting.pop()
-            waiting += reversed(node.children)
-            findings = [*self._in_scripts_on_feeds(node, catalog.enums)]
+        nodes, seen, enums = list(root.downwards()), set[int](), catalog.enums
+        for node in nodes:
+            findings = [*self._in_paths_on_feeds(node)] if self._fed else []
             if id(node.spec) not in seen and catalog.is_exact(node.spec.id):
                 seen.add(id(node.spec))
-                findings += self._in_ports(node.spec, catalog.enums)
+                findings += self._in_ports(node.spec, enums)
             for code, message in findings:
-                if code is Code.REPLY_NOT_JUDGED:
-                    report.warn(code, node.spec, message)
-                    continue
                 report.error_if_used(code, in_use, node.spec, message)
+        contents = Contents(nodes, {data: data.value for data in root.board.data.values()}, enums)
+        for path in contents.paths:
+            for code, message in self._in_data(contents, path, enums):
+                report.error_if_used(code, in_use, path.node.spec, message)
 
-    def _in_scripts_on_feeds(self, node: ResolvedNode, enums: Enums) -> Iterator[Finding]:
-        for attribute, port, script, _, _ in node.uses:
-            for key, fields in names_in(script, enums) if isinstance(script, Program) else ():
-                if isinstance(port, MessageScript) and not key.startswith("@"):
-                    continue
-                feed = node.board.entry(key)
-                kind = self._fed.get(feed.key) if isinstance(feed, Feed) else None
-                if kind is not None and (mistake := path_mistake(kind, fields)):
-                    path = ".".join((key, *fields))
-                    yield Code.UNKNOWN_FIELD, f"{attribute} reads '{path}', but {mistake}"
+    def _in_paths_on_feeds(self, node: ResolvedNode) -> Iterator[Finding]:
+        for path in paths_read(node):
+            kind = self._fed.get(path.entry.key) if isinstance(path.entry, Feed) else None
+            if kind is not None and (mistake := path_mistake(kind, path.steps)):
+                yield Code.UNKNOWN_FIELD, f"{path.use.attribute} reads '{path.text}', but {mistake}"
+
+    def _in_data(self, contents: Contents, path: PathRead, enums: Enums) -> Iterator[Finding]:
+        """Yield what a data file has for a message's field, and that field cannot take."""
+        name, port, data = path.use.attribute, path.use.port, path.entry
+        if not (isinstance(port, FieldInputs) and path.is_ports_value and isinstance(data, Data)):
+            return
+        try:
+            kind = self._messages(path.node.spec)[port.name]
+        except (ValueError, KeyError):
+            return
+        problems = {
+            location: [*_in_field(kind, name, Constant(value), enums)]
+            for location, value in contents.follow(path, data.value)[0].items()
+        }
+        for location in contents.blamed(path, problems):
+            code, problem = problems[location][0]
+            if code is Code.BAD_VALUE:
+                place = f"{data.file}:{data.line_of(location)}"
+                yield code, f"{problem}; that is '{dotted(path, location)}' ({place})"
 
     def _in_ports(self, spec: NodeDef, enums: Enums) -> Iterator[Finding]:
         if self._needs_no_look(spec):

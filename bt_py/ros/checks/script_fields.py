@@ -8,6 +8,7 @@ from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.data.values import Enums
 from bt_py.ros.topics.scope import MessageScope
 from bt_py.script import Program
+from bt_py.script.fields import Step
 from bt_py.script.syntax import Name, walk
 from bt_py.transport.messages import Kind, ListKind, MessageKind
 
@@ -19,12 +20,16 @@ def names_in(script: Program, enums: Enums) -> list[Name]:
     return [name for name in dict.fromkeys(names) if name.key in read]
 
 
-def path_mistake(kind: Kind, steps: Sequence[str]) -> str | None:
+def path_mistake(kind: Kind, steps: Sequence[Step]) -> str | None:
     """Say why a script cannot follow these steps from a value of this type, if it cannot."""
     for step in steps:
+        if not isinstance(step, str):  # it is worked out in the tick
+            if isinstance(kind, MessageKind):
+                break
+            step = "0"
         if isinstance(kind, MessageKind) and step in kind.constants:
             break
-        if isinstance(kind, ListKind) and kind.most is None and step.isdecimal():
+        if isinstance(kind, ListKind) and (step[:1] == "-" or (not kind.most and step.isdecimal())):
             step = "0"  # unlike a port, a script can take any item
         try:
             kind = kind.step(step)

@@ -89,7 +89,7 @@ class Parameters:
 
     def check(self, name: str, value: Any, declared: bool) -> None:
         """Raise TreeError unless a parameter may be set so. A value of None deletes it."""
-        is_feed = name.startswith(("topics.", "rules.")) and name not in self.foreign
+        is_feed = name.startswith(("topics.", "rules.", "data.")) and name not in self.foreign
         ours = name in self._declared or name.startswith("blackboard.") or is_feed
         if not ours and not declared:
             self.settings.refuse_near_miss(name)

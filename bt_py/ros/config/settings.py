@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -11,6 +11,7 @@ from bt_py.core.clock import Clock
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.feed import Feed
 from bt_py.core.errors import TreeError, did_you_mean
+from bt_py.ros.config.data import DataFile, nested
 from bt_py.ros.config.feeds import FeedSettings, feed_option, feed_parameters, feed_settings
 from bt_py.ros.config.missions import OPTIONS, MissionSettings, read_missions
 from bt_py.ros.config.options import (
@@ -54,6 +55,7 @@ class Settings:
         100.0, number("1 or more", lambda value: 1 <= value < math.inf), "A recording's size limit"
     )
     blackboard: dict[str, Any] = field(default_factory=dict)
+    data_files: dict[str, DataFile] = field(default_factory=dict)
     topics: dict[str, FeedSettings] = field(default_factory=dict)
     rules: dict[str, Rule] = field(default_factory=dict)
     foreign: dict[str, Any] = field(default_factory=dict, compare=False)
@@ -82,6 +84,10 @@ class Settings:
                     setattr(self, name, declared[name]["convert"](value))
                 elif group == "blackboard" and key:
                     self.blackboard[key] = value
+                elif group == "data" and key and isinstance(value, str):
+                    if not key.isidentifier():
+                        raise ValueError("expected data.<key>: FILE, with one word as the key")
+                    self.data_files = self.data_files | {key: DataFile(value)}
                 elif name in feeds:
                     key, _, option = key.rpartition(".")
                     groups.setdefault(key, {})[option] = feed_option(key, option, value)
@@ -93,6 +99,9 @@ class Settings:
             self.topics[key] = feed_settings(key, options)
         for key in self.topics.keys() & self.blackboard.keys():
             raise TreeError(f"parameter 'blackboard.{key}': that key is fed by a topic")
+        for key in self.data_files:
+            if key in self.topics or any(key == it.partition(".")[0] for it in self.blackboard):
+                raise TreeError(f"parameter 'data.{key}': topics or blackboard has that key too")
         return foreign
 
     def refuse_near_miss(self, name: str) -> None:
@@ -111,15 +120,12 @@ class Settings:
                 key: Feed(key, each.topic, each.max_age, Clock(), each.if_stale, each.fall_back)
                 for key, each in self.topics.items()
             }
-        blackboard = Blackboard(feeds)
-        for key in self.blackboard:
-            blackboard[key] = self.initial_value(key)
-        return blackboard
+        data = {key: file.content.entry(key) for key, file in self.data_files.items()}
+        return Blackboard({**feeds, **data, **self.initial_values()})
 
-    def initial_value(self, key: str) -> Any:
-        """Return the value of `blackboard.<key>`; a list is a new one each time."""
-        value = self.blackboard[key]
-        return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else value
+    def initial_values(self) -> dict[str, Any]:
+        """Return the values under `blackboard`. Its maps and lists are new ones each time."""
+        return nested(self.blackboard, taken=self.topics)
 
 
 @dataclass
@@ -166,6 +172,8 @@ class ExecutorSettings(Settings):
         for key in self.keep:
             if key in self.topics:
                 raise TreeError(f"parameter 'keep': the key '{key}' is fed by a topic")
+            if key in self.data_files:
+                raise TreeError(f"parameter 'keep': the key '{key}' is a file's data")
             if not key or key.startswith("@"):
                 raise TreeError(f"parameter 'keep': '{key}' cannot be a key of the main tree")
         return foreign
