@@ -9,10 +9,12 @@ from bt_py.ros.awaiting.node import AsyncAction
 from bt_py.ros.awaiting.waits import TimedOut
 from bt_py.ros.endpoints.parameter import Parameter
 from bt_py.ros.endpoints.topics import Publisher, Subscription, on_message
+from bt_py.ros.endpoints.transforms import TfBuffer
 from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.nodes.service import RosService
 from bt_py.ros.nodes.service_condition import ServiceCondition
 from bt_py.ros.nodes.topic_nodes import RosPublish, TopicCondition
+from bt_py.ros.nodes.transform_nodes import LookupTransform, TransformPose
 from bt_py.ros.requests.verdict import CallFailed
 from bt_py.transport.goal_protocol import Outcome
 
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AsyncAction",
     "CallFailed",
+    "LookupTransform",
     "Outcome",
     "Parameter",
     "Publisher",
@@ -30,13 +33,23 @@ __all__ = [
     "RosService",
     "ServiceCondition",
     "Subscription",
+    "TfBuffer",
     "TimedOut",
     "TopicCondition",
+    "TransformPose",
     "on_message",
     "register",
 ]
 
-NODES = by_id(RosAction, RosService, ServiceCondition, RosPublish, TopicCondition)
+NODES = by_id(
+    RosAction,
+    RosService,
+    ServiceCondition,
+    RosPublish,
+    TopicCondition,
+    LookupTransform,
+    TransformPose,
+)
 
 
 def register(factory: Factory) -> None:

@@ -121,6 +121,16 @@ class Harness:
         """Give a message, as a dict or an object, to a topic's TopicConditions and fed keys."""
         self._topics.set_topic(topic, message)
 
+    def transform(
+        self,
+        source_frame: str,
+        target_frame: str,
+        xyz: Sequence[float] = (0.0, 0.0, 0.0),
+        rpy: Sequence[float] = (0.0, 0.0, 0.0),
+    ) -> None:
+        """Put one frame at this place in another. TF keeps that fresh until `silence(source)`."""
+        self._topics.set_transform(source_frame, target_frame, xyz, rpy)
+
     def silence(self, key_or_topic: str, age: float = 0.0) -> None:
         """Stop a feed's messages. `age` makes the last one that old; `math.inf` withdraws it."""
         self._topics.silence(key_or_topic, age)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
+from bt_py.core.data.angles import AXES, from_rpy
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.events import EventQueue
 from bt_py.core.data.feed import EventFeed, Feed
@@ -21,6 +22,7 @@ from bt_py.transport.memory.transport import MemoryTransport
 from bt_py.transport.messages import look_alike
 
 __tracebackhide__ = True
+_TF = ("/tf", "tf2_msgs/msg/TFMessage")
 _ODOMETRY = "nav_msgs/msg/Odometry"
 """Nav2's nodes need a stream of it with advancing stamps, which one message is not."""
 
@@ -54,6 +56,7 @@ class Topics:
         self._steady: set[Feed] = set()
         self._values: dict[str, Any] = {}
         self._messages: dict[str, Any] = {}
+        self._transforms: dict[str, dict[str, Any]] = {}
         self._publishers: dict[tuple[str, str], Publisher] = {}
 
     @property
@@ -106,19 +109,49 @@ class Topics:
             refuse("topic", topic, self._topics())
         for place in self._listened_to():
             if _is_same(place[0], topic):
-                if place not in self._publishers:
-                    graph = self._transport.graph
-                    self._publishers[place] = Publisher(graph, *place, LATCHED, 1, "/test")
-                self._publishers[place].publish(message)
+                self._publish(place, message)
         whole = look_alike(message)
         for each in self._on(topic):
             self._deliver(each, whole)
         self._messages[topic.lstrip("/")] = whole
 
+    def set_transform(
+        self, source: str, target: str, xyz: Sequence[float], rpy: Sequence[float]
+    ) -> None:
+        """Send a transform on `/tf` from now on."""
+        if _TF not in self._listened_to():
+            raise UsageError("no node asks TF; to give a transform to a fed key, use feed()")
+        if len(xyz) != 3 or len(rpy) != 3:
+            raise UsageError("xyz and rpy each take three numbers")
+        self._transforms[source] = {
+            "header": {"frame_id": target},
+            "child_frame_id": source,
+            "transform": {
+                "translation": dict(zip("xyz", map(float, xyz), strict=True)),
+                "rotation": dict(zip(AXES, from_rpy(rpy), strict=True)),
+            },
+        }
+        self._send_transform(self._transforms[source])
+
+    def _send_transform(self, transform: dict[str, Any]) -> None:
+        sec, nanosec = divmod(max(self._transport.ros_time(), 1), 10**9)
+        header = {**transform["header"], "stamp": {"sec": sec, "nanosec": nanosec}}
+        self._publish(_TF, {"transforms": [{**transform, "header": header}]})
+
+    def _publish(self, place: tuple[str, str], message: Any) -> None:
+        if place not in self._publishers:
+            self._publishers[place] = Publisher(self._transport.graph, *place, LATCHED, 1, "/test")
+        self._publishers[place].publish(message)
+
     def silence(self, name: str, age: float) -> None:
         """Stop a fed key or a topic, making its last message `age` seconds old."""
         if not age >= 0:
             raise UsageError(f"an age is 0 or more seconds, not {age!r}")
+        if name in self._transforms:
+            if age:
+                raise UsageError("a transform cannot be dated back: silence it, and advance()")
+            del self._transforms[name]
+            return
         if name not in self._fed_keys and not self._is_heard(name):
             refuse("fed key or topic", name, [*self._fed_keys, *self._topics()])
         is_key = name in self._fed_keys
@@ -138,6 +171,8 @@ class Topics:
         """Send each steady feed's value again, now that time has passed."""
         for feed in self._steady:
             feed.push(feed.sample())
+        for transform in self._transforms.values():
+            self._send_transform(transform)
 
     def _deliver(self, to: _Subscribed, message: Any) -> None:
         feed, _, part = to

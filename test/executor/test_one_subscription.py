@@ -102,9 +102,10 @@ def test_a_topic_stays_as_it_was_for_the_whole_tick(world, plugins, ask, change)
 
 
 def test_a_dispute_does_not_end_within_a_tick(world, plugins):
+    given = ESTOP | {"topics.estop.select": "true"}  # so that both publishers' messages are kept
     first, second = publisher(world), publisher(world)
     robot, seen = (
-        world.run(f"<Sequence><Meanwhile/>{FOREVER}</Sequence>", ESTOP, plugins=plugins),
+        world.run(f"<Sequence><Meanwhile/>{FOREVER}</Sequence>", given, plugins=plugins),
         [],
     )
 

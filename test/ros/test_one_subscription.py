@@ -1,7 +1,7 @@
 """Latching, copies, chosen topics and TF, over real DDS."""
 
 import pytest
-from geometry_msgs.msg import Pose, PoseArray, PoseWithCovariance, TransformStamped
+from geometry_msgs.msg import Pose, PoseArray, PoseStamped, PoseWithCovariance, TransformStamped
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool, Int32
 from tf2_msgs.msg import TFMessage
@@ -148,3 +148,37 @@ def test_a_transform_that_amcl_dates_ahead_is_found_after_a_rest(world, every):
     world.elapse(3)
     feed = robot.tree.blackboard.feeds["robot"]
     assert feed.age() is not None and feed.sample().transform.translation.x == pytest.approx(3)
+
+
+def test_tf_nodes_work_in_a_first_tick_and_at_a_poses_own_stamp(world):
+    pytest.importorskip("tf2_py")
+    tf, began = world.publisher(TFMessage, "tf", 100), world.node.get_clock().now().nanoseconds
+    fixed = world.publisher(TFMessage, "tf_static", LATCHED)
+    fixed.publish(link("base_link", "camera", 0, 100.0))
+
+    def drive():
+        now = world.node.get_clock().now().nanoseconds
+        tf.publish(link("map", "base_link", now, ((now - began) / 1e9) ** 2))
+
+    world.node.create_timer(0.01, drive)
+    look = '<LookupTransform source_frame="camera" target_frame="map" pose="{seen}"/>'
+    move = """<WaitUntil code="go"/>
+        <TransformPose input_pose="{part}" target_frame="map" offset="0;0;1" local_offset="0;2;0"
+                       output_pose="{placed}"/>"""
+    remaps = ["-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
+    world.run(f"<Sequence>{look}{move}</Sequence>", {"blackboard.go": False}, arguments=remaps)
+    for ago in (1.05, -0.1):  # the second is ahead of TF, which it has to wait for
+        board = world.robot.tree.blackboard
+        world.until(lambda board=board: "seen" in board or not world.robot.run.under_way)
+        assert board["seen"].pose.position.x >= 100
+        world.elapse(1.5)
+        part, stamp = PoseStamped(), world.node.get_clock().now().nanoseconds - int(ago * 1e9)
+        part.header.frame_id = "camera"
+        part.header.stamp.sec, part.header.stamp.nanosec = divmod(stamp, 10**9)
+        board["part"], board["go"] = part, True
+        world.until(lambda: not world.robot.run.under_way)
+        placed = board["placed"]
+        assert (placed.header.frame_id, placed.header.stamp) == ("map", part.header.stamp)
+        at, driven = placed.pose.position, ((stamp - began) / 1e9) ** 2
+        assert [at.x, at.y, at.z] == pytest.approx([100 + driven, 2, 1], abs=0.05)
+        assert world.command("start").success

@@ -79,13 +79,13 @@ class TopicFeed(RosFeed):
         return self._has_been_fresh
 
     def _age_now(self) -> float | None:
-        self._ros.call_on_loop(self._refresh)
-        return super()._age_now()
+        return self._ros.call_on_loop(self._refresh)
 
-    def _refresh(self) -> None:
+    def _refresh(self) -> float | None:
         if self._ros.steady.now() - self._readings.polled_at > _REREAD:
             self._readings.poll()
         self._looked_at = self.clock.now()
+        return super()._age_now()
 
     def sample(self) -> Any:
         value = self._value_of(self._sample)

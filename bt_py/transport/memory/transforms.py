@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from bt_py.transport.memory.messages import as_sent
+from bt_py.transport.messages import stamp_of
 
 Quaternion = tuple[float, ...]
 
@@ -53,7 +54,9 @@ class LatestTransforms:
         self._by_child: dict[str, tuple[Any, bool]] = {}
 
     def insert(self, transform: Any, static: bool) -> None:
-        self._by_child[transform.child_frame_id] = (transform, static)
+        known, _ = self._by_child.get(transform.child_frame_id, (transform, static))
+        if static or stamp_of(transform) >= stamp_of(known):
+            self._by_child[transform.child_frame_id] = (transform, static)
 
     def clear(self) -> None:
         self._by_child = {child: link for child, link in self._by_child.items() if link[1]}
