@@ -27,7 +27,7 @@ def add_parser(subparsers: Subparsers) -> None:
 def run(options: argparse.Namespace) -> int:
     """Print the lines, each with the seconds since the start of the run."""
     from bt_py.monitor.recording.reading import DAMAGE
-    from bt_py.monitor.recording.story import tell
+    from bt_py.monitor.recording.story import log_lines
     from bt_py.monitor.replay import Replay, find_recording
 
     with closing(Replay(find_recording(options.file) or options.file)) as replay:
@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
             started = datetime.fromtimestamp(replay.started).astimezone()
             lines = [
                 f"{time:9.3f} {_LEVELS.get(level, level):5} {text}"
-                for time, level, text in tell(replay, options.debug)
+                for time, level, text in log_lines(replay, options.debug)
             ]
         except DAMAGE as error:
             raise TreeError(f"the recording is damaged: {error}", replay.path) from None

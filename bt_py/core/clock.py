@@ -48,6 +48,11 @@ class PausableClock(Clock):
     def now(self) -> float:
         return self.source.now() - self._left_out if self._frozen is None else self._frozen
 
+    @property
+    def is_paused(self) -> bool:
+        """Whether it stands still."""
+        return self._frozen is not None
+
     def pause(self) -> None:
         """Stand still."""
         self._frozen = self.now()

@@ -4,11 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
+from bt_py.core.errors import TreeError
 from bt_py.core.record import AnyNode, TickRecord, Transition
 from bt_py.core.result import Result
 
 Listener = Callable[[float, tuple[Transition, ...]], None]
 """Is given the tree's time and a record's transitions. A repeated tick passes the same tuple."""
+
+
+class RuleError(TreeError):
+    """What an observer raises when a tick has broken a rule, perhaps through one node."""
+
+    def __init__(self, rule_name: str, how: str, culprit: AnyNode | None = None) -> None:
+        super().__init__(f"rule {rule_name} is broken: {how}")
+        self.rule_name, self.how = rule_name, how
+        self.culprit_uid: int | None = culprit and culprit.uid
 
 
 class Observer:

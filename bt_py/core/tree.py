@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import partial
 
-from bt_py.core.data.feed import steady_tick as current_tick
 from bt_py.core.engine.node import Code, Halt, Node
 from bt_py.core.engine.pausing import running_leaves, steps_to_pause
 from bt_py.core.errors import TreeError
 from bt_py.core.observer import Listener, Observer, Subscriber
-from bt_py.core.record import RecordKind, TickRecord, Transition
+from bt_py.core.record import RecordKind, TickRecord, Transition, current_tick
 from bt_py.core.resolved import numbered
 from bt_py.core.result import Failure
 from bt_py.core.snapshot import Snapshot, check_fit, restore_snapshot, take_snapshot

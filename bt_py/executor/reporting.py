@@ -1,4 +1,4 @@
-"""Tells the world how the tree is doing: `~/status`, `/diagnostics` and the monitors."""
+"""Reports how the tree is doing: `~/status`, `~/transitions`, `/diagnostics` and the monitors."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from bt_py.core.errors import TreeError
 from bt_py.core.run import RunState, TreeRun
 from bt_py.executor.runner import Runner
+from bt_py.executor.transitions_topic import TransitionsTopic
 from bt_py.ros.requests.tracker import why_still_live
 from bt_py.ros.resources import TreeResources
 from bt_py.ros.runtime import RosRuntime
@@ -47,9 +48,11 @@ class Reporter:
         self._diagnostics = resources.publisher(
             "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics"
         )
+        self._transitions = TransitionsTopic(resources)
         self._refresh = ros.loop.chore(0.1, self._refresh_monitors)
         ros.loop.timer(1.0, self._each_second).start()
         runner.run_logger.listeners.append(self._record_line)
+        ros.goals.listeners.append(self._refresh_soon)
         self._publish("IDLE")
 
     def _on_state(self, run: TreeRun) -> None:
@@ -67,6 +70,11 @@ class Reporter:
     def _refresh_monitors(self) -> None:
         if self._monitors is not None:
             self._monitors.refresh()
+
+    def _refresh_soon(self, _: object) -> None:
+        """Show a goal before the next tick, which may be stuck."""
+        if self._monitors is not None:
+            self._ros.loop.call_soon(self._refresh_monitors)
 
     def _record_line(self, level: int, text: str) -> None:
         if self._monitors is not None:
@@ -98,6 +106,7 @@ class Reporter:
     def close_monitors(self) -> None:
         """Stop them."""
         self._refresh.stop()
+        self._transitions.follow(None)
         monitors, self._monitors, self._run = self._monitors, None, None
         if monitors is not None:
             monitors.close()
@@ -107,6 +116,7 @@ class Reporter:
         """Report on this run from now on."""
         self._run = run
         run.subscribe(self._on_state)
+        self._transitions.follow(run.tree)
         if self._monitors is not None:
             self._monitors.watch(run.tree)
         self._on_state(run)
@@ -120,6 +130,8 @@ class Reporter:
             **({"error_node": error.node} if error else {}),
             **({"mission": self.mission} if self.mission else {}),
             **({"rules": rules} if rules else {}),
+            **({"clock_stopped": True} if self._time_stands_still else {}),
+            "ros_time": self._ros.transport.ros_time() / 1e9,
             "tick_rate": self._runner.rate,
             **({"measured_rate": self._measured_rate} if self._seconds_in_status > 1 else {}),
             "overruns": self._runner.overruns,
@@ -152,10 +164,12 @@ class Reporter:
         failure = self._run and self._run.tree.failure
         unconfirmed = [why_still_live(goal) for goal in self._ros.goals.unconfirmed()]
         feeds = {feed: _describe(feed) for feed in reported_feeds(self._ros.pool)}
+        waits = self._runner.run_logger.waits()
         values = {
             "status": self.status,
             **({"mission": self.mission["name"]} if self.mission else {}),
             "last failure": str(failure or ""),
+            "waiting": "; ".join(waits),
             "tick rate": f"{self._runner.rate:g}",
             "measured tick rate": f"{self._measured_rate:.1f}",
             "ticks": str(self._runner.ticks),
@@ -174,7 +188,7 @@ class Reporter:
             "level": _ERROR if errors else _WARN if warnings else _OK,
             "name": f"{name.lstrip('/')}: tree",
             "hardware_id": name,
-            "message": "; ".join([self.status, *errors, *warnings]),
+            "message": "; ".join([self.status, *errors, *warnings, *waits]),
             "values": [{"key": key, "value": value} for key, value in values.items()],
         }
         header = {"stamp": self._ros.clock.stamp()}

@@ -107,10 +107,8 @@ class Runner(RunOwner):
             self._ros.goals.watch_finishing()
             if not self.has_newer_data():
                 break
-            self.run_logger.tell()  # the next tick may change what has become of the goals
         if self._timer.running or not self._ros.goals.finishing():
             self._watching.stop()
-        self.run_logger.tell()
         if (seconds := self._program.idle_time()) > 0 and self._may_rest():
             self._rest_for(seconds)
 

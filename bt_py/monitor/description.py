@@ -5,15 +5,15 @@ A blackboard goes by the uid of the SubTree node that made it, and the root's by
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from inspect import cleandoc
 from typing import Any
 
-from bt_py.core.data.blackboard import Blackboard
-from bt_py.core.data.ports import Port
+from bt_py.core.data.blackboard import Blackboard, Computed, Entry
 from bt_py.core.engine.declared import Declared
 from bt_py.core.engine.node import Node
-from bt_py.core.model import Argument, Key, NodeDef
+from bt_py.core.model import Key, NodeDef
+from bt_py.core.resolved import uses_of
 from bt_py.core.tree import Tree
 from bt_py.loader import Outline, Problem
 from bt_py.loader.editors.palette import default_text
@@ -34,20 +34,15 @@ def blackboards(tree: Tree) -> dict[int, Blackboard]:
 
 def describe(tree: Tree) -> Description:
     """Describe a built tree."""
-    numbers = {id(board): number for number, board in blackboards(tree).items()}
-
-    def place(node: Node, name: str) -> list[Any]:
-        board, key = node.blackboard._owner(name)
-        return [numbers.get(id(board), 0), key]
-
+    boards = blackboards(tree).items()
+    entries_used = list(map(_entries_used, tree.nodes))
+    places = {it: [number, key] for number, board in boards for key, it in board.entries.items()}
     nodes = []
-    for node in tree.nodes:
+    for node, its_entries in zip(tree.nodes, entries_used, strict=True):
         parent = node.parent.uid if node.parent else 0
-        arguments = _arguments(node).items()
         used = {
-            "keys": {name: place(node, it.name) for name, it in arguments if isinstance(it, Key)},
-            "reads": {name: place(node, name) for name in _keys_read(node)},
-            "writes": {name: place(node, name) for name in _keys_written(node)},
+            field: {name: places[entry] for name, entry in entries.items() if entry in places}
+            for field, entries in its_entries.items()
         }
         described = _node(node.spec, type(node), node.node_kind, parent)
         if node.name_in_path != node.name:
@@ -120,30 +115,23 @@ def users_of_keys(tree: Description, use: str) -> dict[str, list[int]]:
     return users
 
 
-def _arguments(node: Node) -> dict[str, Argument]:
-    """Return what the tree gives a node, and the defaults that may name a key."""
-    defaults = {name: port.default_argument for name, port in node.ports.items()}
-    return {**{name: it for name, it in defaults.items() if it is not None}, **node.spec.ports}
-
-
-def _given_ports(node: Node) -> Iterator[tuple[Port[Any], Argument]]:
-    for name, argument in _arguments(node).items():
-        if (port := node.find_port(name)) is not None:
-            yield port, argument
-
-
-def _keys_read(node: Node) -> Iterator[str]:
-    for port, argument in _given_ports(node):
-        yield from port.reads(argument, node.context.enums)
-    for script in node.spec.conditions.values():
-        yield from script.reads(node.context.enums)
-
-
-def _keys_written(node: Node) -> Iterator[str]:
-    for port, argument in _given_ports(node):
-        yield from port.writes(argument)
-    for script in node.spec.conditions.values():
-        yield from script.writes()
+def _entries_used(node: Node) -> dict[str, dict[str, Entry]]:
+    """Return a node's `keys`, `reads` and `writes`. `pose.x` counts as a read of `pose`."""
+    uses = uses_of(node.spec, node.blackboard, node.context.enums)
+    given = {**{use.attribute: use.argument for use in uses}, **node.spec.ports}
+    keys = {
+        name: node.blackboard.entry(it.name) for name, it in given.items() if isinstance(it, Key)
+    }
+    reads: dict[str, Entry] = {}
+    for use in uses:
+        for name, entry in use.reads.items():
+            is_computed = isinstance(entry, Computed)
+            reads |= {it.key: it for it in entry.sources()} if is_computed else {name: entry}
+    writes = {name: entry for use in uses for name, entry in use.writes.items()}
+    return {
+        field: {name: it for name, it in entries.items() if not isinstance(it, Computed)}
+        for field, entries in (("keys", keys), ("reads", reads), ("writes", writes))
+    }
 
 
 def _node(spec: NodeDef, cls: type[Declared] | None, kind: str, parent: int) -> dict[str, Any]:

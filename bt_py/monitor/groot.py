@@ -16,9 +16,9 @@ import zmq
 from bt_py.core.status import IDLE, RUNNING, SKIPPED
 from bt_py.loader import palette_element
 from bt_py.monitor.description import Description
-from bt_py.monitor.every_change import EveryChange
 from bt_py.monitor.hub import Hub
-from bt_py.monitor.state import Record
+from bt_py.monitor.state import Record, State
+from bt_py.monitor.status_changes import StatusChanges
 
 _PROTOCOL = b"\x02"
 _MAX_UID = 0xFFFF
@@ -95,7 +95,7 @@ class GrootServer:
             return [head, _tree_xml(tree, palette_element(run.subject.classes))]
         with self._hub.changed:
             if kind == "S":
-                return [head, _statuses(tree, run.state.status, run.state.since)]
+                return [head, _statuses(tree, run.state)]
             if kind == "B":
                 names = argument.decode(errors="replace").split(";")
                 return [head, _blackboards(tree, run.state.boards, run.state.feeds, names)]
@@ -122,18 +122,19 @@ class GrootServer:
     def _note(self, record: Record) -> None:
         run = self._hub.run
         is_tick = "tick" in record or "repeat" in record
+        is_tick = is_tick and "stuck" not in record  # that tick will come again, whole
         if self._recording_since is None or run.subject is None or not is_tick:
             return
         if self._origin[0] is not run:
             self._origin = (run, record["t"] - (time.time() - self._recording_since))
-            self._changes = EveryChange(run.subject.description)
+            self._changes = StatusChanges()
         stamp = max(0, round((record["t"] - self._origin[1]) * 1e6)) % 2**48
         for _ in range(min(record.get("repeat", 1), _MOST_REPEATS)):
-            changes = self._changes.after(run.state.tick)
+            changes = self._changes.after(run.transitions)
             self._transitions.extend(
-                stamp.to_bytes(6, "little") + struct.pack("<HB", uid, new)
-                for uid, new in changes
-                if uid <= _MAX_UID
+                stamp.to_bytes(6, "little") + struct.pack("<HB", node.uid, new.value)
+                for node, _, new in changes
+                if node.uid <= _MAX_UID
             )
             if not changes or len(self._transitions) == self._transitions.maxlen:
                 break
@@ -181,14 +182,14 @@ def _tree_xml(tree: Description, palette: Element) -> bytes:
     return bytes(tostring(root, encoding="utf-8"))
 
 
-def _statuses(tree: Description, status: list[int], since: list[Any]) -> bytes:
+def _statuses(tree: Description, state: State) -> bytes:
     """A result stands, as in BehaviorTree.CPP, until the parent that asked for it has finished."""
-    packed = []
+    packed, status, since, paused = [], state.status, state.since, set(state.paused)
     for index, node in enumerate(tree["nodes"]):
         shown, parent = status[index], node["parent"] - 1
         if since[index] is None or shown == SKIPPED.value:
             shown = IDLE.value
-        elif shown == IDLE.value:
+        elif shown == IDLE.value or index + 1 in paused:
             shown = _WAS + RUNNING.value
         elif shown != RUNNING.value and not (
             parent >= 0 and status[parent] == RUNNING.value and since[parent] <= since[index]

@@ -8,7 +8,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 
-from bt_py.monitor.encoding import plain_tick
 from bt_py.monitor.live import Run
 from bt_py.monitor.recording.recorder import Recorder
 from bt_py.monitor.state import Record, to_json
@@ -40,7 +39,7 @@ class Hub:
         self._sent = self._taken = 0  # each is written by one thread only
         self._samples = 0
         self._looked = -math.inf
-        self._heard = time.monotonic()
+        self._refreshed_at, self._run_time = time.monotonic(), 0.0
         self._busy: object = None
         """The node that the tick thread was last seen in, and how much it had sent by then."""
         self._busy_since = 0.0
@@ -52,18 +51,19 @@ class Hub:
         """End the run that there is, and take the records that follow as this one's."""
         self._queue.append(run)
 
-    def send(self, record: Record, weight: int = 0, keep: bool = True) -> None:
-        """Take a record about as large as `weight` transitions; record it only if `keep`."""
-        self._sent += weight + _RECORD_WEIGHT
-        self._queue.append((record, weight + _RECORD_WEIGHT, keep))
+    def send(self, record: Record, keep: bool = True) -> None:
+        """Take a record. It goes into the recording only if `keep`."""
+        weight = _RECORD_WEIGHT + len(record.get("tick", ())) + 10 * len(record.get("set", ()))
+        self._sent += weight
+        self._queue.append((record, weight, keep))
 
     def full(self) -> bool:
         """Tell whether records are coming faster than they can be dealt with."""
         return self._sent - self._taken > _BACKLOG
 
-    def wake(self) -> None:
+    def wake(self, run_time: float) -> None:
         """Say that all has been sent. If somebody may be looking, that is dealt with now."""
-        self._heard = time.monotonic()
+        self._refreshed_at, self._run_time = time.monotonic(), run_time
         if self._queue and (self.listeners or self.looked_at()):
             self._work.set()
 
@@ -94,10 +94,10 @@ class Hub:
         """Answer the page's request for the state, and say how many seconds old that is."""
         self.look()
         with self.changed:
-            age = time.monotonic() - self._heard
-            return to_json(
-                {"id": self.identity(query), "age": age, "state": self.run.state.plain()}
-            )
+            age = time.monotonic() - self._refreshed_at
+            log = [{"time": t, "level": level, "text": text} for t, level, text in self.run.log]
+            state = self.run.state.plain()
+            return to_json({"id": self.identity(query), "age": age, "state": state, "log": log})
 
     def close(self, deadline: float) -> bool:
         """Stop, and tell whether everything was dealt with by `deadline`."""
@@ -132,19 +132,19 @@ class Hub:
 
     def _note_stuck_node(self) -> None:
         now = time.monotonic()
-        node = self.run.busy_node() if now - self._heard > _STUCK / 2 else None
+        node = self.run.busy_node() if now - self._refreshed_at > _STUCK / 2 else None
         if (node, self._sent) != self._busy:
             self._busy, self._busy_since = (node, self._sent), now
         elif node is not None and now - self._busy_since > _STUCK:
             with self.changed:
                 if node.uid != self.run.state.stuck:
-                    self._take({"t": self.run.state.t, "stuck": node.uid}, 0, keep=True)
+                    last_heard = max(self.run.state.t, self._run_time)
+                    record = {"t": last_heard, **self.run.tick_so_far(), "stuck": node.uid}
+                    self._take(record, 0, keep=True)
 
     def _take(self, record: Record, weight: int, keep: bool) -> None:
-        record["t"] = round(record["t"], 6)
-        if "tick" in record:
-            record |= plain_tick(record["tick"])
         with self.changed:
+            record = self.run.encode(record)
             if self._recorder is not None and keep:
                 self._recorder.add(self.run, record)
             else:

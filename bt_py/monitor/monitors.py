@@ -105,14 +105,13 @@ class Monitors:
             if old is None or old.tree is not tree:
                 new = Subject(describe(tree), node_classes(tree))
                 subject = subject if subject == new else new  # a page then keeps its view
-            run = Run(subject, tree.busy_node)
-            self._hub.begin(run)
-            self._tap = Tap(tree, run, self._hub, self._sampler)
+            assert subject is not None
+            self._tap = Tap(tree, subject, self._hub)
         self._sampler.restart()
 
     def note(self, level: int, text: str) -> None:
-        """Add a line of the log to the recording, at a level of `logging`."""
-        if self._tap is not None and self._hub is not None and self._hub.recording:
+        """Add a line of the log to the page and the recording, at a level of `logging`."""
+        if self._tap is not None:
             self._tap.note(level, text)
 
     def refresh(self) -> None:
@@ -123,12 +122,11 @@ class Monitors:
         hub, tap = self._hub, self._tap
         if hub is not None:
             ticked = tap is not None and tap.refresh()
-            if (hub.recording and tap is not None) or hub.looked_at():
-                feeds = {} if tap is None else tap.tree.blackboard.feeds
-                sample, keep = self._sampler.sample(feeds, ticked, hub.looked_at(), last)
-                if sample:
-                    hub.send({"t": 0 if tap is None else tap.now(), **sample}, keep=keep)
-            hub.wake()
+            recording = hub.recording and tap is not None
+            sample, keep = self._sampler.sample(tap, ticked, recording, hub.looked_at(), last)
+            if sample:
+                hub.send(sample, keep)
+            hub.wake(0.0 if tap is None else tap.now())
         self._pass_on_warnings()
 
     def close(self, timeout: float = 1.0) -> None:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from bt_py.core.errors import TreeError
 from bt_py.core.status import Status
 from bt_py.monitor.description import users_of_keys
+from bt_py.monitor.live import LOG_LINES
 from bt_py.monitor.recording.listing import list_runs
 from bt_py.monitor.recording.reading import (
     DAMAGE,
@@ -28,6 +29,7 @@ from bt_py.monitor.state import Record, State, to_json
 
 _ENDED = ("SUCCESS", "FAILURE", "SKIPPED", "ERROR", "IDLE")
 _STATUSES = {status.value for status in Status}
+_MOMENT = 0.02
 _MARKS = 1000
 """The most failure marks that a timeline is drawn with."""
 _PAGE = 50
@@ -43,6 +45,15 @@ class Incident(NamedTuple):
     reason: str
     kind: str
     """`failure`, `no data` or `error`."""
+
+
+class LogLine(NamedTuple):
+    """A line of the log, with the step that it is about."""
+
+    step: int
+    time: float
+    level: int
+    text: str
 
 
 def find_recording(name: str) -> Path | None:
@@ -69,6 +80,7 @@ class Replay:
         """The steps that have a failure which is not the tick before's again."""
         self.incidents: list[Incident] = []
         """Each of those failures, and each error, in order. One step may have several."""
+        self.log: list[LogLine] = []
         self.id = uuid.uuid4().hex
         self._changes = array("q")
         self._snapshots: list[tuple[int, int]] = []  # first step, offset
@@ -183,7 +195,13 @@ class Replay:
         place = {"step": step, "time": time, "back": bisect_right(self.times, time) - 1 - step}
         listed = self._list_incidents(int(query.get("first", earlier + 1)), chosen)
         state = self.state_at(step).plain()
-        return to_json({"id": self.id, **place, "near": near, "incidents": listed, "state": state})
+        around = {"near": near, "incidents": listed, "log": self._log_around(step)}
+        return to_json({"id": self.id, **place, **around, "state": state})
+
+    def _log_around(self, step: int) -> list[dict[str, Any]]:
+        end = bisect_left(self.log, (step + 1,))
+        lines = self.log[max(0, end - LOG_LINES) : end + LOG_LINES // 2]
+        return [{**each._asdict(), "later": each.step > step} for each in lines]
 
     def _incident_of(self, step: int, uid: int) -> int | None:
         numbers = range(*(bisect_left(self.incidents, (each,)) for each in (step, step + 1)))
@@ -198,7 +216,7 @@ class Replay:
         return {"count": len(self.incidents), "chosen": chosen, "rows": rows}
 
     def _restore(self, record: Record) -> State:
-        state = State(**record["snapshot"], **record.get("extras", {}), readers=self._readers)
+        state = State.from_snapshot(record, self._readers)
         if {len(state.status), len(state.since), len(state.failed)} != {len(self.tree["nodes"])}:
             raise ValueError("a snapshot of another tree")
         return state
@@ -241,21 +259,32 @@ class Replay:
         _check_tick(record, len(state.status))
         is_news = state.apply(record)
         found = [(uid, why, "no data" if blind else "failure") for uid, why, blind in state.news]
-        found += [(uid, message, "error") for uid, message in record.get("errors", ())]
+        found += [(uid, message, "error") for uid, message, *_ in record.get("errors", ())]
         if not all(0 < uid <= len(state.status) for uid, _, _ in found):
             raise ValueError("a node that the tree lacks")
         step = len(self.times)
         if is_news:
             self.failures.append(step)
         self.incidents += [Incident(step, uid, sys.intern(why), kind) for uid, why, kind in found]
-        if record.get("tick") or record.keys() & {"set", "errors", "stuck"}:
+        if record.get("tick") or record.keys() & {"set", "errors", "stuck", "paused"}:
             self._changes.append(step)
         self.times.append(max(time, self.times[-1]) if self.times else time)
+        for when, level, text in record.get("log", ()):
+            self.log.append(LogLine(self._step_of_line(when), when, level, text))
+
+    def _step_of_line(self, time: float) -> int:
+        """A line is written a moment before or after the record of its tick."""
+        step = max(0, bisect_right(self.times, time + _MOMENT) - 1)
+        changes = bisect_right(self._changes, step)
+        if changes and time - self.times[self._changes[changes - 1]] < _MOMENT:
+            step = self._changes[changes - 1]
+        return max(step, self.log[-1].step) if self.log else step
 
 
 def _check_tick(record: Record, nodes: int) -> None:
     """Raise unless the story of the record's tick can be told."""
     uids = [uid for uid, _, _ in record.get("causes", ())]
+    uids += [*record.get("dropped", ()), *record.get("paused", ())]
     for uid, old, new, *_ in record.get("tick", ()):
         uids.append(uid)
         if old not in _STATUSES or new not in _STATUSES:

@@ -10,7 +10,7 @@ from bt_py.core.data.values import Enums
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.model import NodeDef
-from bt_py.core.observer import Observer
+from bt_py.core.observer import Observer, RuleError
 from bt_py.core.resolved import port_value
 from bt_py.core.result import Result, lacks_data
 from bt_py.core.selection import ancestors
@@ -21,13 +21,12 @@ from bt_py.verify.rules import Claim, Kind, Rule
 _RAN, _ACTED, _SAID_YES = 1, 2, 4
 
 
-class RuleBroken(TreeError):
+class RuleBroken(RuleError):
     """A tick has broken a rule."""
 
-    def __init__(self, rule: Rule, how: str) -> None:
-        super().__init__(f"rule {rule.name} is broken: {how}")
+    def __init__(self, rule: Rule, how: str, culprit: Node | None = None) -> None:
+        super().__init__(rule.name, how, culprit)
         self.rule = rule
-        self.how = how
 
 
 def is_instant(spec: NodeDef) -> bool:
@@ -155,7 +154,9 @@ class _Watch:
         except TreeError as error:
             why = f"has no answer ({error.message})"
         situation = f"{running.node.name} runs while " if running else ""
-        raise RuleBroken(self.rule, f"{situation}'{self._text}' {why}")
+        raise RuleBroken(
+            self.rule, f"{situation}'{self._text}' {why}", running.node if running else None
+        )
 
     def _stop_in_time(self, witness: NodeWitness) -> None:
         if witness.acts_at_once:
@@ -174,7 +175,7 @@ class _Watch:
         for witness in self.nodes:
             if witness.seen & _ACTED or witness.is_running():
                 how = f"{witness.node.name} runs, but {self.rule.other} has not just said yes"
-                raise RuleBroken(self.rule, how)
+                raise RuleBroken(self.rule, how, witness.node)
 
     def _whenever(self) -> None:
         for witness in self.nodes:
@@ -186,22 +187,22 @@ class _Watch:
             return
         if is_due:
             how = f"'{self._text}' is true, but {self.rule.node} is not ticked"
-            raise RuleBroken(self.rule, how)
+            raise RuleBroken(self.rule, how, self.nodes[0].node)
 
     def _never_with(self) -> None:
         for one in self.nodes:
             for other in self.others if one.is_running() else ():
                 if one is not other and other.is_running():
                     how = f"{one.node.name} and {other.node.name} are both RUNNING"
-                    raise RuleBroken(self.rule, how)
+                    raise RuleBroken(self.rule, how, one.node)
 
     def _only_after(self, witness: NodeWitness) -> None:
         if not any(each.has_succeeded for each in self.others):
             how = f"{witness.node.name} starts before {self.rule.other} has succeeded"
-            raise RuleBroken(self.rule, how)
+            raise RuleBroken(self.rule, how, witness.node)
 
     def _never(self, witness: NodeWitness) -> None:
-        raise RuleBroken(self.rule, f"{witness.node.name} runs")
+        raise RuleBroken(self.rule, f"{witness.node.name} runs", witness.node)
 
 
 class RuleWatcher(Observer):

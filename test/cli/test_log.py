@@ -45,17 +45,18 @@ def test_a_recording_without_lines_is_told_from_its_ticks(tmp_path, capsys):
         tree.blackboard["go"] = go
         tree.tick()
     monitors.close(timeout=60)
-    cause = "Top/ScriptCondition: 'go' is false"
+    cause = "ScriptCondition: 'go' is false"
     assert printed(capsys, tmp_path) == [
-        ("INFO", "Top/ScriptCondition failed: 'go' is false"),
-        ("INFO", f"Top/Sleep was halted: {cause}"),
+        ("INFO", "ScriptCondition failed: 'go' is false"),
+        ("INFO", f"Sleep was halted: {cause}"),
         ("WARN", f"Main finished with FAILURE: {cause}"),
     ]
 
 
 def test_a_subtree_has_the_same_name_as_in_the_log(tmp_path, capsys):
+    call = '<SubTree ID="Deliver"/>'
     deliver = '<BehaviorTree ID="Deliver"><AlwaysFailure/></BehaviorTree>'
-    tree = Factory().from_text(document('<SubTree ID="Deliver"/>', deliver))
+    tree = Factory().from_text(document(f"<Fallback>{call * 2}</Fallback>", deliver))
     monitors = Monitors(record_dir=tmp_path)
     monitors.watch(tree)
     tree.tick()

@@ -89,7 +89,7 @@ def test_a_navigation_that_goes_well_has_no_warning(world, caplog):
     world.until(lambda: "was replaced" in caplog.text)
     world.controller.succeed()
     world.until(lambda: navigation.outcome is not None)
-    assert "the goal of PipelineSequence/FollowPath on /follow_path was replaced" in caplog.messages
+    assert "the goal of FollowPath on /follow_path was replaced" in caplog.messages
     assert [each.message for each in caplog.records if each.levelno > logging.INFO] == []
 
 

@@ -41,22 +41,24 @@ def check(code):
 @pytest.mark.parametrize(
     ("tree", "cause"),
     [
-        (branch("ReactiveSequence", check("!estop"), DRIVE), "Top/Guard: '!estop' is false"),
-        (branch("ReactiveFallback", check("estop"), DRIVE), "Top/Guard succeeded"),
+        (branch("ReactiveSequence", check("!estop"), DRIVE),
+         "Guard: '!estop' is false (estop = true)"),
+        (branch("ReactiveFallback", check("estop"), DRIVE), "Guard succeeded (estop = true)"),
         (
             branch("ReactiveSequence", f'<Fallback>{check("!estop")}<Sleep msec="900"/></Fallback>',
                    f"<Sequence>{DRIVE}</Sequence>"),
-            "Top/Fallback/Guard: '!estop' is false",
+            "Guard: '!estop' is false (estop = true)",
         ),
         (
             branch("ReactiveSequence", f'<Fallback>{check("!estop")}<Sleep msec="900"/></Fallback>',
                    f"<Resumable><Sequence><Sequence>{DRIVE}</Sequence></Sequence></Resumable>"),
-            "Top/Fallback/Guard: '!estop' is false",
+            "Guard: '!estop' is false (estop = true)",
         ),
-        (branch("Sequence", DRIVE, ports='_while="!estop"'), "the _while of Top is false"),
+        (branch("Sequence", DRIVE, ports='_while="!estop"'),
+         "the _while of Top is false (estop = true)"),
         (
             branch("ReactiveSequence", check("1"), f'<Timeout msec="500">{DRIVE}</Timeout>'),
-            "Top/Timeout: ",
+            "Timeout: ",
         ),
     ],
 )  # fmt: skip
@@ -66,7 +68,7 @@ def test_a_cancel_names_its_cause(world, told, tree, cause):
     world.until(lambda: server.goals)
     button.publish({"data": True})
     world.until(lambda: told("has stopped"))
-    sent, cancelled, stopped = told("the goal of Top/", "Drive on /job")
+    sent, cancelled, stopped = told("the goal of Drive on /job")
     assert sent.endswith("was sent") and stopped.endswith("has stopped")
     assert f"is being cancelled: {cause}" in cancelled
 
@@ -78,7 +80,7 @@ def test_so_does_one_by_the_operator(world, told, command, cause):
     world.until(lambda: server.goals)
     world.command(command)
     assert told("cancelled") == [
-        f"the goal of Top/Drive on /job is being cancelled: the run was {cause}"
+        f"the goal of Drive on /job is being cancelled: the run was {cause}"
     ]
 
 
@@ -89,7 +91,7 @@ def test_a_goal_that_was_held_back_is_told_after_the_end_that_it_waited_for(worl
     world.command("start")
     world.advance(0.5)
     server.succeed()
-    world.until(lambda: len(server.goals) == 2)
+    world.until(lambda: len(told("was sent")) == 2)
     ended, sent = told("the goal of")[-2:]
     assert ended.endswith("succeeded before the cancel took effect") and sent.endswith("was sent")
 
@@ -107,7 +109,7 @@ def test_each_of_several_ticks_in_a_row_has_its_own_lines(world, told):
         button.publish({"data": pressed})
     world.until(lambda: told("is being cancelled"))
     assert server.goals
-    assert told("is being cancelled")[0].endswith("Top/Guard: '!estop' is false")
+    assert told("is being cancelled")[0].endswith("Guard: '!estop' is false (estop = true)")
 
 
 def test_a_pause_and_a_goal_that_is_left_to_finish(world, told):
@@ -123,7 +125,7 @@ def test_a_pause_and_a_goal_that_is_left_to_finish(world, told):
     world.command("resume")
     goal.cancel()
     world.until(lambda: goal.outcome)
-    lines = [line.removeprefix("the goal of Top/Drive on /job ") for line in told()]
+    lines = [line.removeprefix("the goal of Drive on /job ") for line in told()]
     lines = [line for line in lines if not line.startswith(("waiting", "running"))]
     assert lines[:7] == [
         "the mission work begins",
@@ -148,16 +150,16 @@ def test_each_failed_drive_is_told_and_the_last_line_has_the_first_cause(world, 
         world.until(lambda count=count: len(server.goals) > count)
         server.abort(error_msg="blocked")
     world.until_status("FAILURE")
-    drive = "Top/Retry/Fallback/Drive"
+    drive = "Drive"
     once = [
         f"the goal of {drive} on /job was sent",
         f"the goal of {drive} on /job was aborted",
         f"{drive} failed: the goal on /job was aborted (blocked)",
-        "Top/Retry/Fallback/ForceFailure/Log: backing off",
+        "Log: backing off",
     ]
     *story, last = [line for line in told() if "Drive" in line or "backing off" in line]
     assert story == once * 4
-    assert "finished with FAILURE: Top/Retry/Fallback/ForceFailure: " in last
+    assert "finished with FAILURE: ForceFailure: " in last
     assert last.endswith(f"the first cause was {drive}: the goal on /job was aborted (blocked)")
     assert len(told("Guard failed")) == 1
 
@@ -192,7 +194,7 @@ def test_a_cancel_and_a_request_go_out_before_their_tick_is_worded(world, told):
     world.until(lambda: server.running)
     button.publish({"data": True})
     world.until(lambda: told("Guard failed"))
-    assert goals_by_then["Top/Log: off we go"] == [False]
+    assert goals_by_then["Log: off we go"] == [False]
     assert goals_by_then[told("Guard failed")[0]] == [True]
 
 
@@ -235,7 +237,7 @@ def test_a_silence_that_ends_the_run_is_told_although_if_stale_hides_it(world, t
     world.until_status("FAILURE")
     assert told("estop")[-3:-1] == [
         "the feed estop has no data on /estop: its last message is older than 0.3 s",
-        "Top/Guard failed: '!estop' is false",
+        "Guard failed: '!estop' is false (estop has no data, so counts as true)",
     ]
 
 
@@ -247,7 +249,7 @@ def test_a_feed_returns_before_the_goal_that_waited_for_it_is_sent(world, told):
     world.until(lambda: server.running)
     assert told("the ")[-2:] == [
         "the feed estop has data again",
-        "the goal of Top/Drive on /job was sent",
+        "the goal of Drive on /job was sent",
     ]
 
 
@@ -280,10 +282,10 @@ def test_debug_level_has_every_transition(world, caplog):
     world.run(branch("Sequence", check("1"), '<Sleep msec="100"/>'))
     world.until_status("SUCCESS")
     assert [each.message for each in caplog.records if each.levelname == "DEBUG"] == [
-        "Top/Guard: IDLE -> SUCCESS",
-        "Top/Sleep: IDLE -> RUNNING",
+        "Guard: IDLE -> SUCCESS",
+        "Sleep: IDLE -> RUNNING",
         "Top: IDLE -> RUNNING",
-        "Top/Sleep: RUNNING -> SUCCESS",
+        "Sleep: RUNNING -> SUCCESS",
         "Top: RUNNING -> SUCCESS",
     ]
 
@@ -333,11 +335,11 @@ def test_a_plugin_may_have_its_own_log_node():
 @pytest.mark.parametrize("seed", range(20))
 def test_folding_accounts_for_every_line(seed):
     rng, lines, now = random.Random(seed), [], 0.0
-    folder = RepeatLimiter(lambda _, text: lines.append(text), lambda: now)
+    limiter = RepeatLimiter(lambda _, text: lines.append(text), lambda: now)
     for _ in range(500):
         now += rng.expovariate(1 + seed)
-        folder.say(logging.INFO, rng.choice("abc"))
-    folder.flush()
+        limiter.write(logging.INFO, rng.choice("abc"))
+    limiter.flush()
     assert sum(int(line[3:].split()[0]) if "[" in line else 1 for line in lines) == 500
     assert len(lines) <= 3 * (BURST + 1) * (now / WINDOW + 1)
 

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import fromstring
 
 import pytest
 
-from bt_py.monitor.every_change import EveryChange
+from bt_py.monitor.status_changes import StatusChanges
 from support.monitoring import DRIVE, build, eventually, patrol, tick
 
 zmq = pytest.importorskip("zmq")
@@ -128,9 +128,11 @@ def test_transitions_are_kept_between_start_and_stop(served):
 
 
 def test_a_recording_has_each_entry_and_each_return_to_idle():
-    changes = EveryChange({"nodes": [{"parent": 0}, {"parent": 1}, {"parent": 1}]})
-    finished_at_once = [(2, 0, 2), (3, 0, 3), (1, 0, 3)]
+    tree, changes = build("<Sequence><AlwaysSuccess/><AlwaysFailure/></Sequence>"), StatusChanges()
+    found = []
+    tree.subscribe(lambda _, transitions: found.append(changes.after(transitions)))
     for _ in range(2):
-        assert changes.after(finished_at_once) == [
+        tick(tree)
+        assert [(node.uid, new.value) for node, _, new in found.pop()] == [
             (1, 1), (2, 2), (3, 3), (2, 0), (3, 0), (1, 3), (1, 0)
         ]  # fmt: skip

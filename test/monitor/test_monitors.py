@@ -53,13 +53,13 @@ def test_a_tree_is_not_traced_while_off_and_is_left_as_it_was_found(start, tmp_p
     assert not tree.observers and not tree.blackboard.entry("laps").listeners
 
 
-def test_feeds_and_facts_are_read_only_while_somebody_looks(start):
-    (tree, feeds), asked = fed_tree("scan"), []
-    monitors = start(tree, viewer_port=0, facts=lambda: asked.append(1) or {})
+def test_feeds_are_sampled_only_while_somebody_looks(start):
+    tree, feeds = fed_tree("scan")
+    monitors = start(tree, viewer_port=0)
     for _ in range(10):
         tick(tree)
         monitors.refresh()
-    assert (feeds["scan"].reads, asked) == (0, [])
+    assert feeds["scan"].reads == 0
     feeds["scan"].push(2.0)
     tree.blackboard["late"] = 1
     state = eventually(monitors, lambda: (s := get(monitors.url, "/state")["state"])["feeds"] and s)

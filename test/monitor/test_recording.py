@@ -64,7 +64,8 @@ def test_a_run_is_recorded_with_its_reasons_and_blackboards(tmp_path):
         "0": {"laps": [0.1, 1], "outcome": [0.6, "blocked"]},
         str(VISIT): {"room": [0.1, "lab"]},
     }
-    assert state.feeds["battery"] == {"topic": "/battery", "max_age": 10, "age": 0.6, "value": 0.9}
+    battery = {"topic": "/battery", "max_age": 10, "age": 0.6, "value": 0.9, "read": True}
+    assert state.feeds == {"battery": battery}
     assert (state.facts, notes) == ({"status": "FAILURE"}, "")
 
 
@@ -118,7 +119,8 @@ def test_a_failure_is_recorded_with_the_feed_value_behind_it(tmp_path):
             monitors.refresh()
     monitors.close(30)
     (failed,) = (each for each in records(tmp_path) if "causes" in each)
-    assert (failed["causes"][0][0], failed["feeds"]["battery"]["value"]) == (CHARGED, 0.1)
+    ((key, reading, readers),) = failed["readings"]
+    assert (key, reading["value"], readers) == ("battery", 0.1, [CHARGED])
 
 
 def test_each_run_that_ticks_gets_a_file(tmp_path):
@@ -359,7 +361,7 @@ def test_a_damaged_tick_is_named_by_the_log_command(tmp_path, capsys, transition
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version":1', b'"version":2', "format version 2.*newer bt_py"),
+        (b'"version":1', b'"version":3', "format version 3.*newer bt_py"),
         (b'"nodes"', b'"nodez"', "first line is damaged"),
         (b"bt_py recording", b"something else", "not a bt_py recording"),
         (b'"snapshot":{', b'"snapshot":[', ":2: the recording is damaged"),

@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import json
 import subprocess
 import sys
 from contextlib import closing, suppress
@@ -131,14 +130,6 @@ def test_an_error_that_ends_the_program_is_in_the_recording(tmp_path):
     ended = subprocess.run([sys.executable, "-c", code, tmp_path], cwd=ROOT, capture_output=True)
     assert ended.returncode == 1
     assert incidents(tmp_path) == [(1, "ValueError: no gripper", "error")]
-
-
-def test_a_snapshot_has_only_the_fields_that_every_reader_of_version_1_knows(tmp_path):
-    tree = build("<Work/>")
-    with recording(tree, tmp_path):
-        tick(tree)
-    new, old = (json.loads(it.read_text().splitlines()[1]) for it in (only_file(tmp_path), SAMPLE))
-    assert new["snapshot"].keys() == old["snapshot"].keys()
 
 
 @pytest.mark.parametrize(

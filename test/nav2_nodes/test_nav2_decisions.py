@@ -3,7 +3,7 @@
 import pytest
 
 from bt_py import TreeError
-from bt_py.nav2.navigator.changes import Changes
+from bt_py.monitor.status_changes import StatusChanges
 from support.nav2_plain import Plain, path, pose
 
 INTERRUPTS = "<ReactiveFallback>{}<Forever/></ReactiveFallback>"
@@ -136,7 +136,7 @@ def test_the_wait_at_a_detour_ends_when_the_short_path_is_back():
 
 
 def test_the_log_has_changes_only_and_each_return_to_idle():
-    plain, changes, seen = Plain(PACED.format("<AlwaysSuccess/><Work/>")), Changes(), []
+    plain, changes, seen = Plain(PACED.format("<AlwaysSuccess/><Work/>")), StatusChanges(), []
 
     def hear(_, transitions):
         found = changes.after(transitions)
@@ -146,5 +146,5 @@ def test_the_log_has_changes_only_and_each_return_to_idle():
     plain.tick()
     plain.tick()
     plain.tree.halt()
-    assert seen[:2] == [["A I>S", "W I>S", "F I>R", "P I>R"], []]
+    assert seen[:2] == [["P I>R", "A I>S", "W I>S", "F I>R"], []]
     assert sorted(seen[2]) == ["A S>I", "F R>I", "P R>I", "W S>I"]

@@ -17,6 +17,7 @@ from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
 from bt_py.core.data.events import EventQueue
 from bt_py.core.data.lazy import Lazy, private_copy
 from bt_py.core.errors import NoData, TreeError
+from bt_py.core.record import Reading, current_tick
 
 DISPUTED: Final = "its publishers disagree"
 UNKNOWN: Final = float("nan")
@@ -34,8 +35,7 @@ class CleanUp:
 
 
 current_clean_up: Final[ContextVar[CleanUp | None]] = ContextVar("clean_up", default=None)
-steady_tick: Final[ContextVar[object]] = ContextVar("steady_tick", default=None)
-"""While this stays the same object, each feed stays as it was when it was first looked at."""
+steady_tick: Final = current_tick
 
 
 @contextmanager
@@ -149,7 +149,7 @@ class Feed(Entry):
 
     def age(self) -> float | None:
         """Return the seconds since the latest sample arrived, or None if there is none."""
-        tick = steady_tick.get()
+        tick = current_tick.get()
         if tick is None:
             return self._age_now()
         if tick is not self._held_in:
@@ -203,13 +203,22 @@ class Feed(Entry):
 
     def real(self, max_age: float | None = None, lazily: bool = False) -> Any:
         """Return the topic's own value, never `if_stale`; raise NoData if it has none."""
-        self.require_fresh(max_age)
-        value = self.sample()
-        if _is_nan(value):
-            raise self._nan()
+        try:
+            self.require_fresh(max_age)
+            value = self.sample()
+            if _is_nan(value):
+                raise self._nan()
+        except NoData as error:
+            self._note_read(MISSING, str(error))
+            raise
+        self._note_read(value)
         self._last_read = value
         self.times_read += 1
         return value if lazily else self.copy_of(value)
+
+    def _note_read(self, value: Any, missing: str = "") -> None:
+        if (tick := current_tick.get()) is not None:
+            tick.note_read(Reading(self.key, value, self.age(), missing))
 
     def copy_of(self, value: Any) -> Any:
         """Return a copy of its value, or of a part of that, which the caller may change."""
@@ -240,6 +249,7 @@ class Feed(Entry):
             value = self._last_value()
         else:
             raise trouble
+        self._note_read(value, str(trouble))
         return value if lazily else self.copy_of(value)
 
     def set(self, value: Any) -> None:

@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from logging import DEBUG, INFO, WARNING
 
 from bt_py.core.result import Failure
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
-from bt_py.monitor.log.causes import Change, OpenFailures, Place
-from bt_py.monitor.log.repeats import RepeatLimiter, Say
-
-_NUMBERS = re.compile(r"[\d.]+")
+from bt_py.monitor.log.causes import Change, LoggedNode, OpenFailures, Values
+from bt_py.monitor.log.repeats import RepeatLimiter, WriteLine, without_numbers
 
 
 class FailureLogger:
     """Writes the failures of one run and, if `wants_all` says so, every transition."""
 
-    def __init__(self, write: Say, now: Callable[[], float], wants_all: Callable[[], bool]) -> None:
-        self.folder = RepeatLimiter(write, now)
+    def __init__(
+        self, write: WriteLine, limiter: RepeatLimiter, wants_all: Callable[[], bool]
+    ) -> None:
+        self._limiter = limiter
         self.first_cause: Failure | None = None
         """The first failure behind the root's last result."""
         self._write, self._wants_all = write, wants_all
         self._open = OpenFailures()
-        self._latest: dict[Place, Change] = {}
+        self._latest: dict[LoggedNode, Change] = {}
 
-    def tell(self, changes: Sequence[Change]) -> None:
+    def log_tick(self, changes: Sequence[Change], values: Values) -> None:
         """Write the lines for a tick, or for the next part of one."""
         wants_all, latest = self._wants_all(), self._latest
         for change in changes:
@@ -36,19 +35,20 @@ class FailureLogger:
             if wants_all:
                 self._write(DEBUG, f"{node.node_path}: {old.name} -> {new.name}")
             if failure is not None and failure.node is node and not _goes_on(before, failure):
-                self._tell_failure(node, failure)
-        self._open.hear(changes)
+                self._log_failure(node, failure, values)
+        self._open.update(changes)
         if changes and changes[-1][0].parent is None and changes[-1][2] is not RUNNING:
             self.first_cause = None if changes[-1][2] is IDLE else self._open.first()
             self._open.clear()
 
-    def _tell_failure(self, node: Place, failure: Failure) -> None:
+    def _log_failure(self, node: LoggedNode, failure: Failure, values: Values) -> None:
         is_answer = _is_question(node) and not failure.no_data
-        text, gist = f"{node.node_path} failed: {failure.reason}", _NUMBERS.sub("", failure.reason)
-        self.folder.say(INFO if is_answer else WARNING, text, key=(node.uid, gist))
+        text, gist = f"{node.node_path} failed: {failure.reason}", without_numbers(failure.reason)
+        text += "" if failure.no_data else values(node)
+        self._limiter.write(INFO if is_answer else WARNING, text, key=(node.uid, gist))
 
 
-def _is_question(node: Place) -> bool:
+def _is_question(node: LoggedNode) -> bool:
     """Tell whether a node is a condition, or a decorator such as Inverter around one."""
     while node.node_kind == "Decorator" and node.children:
         node = node.children[0]

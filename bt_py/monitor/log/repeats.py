@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-Say = Callable[[int, str], None]
+WriteLine = Callable[[int, str], None]
 """Takes a level of Python's `logging`, and a line."""
+_NUMBER = re.compile(r"-?\d[\d.e+-]*")
 WINDOW = 20.0
 BURST = 5
 """How often a line is written within one window. After that it is only counted."""
+
+
+def without_numbers(text: str) -> str:
+    """Return what two texts share if they differ only in their numbers."""
+    return _NUMBER.sub("", text)
 
 
 @dataclass
@@ -23,12 +30,12 @@ class _Repeats:
 class RepeatLimiter:
     """Passes lines on. One that keeps coming is summed up once in each window."""
 
-    def __init__(self, write: Say, now: Callable[[], float]) -> None:
+    def __init__(self, write: WriteLine, now: Callable[[], float]) -> None:
         self._write, self._now = write, now
         self._lines: dict[Hashable, _Repeats] = {}
         """Ordered by the start of their windows."""
 
-    def say(self, level: int, text: str, key: Hashable = None) -> None:
+    def write(self, level: int, text: str, key: Hashable = None) -> None:
         """Write or count a line. Lines with the same `key` are repeats, even if they differ."""
         self.end_windows()
         repeats = self._lines.setdefault(key or text, _Repeats(self._now()))

@@ -14,7 +14,7 @@ from pathlib import Path
 from bt_py.monitor.live import Run
 from bt_py.monitor.state import to_json
 
-VERSION = 1
+VERSION = 2
 MAGIC = b'{"format":"bt_py recording",'
 """How a recording of any version begins."""
 MAX_RUNS = 1000
@@ -104,7 +104,7 @@ class RecordingFile:
         self.size -= shift
 
 
-class Shelf:
+class FinishedRecordings:
     """A folder's finished recordings. One counts only while it has the name that it was given."""
 
     def __init__(self, folder: Path, limit: int, warn: Callable[[str], None]) -> None:

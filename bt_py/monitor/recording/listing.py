@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -31,6 +32,10 @@ class RunSummary(NamedTuple):
     duration: float = 0.0
     outcome: str = ""
     """How the tree ended, such as `FAILURE` or `STOPPED`. `UNFINISHED` if the file does not say."""
+    rounds: Mapping[str, int] = {}
+    """How often the tree gave each result, since it may repeat."""
+    broken: Sequence[str] = ()
+    """The rules that it broke."""
 
 
 def recordings_in(folder: Path) -> list[Path]:
@@ -70,7 +75,16 @@ def _summary(path: Path, _version: object) -> RunSummary:
         raise TreeError("the recording ends before its first tick")
     outcome, ended = _outcome(news)
     mission = next((each.mission for each in news if each.mission), "")
-    return RunSummary(path.name, "", started + began, tree["name"], mission, ended - began, outcome)
+    rounds = next((each.rounds for each in news if each.rounds), {})
+    broken = next((each.broken for each in news if each.broken), ())
+    if broken:
+        outcome = "ERROR"
+    elif outcome == "STOPPED" and rounds.keys() == {"FAILURE"}:  # every round that it finished
+        outcome = "FAILURE"
+    start, duration = started + began, ended - began
+    return RunSummary(
+        path.name, "", start, tree["name"], mission, duration, outcome, rounds, broken
+    )
 
 
 class _News(NamedTuple):
@@ -80,6 +94,17 @@ class _News(NamedTuple):
     status: str
     mission: str
     is_repeat: bool
+    rounds: Mapping[str, int]
+    broken: Sequence[str]
+
+
+def _news_in(record: Record) -> _News:
+    facts = record.get("facts", {})
+    mission = str(facts.get("mission", {}).get("name", ""))
+    rounds = {str(result): int(count) for result, count in record.get("rounds", {}).items()}
+    disproved = [each["name"] for each in facts.get("rules", ()) if each.get("verdict") == "broken"]
+    broken = list(map(str, record.get("broken") or disproved))
+    return _News(_time_of(record), _status_in(record), mission, "repeat" in record, rounds, broken)
 
 
 def _last_news(lines: list[bytes]) -> list[_News]:
@@ -89,10 +114,9 @@ def _last_news(lines: list[bytes]) -> list[_News]:
         with suppress(*DAMAGE):
             record = decode(line)
             if "snapshot" not in record:
-                mission = record.get("facts", {}).get("mission", {}).get("name", "")
-                status = _status_in(record)
-                news.append(_News(_time_of(record), status, str(mission), "repeat" in record))
-                if record.get("tick") or "errors" in record or status == "RUNNING":
+                news.append(_news_in(record))
+                is_tick = any(new for _, _, new, *_ in record.get("tick", ()))  # and not a halt
+                if is_tick or "errors" in record or news[-1].status == "RUNNING":
                     break
     return news
 

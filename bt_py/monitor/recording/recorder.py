@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from bt_py.core.errors import TreeError
 from bt_py.monitor.live import Run
-from bt_py.monitor.recording.files import RecordingFile, Shelf
+from bt_py.monitor.recording.files import FinishedRecordings, RecordingFile
 from bt_py.monitor.state import Record, to_json
 
 MIN_BYTES = 10_000
@@ -60,13 +60,15 @@ class Recorder:
 
     def add(self, run: Run, record: Record) -> None:
         """Give a run its next record, and write that. A file begins with the run's first tick."""
-        if self._file is None and ("tick" in record or "stuck" in record):
+        if self._file is None and "tick" in record:
             self._file = RecordingFile(self._folder, run, self._limit)
             self._records = self._until_snapshot = 0
         if self._file is not None and self._until_snapshot <= 0:
             self._put_snapshot(run, record["t"])
         run.state.apply(record)
         if self._file is not None:
+            if "facts" in record or "end" in record:  # for a list of runs, which reads only the end
+                record = record | {"rounds": run.state.rounds, "broken": list(run.state.broken)}
             line = to_json(record)
             self._lines.append(line)
             self._until_snapshot -= len(line) + 1
@@ -74,7 +76,7 @@ class Recorder:
 
     def _put_snapshot(self, run: Run, now: float) -> None:
         self.flush()
-        line = to_json({"t": now, "after": self._records, **run.state.snapshot()}) + b"\n"
+        line = to_json({"t": now, "after": self._records, "snapshot": run.state.plain()}) + b"\n"
         self._put(line, snapshot=True)
         spacing = max(_SNAPSHOT_SPACING, 32 * len(line))
         self._until_snapshot = min(spacing, self._limit // 8, _BACKLOG // 2)
@@ -110,24 +112,24 @@ class Recorder:
             while self._backlog > _BACKLOG + len(self._file.header) and len(self._queue) > 2:
                 self._backlog -= self._queue.popleft().weight
                 if not self._trouble:
-                    self._complain("the disk is too slow, so part of the recording is lost")
+                    self._warn_once("the disk is too slow, so part of the recording is lost")
             self._changed.notify()
 
-    def _complain(self, trouble: str) -> None:
+    def _warn_once(self, trouble: str) -> None:
         if trouble != self._trouble:
             self._trouble = trouble
             self._warn(f"recording in {self._folder}: {trouble}")
 
     def _write(self) -> None:
-        shelf = Shelf(self._folder, self._limit, self._warn)
+        finished = FinishedRecordings(self._folder, self._limit, self._warn)
         file: RecordingFile | None = None
         written = 0
         while chunk := self._next():
             if chunk.file is not file:
                 if file is not None:
                     file.close()
-                    shelf.add(file)
-                shelf.make_room()
+                    finished.add(file)
+                finished.make_room()
                 file, written = chunk.file, -1
             closing = self._closing
             try:
@@ -135,11 +137,11 @@ class Recorder:
                     if file.append(chunk.data, chunk.snapshot):
                         written = chunk.number
                     else:
-                        self._complain(
+                        self._warn_once(
                             f"record_max_bytes ({self._limit}) is too small for this tree"
                         )
             except OSError as error:
-                self._complain(f"{error.strerror}; the tree runs on, and writing will be retried")
+                self._warn_once(f"{error.strerror}; the tree runs on, and writing will be retried")
                 if closing:
                     break
                 with self._changed:

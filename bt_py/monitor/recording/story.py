@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from logging import ERROR, INFO
 from typing import NamedTuple
 
 from bt_py.core.result import Failure
 from bt_py.core.status import IDLE, RUNNING, Status
-from bt_py.monitor.description import Description
+from bt_py.monitor.description import Description, last_uids_below
 from bt_py.monitor.log.causes import Change, why_halted
 from bt_py.monitor.log.failures import FailureLogger, last_line
+from bt_py.monitor.log.names import ShortNames
+from bt_py.monitor.log.repeats import RepeatLimiter
+from bt_py.monitor.log.values import in_brackets, spell
 from bt_py.monitor.replay import Replay
 from bt_py.monitor.state import Record
 
@@ -26,6 +30,7 @@ class Line(NamedTuple):
 @dataclass(eq=False)
 class _RecordedNode:
     name: str
+    name_in_path: str
     uid: int
     node_kind: str
     node_path: str
@@ -40,54 +45,72 @@ def _nodes(tree: Description) -> dict[int, _RecordedNode]:
         name = each.get("step") or each["name"] or called or each["id"]
         parent = nodes.get(each["parent"])
         path = name if parent is None else f"{parent.node_path}/{name}"
-        nodes[uid] = _RecordedNode(name, uid, each["kind"], path, parent)
+        nodes[uid] = _RecordedNode(name, name, uid, each["kind"], path, parent)
         if parent is not None:
             parent.children.append(nodes[uid])
     return nodes
 
 
-class _Reteller:
+class _TickLogger:
     """Works out the lines from the ticks, for a program that has recorded none of its own."""
 
     def __init__(self, tree: Description, every_change: bool) -> None:
         self.lines: list[Line] = []
         self.nodes = _nodes(tree)
+        self.names = ShortNames(list(self.nodes.values()))
         self._name, self._now = tree["name"], 0.0
-        self._teller = FailureLogger(self._write, lambda: self._now, lambda: every_change)
+        self._last_below = last_uids_below(tree)
+        self._tick: list[Change] = []
+        self.limiter = RepeatLimiter(self._write, lambda: self._now)
+        self._failures = FailureLogger(self._write, self.limiter, lambda: every_change)
 
     def _write(self, level: int, text: str) -> None:
-        self.lines.append(Line(self._now, level, text))
+        self.lines.append(Line(self._now, level, self.names.shorten_paths(text)))
 
-    def hear(self, record: Record) -> None:
-        self._now, folder = record["t"], self._teller.folder
+    def add(self, record: Record) -> None:
+        self._now, limiter = record["t"], self.limiter
+        tick, values = self._whole_tick(record), partial(_values_read, record)
+        self._failures.log_tick(tick, values)
+        for node, _, new, failure in tick:
+            if new is IDLE and not node.children:
+                why = why_halted(node, tick, values)
+                limiter.write(INFO, f"{node.node_path} was halted{f': {why}' if why else ''}")
+            elif node.parent is None and new not in (IDLE, RUNNING):
+                limiter.write(*last_line(self._name, new, failure, self._failures.first_cause))
+
+    def _whole_tick(self, record: Record) -> list[Change]:
         causes = [Failure(self.nodes[uid], *rest) for uid, *rest in record.get("causes", ())]
         tick: list[Change] = [
             (self.nodes[uid], Status(old), Status(new), causes[cause[0]] if cause else None)
             for uid, old, new, *cause in record["tick"]
         ]
-        self._teller.tell(tick)
-        for node, _, new, failure in tick:
-            if new is IDLE and not node.children:
-                why = why_halted(node.node_path, tick)
-                folder.say(INFO, f"{node.node_path} was halted{f': {why}' if why else ''}")
-            elif node.parent is None and new not in (IDLE, RUNNING):
-                folder.say(*last_line(self._name, new, failure, self._teller.first_cause))
-
-    def finish(self) -> None:
-        self._teller.folder.flush()
+        if "dropped" in record:
+            gone = {*record["dropped"], *(each[0].uid for each in tick)}
+            tick += [each for each in self._tick if each[0].uid not in gone]
+            tick.sort(key=lambda each: (self._last_below[each[0].uid], -each[0].uid))
+        self._tick = tick
+        return tick
 
 
-def tell(replay: Replay, every_change: bool = False) -> list[Line]:
+def _values_read(record: Record, node: _RecordedNode) -> str:
+    return in_brackets(
+        f"{key} = {spell(reading['value'])}" if "value" in reading else f"{key} has no data"
+        for key, reading, uids in record.get("readings", ())
+        if node.uid in uids
+    )
+
+
+def log_lines(replay: Replay, every_change: bool = False) -> list[Line]:
     """Return the lines of a recording, oldest first."""
-    reteller = _Reteller(replay.tree, every_change)
-    logged: list[Line] = []
+    logger = _TickLogger(replay.tree, every_change)
+    logged = [Line(*each[1:]) for each in replay.log]
     errors: list[Line] = []
     for record in replay.records():
-        logged += [Line(*each) for each in record.get("log", ())]
-        if "tick" in record and (every_change or not logged):
-            reteller.hear(record)
-        for uid, message in record.get("errors", ()):
-            errors.append(Line(record["t"], ERROR, f"{reteller.nodes[uid].node_path}: {message}"))
-    reteller.finish()
-    retold = [line for line in reteller.lines if not logged or line.level < INFO]
-    return sorted([*retold, *errors, *logged], key=lambda line: line.time)
+        if "tick" in record and "stuck" not in record and (every_change or not logged):
+            logger.add(record)
+        for uid, message, *_ in record.get("errors", ()):
+            name = logger.names.of(logger.nodes[uid])
+            errors.append(Line(record["t"], ERROR, f"{name}: {message}"))
+    logger.limiter.flush()
+    derived = [line for line in logger.lines if not logged or line.level < INFO]
+    return sorted([*derived, *logged, *errors], key=lambda line: line.time)

@@ -1,49 +1,50 @@
-"""What runs in and beside each tick: noting transitions and blackboard writes, and no more."""
+"""The observer that turns a tree's tick records into the records of the monitors."""
 
 from __future__ import annotations
 
+import math
 from collections import deque
-from collections.abc import Sequence, Sized
+from collections.abc import Container, Sequence
 
 from bt_py.core.clock import PausableClock
 from bt_py.core.engine.node import Node
-from bt_py.core.observer import Observer
+from bt_py.core.errors import TreeError
+from bt_py.core.observer import Observer, RuleError
 from bt_py.core.record import TickRecord, Transition
 from bt_py.core.status import RUNNING
 from bt_py.core.tree import Tree
 from bt_py.monitor.hub import Hub
-from bt_py.monitor.live import Run
+from bt_py.monitor.live import Run, Subject
 from bt_py.monitor.state import Record
 from bt_py.monitor.summary import shorten
-from bt_py.monitor.watching.sampler import Sampler
+from bt_py.monitor.watching.feeds import PERIOD, FeedReadings
 from bt_py.monitor.watching.writes import Writes
 
 _WAITING_LINES = 1000
 
 
 class Tap(Observer):
-    """Listens to one run of a tree and sends records of it to the hub."""
+    """Follows one run of a tree, and sends records of it to the hub."""
 
-    def __init__(self, tree: Tree, run: Run, hub: Hub, sampler: Sampler) -> None:
-        self.tree, self.run, self._hub, self._sampler = tree, run, hub, sampler
-        self.begun = False
-        """Whether the tree has ticked in this run."""
+    def __init__(self, tree: Tree, subject: Subject, hub: Hub) -> None:
+        self.tree, self._hub = tree, hub
+        self.run = Run(subject, tree.busy_node, self._tick_so_far)
+        self.readings = FeedReadings(tree.blackboard.feeds)
+        self._writes = Writes(tree, subject.description)
         clock = tree.context.clock
         self._clock = clock.source if isinstance(clock, PausableClock) else clock
-        self._origin = self._time = self._clock.now()
-        self._last: list[Transition] | None = None
-        self._failed: set[Node] = set()
+        self._origin = self._clock.now()
+        self._has_begun = self._has_ticked = False
+        self._last: Sequence[Transition] | None = None
+        self._repeats, self._repeated_at = 0, 0.0
+        self._all_readings_due = -math.inf
+        self._readers: Container[Node] = ()
         self._lines: deque[list[object]] = deque(maxlen=_WAITING_LINES)
-        self._repeats = 0
-        self._ticked = False
+        self._has_resumable = any(node.node_facts.pauses_child for node in tree.nodes)
+        self._paused: list[int] = []
         self._lost = 0
-        self._writes: Writes | None = None
-        # A tick is looked into if something is in `_written`, or the root has gained a key.
-        self._written: Sized = ()
-        self._keys = tree.blackboard.entries
-        self._key_count = len(self._keys)
-        self._catch_up()
-        self.refresh()
+        hub.begin(self.run)
+        self._send_whole_state()
         tree.observe(self)
 
     def now(self) -> float:
@@ -52,98 +53,131 @@ class Tap(Observer):
 
     def note(self, level: int, text: str) -> None:
         """Keep a line of the log for the next record."""
-        self._lines.append([self.now(), int(level), shorten(text, 2000)])
+        self._lines.append([round(self.now(), 6), int(level), shorten(text, 2000)])
 
     def on_record(self, tick: TickRecord) -> None:
-        transitions = tick.transitions
-        is_repeat = transitions is self._last and not tick.errors
-        if is_repeat and not self._written and len(self._keys) == self._key_count:
-            self._repeats += 1
-            self._time = self._clock.now()
-        elif self.begun or transitions or tick.errors or self.tree.root.node_status is RUNNING:
-            self.begun = self._ticked = True
-            self._send_repeats()
-            record: Record = {"t": self.now()}
-            if is_repeat:
-                record["repeat"] = 1
-            else:
-                record["tick"] = self._last = transitions
-                if self._hub.recording and self.tree.blackboard.feeds:
-                    self._add_feeds_if_failed(record)
-            if tick.errors:
-                record["errors"] = [
-                    [node.uid, shorten(error.message, 1000)] for node, error in tick.errors
-                ]
-            self._send(self._with_writes(record, transitions), len(transitions))
-
-    def _add_feeds_if_failed(self, record: Record) -> None:
-        """Keep the values that a new failure was decided on, which the next sample may miss."""
-        before, self._failed = self._failed, {each.node for each in record["tick"] if each.failure}
-        if self._failed - before and (
-            feeds := self._sampler.at_failure(self.tree.blackboard.feeds)
-        ):
-            record["feeds"] = feeds
+        if not (self._has_begun or tick.kind == "tick" or tick.transitions or tick.errors):
+            self._send_positions()
+            return
+        now, is_repeat = self.now(), tick.transitions is self._last and not tick.errors
+        is_due = bool(tick.reads) and now >= self._all_readings_due
+        readers_before, self._readers = self._readers, tick.reads
+        self._has_begun = self._has_ticked = True
+        if is_repeat and not is_due and not self._writes.has_news():
+            self._repeats, self._repeated_at = self._repeats + 1, now
+            return
+        self._send_repeats()
+        record: Record = {"t": now, "repeat": 1} if is_repeat else {"t": now}
+        if not is_repeat:
+            record["tick"] = self._last = tick.transitions
+            if self._has_resumable or self._paused or tick.kind != "tick":
+                record |= self._new_positions()
+        if tick.errors:
+            record["errors"] = [_describe_error(node, error) for node, error in tick.errors]
+        if is_due:
+            self._all_readings_due = now + PERIOD
+        if tick.reads:
+            readers = tick.reads if is_due else _deciders(tick, readers_before)
+            record |= self.readings.of(tick, readers, now)
+        self._send(record | self._writes.take(tick.transitions))
+        self._send_lines()
 
     def refresh(self) -> bool:
         """Send what is pending, and tell whether the tree has ticked since the last call."""
+        has_ticked, self._has_ticked = self._has_ticked, False
         self._send_repeats()
-        if self._lost:
-            self._catch_up()
-        followed = self._writes is not None
-        self._follow_writes(self._hub.recording or self._hub.looked_at())
-        record = self._with_writes({"t": self.now()}, ())
-        if self._writes is not None and not followed:
-            record["followed"] = True
-        if self._lines and self.begun:  # a recording starts with its first tick
-            record["log"] = list(self._lines)
-            self._lines.clear()
-        if len(record) > 1:
-            self._send(record, 0)
-        ticked, self._ticked = self._ticked, False
-        return ticked
+        self._send_lines()
+        if self._lost and not self._hub.full():
+            self._send_whole_state()
+        if self._paused or not has_ticked or _is_frozen(self.tree.root):
+            self._send_positions()
+        self._writes.look_for_changes_in_place(has_ticked)
+        if writes := self._writes.take(()):
+            self._send({"t": self.now(), **writes})
+        return has_ticked
 
     def close(self) -> None:
         """End the run, and leave the tree as it was found."""
+        self._writes.look_for_changes_in_place(True, at_once=True)
         self.refresh()
         if self._lost:
-            self._hub.send(self._resume())
-        self._follow_writes(False)
+            self._send_whole_state()
+        self._writes.close()
         self.tree.unobserve(self)
 
-    def _follow_writes(self, wanted: bool) -> None:
-        if wanted and self._writes is None:
-            assert self.run.subject is not None
-            self._writes = Writes(self.tree, self.run.subject.description)
-            self._written = self._writes.written
-        elif not wanted and self._writes is not None:
-            self._writes.close()
-            self._writes, self._written = None, ()
-
-    def _with_writes(self, record: Record, tick: Sequence[Transition]) -> Record:
-        self._key_count = len(self._keys)
-        return record if self._writes is None else record | self._writes.take(tick)
+    def _tick_so_far(self) -> Record:
+        """Return what a tick that is stuck has done. The hub's thread calls this."""
+        tick = self.tree.context.record
+        so_far = {"tick": tick.transitions[:], **self._writes.peek()}
+        return so_far | FeedReadings(self.tree.blackboard.feeds).of(tick, list(tick.reads), 0.0)
 
     def _send_repeats(self) -> None:
         if self._repeats:
-            self._send({"t": self._time - self._origin, "repeat": self._repeats}, 0)
-            self._repeats, self._ticked = 0, True
+            self._send({"t": self._repeated_at, "repeat": self._repeats})
+            self._repeats = 0
 
-    def _send(self, record: Record, transitions: int) -> None:
+    def _send_lines(self) -> None:
+        if self._lines and self._has_begun:  # a recording starts with its first tick
+            self._send({"t": self.now(), "log": list(self._lines)})
+            self._lines.clear()
+
+    def _send(self, record: Record) -> None:
         if self._lost or self._hub.full():
             self._lost += 1
         else:
-            self._hub.send(record, transitions + 10 * len(record.get("set", ())))
+            self._hub.send(record)
 
-    def _catch_up(self) -> None:
+    def _send_whole_state(self) -> None:
         """Say how things stand, since the records before this one are missing."""
-        if not self._hub.full():
-            self._hub.send(self._resume())
-            self._lost, self._last = 0, None
-            self._follow_writes(False)  # so that every value is sent again
+        self._writes.take_all_again()
+        record = {"t": self.now(), **self._positions(), "lost": self._lost, "followed": True}
+        self._hub.send(record | self._writes.take(()))
+        self._lost, self._last, self._paused = 0, None, record["paused"]
 
-    def _resume(self) -> Record:
-        nodes = self.tree.nodes if self.tree.root.node_status is RUNNING else ()
-        running = [
-            node.uid for node in nodes if node.node_status is RUNNING and not node.awaits_resume
-        ]
-        return {"t": self.now(), "running": running, "lost": self._lost}
+    def _send_positions(self) -> None:
+        if positions := self._new_positions():
+            self._send_repeats()
+            self._send({"t": self.now(), **positions})
+
+    def _new_positions(self) -> Record:
+        """Return the running and the paused nodes, unless the paused ones are as they were."""
+        positions = self._positions()
+        before, self._paused = self._paused, positions["paused"]
+        return {} if before == self._paused else positions
+
+    def _positions(self) -> Record:
+        working = _at_work(self.tree.root)
+        begun = [node for node in self.tree.nodes if node.node_status is RUNNING]
+        return {
+            "running": [node.uid for node in begun if node in working],
+            "paused": [node.uid for node in begun if node not in working],
+        }
+
+
+def _is_frozen(node: Node) -> bool:
+    clock = node.context.clock
+    return isinstance(clock, PausableClock) and clock.is_paused
+
+
+def _at_work(node: Node) -> set[Node]:
+    """Return the RUNNING nodes of a branch that do not just wait to be resumed."""
+    if node.node_status is not RUNNING or node.awaits_resume or _is_frozen(node):
+        return set()
+    children = [child for child in node.children if child.node_status is RUNNING]
+    below = set().union(*map(_at_work, children))
+    return {node, *below} if below or not children else set()
+
+
+def _deciders(tick: TickRecord, readers_before: Container[Node]) -> list[Node]:
+    """Return the nodes whose readings are behind a change. If work starts or ends, all are."""
+    if tick.errors or any(RUNNING in (each.old, each.new) for each in tick.changes):
+        return list(tick.reads)
+    changed = {each.node for each in tick.changes}
+    return [node for node in tick.reads if node in changed or node not in readers_before]
+
+
+def _describe_error(node: Node, error: TreeError) -> list[object]:
+    message = shorten(error.message, 1000)
+    if isinstance(error, RuleError):
+        return [error.culprit_uid or node.uid, message, error.rule_name]
+    return [node.uid, message]

@@ -2,7 +2,7 @@
 
 import { spell } from "./dom.js";
 
-const STATUS = ["halted", "running", "success", "failure", "skipped", "paused"];
+const STATUS = ["halted", "running", "success", "failure", "skipped"];
 const NO_PORTS = new Set(["ID", "_description"]);
 const AFTERGLOW = 1; // seconds for which any result is shown at full strength
 
@@ -72,7 +72,10 @@ export function statusOf(node, state) {
   const since = state.since[node.uid - 1];
   const error = errorOf(node, state);
   if (state.stuck === node.uid) return "stuck";
-  if (error && !(error.time < since)) return "error";
+  // The node that breaks a rule is halted a moment later.
+  const isHaltedForIt = state.status[node.uid - 1] === 0 && since - error?.time < AFTERGLOW;
+  if (error && (isHaltedForIt || !(error.time < since))) return "error";
+  if (state.paused.includes(node.uid)) return "paused";
   // A tick that is cut short leaves no transition for the nodes that it was inside.
   const holds = (uid) => node.uid < uid && uid < node.uid + node.size;
   const last = since === null ? "idle" : STATUS[state.status[node.uid - 1]];
@@ -111,28 +114,43 @@ export function failureOf(node, state) {
 }
 
 /**
- * Returns what a key holds `now`, and what it held `then`, at the node's last transition.
+ * Returns what a key holds `now`, and what it held `then`, when the node read it.
  * Each is `[value]`, or `[]` for no value. `then` is undefined if that is not known.
+ * For a feed, `readAt` and `knownAt` are the times of the two.
  */
 export function valuesOf(node, [board, key], state) {
+  const held = state.read[node.uid]?.[`${board}/${key}`];
   const feed = board === 0 ? own(state.feeds, key) : undefined;
-  const stored = own(state.boards[board], key)?.slice(1) ?? [];
-  const now = feed && "value" in feed ? [feed.value] : stored;
+  if (feed) {
+    const [readAt, reading] = own(state.readings[node.uid], key) ?? [];
+    const then = reading ? valueIn(reading) : held?.length ? held : undefined;
+    return { now: valueIn(feed), then, readAt, knownAt: own(state.feed_times, key) };
+  }
+  const now = own(state.boards[board], key)?.slice(1) ?? [];
   const since = state.since[node.uid - 1];
   const isKnown =
     since !== null &&
     since >= (state.followed_since ?? Infinity) &&
-    statusOf(node, state) !== "error" &&
+    !["error", "stuck"].includes(statusOf(node, state)) &&
+    !state.mutated.includes(`${board}/${key}`) &&
     [...node.reads.values()].some((each) => each[0] === board && each[1] === key);
-  const held = state.read[node.uid]?.[`${board}/${key}`];
-  return { now, then: isKnown ? (held ?? (feed ? undefined : now)) : undefined };
+  return { now, then: isKnown ? (held ?? now) : undefined };
+}
+
+const valueIn = (reading) => ("value" in reading ? [reading.value] : []);
+
+/** Returns the keys that a node reads, by name: those it declares, and any feed that it has read. */
+export function keysRead(node, state) {
+  const declared = new Set([...node.reads.values()].map(String));
+  const feeds = Object.keys(state.readings[node.uid] ?? {}).map((key) => [key, [0, key]]);
+  return [...node.reads, ...feeds.filter(([, key]) => !declared.has(String(key)))];
 }
 
 /** Returns what a search looks through: names, ports, defaults and the values behind them. */
 export function wordsOf(node, state) {
-  const keys = state ? [...node.keys.values(), ...node.reads.values()] : [];
-  const values = keys.flatMap((key) => Object.values(valuesOf(node, key, state)).flat());
-  const spelled = values.filter((value) => value !== undefined).map(spell);
+  const keys = state ? [...node.keys.values(), ...keysRead(node, state).map(([, key]) => key)] : [];
+  const values = keys.map((key) => valuesOf(node, key, state));
+  const spelled = values.flatMap(({ now, then = [] }) => [...now, ...then]).map(spell);
   return [node.words, ...spelled].join("\n").toLowerCase();
 }
 

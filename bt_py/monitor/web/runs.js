@@ -19,13 +19,22 @@ function row(run) {
   }
   const start = html("a", "", new Date(run.started * 1000).toLocaleString());
   start.href = addressOf({ run: run.name });
+  const outcome = html("span", `pill ${run.outcome.toLowerCase()}`, run.outcome);
   return html(
     "tr",
     "",
     html("td", "", start),
     html("td", "", run.tree, run.mission && html("span", "note", ` mission ${run.mission}`)),
     html("td", "", duration(run.duration)),
-    html("td", "", html("span", `pill ${run.outcome.toLowerCase()}`, run.outcome)),
+    html("td", "", outcome, html("span", "note", remark(run))),
     file,
   );
+}
+
+/** Names the rules that a run broke, or counts the rounds of a tree that repeats. */
+function remark({ broken, rounds, outcome }) {
+  if (broken.length) return ` rule ${broken.join(", ")} is broken`;
+  const counts = Object.entries(rounds);
+  if (!counts.some(([result, count]) => count > 1 || result !== outcome)) return "";
+  return ` rounds: ${counts.map(([result, count]) => `${count} ${result}`).join(", ")}`;
 }

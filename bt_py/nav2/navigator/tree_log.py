@@ -5,7 +5,7 @@ from __future__ import annotations
 from bt_py.core.record import Transition
 from bt_py.core.status import IDLE
 from bt_py.core.tree import Tree
-from bt_py.nav2.navigator.changes import Changes
+from bt_py.monitor.status_changes import StatusChanges
 from bt_py.ros.resources import TreeResources
 
 
@@ -20,7 +20,7 @@ class TreeLog:
         self._change, self._has_uid = change.cls, change.has_field("uid")  # Humble's has none
         self._stamp, self._wall_time = resources.stamp, resources.ros.transport.wall_time
         self._tree: Tree | None = None
-        self._changes = Changes()
+        self._changes = StatusChanges()
 
     def follow(self, tree: Tree | None) -> None:
         """Log this tree if there is a subscriber. Call it now and then, to notice new ones."""
@@ -28,7 +28,7 @@ class TreeLog:
         if tree is not self._tree:
             if self._tree is not None:
                 self._tree.unsubscribe(self._publish)
-            self._tree, self._changes = tree, Changes()
+            self._tree, self._changes = tree, StatusChanges()
             if tree is not None:
                 tree.subscribe(self._publish)
 

@@ -1,7 +1,8 @@
 // The panel of the selected node.
 
 import { duration, html, spell } from "../dom.js";
-import { ancestors, errorOf, failureOf, lookOf, statusOf, valuesOf } from "../model.js";
+import { OLD } from "../health.js";
+import { ancestors, errorOf, failureOf, keysRead, lookOf, statusOf, valuesOf } from "../model.js";
 import { ago, aside, failureRow, faultRow, findingRow, line, pair, pill, placeOf } from "./rows.js";
 
 const THEN = { running: "when it started", halted: "when it was halted" };
@@ -10,7 +11,7 @@ export function details(node, view) {
   const { state, now } = view;
   const [status, since] = [statusOf(node, state), state.since[node.uid - 1]];
   const lapse = duration(now - since);
-  const isDated = since !== null && status !== "error" && status !== "stuck";
+  const isDated = since !== null && !["error", "stuck", "paused"].includes(status);
   const [failure, error] = [failureOf(node, state), errorOf(node, state)];
   const when = error?.time === undefined ? "" : ago(error.time, view);
   return [
@@ -32,33 +33,43 @@ export function details(node, view) {
   ].filter(Boolean);
 }
 
-function portRows(node, { state, about }) {
+function portRows(node, view) {
+  const { state, about } = view;
   const isDrawing = about.mode === "drawing";
   const given = [...node.ports, ...node.defaults.map((port) => [...port, " (default)"])];
   const rows = given.flatMap(([name, text, remark = ""]) => {
     const key = node.keys.get(name);
-    const row = pair(name, text || html("span", "note", "(empty)"), html("span", "note", remark + (key ? note(node, key, state) : "")));
+    const row = pair(name, text || html("span", "note", "(empty)"), html("span", "note", remark + (key ? note(node, key, view) : "")));
     const port = node.declared[name] ?? node.declared[name.split(".")[0]];
     if (!port?.direction) return [row];
     const help = `${port.direction}, ${port.type}. ${port.text}`;
     return isDrawing ? [row, html("p", "help", help)] : [Object.assign(row, { title: help })];
   });
   const inPorts = new Set([...node.keys.values()].map(String));
-  for (const [name, key] of node.reads) {
-    if (!inPorts.has(String(key))) rows.push(pair(name, html("span", "note", note(node, key, state))));
+  for (const [name, key] of keysRead(node, state)) {
+    if (!inPorts.has(String(key))) rows.push(pair(name, html("span", "note", note(node, key, view))));
   }
   return rows;
 }
 
 /** Says what a key held when the node used it, if that is known, and what it holds now. */
-function note(node, key, state) {
-  const { then, now } = valuesOf(node, key, state);
+function note(node, key, view) {
+  const { state } = view;
+  const { then, now, readAt, knownAt } = valuesOf(node, key, state);
   const [before, after] = [then, now].map((value) => value?.map(spell)[0]);
   const status = statusOf(node, state);
-  if (!then || before === after) {
+  const lapse = (time) => `${duration(view.now - time)} ago`;
+  const age = view.now - (knownAt ?? state.t);
+  const present = age > OLD ? lapse(knownAt ?? state.t) : "now";
+  const isOtherTime = readAt !== undefined && readAt !== state.since[node.uid - 1];
+  const earlier = then?.length ? ` = ${before}` : " had no value";
+  if (!then) {
     const current = now.length ? ` = ${after}` : " has no value";
-    return then || status === "idle" ? current : `${current} now`;
+    return status === "idle" && age <= OLD ? current : `${current} ${present}`;
   }
-  const earlier = then.length ? ` = ${before}` : " had no value";
-  return `${earlier} ${THEN[status] ?? "when it ran"}, now ${after ?? "no value"}`;
+  if (before === after && !isOtherTime) return earlier;
+  const when = isOtherTime ? `when read ${lapse(readAt)}` : (THEN[status] ?? "when it ran");
+  if (before === after) return `${earlier} ${when}`;
+  const later = after ?? "no value";
+  return `${earlier} ${when}, ${age > OLD ? `${later} ${present}` : `now ${later}`}`;
 }

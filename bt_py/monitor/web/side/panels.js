@@ -15,7 +15,7 @@ const PANELS = [
   ["error", "Error", errorRows],
   ["findings", "Check", ({ about }) => (about.tree?.findings ?? []).map(findingRow)],
   ["mission", "Mission", missionRows],
-  ["rules", "Rules", ({ state }) => (state.facts.rules ?? []).map(ruleRow)],
+  ["rules", "Rules", ({ state }) => (state.facts.rules ?? []).map((it) => ruleRow(it, state))],
   ["goals", "Goals", goalRows],
   ["feeds", "Feeds", (view) => entries(view.state.feeds).map((feed) => feedRow(feed, view))],
   ["failures", "Failures", (view) => (view.incidents ? incidentRows(view) : recentRows(view))],
@@ -43,7 +43,8 @@ function showStatus({ nodes, state }) {
   const { status, tick_rate: wanted, measured_rate: measured, overruns } = state?.facts ?? {};
   const root = nodes.length && state && state.tick_time !== null ? statusOf(nodes[0], state) : "";
   const hasRaised = Object.values(state?.raised ?? {}).some(([time]) => time >= state.tick_time);
-  const isError = hasRaised && (root === "halted" || root === "error");
+  const hasJustRaised = Object.values(state?.raised ?? {}).some(([time]) => time === state.t);
+  const isError = hasJustRaised || (hasRaised && (root === "halted" || root === "error"));
   const said = String((root && isNewerThanFacts(nodes[0], state) ? root : status) ?? root);
   const shown = state?.stuck ? "stuck" : isError ? "error" : said.toLowerCase();
   Object.assign(byId("status"), { hidden: !shown, className: `pill ${shown}`, textContent: shown });
@@ -75,9 +76,11 @@ function missionRows({ state: { facts } }) {
   return [html("b", "", facts.mission.name), ...fields.map(([key, it]) => pair(key, spell(it)))];
 }
 
-function ruleRow({ name, text, verdict }) {
-  const title = line(html("b", "", name), verdict && pill(verdict));
-  return row("", {}, title, html("code", "", text));
+/** A proof rests on assumptions, so what the run has shown comes before it. */
+function ruleRow({ name, text, verdict }, { broken }) {
+  const uid = Object.hasOwn(broken, name) ? broken[name] : undefined;
+  const title = line(html("b", "", name), uid ? pill("broken") : verdict && pill(verdict));
+  return row("", { uid }, title, html("code", "", text));
 }
 
 function goalRows({ nodes, state, now }) {
@@ -86,7 +89,7 @@ function goalRows({ nodes, state, now }) {
     .filter((goal) => goal.action)
     .map((goal) => {
       const age = aside(duration((goal.age ?? 0) + lapse));
-      const node = nodes[goal.uid - 1] ?? nodeAt(goal.node, nodes);
+      const node = nodeAt(goal.node, nodes);
       const said = goal.state?.toLowerCase() ?? "";
       const status = node && isNewerThanFacts(node, state) ? pill("", `was ${said}`) : pill(said);
       const title = line(html("b", "", ...breakable(goal.action)), status, age);
@@ -171,7 +174,10 @@ function boardRows({ nodes, state, query }) {
     if (keys.length && left > 0) {
       if (number > 0) rows.push(html("h2", "inner", `SubTree ${nodes[number - 1].step}`));
       const shown = entries(Object.fromEntries(keys.slice(0, left)));
-      rows.push(...shown.map(([key, [, value]]) => pair(key, spell(value))));
+      for (const [key, [, value]] of shown) {
+        const isMutated = state.mutated.includes(`${number}/${key}`);
+        rows.push(pair(key, spell(value), isMutated && html("span", "note", " (changed in place)")));
+      }
     }
     left -= keys.length;
   }

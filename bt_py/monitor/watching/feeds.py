@@ -1,0 +1,101 @@
+"""The feeds' values: as the ticks have read them, or else as samples taken between ticks."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bt_py.core.data.blackboard import MISSING, Entry
+from bt_py.core.data.feed import Feed
+from bt_py.core.engine.node import Node
+from bt_py.core.errors import NoData
+from bt_py.core.record import Reading, TickRecord
+from bt_py.monitor.state import Record
+from bt_py.monitor.summary import shorten, summarise
+
+PERIOD = 0.25
+"""Seconds between samples, and between records of the readings that change no result."""
+_BUDGET = 0.002
+"""CPU seconds for one round of samples. The feeds that are left over come first in the next."""
+_MOST_OVERRUN = 0.02
+"""CPU seconds that a feed may take in samples over the budget, in a row, before it is left out."""
+
+
+class FeedReadings:
+    """Puts what ticks have read into records."""
+
+    def __init__(self, feeds: Mapping[str, Entry]) -> None:
+        self._feeds = feeds
+        self.read_at: dict[str, float] = {}
+        """When each feed was last recorded as read."""
+
+    def of(self, tick: TickRecord, nodes: Iterable[Node], now: float) -> Record:
+        """Return the `readings` field for what these nodes have read in a tick."""
+        rows: dict[tuple[str, int], list[Any]] = {}
+        for node in nodes:
+            for reading in list(tick.reads.get(node, {}).values()):
+                if reading.age is not None or reading.missing:  # or else it is a plain key
+                    same = reading.key, id(reading.value)  # an event feed can move on within a tick
+                    if same not in rows:
+                        plain = _describe(reading, self._feeds.get(reading.key))
+                        rows[same], self.read_at[reading.key] = [reading.key, plain, []], now
+                    rows[same][2].append(node.uid)
+        return {"readings": list(rows.values())} if rows else {}
+
+
+def _describe(reading: Reading, feed: Entry | None) -> dict[str, Any]:
+    """`feed` is None for a node's own subscription."""
+    value = reading.value
+    plain: dict[str, Any] = {"age": reading.age and summarise(round(reading.age, 3))}
+    if isinstance(feed, Feed):
+        plain |= {"topic": feed.topic, "max_age": feed.max_age if feed.max_age < math.inf else None}
+    if reading.missing:
+        plain["problem"] = shorten(reading.missing)
+    if value is not MISSING:
+        plain["value"] = summarise(value)
+    return plain
+
+
+@dataclass
+class _Cost:
+    sampled_at: float = -math.inf
+    overrun: float = 0.0
+
+
+class FeedSampler:
+    """Reads feeds on the tick thread, within a budget."""
+
+    def __init__(self) -> None:
+        self._costs: dict[str, _Cost] = {}
+
+    def sample(self, feeds: Iterable[Feed]) -> dict[str, Any]:
+        """Return the `feeds` field of a record."""
+        turns = [(self._costs.setdefault(feed.key, _Cost()), feed) for feed in feeds]
+        samples = {}
+        began = start = time.thread_time()
+        for cost, feed in sorted(turns, key=lambda each: each[0].sampled_at):
+            affordable = cost.overrun < _MOST_OVERRUN
+            samples[feed.key] = _sample(feed, affordable)
+            cost.sampled_at, end = time.monotonic(), time.thread_time()
+            if affordable:
+                cost.overrun = cost.overrun + end - start if end - start > _BUDGET else 0.0
+            if end - began > _BUDGET:
+                break
+            start = end
+        return samples
+
+
+def _sample(feed: Feed, with_value: bool) -> dict[str, Any]:
+    age, value, problem = None, MISSING, ""
+    try:
+        age = feed.age()
+        feed.require_fresh()
+        value = feed.real(lazily=True) if with_value else "<too large to show>"
+    except NoData as error:
+        value, problem = feed.if_stale, str(error)
+    except Exception as error:
+        problem = f"reading it raised {type(error).__name__}"
+    return _describe(Reading(feed.key, value, age, problem), feed)
