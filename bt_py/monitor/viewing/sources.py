@@ -102,7 +102,7 @@ class Folder:
 
     def identity(self, query: Query) -> str:
         opened = self._open.get(query.get("run", ""))
-        return opened.id if opened else f"{self._id} {hash(tuple(list_runs(self._folder)))}"
+        return opened.id if opened else f"{self._id} {hash(repr(list_runs(self._folder)))}"
 
     def tree_json(self, query: Query) -> bytes:
         notes = []
