@@ -45,6 +45,9 @@ def _misfits(tree: Tree, key: str, value: Any) -> Iterator[tuple[Node, str, str]
             is_reader = reads and node.blackboard.entry(given.name) is entry  # type: ignore[union-attr]
             if is_reader and (problem := misfit(node.spec, port, value, enums)):
                 yield node, name, problem
+            bound = node.bindings.get(port.attribute) if port.read_once else None
+            if entry is not None and bound and entry in bound.sources() and entry.value != value:
+                yield node, name, "it is read once, so its key cannot change"
         if entry is not None:
             yield from _script_misfits(node, entry, value)
     for reader in resources_of(tree.context).field_readers:

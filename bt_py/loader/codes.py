@@ -34,6 +34,7 @@ class Code(Enum):
     UNKNOWN_TYPE = "Mend the type's name, or source the workspace that has it."
     UNKNOWN_FIELD = "Use a field that the message has."
     WRITES_FED_KEY = "Write to another key."
+    KEY_CAN_CHANGE = "Give the port a constant, or a key that nothing writes."
     NOT_FED = "Add a feed for the key under topics, or use a key that has one."
     SILENCE_STARTS_ACTION = "Put IsDataFresh before the node, or set if_stale or fall_back."
     UNWRITTEN_KEY = "Write the key first, pass it to the subtree, or give it an initial value."

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any
-
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.feed import Feed, holds_on_fresh_data
 from bt_py.core.data.ports import Input, KeyInput, Output
@@ -12,7 +9,7 @@ from bt_py.core.data.values import at_least
 from bt_py.core.engine.base_nodes import Condition, StatefulAction, SyncAction
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Code
-from bt_py.core.engine.state import MOMENT, STAMP, Codec, State, Until
+from bt_py.core.engine.state import MOMENT, STAMP, State, Until
 from bt_py.core.errors import NoData
 from bt_py.core.result import Failure, No, Result
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS
@@ -137,19 +134,6 @@ class _Wait(StatefulAction):
         return self.tick()  # look anew, even under a parent that keeps it finished
 
 
-def _count_earlier(node: Any, first: int | None) -> int | None:
-    queue = node.key.queue()
-    return None if first is None or not queue else sum(it.number < first for it in queue.waiting())
-
-
-def _skip_earlier(node: Any, count: int | None) -> int | None:
-    queue = node.key.queue()
-    if count is None or not queue:
-        return None
-    waiting = queue.waiting()
-    return int(waiting[count].number if count < len(waiting) else queue.next_number)
-
-
 class WaitForMessage(_Wait):
     """Is RUNNING until a fed key has real data, then succeeds. Of events, it takes the next."""
 
@@ -158,8 +142,8 @@ class WaitForMessage(_Wait):
     value = Output(object, description="the key's value, or the event")
     began: float | None = State(None, until=Until.IDLE, saved_as=MOMENT)
     has_news = State(False, until=Until.IDLE)
-    first_event: int | None = State(None, saved_as=Codec(_count_earlier, _skip_earlier))
-    """With `only_new`, the number of the first event that came after its start."""
+    first_event: tuple[str, int] | None = State(None)
+    """With `only_new`, the topic, and the number of its first event after the node's start."""
     _version_at_start = 0
     _feed: Feed
 
@@ -177,11 +161,13 @@ class WaitForMessage(_Wait):
         return True
 
     def _take_event(self) -> bool:
-        if not self.only_new:
-            return self._feed.take()
-        if self.first_event is None and (queue := self._feed.queue()):
-            self.first_event = queue.next_number
-        return self._feed.take(math.inf if self.first_event is None else self.first_event)
+        feed = self._feed
+        queue = feed.queue() if self.only_new else None
+        if queue is None:
+            return feed.take()
+        if self.first_event is None or self.first_event[0] != feed.topic:
+            self.first_event = feed.topic, queue.next_number
+        return feed.take(self.first_event[1])
 
     def _has_reading(self) -> bool:
         feed, clock = self._feed, self.context.clock

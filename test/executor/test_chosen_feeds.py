@@ -124,3 +124,11 @@ def test_a_test_can_feed_the_key_or_publish_on_any_topic_that_may_be_chosen():
     assert tree.tick() is RUNNING
     tree.feed("door", True)
     assert tree.tick() is SUCCESS
+
+
+def test_check_warns_if_only_a_subtree_sets_the_key():
+    inner = """<BehaviorTree ID="Load"><WaitUntil code="door"/></BehaviorTree>"""
+    xml = document('<SubTree ID="Load" machine="cnc1"/>', inner)
+    (warning,) = load(xml, feeds={"door": DOOR}).warnings
+    assert "chosen by the main tree's key 'machine', which nothing writes" in warning
+    assert not load(xml, feeds={"door": DOOR}, blackboard={"machine": "a"}).warnings

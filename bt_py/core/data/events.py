@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from bt_py.core.clock import Clock
@@ -43,13 +43,16 @@ class EventQueue:
         self._waiting.append(Event(self.next_number, value, self.clock.now() - age))
         self.next_number += 1
 
-    def put_in_front(self, events: Iterable[tuple[Any, float]]) -> None:
-        """Add values, each with its age, that are older than all that wait."""
-        now = self.clock.now()
-        for value, age in reversed(list(events)):
-            if len(self._waiting) < self.LIMIT:
-                first = self._waiting[0].number if self._waiting else self.next_number
-                self._waiting.appendleft(Event(first - 1, value, now - age))
+    def restore(self, next_number: int, events: Sequence[tuple[Any, float]]) -> None:
+        """Go on from an earlier process's queue: its next number, and its values with their ages.
+
+        The events that have come to this one meanwhile follow those.
+        """
+        later = [(each.value, self.clock.now() - each.arrival) for each in self.waiting()]
+        self._waiting.clear()
+        self.next_number = next_number - len(events)
+        for value, age in (*events, *later):
+            self.put(value, age)
 
     def waiting(self) -> deque[Event]:
         """Return the events that wait, oldest first."""

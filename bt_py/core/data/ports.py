@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 
 from bt_py.core.context import Context
@@ -59,6 +59,7 @@ class Port(Generic[T]):
     `default` stands in for an attribute that the tree leaves out; it may be a `{key}`.
     An `optional` input also gives its default (or None) while its key has no value.
     `name` is the attribute in the tree, where that differs from the Python name.
+    An input that is `read_once`, as in `__init__`, refuses a key whose value can change.
     """
 
     direction: ClassVar[str]
@@ -76,12 +77,13 @@ class Port(Generic[T]):
         name: str = "",
         description: str = "",
         optional: bool = False,
+        read_once: bool = False,
     ) -> None:
         self.type: PortType[T] = port_type(kind)
         self.default = None if optional and default is MISSING else default
         self.name = name
         self.description = description
-        self.optional = optional
+        self.optional, self.read_once = optional, read_once
         self.attribute = name
 
     def __set_name__(self, owner: type, attribute: str) -> None:
@@ -143,8 +145,15 @@ class Port(Generic[T]):
             value = argument.value if isinstance(argument, Constant) else argument.text
             entry = self._constant(node, value)
         node.bindings[self.attribute] = entry
+        for source in entry.sources() if self.read_once and entry.key else ():
+            if source.value is not MISSING:  # the checks cannot see what Python code writes
+                source.listeners += (partial(self._refuse_change, source.value),)
         for key in self.writes(argument) if argument else ():
             node.blackboard.entry(key).has_writer = True
+
+    def _refuse_change(self, first: Any, entry: Entry) -> None:
+        if entry.value is not MISSING and entry.value != first:
+            raise TreeError(f"port '{self.name}' is read once, so '{entry.key}' cannot change")
 
     def _constant(self, node: PortOwner, value: Any) -> Entry:
         """Return the entry for a port that is given a constant, or MISSING."""

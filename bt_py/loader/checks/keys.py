@@ -10,7 +10,7 @@ from bt_py.core.data.blackboard import MISSING, Blackboard, Computed, Data, Entr
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.ports import KeyInput
 from bt_py.core.model import Key, NodeDef
-from bt_py.core.resolved import ResolvedTree, Use
+from bt_py.core.resolved import ResolvedNode, ResolvedTree, Use
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.checks.node_checks import misfit
 from bt_py.loader.checks.paths import Contents
@@ -70,6 +70,45 @@ class KeyFlow:
                         Code.NOT_FED, spec, f"no topic feeds '{key}' (topics.{key}.topic){hint}"
                     )
 
+    def check_read_once(self) -> None:
+        """Report ports that are read only when the tree is built, and whose key can change."""
+        inputs = () if self._outside is None else self._outside.inputs
+        written = {entry for _, use in self._uses for entry in use.writes.values()}
+        written |= {self._board.entry(key) for key in inputs or ()}
+        for spec, use in self._uses:
+            for entry in use.sources if use.port and use.port.read_once else ():
+                if entry in written or isinstance(entry, Feed):
+                    message = f"port '{use.attribute}' is read once, but '{entry.key}' can change"
+                    self._report.error(Code.KEY_CAN_CHANGE, spec, message)
+
+    def check_events(self) -> None:
+        """Warn of events that are taken again on each tick, or that are read and never taken."""
+        taken, readers = set[Entry](), dict[Entry, NodeDef]()
+        for node in self._nodes:
+            for use in node.uses:
+                for feed in (it for it in use.sources if isinstance(it, Feed) and it.events):
+                    readers.setdefault(feed, node.spec)
+                    if isinstance(use.port, KeyInput) and node.spec.id == "WaitForMessage":
+                        taken.add(feed)
+                        self._warn_if_retaken(node, feed)
+        if any(hasattr(node.spec.cls, "wait_for_message") for node in self._nodes):
+            return  # its code may take any
+        for entry, spec in readers.items():
+            if entry not in taken:
+                message = f"no WaitForMessage takes the events of '{entry.key}', so it has no data"
+                self._report.warn(Code.UNWRITTEN_KEY, spec, message)
+
+    def _warn_if_retaken(self, node: ResolvedNode, feed: Feed) -> None:
+        parent = node.parent
+        if parent is None or parent.spec.cls is None or node is parent.children[-1]:
+            return
+        if parent.spec.cls.node_facts.asks_again_each_tick:
+            message = (
+                f"it waits for another event of '{feed.key}' on every tick of {parent.spec.id},"
+                " which halts what follows it"
+            )
+            self._report.warn(Code.ENDLESS_RESTART, node.spec, message)
+
     def unread_feeds(self) -> list[str]:
         """Return the fed keys that no port or script reads."""
         read = {entry for node in self._nodes for entry in node.reads()}
@@ -115,6 +154,18 @@ class KeyFlow:
                         message = f"{use.attribute} reads '{name}', which nothing writes, so {so}"
                         advice = self._advice(entry, names)
                         self._report.warn(Code.UNWRITTEN_KEY, spec, message + advice)
+            for feed in (it for it in use.sources if root_is_known and isinstance(it, Feed)):
+                for entry in (
+                    it for it in map(self._board.entry, feed.chosen_by) if it not in settled
+                ):
+                    settled.add(entry)
+                    message = (
+                        f"the feed '{feed.key}' is chosen by the main tree's key '{entry.key}',"
+                        " which nothing writes, so it has no data"
+                    )
+                    self._report.warn(
+                        Code.UNWRITTEN_KEY, spec, message + self._advice(entry, names)
+                    )
 
     def check_contents(self, in_use: bool) -> None:
         """Report the paths that a data file, or a map or list among the parameters, lacks."""

@@ -48,6 +48,8 @@ def check_trees(
         in_use = is_main or not model.mains
         flow = KeyFlow(model.roots[name], board if in_use else None, catalog, report)
         flow.check_feeds()
+        flow.check_read_once()
+        flow.check_events()
         flow.check_known_values(in_use)
         flow.check_contents(in_use)
         flow.check_texts()

@@ -44,8 +44,10 @@ class PauseResumeController(Control):
 
     child_count = (1, 4)
     asynchronous = True
-    pause_service_name = Input(str, description="the std_srvs/Trigger service that pauses")
-    resume_service_name = Input(str, description="the one that resumes")
+    pause_service_name = Input(
+        str, read_once=True, description="the std_srvs/Trigger service that pauses"
+    )
+    resume_service_name = Input(str, read_once=True, description="the one that resumes")
     phase = State(_RESUMED)
 
     def __init__(self) -> None:

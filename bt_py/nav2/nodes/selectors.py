@@ -7,7 +7,6 @@ from bt_py.core.engine.base_nodes import SyncAction
 from bt_py.core.engine.state import State, Until
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
-from bt_py.nav2.nodes.ports import option
 from bt_py.nav2.robot.shared import nav2_shared
 
 
@@ -38,12 +37,16 @@ class Selector(SyncAction):
         return SUCCESS
 
 
+def _setting(name: str, default: str, about: str) -> Input[str]:
+    return Input(str, default=default, name=name, description=about, optional=True, read_once=True)
+
+
 def _selector(name: str, plugin: str) -> type[Selector]:
     members = {
         "__module__": __name__,
         "__doc__": f"Gives the {plugin.replace('_', ' ')} last named on a topic, or the default.",
-        "topic_name": option(str, f"{plugin}_selector", "a std_msgs/String topic"),
-        "default": option(str, "", "the choice until a message comes", name=f"default_{plugin}"),
+        "topic_name": _setting("topic_name", f"{plugin}_selector", "a std_msgs/String topic"),
+        "default": _setting(f"default_{plugin}", "", "the choice until a message comes"),
         "selected": Output(str, name=f"selected_{plugin}", description="the choice"),
     }
     return type(name, (Selector,), members)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
@@ -10,11 +11,13 @@ from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import at_least
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Code
+from bt_py.core.engine.state import State, Until
 from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.ros.awaiting import waits
 from bt_py.ros.awaiting.calls import ActionCall, ServiceCall
+from bt_py.ros.awaiting.events import NextEvent, Taken
 from bt_py.ros.awaiting.finally_blocks import read_source
 from bt_py.ros.awaiting.tasks import MOST_STEPS, WHAT_TO_AWAIT, Scope, T, Task, Wait
 from bt_py.ros.endpoints.topics import Subscription
@@ -38,6 +41,9 @@ class AsyncAction(Caller, engine=True):
     node_facts = Facts(may_finish=True)
     _task: Task[Result | None] | None = None
     _scope: Scope
+    _events_in_hand: tuple[Taken, ...] = State((), until=Until.NEVER)
+    _first_events: tuple[tuple[str, int], ...] = State((), until=Until.NEVER)
+    _events_to_repeat: list[Taken]
 
     async def run(self) -> Result | None:
         """Do the work."""
@@ -70,10 +76,21 @@ class AsyncAction(Caller, engine=True):
             raise TreeError("wait_until needs a function, as in wait_until(lambda: self.level > 1)")
         return self._made("wait_until", waits.Until(self._scope, test))
 
-    def wait_for_message(self, name: str) -> Awaitable[Any]:
-        """Wait for a new value of a Subscription, of a port that a topic feeds, or of a fed key."""
+    def wait_for_message(self, name: str, *, only_new: bool = False) -> Awaitable[Any]:
+        """Wait for a new value of a Subscription, of a port that a topic feeds, or of a fed key.
+
+        Of events it takes the next that waits, or with `only_new` the next that comes.
+        """
         feed = self._feed_called(name)
-        wait = waits.NextMessage(self._scope, self.context.clock, feed)
+        if not feed.events:
+            return self._made(
+                "wait_for_message", waits.NextMessage(self._scope, self.context.clock, feed)
+            )
+        wait = NextEvent(self._scope, self, name, sys._getframe(1).f_lineno, feed, only_new)
+        history = self._requests.histories[self]
+        # Calls marked `once` are known by their order, so their events must all come again.
+        if not any(place.once for place in (*history.replies, *history.requests)):
+            wait.finish_with_last()
         return self._made("wait_for_message", wait)
 
     def within(self, seconds: float, awaited: Awaitable[T]) -> Awaitable[T]:
@@ -94,6 +111,7 @@ class AsyncAction(Caller, engine=True):
     def on_start(self) -> Result:
         self._scope = Scope()
         self._requests.histories[self].start_again()
+        self._events_to_repeat = list(self._events_in_hand)
         self._task = Task(self._scope, self.run())
         return self.on_running()
 
@@ -103,6 +121,11 @@ class AsyncAction(Caller, engine=True):
         if task.waiting.is_over() and task.go_on():
             return self._verdict(task)
         return RUNNING
+
+    def reset_state(self, reached: Until = Until.HALTED) -> None:
+        super().reset_state(reached)
+        if not self.awaits_resume:
+            self._events_in_hand = self._first_events = ()
 
     def _finish_loading(self) -> Code:
         run = inspect.unwrap(type(self).run)

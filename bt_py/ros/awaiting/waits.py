@@ -83,8 +83,6 @@ class NextMessage(Wait[Any]):
         self._began, self._version = self._clock.now(), self._feed.version
 
     def is_over(self) -> bool:
-        if self._feed.events:
-            return self._feed.take() and self._take()
         is_new = self._feed.has_news(self._version, self._clock, self._began)
         return is_new and holds_on_fresh_data(self._take)
 

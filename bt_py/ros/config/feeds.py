@@ -7,7 +7,9 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
+from bt_py.core.clock import Clock
 from bt_py.core.data.blackboard import MISSING
+from bt_py.core.data.feed import Feed
 from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.ros.config.options import Convert, name_text, plain, positive, qos_name
 from bt_py.script import Template, parse
@@ -53,6 +55,15 @@ class FeedSettings(NamedTuple):
         implied = {**self._field_defaults, **({"topic": self.topic} if self.source_frame else {})}
         options = self._asdict().items()
         return {name: each for name, each in options if each != implied.get(name, MISSING)}
+
+
+class UnconnectedFeed(Feed):
+    """A feed as the checks see it, with its options and no data."""
+
+    def __init__(self, key: str, settings: FeedSettings) -> None:
+        topic, max_age, if_stale = settings.topic, settings.max_age, settings.if_stale
+        super().__init__(key, topic, max_age, Clock(), if_stale, settings.fall_back)
+        self.events, self.chosen_by = settings.events, settings.chosen_by
 
 
 def _selecting_script(value: Any) -> str:

@@ -7,12 +7,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from bt_py.core.clock import Clock
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.feed import Feed
 from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.ros.config.data import DataFile, nested
-from bt_py.ros.config.feeds import FeedSettings, feed_option, feed_parameters, feed_settings
+from bt_py.ros.config.feeds import (
+    FeedSettings,
+    UnconnectedFeed,
+    feed_option,
+    feed_parameters,
+    feed_settings,
+)
 from bt_py.ros.config.missions import OPTIONS, MissionSettings, read_missions
 from bt_py.ros.config.options import (
     RATE,
@@ -116,10 +121,7 @@ class Settings:
     def make_blackboard(self, feeds: Mapping[str, Feed] | None = None) -> Blackboard:
         """Make a root blackboard with the initial values. Without `feeds`, those stay empty."""
         if feeds is None:
-            feeds = {
-                key: Feed(key, each.topic, each.max_age, Clock(), each.if_stale, each.fall_back)
-                for key, each in self.topics.items()
-            }
+            feeds = {key: UnconnectedFeed(key, each) for key, each in self.topics.items()}
         data = {key: file.content.entry(key) for key, file in self.data_files.items()}
         return Blackboard({**feeds, **data, **self.initial_values()})
 

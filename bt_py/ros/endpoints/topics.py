@@ -128,6 +128,8 @@ class _Handler(NodeResource[None]):
 
     def __init__(self, message_type: Any, topic: Topic, qos: str, method: Any) -> None:
         self._type, self._topic, self._qos, self._method = message_type, topic, qos, method
+        if not isinstance(topic, str):
+            topic.read_once = True
 
     def open(self, node: Node) -> None:
         host, topic = resources_of(node.context), _name(node, self._topic)

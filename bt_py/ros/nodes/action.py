@@ -25,7 +25,7 @@ class RosAction(ClientNode):
     """
 
     action_name: Any = TextInput(description="the action, such as /navigate_to_pose")
-    action_type: Any = Input(str, name="type", description="pkg/action/Type")
+    action_type: Any = Input(str, name="type", read_once=True, description="pkg/action/Type")
     goal_fields = FieldInputs("goal", 'goal.<field>="value or {key}"')
     feedback_fields = FieldOutputs("feedback", 'feedback.<field>="{key}"')
     result_fields = FieldOutputs("result", 'result.<field>="{key}"')

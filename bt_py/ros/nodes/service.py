@@ -23,7 +23,7 @@ class RosService(ClientNode):
     """
 
     service_name: Any = TextInput(description="the service, such as /arm")
-    service_type: Any = Input(str, name="type", description="pkg/srv/Type")
+    service_type: Any = Input(str, name="type", read_once=True, description="pkg/srv/Type")
     request_fields = FieldInputs("request", 'request.<field>="value or {key}"')
     response_fields = FieldOutputs("response", 'response.<field>="{key}"')
     timeout: Any = Input(

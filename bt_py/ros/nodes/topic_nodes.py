@@ -20,7 +20,7 @@ class RosPublish(SyncAction):
     """Publishes one message and succeeds. Its publisher exists from load."""
 
     topic_name = TextInput(description="the topic, such as /say")
-    message_type = Input(str, name="type", description="pkg/msg/Type")
+    message_type = Input(str, name="type", read_once=True, description="pkg/msg/Type")
     fields = FieldInputs("msg", 'msg.<field>="value or {key}"')
     qos = Input(QOS, default="reliable", description="reliable, best_effort or latched")
 
@@ -47,14 +47,22 @@ class TopicCondition(Condition):
 
     reads_topic = True
     topic_name = TextInput(description="the topic, such as /estop")
-    message_type = Input(str, name="type", description="pkg/msg/Type")
-    max_age = Input(SECONDS, description="seconds; inf is for as long as a publisher exists")
+    message_type = Input(str, name="type", read_once=True, description="pkg/msg/Type")
+    max_age = Input(
+        SECONDS, read_once=True, description="seconds; inf is for as long as a publisher exists"
+    )
     code = MessageScript(name="code", description="a script on the message's fields")
-    qos = Input(QOS, default="auto", description="auto, reliable, best_effort or latched")
-    wake = Input(bool, default=False, description="tick at once on a new value")
-    check_stamp = Input(bool, default=True, description="a header.stamp must advance to count")
+    qos = Input(
+        QOS, default="auto", read_once=True, description="auto, reliable, best_effort or latched"
+    )
+    wake = Input(bool, default=False, read_once=True, description="tick at once on a new value")
+    check_stamp = Input(
+        bool, default=True, read_once=True, description="a header.stamp must advance to count"
+    )
     if_stale = Input(bool, default=None, description="the answer while there is no data")
-    fall_back = Input(bool, default=False, description="true lets no data start the next branch")
+    fall_back = Input(
+        bool, default=False, read_once=True, description="true lets no data start the next branch"
+    )
 
     def __init__(self) -> None:
         settings = FeedSettings(
