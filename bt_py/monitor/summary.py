@@ -80,7 +80,7 @@ class _Summary:
         if is_numpy_bool(value):
             return bool(value)
         if isinstance(value, bytes | bytearray | memoryview):
-            return f"<{len(value)} bytes>"
+            return value[0] if len(value) == 1 else f"<{len(value)} bytes>"  # a `byte` field
         if isinstance(value, PurePath | UUID | date | timedelta | complex):
             return shorten(str(value))
         return self._compound(value, depth - 1) if depth else MORE

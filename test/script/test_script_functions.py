@@ -73,3 +73,66 @@ def test_mistakes_are_found_at_load(code, message):
 def test_a_value_of_the_wrong_kind_is_named(run, code):
     with pytest.raises(TreeError, match=f"'{code.partition('(')[0]}' needs"):
         run(code, words=["a"])
+
+
+@pytest.mark.parametrize(
+    ("code", "value"),
+    [
+        ("sin(radians(30))", 0.5),
+        ("cos(0)", 1.0),
+        ("degrees(atan2(1, -1))", 135.0),
+        ("sqrt(9)", 3.0),
+        ("round(2.5)", 3),
+        ("round(-2.5)", -3),
+        ("round(0.49999999999999994)", 0),
+        ("round(3.14159, 2)", 3.14),
+        ("round(1250, -2)", 1300.0),
+        ("int(-2.9)", -2),
+        ("int('12')", 12),
+        ("'shelf_' .. int(i + 1)", "shelf_3"),
+        ("'shelf_' .. round(i / 3)", "shelf_1"),
+    ],
+)
+def test_the_functions_of_numbers(run, code, value):
+    result = run(code, i=2)
+    assert result == pytest.approx(value) and type(result) is type(value)
+
+
+@pytest.mark.parametrize(
+    "call", ["sqrt(-1)", "sin(1/0)", "int(0/0)", "round(0/0)", "round(0/0, 1)"]
+)
+def test_a_function_with_no_answer_is_neither_above_nor_below(holds, call):
+    assert not holds(f"{call} > 0") and not holds(f"{call} <= 0")
+
+
+@pytest.mark.parametrize(
+    ("code", "answer"),
+    [
+        ("'b' in names", True),
+        ("'c' in names", False),
+        ("!('c' in names) && 'a' in names", True),
+        ("1 + 1 in [1, 2, 3]", True),
+        ("2 in ['a', '2']", True),
+        ("0/0 in [1, 0/0]", False),
+        ("'x' in []", False),
+        ("'rack' in stations", True),
+        ("3 + 4 in stations", True),
+        ("'x' in stations", False),
+        ("'x' in stations['rack']", True),
+        ("2 in levels", True),
+        ("in in [4]", True),
+    ],
+)
+def test_membership(holds, code, answer):
+    given = {
+        "names": ["a", "b"],
+        "stations": {"rack": {"x": 1}, "7": 0},
+        "levels": [b"\2"],
+        "in": 4,
+    }
+    assert holds(code, **given) is answer
+
+
+def test_text_is_no_list(holds):
+    with pytest.raises(TreeError, match="'in' needs a list or a map"):
+        holds("'a' in 'ab;c'")

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from bt_py.core.data.angles import AXES, with_axes
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.lazy import Lazy, LazyEntry
 from bt_py.core.data.ports import Input, PortOwner
@@ -40,6 +41,8 @@ def _complete(given: Any, shape: Any) -> Any:
         if isinstance(value, float) and not math.isfinite(value):
             raise refusal(given, "a finite number")
         return value
+    if isinstance(given, Mapping) and tuple(shape) == AXES:
+        given = with_axes(given)
     if not isinstance(given, Mapping) or given.keys() - shape.keys() - {"__type"}:
         raise refusal(given, f"the fields {', '.join(shape)}")
     return {

@@ -49,5 +49,5 @@ def message_mistakes(
         except ValueError as error:
             yield str(error)
         else:
-            if not key.startswith("@") and (mistake := path_mistake(kind, (key, *fields))):
+            if kind.has_field(key) and (mistake := path_mistake(kind, (key, *fields))):
                 yield mistake

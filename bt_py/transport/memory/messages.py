@@ -136,7 +136,7 @@ class OpenKind(MessageKind):
         return as_open({**self.defaults, **value}) if isinstance(value, Mapping) else value
 
     def has_field(self, name: str) -> bool:
-        return True
+        return name.isidentifier()
 
     def values_in(self, message: Any) -> dict[str, Any]:
         return dict(vars(message))
