@@ -35,7 +35,6 @@ class CleanUp:
 
 
 current_clean_up: Final[ContextVar[CleanUp | None]] = ContextVar("clean_up", default=None)
-steady_tick: Final = current_tick
 
 
 @contextmanager

@@ -8,9 +8,9 @@ from collections import deque
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from bt_py.core.data.feed import steady_tick
 from bt_py.core.data.lazy import follow
 from bt_py.core.errors import NoData
+from bt_py.core.record import current_tick
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.freshness import Heard
@@ -160,7 +160,7 @@ class TfListener(Resource):
 
     def _refresh(self) -> None:
         """Take what has arrived, but only once in a tick."""
-        tick = steady_tick.get()
+        tick = current_tick.get()
         if tick is None or tick is not self._held_in:
             self._held_in = tick
             self._held.clear()
