@@ -87,8 +87,11 @@ class Monitors:
             self._servers.callback(groot.close)
             self.groot_port = groot.port
 
-    def watch(self, tree: Tree | None) -> None:
-        """Show `tree` from now on, as a new run. Its recording begins when it first ticks."""
+    def watch(self, tree: Tree | None, every_tick: bool = False) -> None:
+        """Show `tree` from now on, as a new run. Its recording begins when it first ticks.
+
+        With `every_tick`, each tick is a step with all the feeds, also if it changes nothing.
+        """
         if self._hub is None:
             return
         from bt_py.monitor.description import describe, node_classes
@@ -106,7 +109,7 @@ class Monitors:
                 new = Subject(describe(tree), node_classes(tree))
                 subject = subject if subject == new else new  # a page then keeps its view
             assert subject is not None
-            self._tap = Tap(tree, subject, self._hub)
+            self._tap = Tap(tree, subject, self._hub, every_tick)
         self._sampler.restart()
 
     def note(self, level: int, text: str) -> None:

@@ -155,7 +155,13 @@ class Replay:
         start, end = self.times[0], self.times[-1]
         width = (end - start) / _MARKS or 1
         marks = {self.times[each.step] // width: self.times[each.step] for each in self.incidents}
-        timeline = {"start": start, "end": end, "failures": list(marks.values())}
+        timeline: dict[str, Any] = {"start": start, "end": end, "failures": list(marks.values())}
+        if self._state is not None and self._state.facts.get("story"):
+            timeline["story"] = {  # its ticks may all have one time, so the page goes by steps
+                "steps": self._changes[-1] + 1 if self._changes else 1,
+                "failures": [each.step for each in self.incidents[:_MARKS]],
+                "offender": next(map(int, self._state.raised), None),
+            }
         return {"id": self.id, "lines": self._lines, "notes": self.notes, "timeline": timeline}
 
     def state_json(self, query: Mapping[str, str]) -> bytes:

@@ -110,7 +110,7 @@ class State:
             self.broken |= dict.fromkeys(rule, uid)
         if "facts" in record:
             self.facts, self.wall = record["facts"], [now, record["wall"]]
-        for key, sample in record.get("feeds", {}).items():
+        for key, sample in (record.get("samples") or record.get("feeds", {})).items():
             self.feeds[key], self.feed_times[key] = sample, now
         for key, reading, uids in record.get("readings", ()):
             self.feeds[key], self.feed_times[key] = {**reading, "read": True}, now

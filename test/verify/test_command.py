@@ -74,7 +74,7 @@ def test_a_saved_test_fails_until_the_tree_is_mended(verify, tmp_path):
 def test_a_recording_has_the_story(verify, tmp_path):
     verify("Sequence", "--record", tmp_path / "stories")
     lines = Path(find_recording(str(tmp_path / "stories"))).read_text().splitlines()
-    assert sum("tick" in json.loads(line) for line in lines) == 2
+    assert sum("readings" in json.loads(line) for line in lines) == 2
     assert any("stop on estop" in line for line in lines)
 
 

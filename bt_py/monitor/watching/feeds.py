@@ -24,26 +24,17 @@ _MOST_OVERRUN = 0.02
 """CPU seconds that a feed may take in samples over the budget, in a row, before it is left out."""
 
 
-class FeedReadings:
-    """Puts what ticks have read into records."""
-
-    def __init__(self, feeds: Mapping[str, Entry]) -> None:
-        self._feeds = feeds
-        self.read_at: dict[str, float] = {}
-        """When each feed was last recorded as read."""
-
-    def of(self, tick: TickRecord, nodes: Iterable[Node], now: float) -> Record:
-        """Return the `readings` field for what these nodes have read in a tick."""
-        rows: dict[tuple[str, int], list[Any]] = {}
-        for node in nodes:
-            for reading in list(tick.reads.get(node, {}).values()):
-                if reading.age is not None or reading.missing:  # or else it is a plain key
-                    same = reading.key, id(reading.value)  # an event feed can move on within a tick
-                    if same not in rows:
-                        plain = _describe(reading, self._feeds.get(reading.key))
-                        rows[same], self.read_at[reading.key] = [reading.key, plain, []], now
-                    rows[same][2].append(node.uid)
-        return {"readings": list(rows.values())} if rows else {}
+def readings_of(tick: TickRecord, nodes: Iterable[Node], feeds: Mapping[str, Entry]) -> Record:
+    """Return the `readings` field for what these nodes have read in a tick."""
+    rows: dict[tuple[str, int, str], list[Any]] = {}
+    for node in nodes:
+        for key, reading in list(tick.reads[node].items()):
+            if reading.age is not None or reading.missing:  # or else it is a plain key
+                same = key, id(reading.value), reading.missing  # an event feed moves on in a tick
+                if same not in rows:
+                    rows[same] = [key, _describe(reading, feeds.get(key)), []]
+                rows[same][2].append(node.uid)
+    return {"readings": list(rows.values())} if rows else {}
 
 
 def _describe(reading: Reading, feed: Entry | None) -> dict[str, Any]:
@@ -72,7 +63,7 @@ class FeedSampler:
         self._costs: dict[str, _Cost] = {}
 
     def sample(self, feeds: Iterable[Feed]) -> dict[str, Any]:
-        """Return the `feeds` field of a record."""
+        """Return a sample of each feed that there is time for, by key."""
         turns = [(self._costs.setdefault(feed.key, _Cost()), feed) for feed in feeds]
         samples = {}
         began = start = time.thread_time()

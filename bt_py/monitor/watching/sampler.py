@@ -7,10 +7,9 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from bt_py.core.data.feed import Feed
 from bt_py.monitor.state import Record
 from bt_py.monitor.summary import summarise
-from bt_py.monitor.watching.feeds import PERIOD, FeedSampler
+from bt_py.monitor.watching.feeds import PERIOD
 from bt_py.monitor.watching.tap import Tap
 
 _MEASUREMENTS = ("goals", "measured_rate", "overruns", "ros_time")
@@ -22,7 +21,6 @@ class Sampler:
 
     def __init__(self, facts: Callable[[], Mapping[str, Any]], warn: Callable[[str], None]) -> None:
         self._facts, self._warn = facts, warn
-        self._feeds = FeedSampler()
         self._warned = False
         self.restart()
 
@@ -53,12 +51,7 @@ class Sampler:
         now = 0.0 if tap is None else tap.now()
         record = {"t": now, "wall": round(time.time(), 3), "facts": summarise(facts, scale=20)}
         if due and tap is not None:
-            read_at = tap.readings.read_at if self._ticked else {}
-            record["feeds"] = self._feeds.sample(
-                feed
-                for key, feed in tap.tree.blackboard.feeds.items()
-                if isinstance(feed, Feed) and now - read_at.get(key, -math.inf) > 2 * PERIOD
-            )
+            record |= tap.sample_feeds(is_ticking=self._ticked)
         if due:
             self._due, self._ticked = time.monotonic() + PERIOD, False
         return record, keep

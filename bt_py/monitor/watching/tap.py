@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from bt_py.core.clock import PausableClock
+from bt_py.core.data.feed import Feed
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.observer import Observer, RuleError
-from bt_py.core.record import TickRecord, Transition
+from bt_py.core.record import Reading, TickRecord, Transition
 from bt_py.core.status import RUNNING
 from bt_py.core.tree import Tree
 from bt_py.monitor.hub import Hub
 from bt_py.monitor.live import Run, Subject
 from bt_py.monitor.state import Record
 from bt_py.monitor.summary import shorten
-from bt_py.monitor.watching.feeds import PERIOD, FeedReadings
+from bt_py.monitor.watching.feeds import PERIOD, FeedSampler, readings_of
 from bt_py.monitor.watching.writes import Writes
 
 _WAITING_LINES = 1000
@@ -26,10 +27,10 @@ _WAITING_LINES = 1000
 class Tap(Observer):
     """Follows one run of a tree, and sends records of it to the hub."""
 
-    def __init__(self, tree: Tree, subject: Subject, hub: Hub) -> None:
-        self.tree, self._hub = tree, hub
+    def __init__(self, tree: Tree, subject: Subject, hub: Hub, every_tick: bool) -> None:
+        self.tree, self._hub, self._every_tick = tree, hub, every_tick
         self.run = Run(subject, tree.busy_node, self._tick_so_far)
-        self.readings = FeedReadings(tree.blackboard.feeds)
+        self._sampler = FeedSampler()
         self._writes = Writes(tree, subject.description)
         clock = tree.context.clock
         self._clock = clock.source if isinstance(clock, PausableClock) else clock
@@ -38,7 +39,7 @@ class Tap(Observer):
         self._last: Sequence[Transition] | None = None
         self._repeats, self._repeated_at = 0, 0.0
         self._all_readings_due = -math.inf
-        self._readers: Container[Node] = ()
+        self._reads: Mapping[Node, Mapping[str, Reading]] = {}
         self._lines: deque[list[object]] = deque(maxlen=_WAITING_LINES)
         self._has_resumable = any(node.node_facts.pauses_child for node in tree.nodes)
         self._paused: list[int] = []
@@ -59,9 +60,10 @@ class Tap(Observer):
         if not (self._has_begun or tick.kind == "tick" or tick.transitions or tick.errors):
             self._send_positions()
             return
-        now, is_repeat = self.now(), tick.transitions is self._last and not tick.errors
-        is_due = bool(tick.reads) and now >= self._all_readings_due
-        readers_before, self._readers = self._readers, tick.reads
+        now = self.now()
+        is_repeat = tick.transitions is self._last and not (tick.errors or self._every_tick)
+        is_due = bool(tick.reads) and (now >= self._all_readings_due or self._every_tick)
+        readers_before, self._reads = self._reads, tick.reads
         self._has_begun = self._has_ticked = True
         if is_repeat and not is_due and not self._writes.has_news():
             self._repeats, self._repeated_at = self._repeats + 1, now
@@ -78,7 +80,9 @@ class Tap(Observer):
             self._all_readings_due = now + PERIOD
         if tick.reads:
             readers = tick.reads if is_due else _deciders(tick, readers_before)
-            record |= self.readings.of(tick, readers, now)
+            record |= readings_of(tick, readers, self.tree.blackboard.feeds)
+        if self._every_tick and tick.kind == "tick":
+            record |= self.sample_feeds(is_ticking=True)
         self._send(record | self._writes.take(tick.transitions))
         self._send_lines()
 
@@ -96,6 +100,13 @@ class Tap(Observer):
             self._send({"t": self.now(), **writes})
         return has_ticked
 
+    def sample_feeds(self, is_ticking: bool) -> Record:
+        """Return the `samples` field, for the feeds that the ticks do not read."""
+        read = {key for keys in self._reads.values() for key in keys} if is_ticking else ()
+        feeds = (it for key, it in self.tree.blackboard.feeds.items() if key not in read)
+        samples = self._sampler.sample(feed for feed in feeds if isinstance(feed, Feed))
+        return {"samples": samples} if samples else {}
+
     def close(self) -> None:
         """End the run, and leave the tree as it was found."""
         self._writes.look_for_changes_in_place(True, at_once=True)
@@ -109,7 +120,7 @@ class Tap(Observer):
         """Return what a tick that is stuck has done. The hub's thread calls this."""
         tick = self.tree.context.record
         so_far = {"tick": tick.transitions[:], **self._writes.peek()}
-        return so_far | FeedReadings(self.tree.blackboard.feeds).of(tick, list(tick.reads), 0.0)
+        return so_far | readings_of(tick, list(tick.reads), self.tree.blackboard.feeds)
 
     def _send_repeats(self) -> None:
         if self._repeats:

@@ -28,9 +28,10 @@ export class Timeline {
     byId("timeline").hidden = false;
     byId("time").oninput = byId("time").onchange = ({ target }) => {
       this.#pause();
-      this.#goTo(+target.value === 1 ? this.end : this.start + target.value * this.length);
+      if (this.story) this.jump({ step: Math.round(target.value * (this.story.steps - 1)) });
+      else this.#goTo(+target.value === 1 ? this.end : this.start + target.value * this.length);
     };
-    byId("play").onclick = () => (this.#player ? this.jump({ time: this.time }) : this.#play());
+    byId("play").onclick = () => (this.#player ? this.jump(this.#shown) : this.#play());
     for (const name of Object.keys(JUMPS)) byId(name).onclick = () => this.jump(name);
   }
 
@@ -40,10 +41,18 @@ export class Timeline {
     if (!this.moving && !this.#busy) this.#wanted.push({ ...this.#shown, again: 1 });
   }
 
-  #mark({ start, end, failures }) {
-    Object.assign(this, { start, end, length: end - start || 1 });
-    const marks = failures.map((time) => svg("path", { d: `M${(time - start) / this.length} 0v1` }));
+  #mark({ start, end, failures, story }) {
+    Object.assign(this, { start, end, story, length: end - start || 1 });
+    const places = story
+      ? story.failures.map((step) => this.#place(0, step))
+      : failures.map((time) => this.#place(time));
+    const marks = places.map((place) => svg("path", { d: `M${place} 0v1` }));
     byId("marks").replaceChildren(...marks);
+  }
+
+  /** Returns where a moment is on the slider. A story's ticks may share one time. */
+  #place(time, step) {
+    return this.story ? step / (this.story.steps - 1 || 1) : (time - this.start) / this.length;
   }
 
   /** Whether the moment is changing too often to be put in the address. */
@@ -105,6 +114,8 @@ export class Timeline {
   }
 
   #play() {
+    byId("play").textContent = "Pause";
+    if (this.story) return this.#playStory();
     let [time, then] = [this.time >= this.end ? this.start : this.time, performance.now()];
     this.#player = setInterval(() => {
       const now = performance.now();
@@ -112,7 +123,17 @@ export class Timeline {
       if (time >= this.end) this.#pause();
       this.#goTo(time);
     }, 60);
-    byId("play").textContent = "Pause";
+  }
+
+  #playStory() {
+    const isOver = () => this.#near["next-change"] === null;
+    const show = (where) => {
+      this.#wanted = [where];
+      this.retry();
+    };
+    if (isOver()) show({ step: 0 });
+    const advance = () => (isOver() ? this.jump(this.#shown) : show("next-change"));
+    this.#player = setInterval(advance, 1000 / byId("speed").value);
   }
 
   #pause() {
@@ -127,16 +148,16 @@ export class Timeline {
     this.retry();
   }
 
-  #arrive(query, { near, state, time, back }) {
+  #arrive(query, { near, state, step, time, back }) {
     this.time = Math.min(this.end, Math.max(time, query.time ?? time));
     [this.#shown, this.#near, this.#back] = [query, near, back];
     for (const name of Object.keys(JUMPS)) byId(name).ariaDisabled = near[name] === null;
-    if (!this.#wanted.length) byId("time").value = (this.time - this.start) / this.length;
+    if (!this.#wanted.length) byId("time").value = this.#place(this.time, step);
     const lapse = this.time - state.wall?.[0];
     const { ros_time: ros } = state.facts;
     const clocks = [
       `${this.time.toFixed(3)} / ${this.end.toFixed(1)} s`,
-      state.wall && new Date((state.wall[1] + lapse) * 1000).toLocaleTimeString(),
+      state.wall && !this.story && new Date((state.wall[1] + lapse) * 1000).toLocaleTimeString(),
       typeof ros === "number" && `ROS time ${(ros + lapse).toFixed(3)}`,
     ];
     byId("clock").textContent = clocks.filter(Boolean).join(" · ");

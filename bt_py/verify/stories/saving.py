@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from logging import INFO
 from pathlib import Path
 
 from bt_py.monitor import Monitors
@@ -44,9 +45,26 @@ def record(storyteller: Storyteller, story: Story, folder: Path, tree_name: str)
     replay.tree.name = tree_name
     rule = story.claim.rule
     facts = {"rules": [{"name": rule.name, "text": rule.text, "verdict": "broken"}]}
-    monitors = Monitors(record_dir=folder, facts=lambda: facts)
+    sentences = _by_tick(story.lines, len(story.run))
+    monitors = Monitors(record_dir=folder, facts=lambda: {"story": True, **facts})
+
+    def announce_next_tick() -> None:
+        monitors.refresh()
+        for line in sentences.pop(0) if sentences else ():
+            monitors.note(INFO, line)
+
     try:
-        monitors.watch(replay.tree)
-        replay.play(story.claim, story.run, story.gaps, after_tick=monitors.refresh)
+        monitors.watch(replay.tree, every_tick=True)
+        announce_next_tick()
+        replay.play(story.claim, story.run, story.gaps, after_tick=announce_next_tick)
     finally:
         monitors.close(timeout=10.0)
+
+
+def _by_tick(lines: Sequence[str], ticks: int) -> list[list[str]]:
+    """Put each line at the first tick that it names, and the ending at the last."""
+    sentences: list[list[str]] = [[] for _ in range(ticks)]
+    for line in lines:
+        named = re.match(r"ticks? (\d+)", line)
+        sentences[int(named[1]) - 1 if named else -1].append(line)
+    return sentences
