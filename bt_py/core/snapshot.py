@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, NamedTuple
@@ -75,9 +75,9 @@ def take_snapshot(nodes: Sequence[Node]) -> Snapshot:
             for key, entry in sorted(own_entries(board))
             if entry.value is not MISSING
         )
-        for board in blackboards_of(nodes)
+        for board in blackboards_of(nodes).values()
     )
-    return Snapshot(_ids(nodes), tuple(map(_node_state, nodes)), boards)
+    return Snapshot(_ids(nodes), tuple(read_node(node, _save_value) for node in nodes), boards)
 
 
 def check_fit(nodes: Sequence[Node], snapshot: Snapshot) -> None:
@@ -88,13 +88,18 @@ def check_fit(nodes: Sequence[Node], snapshot: Snapshot) -> None:
 
 def restore_snapshot(nodes: Sequence[Node], snapshot: Snapshot) -> None:
     """Give a halted tree with these nodes the saved state."""
-    for board, saved in zip(blackboards_of(nodes), snapshot.blackboards, strict=True):
+    for board, saved in zip(blackboards_of(nodes).values(), snapshot.blackboards, strict=True):
         for _, entry in own_entries(board):
             if entry.key not in board.data:  # which an older snapshot may lack
                 entry.set(MISSING)
         for key, value in saved:
             board.entries.setdefault(key, Entry(key)).load(value.load())
-    for node, state in zip(nodes, snapshot.nodes, strict=True):
+    restore_nodes(nodes, snapshot.nodes)
+
+
+def restore_nodes(nodes: Sequence[Node], states: Sequence[NodeState]) -> None:
+    """Do that for the nodes alone. Their blackboards must have been restored first."""
+    for node, state in zip(nodes, states, strict=True):
         node._last_status, node.awaits_resume = state.status, state.awaits_resume
         node._last_failure = _load(state.last_failure, nodes)
         for (name, declared), each in zip(node.declared_state.items(), state.declared, strict=True):
@@ -106,9 +111,13 @@ def _ids(nodes: Sequence[Node]) -> tuple[str, ...]:
     return tuple(f"{node.spec.id}/{len(node.children)}" for node in nodes)
 
 
-def blackboards_of(nodes: Sequence[Node]) -> list[Blackboard]:
-    """Return the blackboards of a tree with these nodes, the root's first."""
-    return list({id(node.blackboard): node.blackboard for node in nodes}.values())
+def blackboards_of(nodes: Sequence[Node]) -> dict[int, Blackboard]:
+    """Return a tree's blackboards, the root's first, each by the uid of its topmost node."""
+    return {
+        node.uid: node.blackboard
+        for node in nodes
+        if node.parent is None or node.blackboard is not node.parent.blackboard
+    }
 
 
 def own_entries(board: Blackboard) -> Iterator[tuple[str, Entry]]:
@@ -116,35 +125,29 @@ def own_entries(board: Blackboard) -> Iterator[tuple[str, Entry]]:
     return ((key, entry) for key, entry in board.entries.items() if key not in board.feeds)
 
 
-def must_restart(node: Node) -> bool:
-    """Tell whether a node is saved as if paused: a goal, thread or generator cannot be saved."""
-    is_leaf_at_work = node.node_status is RUNNING and not node.children
-    return is_leaf_at_work and not node.resumes_in_place
+def read_node(node: Node, save_value: Callable[[Any], SavedValue]) -> NodeState:
+    """Return a node's part of a snapshot or a checkpoint.
 
+    A leaf at work is saved as if paused, since a goal, a thread or a generator cannot be saved.
+    """
 
-def state_to_save(node: Node) -> dict[str, Any]:
-    """Return a node's State in the form in which it is saved, but not copied."""
-    restarts = must_restart(node)
-    return {
-        name: codec.save(
-            node, initial if restarts and until <= Until.HALTED else getattr(node, name)
+    def save(value: Any) -> Saved:
+        if isinstance(value, Node):
+            return NodeNumber(value.uid)
+        if isinstance(value, Failure):
+            return SavedFailure(value.node.uid, value.reason, value.no_data, type(value))
+        return save_value(value)
+
+    restarts = node.node_status is RUNNING and not node.children and not node.resumes_in_place
+    declared = tuple(
+        save(
+            codec.save(node, initial if restarts and until <= Until.HALTED else getattr(node, name))
         )
         for name, (initial, until, codec) in node.declared_state.items()
-    }
-
-
-def _node_state(node: Node) -> NodeState:
-    declared = tuple(map(_save, state_to_save(node).values()))
-    paused = node.awaits_resume or must_restart(node)
-    return NodeState(node.node_status, paused, _save(node._last_failure), declared)
-
-
-def _save(value: Any) -> Saved:
-    if isinstance(value, Node):
-        return NodeNumber(value.uid)
-    if isinstance(value, Failure):
-        return SavedFailure(value.node.uid, value.reason, value.no_data, type(value))
-    return _save_value(value)
+    )
+    return NodeState(
+        node.node_status, node.awaits_resume or restarts, save(node._last_failure), declared
+    )
 
 
 def _load(saved: Saved, nodes: Sequence[Node]) -> Any:

@@ -18,7 +18,7 @@ from bt_py.ros.runtime import RosRuntime
 class Application(ABC):
     """The lifecycle's steps may raise TreeError. A step that undoes another is safe at any time."""
 
-    goal_server: GoalServer[Any]
+    goal_server: GoalServer[Any, Any]
 
     def __init__(self, ros: RosRuntime, runner: Runner, store: TreeStore) -> None:
         self.ros, self.runner, self.store = ros, runner, store

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar
@@ -14,8 +14,10 @@ from bt_py.core.tree import Tree
 from bt_py.executor.application import Application
 from bt_py.executor.background import Background
 from bt_py.executor.checkpoints import Checkpoints
+from bt_py.executor.missions.mission import Mission, make_missions
 from bt_py.executor.missions.missions import Missions
-from bt_py.executor.missions.trees import TreesByMission, read_mission_trees
+from bt_py.executor.missions.status_topic import MissionTopic
+from bt_py.executor.missions.trees import MissionTrees, TreesByMission, read_mission_trees
 from bt_py.executor.reader import CheckedTree, TreeReader
 from bt_py.executor.runner import Runner
 from bt_py.executor.startup import Startup
@@ -38,10 +40,15 @@ class ExecutorNode(Application):
         ros = RosRuntime(transport, self.settings)
         runner = Runner(ros, self.settings.tick_rate, self)
         super().__init__(ros, runner, TreeStore(ros, runner))
-        self.checkpoints = Checkpoints(ros)
+        self.checkpoints = Checkpoints(ros, self.settings)
+        self.mission_trees = MissionTrees(self.store)
         self.goal_server = self.missions = Missions(
-            ros, self.settings, self.store, self.checkpoints, self._replace_run
+            ros, self.mission_trees, self.checkpoints, self._replace_run
         )
+        self.missions.on_end = self._exit_if_asked
+        if self.settings.missions:
+            self.missions.on_change = MissionTopic(ros, self.missions.describe).refresh
+        self._lists_trees = False
         self.active = False
         self._is_reloading = False
         self._configurations = 0
@@ -72,15 +79,20 @@ class ExecutorNode(Application):
 
     def configure(self) -> None:
         self.store.open()
-        self.checkpoints.open(self.settings.checkpoint_file)
-        if self.settings.missions:
-            self.missions.open(self._reader())
-            run = self.store.runs[0]  # for the monitors to show until a goal comes
+        self.checkpoints.open()
+        missions = make_missions(self.settings, self.ros.transport)
+        if missions:
+            self.mission_trees.replace(read_mission_trees(self._reader(), missions))
         else:
-            run = self.store.build(_read_tree(self._reader()))
-        self._warn_of_unread_feeds()
+            self.store.build(_read_tree(self._reader()))
+        self._warn_of_unread_feeds(missions)
         self.reporter.open_monitors(self.settings.groot_port if self.settings.groot else None)
-        (self.reporter.watch if self.settings.missions else self._replace_run)(run)
+        if missions:
+            self.reporter.watch(self.store.runs[0])  # for the monitors to show until a goal comes
+            self._serve_tree_list(missions)
+            self.missions.open(missions)
+        else:
+            self._replace_run(self.store.runs[0])
 
     def activate(self) -> None:
         self.active = True
@@ -90,17 +102,20 @@ class ExecutorNode(Application):
             self.start()
 
     def deactivate(self, reason: str = "the executor was deactivated") -> None:
-        self.active = self.missions.active = False
-        self.checkpoints.leave()
-        self.ros.goals.cancel_finishing()
-        self.missions.stop(reason)
-        if self._run is not None and self._run.under_way:
+        self.active = False
+        if self.settings.missions:
+            self.missions.deactivate(reason)
+        elif self._run is not None and self._run.under_way:
+            self.checkpoints.leave()
             self._run.stop()
+            self.checkpoints.save()  # a halt hook may have written a kept key
+        self.ros.goals.cancel_finishing()
 
     def clean_up(self, at_exit: bool = False) -> None:
         self._run = None
         self._configurations += 1
         super().clean_up(at_exit)
+        self.mission_trees.close()
         self.checkpoints.close()
 
     def shut_down(self) -> None:
@@ -135,6 +150,7 @@ class ExecutorNode(Application):
         if run is not None:
             if not halted:
                 run.stop()
+            self.checkpoints.discard()
             if run.error:
                 raise TreeError(f"stopped, but {run.error}")
         return "stopped"
@@ -158,26 +174,30 @@ class ExecutorNode(Application):
 
     def _recover(self) -> bool:
         """Come up PAUSED if there is a checkpoint, and tell whether there was one, good or bad."""
-        saved = self.checkpoints.read()
-        if saved is not None:
+        if (saved := self.checkpoints.saved_run()) is not None and "goal" in saved:
+            self.checkpoints.refuse("it is of a mission")
+        elif saved is not None:
             self._freshen_run()
-            if self.checkpoints.restore(saved, self.run):
-                self._used = True
+            self._used = True
+            if self.checkpoints.restore(self.run):
                 self.run.prepare()  # so that it waits for its feeds and servers on resuming
                 self.run.pause()
                 return True
-        if self.checkpoints.refusal:
+            self._freshen_run()
+        if self.checkpoints.undecided:
             self.ros.log.warning("work may be half done, so the tree does not start until ~/start")
-        return bool(self.checkpoints.refusal)
+        return bool(self.checkpoints.undecided)
 
     def _reader(self) -> TreeReader[ExecutorSettings]:
         return TreeReader(self.store.factory, self.settings, self.ros.log)
 
-    def _warn_of_unread_feeds(self) -> None:
+    def _warn_of_unread_feeds(self, missions: Sequence[Mission] = ()) -> None:
+        kinds = (kind for each in missions for kind in (each.type.feedback, each.type.result))
+        in_replies = {name for kind in kinds for name in kind.fields}
         unread = [set(self.store.factory.unread_feeds(run.tree)) for run in self.store.runs]
         scripts = [rule.script for rule in self.settings.rules.values() if rule.script]
         in_rules = {key for each in scripts for key in each.reads(self.store.factory.enums)}
-        for key in sorted(set.intersection(*unread) - self.missions.reply_fields() - in_rules):
+        for key in sorted(set.intersection(*unread) - in_replies - in_rules):
             self.ros.log.warning(
                 f"no port or script reads topics.{key}; unless a Python node takes it from the"
                 " blackboard, remove it to save the subscription"
@@ -187,6 +207,7 @@ class ExecutorNode(Application):
         if self._run is not None:
             self.store.discard(self._run)
         self._run, self._used = run, False
+        self.checkpoints.kept.hand_to(run.tree.blackboard)
         run.subscribe(self._on_state)
         self.reporter.mission = mission
         self.reporter.watch(run)
@@ -201,8 +222,12 @@ class ExecutorNode(Application):
             self._startup = Startup(resources_of(run.tree.context), nodes, timeout, run.start)
         elif run.state is RunState.RUNNING:
             self.ros.log.info(f"running {run.tree.name} at {settings.tick_rate:g} Hz")
-        elif run.state in _EXIT_CODES and settings.on_finish == "exit":
-            self.exit_code = max(self.exit_code or 0, _EXIT_CODES[run.state])
+        elif not settings.missions:
+            self._exit_if_asked(run.state)
+
+    def _exit_if_asked(self, state: RunState) -> None:
+        if state in _EXIT_CODES and self.settings.on_finish == "exit":
+            self.exit_code = max(self.exit_code or 0, _EXIT_CODES[state])
 
     def verdict(self, run: TreeRun, status: Status) -> Status:
         if self.missions.actions:
@@ -271,14 +296,33 @@ class ExecutorNode(Application):
         old.stop()
         self._replace_run(fresh)
         self._warn_of_unread_feeds()
+        if self.active and self._recover() and self.run.under_way:
+            return f"loaded {self.settings.tree_sources()[0]}; ~/resume goes on from the checkpoint"
         return f"loaded {self.settings.tree_sources()[0]}; call ~/start to run it"
 
     def _replace_mission_trees(self, checked: TreesByMission) -> str:
         is_ticking = self._run is not None and self._run.state is RunState.RUNNING
-        self.missions.trees.replace(checked, build_now=not (is_ticking or self.ros.goals.live()))
+        self.mission_trees.replace(checked, build_now=not (is_ticking or self.ros.goals.live()))
         if self._run is None:
             self.reporter.watch(self.store.runs[0])
+        self.missions.recover()  # a checkpoint that was refused may fit now
         return "loaded; it applies from the next mission"
+
+    def _serve_tree_list(self, missions: Sequence[Mission]) -> None:
+        """Serve what BehaviorTree.ROS2 has beside its ExecuteTree action."""
+        key = next((each.key for each in missions if each.options.is_execute_tree), None)
+        if key is None or self._lists_trees:
+            return
+        try:
+            kind = self.ros.transport.service_type("btcpp_ros2_interfaces/srv/GetTrees")
+        except ValueError as error:
+            raise TreeError(f"parameter 'missions.{key}': {error}") from None
+
+        def answer(_request: Any) -> Any:
+            return kind.response.make(tree_ids=list(self.mission_trees.checked.get(key, ())))
+
+        self.ros.transport.serve(kind, "get_loaded_trees", answer)
+        self._lists_trees = True
 
     def _serve(self, name: str, command: Callable[[], str], _request: Any = None) -> Any:
         try:

@@ -50,7 +50,10 @@ class SentMission:
 
     def begin(self, tree: Tree) -> None:
         """Follow this tree, which has the goal on its blackboard."""
-        self._tree, self._replies = tree, Replies(self._mission.type, tree)
+        self._tree, self._replies = (
+            tree,
+            Replies(self._mission.type, tree.blackboard, tree.context.enums),
+        )
 
     def hear_tick(self, status: Status) -> None:
         """Hear a tick's result. Raises TreeError for a key that does not fit its field."""

@@ -348,3 +348,22 @@ def look_alike(data: Any) -> Any:
     if isinstance(data, dict):
         return SimpleNamespace(**{name: look_alike(each) for name, each in data.items()})
     return [look_alike(each) for each in data] if isinstance(data, list) else data
+
+
+def as_json_data(value: Any) -> Any:
+    """Return a value as people read it in JSON: a message is an object, and NaN is null."""
+    if hasattr(type(value), "get_fields_and_field_types"):
+        value = {name: getattr(value, name) for name in value.get_fields_and_field_types()}
+    elif isinstance(value, SimpleNamespace):
+        value = vars(value)
+    elif hasattr(type(value), "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(name): as_json_data(each) for name, each in value.items()}
+    if isinstance(value, bytes) and len(value) == 1:
+        return value[0]
+    if isinstance(value, list | tuple | bytes):
+        return [as_json_data(each) for each in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value if value is None or isinstance(value, int | float | str) else str(value)

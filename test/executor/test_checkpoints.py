@@ -71,12 +71,12 @@ class Robot(MemoryWorld):
 
     def kill(self, guardian=True):
         """Drop the executor, and any write that is held up. A guardian cancels its goals."""
-        disk = self.robot.checkpoints._disk
-        disk.writer.close()
+        writer = self.robot.checkpoints.writer
+        writer.close()
         self.disk.error = SystemError("killed")
         self.disk.is_free.set()
-        disk.writer.thread.join()
-        disk.file.close()
+        writer.thread.join()
+        writer.file.close()
         self.disk.error = None
         while guardian and self.job.running:
             self.job.cancel()
@@ -288,20 +288,20 @@ def test_a_message_is_published_again_only_if_no_checkpoint_has_it(world, is_sav
 
 
 @pytest.mark.parametrize("disk_recovers", [True, False])
-def test_a_missions_client_is_answered_once_the_checkpoint_is_gone(world, disk_recovers):
-    world.launch(job(1), {"missions.work.type": "pkg/action/Work", "missions.work.tree": "Main"})
+def test_a_client_is_answered_only_when_no_restart_could_go_on(world, disk_recovers):
+    mission = {"missions.work.type": "pkg/action/Work", "missions.work.tree": "Main"}
+    world.launch(job(1), mission)
     goal = world.send_goal("pkg/action/Work", "work", {})
     world.reach(1)
     world.disk.is_free.clear()
-    world.robot.checkpoints._record.save()  # a write that holds the removal up
-    assert world.disk.is_stuck.wait(60)
     goal.cancel()
-    world.advance(1)
-    assert goal.outcome is None and world.file.exists()
+    world.advance(30)
+    assert goal.outcome is None
     if disk_recovers:
         world.disk.is_free.set()
-    assert world.until(lambda: goal.outcome) is Outcome.CANCELED
-    assert world.file.exists() is not disk_recovers
+        assert world.until(lambda: goal.outcome) is Outcome.CANCELED
+    world.kill()
+    assert world.launch(None, mission).reporter.status == ("IDLE" if disk_recovers else "PAUSED")
 
 
 def test_a_goal_waits_for_its_checkpoint_and_the_ticks_do_not(world):
@@ -342,7 +342,7 @@ def test_a_write_that_fails_pauses_the_run_until_one_succeeds(world):
         assert world.robot.reporter.status == "PAUSED" and world.orders == [1]
         assert 0 < world.log.count("No space left") < 6
         world.command("resume")
-    world.advance(1)
+    world.advance(0.5)
     world.disk.error = None
     world.command("resume")
     world.reach(2)
@@ -356,14 +356,17 @@ def test_the_same_tree_in_another_layout_is_the_same_tree(world):
     assert world.launch(again).reporter.status == "PAUSED"
 
 
-def assert_set_aside(world, why, tree=None):
+def assert_refused(world, why, tree=None):
     content = world.file.read_bytes()
-    robot = world.launch(tree)
-    world.advance(10)
-    assert why in world.log and "Traceback" not in world.log
-    assert world.file.with_name("run.json.refused-1").read_bytes() == content
-    assert robot.reporter.status == "IDLE" and not world.file.exists()
-    assert not robot.tree.running_leaves() and not dict(robot.tree.blackboard)
+    for restart in range(2):
+        if restart:
+            world.kill()
+        robot = world.launch(tree)
+        world.advance(10)
+        assert why in world.log and "Traceback" not in world.log
+        assert [each.read_bytes() for each in world.file.parent.glob("*.refused-*")] == [content]
+        assert robot.reporter.status == "IDLE" and world.file.read_bytes() == content
+        assert not robot.tree.running_leaves() and not dict(robot.tree.blackboard)
     assert world.command("start").success
     assert world.until(lambda: world.job.running) == [{"order": 1}]
 
@@ -376,19 +379,19 @@ def assert_set_aside(world, why, tree=None):
         (lambda raw: b"\xff\x00" + raw, "damaged"),
         (lambda raw: b"[" * 100_000, "damaged"),
         (lambda raw: raw.replace(b'"node": 3', b'"node": 4'), "checksum"),
-        (lambda raw: raw.replace(b'"version": 1', b'"version": 2'), "version 2"),
+        (lambda raw: raw.replace(b'"version": 2', b'"version": 3'), "version 3"),
         (lambda raw: b"[1]", "not a checkpoint"),
     ],
 )
-def test_a_damaged_checkpoint_is_set_aside(world, damage, why):
+def test_a_damaged_checkpoint_is_refused_until_somebody_decides(world, damage, why):
     killed_at_step_two(world)
     world.file.write_bytes(damage(world.file.read_bytes()))
-    assert_set_aside(world, why)
+    assert_refused(world, why)
 
 
-def test_the_checkpoint_of_another_tree_is_set_aside(world):
+def test_the_checkpoint_of_another_tree_is_refused_until_somebody_decides(world):
     killed_at_step_two(world)
-    assert_set_aside(world, "Main has changed", STEPS.replace('"3"', '"4"'))
+    assert_refused(world, "Main has changed", f"<Sequence>{job(1)}{job(3)}</Sequence>")
 
 
 def test_a_value_that_cannot_be_stored_is_reported_then_and_after_the_restart(world):
@@ -396,7 +399,7 @@ def test_a_value_that_cannot_be_stored_is_reported_then_and_after_the_restart(wo
     world.reach(3)
     assert world.log.count("the key 'door': a lock cannot be stored") == 1
     world.kill()
-    assert_set_aside(world, "the key 'door'")
+    assert_refused(world, "the key 'door'")
 
 
 def test_a_checkpoint_that_fits_only_in_part_changes_nothing(world):

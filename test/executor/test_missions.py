@@ -359,56 +359,6 @@ def test_a_goal_that_is_left_to_finish_holds_back_the_answer_until_a_cancel(worl
     assert not server.running
 
 
-class Restarts(Fleet):
-    def serve_steps(self, last=3, **more):
-        body = f"<Sequence>{job(1)}{job('{n}')}{job(last)}</Sequence>"
-        return self.serve(body, "replace", more, checkpoint_file=str(self._folder / "run.json"))
-
-    def until(self, condition):
-        return super().until(lambda: self.robot.checkpoints.flush(60) and condition())
-
-
-@pytest.fixture
-def interrupted(tmp_path):
-    """A world whose executor has exited in a mission's second step, and that step's server."""
-    world = Restarts(tmp_path)
-    server, robot, goal = world.server(), world.serve_steps(), world.send(n=7)
-    world.until(lambda: server.running)
-    server.succeed()
-    world.until(lambda: len(server.goals) == 2)
-    robot.shut_down()
-    assert world.end_of(goal) is Outcome.ABORTED
-    world.until(lambda: not robot.owes_answers())
-    yield world, server
-    world.robot.shut_down()
-
-
-def test_a_mission_goes_on_after_a_restart(interrupted, tmp_path):
-    world, server = interrupted
-    robot = world.serve_steps()
-    assert robot.reporter.status == "PAUSED"
-    assert robot.reporter.mission == {"name": "work", "goal": {"n": 7}}
-    assert world.end_of(world.send(n=1)) is Outcome.REJECTED
-    assert world.command("resume").success
-    for _ in range(2):
-        world.until(lambda: server.running)
-        server.succeed()
-    world.until_status("SUCCESS")
-    assert [each.order for each in server.goals] == [1, 7, 7, 3]
-    assert not (tmp_path / "run.json").exists()
-
-
-@pytest.mark.parametrize("change", [{}, {"last": 4}], ids=["same tree", "other tree"])
-def test_start_discards_an_interrupted_mission(interrupted, change):
-    world, server = interrupted
-    world.serve_steps(**change)
-    assert world.end_of(world.send(n=1)) is Outcome.REJECTED
-    assert world.command("start").success
-    world.advance(0.1)
-    world.send(n=1)
-    assert world.until(lambda: server.running) == [{"order": 1}]
-
-
 def test_the_trees_of_several_missions_are_each_checked_as_a_main_tree(world, caplog):
     def serve():
         given = {"topics.stop.topic": "stop", "topics.stop.type": "std_msgs/msg/Bool"}

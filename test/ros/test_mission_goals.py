@@ -136,7 +136,7 @@ def test_a_request_with_no_id_cancels_every_goal_and_the_status_shows_it(world):
 
 
 def test_a_result_is_kept_from_the_missions_end_and_then_dropped(world, monkeypatch):
-    monkeypatch.setattr("bt_py.executor.missions.missions._KEEP_RESULTS", 0.5)
+    monkeypatch.setattr("bt_py.executor.missions.missions.KEEP_RESULTS", 0.5)
     world.run('<Sleep msec="{order}"/>', FIBONACCI)
     client = Client(world, Fibonacci)
     long = client.send(Fibonacci.Goal(order=700))

@@ -2,6 +2,7 @@
 
 import json
 
+from bt_py.executor.checkpoints.file import read_parts
 from support.scripted import document
 
 TYPE = "test_msgs/action/Fibonacci"
@@ -53,7 +54,7 @@ class Ledger:
         self._latest = 0
 
     def saved_steps(self):
-        return json.loads(self.checkpoint.read_text())["content"]["blackboards"][0]["done"]
+        return json.loads(read_parts(self.checkpoint.read_bytes())["run/key/1/done"])[0]
 
     def goal_came(self, step):
         assert step == self.succeeded

@@ -1,4 +1,9 @@
-"""The checkpoint's file: its format, and a thread that replaces it in one step."""
+"""The checkpoint's file, and the thread that writes it.
+
+The first line has the format, and how many records are known to be on the disk. Each further line
+is a record: some parts, with a checksum. A later part replaces an earlier one, and null removes it.
+So a crash can only tear a record that the first line does not count yet, and nothing has relied on.
+"""
 
 from __future__ import annotations
 
@@ -8,46 +13,102 @@ import itertools
 import json
 import os
 import threading
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from bt_py.executor.checkpoints.version_1 import parts_of_file
+
 FORMAT = "bt_py checkpoint"
-VERSION = 1
-Content = dict[str, Any]
+VERSION = 2
+REMOVED = "null"
+_SPARE_BYTES = 100_000
+"""The file is written anew once its records take this much more than twice what they replace."""
+Parts = dict[str, str]
+"""JSON texts by name."""
 
 
-class Reused:
-    """Data that goes into many checkpoints. It is turned into JSON text only for the first.
-
-    That matters, since `json.dumps` keeps every other thread waiting, and so the ticks.
-    """
-
-    def __init__(self, data: Any) -> None:
-        self._data = data
-
-    @cached_property
-    def text(self) -> str:
-        """The data as JSON."""
-        return json.dumps(self._data)
+def _header(records: int) -> bytes:
+    """Return the first line, which always has the same length."""
+    return f'{{"format": "{FORMAT}", "version": {VERSION}, "records": {records:9}}}\n'.encode()
 
 
-def _as_json(data: Any) -> str:
-    """Do as `json.dumps` does, for data with Reused parts in its lists and dicts."""
-    if isinstance(data, Reused):
-        return data.text
-    try:
-        return json.dumps(data)
-    except TypeError:  # it has such a part
-        if isinstance(data, list):
-            return f"[{', '.join(map(_as_json, data))}]"
-        pairs = (f"{json.dumps(key)}: {_as_json(value)}" for key, value in data.items())
-        return f"{{{', '.join(pairs)}}}"
+def _record(parts: Mapping[str, str]) -> bytes:
+    text = ", ".join(f"{json.dumps(name)}: {part}" for name, part in parts.items())
+    return f'{{"sha256": "{_checksum(f"{{{text}}}")}", "content": {{{text}}}}}\n'.encode()
 
 
 def _checksum(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _content_of(record: Any) -> dict[str, Any]:
+    content = record.get("content") if isinstance(record, dict) else None
+    if not isinstance(content, dict) or record.get("sha256") != _checksum(json.dumps(content)):
+        raise ValueError("its content does not match its checksum")
+    return content
+
+
+def merge(parts: Parts, changes: Mapping[str, str]) -> None:
+    """Apply changes to some parts."""
+    for name, text in changes.items():
+        if text == REMOVED:
+            parts.pop(name, None)
+        else:
+            parts[name] = text
+
+
+def read_parts(raw: bytes) -> Parts:
+    """Return what a file holds, or raise ValueError."""
+    try:
+        text = raw.decode("utf-8-sig", errors="replace").lstrip()
+        header, end = json.JSONDecoder().raw_decode(text)
+        is_ours = isinstance(header, dict) and header.get("format") == FORMAT
+        if is_ours and header.get("version") == 1:
+            return {k: json.dumps(part) for k, part in parts_of_file(_content_of(header)).items()}
+        if is_ours and header.get("version") == VERSION:
+            return _read_records(text[end:].strip().splitlines(), int(header["records"]))
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise ValueError(f"it is damaged: {error}") from None
+    if is_ours:
+        raise ValueError(f"it has version {header.get('version')}, and this bt_py has {VERSION}")
+    raise ValueError("it is not a checkpoint")
+
+
+def _read_records(lines: list[str], on_disk: int) -> Parts:
+    if len(lines) < on_disk:
+        raise ValueError("its end is missing")
+    parts: Parts = {}
+    for number, line in enumerate(lines):
+        try:
+            content = _content_of(json.loads(line))
+        except ValueError:
+            if number < on_disk:
+                raise
+            break
+        merge(parts, {name: json.dumps(part) for name, part in content.items()})
+    return parts
+
+
+def path_for(shared: Path, namespace: str) -> Path:
+    """Return a robot's own file, if robots in several namespaces are given the same.
+
+    The first that ever uses it keeps it, in whatever order they start later.
+    """
+    robot = namespace.strip("/").replace("/", ".") or "root"
+    if shared.exists() and not shared.is_file():
+        raise OSError("that is not a file")
+    own = shared.with_name(f"{shared.stem}.{robot}{shared.suffix}")
+    if own.with_name(f"{own.name}.lock").exists():
+        return own
+    shared.parent.mkdir(parents=True, exist_ok=True)
+    owner = shared.with_name(f"{shared.name}.owner")
+    with suppress(FileExistsError), owner.open("x") as stream:
+        stream.write(robot)
+        stream.flush()
+        os.fsync(stream.fileno())
+    return shared if owner.read_text().strip() == robot else own
 
 
 class CheckpointFile:
@@ -55,56 +116,64 @@ class CheckpointFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        if path.exists() and not path.is_file():
-            raise OSError("that is not a file")
-        path.parent.mkdir(parents=True, exist_ok=True)
         self._lock = self._beside("lock").open("w")
         try:
             fcntl.lockf(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
             self._lock.close()
-            raise OSError("another executor is using it; give each a file of its own") from None
+            raise BlockingIOError("another executor is using it") from None
+        self._parts: Parts = {}
+        self._records = self._size = self._size_limit = 0
+        """With no records, the next write replaces the file."""
 
     def close(self) -> None:
         """Let another program have the file."""
         self._lock.close()
 
-    def read(self) -> Content:
-        """Return the content, or raise ValueError or OSError."""
-        try:
-            document = json.loads(self.path.read_bytes())
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"it is damaged: {error}") from None
-        if not isinstance(document, dict) or document.get("format") != FORMAT:
-            raise ValueError("it is not a checkpoint")
-        if (version := document.get("version")) != VERSION:
-            raise ValueError(f"it has version {version}, and this bt_py reads version {VERSION}")
-        content: Content = document.get("content", {})
-        if document.get("sha256") != _checksum(json.dumps(content)):
-            raise ValueError("it is damaged: its content does not match its checksum")
-        return content
+    def read(self) -> Parts:
+        """Return the parts, or raise ValueError or OSError. Later changes apply to these."""
+        self._parts = read_parts(self.path.read_bytes()) if self.path.exists() else {}
+        return dict(self._parts)
 
-    def write(self, content: Content) -> None:
-        """Replace the file. Even a power cut leaves either the old one or the new one."""
-        text = _as_json(content)
-        head = f'"format": "{FORMAT}", "version": {VERSION}, "sha256": "{_checksum(text)}"'
+    def write(self, changes: Parts) -> None:
+        """Store changes. Even a power cut leaves either all of them or none."""
+        merge(self._parts, changes)
+        records, self._records = self._records, 0  # after an error, nothing is known of the file
+        if not self._parts:
+            self.path.unlink(missing_ok=True)
+            self._sync_folder()
+        elif records and self._size < self._size_limit and self.path.exists():
+            self._append(_record(changes), records + 1)
+        else:
+            self._replace(_header(1) + _record(self._parts))
+
+    def copy_aside(self) -> Path:
+        """Keep a copy under a name that no other content has, and return that."""
+        raw = self.path.read_bytes()
+        names = (self._beside(f"refused-{number}") for number in itertools.count(1))
+        copy = next(name for name in names if not name.exists() or name.read_bytes() == raw)
+        copy.write_bytes(raw)
+        return copy
+
+    def _append(self, record: bytes, records: int) -> None:
+        with self.path.open("r+b") as stream:
+            stream.seek(self._size)
+            stream.write(record)
+            stream.flush()
+            os.fdatasync(stream.fileno())
+            os.pwrite(stream.fileno(), _header(records), 0)
+        self._records, self._size = records, self._size + len(record)
+
+    def _replace(self, content: bytes) -> None:
         draft = self._beside("new")
-        with draft.open("w") as stream:
-            stream.write(f'{{{head}, "content": {text}}}\n')
+        with draft.open("wb") as stream:
+            stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(self.path)
         self._sync_folder()
-
-    def remove(self) -> None:
-        """Remove the file, if it is there."""
-        self.path.unlink(missing_ok=True)
-        self._sync_folder()
-
-    def set_aside(self) -> Path:
-        """Give the file a name that no other has, and return that."""
-        names = (self._beside(f"refused-{number}") for number in itertools.count(1))
-        return self.path.rename(next(name for name in names if not name.exists()))
+        self._records, self._size = 1, len(content)
+        self._size_limit = 2 * len(content) + _SPARE_BYTES
 
     def _beside(self, ending: str) -> Path:
         return self.path.with_name(f"{self.path.name}.{ending}")
@@ -118,37 +187,39 @@ class CheckpointFile:
 
 
 class Writer:
-    """Does jobs on a thread. Each replaces the whole file, so one that still waits is skipped.
+    """Writes numbered changes on a thread. Those that come while it is busy are written together.
 
-    After each job, that thread calls `on_done` with the job's error or None.
+    After each write, that thread calls `on_done` with the error or None.
     """
 
-    def __init__(self, on_done: Callable[[Exception | None], None]) -> None:
+    def __init__(self, file: CheckpointFile, on_done: Callable[[Exception | None], None]) -> None:
+        self.file = file
         self.submitted = 0
-        """The number of the latest job."""
+        """The number of the latest changes."""
         self.succeeded = 0
-        """The number of the latest job that went well."""
+        """The number of the latest that are on the disk."""
         self._tried = 0
-        self._job: Callable[[], None] | None = None
+        self._changes: Parts = {}
         self._is_open = True
         self._on_done = on_done
         self._changed = threading.Condition()
         self.thread = threading.Thread(target=self._work, name="checkpoint", daemon=True)
         self.thread.start()
 
-    def submit(self, job: Callable[[], None]) -> None:
-        """Have a job done, and return at once."""
+    def submit(self, changes: Parts) -> None:
+        """Have changes written, with any that have failed before, and return at once."""
         with self._changed:
-            self._job, self.submitted = job, self.submitted + 1
+            self._changes.update(changes)
+            self.submitted += 1
             self._changed.notify_all()
 
     def wait(self, seconds: float) -> bool:
-        """Wait until no job is left, and tell whether that is so."""
+        """Wait until no write is left, and tell whether that is so."""
         with self._changed:
             return self._changed.wait_for(lambda: self._tried == self.submitted, seconds)
 
     def close(self) -> None:
-        """End the thread, and drop a job that it has not begun."""
+        """End the thread, and drop a write that it has not begun."""
         with self._changed:
             self._is_open = False
             self._changed.notify_all()
@@ -156,13 +227,13 @@ class Writer:
     def _work(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._job is not None or not self._is_open)
-                job, number, self._job = self._job, self.submitted, None
-            if job is None or not self._is_open:
+                self._changed.wait_for(lambda: self._tried < self.submitted or not self._is_open)
+                changes, number, self._changes = self._changes, self.submitted, {}
+            if not self._is_open:
                 return
             failure = None
             try:
-                job()
+                self.file.write(changes)
                 self.succeeded = number
             except Exception as error:
                 failure = error

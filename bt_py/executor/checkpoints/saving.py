@@ -2,224 +2,339 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
+from bt_py.core.model import NodeDef
 from bt_py.core.run import RunState, TreeRun
 from bt_py.core.status import RUNNING
-from bt_py.executor.checkpoints.file import CheckpointFile, Content, Writer
-from bt_py.executor.checkpoints.tree_state import (
-    StateReader,
-    apply,
-    content_hash,
-    explain,
-    position_of,
-)
-from bt_py.executor.checkpoints.values import decode
+from bt_py.core.tree import Tree
+from bt_py.executor.checkpoints.edits import outline_of
+from bt_py.executor.checkpoints.file import CheckpointFile, Writer, path_for
+from bt_py.executor.checkpoints.journal import Journal
+from bt_py.executor.checkpoints.keys import KeptKeys, KeySaver, ValueReader, readings_of, value_of
+from bt_py.executor.checkpoints.restoring import restore_key, restore_run
+from bt_py.executor.checkpoints.run_state import RunSaver
+from bt_py.executor.checkpoints.values import explain
+from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.requests.run_requests import RunRecord
 from bt_py.ros.resources import resources_of
 from bt_py.ros.runtime import RosRuntime
 
-_DISK_PATIENCE = 2.0
+_SLOW_WRITE = 2.0
 """Seconds after which a write counts as slow, and that an exit waits for one."""
-
-
-class SavedRun(NamedTuple):
-    """An undamaged checkpoint. `about` is what `follow` was told about the run."""
-
-    about: Any
-    content: Content
+_RETRY = 1.0
+_GATHER = 0.05
+"""Seconds that a change may wait for others to be written with, if nothing waits for it."""
+_KNOWN_TREES = 64
 
 
 class Checkpoints:
-    """Keeps the checkpoint of whichever run it follows. Without a file it does nothing."""
+    """Saves whichever run it follows, and the kept keys. Without a journal it saves nothing."""
 
-    def __init__(self, ros: RosRuntime) -> None:
-        self.refusal = ""
-        """Why the checkpoint that was last read has been set aside, if it has."""
-        self._ros = ros
-        self._disk: _Disk | None = None
+    def __init__(self, ros: RosRuntime, settings: ExecutorSettings) -> None:
+        self.journal: Journal | None = None
+        self.kept = KeptKeys((), Blackboard())
+        self.undecided = ""
+        """Why nothing may start until an operator has decided. `discard` ends that."""
+        self.writer: Writer | None = None
+        self._ros, self._settings = ros, settings
         self._record: _Record | None = None
+        self._committing = ros.loop.timer(_RETRY, self._commit_or_retry)
+        self._is_failing = self._has_followed = False
+        self._waiters: dict[Callable[[], object], None] = {}
+        self._warnings: set[str] = set()
+        self._tree_facts: dict[tuple[Callable[[Tree], Any], int], tuple[NodeDef, Any]] = {}
 
-    def open(self, path: str) -> None:
-        """Take the file for this program, or raise TreeError. An empty path means no file."""
+    def open(self, journal: Journal | None = None) -> None:
+        """Take `checkpoint_file` and read it, or raise TreeError. A `journal` takes its place."""
         self.close()
-        try:
-            if path:
-                file = CheckpointFile(Path(path).expanduser().resolve())
-                self._disk = _Disk(file, Writer(self._on_written))
-        except (OSError, RuntimeError, ValueError) as error:
-            raise TreeError(f"parameter 'checkpoint_file': cannot use {path}: {error}") from None
+        self.journal = journal
+        if journal is None and self._settings.checkpoint_file:
+            self.writer = Writer(self._take_file(self._settings.checkpoint_file), self._on_written)
+            self.journal = Journal()
+            try:
+                self.journal.parts = self.writer.file.read()
+            except (ValueError, OSError) as error:
+                self.refuse(explain(error))
+                # The file stays as it is until there is something else to write.
+                self.journal.put("undecided", self.undecided)
+        journal = self.journal or Journal()
+        self.undecided = journal.get("undecided") or ""
+        self._kept_saver = KeySaver(journal, self._value_reader())
+        self._restore_kept_keys(journal)
 
     def close(self) -> None:
         """Finish writing, and give the file up."""
         self.leave()
-        if self._disk is not None:
-            if not self.flush():
-                self._ros.log.error(f"the last change to {self._disk.file.path} is not on disk")
-            self._disk.writer.close()
-            self._disk.file.close()
-            self._disk = None
+        if self._has_followed:
+            self.save()  # a halt hook may have written a kept key
+        if self.writer is not None:
+            if not self.flush() or self._is_failing:
+                self._ros.log.error(f"the last change to {self.writer.file.path} is not on disk")
+            self.writer.close()
+            self.writer.file.close()
+        self._committing.stop()
+        self.journal = self.writer = None
+        self._is_failing = self._has_followed = False
 
-    def flush(self, seconds: float = _DISK_PATIENCE) -> bool:
+    # The disk.
+
+    def commit(self) -> int:
+        """Have the journal's changes written, all or none, and return a number for `is_on_disk`."""
+        if self.journal is None:
+            return 0
+        changes, self.journal.changes = self.journal.changes, {}
+        if self.writer is not None and changes:
+            self.writer.submit(changes)
+        return 0 if self.writer is None else self.writer.submitted
+
+    def commit_soon(self) -> None:
+        """Commit in a moment, unless something else does first."""
+        if self.journal is not None and not self._committing.running:
+            self._committing.start(_GATHER)
+
+    def is_on_disk(self, number: int, or_else: Callable[[], object]) -> bool:
+        """Tell whether a commit is safe. If not, `or_else` is called after the next write."""
+        if self.writer is None or self.writer.succeeded >= number:
+            return True
+        self._waiters[or_else] = None  # and look again, or the end of the write could be missed
+        return self.writer.succeeded >= number
+
+    def flush(self, seconds: float = _SLOW_WRITE) -> bool:
         """Wait until the thread has nothing left to write, and tell whether that is so."""
-        return self._disk is None or self._disk.writer.wait(seconds)
+        if self._committing.running:
+            self.commit()
+        return self.writer is None or self.writer.wait(seconds)
 
-    def is_behind(self, since: float) -> bool:
-        """Tell whether the disk has yet to show a change from that time, and is worth the wait."""
-        return not self.flush(0.0) and not self._ros.steady.passed(_DISK_PATIENCE, since)
+    # The run.
 
-    def follow(self, run: TreeRun, about: Any = None) -> None:
-        """Save this run from now on, in the place of any other. Its end removes the file."""
-        if self._disk is not None:
-            self._disk.writer.submit(self._disk.file.remove)
-            self._follow(self._disk, run, about)
+    def follow(self, run: TreeRun, **about: Any) -> None:
+        """Save this run from now on, in the place of any other. `saved_run` gives `about` back."""
+        self.discard()
+        if self.journal is not None:
+            readings = partial(self._fact_of, run.tree, readings_of)
+            saver = RunSaver(run.tree, self.journal, self._value_reader(), readings)
+            self._record = _Record(self, self._ros, run, saver, {"tree": run.tree.name, **about})
+            self._has_followed = True
+            self._warnings.clear()
+            run.subscribe(self._on_state)
+
+    def save(self) -> None:
+        """Read the run and the kept keys now. They are written soon."""
+        if self.journal is None:
+            return
+        if (record := self._record) is not None:
+            self.journal.put("run/about", record.about)
+            self.journal.put_text("run/outline", self._fact_of(record.run.tree, _outline_text))
+            record.saver.save()
+        self.kept.save(self._kept_saver)
+        self.commit_soon()
+
+    def can_resume(self) -> bool:
+        """Tell whether a restart could go on from what was last saved."""
+        return self.journal is not None and "run/not_stored" not in self.journal.parts
 
     def leave(self) -> None:
-        """Keep the checkpoint, whatever becomes of the run. Call it before an exit stops that."""
-        record, self._record = self._record, None
-        if record is not None:
-            if record.run.tree.root.node_status is RUNNING:  # an interrupted tick halts the tree
-                record.save()
-            record.detach()
+        """Keep the run's checkpoint, whatever becomes of it. Call this before an exit stops it."""
+        self._save_if_at_work()
+        self._detach()
 
-    def read(self) -> SavedRun | None:
-        """Return the checkpoint, if there is one that can be used. Any other is set aside."""
-        self.refusal = ""
-        self.flush()
-        if self._disk is None or not self._disk.file.path.exists():
-            return None
-        try:
-            content = self._disk.file.read()
-            for place, why in content["not_stored"].items():
-                raise ValueError(f"it lacks {place}, since {why}")
-            return SavedRun(decode(content["about"], self._ros.transport), content)
-        except Exception as error:
-            self.set_aside(explain(error))
-            return None
+    def discard(self) -> None:
+        """Forget the saved run, and that anybody had to decide about it."""
+        self._detach()
+        self.undecided = ""
+        if self.journal is not None:
+            self.journal.remove_section("run/")
+            self.journal.put("undecided", None)
+            self.commit_soon()
 
-    def restore(self, saved: SavedRun, run: TreeRun) -> bool:
-        """Give a new run the saved state and follow it, or else set the checkpoint aside."""
-        assert self._disk is not None
+    def saved_run(self) -> dict[str, Any] | None:
+        """Return what `follow` was told about the saved run, and its `tree`, if there is one."""
+        return None if self.journal is None else self.journal.get("run/about")
+
+    def restore(self, run: TreeRun) -> bool:
+        """Give a new run the saved state, and follow it. If that fails, discard the run."""
+        assert self.journal is not None
+        parts, kept = self.journal.section("run/"), self.journal.section("kept/")
         try:
-            if saved.content["tree_hash"] != content_hash(run.tree):
-                name = saved.content["tree"]
-                changed = f"{name} has changed since it was saved"
-                raise ValueError(changed if name == run.tree.name else f"it is of the tree {name}")
-            apply(saved.content, run.tree, self._ros.transport)
+            edits = restore_run(parts, run.tree, self._ros.transport, kept)
         except Exception as error:
-            self.set_aside(explain(error))
+            self.refuse(explain(error))
             return False
-        self._follow(self._disk, run, saved.about)
+        self.follow(run, **parts["about"])
+        self.save()
+        if edits:
+            more = f"; and {len(edits) - 20} more" if len(edits) > 20 else ""
+            text = f"{run.tree.name} has changed since it was saved: {'; '.join(edits[:20])}{more}"
+            self._ros.log.warning(text)
         self._ros.log.warning(
             f"{run.tree.name} was interrupted, and is PAUSED at its checkpoint;"
             " ~/resume goes on, and ~/stop or ~/start discards it"
         )
         return True
 
-    def set_aside(self, why: str) -> None:
-        """Rename a checkpoint that cannot be used, and say why."""
-        assert self._disk is not None
-        file, self.refusal = self._disk.file, why
-        try:
-            fate = f"It is kept as {file.set_aside()}"
-        except OSError as error:
-            fate = f"It cannot be kept aside: {error}"
-        self._ros.log.error(f"the checkpoint {file.path} is not used: {why}. {fate}")
+    def restore_keys(self, board: Blackboard) -> None:
+        """Give a blackboard what can be read of the main keys of a run that has been refused."""
+        assert self.journal is not None
+        for key, part in self.journal.section("run/key/1/").items():
+            with suppress(Exception):
+                restore_key(board, key, value_of(part, self._ros.transport))
 
-    def _follow(self, disk: _Disk, run: TreeRun, about: Any) -> None:
-        if self._record is not None:
-            self._record.detach()
-        self._record = _Record(self._ros, disk, run, about)
-        run.subscribe(self._on_state)
+    def refuse(self, why: str) -> None:
+        """Say why the saved run is not used. It stays in the file, so a restart finds it again."""
+        self.undecided, name, fate = f"the checkpoint was not used: {why}", "", ""
+        if self.writer is not None:
+            name = f" {self.writer.file.path}"
+            try:
+                fate = f". A copy is kept as {self.writer.file.copy_aside()}"
+            except OSError as error:
+                fate = f". No copy can be kept: {error}"
+        self._ros.log.error(f"the checkpoint{name} is not used: {why}{fate}")
+
+    def wait_for_operator(self, why: str) -> None:
+        """Let nothing start until `discard`, also after a restart."""
+        self.undecided = why
+        if self.journal is not None:
+            self.journal.put("undecided", why)
+
+    def warn_once(self, text: str) -> None:
+        """Log a warning, unless this run has had it."""
+        if text not in self._warnings:
+            self._warnings.add(text)
+            self._ros.log.warning(text)
+
+    def _take_file(self, name: str) -> CheckpointFile:
+        try:
+            namespace = self._ros.transport.name.rpartition("/")[0]
+            given = Path(name).expanduser().resolve()
+            if (path := path_for(given, namespace)) != given:
+                self._ros.log.info(f"{given} belongs to another namespace, so {path} is used")
+            return CheckpointFile(path)
+        except (OSError, RuntimeError, ValueError) as error:
+            hint = "; give each a file or a namespace of its own"
+            why = f"{error}{hint if isinstance(error, BlockingIOError) else ''}"
+            raise TreeError(f"parameter 'checkpoint_file': cannot use {name}: {why}") from None
+
+    def _restore_kept_keys(self, journal: Journal) -> None:
+        settings, board = self._settings, Blackboard()
+        board.update({k: it for k, it in settings.initial_values().items() if k in settings.keep})
+        self.kept = KeptKeys(settings.keep, board)
+        for key, part in journal.section("kept/").items():
+            if key not in settings.keep:
+                journal.put(f"kept/{key}", None)
+                continue
+            try:
+                board.entry(key).set(value_of(part, self._ros.transport))
+            except Exception as error:
+                board.unset(key)  # its first value would be a guess
+                self.refuse(f"the kept key '{key}' cannot be read: {explain(error)}")
+                journal.put("undecided", self.undecided)
+
+    def _value_reader(self) -> ValueReader:
+        return ValueReader(self._ros.transport, self.warn_once)
+
+    def _fact_of(self, tree: Tree, find: Callable[[Tree], Any]) -> Any:
+        """Work something out once for all runs that are built from the same description."""
+        key = (find, id(tree.root.spec))
+        if key not in self._tree_facts:
+            if len(self._tree_facts) > _KNOWN_TREES:
+                self._tree_facts.clear()
+            self._tree_facts[key] = (tree.root.spec, find(tree))
+        return self._tree_facts[key][1]
+
+    def _save_if_at_work(self) -> None:
+        """A tick that a signal has broken into has halted the tree, which is no position."""
+        if self._record is not None and self._record.run.tree.root.node_status is RUNNING:
+            self.save()
+
+    def _detach(self) -> None:
+        record, self._record = self._record, None
+        if record is not None:
+            record.detach()
 
     def _on_state(self, run: TreeRun) -> None:
-        record = self._record
-        if record is None or record.run is not run:
+        if self._record is None or self._record.run is not run:
             return
         if run.state is RunState.PAUSED:
-            record.save()  # with the timers as they stand
-        elif run.under_way:
-            record.position = None  # so that a write that has failed is tried again
-        else:
-            self._record = None
-            record.detach()
-            record.disk.writer.submit(record.disk.file.remove)
+            self._save_if_at_work()  # with the timers as they stand
+        elif not run.under_way:
+            # After an error it can go on from its last checkpoint, once the cause is put right.
+            self._detach() if run.state is RunState.ERROR else self.discard()
+            self.save()
+
+    def _commit_or_retry(self) -> None:
+        self._committing.stop()
+        if self._is_failing and self.writer is not None:
+            self.writer.submit({})
+        self.commit()
 
     def _on_written(self, error: Exception | None) -> None:
-        """Hear from the writer, on its thread."""
-        record = self._record
-        if error is not None:
-            self._ros.loop.call_soon(partial(self._on_failure, error))
-        if error is not None or (record is not None and record.is_holding):
-            self._ros.wake()
+        """This is called on the writer's thread."""
+        if error is not None or self._is_failing:
+            self._ros.loop.call_soon(partial(self._on_outcome, error))
+        elif not self._waiters:
+            return
+        while self._waiters:
+            self._ros.loop.call_soon(self._waiters.popitem()[0])
+        self._ros.transport.interrupt()
 
-    def _on_failure(self, error: Exception) -> None:
-        run = self._record.run if self._record is not None else None
+    def _on_outcome(self, error: Exception | None) -> None:
+        was_failing, self._is_failing = self._is_failing, error is not None
+        if error is None or self.writer is None:
+            return
+        self._committing.start(_RETRY)
         text = f"the checkpoint cannot be brought up to date: {error}"
-        if run is not None and run.under_way:
-            run.pause()
-            text += "; the tree is paused, and ~/resume tries again"
-        self._ros.log.error(text)
-
-
-class _Disk(NamedTuple):
-    file: CheckpointFile
-    writer: Writer
+        if self._record is not None and self._record.run.state is RunState.RUNNING:
+            self._record.run.pause()
+            self._ros.log.error(f"{text}; the tree is paused, and ~/resume tries again")
+        elif not was_failing:
+            self._ros.log.error(f"{text}; it is tried again each second")
 
 
 class _Record(RunRecord):
-    """One run's checkpoints."""
+    """Saves one run after each tick that has moved it on, and holds its requests until then."""
 
-    def __init__(self, ros: RosRuntime, disk: _Disk, run: TreeRun, about: Any) -> None:
-        self.disk, self.run = disk, run
-        self.position: list[Any] | None = None
-        """That of the latest checkpoint."""
-        self.is_holding = False
-        """Whether a request of the last tick is waiting for the disk."""
-        self._busy_since = ros.steady.now()
-        self._ros, self._about = ros, about
-        self._reader = StateReader(run.tree, ros.transport)
-        self._warnings: set[str] = set()
+    def __init__(
+        self,
+        checkpoints: Checkpoints,
+        ros: RosRuntime,
+        run: TreeRun,
+        saver: RunSaver,
+        about: dict[str, Any],
+    ) -> None:
+        self.run, self.saver, self.about = run, saver, about
+        self._checkpoints, self._ros = checkpoints, ros
+        self._is_holding = False
+        self._holding_since = 0.0
         resources_of(run.tree.context).requests.record = self
 
     def detach(self) -> None:
         resources_of(self.run.tree.context).requests.record = RunRecord()
+        self.saver.close()
 
     def update(self) -> int:
-        if not self.is_holding:
-            self._busy_since = self._ros.steady.now()
-        self.is_holding = False
-        if position_of(self.run.tree) != self.position:
-            self.save()
-        return self.disk.writer.submitted
+        if not self._is_holding:
+            self._holding_since = self._ros.steady.now()
+        self._is_holding = False
+        if self.saver.has_moved_on():
+            self._checkpoints.save()
+        return self._checkpoints.commit()
 
     def is_on_disk(self, number: int) -> bool:
-        was_holding, self.is_holding = self.is_holding, True  # first, or a wake could be missed
-        if self.disk.writer.succeeded >= number:
-            self.is_holding = was_holding
+        if self._checkpoints.is_on_disk(number, or_else=self._ros.wake):
             return True
-        if self._ros.steady.passed(_DISK_PATIENCE, self._busy_since):
-            self._warn_once(f"requests are waiting for a slow write to {self.disk.file.path}")
+        self._is_holding = True
+        if self._ros.steady.passed(_SLOW_WRITE, self._holding_since):
+            self._checkpoints.warn_once("requests are waiting for a slow write of the checkpoint")
         return False
 
-    def save(self) -> None:
-        """Read the state now, and have it written."""
-        self.position, state = position_of(self.run.tree), self._reader.read(self._about)
-        for place, why in state["not_stored"].items():
-            self._warn_once(f"a restart cannot resume this run while it has {place}: {why}")
-        self.disk.writer.submit(partial(self._write, state))
 
-    def _write(self, state: Content) -> None:
-        self.disk.file.write({"tree": self.run.tree.name, "tree_hash": self._tree_hash, **state})
-
-    @cached_property
-    def _tree_hash(self) -> str:
-        return content_hash(self.run.tree)
-
-    def _warn_once(self, text: str) -> None:
-        if text not in self._warnings:
-            self._warnings.add(text)
-            self._ros.log.warning(text)
+def _outline_text(tree: Tree) -> str:
+    return json.dumps(outline_of(tree))

@@ -16,6 +16,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from bt_py.core.data.values import TypedNumber, typed_number
+from bt_py.core.errors import TreeError, describe
 from bt_py.core.status import Status
 from bt_py.transport.interface import Types
 from bt_py.transport.messages import MessageKind
@@ -137,6 +138,11 @@ def decode(data: Any, types: Types) -> Any:
                 return _record(find_class(name, object), fields)
             return _message(_message_kind(name, types), fields)
     raise ValueError(f"'{tag}' is no known kind of value")
+
+
+def explain(error: Exception) -> str:
+    """Say what went wrong. These two kinds have a whole sentence of their own."""
+    return str(error) if type(error) in (ValueError, TreeError) else describe(error)
 
 
 def class_name(kind: type) -> str:

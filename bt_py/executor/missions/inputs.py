@@ -38,12 +38,16 @@ def inputs_of(settings: ExecutorSettings, name: str, kind: ActionType | None) ->
 
 
 def main_trees(settings: ExecutorSettings, only: str | None = None) -> list[MainTree]:
-    """Return the tree of each mission that has a fixed one, or just those with the ID `only`."""
-    return [
+    """Return the missions' fixed trees and clean-ups, or just those with the ID `only`."""
+    trees = [
         MainTree(mission.tree, blackboard_for(settings, name))
         for name, mission in settings.missions.items()
-        if not mission.is_execute_tree and only in (None, mission.tree)
+        if not mission.is_execute_tree
     ]
+    for name in filter(None, (mission.clean_up for mission in settings.missions.values())):
+        trees.append(MainTree(name, board := settings.make_blackboard()))
+        board.inputs = None
+    return [each for each in trees if only in (None, each[0])]
 
 
 def blackboard_for(settings: ExecutorSettings, name: str) -> Blackboard:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from bt_py.core.errors import TreeError
 from bt_py.core.run import RunState
 from bt_py.executor.missions.inputs import refuse_read_only_keys
 from bt_py.executor.missions.payload import keys_of_payload
 from bt_py.executor.missions.replies import tell_outcome
 from bt_py.executor.missions.server import ServedAction
 from bt_py.ros.config.settings import ExecutorSettings
-from bt_py.transport.interface import ActionType
+from bt_py.transport.interface import ActionType, Transport
 
 
 class Order(NamedTuple):
@@ -71,3 +72,17 @@ def make_mission(key: str, settings: ExecutorSettings, type: ActionType) -> Miss
     """Return the mission of the class that suits its type."""
     cls = ExecuteTree if settings.missions[key].is_execute_tree else Mission
     return cls(key, settings, type)
+
+
+def make_missions(settings: ExecutorSettings, transport: Transport) -> list[Mission]:
+    """Return all that the parameters name, or raise TreeError."""
+    missions: dict[str, Mission] = {}
+    for key, options in settings.missions.items():
+        try:
+            kind, name = transport.action_type(options.type), transport.resolve(options.action_name)
+            if name in missions:
+                raise ValueError(f"the action {name} belongs to '{missions[name].key}'")
+        except ValueError as error:
+            raise TreeError(f"parameter 'missions.{key}': {error}") from None
+        missions[name] = make_mission(key, settings, kind)
+    return list(missions.values())

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from bt_py.core.data.blackboard import MISSING, Entry
+from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
+from bt_py.core.data.values import Enums
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.run import RunState
-from bt_py.core.tree import Tree
 from bt_py.transport.interface import ActionType
 from bt_py.transport.messages import MessageKind, TextKind
 
@@ -33,14 +33,16 @@ def tell_outcome(kind: MessageKind, result: Any, outcome: Mapping[str, Any]) -> 
 class Replies:
     """Reads one run's blackboard. Make it after the goal is on that, and before the first tick."""
 
-    def __init__(self, kind: ActionType, tree: Tree) -> None:
-        self._kind, self._board, self._enums = kind, tree.blackboard, tree.context.enums
+    def __init__(self, kind: ActionType, board: Blackboard, enums: Enums) -> None:
+        self._kind, self._board, self._enums = kind, board, enums
+        self.misfits: dict[str, str] = {}
+        """What is wrong with each key that has not fitted the feedback."""
         self._versions = {key: entry.version for key, entry in self._entries(kind.result)}
         self._stamps: dict[str, int] = {}
         self._sent: Any = None
 
     def new_feedback(self) -> tuple[Any, list[str]]:
-        """Return the feedback, or None if it is as it was, and which keys do not fit."""
+        """Return the feedback, or None if it is as it was, and any new `misfits`."""
         kind = self._kind.feedback
         stamps = {}
         for key, entry in self._entries(kind):
@@ -50,7 +52,9 @@ class Replies:
         if stamps == self._stamps:
             return None, []
         self._stamps = stamps
-        feedback, misfits = self._fill(kind, "feedback")
+        feedback, found = self._fill(kind, "feedback")
+        misfits = [text for key, text in found.items() if key not in self.misfits]
+        self.misfits |= found
         if self._sent is not None and feedback == self._sent:
             return None, misfits
         self._sent = copy.deepcopy(feedback)  # it may share a list with the blackboard
@@ -58,11 +62,11 @@ class Replies:
 
     def check_result(self) -> None:
         """Raise TreeError if a key does not fit its field of the result."""
-        for misfit in self._fill(self._kind.result, "result")[1]:
+        for misfit in self._fill(self._kind.result, "result")[1].values():
             raise TreeError(misfit)
 
-    def result(self, state: RunState, outcome: Mapping[str, Any]) -> Any:
-        """Return the result. `outcome` has values for the fields that the tree did not write."""
+    def result(self, state: RunState, outcome: Mapping[str, Any], overrides: bool = False) -> Any:
+        """Return the result. `outcome` fills the fields that the tree left, or `overrides`."""
         kind = self._kind.result
         written = {
             key
@@ -72,14 +76,14 @@ class Replies:
             and entry.version != self._versions.get(key, 0)
         }
         written -= {"node_status"} if state is RunState.SUCCESS else {"node_status", "success"}
-        ours = {name: value for name, value in outcome.items() if name not in written}
+        ours = {name: value for name, value in outcome.items() if overrides or name not in written}
         return tell_outcome(kind, self._fill(kind, "result")[0], ours)
 
     def _entries(self, kind: MessageKind) -> Iterator[tuple[str, Entry]]:
         return ((key, entry) for key, entry in self._board.entries.items() if kind.has_field(key))
 
-    def _fill(self, kind: MessageKind, noun: str) -> tuple[Any, list[str]]:
-        message, misfits = kind.blank(), []
+    def _fill(self, kind: MessageKind, noun: str) -> tuple[Any, dict[str, str]]:
+        message, misfits = kind.blank(), {}
         for key, entry in self._entries(kind):
             try:
                 if (value := entry.get()) is not MISSING:
@@ -87,5 +91,5 @@ class Replies:
             except NoData:
                 continue
             except ValueError as error:
-                misfits.append(f"the key '{key}' does not fit the {noun}'s field: {error}")
+                misfits[key] = f"the key '{key}' does not fit the {noun}'s field: {error}"
         return message, misfits

@@ -46,53 +46,41 @@ class ClientGoal(Generic[A]):
         self.succeeded = False
         self.result = action.failure("the result could not be made")
 
-    def answer(self) -> None:
-        """Tell the client."""
-        self.handle.finish(self.succeeded, self.result)
+
+G = TypeVar("G", bound=ClientGoal[Any])
 
 
-class NoClient:
-    """The ServedGoal of a mission that goes on after a restart, when its client is gone."""
-
-    id, request = bytes(16), None
-
-    def cancel_requested(self) -> bool:
-        return False
-
-    def publish_feedback(self, feedback: Any) -> None:
-        """Tell nobody."""
-
-    def finish(self, succeeded: bool, result: Any) -> None:
-        """Tell nobody."""
-
-
-class GoalServer(ABC, Generic[A]):
+class GoalServer(ABC, Generic[A, G]):
     """Each goal is `waiting`, then `current`, then `ending` until its client can be answered.
 
     A subclass has the rules: who may wait, when a goal starts, and what its result is.
     """
 
+    goal_class: type[G]
+
     def __init__(self, ros: RosRuntime) -> None:
         self.active = False
         """Whether goals are accepted."""
         self.actions: list[A] = []
-        self.waiting: list[ClientGoal[A]] = []
-        self.current: ClientGoal[A] | None = None
-        self.ending: list[ClientGoal[A]] = []
+        self.waiting: list[G] = []
+        self.current: G | None = None
+        self.ending: list[G] = []
         self._ros, self._log = ros, ros.log
         self._retired: list[ActionServer] = []
         self._stop_reason = ""
         self._reviewing = ros.loop.timer(_REVIEW, self.review)
 
-    def serve(self, action: A, keep_results: float) -> None:
+    def serve(self, action: A, keep_results: float, keeps_goals: bool = False) -> None:
         """Put an action on the graph."""
         while self._retired:
             self._retired.pop().close()
         handler, transport = _Handler(self, action), self._ros.transport
-        action.server = transport.serve_action(action.type, action.name, handler, keep_results)
+        action.server = transport.serve_action(
+            action.type, action.name, handler, keep_results, keeps_goals
+        )
         self.actions.append(action)
 
-    def begun(self) -> list[ClientGoal[A]]:
+    def begun(self) -> list[G]:
         """Return the goals that have got a run, and are not answered yet."""
         return [*filter(None, [self.current]), *self.ending]
 
@@ -103,7 +91,7 @@ class GoalServer(ABC, Generic[A]):
     def receive(self, action: A, handle: ServedGoal) -> None:
         """Take a goal that has been accepted."""
         self.review()
-        goal = ClientGoal(action, handle, self._ros.steady.now())
+        goal = self.goal_class(action, handle, self._ros.steady.now())
         try:
             self._line_up(goal)
         except TreeError as error:
@@ -117,7 +105,7 @@ class GoalServer(ABC, Generic[A]):
                 self._cancel(goal)
         for goal in [each for each in self.ending if self._may_answer(each)]:
             self.ending.remove(goal)
-            goal.answer()
+            self._answer(goal)
         while self.waiting and self._may_start(self.waiting[0]):
             goal = self.waiting.pop(0)
             try:
@@ -152,37 +140,37 @@ class GoalServer(ABC, Generic[A]):
         return bool(self._retired)
 
     @abstractmethod
-    def _line_up(self, goal: ClientGoal[A]) -> None:
+    def _line_up(self, goal: G) -> None:
         """Add a new goal to `waiting`, or raise TreeError."""
 
     @abstractmethod
-    def _may_start(self, goal: ClientGoal[A]) -> bool:
+    def _may_start(self, goal: G) -> bool:
         """Tell whether the first waiting goal has waited enough."""
 
     @abstractmethod
-    def _start(self, goal: ClientGoal[A]) -> None:
+    def _start(self, goal: G) -> None:
         """Give a goal its run with `_follow`, and start that. Raise TreeError to refuse it."""
 
     @abstractmethod
-    def _conclude(self, goal: ClientGoal[A], run: TreeRun, reason: str) -> None:
+    def _conclude(self, goal: G, run: TreeRun, reason: str) -> None:
         """Settle the result of a goal whose run has ended. After SUCCESS there is no `reason`."""
 
     @abstractmethod
-    def _may_answer(self, goal: ClientGoal[A]) -> bool:
+    def _may_answer(self, goal: G) -> bool:
         """Tell whether the goals that its run sent have been waited for enough."""
 
-    def _cancel(self, goal: ClientGoal[A]) -> None:
+    def _cancel(self, goal: G) -> None:
         self._end(goal, CANCELLED)
 
     def _needs_polling(self) -> bool:
         return bool(self.ending or self._retired)
 
-    def _follow(self, goal: ClientGoal[A], run: TreeRun) -> None:
+    def _follow(self, goal: G, run: TreeRun) -> None:
         self.current, goal.run = goal, run
         self._stop_reason = "the tree was stopped"
         run.subscribe(self._on_state)
 
-    def _end(self, goal: ClientGoal[A], reason: str) -> None:
+    def _end(self, goal: G, reason: str) -> None:
         if goal in self.waiting:
             self.waiting.remove(goal)
             self._refuse(goal, reason)
@@ -192,14 +180,17 @@ class GoalServer(ABC, Generic[A]):
         elif goal.run is not None and not goal.run.under_way:
             goal.run.resources.cancel_goals()  # one may have been left to finish
 
-    def _refuse(self, goal: ClientGoal[A], reason: str, result: Any = None) -> None:
+    def _refuse(self, goal: G, reason: str, result: Any = None) -> None:
         self._log.warning(f"a goal of {goal.action.name} is not run: {reason}")
         goal.result = goal.action.failure(reason) if result is None else result
-        goal.answer()
+        self._answer(goal)
+
+    def _answer(self, goal: G) -> None:
+        goal.handle.finish(goal.succeeded, goal.result)
 
     def _answer_all(self) -> None:
         while self.ending:
-            self.ending.pop().answer()
+            self._answer(self.ending.pop())
 
     def _on_state(self, run: TreeRun) -> None:
         goal = self.current
@@ -223,7 +214,7 @@ def why_ended(state: RunState, error: TreeError | None, tree: Tree, stop_reason:
 class _Handler(Generic[A]):
     """The GoalHandler of one action."""
 
-    def __init__(self, server: GoalServer[A], action: A) -> None:
+    def __init__(self, server: GoalServer[A, Any], action: A) -> None:
         self._server, self._action = server, action
 
     def accepts(self, request: Any) -> bool:

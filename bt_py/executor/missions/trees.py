@@ -10,7 +10,7 @@ from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.core.model import NodeDef
 from bt_py.core.run import TreeRun
 from bt_py.executor.missions.inputs import inputs_of
-from bt_py.executor.missions.mission import Mission, Order
+from bt_py.executor.missions.mission import Mission
 from bt_py.executor.reader import CheckedTree, TreeReader
 from bt_py.executor.store import TreeStore
 from bt_py.ros.config.settings import ExecutorSettings
@@ -18,15 +18,18 @@ from bt_py.ros.resources import resources_of
 
 Reader = TreeReader[ExecutorSettings]
 TreesByMission = dict[str, dict[str, CheckedTree]]
-"""By the mission's key, and then by the tree's ID."""
+"""By the mission's key, and then by the tree's ID. A clean-up is under `<key>.clean_up`."""
 
 
 def read_mission_trees(reader: Reader, missions: Sequence[Mission]) -> TreesByMission:
     """Check and prove the trees of all missions. If any is bad, raise TreeError."""
-    plain = [each for each in missions if not each.options.is_execute_tree]
+    plain = [each for each in missions if each.options.clean_up or not each.options.is_execute_tree]
     roots = _read_together(reader, plain) if plain else {}
     found = [(each.key, tree) for each in missions for tree in _trees_of(reader, each, roots)]
-    trees: TreesByMission = {each.key: {} for each in missions}
+    for each in missions:
+        if name := each.options.clean_up:
+            found.append((f"{each.key}.clean_up", CheckedTree(name, roots[name], None)))
+    trees: TreesByMission = {key: {} for key, _ in found}
     for (key, _), tree in zip(found, reader.prove([tree for _, tree in found]), strict=True):
         trees[key][tree.name] = tree
     return trees
@@ -36,8 +39,11 @@ def _read_together(reader: Reader, missions: Sequence[Mission]) -> Mapping[str, 
     """Read the files once for all these missions. An error names the first that has one."""
     path, folders = reader.settings.tree_sources()
     mains = [
-        (each.options.tree, inputs_of(reader.settings, each.key, each.type)) for each in missions
+        (each.options.tree, inputs_of(reader.settings, each.key, each.type))
+        for each in missions
+        if not each.options.is_execute_tree
     ]
+    mains += [(each.options.clean_up, None) for each in missions if each.options.clean_up]
     if len(missions) == 1:
         with _blaming(missions[0].key):
             return reader.read(path, folders, mains)
@@ -90,19 +96,22 @@ class MissionTrees:
         """Forget the trees. The store discards their runs."""
         self.checked, self._idle_runs = {}, []
 
-    def find(self, mission: Mission, order: Order) -> CheckedTree:
-        """Return the tree that a goal asks for, or raise TreeError."""
-        return _find(order.tree, self.checked[mission.key])
+    def check(self, mission: Mission, tree: str) -> None:
+        """Raise TreeError if a goal of this mission cannot ask for this tree."""
+        _find(tree, self.checked[mission.key])
 
-    def fresh_run(self, mission: Mission, order: Order) -> TreeRun:
-        """Build a run that has only the initial values and the goal's keys."""
-        self.store.read_data()
+    def build(self, mission: Mission, tree: str, is_clean_up: bool) -> TreeRun:
+        """Return a run that has only the initial values, or raise."""
+        if not is_clean_up:
+            self.store.read_data()
         if not self._is_built:
             self.replace(self.checked)
-        run = self.store.build(self.find(mission, order))
-        run.tree.blackboard.inputs = list(order.keys)
-        run.tree.blackboard.update(order.keys)
-        return run
+        key = f"{mission.key}.clean_up" if is_clean_up else mission.key
+        return self.store.build(_find(tree, self.checked[key]))
+
+    def discard(self, run: TreeRun) -> None:
+        """Release a run that was never adopted."""
+        self.store.discard(run)
 
     def _build_idle_runs(self, checked: TreesByMission) -> None:
         fresh: list[TreeRun] = []

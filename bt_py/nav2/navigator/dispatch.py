@@ -26,8 +26,10 @@ _LOOK_AROUND = 0.25
 Goal = ClientGoal[Navigation]
 
 
-class Dispatcher(GoalServer[Navigation]):
+class Dispatcher(GoalServer[Navigation, Goal]):
     """A goal waits for TF. A newer one takes over the running tree, without stopping the robot."""
+
+    goal_class = Goal
 
     def __init__(self, ros: RosRuntime, settings: NavigatorSettings, reporter: Reporter) -> None:
         super().__init__(ros)
@@ -121,7 +123,7 @@ class Dispatcher(GoalServer[Navigation]):
         if old is not None:
             self._preempted_at = self._ros.steady.now()
             old.result = action.failure(REPLACED)
-            old.answer()
+            self._answer(old)
             self._ros.wake()
         else:
             action.update_data(run)

@@ -1,0 +1,58 @@
+"""A client's goal for a mission, from its arrival to its answer."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from bt_py.core.run import RunState, TreeRun
+from bt_py.executor.missions.mission import Mission, Order
+from bt_py.executor.missions.replies import Replies
+from bt_py.executor.missions.server import ClientGoal
+from bt_py.transport.messages import as_json_data
+
+
+class End(NamedTuple):
+    """How a mission's own tree has ended."""
+
+    state: RunState
+    reason: str
+
+
+class MissionGoal(ClientGoal[Mission]):
+    """Its `run` is that of the mission's tree, and later that of the clean-up."""
+
+    order = Order("", {})
+    fields: Any = None
+    """The keys that it writes, as JSON data."""
+    is_cancelled = False
+    """Whether its cancel has been acted on."""
+    has_begun = False
+    """Whether its tree has been ticked, so that work may be half done."""
+    replies: Replies | None = None
+    end: End | None = None
+    clean_up: TreeRun | None = None
+    """The run of its clean-up. It is built when the mission ends, and starts after its goals."""
+    message: str | None = None
+    """Why it has not succeeded, once its result is settled."""
+    commit = 0
+    """The checkpoint that must be on the disk before the client is answered."""
+
+    def take_order(self, order: Order) -> None:
+        """Note what it asks for."""
+        self.order, self.fields = order, as_json_data(order.keys)
+
+    @property
+    def is_cleaning_up(self) -> bool:
+        """Whether the mission's tree has ended, and its clean-up has not."""
+        return self.clean_up is not None and self.message is None
+
+    def describe(self) -> dict[str, Any]:
+        """Return its ID, its mission's name and its fields."""
+        return {"id": self.handle.id.hex(), "name": self.action.key, "goal": self.fields}
+
+    def describe_answer(self) -> dict[str, Any]:
+        """Return the same, with what its client is told."""
+        failure = "CANCELED" if self.handle.cancel_requested() else "ABORTED"
+        state = "SUCCEEDED" if self.succeeded else failure
+        result = as_json_data(self.result)
+        return {**self.describe(), "state": state, "result": result, "message": self.message}
