@@ -18,7 +18,14 @@ from bt_py.executor.application import Application
 from bt_py.executor.console.diversion import divert_output
 from bt_py.executor.guardian.link import GuardianLink
 from bt_py.executor.guardian.orphans import OpenLine
-from bt_py.executor.signals import EXIT_GRACE, UNLOAD_GRACE, Signals
+from bt_py.executor.signals import (
+    EXIT_GRACE,
+    STOP_WITH_LAUNCH,
+    UNLOAD_GRACE,
+    Signals,
+    signal_when_closed,
+)
+from bt_py.executor.supervisor import fork_supervisor, is_container_command
 from bt_py.ros.requests.tracker import why_still_live
 from bt_py.transport.interface import Transport
 
@@ -30,30 +37,35 @@ _STUCK_ELSEWHERE = 2.0
 
 def run(name: str, make: Callable[[Transport], Application], arguments: list[str] | None) -> int:
     """Run an application until it is finished or told to stop, and return the exit code."""
+    supervisor = [fork_supervisor()] if is_container_command() else []
     signals = Signals(Clock())
-    divert_output()
+    for pipe in supervisor:
+        signal_when_closed(pipe, signal.SIGKILL)  # whoever kills the supervisor means this process
+    arguments = [*(sys.argv if arguments is None else arguments)]
+    if STOP_WITH_LAUNCH in arguments:
+        arguments.remove(STOP_WITH_LAUNCH)
+        signal_when_closed(0, signal.SIGTERM)  # launch holds the other end of stdin
+    if os.isatty(2):  # ROS will see only the relay's pipe
+        os.environ.setdefault("RCUTILS_COLORIZED_OUTPUT", "1")
     atexit.register(signal.alarm, UNLOAD_GRACE)  # registered before any plugin's, so it runs after
     try:
-        from bt_py.transport.rclpy_backend.log import flush_log
         from bt_py.transport.rclpy_backend.node import open_node
 
-        node = open_node(name, make, arguments)
+        node = open_node(name, make, arguments, divert_output)
     except ImportError as error:
         print(f"{name}: ROS 2 is needed, but {error}; source its setup.bash", file=sys.stderr)
         return 2
     except TreeError as error:
         print(f"{name}: {error}", file=sys.stderr)
         return 2
-    life = _Life(node.application, signals, flush_log)
+    life = _Life(node.application, signals)
     try:
         if node.application.ros.settings.guardian:
-            life.start_guardian(node.open_cancel_line, node.context.get_domain_id(), node.enclave())
+            domain = node.context.get_domain_id()
+            life.start_guardian(node.open_cancel_line, domain, node.enclave(), supervisor)
         life.spin(node.begin)
     finally:
         code = life.end(node.shut_down)
-        if not flush_log():
-            node.application.ros.pool.close()
-            os._exit(code)  # the node cannot be destroyed while the log is blocked
         node.close()
         node.context.try_shutdown()
     return code
@@ -62,21 +74,21 @@ def run(name: str, make: Callable[[Transport], Application], arguments: list[str
 class _Life:
     """Spins an application. After a stop signal it breaks into code that does not return."""
 
-    def __init__(
-        self, application: Application, signals: Signals, flush_log: Callable[[float], bool]
-    ) -> None:
+    def __init__(self, application: Application, signals: Signals) -> None:
         self._application, self._ros = application, application.ros
-        self._signals, self._flush_log = signals, flush_log
+        self._signals = signals
         self._guardian: GuardianLink | None = None
         self._step_began: float | None = None
         """When the current step began, if it is one that may run a user's code."""
         self._interrupted_at = 0.0
         signals.serve(self._ros.transport.interrupt, self._interrupt_if_stuck, self._exit_if_stuck)
 
-    def start_guardian(self, open_line: OpenLine, domain: int, enclave: str) -> None:
-        stop_signals = self._signals.received.fileno()
+    def start_guardian(
+        self, open_line: OpenLine, domain: int, enclave: str, supervisor: list[int]
+    ) -> None:
+        descriptors = [self._signals.received.fileno(), *supervisor]
         try:
-            self._guardian = GuardianLink(self._ros, open_line, domain, enclave, stop_signals)
+            self._guardian = GuardianLink(self._ros, open_line, domain, enclave, descriptors)
         except OSError as error:
             self._fail(f"cannot start the guardian: {error}; 'guardian: false' runs without one")
         else:
@@ -148,7 +160,6 @@ class _Life:
             self._ros.log.error("a node did not return, and cannot be interrupted")
             with suppress(Exception):  # the main thread may be halfway through anything
                 self._cancel_goals()
-            self._flush_log(0.2)
             os._exit(2)
 
     def _drain(self, deadline: float) -> bool:

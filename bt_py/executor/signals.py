@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+import select
 import signal
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from bt_py.core.clock import Clock
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_WITH_LAUNCH = "--stop-with-launch"
+"""The option that makes the death of `ros2 launch` a request to stop."""
 EXIT_GRACE = 4.0
 """Seconds that goals get to end at exit. `ros2 launch` escalates at 5."""
 LAST_RESORT = EXIT_GRACE + 0.5
@@ -28,6 +32,28 @@ def stop_is_waiting(received: socket.socket) -> bool:
     except BlockingIOError:
         return False
     return any(number in STOP_SIGNALS for number in numbers)
+
+
+@contextmanager
+def stop_signals_blocked() -> Iterator[None]:
+    """A program started in this block is deaf to them. systemd sends them to a whole service."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def signal_when_closed(pipe: int, number: int) -> None:
+    """Send this process a signal once the other end of a pipe is closed, as it is by a death."""
+
+    def watch() -> None:
+        poll = select.poll()
+        poll.register(pipe, 0)  # a hang-up is always reported
+        poll.poll()
+        os.kill(os.getpid(), number)
+
+    threading.Thread(target=watch, name="parent", daemon=True).start()
 
 
 class Signals:

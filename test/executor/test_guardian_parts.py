@@ -1,6 +1,7 @@
 """The guardian's list of goals, and how it follows a goal that is not its own."""
 
 import json
+import os
 import random
 from collections import deque
 
@@ -18,11 +19,34 @@ GOAL = ListedGoal(b"abcdefghi" + MARK, SERVICE, "Mission/Dock ü", acknowledged=
 LIST = GoalList(MARK, [SERVICE], [GOAL])
 
 
-def test_the_board_gives_back_the_latest_list_of_any_size():
-    board = SharedGoalTable.create()
-    for count in (1, 500, 0, 3):
-        board.write(goals := LIST._replace(goals=[GOAL] * count))
-        assert SharedGoalTable(board.descriptor).read() == goals
+def test_the_table_follows_every_change_and_its_size_follows_the_live_goals():
+    rng, table, goals = random.Random(1), SharedGoalTable.create(MARK), {}
+    reader = SharedGoalTable(table.descriptor)
+    assert reader.read() == GoalList(MARK, [], [])
+    table.add_service(SERVICE)
+    for step in range(6000):
+        goal = GOAL._replace(id=bytes([rng.randrange(20)] * 16), acknowledged=rng.random() < 0.5)
+        if rng.random() < 0.5:
+            table.put_goal(goal)
+            goals[goal.id] = goal
+        else:
+            table.remove_goal(goal.id)
+            goals.pop(goal.id, None)
+        if step % 7 == 0:
+            assert reader.read() == LIST._replace(goals=[*goals.values()])
+    assert os.fstat(table.descriptor).st_size < 30_000
+
+
+def test_a_change_writes_as_little_beside_a_thousand_goals_as_beside_none(monkeypatch):
+    table, written, write = SharedGoalTable.create(MARK), [], os.pwrite
+    monkeypatch.setattr(os, "pwrite", lambda *given: written.append(given[1]) or write(*given))
+    for number in range(1000):
+        table.put_goal(GOAL._replace(id=number.to_bytes(16, "big")))
+    for _ in range(5000):
+        table.put_goal(GOAL)
+        table.remove_goal(GOAL.id)
+    assert sum(map(len, written)) < 2 * len(written) * len(written[0])
+    assert len(table.read().goals) == 1000
 
 
 def test_a_damaged_list_raises_only_value_error():
@@ -123,3 +147,19 @@ def test_a_goal_that_never_arrives_is_given_up():
         clock.advance(0.1)
         orphans.poll()
     assert GIVE_UP <= clock.now() < 2 * GIVE_UP
+
+
+def test_without_the_status_topic_a_goal_is_cancelled_until_its_server_agrees():
+    class Forbidden(Line):
+        def take_statuses(self):
+            raise ValueError("cannot subscribe to goal 61626364 of Mission/Dock ü on /dock")
+
+    for seed in range(20):
+        line = Forbidden(random.Random(seed))
+        line.enter("running")
+        orphans, clock = adopted(line)
+        while orphans.live():
+            assert clock.now() < 120, seed
+            clock.advance(0.1)
+            orphans.poll()
+        assert line.state == "cancelling" and clock.now() >= GIVE_UP

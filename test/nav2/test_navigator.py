@@ -8,7 +8,6 @@ import sys
 
 import pytest
 
-from bt_py.transport.rclpy_backend.log import flush_log
 from support.nav2_needs import missing_interfaces
 
 if reason := missing_interfaces():
@@ -554,7 +553,6 @@ def test_nav2s_parameter_file_and_any_unknown_name_are_taken(nav, capfd):
         for name in ("navigate_to_pose", "navigate_through_poses")
     ]
     assert nav.robot_node.get_parameter("default_cancel_timeout").value == 50
-    flush_log()
     said = capfd.readouterr().err
     assert "my_bt_node is not loaded" in said and "nav2_spin" not in said
 

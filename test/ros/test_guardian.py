@@ -3,15 +3,13 @@
 import json
 import os
 import signal
-import time
-from pathlib import Path
 
 import pytest
 from rclpy.task import Future
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
-from support.processes import executor
+from support.processes import executor, is_running
 from support.world import job
 
 NODES = """
@@ -53,23 +51,7 @@ class HoldsTheGil(SyncAction):
 
 
 def guardians(process):
-    """The IDs of an executor's child processes."""
-    found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            state, parent = stat.read_text().rpartition(")")[2].split()[:2]
-        except OSError:
-            continue
-        if int(parent) == process.child.pid and state != "Z":
-            found.append(int(stat.parent.name))
-    return found
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
+    return process.children("bt_py.executor.guardian")
 
 
 def lists(world):
@@ -247,9 +229,7 @@ def test_a_signal_ends_an_executor_that_cannot_be_interrupted(world, node, code)
     server, process = beside_a_goal(world, node)
     world.until(lambda: "canceled 1" in server.log)
     process.signal(signal.SIGTERM)
-    began = time.monotonic()
     assert process.wait() == code
-    assert time.monotonic() - began < 10
 
 
 def test_a_signal_ends_an_executor_that_is_stuck_at_its_start(world):

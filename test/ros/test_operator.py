@@ -7,7 +7,6 @@ from lifecycle_msgs.srv import ChangeState, GetState
 from rosgraph_msgs.msg import Clock
 
 from bt_py import TreeError
-from bt_py.transport.rclpy_backend.log import flush_log
 from support.world import feed, job
 
 FOREVER = '<Sleep msec="9999999"/>'
@@ -74,7 +73,6 @@ def test_without_autostart_each_step_is_the_operators(world):
 def test_a_failed_configure_says_why_and_can_be_tried_again(world, capfd):
     world.run("<Sleap/>", autostart=False)
     assert not change_state(world, Transition.TRANSITION_CONFIGURE)
-    flush_log()
     assert "did you mean 'Sleep'" in capfd.readouterr().err
     world.write("tree.xml", FOREVER)
     assert change_state(world, Transition.TRANSITION_CONFIGURE)
@@ -219,7 +217,6 @@ def test_an_overrun_warning_names_the_slowest_node_and_is_rate_limited(world, ca
     tree = f'<ReactiveSequence><AlwaysSuccess/><Slow name="snail"/>{FOREVER}</ReactiveSequence>'
     robot = world.run(tree, plugins=[world.write("slow.py", PLUGIN)])
     world.ticks(5)
-    flush_log()
     (warning,) = [line for line in capfd.readouterr().err.splitlines() if "overrun" in line]
     assert "ReactiveSequence/snail" in warning
     assert robot.runner.overruns >= 5

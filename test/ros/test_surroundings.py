@@ -11,12 +11,7 @@ from support.processes import executor
 from support.world import job
 
 CHATTY = """
-import os
 from bt_py import Status, SyncAction
-
-def register(factory):
-    factory.register(Chatty)
-    os.dup2(os.open(__file__ + ".pipe", os.O_WRONLY), 2)
 
 class Chatty(SyncAction):
     def tick(self):
@@ -58,26 +53,25 @@ class Workers(ThreadedAction):
 """
 
 
-@pytest.mark.parametrize("unblocked", [True, False])
-def test_a_full_pipe_holds_up_neither_the_loop_nor_the_exit(world, unblocked):
-    server = world.server()
-    os.mkfifo(world.folder / "chatty.py.pipe")
-    with open(world.folder / "chatty.py.pipe", "r+b", buffering=0) as pipe:
-        os.set_blocking(pipe.fileno(), False)
-        tree = f"<Sequence><Chatty/>{job()}</Sequence>"
-        process = executor(world, tree, plugins=world.write("chatty.py", CHATTY))
-        world.until(lambda: 1 in server.running)
-        assert world.command("stop").success
-        world.until(lambda: "canceled 1" in server.log)
-        if unblocked:
-            log = bytearray()
-            world.until(lambda: log.extend(pipe.read(65536) or b"") or accounts_for_all(log))
-            numbers = [int(each) for each in re.findall(rb"line (\d+)", log)]
-            assert numbers == sorted(numbers) and len(numbers) < 3000
-        process.signal(signal.SIGINT)
-        if unblocked:
-            world.until(lambda: pipe.read(65536) is None)
-        assert process.wait() == 0
+def test_the_log_file_is_written_by_the_relay_and_loses_nothing(world):
+    server, tree = world.server(), f"<Sequence><Chatty/>{job()}</Sequence>"
+    process = executor(world, tree, plugins=world.write("chatty.py", CHATTY), stall_timeout=900)
+    world.until(lambda: 1 in server.running)
+    (log,) = world.folder.glob("ros_home/log/*.log")
+    (relay,) = process.children("relay.py")
+    os.kill(relay, signal.SIGSTOP)  # as a stuck disk would
+    before = log.read_text()
+    assert world.set_parameter("tick_rate", 30).successful
+    server.on_cancel = "reject"
+    assert world.command("stop").success
+    world.until(lambda: world.diagnostics.get("level") == b"\x02")  # an error is flushed at once
+    assert log.read_text() == before
+    os.kill(relay, signal.SIGCONT)
+    server.on_cancel = "obey"
+    process.signal(signal.SIGINT)
+    assert process.wait() == 0
+    world.until(lambda: "has not ended" in log.read_text())
+    assert re.findall(r"line (\d+) x", log.read_text()) == [str(each) for each in range(3000)]
 
 
 @pytest.fixture
@@ -120,11 +114,6 @@ def test_the_last_words_of_a_crash_reach_the_terminal(world, terminal):
     process = executor(world, "<Crash/>", terminal=terminal[1], plugins=world.write("a.py", LOUD))
     assert process.wait() == -signal.SIGABRT
     read_until(world, terminal[0], b"last words")
-
-
-def accounts_for_all(log):
-    dropped = sum(map(int, re.findall(rb"(\d+) messages were dropped", log)))
-    return dropped + log.count(b"line ") >= 3000
 
 
 def test_a_childs_signals_are_its_own_and_it_does_not_hide_its_parents_death(world):

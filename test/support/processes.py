@@ -4,12 +4,37 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 
 def heed_signals():
     """Undo what `nohup` or `&` has done to the test run, which a child would inherit."""
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def descendants(pid):
+    """Return the command line of each living process below one, by its ID."""
+    children = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            state, parent = (folder / "stat").read_text().rpartition(")")[2].split()[:2]
+            command = (folder / "cmdline").read_text().replace("\0", " ")
+            if state != "Z":
+                children.setdefault(int(parent), {})[int(folder.name)] = command
+    found, parents = {}, [pid]
+    for parent in parents:
+        found |= children.get(parent, {})
+        parents += children.get(parent, {})
+    return found
 
 
 class Process:
@@ -33,6 +58,10 @@ class Process:
     @property
     def output(self):
         return self._path.read_text()
+
+    def children(self, text):
+        """Return the IDs of the processes below this one that have a text in their command."""
+        return [pid for pid, command in descendants(self.child.pid).items() if text in command]
 
     def signal(self, number):
         """Signal the whole group, as a terminal does."""

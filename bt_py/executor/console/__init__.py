@@ -1,1 +1,1 @@
-"""Keeps a paused terminal or a full pipe from holding up any code that prints."""
+"""Keeps a paused terminal, a full pipe or a slow disk from holding up code that prints or logs."""

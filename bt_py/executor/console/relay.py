@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import select
-import signal
 import sys
 import threading
 from contextlib import suppress
@@ -64,8 +63,6 @@ class Route:
 
 def main(descriptors: list[int]) -> None:
     """Start the threads. The process ends with the last of them."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # sent to all of a service
-        signal.signal(number, signal.SIG_IGN)
     for source, destination in zip(descriptors[::2], descriptors[1::2], strict=True):
         route = Route(source, destination)
         threading.Thread(target=route.read_all).start()

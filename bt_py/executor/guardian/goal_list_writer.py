@@ -1,4 +1,4 @@
-"""Copies the board's list of goals to the disk, on a thread of its own."""
+"""Copies the shared list of goals to the disk, on a thread of its own."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ _REST = 0.25
 class GoalListWriter:
     """Owns a process's list file. If that cannot be written, it says so once."""
 
-    def __init__(self, board: SharedGoalTable, file: ListFile, log: Log) -> None:
-        self._board, self._file, self._log = board, file, log
+    def __init__(self, table: SharedGoalTable, file: ListFile, log: Log) -> None:
+        self._table, self._file, self._log = table, file, log
         self.saved_services = 0
         """How many actions the last write had, whether or not it worked."""
         self._changed, self._urgent = threading.Event(), threading.Event()
@@ -25,7 +25,7 @@ class GoalListWriter:
         self._thread = threading.Thread(target=self._copy, name="goal list", daemon=True)
         self._thread.start()
 
-    def save_soon(self, urgent: bool) -> None:
+    def save_soon(self, urgent: bool = False) -> None:
         """Have the list written."""
         if urgent:
             self._urgent.set()
@@ -38,14 +38,16 @@ class GoalListWriter:
         self._thread.join(1.0)
 
     def _copy(self) -> None:
-        claimed = False
+        claimed, saved = False, None
         while not self._stopped:
-            goals = self._board.read()
+            goals = self._table.read()
             try:
                 if not claimed:
                     self._file.claim()
                     claimed = True
-                self._file.write(goals)
+                if goals != saved:  # a short goal has come and gone
+                    self._file.write(goals)
+                    saved = goals
             except OSError as error:
                 self._complain(error)
             self.saved_services = len(goals.services)

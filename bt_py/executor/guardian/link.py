@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from bt_py.executor.guardian.goal_list import MARK_SIZE, GoalList, ListedGoal, ListFolder
+from bt_py.executor.guardian import shared_memory
+from bt_py.executor.guardian.goal_list import MARK_SIZE, ListedGoal, ListFolder
 from bt_py.executor.guardian.goal_list_writer import GoalListWriter
 from bt_py.executor.guardian.goal_table import SharedGoalTable
 from bt_py.executor.guardian.orphans import OpenLine
@@ -22,11 +23,17 @@ _DISK_PATIENCE = 5.0
 class GuardianLink(GuardianHooks):
     """Starts a guardian for a node's goals, or raises OSError.
 
-    `stop_signals` is a socket that becomes readable once the process has been told to stop.
+    The guardian keeps `descriptors` open. The first is a socket that becomes readable once the
+    process has been told to stop.
     """
 
     def __init__(
-        self, ros: RosRuntime, open_line: OpenLine, domain: int, enclave: str, stop_signals: int
+        self,
+        ros: RosRuntime,
+        open_line: OpenLine,
+        domain: int,
+        enclave: str,
+        descriptors: list[int],
     ) -> None:
         self._ros = ros
         self._mark = os.urandom(MARK_SIZE)
@@ -34,26 +41,25 @@ class GuardianLink(GuardianHooks):
         """Each action's cancel service, after remapping."""
         self._new_action_at = 0.0
         self._goals: dict[bytes, ListedGoal] = {}
-        self._board = SharedGoalTable.create()
-        self._board.write(GoalList(self._mark, [], []))
+        self._table = SharedGoalTable.create(self._mark)
         folder = ListFolder(domain, ros.transport.name.rpartition("/")[0])
         file = folder.file_for(self._mark)
-        descriptors = [self._board.descriptor, stop_signals]
-        arguments = [ros.transport.name, enclave, file.path, os.getpid(), *descriptors]
-        self._companion = GuardianProcess([str(each) for each in arguments], descriptors, ros.log)
-        self._legacy = StartupCleanup(
-            ros, folder, open_line
-        )  # before our own list is there to be found
-        self._keeper = GoalListWriter(self._board, file, ros.log)
-        self._heartbeat = Heartbeat(ros, self._board, self._on_stall)
+        arguments = [ros.transport.name, enclave, file.path, os.getpid(), self._table.descriptor]
+        arguments += [descriptors[0], *shared_memory.own_lock_files()]
+        self._process = GuardianProcess(
+            [str(each) for each in arguments], [self._table.descriptor, *descriptors], ros.log
+        )
+        self._cleanup = StartupCleanup(ros, folder, open_line)  # before our own list is there
+        self._writer = GoalListWriter(self._table, file, ros.log)
+        self._heartbeat = Heartbeat(ros, self._table, self._on_stall)
 
     def close(self) -> None:
         """Stop the loop's heartbeat. The guardian stays only if a goal has not ended."""
         self._heartbeat.stop()
-        self._legacy.orphans.close()
+        self._cleanup.orphans.close()
         if not self._goals:
-            self._companion.dismiss()
-            self._keeper.discard()
+            self._writer.discard()
+            self._process.dismiss(self._table.release)
 
     def new_id(self) -> bytes:
         return super().new_id()[:-MARK_SIZE] + self._mark
@@ -62,35 +68,34 @@ class GuardianLink(GuardianHooks):
         if name not in self._services:
             self._services[name] = self._ros.transport.resolve(f"{name}/_action/cancel_goal")
             self._new_action_at = self._ros.steady.now()
-            self._publish(urgent=True)
+            self._table.add_service(self._services[name])
+            self._writer.save_soon(urgent=True)
 
     def note_goal(self, goal_id: bytes, action: str, owner: str, goal: Goal) -> None:
         acknowledged = goal.state in (State.ACTIVE, State.CANCELLING)
         listed = ListedGoal(goal_id, self._services[action], owner, acknowledged)
         if goal.live and self._goals.get(goal_id) != listed:
             self._goals[goal_id] = listed
-            self._publish()
+            self._table.put_goal(listed)
+            self._writer.save_soon()
         elif not goal.live and goal_id in self._goals:
             del self._goals[goal_id]
-            self._publish()
+            self._table.remove_goal(goal_id)
+            self._writer.save_soon()
 
     def notice_stalls(self) -> int:
         self._heartbeat.check()
         return self._heartbeat.stalls
 
     def inherited(self) -> list[Goal]:
-        return [*self._legacy.orphans.live()]
+        return [*self._cleanup.orphans.live()]
 
     def awaited(self) -> list[str]:
-        awaited = self._legacy.awaited()
-        unsaved = self._keeper.saved_services < len(self._services)
+        awaited = self._cleanup.awaited()
+        unsaved = self._writer.saved_services < len(self._services)
         if unsaved and not self._ros.steady.passed(_DISK_PATIENCE, self._new_action_at):
             awaited.append("the list of goals to be written")
         return awaited
-
-    def _publish(self, urgent: bool = False) -> None:
-        self._board.write(GoalList(self._mark, [*self._services.values()], [*self._goals.values()]))
-        self._keeper.save_soon(urgent)
 
     def _on_stall(self, where: str) -> None:
         wanted = [goal for goal in self._ros.goals.live() if goal.outcome is None]

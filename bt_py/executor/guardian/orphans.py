@@ -24,7 +24,10 @@ class CancelLine(Protocol):
     def request_cancel(self, goal_id: bytes) -> None: ...
     def take_replies(self) -> list[tuple[bytes, CancelReply]]: ...
     def take_statuses(self) -> list[tuple[bytes, Outcome | None]]:
-        """Return what servers have said of their goals. None is for one that has not ended."""
+        """Return what servers have said of their goals. None is for one that has not ended.
+
+        Raises ValueError if the topic cannot be subscribed to, as under a strict security policy.
+        """
 
     def rest(self) -> None:
         """Stop listening to the status until it is taken again."""
@@ -33,7 +36,7 @@ class CancelLine(Protocol):
 
 
 OpenLine = Callable[[str], CancelLine]
-"""Takes the full name of a cancel service, and raises ValueError if that is not valid."""
+"""Takes the full name of a cancel service, and raises ValueError if that cannot be used."""
 
 
 def action_of(service: str) -> str:
@@ -47,7 +50,7 @@ class Orphan(Goal):
     def __init__(self, listed: ListedGoal, line: CancelLine, steady: Clock) -> None:
         super().__init__(self, steady.now(), math.inf)
         self.listed, self.line, self._steady = listed, line, steady
-        self.server_seen_at = steady.now()
+        self.server_seen_at = self.unagreed_at = steady.now()
         if listed.acknowledged:
             self.acknowledged(steady.now(), accepted=True)
 
@@ -81,6 +84,7 @@ class Orphans:
         self._open_line, self._steady, self._log = open_line, steady, log
         self._lines: dict[str, CancelLine] = {}
         self._goals: dict[bytes, Orphan] = {}
+        self._without_status: set[str] = set()
         self._marks: tuple[bytes, ...] = ()
 
     def live(self) -> list[Orphan]:
@@ -111,7 +115,7 @@ class Orphans:
         for service, line in self._lines.items():
             for goal_id, reply in line.take_replies():
                 self._goals[goal_id].cancel_answered(now, reply)
-            for goal_id, outcome in line.take_statuses():
+            for goal_id, outcome in self._take_statuses(service):
                 self._on_status(service, goal_id, outcome)
         for goal in self.live():
             self._advance(goal)
@@ -125,6 +129,19 @@ class Orphans:
         """Take the lines off the graph."""
         while self._lines:
             self._lines.popitem()[1].close()
+
+    def _take_statuses(self, service: str) -> list[tuple[bytes, Outcome | None]]:
+        if service not in self._without_status:
+            try:
+                return self._lines[service].take_statuses()
+            except ValueError as error:
+                self._without_status.add(service)
+                self.heard.add(service)
+                self._log.warning(
+                    f"{error}; a goal there counts as ended {GIVE_UP:g} s after its server has"
+                    " agreed to the cancel. With SROS2, allow that topic"
+                )
+        return []
 
     def _on_status(self, service: str, goal_id: bytes, outcome: Outcome | None) -> None:
         self.heard.add(service)
@@ -144,6 +161,10 @@ class Orphans:
             goal.server_seen_at = now
             goal.cancel(now)
             goal.poll(now)
+            if goal.last_cancel_reply not in (CancelReply.AGREED, CancelReply.TOO_LATE):
+                goal.unagreed_at = now
+            elif goal.listed.service in self._without_status and now - goal.unagreed_at >= GIVE_UP:
+                goal.finished(now, Outcome.CANCELED)
         elif now - goal.server_seen_at >= GIVE_UP:
             goal.server_lost(now)
             self._log.warning(f"{goal} has no server; if that is only cut off, it may still run")

@@ -6,11 +6,14 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 
+from bt_py.executor.signals import stop_signals_blocked
 from bt_py.transport.interface import Log
 
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 10.0
+_EXIT_TIMEOUT = 3.0
 
 
 class GuardianProcess:
@@ -26,21 +29,22 @@ class GuardianProcess:
         self._thread = threading.Thread(target=self._keep_running, name="guardian", daemon=True)
         self._thread.start()
 
-    def dismiss(self) -> None:
-        """End the guardian, which has nothing left to do."""
+    def dismiss(self, tell_it: Callable[[], None]) -> None:
+        """Wait for the guardian to exit in order. If killed, it would leak Fast DDS's memory."""
         self._dismissed.set()
-        self._child.kill()
-        self._thread.join(1.0)
+        tell_it()
+        self._thread.join(_EXIT_TIMEOUT)
 
     def _start(self) -> subprocess.Popen[bytes]:
-        return subprocess.Popen(
-            self._command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            env=self._environment,
-            pass_fds=self._descriptors,
-            start_new_session=True,  # so a signal to our process group does not reach it
-        )
+        with stop_signals_blocked():
+            return subprocess.Popen(
+                self._command,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                env=self._environment,
+                pass_fds=self._descriptors,
+                start_new_session=True,  # so a signal to our process group does not reach it
+            )
 
     def _keep_running(self) -> None:
         pause = _FIRST_PAUSE

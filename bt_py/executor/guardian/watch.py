@@ -7,7 +7,6 @@ import os
 import signal
 import socket
 import threading
-import time
 from contextlib import suppress
 
 from bt_py.core.clock import Clock
@@ -17,6 +16,8 @@ from bt_py.executor.guardian.orphans import POLL, OpenLine, Orphans
 from bt_py.executor.signals import LAST_RESORT, STOP_SIGNALS, stop_is_waiting
 from bt_py.transport.interface import Log
 
+STOP_GRACE = 60.0
+"""Seconds that goals are still followed after a stop signal. systemd kills at 90."""
 _IDLE = 0.25
 """Seconds between looks for a new action. A death ends the sleep at once."""
 
@@ -25,11 +26,12 @@ class Watch:
     """Guards one process. `name` is its node's name, and `pid` its process ID."""
 
     def __init__(
-        self, name: str, pid: int, board: SharedGoalTable, stop_signals: socket.socket, log: Log
+        self, name: str, pid: int, table: SharedGoalTable, stop_signals: socket.socket, log: Log
     ) -> None:
-        self._name, self._pid, self._board = name, pid, board
+        self._name, self._pid, self._table = name, pid, table
         self._stop_signals, self._log = stop_signals, log
         self._steady = Clock()
+        self._connected = 0
         self._dead = threading.Event()
         self._told_to_stop_at = math.inf
 
@@ -40,29 +42,35 @@ class Watch:
         pause = POLL  # it may have died while we were starting, and then it is not stuck
         while not self._dead.wait(pause):
             pause = self._look(orphans)
-        left = self._board.read()
+        left = self._table.read()
         for goal in left.goals:
             orphans.adopt(goal, f"{self._name} has ended")
-        for number in STOP_SIGNALS:
-            signal.signal(number, signal.SIG_DFL)
         if orphans.live():
             with suppress(OSError):  # the process has warned of that
                 file.write(left._replace(complete=True))
-        while orphans.live():
-            time.sleep(POLL)
+        give_up_at = math.inf
+        while orphans.live() and self._steady.now() < give_up_at:
+            if signal.sigtimedwait(STOP_SIGNALS, POLL):  # they are blocked from the start
+                give_up_at = min(give_up_at, self._steady.now() + STOP_GRACE)
             orphans.poll()
-        file.remove()
+        for orphan in orphans.live():
+            self._log.error(f"{orphan} has not ended; the next start will cancel it again")
+        if not orphans.live():
+            file.remove()
+        orphans.close()
 
     def _wait_for_death(self) -> None:
-        self._board.wait_for_owner_to_end()
+        self._table.wait_for_owner_to_end()
         self._dead.set()
 
     def _look(self, orphans: Orphans) -> float:
         """Do what is due, and return the seconds until the next look."""
         # In this order, a goal that is sent after a stall is never taken for one from before it.
-        now, listed, deadline = self._steady.now(), self._board.read(), self._board.deadline
-        for service in listed.services:
-            orphans.connect(service)
+        now, listed, deadline = self._steady.now(), self._table.read(), self._table.deadline
+        for service in listed.services[self._connected :]:
+            with suppress(ValueError):  # then the process cannot send a goal there either
+                orphans.connect(service)
+        self._connected = len(listed.services)
         if stop_is_waiting(self._stop_signals):
             self._told_to_stop_at = min(self._told_to_stop_at, now)
         if now > deadline:

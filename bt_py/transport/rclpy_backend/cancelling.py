@@ -1,16 +1,12 @@
-"""Cancels goals by their IDs alone, for any type of action, in very little memory.
-
-rclpy's Node and the message classes import numpy and a parser, which would double a guardian's
-memory. So this uses rclpy's handles, and needs the classes only after a cancel has gone out.
-"""
+"""Cancels goals by their IDs alone, for any type of action, with no need for an rclpy Node."""
 
 from __future__ import annotations
 
-import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import rclpy
-from action_msgs import action_msgs_s__rosidl_typesupport_c as type_support
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from action_msgs.srv import CancelGoal
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
@@ -29,7 +25,6 @@ _CANCEL_REPLIES = {
     CancelGoal.Response.ERROR_UNKNOWN_GOAL_ID: CancelReply.UNKNOWN,
     CancelGoal.Response.ERROR_GOAL_TERMINATED: CancelReply.TOO_LATE,
 }
-_RCL = ctypes.CDLL(_rclpy.__file__)
 _OPEN_REQUESTS = 1000
 
 
@@ -40,27 +35,19 @@ def cancel_reply(response: Any) -> CancelReply:
     return _CANCEL_REPLIES.get(response.return_code, CancelReply.REFUSED)
 
 
-def open_bare_node(name: str, namespace: str, enclave: str) -> Any:
-    """Start rclpy, and return the handle of a node with no services, topics or log file."""
+@contextmanager
+def bare_node(name: str, namespace: str, enclave: str) -> Iterator[Any]:
+    """Start rclpy, and give the handle of a node with no services, topics or log file."""
     arguments = ["--ros-args", "--disable-external-lib-logs", "--enclave", enclave]
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     details = (name, namespace, rclpy.get_default_context().handle, None, False, False)
     try:
-        return _rclpy.Node(*details)
+        node = _rclpy.Node(*details)
     except TypeError:  # from Kilted on it wants a QoS for /rosout, even with that turned off
-        return _rclpy.Node(*details, qos_profile_services_default.get_c_qos_profile())
-
-
-class _CancelService:
-    """All that rclpy needs to know of CancelGoal to make a client."""
-
-    _TYPE_SUPPORT = type_support.type_support_srv__srv__cancel_goal
-
-
-class _CancelRequest(ctypes.Structure):
-    """A CancelGoal request, as it is in C. The stamp stays zero."""
-
-    _fields_ = (("id", ctypes.c_uint8 * 16), ("sec", ctypes.c_int32), ("nanosec", ctypes.c_uint32))
+        node = _rclpy.Node(*details, qos_profile_services_default.get_c_qos_profile())
+    yield node
+    node.destroy_when_not_in_use()
+    rclpy.shutdown()
 
 
 class RclpyCancelLine:
@@ -70,7 +57,11 @@ class RclpyCancelLine:
         self._node = node
         self._topic = f"{service.rpartition('/')[0]}/status"
         qos = qos_profile_services_default.get_c_qos_profile()
-        self._client = _rclpy.Client(node, _CancelService(), service, qos)
+        check_for_type_support(CancelGoal)
+        try:
+            self._client = _rclpy.Client(node, CancelGoal, service, qos)
+        except _rclpy.RCLError:
+            raise ValueError(f"cannot make a client for {service}") from None
         self._status: Any = None
         self._asked: dict[int, bytes] = {}
 
@@ -78,15 +69,14 @@ class RclpyCancelLine:
         return bool(self._client.service_server_is_available())
 
     def request_cancel(self, goal_id: bytes) -> None:
-        request, number = _CancelRequest(tuple(goal_id)), ctypes.c_int64()
-        client = ctypes.c_void_p(self._client.pointer)
-        # A request that fails is like one that is lost: it is sent again.
-        _RCL.rcl_send_request(client, ctypes.byref(request), ctypes.byref(number))
-        self._asked[number.value] = goal_id
-        self._asked.pop(number.value - _OPEN_REQUESTS, None)
+        request = CancelGoal.Request()
+        request.goal_info.goal_id.uuid = list(goal_id)
+        with suppress(_rclpy.RCLError):  # it is sent again, like one that is lost
+            number = self._client.send_request(request)
+            self._asked[number] = goal_id
+            self._asked.pop(number - _OPEN_REQUESTS, None)
 
     def take_replies(self) -> list[tuple[bytes, CancelReply]]:
-        check_for_type_support(CancelGoal)
         replies = []
         while (taken := self._client.take_response(CancelGoal.Response))[0] is not None:
             header, response = taken
@@ -98,7 +88,10 @@ class RclpyCancelLine:
         if self._status is None:
             check_for_type_support(GoalStatusArray)
             qos = qos_profile_action_status_default.get_c_qos_profile()
-            self._status = _rclpy.Subscription(self._node, GoalStatusArray, self._topic, qos)
+            try:
+                self._status = _rclpy.Subscription(self._node, GoalStatusArray, self._topic, qos)
+            except _rclpy.RCLError:
+                raise ValueError(f"cannot subscribe to {self._topic}") from None
         taken = self._status.take_message(GoalStatusArray, False)
         goals = taken[0].status_list if taken else []
         return [(bytes(each.goal_info.goal_id.uuid), OUTCOMES.get(each.status)) for each in goals]

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 import rclpy
@@ -76,11 +77,20 @@ def open_transport(name: str) -> Transport:
 
 
 def open_node(
-    name: str, make: Callable[[Transport], P], arguments: list[str] | None
+    name: str,
+    make: Callable[[Transport], P],
+    arguments: list[str],
+    divert_output: Callable[[list[int]], None],
 ) -> ManagedNode[P]:
-    """Start rclpy and make the process's node, or raise TreeError."""
+    """Start rclpy and make the process's node, or raise TreeError.
+
+    In between, `divert_output` is given the descriptor of ROS's log file, if there is one.
+    """
     try:
         start_ros(arguments)
+        is_log = re.compile(rf"_{os.getpid()}_\d+\.log$").search
+        links = Path("/proc/self/fd").glob("*")
+        divert_output([int(link.name) for link in links if is_log(os.path.realpath(link))])
         return ManagedNode(name, make)
     except Exception as error:  # rclpy has many kinds for a bad argument or parameter
         raise TreeError(re.sub(r", at \S+:\d+", "", str(error)).strip()) from None
@@ -93,6 +103,8 @@ class ManagedNode(LifecycleNode, Generic[P]):
         self._declaring = self._active = self._applies_itself = False
         self._held_errors: list[TreeError] | None = None
         super().__init__(name, allow_undeclared_parameters=True, **options)
+        if given := self._parameter_overrides.pop("from_launch.use_sim_time", None):
+            self.set_parameters([rclpy.Parameter("use_sim_time", value=given.value)])
         self._transport = RclpyTransport(self)
         self.application = make(self._transport)
         self._ours = self.application.parameters
