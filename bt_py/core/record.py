@@ -36,6 +36,8 @@ class Reading(NamedTuple):
     """A feed's age in that tick. None for a plain key, and for a feed with no message."""
     missing: str = ""
     """Why a feed had no data."""
+    topic: str = ""
+    """Where a feed's value came from, which a key may choose. Empty for a plain key."""
 
 
 class TickRecord:

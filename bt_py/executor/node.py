@@ -48,6 +48,7 @@ class ExecutorNode(Application):
         self.missions.on_end = self._exit_if_asked
         if self.settings.missions:
             self.missions.on_change = MissionTopic(ros, self.missions.describe).refresh
+            self.reporter.describe_missions = self.missions.describe
         self._lists_trees = False
         self.active = False
         self._is_reloading = False
@@ -203,13 +204,12 @@ class ExecutorNode(Application):
                 " blackboard, remove it to save the subscription"
             )
 
-    def _replace_run(self, run: TreeRun, mission: dict[str, Any] | None = None) -> None:
+    def _replace_run(self, run: TreeRun) -> None:
         if self._run is not None:
             self.store.discard(self._run)
         self._run, self._used = run, False
         self.checkpoints.kept.hand_to(run.tree.blackboard)
         run.subscribe(self._on_state)
-        self.reporter.mission = mission
         self.reporter.watch(run)
 
     def _on_state(self, run: TreeRun) -> None:

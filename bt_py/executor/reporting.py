@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from bt_py.core.errors import TreeError
 from bt_py.core.run import RunState, TreeRun
 from bt_py.executor.runner import Runner
 from bt_py.executor.transitions_topic import TransitionsTopic
+from bt_py.monitor.summary import summarise
 from bt_py.ros.requests.tracker import why_still_live
 from bt_py.ros.resources import TreeResources
 from bt_py.ros.runtime import RosRuntime
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from bt_py.monitor import Monitors
 
 _OK, _WARN, _ERROR = range(3)  # the levels of diagnostic_msgs/DiagnosticStatus
+_MISSIONS_SHOWN = 4
 _STANDSTILL = "time stands still: /clock does not advance, so no timer fires and no data ages"
 
 
@@ -29,8 +32,9 @@ class Reporter:
     ) -> None:
         self.status = ""
         self.error = ""
-        self.mission: dict[str, Any] | None = None
-        """The `name` and the `goal` of the mission that the run is for."""
+        self.describe_missions: Callable[[], dict[str, Any]] = dict
+        """Gives what `~/mission` has, if the node serves missions."""
+        self._unsuccessful: deque[dict[str, Any]] = deque(maxlen=_MISSIONS_SHOWN)
         self._rules = rules
         """Gives the name, text and verdict of each rule that is about a tree."""
         self._ros, self._runner = ros, runner
@@ -110,7 +114,6 @@ class Reporter:
         monitors, self._monitors, self._run = self._monitors, None, None
         if monitors is not None:
             monitors.close()
-        self.mission = None
 
     def watch(self, run: TreeRun) -> None:
         """Report on this run from now on."""
@@ -128,7 +131,7 @@ class Reporter:
             "status": self.status,
             "error": self.error,
             **({"error_node": error.node} if error else {}),
-            **({"mission": self.mission} if self.mission else {}),
+            **self._mission_facts(),
             **({"rules": rules} if rules else {}),
             **({"clock_stopped": True} if self._time_stands_still else {}),
             "ros_time": self._ros.transport.ros_time() / 1e9,
@@ -145,6 +148,24 @@ class Reporter:
                 }
                 for goal in self._ros.goals.live()
             ],
+        }
+
+    def _mission_facts(self) -> dict[str, Any]:
+        """Return the mission, the start of the queue, and the latest that have not succeeded."""
+        about = self.describe_missions()
+        if not about:
+            return {}
+        if (last := about["last"]) and last["state"] != "SUCCEEDED":
+            ended = {name: last[name] for name in ("id", "name", "state", "message")}
+            if ended not in self._unsuccessful:
+                self._unsuccessful.appendleft(ended)
+        queue = about["queue"]
+        return {
+            "mission": {name: about.get(name) for name in ("id", "name", "state", "goal")},
+            "waits_for_operator": about["waits_for_operator"],
+            "queued": len(queue),
+            "queue": [summarise(each) for each in queue[:_MISSIONS_SHOWN]],
+            "unsuccessful": list(self._unsuccessful),
         }
 
     def _each_second(self) -> None:
@@ -165,9 +186,10 @@ class Reporter:
         unconfirmed = [why_still_live(goal) for goal in self._ros.goals.unconfirmed()]
         feeds = {feed: _describe(feed) for feed in reported_feeds(self._ros.pool)}
         waits = self._runner.run_logger.waits()
+        mission = self.describe_missions().get("name")
         values = {
             "status": self.status,
-            **({"mission": self.mission["name"]} if self.mission else {}),
+            **({"mission": mission} if mission else {}),
             "last failure": str(failure or ""),
             "waiting": "; ".join(waits),
             "tick rate": f"{self._runner.rate:g}",

@@ -53,6 +53,8 @@ def _transition(transition: Transition) -> dict[str, Any]:
 
 def _reading(reading: Reading) -> dict[str, Any]:
     fields = {} if reading.value is MISSING else {"value": summarise(reading.value)}
+    if reading.topic:
+        fields["topic"] = reading.topic
     if reading.age is not None:
         fields["age"] = summarise(round(reading.age, 6))
     return fields | ({"problem": reading.missing} if reading.missing else {})

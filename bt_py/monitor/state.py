@@ -61,6 +61,8 @@ class State:
     facts: dict[str, Any] = field(default_factory=dict)
     wall: list[float] | None = None
     """The run's time and the Unix time at the last facts."""
+    has_moved_on: bool = False
+    """Whether nodes have changed since the last facts, which may have the same time."""
     raised: dict[str, Any] = field(default_factory=dict)
     """`[time, message]` for each node's last error, by uid."""
     broken: dict[str, int] = field(default_factory=dict)
@@ -109,7 +111,7 @@ class State:
             self.raised[str(uid)] = [now, message]
             self.broken |= dict.fromkeys(rule, uid)
         if "facts" in record:
-            self.facts, self.wall = record["facts"], [now, record["wall"]]
+            self.facts, self.wall, self.has_moved_on = record["facts"], [now, record["wall"]], False
         for key, sample in (record.get("samples") or record.get("feeds", {})).items():
             self.feeds[key], self.feed_times[key] = sample, now
         for key, reading, uids in record.get("readings", ()):
@@ -133,6 +135,7 @@ class State:
 
     def _take_transitions(self, record: Record) -> None:
         tick, causes = record["tick"], record.get("causes", [])
+        self.has_moved_on |= bool(tick)
         if causes:
             self._note_news(tick, causes)
         for transition in tick:

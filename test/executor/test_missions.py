@@ -52,7 +52,6 @@ def test_nothing_runs_until_a_goal_comes_and_its_keys_make_the_result(world):
     assert world.end_of(goal) is Outcome.SUCCEEDED
     assert (goal.result.twice, goal.result.success, goal.result.message) == (42, True, "")
     assert world.robot.reporter.status == "SUCCESS"
-    assert world.robot.reporter.mission == {"name": "work", "goal": {"n": 21}}
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,8 @@ MODEL = """async (times) => {
   const moments = [];
   for (const time of times) {
     const { state } = await ask(`state?time=${time}`);
-    const values = (node) => keysRead(node, state).map(([, it]) => [it[1], valuesOf(node, it, state)]);
+    const values = (node) =>
+      keysRead(node, state).map(([, key]) => [key[1], valuesOf(node, key, state)]);
     const shown = nodes.map((node) => ({
       status: statusOf(node, state),
       reason: failureOf(node, state)?.reason,

@@ -217,7 +217,7 @@ class Feed(Entry):
 
     def _note_read(self, value: Any, missing: str = "") -> None:
         if (tick := current_tick.get()) is not None:
-            tick.note_read(Reading(self.key, value, self.age(), missing))
+            tick.note_read(Reading(self.key, value, self.age(), missing, self.topic))
 
     def copy_of(self, value: Any) -> Any:
         """Return a copy of its value, or of a part of that, which the caller may change."""
@@ -293,6 +293,7 @@ class EventFeed(Feed):
         event = self._queue.take(first)
         if event is not None:
             self.push(event.value)
+            self._note_read(event.value)
         return event is not None
 
     def why_missing(self) -> str:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 from bt_py.core.context import Context
-from bt_py.core.data.blackboard import Blackboard, Entry
+from bt_py.core.data.blackboard import Blackboard, Data, Entry
 from bt_py.core.data.feed import CleanUp, cleaning_up, current_clean_up
 from bt_py.core.engine.class_checks import initialise
 from bt_py.core.engine.declared import Declared
@@ -348,7 +348,7 @@ class Node(Declared, engine=True):
         """Note the keys behind a test's answer. Feeds note their reads themselves."""
         for use in self._key_uses():
             for key, entry in use.reads.items():
-                if type(entry) is Entry and not use.writes:
+                if type(entry) in (Entry, Data) and not use.writes:
                     self.context.record.note_read(Reading(key, entry.value))
 
     def _key_uses(self) -> Sequence[Use]:

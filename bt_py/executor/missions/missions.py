@@ -50,7 +50,7 @@ class Runs(Protocol):
 class Missions(GoalServer[Mission, MissionGoal]):
     """Serves `missions`. A mission starts only when the goals of the one before it have ended.
 
-    `adopt` gets each new run, with its mission's name and goal, and starts it once it is STARTING.
+    `adopt` gets each new run, and starts it once it is STARTING.
     A mission whose client has been answered never goes on, and one that can go on is not answered.
     """
 
@@ -61,7 +61,7 @@ class Missions(GoalServer[Mission, MissionGoal]):
         ros: RosRuntime,
         runs: Runs,
         checkpoints: Checkpoints,
-        adopt: Callable[[TreeRun, dict[str, Any]], None],
+        adopt: Callable[[TreeRun], None],
     ) -> None:
         super().__init__(ros)
         self.paused = False
@@ -292,7 +292,7 @@ class Missions(GoalServer[Mission, MissionGoal]):
         return run
 
     def _begin(self, goal: MissionGoal, run: TreeRun) -> None:
-        self._adopt(run, {"name": goal.action.key, "goal": goal.fields})
+        self._adopt(run)
         self._follow(goal, run)
         self._feedback.start()
         if not self._is_interrupted:

@@ -6,7 +6,8 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from bt_py.core.data.blackboard import MISSING, Entry
+from bt_py.core.data.blackboard import MISSING, Data, Entry
+from bt_py.core.data.feed import Feed
 from bt_py.core.data.lazy import follow
 from bt_py.core.engine.node import Node
 from bt_py.core.record import Reading, TickRecord
@@ -52,23 +53,25 @@ def values_now(tick: TickRecord, node: Node) -> str:
     readings = dict(tick.reads.get(node, {}))
     for use in uses_of(node.spec, node.blackboard, node.context.enums):
         for key, entry in use.reads.items():
-            if type(entry) is Entry:
+            if type(entry) in (Entry, Data):
                 readings.setdefault(key, Reading(key, entry.value))
     return in_brackets(part for it in readings.values() for part in _spell_reading(node, it))
 
 
 def _spell_reading(node: Node, reading: Reading) -> Iterator[str]:
     key, value = reading.key, reading.value
+    feed = node.blackboard.root.feeds.get(key)
+    source = f" on {reading.topic}" if isinstance(feed, Feed) and feed.chosen_by else ""
     if value is MISSING:
-        yield f"{key} has no {'data' if reading.missing else 'value'}"
+        yield f"{key} has no {'data' if reading.missing else 'value'}{source}"
     elif reading.missing:
-        yield f"{key} has no data, so counts as {brief(value)}"
+        yield f"{key} has no data{source}, so counts as {brief(value)}"
     else:
         for fields in _fields_used(node, key) or [()]:
             try:
-                yield f"{'.'.join([key, *fields])} = {brief(follow(value, fields))}"
+                yield f"{'.'.join([key, *fields])} = {brief(follow(value, fields))}{source}"
             except (AttributeError, LookupError, TypeError, ValueError):
-                yield f"{key} = {brief(value)}"
+                yield f"{key} = {brief(value)}{source}"
                 return
 
 

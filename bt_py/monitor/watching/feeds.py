@@ -26,11 +26,11 @@ _MOST_OVERRUN = 0.02
 
 def readings_of(tick: TickRecord, nodes: Iterable[Node], feeds: Mapping[str, Entry]) -> Record:
     """Return the `readings` field for what these nodes have read in a tick."""
-    rows: dict[tuple[str, int, str], list[Any]] = {}
+    rows: dict[tuple[str, int, str, str], list[Any]] = {}
     for node in nodes:
         for key, reading in list(tick.reads[node].items()):
-            if reading.age is not None or reading.missing:  # or else it is a plain key
-                same = key, id(reading.value), reading.missing  # an event feed moves on in a tick
+            if reading.topic:  # a chosen feed, or one of events, can move on within a tick
+                same = key, id(reading.value), reading.missing, reading.topic
                 if same not in rows:
                     rows[same] = [key, _describe(reading, feeds.get(key)), []]
                 rows[same][2].append(node.uid)
@@ -39,10 +39,12 @@ def readings_of(tick: TickRecord, nodes: Iterable[Node], feeds: Mapping[str, Ent
 
 def _describe(reading: Reading, feed: Entry | None) -> dict[str, Any]:
     """`feed` is None for a node's own subscription."""
-    value = reading.value
-    plain: dict[str, Any] = {"age": reading.age and summarise(round(reading.age, 3))}
+    value, age = reading.value, reading.age and summarise(round(reading.age, 3))
+    plain: dict[str, Any] = {"topic": reading.topic, "age": age}
     if isinstance(feed, Feed):
-        plain |= {"topic": feed.topic, "max_age": feed.max_age if feed.max_age < math.inf else None}
+        plain["max_age"] = feed.max_age if feed.max_age < math.inf else None
+        if feed.events and (queue := feed.queue()) is not None:
+            plain["waiting"] = len(queue.waiting())
     if reading.missing:
         plain["problem"] = shorten(reading.missing)
     if value is not MISSING:
@@ -83,10 +85,11 @@ def _sample(feed: Feed, with_value: bool) -> dict[str, Any]:
     age, value, problem = None, MISSING, ""
     try:
         age = feed.age()
-        feed.require_fresh()
-        value = feed.real(lazily=True) if with_value else "<too large to show>"
+        if age is not None or feed.queue() is None:  # events that do not come are no fault
+            feed.require_fresh()
+            value = feed.real(lazily=True) if with_value else "<too large to show>"
     except NoData as error:
         value, problem = feed.if_stale, str(error)
     except Exception as error:
         problem = f"reading it raised {type(error).__name__}"
-    return _describe(Reading(feed.key, value, age, problem), feed)
+    return _describe(Reading(feed.key, value, age, problem, feed.topic), feed)

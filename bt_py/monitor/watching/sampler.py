@@ -49,7 +49,8 @@ class Sampler:
             return {}, False
         self._gist = gist
         now = 0.0 if tap is None else tap.now()
-        record = {"t": now, "wall": round(time.time(), 3), "facts": summarise(facts, scale=20)}
+        plain = {name: summarise(it, scale=20) for name, it in facts.items()}
+        record = {"t": now, "wall": round(time.time(), 3), "facts": plain}
         if due and tap is not None:
             record |= tap.sample_feeds(is_ticking=self._ticked)
         if due:

@@ -57,6 +57,10 @@ class Tap(Observer):
         self._lines.append([round(self.now(), 6), int(level), shorten(text, 2000)])
 
     def on_record(self, tick: TickRecord) -> None:
+        if tick.kind == "restore":
+            self._send_repeats()
+            self._send_whole_state()
+            return
         if not (self._has_begun or tick.kind == "tick" or tick.transitions or tick.errors):
             self._send_positions()
             return

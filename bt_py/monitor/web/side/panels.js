@@ -37,7 +37,10 @@ const entries = (table) =>
   Object.entries(table).sort(([a], [b]) => a.localeCompare(b, undefined, { numeric: true }));
 const nodeAt = (path, nodes) => nodes.find((node) => node.path === path);
 
-const isNewerThanFacts = (node, state) => state.since[node.uid - 1] > (state.wall?.[0] ?? Infinity);
+function isNewerThanFacts(node, state) {
+  const [since, told] = [state.since[node.uid - 1] ?? NaN, state.wall?.[0]];
+  return since > told || (since === told && state.has_moved_on);
+}
 
 function showStatus({ nodes, state }) {
   const { status, tick_rate: wanted, measured_rate: measured, overruns } = state?.facts ?? {};
@@ -71,9 +74,22 @@ function errorRows(view) {
 }
 
 function missionRows({ state: { facts } }) {
-  if (!facts.mission) return [];
-  const fields = Object.entries(facts.mission.goal ?? {});
-  return [html("b", "", facts.mission.name), ...fields.map(([key, it]) => pair(key, spell(it)))];
+  const { mission, queue = [], queued = 0, unsuccessful = [], waits_for_operator: why } = facts;
+  const title = ({ name, state, id = "" }) =>
+    line(html("b", "", ...breakable(name)), state && pill(state), aside(id.slice(0, 8)));
+  const withGoal = (it) => {
+    const fields = Object.entries(it.goal ?? {}).map(([key, value]) => pair(key, spell(value)));
+    return row("", {}, title(it), ...fields);
+  };
+  const withReason = (it) => row("fault failure", {}, title(it), html("p", "", it.message));
+  return [
+    mission?.name && withGoal(mission),
+    why && row("fault warning", {}, html("p", "", `No mission starts, since ${why}`)),
+    queued && html("h2", "inner", `${queued} queued`),
+    queued && html("div", "list", ...queue.map(withGoal)),
+    unsuccessful.length && html("h2", "inner", "Did not succeed"),
+    unsuccessful.length && html("div", "list", ...unsuccessful.map(withReason)),
+  ].filter(Boolean);
 }
 
 /** A proof rests on assumptions, so what the run has shown comes before it. */
@@ -100,12 +116,13 @@ function goalRows({ nodes, state, now }) {
 
 /** A feed as a tick has read it or, if none has lately, as the monitors have sampled it. */
 function feedRow([key, feed], { state, now }) {
-  const silent = typeof feed.age !== "number";
+  const [silent, isEvents] = [typeof feed.age !== "number", "waiting" in feed];
   const used = silent ? 1 : feed.max_age ? feed.age / feed.max_age : 0;
-  const stale = silent || used > 1 || feed.problem;
+  const stale = feed.problem || (!isEvents && (silent || used > 1));
   const limit = feed.max_age ? ` / ${duration(feed.max_age)}` : "";
   const lapse = now - (state.feed_times[key] ?? state.wall?.[0] ?? now);
-  const age = silent ? "no data" : duration(feed.age) + limit;
+  const age = isEvents ? `${feed.waiting} waiting` : silent ? "no data" : duration(feed.age) + limit;
+  const remark = stale ? " (if_stale)" : isEvents ? ` (taken ${duration(feed.age + lapse)} ago)` : "";
   const meter = html("progress");
   meter.value = Math.min(1, Math.max(0.02, used));
   const source = `${feed.read ? "read by a tick" : "sampled"} ${duration(lapse)} ago`;
@@ -115,10 +132,10 @@ function feedRow([key, feed], { state, now }) {
     line(
       html("b", "", ...breakable(key)),
       aside(lapse > OLD ? `as of ${duration(lapse)} ago` : age),
-      lapse <= OLD && meter,
+      lapse <= OLD && !isEvents && meter,
     ),
     feed.problem && html("code", "", feed.problem),
-    "value" in feed && html("code", "", spell(feed.value) + (stale ? " (if_stale)" : "")),
+    "value" in feed && html("code", "", spell(feed.value) + remark),
     line(html("span", "path", ...breakable(feed.topic)), aside(source)),
   );
 }
