@@ -3,41 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.engine.node import Node
 from bt_py.core.result import Failure
-from bt_py.core.run import RunOwner, RunState, TreeRun
+from bt_py.core.run import RunState, TreeRun
 from bt_py.core.selection import Selector
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
-from bt_py.loader import Problem
 from bt_py.testing import session
+from bt_py.testing.executor import PlayedExecutor
 from bt_py.testing.missions import SentMission
-from bt_py.testing.record import Record, brief, describe_feed
+from bt_py.testing.record import brief, describe_feed
 from bt_py.testing.robot import PlayedRobot
-from bt_py.testing.scripted import ScriptedNode, StartCounter, Step
-from bt_py.testing.selection import UsageError, find, refuse
+from bt_py.testing.scripted import ScriptedNode, Step
+from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.servers import PlayedAction, PlayedService
 
 __tracebackhide__ = True
 PATIENCE = 600.0
 """Seconds on the tree's clock that `run()` gives it to finish."""
-
-
-class _Endless(RunOwner):
-    """Starts a tree again when it has finished. A mission hears of each tick."""
-
-    def __init__(self, mission: SentMission | None) -> None:
-        self._mission = mission
-
-    def verdict(self, run: TreeRun, status: Status) -> Status:
-        if self._mission is not None:
-            self._mission.hear_tick(status)
-            if status is not RUNNING:
-                self._mission.hear_end(RunState[status.name])
-        return RUNNING
 
 
 class Harness:
@@ -48,30 +35,18 @@ class Harness:
     """
 
     def __init__(
-        self,
-        tree: Tree,
-        robot: PlayedRobot,
-        tick_rate: float,
-        warnings: Sequence[Problem],
-        mission: SentMission | None = None,
+        self, executor: PlayedExecutor, robot: PlayedRobot, tick_rate: float, warnings: list[str]
     ) -> None:
-        self.blackboard = tree.blackboard
-        self.warnings = [str(warning) for warning in warnings]
+        self.warnings = warnings
         """What the executor would warn of at load."""
-        self._tree, self._robot, self._period = tree, robot, 1 / tick_rate
-        self._topics, self._clock = robot.topics, robot.steady
-        self._selector, self._record = Selector(tree.nodes), Record(tree)
-        self._scripted: dict[Node, ScriptedNode] = {
-            node: ScriptedNode(node, self._record) for node in tree.nodes
-        }
-        robot.nodes = self._scripted
-        tree.observe(StartCounter(self._scripted))
-        self._run = TreeRun(tree, robot, robot.steady)
-        self._mission = mission
-        if mission is not None:
-            mission.begin(tree)
-        self._run.start()
+        self._executor, self._robot, self._period = executor, robot, 1 / tick_rate
+        self._topics, self._clock, self._record = robot.topics, robot.steady, executor.trees.record
         self._use()
+
+    @property
+    def blackboard(self) -> Blackboard:
+        """The keys of the tree that is running, or that has run last."""
+        return self._tree.blackboard
 
     def script(
         self,
@@ -84,8 +59,7 @@ class Harness:
 
         `outputs`, by port, are written when it finishes. `reason` is that of its failures.
         """
-        for each in self._find(node):
-            each.script(results, outputs or {}, reason)
+        self._use().trees.script(node, results, outputs or {}, reason)
 
     def server(self, name: str) -> PlayedAction:
         """Play the server of an action, given by its name or by a node that uses it.
@@ -137,52 +111,79 @@ class Harness:
 
     def tick(self) -> Status:
         """Tick once. No time passes."""
-        if self._paused:
-            raise UsageError("a paused tree is not ticked: resume() it, or advance() the clock")
-        status: Status = self._step(lambda: self._run.tick(_Endless(self._mission)))
-        return status
+        return self._use().tick()
 
     def advance(self, seconds: float) -> None:
         """Move the clock, without a tick."""
         self._robot.advance(_duration(seconds))
         if seconds:
             self._topics.republish()
+        self._executor.catch_up()
 
     def run(self, seconds: float | None = None) -> Status:
-        """Tick at the tick rate until the tree finishes, or for `seconds` at most."""
+        """Tick at the tick rate until the tree finishes, or for `seconds` at most.
+
+        It goes on through a mission's clean-up, and returns the first of the two results.
+        """
         end = self._clock.now() + (PATIENCE if seconds is None else _duration(seconds))
-        while (status := self.tick()) is RUNNING and (left := end - self._clock.now()) > 1e-9:
+        result = RUNNING
+        while True:
+            status = self.tick()
+            result = status if result is RUNNING else result
+            if status is not RUNNING and not self._executor.is_cleaning_up:
+                return result
+            if (left := end - self._clock.now()) <= 1e-9:
+                break
             for thread in self._tree.context.threads.values():  # a thread works in real time
                 thread.join(self._period)
             self.advance(min(self._period, left))
-        if status is RUNNING and seconds is None:
+        if seconds is None:
             leaves = [node.name for node in self._tree.running_leaves()]
             still = ", ".join(leaves) or self._tree.name
             raise AssertionError(f"still RUNNING after {PATIENCE:g} s: {still}")
-        return status
+        return RUNNING
 
     def pause(self) -> None:
         """Halt the running leaves and freeze the tree's time, as `~/pause` does. Feeds age on."""
-        self._step(self._run.pause)
+        self._use().pause()
 
     def resume(self) -> None:
-        """End a pause. The next tick starts the interrupted leaves again."""
-        if not self._paused:
-            raise UsageError("nothing to resume: the tree is not paused")
-        self._run.resume()
+        """Go on after a pause or a restart. The next tick starts the interrupted leaves again."""
+        self._use().resume()
 
     def halt(self) -> None:
-        """Halt and rewind the tree. This cancels a mission."""
-        self._step(self._run.stop)
+        """Halt and rewind the tree. This cancels a mission, whose clean-up then has its turn."""
+        self._use().halt()
+
+    def stop(self) -> None:
+        """Do as `~/stop` does: abort the mission and the queued ones, with no clean-up."""
+        self._use().stop()
+
+    def start(self) -> None:
+        """Do as `~/start` does: run a fresh tree, or give up a mission that cannot go on."""
+        self._use().start()
+
+    def restart(self, *, crash: bool = True) -> None:
+        """Kill the executor, and start it again with its checkpoint. A run comes up paused.
+
+        Without `crash` it ends in order, as on a signal, so its halt hooks run. Scripts, played
+        servers, feeds and counts go on. A checkpoint that is refused raises TreeError.
+        """
+        self._use().restart(crash)
+
+    def send(self, mission: str, goal: Mapping[str, Any] | None = None) -> SentMission:
+        """Send a further goal to one of the missions. It becomes `mission`."""
+        return self._use().send(mission, goal or {})
 
     @property
     def failure(self) -> Failure | None:
         """The tree's last failure, with its `path`, `reason` and `no_data`."""
-        return self._tree.failure
+        ended = self._executor.ended
+        return self._tree.failure or (None if ended is None else ended.tree.failure)
 
     @property
     def mission(self) -> SentMission:
-        """The mission that was sent, with its `outcome`, `result` and `feedback`."""
+        """The mission that was sent last, with its `outcome`, `result` and `feedback`."""
         if self._mission is None:
             raise UsageError("no mission was sent: use load(..., mission=NAME, goal={...})")
         return self._mission
@@ -242,7 +243,7 @@ class Harness:
         scripted = {node for node, each in self._scripted.items() if each.scripted}
         state = ", paused" * self._paused + " (* is scripted)" * bool(scripted)
         lines = [f"{tree.name} in {tree.root.spec.file} at {tree.context.clock.now():g} s{state}"]
-        lines += self._record.draw(scripted)
+        lines += self._record.draw(tree, scripted)
         lines += map(describe_feed, self._topics.feeds)
         own = [key for key in self.blackboard if key not in self.blackboard.feeds]
         lines += [f"{key} = {brief(self.blackboard[key])}" for key in own]
@@ -255,29 +256,33 @@ class Harness:
     def _paused(self) -> bool:
         return self._run.state is RunState.PAUSED
 
-    def _step(self, step: Callable[[], Any]) -> Any:
-        """Deliver the servers' replies, take a step of the run, and raise what the tree raised."""
-        self._use()
-        self._robot.advance(0.0)
-        outcome, error = step(), self._run.error
-        self._robot.ros.goals.watch_finishing()
-        if outcome is None:  # a tick has sent its own
-            self._robot.send_requests()
-        if not self._run.under_way:
-            if self._mission is not None:
-                self._mission.hear_end(self._run.state, error)
-            self._run.start()
-        if error is not None:
-            raise error
-        return outcome
+    @property
+    def _run(self) -> TreeRun:
+        return self._executor.current.run
 
-    def _use(self) -> None:
+    @property
+    def _tree(self) -> Tree:
+        return self._executor.current.tree
+
+    @property
+    def _scripted(self) -> Mapping[Node, ScriptedNode]:
+        return self._executor.current.scripted
+
+    @property
+    def _selector(self) -> Selector[Node]:
+        return self._executor.current.selector
+
+    @property
+    def _mission(self) -> SentMission | None:
+        return self._executor.sent[-1] if self._executor.sent else None
+
+    def _use(self) -> PlayedExecutor:
         if session.drawings is not None:
             session.drawings[self.__str__] = None
+        return self._executor
 
     def _find(self, name: str) -> list[ScriptedNode]:
-        self._use()
-        return [self._scripted[node] for node in find(self._selector, name)]
+        return self._use().trees.find(name)
 
     def _count(self, name: str, status: Status) -> int:
         return sum(self._record.ends[each.node, status] for each in self._find(name))

@@ -13,6 +13,7 @@ from bt_py.core.clock import PausableClock
 from bt_py.core.engine.node import Node
 from bt_py.core.model import NodeDef
 from bt_py.core.selection import names_of
+from bt_py.core.tree import Tree
 from bt_py.executor.rules.proofs import judge_all, make_provers, read_subjects
 from bt_py.loader import Factory
 from bt_py.loader.pipeline import FilePath, TreeSource
@@ -23,12 +24,13 @@ from bt_py.ros.config.feeds import is_transform
 from bt_py.ros.config.params_file import read_params_file
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.testing import session
+from bt_py.testing.executor import PlayedExecutor
 from bt_py.testing.harness import Harness
-from bt_py.testing.missions import SentMission
-from bt_py.testing.robot import PlayedRobot
+from bt_py.testing.robot import PlayedResources, PlayedRobot
 from bt_py.testing.rules import watch_rules
 from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.stand_ins import class_to_build
+from bt_py.testing.trees import Trees, Wanted
 from bt_py.verify.prover import Limits, Verdict
 from bt_py.verify.rules import check_names
 
@@ -44,6 +46,7 @@ def load(
     feeds: Mapping[str, float | Mapping[str, Any]] | None = None,
     blackboard: Mapping[str, Any] | None = None,
     data: Mapping[str, FilePath] | None = None,
+    keep: str | Iterable[str] = (),
     stand_ins: str | Iterable[str] = (),
     main_tree: str | None = None,
     node: str | None = None,
@@ -55,7 +58,7 @@ def load(
     """Build a tree file, XML text or a Python tree. Raise TreeError if the executor would.
 
     `plugins`, `feeds` (a `max_age`, or the options of `topics.<key>`) and `blackboard` add to the
-    parameter file `params`, and so does `data`, which has a file for each key.
+    parameter file `params`, and so do `keep` and `data`, which has a file for each key.
     `stand_ins` names further nodes whose own code must not run.
     `node` says whose parameters to read, if not bt_executor's. `nav2` names Nav2's release, in
     place of pytest's `--nav2` or `ROS_DISTRO`.
@@ -66,6 +69,7 @@ def load(
     settings = ExecutorSettings() if params is None else read_params_file(params, node)
     settings.load(_parameters(settings, feeds or {}, blackboard or {}))
     settings.load({f"data.{key}": os.fspath(path) for key, path in (data or {}).items()})
+    settings.load({"keep": [*settings.keep, *_several(keep)]})
     for name, options in (rules or {}).items():
         settings.load({f"rules.{name}.{option}": value for option, value in options.items()})
     factory = _factory([*settings.plugins, *_several(plugins)], nav2)
@@ -80,29 +84,41 @@ def load(
             made[key] = class_to_build(cls, is_named=key[1])
         return made[key]
 
-    warnings: list[Problem] = []
-    board, sent = robot.make_blackboard(), None
+    source = settings.tree_sources()[0] if tree is None else tree
+    warnings: list[str] = []
+
+    def warn(problem: Problem) -> None:
+        if str(problem) not in warnings:
+            warnings.append(str(problem))
+
+    def build(which: Wanted, resources: PlayedResources) -> Tree:
+        board = resources.make_blackboard()
+        board.inputs = which.inputs
+        built = factory.builder(source, settings.tree_folders)(
+            clock=PausableClock(robot.ros.clock),
+            main_tree=which.name,
+            blackboard=board,
+            host=resources,
+            substitute=substitute,
+            strict=True,
+            warn=warn,
+        )
+        if settings.rules:
+            watch_rules(built, settings, factory, source)
+        return built
+
+    executor = PlayedExecutor(robot, settings, Trees(robot, build))
     if mission is not None:
-        sent = SentMission(settings, robot.types, mission, goal or {})
-        board.update(sent.order.keys)
-        board.inputs, main_tree = list(sent.order.keys), main_tree or sent.order.tree
+        if main_tree and mission in settings.missions:
+            settings.missions[mission] = settings.missions[mission]._replace(tree=main_tree)
+        executor.send(mission, goal or {})
     elif goal is not None:
         raise UsageError("a goal needs a mission: use load(..., mission=NAME, goal={...})")
-    source = settings.tree_sources()[0] if tree is None else tree
-    built = factory.builder(source, settings.tree_folders)(
-        clock=PausableClock(robot.ros.clock),
-        main_tree=main_tree or settings.main_tree or None,
-        blackboard=board,
-        host=robot,
-        substitute=substitute,
-        strict=True,
-        warn=warnings.append,
-    )
+    else:
+        executor.begin(Wanted(main_tree or settings.main_tree or None))
     for name in sorted(wanted - seen):
         refuse("node", name, seen)
-    if settings.rules:
-        watch_rules(built, settings, factory, source)
-    return Harness(built, robot, settings.tick_rate, warnings, sent)
+    return Harness(executor, robot, settings.tick_rate, warnings)
 
 
 def verify(

@@ -2,75 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import uuid
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from bt_py.core.errors import TreeError
-from bt_py.core.run import RunState
-from bt_py.core.status import SUCCESS, Status
-from bt_py.core.tree import Tree
-from bt_py.executor.missions.inputs import inputs_of, installed_type
-from bt_py.executor.missions.mission import make_mission
-from bt_py.executor.missions.replies import Replies
-from bt_py.executor.missions.server import CANCELLED, why_ended
-from bt_py.ros.config.settings import ExecutorSettings
-from bt_py.testing.selection import UsageError, refuse
+from bt_py.executor.missions.mission import Mission
+from bt_py.testing.selection import UsageError
 from bt_py.transport.goal_protocol import Outcome
-from bt_py.transport.interface import Types
+from bt_py.transport.memory.actions import ServerGoal
+from bt_py.transport.memory.graph import Graph
 
 __tracebackhide__ = True
 
 
+def make_request(mission: Mission, goal: Mapping[str, Any]) -> Any:
+    """Return the goal's message."""
+    blanks = {"target_tree": "", "payload": ""} if mission.options.is_execute_tree else {}
+    try:
+        return mission.type.goal.make(**{**blanks, **goal})
+    except ValueError as error:
+        raise UsageError(f"the goal of {mission.key}: {error}") from None
+
+
 class SentMission:
-    """What the mission's client has heard. It is `mission` on what `load` returns.
+    """What a mission's client has heard. The client asks again after a restart.
 
     If the action's type is not installed, the feedback and the result have every key.
     """
 
-    def __init__(
-        self, settings: ExecutorSettings, types: Types, name: str, goal: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, graph: Graph, mission: Mission, on_cancel: Callable[[], None]) -> None:
+        self.id = uuid.uuid4().bytes
         self.outcome: Outcome | None = None
-        """SUCCEEDED, ABORTED or CANCELED, once the mission has ended."""
+        """SUCCEEDED, ABORTED, CANCELED or REJECTED, once the client has its answer."""
         self.result: Any = None
         self.feedback: list[Any] = []
         """A message for each tick that changed it."""
-        if name not in settings.missions:
-            refuse("mission", name, settings.missions)
-        options = settings.missions[name]
-        kind = installed_type(options.type) or types.action_type(options.type)
-        inputs_of(settings, name, kind)
-        blanks = {"target_tree": "", "payload": ""} if options.is_execute_tree else {}
-        try:
-            request = kind.goal.make(**{**blanks, **goal})
-        except ValueError as error:
-            raise UsageError(f"the goal of {name}: {error}") from None
-        self._mission = make_mission(name, settings, kind)
-        self.order = self._mission.order(request)
+        self._graph, self._action, self._on_cancel = graph, mission.server.name, on_cancel
 
-    def begin(self, tree: Tree) -> None:
-        """Follow this tree, which has the goal on its blackboard."""
-        self._tree, self._replies = (
-            tree,
-            Replies(self._mission.type, tree.blackboard, tree.context.enums),
-        )
-
-    def hear_tick(self, status: Status) -> None:
-        """Hear a tick's result. Raises TreeError for a key that does not fit its field."""
+    def cancel(self) -> None:
+        """Cancel it, whether it is running or queued."""
         if self.outcome is None:
-            feedback, misfits = self._replies.new_feedback()
-            self.feedback += [] if feedback is None else [feedback]
-            for misfit in misfits:
-                raise TreeError(misfit)
-            if status is SUCCESS:
-                self._replies.check_result()
+            self._goal.cancelling = True
+            self._on_cancel()
 
-    def hear_end(self, state: RunState, error: TreeError | None = None) -> None:
-        """Hear that the run has ended. Only the first end counts."""
+    def listen(self) -> None:
+        """Take in what the executor has said since the last time."""
         if self.outcome is None:
-            reason = why_ended(state, error, self._tree, CANCELLED)
-            self.result = self._replies.result(state, self._mission.outcome(state, reason))
-            self.outcome = _OUTCOMES.get(state, Outcome.ABORTED)
+            goal = self._goal
+            self.feedback += [message for _, message in goal.client.take_feedback()]
+            self.outcome, self.result = goal.outcome, goal.result
 
-
-_OUTCOMES = {RunState.SUCCESS: Outcome.SUCCEEDED, RunState.IDLE: Outcome.CANCELED}
+    @property
+    def _goal(self) -> ServerGoal:
+        goal: ServerGoal = self._graph.action_servers[self._action].goals[self.id]
+        return goal

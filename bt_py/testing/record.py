@@ -25,17 +25,20 @@ _SHORT.maxstring = _SHORT.maxother = 100
 
 
 class Record:
-    """Listens to a tree. In `ends`, IDLE stands for a halt."""
+    """Listens to a test's trees. In `ends`, IDLE stands for a halt."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self) -> None:
         self.starts: list[Node] = []
         self.sent: list[tuple[Node, dict[str, Any]]] = []
         self.ends: Counter[tuple[Node, Status]] = Counter()
         self.failures: dict[Node, Failure] = {}
-        self._tree = tree
         self._latest: dict[Node, tuple[float, Transition]] = {}
-        self._unreached = dict(_places(tree))
-        for place in self._unreached.values():
+        self._unreached: dict[Node, session.Place] = {}
+
+    def follow(self, tree: Tree) -> None:
+        """Listen to this tree too."""
+        for node, place in _places(tree):
+            self._unreached[node] = place
             session.reached.setdefault(place, False)
         tree.subscribe(self._hear)
 
@@ -59,9 +62,9 @@ class Record:
             if new is not SKIPPED and node in self._unreached:
                 session.reached[self._unreached.pop(node)] = True
 
-    def draw(self, scripted: Container[Node]) -> Iterator[str]:
+    def draw(self, tree: Tree, scripted: Container[Node]) -> Iterator[str]:
         """Yield a line for each node, with its latest status and when that came."""
-        rows, stack = [], [("", "", self._tree.root)]
+        rows, stack = [], [("", "", tree.root)]
         while stack:
             branch, indent, node = stack.pop()
             name = printable(node.spec.label) + " *" * (node in scripted)

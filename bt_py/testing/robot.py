@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
@@ -11,12 +11,13 @@ from bt_py.core.data.feed import Feed
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import NoData, TreeError, did_you_mean
 from bt_py.core.selection import names_of
+from bt_py.core.status import RUNNING
 from bt_py.nav2.nodes.clients import Nav2Action
 from bt_py.ros import AsyncAction, RosAction, RosPublish, RosService
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.settings import Settings
 from bt_py.ros.requests.client import ActionClient
-from bt_py.ros.resources import Publisher, ServiceClient, TreeResources
+from bt_py.ros.resources import Publisher, ServiceClient, TreeResources, resources_of
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.chosen import Choose
 from bt_py.testing.scripted import ScriptedNode
@@ -45,26 +46,60 @@ _SERVICE = _Use(RosService, "service_name", "service", "service")
 _TOPIC = _Use(RosPublish, "topic_name", "published topic", "published")
 
 
-class PlayedRobot(TreeResources):
-    """What a tree under test has at `context.host`. `off_limits` names nodes that must not run."""
+class PlayedResources(TreeResources):
+    """What a tree under test has at `context.host`."""
+
+    def __init__(self, robot: PlayedRobot) -> None:
+        super().__init__(robot.ros)
+        self._robot, self._topics = robot, robot.topics
+
+    def feed(self, settings: FeedSettings, key: str = "") -> Feed:
+        if self.ros.settings.topics.get(key) is settings:
+            return self._topics.shared_feed(settings, key)
+        feed = self._topics.subscribe(settings, key)
+        self.on_release.callback(self._topics.unsubscribe, feed)
+        return feed
+
+    def chosen_feed(self, settings: FeedSettings, key: str, choose: Choose) -> Feed:
+        feed = self._topics.add_chosen(super().chosen_feed(settings, key, choose), settings)
+        self.on_release.callback(self._topics.unsubscribe, feed)
+        return feed
+
+    def awaited_action(self, action_type: Any, name: str) -> ActionClient:
+        client = self.action(action_type, name)
+        self._robot.expect_goal(client.name, action_type)
+        return client
+
+    def awaited_service(self, service_type: Any, name: str) -> ServiceClient:
+        client = self.service(service_type, name)
+        self._robot.expect_call(client.name, service_type)
+        return client
+
+
+class PlayedRobot:
+    """It outlasts the trees. `off_limits` names nodes that must not run."""
 
     def __init__(self, settings: Settings, off_limits: Collection[str]) -> None:
-        self.transport = MemoryTransport()
-        super().__init__(RosRuntime(self.transport, settings))
+        self.transport = self.types = MemoryTransport()
+        self.ros, self.steady = RosRuntime(self.transport, settings), self.transport.steady
         self.topics = Topics(self.transport, settings.topics)
         self.nodes: dict[Node, ScriptedNode] = {}
-        """The tree's nodes, once it has been built."""
+        """The nodes of the trees that are running, or are yet to run."""
         self._graph, self._off_limits = self.transport.graph, off_limits
         self._actions: dict[str, PlayedAction] = {}
         self._services: dict[str, PlayedService] = {}
         self._awaited: dict[_Use, set[str]] = {_ACTION: set(), _SERVICE: set()}
         """The names that AsyncActions have called so far."""
 
-    def feed(self, settings: FeedSettings, key: str = "") -> Feed:
-        return self.topics.subscribe(settings, key)
-
-    def chosen_feed(self, settings: FeedSettings, key: str, choose: Choose) -> Feed:
-        return self.topics.add_chosen(super().chosen_feed(settings, key, choose), settings)
+    def add_nodes(self, nodes: Mapping[Node, ScriptedNode]) -> None:
+        """Take a new tree's nodes. Those whose server is played run their own code."""
+        others, self.nodes = self.nodes, dict(nodes)
+        plays = (self._actions, self.play_action), (self._services, self.play_service)
+        for servers, play in plays:
+            for name in list(servers):
+                with suppress(UsageError):  # this tree does not use it
+                    play(name)
+        self.nodes |= others
 
     def advance(self, seconds: float) -> None:
         """Deliver what is on its way, and let time pass for the goals' timeouts."""
@@ -93,17 +128,15 @@ class PlayedRobot(TreeResources):
         self._connect(clients)
         return service
 
-    def awaited_action(self, action_type: Any, name: str) -> ActionClient:
-        client = self.action(action_type, name)
-        self._action(client.name, action_type)
-        self._awaited[_ACTION].add(client.name)
-        return client
+    def expect_goal(self, name: str, action_type: Any) -> None:
+        """Play the server of an action that a coroutine awaits."""
+        self._action(name, action_type)
+        self._awaited[_ACTION].add(name)
 
-    def awaited_service(self, service_type: Any, name: str) -> ServiceClient:
-        client = self.service(service_type, name)
-        self._service(client.name, service_type)
-        self._awaited[_SERVICE].add(client.name)
-        return client
+    def expect_call(self, name: str, service_type: Any) -> None:
+        """The same for a service."""
+        self._service(name, service_type)
+        self._awaited[_SERVICE].add(name)
 
     def published(self, name: str) -> list[Any]:
         """Return the messages that the tree has published on a topic."""
@@ -172,7 +205,9 @@ class PlayedRobot(TreeResources):
     def _connect(self, clients: list[Node]) -> None:
         for node in clients:
             self.nodes[node].run_own_code()
-        self.send_requests()
+        for node in clients:
+            if node.node_status is RUNNING:
+                resources_of(node.context).send_requests()
 
     def _find(self, use: _Use, name: str) -> tuple[str, list[Node]]:
         """Return the full ROS name that a test means, and the nodes that use it."""

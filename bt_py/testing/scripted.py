@@ -87,6 +87,14 @@ class ScriptedNode:
         held_back = isinstance(node, StandIn) and not node._is_real
         self._replace_code(self._tick if steps else self._pass if held_back else None)
 
+    def take_over(self, earlier: ScriptedNode) -> None:
+        """Behave as the same node of an earlier run has last done."""
+        if isinstance(self.node, StandIn) and getattr(earlier.node, "_is_real", False):
+            self.node._finish_for_real()
+            self.run_own_code()
+        if earlier._scripted_by_test:
+            self.script(list(earlier._steps), earlier._outputs, earlier._reason)
+
     def _replace_code(self, code: Code | None) -> None:
         """Run `code` in the place of the node's own code and halt hooks. None undoes that."""
         node, was_replaced = self.node, self.node._own_code is not self._own_code

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NoReturn
 
-from bt_py.core.engine.node import Node
 from bt_py.core.errors import did_you_mean
-from bt_py.core.selection import Selector
 
 __tracebackhide__ = True
 
@@ -22,8 +20,3 @@ def refuse(what: str, name: object, choices: Iterable[str]) -> NoReturn:
     listed = ", ".join(known[:20]) + ", ..." * (len(known) > 20)
     hint = did_you_mean(str(name), known) or (f"; there are: {listed}" if known else "")
     raise UsageError(f"there is no {what} {name!r}{hint}")
-
-
-def find(selector: Selector[Node], name: str) -> list[Node]:
-    """Return every node that `name` means, in the tree's order."""
-    return selector.matches(name) or refuse("node", name, selector.choices(name))

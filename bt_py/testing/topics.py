@@ -53,6 +53,7 @@ class Topics:
         self._transport, self._fed_keys = transport, fed_keys
         self._subscribed: list[_Subscribed] = []
         self._chosen: dict[Feed, FeedSettings] = {}
+        self._shared: dict[str, Feed] = {}
         self._steady: set[Feed] = set()
         self._values: dict[str, Any] = {}
         self._messages: dict[str, Any] = {}
@@ -84,6 +85,23 @@ class Topics:
         if not settings.events and topic.lstrip("/") in self._messages:
             self._deliver(self._subscribed[-1], self._messages[topic.lstrip("/")])
         return feed
+
+    def shared_feed(self, settings: FeedSettings, key: str) -> Feed:
+        """Return the feed of a key that is the same for every tree."""
+        if key not in self._shared:
+            self._shared[key] = self.subscribe(settings, key)
+        return self._shared[key]
+
+    def unsubscribe(self, feed: Feed) -> None:
+        """Give a feed nothing more."""
+        self._subscribed = [each for each in self._subscribed if each.feed is not feed]
+        self._chosen.pop(feed, None)
+        self._steady.discard(feed)
+
+    def restart(self) -> None:
+        """Forget what has been heard. New feeds get only what the test is still giving."""
+        while self._shared:
+            self.unsubscribe(self._shared.popitem()[1])
 
     def add_chosen(self, feed: Feed, settings: FeedSettings) -> Feed:
         """Take note of a feed that keys choose, and return it."""

@@ -137,6 +137,11 @@ class Checkpoints:
         self.kept.save(self._kept_saver)
         self.commit_soon()
 
+    def save_keys(self) -> None:
+        """Save what somebody other than the tree has written."""
+        if self._record is None or self._record.saver.has_moved_on():
+            self.save()
+
     def can_resume(self) -> bool:
         """Tell whether a restart could go on from what was last saved."""
         return self.journal is not None and "run/not_stored" not in self.journal.parts

@@ -31,7 +31,7 @@ class SavedGoals:
     def add(self, goal: MissionGoal) -> None:
         """Save a goal that has been accepted."""
         if (journal := self._checkpoints.journal) is not None:
-            keys = {key: self._encoder.encode(value) for key, value in goal.order.keys.items()}
+            keys = {key: self._encode(value) for key, value in goal.order.keys.items()}
             data = {"mission": goal.action.key, "tree": goal.order.tree, "keys": keys}
             journal.put(f"goal/{goal.handle.id.hex()}", data)
             self._checkpoints.commit_soon()
@@ -53,10 +53,7 @@ class SavedGoals:
         while len(self._answers) > _SAVED_ANSWERS:
             journal.put(f"answer/{self._answers.popleft()}", None)
         self._remove(name)
-        try:
-            result = self._encoder.encode(goal.result)
-        except ValueError:  # in memory, a message can hold anything
-            result = None
+        result = self._encode(goal.result)
         answer = {"mission": goal.action.key, "succeeded": goal.succeeded, "result": result}
         shown = goal.describe_answer() if goal.has_begun else None
         journal.put("last_mission", shown or journal.get("last_mission"))
@@ -90,6 +87,12 @@ class SavedGoals:
         return sorted(
             goals, key=lambda it: (not it.has_begun, it.action.options.when_busy != "replace")
         )
+
+    def _encode(self, value: Any) -> Any:
+        try:
+            return self._encoder.encode(value)
+        except Exception:  # in the test kit, a message can hold anything
+            return None
 
     def _remove(self, name: str) -> None:
         assert self._checkpoints.journal is not None
