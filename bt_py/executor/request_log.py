@@ -37,7 +37,7 @@ class RequestLog:
         if request not in self._open and request not in self._new:
             if request not in self._ended:
                 self._new[request] = None
-        elif request.kind == "call":
+        elif request.kind != "goal":
             self._ended.add(request)
 
     def has_request(self, node: Node) -> bool:
@@ -81,11 +81,13 @@ class RequestLog:
 
 
 def _arguments(request: Request[Any]) -> str:
-    fields = brief(request.message) if request.kind == "call" else "{}"
+    fields = brief(request.message) if request.kind != "goal" else "{}"
     return "" if fields == "{}" else f" with {fields}"
 
 
 def _halt_of(request: Request[Any], goal: SentGoal | None) -> str:
+    if request.kind == "stream":
+        return "is being stopped" if request.is_given_up and request.failure is None else ""
     if goal is None:
         return "cannot be recalled" if request.is_given_up and request.reply is None else ""
     if goal.outcome is Outcome.WITHDRAWN and not goal.is_recalled:
@@ -96,6 +98,8 @@ def _halt_of(request: Request[Any], goal: SentGoal | None) -> str:
 def _end_of_call(call: Request[Any]) -> tuple[int, str]:
     if call.failure is not None:
         return WARNING, f"has failed: {call.failure.reason}"
+    if call.kind == "stream":
+        return INFO, "has ended with its stop message"
     reply = call.late_reply() if call.reply is None else call.reply
     if reply is None:
         return WARNING, "has had no reply, and may or may not have been carried out"

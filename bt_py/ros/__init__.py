@@ -11,9 +11,10 @@ from bt_py.ros.endpoints.parameter import Parameter
 from bt_py.ros.endpoints.topics import Publisher, Subscription, on_message
 from bt_py.ros.endpoints.transforms import TfBuffer
 from bt_py.ros.nodes.action import RosAction
+from bt_py.ros.nodes.node_clients import GetParameter, SetLifecycleState, SetParameter
 from bt_py.ros.nodes.service import RosService
 from bt_py.ros.nodes.service_condition import ServiceCondition
-from bt_py.ros.nodes.topic_nodes import RosPublish, TopicCondition
+from bt_py.ros.nodes.topic_nodes import KeepPublishing, RosPublish, TopicCondition
 from bt_py.ros.nodes.transform_nodes import LookupTransform, TransformPose
 from bt_py.ros.requests.verdict import CallFailed
 from bt_py.transport.goal_protocol import Outcome
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 __all__ = [
     "AsyncAction",
     "CallFailed",
+    "GetParameter",
+    "KeepPublishing",
     "LookupTransform",
     "Outcome",
     "Parameter",
@@ -32,6 +35,8 @@ __all__ = [
     "RosPublish",
     "RosService",
     "ServiceCondition",
+    "SetLifecycleState",
+    "SetParameter",
     "Subscription",
     "TfBuffer",
     "TimedOut",
@@ -46,9 +51,13 @@ NODES = by_id(
     RosService,
     ServiceCondition,
     RosPublish,
+    KeepPublishing,
     TopicCondition,
     LookupTransform,
     TransformPose,
+    SetParameter,
+    GetParameter,
+    SetLifecycleState,
 )
 
 

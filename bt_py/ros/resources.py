@@ -22,46 +22,13 @@ from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.chosen import Choose, FeedChoices, fill_in
 from bt_py.ros.topics.events import EventSource
 from bt_py.ros.topics.feeds import TopicFeed
+from bt_py.ros.topics.publisher import TopicPublisher
 from bt_py.ros.topics.tf_feed import TransformFeed
-from bt_py.transport.interface import (
-    NAMED_QOS,
-    RELIABLE,
-    ActionType,
-    NodeLoan,
-    ServiceType,
-    Types,
-)
-from bt_py.transport.messages import FieldPath, MessageKind
+from bt_py.transport.interface import ActionType, NodeLoan, ServiceType, Types
+from bt_py.transport.messages import FieldPath
 
-_SUBSCRIBER_GRACE = 2.0
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-class Publisher(Resource):
-    """A publisher whose last messages are not lost when it closes."""
-
-    def __init__(
-        self, ros: RosRuntime, kind: MessageKind, topic: str, qos: str, depth: int
-    ) -> None:
-        self._raw = ros.transport.publisher(kind, topic, NAMED_QOS.get(qos, RELIABLE), depth)
-        self._steady = ros.steady
-        self.kind, self.name, self.opened_at = kind, self._raw.name, ros.steady.now()
-        self.publish, self.heard = self._raw.publish, self._raw.matched
-
-    def ready(self) -> bool:
-        """Tell whether a subscriber has been found, or there has been time to find one."""
-        return self.heard() or self._steady.passed(_SUBSCRIBER_GRACE, self.opened_at)
-
-    def awaited(self) -> str:
-        return f"a subscriber on {self.name}"
-
-    def busy(self) -> bool:
-        return not self._raw.delivered()  # closing it now would hold up the tick
-
-    def close(self) -> None:
-        self._raw.delivered(patience=0.2)
-        self._raw.close()
 
 
 class _Leftovers(Resource):
@@ -172,10 +139,10 @@ class TreeResources(RunResources):
 
     def publisher(
         self, message_type: Any, topic: str, qos: str = "reliable", depth: int = 10
-    ) -> Publisher:
+    ) -> TopicPublisher:
         """Return a publisher."""
         self.resolve(topic)
-        return self.share(Publisher, self.types.message_type(message_type), topic, qos, depth)
+        return self.share(TopicPublisher, self.types.message_type(message_type), topic, qos, depth)
 
     def make_blackboard(self) -> Blackboard:
         """Make a root blackboard with the feeds and the first values that the parameters give."""

@@ -13,13 +13,15 @@ from bt_py.core.errors import NoData, TreeError, did_you_mean
 from bt_py.core.selection import names_of
 from bt_py.core.status import RUNNING
 from bt_py.nav2.nodes.clients import Nav2Action
-from bt_py.ros import AsyncAction, RosAction, RosPublish, RosService
+from bt_py.ros import AsyncAction, RosAction, RosService
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.settings import Settings
+from bt_py.ros.nodes.topic_nodes import PublishingNode
 from bt_py.ros.requests.client import ActionClient
-from bt_py.ros.resources import Publisher, ServiceClient, TreeResources, resources_of
+from bt_py.ros.resources import ServiceClient, TreeResources, resources_of
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.chosen import Choose
+from bt_py.ros.topics.publisher import TopicPublisher
 from bt_py.testing.scripted import ScriptedNode
 from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.servers import TICK_FIRST, PlayedAction, PlayedService
@@ -43,7 +45,7 @@ class _Use(NamedTuple):
 
 _ACTION = _Use(RosAction, "action_name", "action", "server")
 _SERVICE = _Use(RosService, "service_name", "service", "service")
-_TOPIC = _Use(RosPublish, "topic_name", "published topic", "published")
+_TOPIC = _Use(PublishingNode, "topic_name", "published topic", "published")
 
 
 class PlayedResources(TreeResources):
@@ -146,8 +148,8 @@ class PlayedRobot:
         ]
         return [message for node, message in sent if node == self.transport.name]
 
-    def _publishers(self) -> list[Publisher]:
-        return self.ros.pool.of_type(Publisher)
+    def _publishers(self) -> list[TopicPublisher]:
+        return self.ros.pool.of_type(TopicPublisher)
 
     def _action(self, name: str, action_type: Any) -> PlayedAction:
         """Return a server. Its type is None if only a coroutine's later call can tell."""

@@ -16,8 +16,9 @@ from bt_py.core.observer import Observer
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.nav2.nodes.clients import Nav2Action
-from bt_py.ros import RosPublish, ServiceCondition
+from bt_py.ros import ServiceCondition
 from bt_py.ros.nodes.request import ClientNode
+from bt_py.ros.nodes.topic_nodes import PublishingNode
 from bt_py.testing.ports import ScriptedPorts
 from bt_py.testing.record import Record
 from bt_py.testing.selection import UsageError
@@ -40,7 +41,7 @@ class ScriptedNode:
 
     def __init__(self, node: Node, record: Record) -> None:
         self.node = node
-        self.keeps_inputs = isinstance(node, RosPublish)
+        self.keeps_inputs = isinstance(node, PublishingNode)
         self._record, self._own_code = record, node._own_code
         self._steps: deque[Step] = deque()
         self._outputs: Mapping[str, Any] = {}
@@ -130,7 +131,7 @@ class ScriptedNode:
         """Note a start of a node that is not scripted."""
         if self.scripted or self._catching_up or self.node.node_status is RUNNING:
             return
-        if isinstance(self.node, ClientNode | RosPublish):
+        if isinstance(self.node, ClientNode | PublishingNode):
             try:
                 self._send(self._ports.read())
             except (NoData, TreeError):

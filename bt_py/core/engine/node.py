@@ -14,7 +14,7 @@ from bt_py.core.data.feed import CleanUp, cleaning_up, current_clean_up
 from bt_py.core.engine.class_checks import initialise
 from bt_py.core.engine.declared import Declared
 from bt_py.core.engine.guards import Guards
-from bt_py.core.engine.node_resource import NodeLogger
+from bt_py.core.engine.node_resource import NodeLogger, NodeResource
 from bt_py.core.engine.state import Until
 from bt_py.core.engine.step import NO_ANSWER, Step
 from bt_py.core.engine.step import Code as Code
@@ -110,6 +110,8 @@ class Node(Declared, engine=True):
             if cls.__init__ is not object.__init__:
                 initialise(node)
             node._own_code = node._finish_loading()
+            for resource in node._open_resources():
+                node._own_code = resource.around(node, node._own_code)
         except BaseException as error:
             raise node.locate(error)  # noqa: B904 - locate sets the cause
         return node
@@ -121,11 +123,18 @@ class Node(Declared, engine=True):
                 port.bind(self, port.argument(self.spec.ports))
             except ValueError as error:
                 raise TreeError(f"port '{name}': {error}") from None
-        for resource in self.declared_belongings if self.context.host is not None else ():
+        for resource in self._open_resources():
             try:
                 resource.of(self)
             except ValueError as error:
                 raise TreeError(f"{resource.attribute}: {error}") from None
+
+    def _open_resources(self) -> Sequence[NodeResource[Any]]:
+        return self.declared_belongings if self.context.host is not None else ()
+
+    def _end_resources(self) -> None:
+        for resource in self._open_resources():
+            resource.on_node_end(self)
 
     # What users' code calls and overrides.
 
@@ -323,6 +332,8 @@ class Node(Declared, engine=True):
         self._last_status, guards = IDLE, self._guards
         try:
             self._after_last_result()
+            if self.declared_belongings:
+                self._end_resources()
             if guards is not None and result is not SKIPPED:
                 for script in guards.after_success if result is SUCCESS else guards.after_failure:
                     script()
@@ -372,7 +383,7 @@ class Node(Declared, engine=True):
         steps = self._steps_to_halt_children(why)
         if was_working:
             steps += [self._let_go, self.on_halted]
-        steps += [self.reset_state, self.rewind]
+        steps += [self._end_resources, self.reset_state, self.rewind]
         if was_working and self._guards is not None:
             steps.append(self._guards.on_halted)
         record, was_in_own_code, self._in_own_code = self.context.record, self._in_own_code, True

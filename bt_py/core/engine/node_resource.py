@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -22,6 +23,13 @@ class NodeResource(Generic[T]):
     def open(self, node: Any) -> T:
         """Open it for one node, or raise ValueError or TreeError."""
         raise NotImplementedError
+
+    def around(self, node: Any, code: Callable[[], Any]) -> Callable[[], Any]:
+        """Return the code that the node runs in each tick, in place of this."""
+        return code
+
+    def on_node_end(self, node: Any) -> None:
+        """Tidy up after the node has given its last result, or has been halted."""
 
     def of(self, node: Any) -> T:
         """Return what `open` has given for this node."""

@@ -7,7 +7,7 @@ import uuid
 from typing import Any
 
 from bt_py.core.clock import Clock
-from bt_py.ros.resources import Publisher
+from bt_py.ros.topics.publisher import TopicPublisher
 
 _TIMEOUT = 4.0
 
@@ -18,7 +18,7 @@ class Heartbeat:
     It does not listen: every managed node shares the topic, and nothing depends on what they say.
     """
 
-    def __init__(self, publisher: Publisher, name: str, period: float, steady: Clock) -> None:
+    def __init__(self, publisher: TopicPublisher, name: str, period: float, steady: Clock) -> None:
         self._publisher, self._period, self._steady = publisher, period, steady
         self._message: Any = publisher.kind.make(id=name, instance_id=str(uuid.uuid4()))
         self._message.heartbeat_timeout, self._message.heartbeat_period = _TIMEOUT, period

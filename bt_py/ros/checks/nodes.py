@@ -16,10 +16,9 @@ from bt_py.loader.problems import Report
 from bt_py.ros.checks.script_fields import message_mistakes, path_mistake
 from bt_py.ros.nodes.action import RosAction
 from bt_py.ros.nodes.fields import FieldInputs, MessageScript, means_now
-from bt_py.ros.nodes.request import ClientNode
 from bt_py.ros.nodes.service import RosService
 from bt_py.ros.nodes.service_condition import ServiceCondition
-from bt_py.ros.nodes.topic_nodes import RosPublish, TopicCondition
+from bt_py.ros.nodes.topic_nodes import PublishingNode, TopicCondition
 from bt_py.ros.requests.verdict import unjudged_fields
 from bt_py.script import Program
 from bt_py.transport.interface import Types
@@ -122,8 +121,8 @@ class TypeCheck:
         if name := _type_name(spec, RosService, "service_type"):
             _, request, response = self._types.service_type(name)
             return {"request": request, "response": response, "success_if": response}
-        if name := _type_name(spec, RosPublish, "message_type"):
-            return {"msg": self._types.message_type(name)}
+        if name := _type_name(spec, PublishingNode, "message_type"):
+            return dict.fromkeys(("msg", "stop"), self._types.message_type(name))
         if name := _type_name(spec, TopicCondition, "message_type"):
             return {"code": self._types.message_type(name)}
         return {}
@@ -144,7 +143,9 @@ def _type_name(spec: NodeDef, base: type, attribute: str) -> str | type | None:
 def _leaves_verdict_open(spec: NodeDef) -> bool:
     """Tell whether a node sends a request, and neither its class nor its tree judges the reply."""
     cls = spec.cls
-    if cls is None or not issubclass(cls, ClientNode) or cls.__module__.startswith("bt_py.nav2"):
+    if cls is None or not issubclass(cls, RosAction | RosService):
+        return False
+    if cls.__module__.startswith("bt_py.nav2"):
         return False
     base, hook = (
         (RosAction, "on_result") if issubclass(cls, RosAction) else (RosService, "on_response")

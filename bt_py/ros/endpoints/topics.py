@@ -5,25 +5,34 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
+from threading import Event
 from types import MethodType
 from typing import Any
 
 from bt_py.core.data.feed import Feed, read_for
 from bt_py.core.data.ports import Input
-from bt_py.core.engine.node import Node
+from bt_py.core.engine.long_actions import ThreadedAction
+from bt_py.core.engine.node import Code, Node
 from bt_py.core.engine.node_resource import NodeResource
-from bt_py.core.errors import TreeError
-from bt_py.ros import resources
+from bt_py.core.errors import NoData, TreeError
+from bt_py.core.status import RUNNING
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.options import QOS, SECONDS
 from bt_py.ros.nodes.request import known_at_load
+from bt_py.ros.requests.request import Options
+from bt_py.ros.requests.stream import Stream
+from bt_py.ros.requests.verdict import CallFailed
 from bt_py.ros.resources import resources_of
 from bt_py.ros.topics.freshness import Heard
 from bt_py.ros.topics.messages import Messages
+from bt_py.ros.topics.publisher import TopicPublisher
 from bt_py.transport.messages import whole_or_fields
 
 Topic = str | Input[str] | Input[Any]
 """A name, or the port that gives it."""
+_NOW = Options(wait_for_cancels=False)
 
 
 def _name(node: Node, topic: Topic) -> str:
@@ -34,8 +43,11 @@ class BoundPublisher:
     """What a node finds under the name of its Publisher."""
 
     def __init__(self, node: Node, declared: Publisher) -> None:
-        self._node, self._declared = node, declared
-        self._opened: dict[str, resources.Publisher] = {}
+        self._node, self._declared, self._host = node, declared, resources_of(node.context)
+        self._opened: dict[str, TopicPublisher] = {}
+        self._stream: Stream | None = None
+        kind, stop = self._host.types.message_type(declared.message_type), declared.stop
+        self._stop = None if isinstance(stop, bool) else kind.convert(stop, {})
 
     def publish(self, message: Any = None, /, **fields: Any) -> None:
         """Publish a message, given whole, as a dict or as keywords. Its fields are checked."""
@@ -44,29 +56,87 @@ class BoundPublisher:
             checked = publisher.kind.convert(given, {})
         except ValueError as error:
             raise TreeError(f"cannot publish on {publisher.name}: {error}") from None
-        publisher.publish(checked)
+        ros = self._host.ros
+        if self._declared.stop is False:
+            publisher.publish(checked)
+        elif ros.is_own_thread():
+            self._add_to_stream(publisher, checked)
+        elif isinstance(node := self._node, ThreadedAction):
+            halted = node.halt_requested
+            ros.loop.call_soon(partial(self._add_from_thread, halted, publisher, deepcopy(checked)))
+            ros.transport.interrupt()
+        else:
+            raise TreeError("a Publisher with a stop can be used only on its node's own thread")
 
-    def open(self) -> resources.Publisher:
+    def open(self) -> TopicPublisher:
         """Return the shared publisher, for the topic as it is named now."""
         declared = self._declared
         topic = _name(self._node, declared.topic)
         if topic not in self._opened:
-            host = resources_of(self._node.context)
-            self._opened[topic] = host.publisher(declared.message_type, topic, declared.qos)
+            self._opened[topic] = self._host.publisher(declared.message_type, topic, declared.qos)
         return self._opened[topic]
+
+    def stop(self) -> None:
+        """Send the stop message now, if anything has been published since the last."""
+        stream, self._stream = self._stream, None
+        if stream is not None:
+            self._host.requests.end(stream)
+
+    def run_unless_stalled(self, code: Code) -> Any:
+        """Run the node's code, or halt and fail the node if a stall has stopped its stream."""
+        stream = self._stream
+        if stream is not None and not stream.is_live() and stream.failure is not None:
+            if self._node.node_status is RUNNING:
+                raise NoData(stream.failure.reason)
+            self.stop()
+        return code()
+
+    def _add_from_thread(self, halted: Event, publisher: TopicPublisher, message: Any) -> None:
+        if self._node.node_status is RUNNING and not halted.is_set():
+            self._add_to_stream(publisher, message)
+
+    def _add_to_stream(self, publisher: TopicPublisher, message: Any) -> None:
+        stream, requests = self._stream, self._host.requests
+        if stream is not None and stream.is_live() and stream.client is publisher:
+            stream.update(message)
+            stream.repeat()
+        elif stream is None or stream.failure is None:
+            self.stop()
+            stream = self._stream = Stream(requests, self._host.ros, self._node, publisher, _NOW)
+            stream.message, stream.stop = message, self._stop
+            requests.submit(stream)
+            if stream.sent_at is None:
+                stream.failure = CallFailed(
+                    f"the loop was stuck before {publisher.name} could begin"
+                )
 
 
 class Publisher(NodeResource[BoundPublisher]):
-    """Declare `led = Publisher(type, topic)`, and call `self.led.publish(data="red")`."""
+    """Declare `led = Publisher(type, topic)`, and call `self.led.publish(data="red")`.
 
-    def __init__(self, message_type: Any, topic: Topic, *, qos: str = "reliable") -> None:
+    With `stop`, a stop message follows however the node ends, as for KeepPublishing. `True` is
+    all zeros; a dict or a message is sent as it is.
+    """
+
+    def __init__(
+        self, message_type: Any, topic: Topic, *, qos: str = "reliable", stop: Any = False
+    ) -> None:
         self.message_type, self.topic, self.qos = message_type, topic, QOS.convert(qos, {})
+        self.stop = False if stop is None else stop
 
     def open(self, node: Node) -> BoundPublisher:
-        outlet = BoundPublisher(node, self)
+        if self.stop is not False and not node._may_run:
+            raise ValueError("its stop would follow at once; use a node that can be RUNNING")
+        bound = BoundPublisher(node, self)
         if isinstance(self.topic, str) or known_at_load(node, self.topic.attribute):
-            outlet.open()
-        return outlet
+            bound.open()
+        return bound
+
+    def around(self, node: Node, code: Code) -> Code:
+        return code if self.stop is False else partial(self.of(node).run_unless_stalled, code)
+
+    def on_node_end(self, node: Node) -> None:
+        self.of(node).stop()
 
     def __get__(self, node: Node | None, owner: type | None = None) -> BoundPublisher:
         return self if node is None else self.of(node)  # type: ignore[return-value]

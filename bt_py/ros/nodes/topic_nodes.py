@@ -3,21 +3,30 @@
 from __future__ import annotations
 
 from bt_py.core.data.ports import Input
+from bt_py.core.data.values import PortType
 from bt_py.core.engine.base_nodes import Condition, SyncAction
+from bt_py.core.engine.facts import Facts
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.result import No, Result
-from bt_py.core.status import SUCCESS
+from bt_py.core.status import FAILURE, RUNNING, SUCCESS
 from bt_py.ros.config.feeds import FeedSettings
-from bt_py.ros.config.options import QOS, SECONDS
+from bt_py.ros.config.options import QOS, RATE, SECONDS
 from bt_py.ros.endpoints.topics import feed_of_port
 from bt_py.ros.nodes.fields import FieldInputs, MessageScript
-from bt_py.ros.nodes.request import known_at_load
+from bt_py.ros.nodes.request import Caller, known_at_load
+from bt_py.ros.requests.request import Options
+from bt_py.ros.requests.stream import Stream
+from bt_py.ros.requests.verdict import CallFailed
 from bt_py.ros.resources import resources_of
+from bt_py.ros.topics.publisher import TopicPublisher
 from bt_py.script import TextInput
 
+_RATE: PortType[float] = PortType("float", lambda value, _: RATE(value))
 
-class RosPublish(SyncAction):
-    """Publishes one message and succeeds. Its publisher exists from load."""
+
+class PublishingNode(Node):
+    """A node that makes a message from its ports. Its publisher exists from load."""
 
     topic_name = TextInput(description="the topic, such as /say")
     message_type = Input(str, name="type", read_once=True, description="pkg/msg/Type")
@@ -25,21 +34,65 @@ class RosPublish(SyncAction):
     qos = Input(QOS, default="reliable", description="reliable, best_effort or latched")
 
     def __init__(self) -> None:
-        host = resources_of(self.context)
-        self._kind = host.types.message_type(self.message_type)
-        self._make = RosPublish.fields.attach(self, self._kind)
+        self._kind = resources_of(self.context).types.message_type(self.message_type)
+        self._make = PublishingNode.fields.attach(self, self._kind)
         if known_at_load(self, "topic_name"):
-            host.publisher(self._kind.name, self.topic_name, self.qos)
+            self._publisher()
+
+    def _publisher(self) -> TopicPublisher:
+        return resources_of(self.context).publisher(self._kind.name, self.topic_name, self.qos)
+
+
+class RosPublish(PublishingNode, SyncAction):
+    """Publishes one message and succeeds. Its publisher exists from load."""
 
     def tick(self) -> Result:
         try:
             message = self._make()
         except ValueError as error:
             return self.fail(str(error))
-        resources_of(self.context).publisher(self._kind.name, self.topic_name, self.qos).publish(
-            message
-        )
+        self._publisher().publish(message)
         return SUCCESS
+
+
+class KeepPublishing(PublishingNode, Caller):
+    """Publishes at a rate, and is RUNNING until halted. However it ends, a stop message follows.
+
+    That is all zeros, unless `stop.*` gives another. After a kill or a stall the guardian sends it.
+    """
+
+    node_facts = Facts(ends_with=frozenset({FAILURE}))
+    rate = Input(_RATE, default=20.0, description="messages a second")
+    stop_fields = FieldInputs("stop", 'stop.<field>="value or {key}"; without any, all zeros')
+    wait_for_cancels = Input(
+        bool, default=True, description="false lets it begin while a cancelled goal still lives"
+    )
+    _stream: Stream | None = None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._make_stop = KeepPublishing.stop_fields.attach(self, self._kind)
+        self._has_own_stop = any(name.partition(".")[0] == "stop" for name in self.spec.ports)
+
+    def on_start(self) -> Result:
+        ros = resources_of(self.context).ros
+        options = Options(wait_for_cancels=self.wait_for_cancels)
+        self._stream = Stream(self._requests, ros, self, self._publisher(), options, self.rate)
+        return self.on_running()
+
+    def on_running(self) -> Result:
+        assert self._stream is not None
+        try:
+            self._stream.stop = self._make_stop() if self._has_own_stop else None
+            self._stream.poll(self._make)
+        except (CallFailed, ValueError) as error:
+            return self.fail(str(error))
+        return RUNNING
+
+    def _let_go(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream is not None:
+            self._requests.end(stream)
 
 
 class TopicCondition(Condition):

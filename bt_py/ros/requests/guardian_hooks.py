@@ -3,8 +3,21 @@
 from __future__ import annotations
 
 import uuid
+from typing import Any, NamedTuple
 
 from bt_py.transport.goal_protocol import Goal
+from bt_py.transport.interface import Qos
+
+
+class Stop(NamedTuple):
+    """The message that ends a stream of commands."""
+
+    topic: str
+    """The full name, after remapping."""
+    type: str
+    qos: Qos
+    fields: dict[str, Any]
+    owner: str
 
 
 class GuardianHooks:
@@ -19,6 +32,12 @@ class GuardianHooks:
 
     def note_goal(self, goal_id: bytes, action: str, owner: str, goal: Goal) -> None:
         """Note a goal just before it is sent, and again after each event."""
+
+    def note_stop(self, stream_id: bytes, stop: Stop) -> None:
+        """Note how to stop a stream, before its first message and whenever that changes."""
+
+    def forget_stop(self, stream_id: bytes) -> None:
+        """Note that a stream has been stopped."""
 
     def notice_stalls(self) -> int:
         """Cancel the goals if the loop has just been stuck, and count how often it has been."""

@@ -76,7 +76,7 @@ class Request(Generic[Client]):
     """
 
     kind: ClassVar[str]
-    """`goal` or `call`."""
+    """`goal`, `call` or `stream`."""
 
     def __init__(self, run: Owner, node: Node, client: Client, options: Options) -> None:
         self.node, self.client, self.options = node, client, options

@@ -14,6 +14,7 @@ from bt_py.ros.requests.history import SavedRequest as SavedRequest
 from bt_py.ros.requests.outputs import RepliedKeys
 from bt_py.ros.requests.request import Options, Place, Request
 from bt_py.ros.requests.service import ServiceRequest
+from bt_py.ros.requests.stream import Stream
 from bt_py.ros.requests.tracker import why_still_live
 from bt_py.ros.runtime import RosRuntime
 
@@ -33,7 +34,7 @@ class RunRecord:
 
 
 class RunRequests:
-    """Owns every goal and call of one run.
+    """Owns every goal, call and stream of one run.
 
     During a tick a request is only submitted. It goes out after the tick, when all halts are
     known, so even a branch that started before the old one was halted waits its turn.
@@ -50,6 +51,7 @@ class RunRequests:
         self._submitted: dict[Request[Any], None] = {}
         self._is_held = False
         self._goals: list[SentGoal] = []
+        self._streams: list[Stream] = []
         self._stalls = 0
 
     # For nodes.
@@ -69,6 +71,11 @@ class RunRequests:
         """Give up a request that is over or halted. If its node is paused, keep it for later."""
         self._submitted.pop(request, None)
         request.give_up()
+        if request in self._streams:
+            self._streams.remove(request)
+            for other in self._streams:
+                if other.client.name == request.client.name:
+                    other.repeat()  # it has taken over, so the stop must not be the last word
         if request.node.awaits_resume:
             self.histories[request.node].interrupt(request)
         else:
@@ -161,11 +168,14 @@ class RunRequests:
 
     def halt_all(self) -> None:
         """Cancel this run's goals, except those that may be left to finish."""
+        self._stop_streams()
         for goal in self._goals:
             goal.halt()
 
     def cancel_all(self, action: str | None = None) -> None:
         """Cancel this run's goals, or only those on the action of this full name."""
+        if action is None:
+            self._stop_streams()
         for goal in self._goals:
             if action in (None, goal.client.name):
                 goal.cancel_now()
@@ -200,3 +210,9 @@ class RunRequests:
         request.send()
         if isinstance(request, GoalRequest) and request.goal is not None:
             self._goals.append(request.goal)
+        elif isinstance(request, Stream):
+            self._streams.append(request)
+
+    def _stop_streams(self) -> None:
+        while self._streams:
+            self._streams.pop().give_up()
