@@ -11,7 +11,11 @@ from bt_py import ManualClock
 from bt_py.executor.guardian.goal_list import GoalList, ListedGoal, ListFolder
 from bt_py.executor.guardian.goal_table import SharedGoalTable
 from bt_py.executor.guardian.orphans import Orphans
+from bt_py.executor.guardian.stops import Stops
+from bt_py.ros.requests.guardian_hooks import Stop
 from bt_py.transport.goal_protocol import GIVE_UP, CancelReply, Outcome
+from bt_py.transport.interface import RELIABLE
+from bt_py.transport.memory.transport import MemoryTransport
 
 MARK = b"1234567"
 SERVICE = "/dock/_action/cancel_goal"
@@ -163,3 +167,32 @@ def test_without_the_status_topic_a_goal_is_cancelled_until_its_server_agrees():
             clock.advance(0.1)
             orphans.poll()
         assert line.state == "cancelling" and clock.now() >= GIVE_UP
+
+
+STOP = Stop("/cmd_vel", "geometry_msgs/msg/Twist", RELIABLE, {"linear": {"x": 0}}, "Creep")
+
+
+def test_stops_are_listed_and_a_released_list_without_them_opens():
+    table = SharedGoalTable.create(MARK)
+    table.set_stop(GOAL.id, STOP)
+    assert GoalList.decode(table.read().encode()).stops == {GOAL.id: STOP}
+    table.set_stop(GOAL.id, None)
+    assert not table.read().stops
+    released = {"version": 1, "mark": MARK.hex(), "services": [], "goals": [], "complete": True}
+    assert GoalList.decode(json.dumps(released).encode()) == GoalList(MARK, [], [], True)
+
+
+@pytest.mark.parametrize(("case", "seconds"), [("heard", 2), ("unheard", 5), ("recovered", 0)])
+def test_a_stop_is_repeated_until_it_can_have_been_heard(case, seconds):
+    node = MemoryTransport()
+    if case != "unheard":
+        node.subscribe(node.message_type(STOP.type), STOP.topic, RELIABLE, 1)
+    stops = Stops(node.message_type, node.publisher, node.steady, node.log)
+    began = node.steady.now()
+    stops.adopt(GOAL.id, STOP, "it is stuck")
+    stops.keep_only([] if case == "recovered" else [GOAL.id])
+    while stops.pending:
+        node.steady.advance(0.05)
+        stops.poll()
+    assert node.steady.now() - began == pytest.approx(seconds, abs=0.2)
+    assert node.graph.published["/cmd_vel"][-1][1] == STOP.fields

@@ -9,13 +9,16 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from bt_py.core.clock import Clock
 from bt_py.executor.guardian import shared_memory
 from bt_py.executor.guardian.goal_list import ListFile
 from bt_py.executor.guardian.goal_table import SharedGoalTable
+from bt_py.executor.guardian.stops import Stops
 from bt_py.executor.guardian.watch import Watch
 from bt_py.executor.signals import UNLOAD_GRACE
-from bt_py.transport.rclpy_backend.cancelling import RclpyCancelLine, bare_node
+from bt_py.transport.rclpy_backend.cancelling import BarePublisher, RclpyCancelLine, bare_node
 from bt_py.transport.rclpy_backend.log import NodeLog
+from bt_py.transport.rclpy_backend.types import message_type
 
 
 def main(
@@ -27,7 +30,8 @@ def main(
     signals = socket.socket(fileno=int(stop_signals))
     watch = Watch(name, int(pid), SharedGoalTable(int(table)), signals, log)
     with bare_node(f"_{last}_guardian_{os.getpid()}", namespace, enclave) as node:
-        watch.run(partial(RclpyCancelLine, node), ListFile(Path(path)))
+        stops = Stops(message_type, partial(BarePublisher, node), Clock(), log)
+        watch.run(partial(RclpyCancelLine, node), stops, ListFile(Path(path)))
         shared_memory.remove_unused([*lock_files])
         signal.alarm(UNLOAD_GRACE)
 

@@ -6,9 +6,14 @@ import fcntl
 import json
 import os
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from bt_py.ros.requests.guardian_hooks import Stop
+from bt_py.transport.interface import Qos
 
 VERSION = 1
 MARK_SIZE = 7
@@ -35,11 +40,14 @@ class GoalList(NamedTuple):
     goals: list[ListedGoal]
     complete: bool = False
     """Whether it was written after the process had ended, so that no goal is missing."""
+    stops: Mapping[bytes, Stop] = MappingProxyType({})
+    """For each live stream of commands, the message that ends it."""
 
     def encode(self) -> bytes:
         """Return the list as JSON."""
         goals = [{**goal._asdict(), "id": goal.id.hex()} for goal in self.goals]
         fields = {"version": VERSION, **self._asdict(), "mark": self.mark.hex(), "goals": goals}
+        fields["stops"] = {key.hex(): stop for key, stop in self.stops.items()}
         return json.dumps(fields).encode()
 
     @staticmethod
@@ -59,9 +67,18 @@ class GoalList(NamedTuple):
                 for goal in fields["goals"]
             ]
             services = [str(name) for name in fields["services"]]
-            return GoalList(_id(fields["mark"], MARK_SIZE), services, goals, fields["complete"])
-        except (KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError):
+            mark, stops = _id(fields["mark"], MARK_SIZE), read_stops(fields.get("stops", {}))
+            return GoalList(mark, services, goals, fields["complete"], stops)
+        except (AttributeError, KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError):
             raise ValueError("it is damaged") from None
+
+
+def read_stops(entries: Mapping[str, Any]) -> dict[bytes, Stop]:
+    """Take stop messages back from their form in JSON."""
+    return {
+        _id(key, _ID_SIZE): Stop(str(topic), str(kind), Qos(*map(bool, qos)), fields, str(owner))
+        for key, (topic, kind, qos, fields, owner) in entries.items()
+    }
 
 
 def _id(text: str, size: int) -> bytes:

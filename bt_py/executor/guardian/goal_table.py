@@ -10,7 +10,8 @@ import mmap
 import os
 from typing import Any
 
-from bt_py.executor.guardian.goal_list import MARK_SIZE, GoalList, ListedGoal
+from bt_py.executor.guardian.goal_list import MARK_SIZE, GoalList, ListedGoal, read_stops
+from bt_py.ros.requests.guardian_hooks import Stop
 
 _HEADER = 24
 _MARK_AT = 16
@@ -75,16 +76,21 @@ class SharedGoalTable:
         """Take a goal off the list."""
         self._change("goals", goal_id.hex(), None)
 
+    def set_stop(self, stream_id: bytes, stop: Stop | None) -> None:
+        """List a stream's stop message. None takes it off the list."""
+        self._change("stops", stream_id.hex(), stop)
+
     def read(self) -> GoalList:
         """Return the latest list."""
-        fields: dict[str, dict[str, Any]] = {"services": {}, "goals": {}}
+        fields: dict[str, dict[str, Any]] = {"services": {}, "goals": {}, "stops": {}}
         for field, key, value in json.loads(b"[%s]" % self._read_journal()[:-1]):
             if value is None:
                 fields[field].pop(key, None)
             else:
                 fields[field][key] = value
         goals = [ListedGoal(bytes.fromhex(key), *rest) for key, rest in fields["goals"].items()]
-        return GoalList(bytes(self._mark), [*fields["services"]], goals)
+        stops = read_stops(fields["stops"])
+        return GoalList(bytes(self._mark), [*fields["services"]], goals, stops=stops)
 
     def _change(self, field: str, key: str, value: Any) -> None:
         """Set one entry of one of GoalList's fields. None removes it."""

@@ -12,7 +12,7 @@ from bt_py.executor.guardian.orphans import OpenLine
 from bt_py.executor.guardian.process import GuardianProcess
 from bt_py.executor.guardian.stalls import Heartbeat
 from bt_py.executor.guardian.startup_cleanup import StartupCleanup
-from bt_py.ros.requests.guardian_hooks import GuardianHooks
+from bt_py.ros.requests.guardian_hooks import GuardianHooks, Stop
 from bt_py.ros.runtime import RosRuntime
 from bt_py.transport.goal_protocol import Goal, Outcome, State
 
@@ -41,6 +41,7 @@ class GuardianLink(GuardianHooks):
         """Each action's cancel service, after remapping."""
         self._new_action_at = 0.0
         self._goals: dict[bytes, ListedGoal] = {}
+        self._streams: set[bytes] = set()
         self._table = SharedGoalTable.create(self._mark)
         folder = ListFolder(domain, ros.transport.name.rpartition("/")[0])
         file = folder.file_for(self._mark)
@@ -56,8 +57,8 @@ class GuardianLink(GuardianHooks):
     def close(self) -> None:
         """Stop the loop's heartbeat. The guardian stays only if a goal has not ended."""
         self._heartbeat.stop()
-        self._cleanup.orphans.close()
-        if not self._goals:
+        self._cleanup.close()
+        if not self._goals and not self._streams:
             self._writer.discard()
             self._process.dismiss(self._table.release)
 
@@ -83,6 +84,16 @@ class GuardianLink(GuardianHooks):
             self._table.remove_goal(goal_id)
             self._writer.save_soon()
 
+    def note_stop(self, stream_id: bytes, stop: Stop) -> None:
+        self._streams.add(stream_id)
+        self._table.set_stop(stream_id, stop)
+        self._writer.save_soon()
+
+    def forget_stop(self, stream_id: bytes) -> None:
+        self._streams.discard(stream_id)
+        self._table.set_stop(stream_id, None)
+        self._writer.save_soon()
+
     def notice_stalls(self) -> int:
         self._heartbeat.check()
         return self._heartbeat.stalls
@@ -102,6 +113,6 @@ class GuardianLink(GuardianHooks):
         for goal in wanted:
             goal.stall = where
             goal.cancel(self._ros.steady.now(), Outcome.STALLED)
-        if wanted:
+        if wanted or self._streams:
             self._ros.log.error(f"the loop was stuck {where}, so its goals were cancelled")
             self._ros.wake()

@@ -6,6 +6,7 @@ import threading
 
 from bt_py.executor.guardian.goal_list import ListFile, ListFolder
 from bt_py.executor.guardian.orphans import POLL, OpenLine, Orphans, action_of
+from bt_py.executor.guardian.stops import Stops
 from bt_py.ros.runtime import RosRuntime
 from bt_py.transport.goal_protocol import GIVE_UP
 
@@ -23,6 +24,9 @@ class StartupCleanup:
 
     def __init__(self, ros: RosRuntime, folder: ListFolder, open_line: OpenLine) -> None:
         self.orphans = Orphans(open_line, ros.steady, ros.log)
+        self._stops = Stops(
+            ros.transport.message_type, ros.transport.publisher, ros.steady, ros.log
+        )
         self._ros = ros
         self._files: list[ListFile] = []
         self._searched: set[str] = set()
@@ -35,9 +39,15 @@ class StartupCleanup:
         if self._files:
             self._timer.start()
 
+    def close(self) -> None:
+        """Take its clients and publishers off the graph."""
+        self.orphans.close()
+        self._stops.close()
+
     def awaited(self) -> list[str]:
         """Say what is not cleared up yet."""
         awaited = [f"the end of {goal}" for goal in self.orphans.live()]
+        awaited += [f"the stop on {stop.topic}" for stop in self._stops.pending.values()]
         expected = filter(self._may_still_answer, self._unheard())
         return awaited + [f"the goals of {action_of(name)}" for name in expected]
 
@@ -59,6 +69,8 @@ class StartupCleanup:
             left = file.read()
             for goal in left.goals:
                 self.orphans.adopt(goal, "a goal was left behind")
+            for stream_id, stop in left.stops.items():
+                self._stops.adopt(stream_id, stop, "a command was left standing")
             for service in () if left.complete else left.services:
                 self.orphans.connect(service)
                 self._searched.add(service)
@@ -78,10 +90,11 @@ class StartupCleanup:
 
     def _poll(self) -> None:
         self.orphans.poll()
+        self._stops.poll()
         searching = self._unheard() and not self._ros.steady.passed(GIVE_UP, self._began)
         if not self.awaited() and not searching:
             self._timer.stop()
             self._searched.clear()
-            self.orphans.close()
+            self.close()
             for file in self._files:
                 threading.Thread(target=file.remove, name="goal list").start()

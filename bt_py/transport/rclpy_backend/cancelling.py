@@ -1,4 +1,4 @@
-"""Cancels goals by their IDs alone, for any type of action, with no need for an rclpy Node."""
+"""Cancels goals by their IDs alone, and sends stop messages, with no need for an rclpy Node."""
 
 from __future__ import annotations
 
@@ -15,6 +15,9 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.type_support import check_for_type_support
 
 from bt_py.transport.goal_protocol import CancelReply, Outcome
+from bt_py.transport.interface import Qos
+from bt_py.transport.messages import MessageKind
+from bt_py.transport.rclpy_backend.endpoints import qos_profile
 
 OUTCOMES = {
     GoalStatus.STATUS_SUCCEEDED: Outcome.SUCCEEDED,
@@ -104,3 +107,22 @@ class RclpyCancelLine:
     def close(self) -> None:
         self.rest()
         self._client.destroy_when_not_in_use()
+
+
+class BarePublisher:
+    """A StopPublisher on a node's handle."""
+
+    def __init__(self, node: Any, kind: MessageKind, topic: str, qos: Qos, depth: int) -> None:
+        check_for_type_support(kind.cls)
+        profile = qos_profile(qos, depth).get_c_qos_profile()
+        self._publisher = _rclpy.Publisher(node, kind.cls, topic, profile)
+
+    def publish(self, message: Any) -> None:
+        with suppress(_rclpy.RCLError):  # it is sent again
+            self._publisher.publish(message)
+
+    def matched(self) -> bool:
+        return bool(self._publisher.get_subscription_count())
+
+    def close(self) -> None:
+        self._publisher.destroy_when_not_in_use()

@@ -18,7 +18,8 @@ from bt_py.transport.rclpy_backend.waiting import Waiter
 _REQUEST_DEPTH = 100
 
 
-def _profile(qos: Qos, depth: int) -> Any:
+def qos_profile(qos: Qos, depth: int) -> Any:
+    """Return rclpy's form of a Qos."""
     return QoSProfile(
         depth=depth,
         reliability=ReliabilityPolicy.RELIABLE if qos.reliable else ReliabilityPolicy.BEST_EFFORT,
@@ -47,7 +48,7 @@ class Subscription:
         self._waiter, self._node = waiter, waiter.node
         quiet = releases.events.SubscriptionEventCallbacks(use_default_callbacks=False)
         self._subscription = self._node.create_subscription(
-            cls, topic, lambda _: None, _profile(qos, depth), event_callbacks=quiet, raw=True
+            cls, topic, lambda _: None, qos_profile(qos, depth), event_callbacks=quiet, raw=True
         )
         self._node._subscriptions.remove(self._subscription)
         self.name: str = self._subscription.topic_name
@@ -87,7 +88,7 @@ class Publisher:
     def __init__(self, node: Any, cls: Any, topic: str, qos: Qos, depth: int) -> None:
         self._node = node
         quiet = releases.events.PublisherEventCallbacks(use_default_callbacks=False)
-        profile = _profile(qos, depth)
+        profile = qos_profile(qos, depth)
         self._publisher = node.create_publisher(cls, topic, profile, event_callbacks=quiet)
         self.name: str = self._publisher.topic_name
 
@@ -109,7 +110,7 @@ class ServiceClient:
 
     def __init__(self, waiter: Waiter, cls: Any, name: str) -> None:
         self._node, self._handlers = waiter.node, waiter.clients
-        profile = _profile(RELIABLE, _REQUEST_DEPTH)
+        profile = qos_profile(RELIABLE, _REQUEST_DEPTH)
         self._client = self._node.create_client(cls, name, qos_profile=profile)
         self._node._clients.remove(self._client)
         self.name: str = self._node.resolve_service_name(name)
