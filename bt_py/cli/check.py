@@ -10,6 +10,7 @@ from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from bt_py.cli.common import (
+    add_allow_unknown_option,
     add_main_tree_option,
     add_models_option,
     add_nav2_option,
@@ -46,9 +47,7 @@ def add_parser(subparsers: Subparsers) -> None:
     add_nav2_option(parser)
     add_models_option(parser)
     add_params_options(parser)
-    parser.add_argument(
-        "--allow-unknown", action="store_true", help="accept nodes that nothing declares"
-    )
+    add_allow_unknown_option(parser)
     add_main_tree_option(parser)
     parser.add_argument(
         "--no-types", action="store_true", help="do not look up ROS types, even if ROS is sourced"

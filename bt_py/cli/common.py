@@ -35,6 +35,13 @@ def add_main_tree_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_allow_unknown_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--allow-unknown`."""
+    parser.add_argument(
+        "--allow-unknown", action="store_true", help="accept nodes that nothing declares"
+    )
+
+
 def add_models_option(parser: argparse.ArgumentParser) -> None:
     """Add `--models`."""
     parser.add_argument(

@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bt_py.cli.common import (
+    add_allow_unknown_option,
     add_main_tree_option,
+    add_models_option,
     add_nav2_option,
     add_plugin_option,
     make_factory,
@@ -23,6 +25,8 @@ from bt_py.core.errors import TreeError
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
+    from bt_py.loader import Factory
+    from bt_py.ros.config.settings import ExecutorSettings
     from bt_py.verify.findings import Findings
     from bt_py.verify.prover import Verdict
 
@@ -46,6 +50,8 @@ def add_parser(subparsers: Subparsers) -> None:
         "--node", metavar="NAME", help="whose parameters to read; default: bt_executor"
     )
     add_plugin_option(parser)
+    add_allow_unknown_option(parser)
+    add_models_option(parser)
     add_main_tree_option(parser)
     add_nav2_option(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text")
@@ -76,6 +82,7 @@ def run(options: argparse.Namespace) -> int:
     settings = read_settings(options)
     factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
     ros.register(factory)
+    guesses = _add_stand_ins(options, settings, factory)
     nav2.register(factory)
     usual = Limits()
     limits = Limits(int(options.max_ticks or usual.ticks), options.max_seconds or usual.seconds)
@@ -100,13 +107,29 @@ def run(options: argparse.Namespace) -> int:
     findings = [Findings(prover, limits) for prover in provers]
     gc.unfreeze()
     if options.format == "json":
-        _print_json(verdicts, findings)
+        _print_json(verdicts, findings, guesses)
     else:
         _print_findings(findings)
     if options.save_test:
         _save_test(options, [verdict for verdict, _ in verdicts])
     found = {verdict.status.value for verdict, _ in verdicts}
     return next((code for status, code in _EXIT_CODES.items() if status in found), 0)
+
+
+def _add_stand_ins(
+    options: argparse.Namespace, settings: ExecutorSettings, factory: Factory
+) -> list[str]:
+    """Give the unknown nodes stand-ins, if that is wanted, and say what was guessed."""
+    if not (options.allow_unknown or options.models):
+        return []
+    from bt_py.testing.unknown import add_stand_ins, feed_outside_keys, survey_of
+
+    found = survey_of(factory, settings, options.file, options.main_tree, options.models)
+    add_stand_ins(factory, found)
+    feed_outside_keys(settings, found)
+    for guess in found.guesses() if options.format == "text" else ():
+        print(guess)
+    return found.guesses()
 
 
 def _print_findings(findings: Sequence[Findings]) -> None:
@@ -118,7 +141,9 @@ def _print_findings(findings: Sequence[Findings]) -> None:
         print(f"the search for warnings did not finish for {unsure[0]}{others}", file=sys.stderr)
 
 
-def _print_json(verdicts: Sequence[tuple[Verdict, str]], findings: Sequence[Findings]) -> None:
+def _print_json(
+    verdicts: Sequence[tuple[Verdict, str]], findings: Sequence[Findings], guesses: list[str]
+) -> None:
     import json
 
     rules: list[dict[str, Any]] = [
@@ -145,7 +170,8 @@ def _print_json(verdicts: Sequence[tuple[Verdict, str]], findings: Sequence[Find
         for place, story in one.found
     ]
     unsure = sorted({place.path for one in findings for place in one.unsure})
-    print(json.dumps({"rules": rules, "warnings": warnings, "not_settled": unsure}, indent=2))
+    whole = {"rules": rules, "warnings": warnings, "not_settled": unsure}
+    print(json.dumps(whole | ({"guesses": guesses} if guesses else {}), indent=2))
 
 
 def _save_test(options: argparse.Namespace, verdicts: Sequence[Verdict]) -> None:
@@ -164,9 +190,10 @@ def _save_test(options: argparse.Namespace, verdicts: Sequence[Verdict]) -> None
         return f"HERE / {os.path.relpath(os.path.expanduser(name), target.parent)!r}"
 
     arguments = {"tree": located(options.file), "params": located(options.params)}
-    if options.plugin:
-        arguments["plugins"] = f"[{', '.join(map(located, options.plugin))}]"
-    for name in ("main_tree", "node"):
+    for name, files in (("plugins", options.plugin), ("models", options.models)):
+        if files:
+            arguments[name] = f"[{', '.join(map(located, files))}]"
+    for name in ("main_tree", "node", "allow_unknown"):
         if getattr(options, name):
             arguments[name] = repr(getattr(options, name))
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -40,9 +40,10 @@ def _last_step(path: str) -> str:
 
 
 def _path_ends_with(node: N, end: str) -> bool:
-    """Tell whether a path ends so. Without its number, as in `Dock[2]`, a name means every twin."""
+    """Tell whether a path ends so. Without its number, as in `Dock[1]`, a name means every twin."""
     plain = "/".join([node.name, *(each.name for each in ancestors(node))][::-1])
-    return any(f"/{path}".endswith(f"/{end}") for path in (node.node_path, plain))
+    paths = (node.node_path, f"{node.node_path}[1]", plain)
+    return any(f"/{path}".endswith(f"/{end}") for path in paths)
 
 
 class Selector(Generic[N]):
@@ -54,7 +55,8 @@ class Selector(Generic[N]):
         self._by_address: dict[str, list[N]] = {}
         self._by_last_step: dict[str, list[N]] = {}
         for node in nodes:
-            for step in {_last_step(node.name), _last_step(node.name_in_path)}:
+            steps = (node.name, node.name_in_path, f"{node.name_in_path}[1]")
+            for step in set(map(_last_step, steps)):
                 self._by_last_step.setdefault(step, []).append(node)
             for name in names_of(node.spec):
                 self._by_name.setdefault(name, []).append(node)
@@ -69,10 +71,19 @@ class Selector(Generic[N]):
             *(node for node in namesakes if _path_ends_with(node, name)),
             *self._by_address.get(f"/{str(name).removeprefix('/')}", ()),
         }
+        # A whole path, with a leading slash, means just one node.
+        matching = matching or {node for node in namesakes if f"/{node.node_path}" == name}
         found = sorted(matching, key=lambda node: node.uid)
         # Nav2's trees name the control around an action after that action.
         above = {each for node in found if node.spec.id == name for each in ancestors(node)}
         return [node for node in found if node.spec.id == name or node not in above]
+
+    def name_for(self, node: N) -> str:
+        """Return a short name that means this node and no other."""
+        steps = [each.name_in_path for each in (node, *ancestors(node))][::-1]
+        ends = ["/".join(steps[-count:]) for count in (1, 2, 3)]
+        names = (name for end in ends for name in (end, f"{end}[1]"))
+        return next((it for it in names if self.matches(it) == [node]), f"/{node.node_path}")
 
     def choices(self, name: str) -> list[str]:
         """Return the names that somebody may have meant by one that matches nothing."""

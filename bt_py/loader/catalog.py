@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from bt_py.core.data.values import Enums
 from bt_py.core.engine.node import Node
@@ -42,6 +42,8 @@ class Catalog:
         """For an ID that is known not to be available: why not."""
         self.yielding: set[str] = set()
         """The registered IDs that `adopt` may give to another class."""
+        self.stand_ins: Collection[str] = ()
+        """The IDs whose class only stands in for a node, or for a tree that is missing."""
         self.tags: dict[str, str] = {}
         """The kinds that the trees themselves give, as in `<Action ID="...">`."""
         self.declared: dict[str, bool] = {}

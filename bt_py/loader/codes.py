@@ -25,6 +25,7 @@ class Code(Enum):
     UNKNOWN_TREE = "Name a tree that exists, or include its file."
     RECURSIVE_TREE = "Use Repeat or RetryUntilSuccessful in place of the call."
     UNKNOWN_NODE = "Mend the node's ID, or load its plugin."
+    UNWRITTEN_NODE = "Write the class's methods, and delete its line `unwritten = True`."
     CHILD_COUNT = "Add or remove children. A Sequence makes several into one."
     UNKNOWN_PORT = "Use one of the node's ports, or remove the attribute."
     UNKNOWN_ATTRIBUTE = "Mend the attribute's name, or remove it."

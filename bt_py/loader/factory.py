@@ -48,6 +48,7 @@ class Factory:
     def __init__(self) -> None:
         self._classes = dict(BUILT_IN)
         self._enums: dict[str, int] = {}
+        self._stand_ins: set[str] = set()
         self.options: dict[str, str] = {}
         """What the program tells its plugins, such as the release in `nav2`."""
         self.absent: dict[str, str] = {}
@@ -96,6 +97,11 @@ class Factory:
             raise TreeError(f"cannot put {cls.__name__} in the place of '{id}'")
         if is_our_own(self._classes[id]):
             self._classes[id] = cls
+
+    def stand_in(self, cls: type[Node], id: str) -> None:
+        """Let a class stand for whatever has this ID: a node, or a tree that is missing."""
+        self._classes[id] = cls
+        self._stand_ins.add(id)
 
     def register_enum(self, cls: type[Enum]) -> None:
         """Let scripts and ports use the names of an enum whose values are whole numbers."""
@@ -313,6 +319,7 @@ class Factory:
         """Return what each ID means at the start of a load. The options are `check_file`'s."""
         catalog = Catalog(self._classes, self._enums, assumed, allow_unknown, own_models)
         catalog.absent, catalog.yielding = self.absent, set(self.yielding)
+        catalog.stand_ins = self._stand_ins
         return catalog
 
     @without_collections()

@@ -68,8 +68,9 @@ def without_collections() -> Iterator[None]:
             gc.enable()
 
 
-def read_palettes(paths: Iterable[str], catalog: Catalog, report: Report) -> None:
-    """Declare the nodes in these palette files."""
+def read_palettes(paths: Iterable[str], catalog: Catalog, report: Report) -> list[Element]:
+    """Declare the nodes in these palette files, and return the declarations."""
+    found: list[Element] = []
     for path in paths:
         models = Library(path, None, report).models
         if not models:
@@ -79,12 +80,15 @@ def read_palettes(paths: Iterable[str], catalog: Catalog, report: Report) -> Non
                 path,
             )
         catalog.declare(models, trusted=True)
+        found += models
+    return found
 
 
 def read_model(source: Source, catalog: Catalog, report: Report, *, needs_main: bool) -> Model:
     """Read a file and all that it includes."""
     content = _content(source, catalog, report)
-    library = Library(source.file, content, report, catalog.allow_unknown, source.folders)
+    lenient = catalog.allow_unknown or bool(catalog.stand_ins)
+    library = Library(source.file, content, report, lenient, source.folders)
     wanted = [each.name for each in source.mains] if source.mains else [source.main_tree]
     if needs_main:
         mains = [library.require_main_tree(name) for name in wanted]

@@ -17,7 +17,7 @@ from bt_py.core.resolved import uses_of
 from bt_py.core.tree import Tree
 from bt_py.loader import Outline, Problem
 from bt_py.loader.editors.palette import default_text
-from bt_py.loader.reading.declared_nodes import declared_ports
+from bt_py.loader.reading.declared_nodes import declared_ports, description_in
 from bt_py.loader.reading.elements import Element
 
 Description = dict[str, Any]
@@ -78,9 +78,7 @@ def describe_outline(outline: Outline, problems: Iterable[Problem] = ()) -> Desc
 def _add_declaration(manual: Description, model: Element) -> None:
     """Fill in what a node's class does not say, from its entry in a `<TreeNodesModel>`."""
     name = model.attributes.get("ID", "")
-    metadata = [field for child in model.children for field in child.children]
-    texts = [each.attributes.get("description") for each in (model, *metadata)]
-    manual["about"][name] = manual["about"].get(name) or next(filter(None, texts), "")
+    manual["about"][name] = manual["about"].get(name) or description_in(model)
     ports = manual["ports"].setdefault(name, {})
     for port in declared_ports(model):
         given = port.attributes

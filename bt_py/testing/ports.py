@@ -16,6 +16,7 @@ from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, MessageScript
 from bt_py.ros.nodes.request import ClientNode
 from bt_py.script import ScriptInput
 from bt_py.testing.selection import refuse
+from bt_py.testing.unknown import GuessedInput
 from bt_py.transport.memory.messages import OpenKind, by_its_looks
 
 __tracebackhide__ = True
@@ -59,7 +60,7 @@ class ScriptedPorts:
                     self._outputs[".".join([name, *path.steps])] = entry
             elif not isinstance(port, KeyInput | ScriptInput | MessageScript):
                 entry = node.bindings[port.attribute]
-                if port.direction != "input":
+                if port.direction != "input" or (isinstance(port, GuessedInput) and entry.key):
                     self._outputs[name] = entry
                 if port.direction != "output" and (entry.key or name in node.spec.ports):
                     self._inputs[name] = port.attribute
@@ -92,9 +93,10 @@ class ScriptedPorts:
         """Store outputs."""
         for name, value in outputs.items():
             port = self._node.ports.get(name)
-            if port is None or port.family or isinstance(value, Unscripted):
+            is_raw = port is None or port.family or port.direction == "input"
+            if is_raw or isinstance(value, Unscripted):
                 self._outputs[name].set(value)
-            else:
+            elif port is not None:
                 setattr(self._node, port.attribute, value)
 
     def fill_in(self) -> None:

@@ -15,6 +15,7 @@ from bt_py.nav2.nodes.goal_lists import RemoveInCollisionGoals
 from bt_py.nav2.nodes.ports import PATH, POSE, empty
 from bt_py.nav2.robot.shared import UsesTransforms
 from bt_py.ros.nodes.request import ClientNode
+from bt_py.testing.unknown import UnknownLeaf
 from bt_py.transport.interface import ActionType
 from bt_py.transport.memory.messages import OpenKind
 
@@ -30,7 +31,7 @@ _UNKNOWN_ERROR = {
 class StandIn(Node):
     """Keeps the ports of the class that it is mixed with, but holds back that class's code."""
 
-    _is_real = False
+    unwritten = _is_real = False
     _real_code: Code
 
     def __init__(self) -> None:
@@ -69,8 +70,9 @@ def class_to_build(cls: type[Node], is_named: bool) -> type[Node]:
     """Return `cls`, or a stand-in if the test has named it or it needs a server or a robot."""
     if issubclass(cls, DistanceController) and not is_named:
         return type(cls.__name__, (_StandingStill, cls), {})
-    if is_named or issubclass(cls, ClientNode | UsesTransforms | IsStuck | CheckStopStatus):
-        return type(cls.__name__, (StandIn, cls), {})
+    needs_robot = ClientNode | UsesTransforms | IsStuck | CheckStopStatus
+    if is_named or issubclass(cls, needs_robot | UnknownLeaf):
+        return type(cls.__name__, (StandIn, cls), {"__doc__": cls.__doc__})
     return cls
 
 

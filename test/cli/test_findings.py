@@ -97,4 +97,5 @@ def test_every_code_is_in_the_manual_and_is_tested():
     codes = {code.text for code in Code.__members__.values()}
     assert sorted(listed) == sorted(codes - {"no-xml-form"}) and len(codes) == len(Code.__members__)
     tested_elsewhere = {"cannot-start", "unknown-type", "unknown-field", "no-xml-form"}
+    tested_elsewhere |= {"unwritten-node", "key-can-change"}
     assert codes - CASES.keys() == tested_elsewhere | {"ignored-parameter", "reply-not-judged"}

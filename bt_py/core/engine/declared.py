@@ -44,6 +44,8 @@ class Declared:
     """How the node behaves, for the warnings of `bt_py check`."""
     also_writes: ClassVar[tuple[str, ...]] = ()
     """The keys that it writes although no port names them. For a proof, each class must say so."""
+    unwritten: ClassVar[bool] = False
+    """Whether its methods are still as `bt_py port` left them. Such a class cannot be built."""
 
     _initial_until: ClassVar[Mapping[Until, list[tuple[str, Any]]]] = {}
     _reserved_names: ClassVar[frozenset[str]] = frozenset()

@@ -13,6 +13,7 @@ from bt_py.core.engine.declared import Declared
 from bt_py.core.engine.guards import CONDITIONS
 from bt_py.core.errors import TreeError
 from bt_py.core.model import Argument, Constant, NodeDef
+from bt_py.loader.building import UNWRITTEN
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
@@ -53,6 +54,7 @@ class NodeChecks:
         self._catalog, self._report, self._strict = catalog, report, strict
         self._verdicts: dict[tuple[str, str, int], tuple[Code, str] | None] = {}
         self._required: dict[type[Declared], list[str]] = {}
+        self._unwritten: set[type[Declared]] = set()
         self._in_use = True
 
     def check(self, model: Model) -> None:
@@ -71,6 +73,9 @@ class NodeChecks:
             self._unknown_node(spec)
         elif spec.call is None:
             self._count_children(spec, cls)
+            if cls.unwritten and cls not in self._unwritten:
+                self._unwritten.add(cls)
+                self._report.warn(Code.UNWRITTEN_NODE, spec, UNWRITTEN)
             if self._strict and cls.ports:
                 self._foresee(spec, cls)
         for name, argument in spec.ports.items():

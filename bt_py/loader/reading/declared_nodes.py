@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from copy import copy
+from types import GenericAlias
 from typing import Any
 
 from bt_py.core.data.arguments import Argument
@@ -25,8 +27,9 @@ class _DeclaredOutput(InOut[Any]):
 _TYPES: dict[str, type] = {
     "bool": bool,
     **dict.fromkeys(("double", "float"), float),
-    **dict.fromkeys(("int", "unsigned", "unsigned int", "long", "unsigned long"), int),
+    "string": str,
 }
+_WHOLE = re.compile(r"u?int\d*(_t)?|size_t|chrono::\w+|((unsigned|long|short|int) ?)+")
 _BASES: dict[str, type[Node]] = {
     "Action": StatefulAction,
     "Condition": Condition,
@@ -44,6 +47,24 @@ _PORTS: dict[str, type[Port[Any]]] = {
 def declared_ports(model: Element) -> list[Element]:
     """Return the elements of a declaration that are ports."""
     return [port for port in model.children if port.tag in _PORTS and port.attributes.get("name")]
+
+
+def type_in(port: Element) -> Any:
+    """Return the Python type for a declared port's C++ type, a ROS message's name, or `object`."""
+    name = port.attributes.get("type", "").replace("std::", "").replace("__cxx11::", "").strip()
+    if message := re.match(r"(\w+)::msg::(\w+?)(_<|$)", name):
+        return f"{message[1]}/msg/{message[2]}"
+    is_list = name.startswith("vector<")
+    item = re.split("[<>,]", name.removeprefix("vector<"))[0].strip().removeprefix("basic_")
+    kind = int if _WHOLE.fullmatch(item) else _TYPES.get(item, object)
+    return GenericAlias(list, kind) if is_list and kind is not object else kind
+
+
+def description_in(model: Element) -> str:
+    """Return what a declaration says of its node, in an attribute or among its metadata."""
+    metadata = [field for child in model.children for field in child.children]
+    texts = (each.attributes.get("description") for each in (model, *metadata))
+    return next(filter(None, texts), "")
 
 
 def describes(model: Element, cls: type[Node]) -> bool:
@@ -88,7 +109,7 @@ def _ports(model: Element) -> dict[str, Port[Any]]:
     ports: dict[str, Port[Any]] = {}
     for element in declared_ports(model):
         name = element.attributes["name"]
-        kind = _TYPES.get(element.attributes.get("type", ""), object)
+        kind = type_in(element) if type_in(element) in (bool, int, float) else object
         ports[name] = _PORTS[element.tag](kind, name=name, default=None)
     return ports
 

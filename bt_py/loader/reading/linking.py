@@ -137,6 +137,10 @@ class Linker:
         is_call = tag == "SubTree"
         if tag == FORMAT3_CALL and tag not in self._catalog.classes:
             is_call = self._library.formats[file] != "4"
+        called = attributes.get("ID", "") if is_call else ""
+        if called in self._catalog.stand_ins and called not in self._trees:
+            given = {name: text for name, text in attributes.items() if name != "ID"}
+            element, is_call = element._replace(tag=called, attributes=given), False
         if is_call:
             element, children = self._with_defaults(element), self._called_root(element, depth)
         elif tag in FORMAT3_NODES and self._library.formats[file] == "4":

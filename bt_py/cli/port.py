@@ -1,0 +1,52 @@
+"""`bt_py port`: print a plugin with a class for each node that is unknown."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from bt_py.cli.common import (
+    add_models_option,
+    add_nav2_option,
+    add_params_options,
+    add_plugin_option,
+    make_factory,
+    read_settings,
+)
+from bt_py.loader import Problem
+
+if TYPE_CHECKING:
+    from bt_py.cli.common import Subparsers
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    """Declare the command."""
+    about = "print a plugin with a class to fill in for each unknown node"
+    parser = subparsers.add_parser("port", help=about, description=about)
+    parser.add_argument("file", metavar="FILE", help="an .xml or .btproj file, or a folder")
+    add_models_option(parser)
+    add_plugin_option(parser)
+    add_params_options(parser)
+    add_nav2_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    """Print the plugin. What a class cannot mend goes to the standard error."""
+    from bt_py import ros
+    from bt_py.loader.editors.porting import plugin_for
+    from bt_py.testing.unknown import survey_of
+
+    settings = read_settings(options)
+    factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
+    ros.register(factory)
+    found = survey_of(factory, settings, options.file, None, options.models).nodes
+    for node in (each for each in found if each.base == "SubTree"):
+        said = f"no file has the tree '{node.id}'; write it in XML, or include its file"
+        print(Problem(node.first_use.file, node.first_use.line, "warning", said), file=sys.stderr)
+    if nodes := [each for each in found if each.base != "SubTree"]:
+        print(plugin_for(nodes), end="")
+    else:
+        print(f"{options.file}: every node is known, so there is nothing to port", file=sys.stderr)
+    return 0
