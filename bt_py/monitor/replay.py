@@ -160,7 +160,6 @@ class Replay:
             timeline["story"] = {  # its ticks may all have one time, so the page goes by steps
                 "steps": self._changes[-1] + 1 if self._changes else 1,
                 "failures": [each.step for each in self.incidents[:_MARKS]],
-                "offender": next(map(int, self._state.raised), None),
             }
         return {"id": self.id, "lines": self._lines, "notes": self.notes, "timeline": timeline}
 

@@ -92,7 +92,7 @@ class _Summary:
             return self._list(value, depth)
         if isinstance(value, Lazy):
             names = cls.get_fields_and_field_types()
-        elif hasattr(value, "get_fields_and_field_types"):
+        elif hasattr(cls, "get_fields_and_field_types"):
             names = value.get_fields_and_field_types()
         elif isinstance(value, tuple) and hasattr(value, "_fields"):
             names = value._fields

@@ -5,20 +5,12 @@ import threading
 
 import pytest
 
-from bt_py import Blackboard, Feed, ManualClock, Status, SyncAction, TreeError
+from bt_py import ManualClock, Status, SyncAction, TreeError
 from bt_py.core.clock import PausableClock
 from bt_py.core.run import TreeRun
 from support.memory_world import MemoryWorld, job
-from support.monitoring import DRIVE, build, only_file, patrol, recording, tick
+from support.monitoring import DRIVE, build, fed, only_file, patrol, recording, tick
 from support.page import SAMPLE, expect, looks, node, select, view
-
-
-def fed(xml, *classes, if_stale=0.0, **values):
-    clock = ManualClock()
-    feeds = {key: Feed(key, f"/{key}", 1.0, clock, if_stale) for key in values}
-    for key, value in values.items():
-        feeds[key].push(value)
-    return build(xml, *classes, clock=clock, blackboard=Blackboard(feeds))
 
 
 def test_a_node_that_blocks_is_named_and_the_rest_is_dated(page, live, tmp_path):

@@ -62,6 +62,11 @@ PATROL = """
 </root>
 """
 GUARDED, CHARGED, ROUND, COUNT, VISIT, STEPS, AIM, DRIVE = range(1, 9)
+BOOL = "std_msgs/msg/Bool"
+GUARDED_DRIVE = """<ReactiveSequence name="guards">
+  <WaitUntil name="safe" code="!estop &amp;&amp; !person"/>
+  <RosAction name="drive" action_name="job" type="pkg/action/Job"/>
+</ReactiveSequence>"""
 
 
 def build(xml, *classes, **options):
@@ -72,6 +77,20 @@ def build(xml, *classes, **options):
     for cls in (Work, Boom, *classes):
         factory.register(cls)
     return factory.from_text(xml, **{"clock": ManualClock(), **options})
+
+
+def fed(xml, *classes, if_stale=0.0, **values):
+    clock = ManualClock()
+    feeds = {key: Feed(key, f"/{key}", 1.0, clock, if_stale) for key in values}
+    for key, value in values.items():
+        feeds[key].push(value)
+    return build(xml, *classes, clock=clock, blackboard=Blackboard(feeds))
+
+
+def feed(key, **options):
+    """Return the executor's parameters for a feed that stays fresh."""
+    given = {"topic": key, "type": BOOL, "field": "data", "max_age": 1e6, **options}
+    return {f"topics.{key}.{name}": value for name, value in given.items()}
 
 
 def patrol():

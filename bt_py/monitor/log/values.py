@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
 from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Data, Entry
 from bt_py.core.data.feed import Feed
-from bt_py.core.data.lazy import follow
 from bt_py.core.engine.node import Node
+from bt_py.core.errors import TreeError
 from bt_py.core.record import Reading, TickRecord
 from bt_py.core.resolved import uses_of
 from bt_py.monitor.summary import MORE, shorten, summarise
+from bt_py.script.fields import as_step, peek
+from bt_py.script.paths import steps_of
 from bt_py.script.program import Program
-from bt_py.script.syntax import Name, walk
+from bt_py.script.syntax import Index, Name, walk
 
 _CHARACTERS = 80
 
@@ -44,39 +47,50 @@ def in_brackets(parts: Iterable[str]) -> str:
 
 def values_read(tick: TickRecord, node: Node) -> str:
     """Return what a node has read in a tick, such as ` (estop = false, person = true)`."""
-    readings = tick.reads.get(node, {}).values()
-    return in_brackets(part for reading in readings for part in _spell_reading(node, reading))
+    return in_brackets(_spell_readings(node, tick.reads.get(node, {})))
 
 
 def values_now(tick: TickRecord, node: Node) -> str:
     """Return the same, with the plain keys that a record has only when the answer changes."""
     readings = dict(tick.reads.get(node, {}))
-    for use in uses_of(node.spec, node.blackboard, node.context.enums):
-        for key, entry in use.reads.items():
-            if type(entry) in (Entry, Data):
-                readings.setdefault(key, Reading(key, entry.value))
-    return in_brackets(part for it in readings.values() for part in _spell_reading(node, it))
+    for key, entry in entries_read(node).items():
+        if type(entry) in (Entry, Data):
+            readings.setdefault(key, Reading(key, entry.value))
+    return in_brackets(_spell_readings(node, readings))
 
 
-def _spell_reading(node: Node, reading: Reading) -> Iterator[str]:
-    key, value = reading.key, reading.value
-    feed = node.blackboard.root.feeds.get(key)
-    source = f" on {reading.topic}" if isinstance(feed, Feed) and feed.chosen_by else ""
-    if value is MISSING:
-        yield f"{key} has no {'data' if reading.missing else 'value'}{source}"
-    elif reading.missing:
-        yield f"{key} has no data{source}, so counts as {brief(value)}"
-    else:
-        for fields in _fields_used(node, key) or [()]:
+def entries_read(node: Node) -> dict[str, Entry]:
+    """Return the entries that a node's ports and scripts read, by key."""
+    uses = uses_of(node.spec, node.blackboard, node.context.enums)
+    return {key: entry for use in uses for key, entry in use.reads.items()}
+
+
+def _spell_readings(node: Node, readings: Mapping[str, Reading]) -> Iterator[str]:
+    entries = {key: Entry(key, reading.value) for key, reading in readings.items()}
+    for key, reading in readings.items():
+        feed = node.blackboard.root.feeds.get(key)
+        source = f" on {reading.topic}" if isinstance(feed, Feed) and feed.chosen_by else ""
+        if reading.value is MISSING:
+            yield f"{key} has no {'data' if reading.missing else 'value'}{source}"
+        elif reading.missing:
+            yield f"{key} has no data{source}, so counts as {brief(reading.value)}"
+        else:
             try:
-                yield f"{'.'.join([key, *fields])} = {brief(follow(value, fields))}{source}"
-            except (AttributeError, LookupError, TypeError, ValueError):
-                yield f"{key} = {brief(value)}{source}"
-                return
+                parts = {path: peek(entries[key], path) for path in _paths(node, key, entries)}
+            except TreeError:
+                parts = {}
+            for path, part in (parts or {(): reading.value}).items():
+                yield f"{'.'.join([key, *path])} = {brief(part)}{source}"
 
 
-def _fields_used(node: Node, key: str) -> list[tuple[str, ...]]:
-    """Return the paths into a key that a node's scripts have, since a whole message is too long."""
+def _paths(node: Node, key: str, entries: Mapping[str, Entry]) -> Iterator[tuple[str, ...]]:
+    """Yield the paths into a key that a node's scripts have, since a whole message is too long."""
     given = [*node.spec.ports.values(), *node.spec.conditions.values()]
-    parts = (part for it in given if isinstance(it, Program) for part in walk(*it.statements))
-    return sorted({part.fields for part in parts if isinstance(part, Name) and part.key == key})
+    parts = [part for it in given if isinstance(it, Program) for part in walk(*it.statements)]
+    bases = {id(part.base) for part in parts if isinstance(part, Index)}
+    for part in parts:
+        if not isinstance(part, Name | Index) or id(part) in bases:
+            continue
+        if (part if isinstance(part, Name) else part.base).key == key:
+            known = takewhile(lambda step: step is not None, steps_of(part, entries))
+            yield tuple(as_step(it.value) if isinstance(it, Entry) else str(it) for it in known)

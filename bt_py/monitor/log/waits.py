@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from logging import INFO
 
+from bt_py.core.data.feed import Feed
 from bt_py.core.engine.node import Node
 from bt_py.core.record import TickRecord
 from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.monitor.log.causes import describe_failure
 from bt_py.monitor.log.repeats import WriteLine, without_numbers
-from bt_py.monitor.log.values import values_now
+from bt_py.monitor.log.values import entries_read, values_now
 from bt_py.script.program import Program
 
 LASTING = 2.0
@@ -63,4 +64,9 @@ def _cause(node: Node, tick: TickRecord) -> str:
         return f", since {why}" if why else ""
     if isinstance(code := node.spec.ports.get("code"), Program):
         return f" for '{code.text}'{values_now(tick, node)}"
-    return values_now(tick, node) if node in tick.reads and not node.node_acts() else ""
+    if node.node_acts():
+        return ""
+    if node in tick.reads:
+        return values_now(tick, node)
+    topics = [it.topic for it in entries_read(node).values() if isinstance(it, Feed)]
+    return f" for a message on {topics[0]}" if topics else ""

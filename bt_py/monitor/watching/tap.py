@@ -133,7 +133,9 @@ class Tap(Observer):
 
     def _send_lines(self) -> None:
         if self._lines and self._has_begun:  # a recording starts with its first tick
-            self._send({"t": self.now(), "log": list(self._lines)})
+            now = round(self.now(), 6)  # a story's sentences are noted before their tick
+            lines = [[now if self._every_tick else time, *rest] for time, *rest in self._lines]
+            self._send({"t": now, "log": lines})
             self._lines.clear()
 
     def _send(self, record: Record) -> None:

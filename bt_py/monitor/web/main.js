@@ -52,7 +52,7 @@ async function load(replaced = false) {
   view.about = about;
   const node = isSame && view.nodes.find((each) => each.path === address.node);
   timeline?.open(isSame ? address : {}, node);
-  jumpTo(node || view.nodes[about.timeline?.story?.offender - 1]);
+  jumpTo(node);
   draw();
 }
 

@@ -116,7 +116,8 @@ export function failureOf(node, state) {
 /**
  * Returns what a key holds `now`, and what it held `then`, when the node read it.
  * Each is `[value]`, or `[]` for no value. `then` is undefined if that is not known.
- * For a feed, `readAt` and `knownAt` are the times of the two.
+ * For a feed, `readAt` and `knownAt` are the times of the two, and `formerTopic` is where
+ * the first came from, if another topic has been chosen since.
  */
 export function valuesOf(node, [board, key], state) {
   const held = state.read[node.uid]?.[`${board}/${key}`];
@@ -124,7 +125,8 @@ export function valuesOf(node, [board, key], state) {
   if (feed) {
     const [readAt, reading] = own(state.readings[node.uid], key) ?? [];
     const then = reading ? valueIn(reading) : held?.length ? held : undefined;
-    return { now: valueIn(feed), then, readAt, knownAt: own(state.feed_times, key) };
+    const formerTopic = reading?.topic === feed.topic ? undefined : reading?.topic;
+    return { now: valueIn(feed), then, readAt, knownAt: own(state.feed_times, key), formerTopic };
   }
   const now = own(state.boards[board], key)?.slice(1) ?? [];
   const since = state.since[node.uid - 1];

@@ -65,10 +65,14 @@ export class Timeline {
     return { t: this.time, back: this.#back || null };
   }
 
-  /** Goes to the moment in an address, and to the failure that `node` had then, if any. */
+  /**
+   * Goes to the moment in an address, and to the failure that `node` had then, if any.
+   * With no moment, a story opens where its rule breaks.
+   */
   open({ t, back }, node) {
     const moment = { time: +t, back: parseInt(back) || 0, ...(node && { node: node.uid }) };
-    this.jump(Number.isFinite(+t) ? moment : { step: 0 });
+    const start = this.story ? { incident: this.story.failures.length - 1 } : { step: 0 };
+    this.jump(Number.isFinite(+t) ? moment : start);
   }
 
   /** Stops playing, and goes to what a query names, or the button with this ID. */

@@ -55,14 +55,15 @@ function portRows(node, view) {
 /** Says what a key held when the node used it, if that is known, and what it holds now. */
 function note(node, key, view) {
   const { state } = view;
-  const { then, now, readAt, knownAt } = valuesOf(node, key, state);
+  const { then, now, readAt, knownAt, formerTopic } = valuesOf(node, key, state);
   const [before, after] = [then, now].map((value) => value?.map(spell)[0]);
   const status = statusOf(node, state);
   const lapse = (time) => `${duration(view.now - time)} ago`;
   const age = view.now - (knownAt ?? state.t);
   const present = age > OLD ? lapse(knownAt ?? state.t) : "now";
   const isOtherTime = readAt !== undefined && readAt !== state.since[node.uid - 1];
-  const earlier = then?.length ? ` = ${before}` : " had no value";
+  const source = formerTopic ? ` on ${formerTopic}` : "";
+  const earlier = (then?.length ? ` = ${before}` : " had no value") + source;
   if (!then) {
     const current = now.length ? ` = ${after}` : " has no value";
     return status === "idle" && age <= OLD ? current : `${current} ${present}`;
