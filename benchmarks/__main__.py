@@ -8,6 +8,7 @@ import sys
 
 NAMES = [
     "ticks",
+    "recording",
     "awaiting",
     "loading",
     "wide",

@@ -2,10 +2,9 @@
 
 import logging
 import tempfile
-import time
 from contextlib import closing, suppress
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 from xml.etree import ElementTree
 
 from benchmarks.common import document, race, table
@@ -69,37 +68,6 @@ def in_the_executor() -> None:
     table("Microseconds a tick, in the executor", header, rows)
 
 
-def share_of_a_core(xml: str, monitors: Monitors) -> float:
-    """Tick at 100 Hz for 3 s, with a listener as in the executor. Return the CPU used, in %."""
-    tree = load(xml)
-    tree.subscribe(lambda *_: None)
-    with closing(monitors):
-        monitors.watch(tree)
-        began = time.monotonic()
-        for number in range(-49, 301):  # the first half second warms up
-            tree.tick()
-            if number % 10 == 0:
-                monitors.refresh()
-            time.sleep(max(0.0, began + (number + 50) / 100 - time.monotonic()))
-            if number == 0:
-                spent = time.process_time()
-        return (time.process_time() - spent) / 3 * 100
-
-
-def watched() -> None:
-    """What a viewer that nobody has open and a recorder add, on all their threads."""
-    rows = []
-    for name, xml in changing_trees().items():
-        plain, added = [], []
-        for _ in range(3):
-            plain.append(share_of_a_core(xml, Monitors()))
-            with tempfile.TemporaryDirectory() as folder:
-                both = share_of_a_core(xml, Monitors(viewer_port=0, record_dir=folder))
-            added.append(both - plain[-1])
-        rows.append([name, median(plain), median(added)])
-    table("% of a core, for 200 nodes at 100 Hz", ["Ticks", "Tree", "Viewer and recorder"], rows)
-
-
 def features() -> None:
     inner = '<BehaviorTree ID="Inner"><Above value="{level}"/></BehaviorTree>'
     units = {
@@ -121,5 +89,4 @@ def features() -> None:
 if __name__ == "__main__":
     against_peers()
     in_the_executor()
-    watched()
     features()
