@@ -32,7 +32,7 @@ class RequestLog:
 
     def on_change(self, request: Request[Any]) -> None:
         """Note that a request has gone out, been halted or ended."""
-        if request.node.node_kind == "Condition":
+        if request.node.node_facts.answers_anew:
             return  # it asks again and again, and its node's failure says when the answer is no
         if request not in self._open and request not in self._new:
             if request not in self._ended:

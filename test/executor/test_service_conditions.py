@@ -142,6 +142,14 @@ def test_a_no_stands_too_while_the_alternative_runs(world):
     world.until_status("SUCCESS")
 
 
+def test_its_questions_do_not_fill_the_log(world, caplog):
+    caplog.set_level("INFO")
+    oracle, _ = start(world, f"<ReactiveSequence>{ASK}{job()}</ReactiveSequence>")
+    world.advance(3)
+    assert len(oracle.asked) > 10 and "the goal of" in caplog.text
+    assert "the call of" not in caplog.text
+
+
 def test_a_question_that_changes_on_every_tick_starves_nothing(world):
     both = ASK + ASK.replace("/>", ' max_age="3"/>')
     tree = f'<ReactiveSequence><Script code="way += 1"/>{both}{job()}</ReactiveSequence>'

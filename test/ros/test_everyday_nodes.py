@@ -11,7 +11,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from std_msgs.msg import Float64MultiArray
 
-from support.processes import executor
+from support.processes import executor, kill_both, lists
 
 DRIVE = (
     '<KeepPublishing topic_name="cmd_vel" type="geometry_msgs/msg/TwistStamped"'
@@ -84,8 +84,6 @@ def test_the_guardian_stops_a_stuck_loop_and_the_node_then_fails(world):
 
 
 def test_the_next_start_sends_the_stop_if_the_guardian_died_too(world):
-    from test_guardian import kill_both, lists
-
     heard = listen(world)
     process = executor(world, DRIVE)
     until_speed(world, heard, 0.2)

@@ -9,7 +9,7 @@ from rclpy.task import Future
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
-from support.processes import executor, is_running
+from support.processes import executor, guardians, is_running, kill_both, lists
 from support.world import job
 
 NODES = """
@@ -48,21 +48,6 @@ class HoldsTheGil(SyncAction):
         libc.pthread_mutex_lock(mutex)
         libc.pthread_mutex_lock(mutex)
 """
-
-
-def guardians(process):
-    return process.children("bt_py.executor.guardian")
-
-
-def lists(world):
-    return sorted(world.folder.glob("ros_home/bt_py/goals/*.json"))
-
-
-def kill_both(process):
-    (guardian,) = guardians(process)
-    process.signal(signal.SIGSTOP)
-    os.kill(guardian, signal.SIGKILL)
-    process.close()
 
 
 def beside_a_goal(world, node, *arguments, **parameters):

@@ -85,3 +85,18 @@ def executor(world, tree, *arguments, terminal=None, **parameters):
     namespace = ["--ros-args", "-r", f"__ns:={world.namespace}"]
     command = [sys.executable, "-m", "bt_py.executor.main", *namespace, *words, *arguments]
     return Process(world, *command, terminal=terminal)
+
+
+def guardians(process):
+    return process.children("bt_py.executor.guardian")
+
+
+def lists(world):
+    return sorted(world.folder.glob("ros_home/bt_py/goals/*.json"))
+
+
+def kill_both(process):
+    (guardian,) = guardians(process)
+    process.signal(signal.SIGSTOP)
+    os.kill(guardian, signal.SIGKILL)
+    process.close()

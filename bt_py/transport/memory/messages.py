@@ -44,6 +44,10 @@ class OpenMessage(Message):
         field = vars(self)[name] = UnsetField()
         return field
 
+    def __eq__(self, other: object) -> bool:
+        """A field that has only been asked for makes no difference."""
+        return bool(as_sent(self) == (as_sent(other) if isinstance(other, OpenMessage) else other))
+
     def __bool__(self) -> bool:
         return any(map(_is_set, self))
 
