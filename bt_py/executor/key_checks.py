@@ -20,7 +20,9 @@ from bt_py.script.operands import Trial
 from bt_py.script.tokens import quote
 
 
-def check_key(key: str, value: Any, trees: Sequence[Tree], given: Collection[str]) -> None:
+def check_key(
+    key: str, value: Any, trees: Sequence[Tree], given: Collection[str], group: str = "blackboard"
+) -> None:
     """Raise TreeError if no tree uses the key, or a port or a script cannot take the value.
 
     A key that has been `given` a value before counts as used: a node may read it without a port.
@@ -29,11 +31,11 @@ def check_key(key: str, value: Any, trees: Sequence[Tree], given: Collection[str
     if trees and key not in known:
         hint = did_you_mean(key, known)
         hint = hint or "; if a node reads it without a port, give it a value at the start"
-        raise TreeError(f"parameter 'blackboard.{key}': no tree uses that key{hint}")
+        raise TreeError(f"parameter '{group}.{key}': no tree uses that key{hint}")
     for tree in trees:
         for node, port, problem in _misfits(tree, key, value):
             place = f"port '{port}' of {node.node_path}"
-            raise TreeError(f"parameter 'blackboard.{key}': {place}: {problem}")
+            raise TreeError(f"parameter '{group}.{key}': {place}: {problem}")
 
 
 def _misfits(tree: Tree, key: str, value: Any) -> Iterator[tuple[Node, str, str]]:

@@ -14,6 +14,7 @@ from bt_py.core.tree import Tree
 from bt_py.executor.application import Application
 from bt_py.executor.background import Background
 from bt_py.executor.checkpoints import Checkpoints
+from bt_py.executor.live_keys import LiveKeys
 from bt_py.executor.missions.mission import Mission, make_missions
 from bt_py.executor.missions.missions import Missions
 from bt_py.executor.missions.status_topic import MissionTopic
@@ -41,6 +42,7 @@ class ExecutorNode(Application):
         runner = Runner(ros, self.settings.tick_rate, self)
         super().__init__(ros, runner, TreeStore(ros, runner))
         self.checkpoints = Checkpoints(ros, self.settings)
+        ros.parameters.live_keys = LiveKeys(ros, self.store, self.checkpoints)
         self.mission_trees = MissionTrees(self.store)
         self.goal_server = self.missions = Missions(
             ros, self.mission_trees, self.checkpoints, self._replace_run

@@ -120,6 +120,9 @@ class TreeStore:
 
     def _check_key(self, key: str, value: object) -> None:
         settings, trees = self._ros.settings, [run.tree for run in self.runs]
+        if trees and self._is_kept(key) and value != settings.blackboard.get(key):
+            advice = f"to correct it, set live.{key.partition('.')[0]}"
+            raise TreeError(f"'blackboard.{key}' is only the first value of a kept key; {advice}")
         values = nested({**settings.blackboard, key: value}, settings.topics)
         given = {*settings.blackboard, *settings.initial_values()}
         if key not in values:  # it is an entry of a map
@@ -128,9 +131,12 @@ class TreeStore:
             given.add(key)
         check_key(key, value, trees, given)
 
+    def _is_kept(self, key: str) -> bool:
+        return not {key, key.partition(".")[0]}.isdisjoint(getattr(self._ros.settings, "keep", ()))
+
     def _on_parameters(self, names: list[str]) -> None:
         for group, _, key in (name.partition(".") for name in names):
-            for run in self.runs if group == "blackboard" else ():
+            for run in self.runs if group == "blackboard" and not self._is_kept(key) else ():
                 board, values = run.tree.blackboard, self._ros.settings.initial_values()
                 if key not in values:
                     board.unset(key)  # which the tree may have written, as a key of its own

@@ -273,7 +273,9 @@ def execute(world, tree, payload=""):
         ("../Work.xml", "", "no tree with the ID"),
         ("x" * 10**6, "", "no tree with the ID"),
         ("Work", "x" * 100_001, "too long"),
-        ("Work", "{'a': 1}", "not JSON"),
+        ("Work", "{a: 1", "not JSON or YAML"),
+        ("Work", "{a:1}", "put a space after"),
+        ("Work", "battery: 1", "fed by a topic"),
         ("Work", '{"a": NaN}', "not JSON"),
         ("Work", '{"a": 1e999}', "not JSON"),
         ("Work", '{"a": "\\ud800"}', "not JSON"),
@@ -296,6 +298,22 @@ def test_a_bad_execute_tree_goal_is_aborted_and_replaces_nothing(world, tree, pa
     assert world.end_of(bad) is Outcome.ABORTED
     assert reason in bad.result.return_message and len(bad.result.return_message) < 300
     assert world.end_of(running) is Outcome.SUCCEEDED
+
+
+@pytest.mark.parametrize(
+    ("payload", "keys"),
+    [
+        ('{"size": 2}', {"size": 2}),
+        ("\ufeff {size: 2, to: [a, 'b']}", {"size": 2, "to": ["a", "b"]}),
+        ("size: 2\r\nat: 12:30\r\nfast: True", {"size": 2, "at": "12:30", "fast": True}),
+        ("note: it's: no map", {}),
+        ("kitchen", {}),
+    ],
+)
+def test_a_payload_may_be_json_yaml_or_any_text(world, payload, keys):
+    robot = world.serve("<AlwaysSuccess/>", parameters={"missions.work.type": EXECUTE_TREE})
+    assert world.end_of(execute(world, "Work", payload)) is Outcome.SUCCEEDED
+    assert dict(robot.tree.blackboard) == {"payload": payload, **keys}
 
 
 @pytest.mark.parametrize("seed", range(30))

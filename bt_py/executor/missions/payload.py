@@ -3,25 +3,39 @@
 from __future__ import annotations
 
 import json
+import re
 import reprlib
+from contextlib import suppress
 from typing import Any
 
 from bt_py.core.errors import TreeError
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 32
+_BLOCK_MAP = re.compile(r"\s*(?:---\s+)?\w+:\s")
 
 
 def keys_of_payload(payload: str) -> dict[str, Any]:
-    """Return the text as `payload`, and a JSON object's members too. Or raise TreeError."""
+    """Return the text as `payload`, and a JSON or YAML map's members too. Or raise TreeError."""
     if len(payload) > MAX_CHARACTERS:
         raise TreeError(f"the payload is too long: the limit is {MAX_CHARACTERS:,} characters")
-    text = payload.lstrip("\ufeff \t\r\n")
-    members = _read_object(text) if text.startswith("{") else {}
+    text, members = payload.lstrip("\ufeff"), {}
+    if text.lstrip().startswith("{"):
+        members = _read_object(text.lstrip())
+    elif _BLOCK_MAP.match(text):
+        with suppress(TreeError):  # it may be a sentence with a colon
+            members = read_yaml(text)
     for key in members:
         if not key or key.startswith("@"):
             raise TreeError(f"the payload's member {reprlib.repr(key)} cannot be a key")
     return {"payload": payload, **members}
+
+
+def read_yaml(text: str) -> Any:
+    """Return a map or a list, by the rules of a data file. Or raise TreeError."""
+    from bt_py.ros.config.data_format import DataReader  # YAML is slow to import
+
+    return DataReader("", text.encode(errors="replace")).read()
 
 
 def _read_object(text: str) -> dict[str, Any]:
@@ -30,6 +44,14 @@ def _read_object(text: str) -> dict[str, Any]:
         members: dict[str, Any] = json.loads(text)
         # Python also reads NaN, infinity and half a character, none of which is JSON.
         json.dumps(members, allow_nan=False, ensure_ascii=False).encode()
+    except json.JSONDecodeError:
+        try:
+            members = read_yaml(text)
+        except TreeError as error:
+            why = error.message[:200]
+            raise TreeError(
+                f"the payload starts with '{{', but is not JSON or YAML: {why}"
+            ) from None
     except ValueError as error:
         raise TreeError(f"the payload starts with '{{', but is not JSON: {error}") from None
     except RecursionError:

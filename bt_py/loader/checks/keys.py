@@ -72,9 +72,8 @@ class KeyFlow:
 
     def check_read_once(self) -> None:
         """Report ports that are read only when the tree is built, and whose key can change."""
-        inputs = () if self._outside is None else self._outside.inputs
         written = {entry for _, use in self._uses for entry in use.writes.values()}
-        written |= {self._board.entry(key) for key in inputs or ()}
+        written |= self._written_outside()
         for spec, use in self._uses:
             for entry in use.sources if use.port and use.port.read_once else ():
                 if entry in written or isinstance(entry, Feed):
@@ -204,6 +203,13 @@ class KeyFlow:
                         f" '{entry.key}'; '{start.key}' does not change",
                     )
 
+    def _written_outside(self) -> set[Entry]:
+        """Return the entries that a goal or an earlier run writes."""
+        if self._outside is None:
+            return set()
+        kept = [key for key, entry in self._outside.entries.items() if entry.has_writer]
+        return {self._board.entry(key) for key in (*(self._outside.inputs or ()), *kept)}
+
     def _never_changes(self, entry: Entry) -> bool:
         if isinstance(entry, Data | Feed):
             return isinstance(entry, Data)
@@ -212,8 +218,7 @@ class KeyFlow:
     @cached_property
     def _written(self) -> set[Entry] | None:
         """The entries that the tree's nodes may write, or None if they might write any."""
-        inputs = () if self._outside is None else self._outside.inputs
-        written = {self._board.entry(key) for key in inputs or ()}
+        written = self._written_outside()
         for _, use in self._uses:
             written.update(use.writes.values())
             if use.reads and use.port and use.port.names_key_to_write and not use.by_script:

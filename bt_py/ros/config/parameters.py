@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 from bt_py.core.errors import TreeError
 from bt_py.ros.config.settings import Settings
@@ -20,6 +20,16 @@ class Claim:
     default: Any
     convert: Callable[[Any], Any]
     about: str
+
+
+class KeyAccess(Protocol):
+    """What stands behind the parameters `live.<key>`, which are never declared or stored."""
+
+    def read(self, key: str) -> Any:
+        """Return a value that a parameter can have, or None."""
+
+    def write(self, key: str, value: Any) -> None:
+        """Set a key, or raise TreeError."""
 
 
 class Parameters:
@@ -40,6 +50,7 @@ class Parameters:
         self.declare: Callable[[str], bool] = lambda name: False
         """Puts one of `values` on the ROS node, and tells whether it was not there yet."""
         self.undeclare: Callable[[str], None] = lambda name: None
+        self.live_keys: KeyAccess | None = None
         self.claims: dict[str, list[Claim]] = {}
         self._to_undeclare: set[str] = set()
         self._declared = settings.declarations()
@@ -56,6 +67,11 @@ class Parameters:
         if name in self.claims:
             return self.claims[name][0].about
         return self._declared[name]["about"] if name in self._declared else ""
+
+    def is_live_key(self, name: str) -> bool:
+        """Tell whether `live_keys` answers for a name. A plugin's own parameter comes first."""
+        is_taken = name in self.values or name in self.foreign
+        return self.live_keys is not None and name.partition(".")[0] == "live" and not is_taken
 
     def claim(self, claim: Claim) -> None:
         """Declare a tree node's parameter, unless another node has. A value that was set stays."""

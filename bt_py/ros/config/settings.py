@@ -187,6 +187,12 @@ class ExecutorSettings(Settings):
             raise TreeError(f"unknown parameter '{name}'{hint}")
         super().refuse_near_miss(name)
 
+    def make_blackboard(self, feeds: Mapping[str, Feed] | None = None) -> Blackboard:
+        blackboard = super().make_blackboard(feeds)
+        for key in self.keep:  # so that no check takes its first value for the only one
+            blackboard.entry(key).has_writer = True
+        return blackboard
+
     def tree_sources(self) -> tuple[str, tuple[str, ...]]:
         """Return the file or folder to load, and the further folders."""
         if not self.tree_file and not self.tree_folders:

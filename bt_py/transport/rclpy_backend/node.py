@@ -16,6 +16,7 @@ import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.logging import get_logging_directory
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import get_rmw_implementation_identifier, remove_ros_args
 
@@ -230,6 +231,30 @@ class ManagedNode(LifecycleNode, Generic[P]):
         about = ParameterDescriptor(description=self._ours.about(name), dynamic_typing=True)
         self.declare_parameter(name, self._ours.values[name], about, ignore_override=True)
         return is_new
+
+    def get_parameter(self, name: str) -> Any:
+        """Also answer for `live.<key>`."""
+        if self._is_live_key(name):
+            return Parameter(name, value=self._ours.live_keys.read(name.partition(".")[2]))
+        return super().get_parameter(name)
+
+    def set_parameters_atomically(self, parameter_list: Any) -> Any:
+        """Also take `live.<key>`."""
+        if not any(self._is_live_key(each.name) for each in parameter_list):
+            return super().set_parameters_atomically(parameter_list)
+        try:
+            if len(parameter_list) > 1:
+                raise TreeError("a live key can only be set by itself")
+            (given,) = parameter_list
+            self._ours.live_keys.write(given.name.partition(".")[2], given.value)
+        except TreeError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _is_live_key(self, name: str) -> bool:
+        """rclpy asks for its own parameters before the application is there."""
+        is_ready = hasattr(self, "_ours")
+        return is_ready and not self.has_parameter(name) and self._ours.is_live_key(name)
 
     def _check_parameters(self, parameters: list[Any]) -> Any:
         try:
