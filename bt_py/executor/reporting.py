@@ -117,6 +117,7 @@ class Reporter:
 
     def watch(self, run: TreeRun) -> None:
         """Report on this run from now on."""
+        self._refresh_monitors()  # so that the last run's recording has its mission's answer
         self._run = run
         run.subscribe(self._on_state)
         self._transitions.follow(run.tree)

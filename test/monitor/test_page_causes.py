@@ -250,14 +250,21 @@ def test_the_queue_is_shown_and_a_failed_missions_reason_stays(robot, page):
         robot.send_goal("pkg/action/Work", "work", {"n": number})
     robot.open_page()
     robot.shows("#mission", "6 queued")
+    page.click("#mission summary")
     robot.job.abort(error_msg="jammed")
     robot.until(lambda: robot.job.running)
     robot.job.succeed()
     robot.shows("#mission", "4 queued")
     expect(page.locator("#mission > .row")).to_contain_text(["n3"])
     expect(page.locator("#mission .fault")).to_contain_text("the goal on /job was aborted (jammed)")
+    expect(page.get_by_text("work {n: 4}")).to_be_visible()
     robot.shows("#goals", "active")
     expect(page.locator("#goals .row")).to_be_in_viewport(ratio=1)
+    robot.robot.shut_down()
+    with view(min(robot.runs.iterdir())) as url:
+        page.goto(url)
+        page.fill("#time", "1")
+        expect(page.locator("#mission > .row .pill")).to_have_text("ABORTED")
 
 
 def test_a_clean_up_is_shown_and_so_is_the_wait_after_it_has_failed(robot, page, tmp_path):

@@ -16,7 +16,7 @@ export function svg(tag, attributes, ...children) {
   return element;
 }
 
-/** Gives `parent` these children, keeping the old elements, and so the focus and a selection. */
+/** Gives `parent` these children, keeping the old elements, and so focus, selection and folds. */
 export function patch(parent, children) {
   children.forEach((child, index) => {
     const old = parent.childNodes[index];
@@ -24,7 +24,7 @@ export function patch(parent, children) {
     else if (old.isEqualNode(child)) return;
     else if (child.tagName && child.tagName === old.tagName) {
       for (const name of old.getAttributeNames()) {
-        if (!child.hasAttribute(name)) old.removeAttribute(name);
+        if (!child.hasAttribute(name) && name !== "open") old.removeAttribute(name);
       }
       for (const { name, value } of child.attributes) old.setAttribute(name, value);
       patch(old, [...child.childNodes]);

@@ -77,16 +77,13 @@ function missionRows({ state: { facts } }) {
   const { mission, queue = [], queued = 0, unsuccessful = [], waits_for_operator: why } = facts;
   const title = ({ name, state, id = "" }) =>
     line(html("b", "", ...breakable(name)), state && pill(state), aside(id.slice(0, 8)));
-  const withGoal = (it) => {
-    const fields = Object.entries(it.goal ?? {}).map(([key, value]) => pair(key, spell(value)));
-    return row("", {}, title(it), ...fields);
-  };
+  const fields = Object.entries(mission?.goal ?? {}).map(([key, it]) => pair(key, spell(it)));
+  const inQueue = ({ name, goal }) => html("code", "", `${name} ${spell(goal)}`);
   const withReason = (it) => row("fault failure", {}, title(it), html("p", "", it.message));
   return [
-    mission?.name && withGoal(mission),
+    mission?.name && row("", {}, title(mission), ...fields),
     why && row("fault warning", {}, html("p", "", `No mission starts, since ${why}`)),
-    queued && html("h2", "inner", `${queued} queued`),
-    queued && html("div", "list", ...queue.map(withGoal)),
+    queued && html("details", "", html("summary", "", `${queued} queued`), ...queue.map(inQueue)),
     unsuccessful.length && html("h2", "inner", "Did not succeed"),
     unsuccessful.length && html("div", "list", ...unsuccessful.map(withReason)),
   ].filter(Boolean);
