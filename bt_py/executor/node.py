@@ -43,7 +43,7 @@ class ExecutorNode(Application):
         super().__init__(ros, runner, TreeStore(ros, runner))
         self.checkpoints = Checkpoints(ros, self.settings)
         ros.parameters.live_keys = LiveKeys(ros, self.store, self.checkpoints)
-        self.mission_trees = MissionTrees(self.store)
+        self.mission_trees = MissionTrees(self.store, ros.log)
         self.goal_server = self.missions = Missions(
             ros, self.mission_trees, self.checkpoints, self._replace_run
         )
@@ -321,7 +321,7 @@ class ExecutorNode(Application):
             raise TreeError(f"parameter 'missions.{key}': {error}") from None
 
         def answer(_request: Any) -> Any:
-            return kind.response.make(tree_ids=list(self.mission_trees.checked.get(key, ())))
+            return kind.response.make(tree_ids=list(self.mission_trees.trees.checked.get(key, ())))
 
         self.ros.transport.serve(kind, "get_loaded_trees", answer)
         self._lists_trees = True

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.model import NodeDef
+from bt_py.executor.bad_files import read_good_files, tree_ids_in
 from bt_py.executor.rules.checker import TreeRules, prove_rules
 from bt_py.executor.rules.proofs import Subject
 from bt_py.loader import Factory, Problem
 from bt_py.loader.checks.tree_checks import MainTree
+from bt_py.loader.reading.locations import locate
 from bt_py.ros.config.settings import Settings
 from bt_py.transport.interface import Log
 from bt_py.verify.model.setting import Inputs as OtherInputs
 
 S = TypeVar("S", bound=Settings)
+T = TypeVar("T")
 Inputs = Collection[str] | None
 """The keys that a goal writes before the first tick. None is any key."""
 
@@ -40,13 +44,20 @@ class TreeReader(Generic[S]):
         self.settings = copy.copy(settings)
         self.settings.blackboard = dict(settings.blackboard)
         self.log = log
+        self.refused: dict[str, str] = {}
+        """The error of each tree whose file has been left out."""
         self._factory = factory
         self._warned: set[Problem] = set()
 
     def read_main(self, path: str, main_tree: str | None, folders: Sequence[str]) -> CheckedTree:
         """Check a file's main tree and prove its rules, or raise TreeError."""
-        board = self.blackboard(())
-        name, root = self._factory.read_main(path, main_tree, folders, board, self._warn)
+        read = partial(
+            self._factory.read_main, path, main_tree, folders, self.blackboard(()), self._warn
+        )
+        if main_tree or tree_ids_in(locate(path)):
+            name, root = self._from_good_files(read, path, folders)
+        else:  # with a file left out, a subtree could be taken for the only tree
+            name, root = read()
         return self.prove([CheckedTree(name, root)])[0]
 
     def read(
@@ -58,7 +69,9 @@ class TreeReader(Generic[S]):
         Without it, any tree may be run, by goals that write any key.
         """
         trees = [MainTree(name, self.blackboard(inputs)) for name, inputs in mains]
-        return self._factory.read_trees(path, folders, self.blackboard(None), self._warn, trees)
+        board = self.blackboard(None)
+        read = partial(self._factory.read_trees, path, folders, board, self._warn, trees)
+        return self._from_good_files(read, path, folders)
 
     def prove(self, trees: Sequence[CheckedTree]) -> list[CheckedTree]:
         """Return the trees with their rules. If one can break a rule, raise TreeError."""
@@ -76,6 +89,15 @@ class TreeReader(Generic[S]):
         """Describe a tree to the prover."""
         others = OtherInputs.ANY if tree.inputs is None else OtherInputs.NONE
         return Subject(tree.name, tree.root, tuple(tree.inputs or ()), others)
+
+    def _from_good_files(
+        self, read: Callable[[Collection[str]], T], path: str, folders: Sequence[str]
+    ) -> T:
+        result, bad = read_good_files(read, path, folders)
+        for file, problem in bad.items():
+            self.refused |= dict.fromkeys(tree_ids_in(file), str(problem))
+            self.log.error(f"{file} is left out, with its trees: {problem}")
+        return result
 
     def _warn(self, problem: Problem) -> None:
         """Log a warning once, although several missions may share its tree."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import Enum
 from functools import partial
 from types import MappingProxyType
@@ -226,9 +226,11 @@ class Factory:
         folders: Iterable[FilePath],
         blackboard: Blackboard,
         warn: Warn,
+        left_out: Collection[str] = (),
     ) -> tuple[str, NodeDef]:
         """Check a file's main tree strictly, and return its ID and its root. Nothing is built."""
-        return self._read_main(source_of(path, main_tree, folders), blackboard, True, warn)
+        source = source_of(path, main_tree, folders)._replace(left_out=left_out)
+        return self._read_main(source, blackboard, True, warn)
 
     @without_collections()
     def read_trees(
@@ -238,13 +240,16 @@ class Factory:
         blackboard: Blackboard,
         warn: Warn | None,
         mains: Sequence[MainTree] = (),
+        left_out: Collection[str] = (),
     ) -> Mapping[str, NodeDef]:
         """Check the trees in a file and some folders, and return each one's root by its ID.
 
         Without `mains`, any tree may be run. Without `warn`, the checks are not strict.
         """
         report, catalog, strict = Report(), self.catalog(), warn is not None
-        source = source_of(path, None, folders)._replace(every_tree=not mains, mains=mains)
+        source = source_of(path, None, folders)._replace(
+            every_tree=not mains, mains=mains, left_out=left_out
+        )
         if is_xml_text(path):
             source = source._replace(file=TEXT, content=source.file, folders=())
         with report.raising(in_full=strict):

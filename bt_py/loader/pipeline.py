@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -41,6 +41,8 @@ class Source(NamedTuple):
     """Whether any tree may be run, so that none is the main one."""
     mains: Sequence[MainTree] = ()
     """Several main trees, in the place of `main_tree`. The files are read once for them all."""
+    left_out: Collection[str] = ()
+    """The real paths of files that are not read."""
 
 
 def is_xml_text(source: TreeSource) -> bool:
@@ -88,7 +90,7 @@ def read_model(source: Source, catalog: Catalog, report: Report, *, needs_main: 
     """Read a file and all that it includes."""
     content = _content(source, catalog, report)
     lenient = catalog.allow_unknown or bool(catalog.stand_ins)
-    library = Library(source.file, content, report, lenient, source.folders)
+    library = Library(source.file, content, report, lenient, source.folders, source.left_out)
     wanted = [each.name for each in source.mains] if source.mains else [source.main_tree]
     if needs_main:
         mains = [library.require_main_tree(name) for name in wanted]

@@ -316,6 +316,60 @@ def test_a_payload_may_be_json_yaml_or_any_text(world, payload, keys):
     assert dict(robot.tree.blackboard) == {"payload": payload, **keys}
 
 
+def file_with(body, name="Draft"):
+    return f'<root BTCPP_format="4"><BehaviorTree ID="{name}">{body}</BehaviorTree></root>'
+
+
+BAD_FILES = {
+    "not XML yet": file_with("<Sequence>"),
+    "empty tree": file_with(""),
+    "unknown node": file_with("<Pik/>"),
+    "unknown subtree": file_with('<SubTree ID="Later"/>'),
+    "calls itself": file_with('<SubTree ID="Draft"/>'),
+    "cannot be built": file_with(job(name="a b")),
+}
+
+
+@pytest.mark.parametrize("text", BAD_FILES.values(), ids=BAD_FILES)
+def test_a_bad_file_is_refused_by_name_unless_a_mission_names_it(world, tmp_path, text, caplog):
+    (tmp_path / "a.xml").write_text(text)
+    (tmp_path / "b.xml").write_text(file_with('<SubTree ID="Draft"/>', "Caller"))
+    world.serve("<AlwaysSuccess/>", parameters={"missions.work.type": EXECUTE_TREE})
+    assert "left out" in caplog.text and "a.xml" in caplog.text
+    assert world.end_of(execute(world, "Work")) is Outcome.SUCCEEDED
+    for name in ("Draft", "Caller"):
+        assert world.end_of(bad := execute(world, name)) is Outcome.ABORTED
+        assert f"the tree '{name}' cannot run: {tmp_path}" in bad.result.return_message
+
+    (tmp_path / "a.xml").write_text(file_with("<AlwaysSuccess/>"))
+    assert world.command("reload").success
+    assert world.end_of(execute(world, "Caller")) is Outcome.SUCCEEDED
+
+    (tmp_path / "a.xml").write_text(text)
+    world.serve("<AlwaysSuccess/>")
+    assert world.end_of(world.send()) is Outcome.SUCCEEDED
+    for kind in (TYPE, EXECUTE_TREE):
+        with pytest.raises(TreeError, match=r"a\.xml"):
+            world.serve("", parameters={"missions.work.type": kind, "missions.work.tree": "Draft"})
+
+
+def test_neither_of_two_trees_with_one_id_is_served(world, tmp_path):
+    for name in ("a", "b"):
+        (tmp_path / f"{name}.xml").write_text(file_with("<AlwaysSuccess/>"))
+    world.serve("<AlwaysSuccess/>", parameters={"missions.work.type": EXECUTE_TREE})
+    assert world.end_of(bad := execute(world, "Draft")) is Outcome.ABORTED
+    assert "already used" in bad.result.return_message
+
+
+def test_a_subtree_never_runs_in_the_place_of_a_bad_main_tree(world, tmp_path):
+    (tmp_path / "a.xml").write_text(BAD_FILES["not XML yet"])
+    world.write_trees(Step="<AlwaysSuccess/>")
+    given = {"tree_folders": [str(tmp_path)]}
+    with pytest.raises(TreeError, match=r"a\.xml"):
+        world.start(ExecutorNode, "/bt_executor", given)
+    assert world.start(ExecutorNode, "/bt_executor", given | {"main_tree": "Step"}).run.under_way
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_whatever_happens_each_goal_has_one_true_answer_and_none_overlap(world, seed):
     chance, server, goals = random.Random(seed), world.server(), []

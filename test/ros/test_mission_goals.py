@@ -212,5 +212,6 @@ def test_a_behaviortree_ros2_client_works(world):
 
     assert ask("Check", '{"size": 2}') == (True, 2, "Tree finished with status: SUCCESS")
     assert ask("Check", '{"size": 0, "node_status": 2}') == (False, 3, "big: 'size > 1' is false")
+    assert ask("Check", "{size: 2}")[0]
     assert ask("Echo", "plain text") == (True, 2, "plain text")
     assert ask("Nope", "") == (False, 0, "there is no tree with the ID 'Nope'")

@@ -8,6 +8,7 @@ import signal
 import time
 
 import pytest
+from action_msgs.msg import GoalStatus
 from diagnostic_msgs.msg import DiagnosticStatus
 from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient
@@ -144,7 +145,7 @@ def test_a_mission_outlasts_kills_of_its_executor(world):
 
     process, fleet = start(), ActionClient(world.node, Fibonacci, "deliver")
     until(lambda: "waiting for a goal" in process.output and fleet.server_is_ready())
-    fleet.send_goal_async(Fibonacci.Goal(order=1))
+    sent = fleet.send_goal_async(Fibonacci.Goal(order=1))
     until(lambda: site.job.running)
     for _ in range(KILLS):
         # The kill comes at some moment after the next few steps, or after none.
@@ -159,5 +160,5 @@ def test_a_mission_outlasts_kills_of_its_executor(world):
         process = start()
         go_on(process)
     site.last = steps
-    until(lambda: "deliver has succeeded" in process.output and not ledger.checkpoint.exists())
+    until(lambda: sent.result().status == GoalStatus.STATUS_SUCCEEDED)
     assert ledger.succeeded == steps

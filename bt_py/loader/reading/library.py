@@ -21,7 +21,7 @@ _ROOT_ATTRIBUTES = ("BTCPP_format", "main_tree_to_execute")
 class Library:
     """Reads `file`, or `content` in its place, and the files in `folders`. `file` may be a folder.
 
-    With `lenient`, a missing package is only a warning.
+    With `lenient`, a missing package is only a warning. `left_out` has files' real paths.
     """
 
     def __init__(
@@ -31,6 +31,7 @@ class Library:
         report: Report,
         lenient: bool = False,
         folders: Iterable[str] = (),
+        left_out: Iterable[str] = (),
     ) -> None:
         self.trees: dict[str, Element] = {}
         """The `<BehaviorTree>` elements."""
@@ -43,7 +44,7 @@ class Library:
         self._report = report
         self._lenient = lenient
         self._parser = Parser(report)
-        self._seen: set[str] = set()
+        self._seen = set(left_out)
         file = locate(file)
         if isinstance(content, Element):
             self.root = self._take_in(content, ())

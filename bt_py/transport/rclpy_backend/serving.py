@@ -101,8 +101,8 @@ class _ServedGoal:
         self.info = GoalInfo(stamp=stamp)
         self.info.goal_id.uuid = list(id)
         self.status = GoalStatus(goal_info=self.info, status=GoalStatus.STATUS_EXECUTING)
-        self.askers: list[Any] = []
-        """The headers of the requests for its result."""
+        self.askers: deque[Any] = deque(maxlen=100)
+        """The headers of the latest requests for its result. A client may keep asking."""
         self.response: Any = None
         self.ended_at = 0.0
         self._feedback = server.impl.FeedbackMessage(goal_id=self.info.goal_id)
