@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from bt_py.core.errors import TreeError
@@ -11,6 +11,7 @@ from bt_py.core.run import RunState, TreeRun
 from bt_py.executor.runner import Runner
 from bt_py.executor.transitions_topic import TransitionsTopic
 from bt_py.monitor.summary import summarise
+from bt_py.ros.requests.request import Request
 from bt_py.ros.requests.tracker import why_still_live
 from bt_py.ros.resources import TreeResources
 from bt_py.ros.runtime import RosRuntime
@@ -40,6 +41,7 @@ class Reporter:
         self._ros, self._runner = ros, runner
         self._run: TreeRun | None = None
         self._monitors: Monitors | None = None
+        self._streams: list[Request[Any]] = []
         self._measured_rate = 0.0
         self._seconds_in_status = 0
         """Counts the ends of seconds. After two, the rate was measured wholly in this status."""
@@ -56,7 +58,7 @@ class Reporter:
         self._refresh = ros.loop.chore(0.1, self._refresh_monitors)
         ros.loop.timer(1.0, self._each_second).start()
         runner.run_logger.listeners.append(self._record_line)
-        ros.goals.listeners.append(self._refresh_soon)
+        ros.goals.listeners.append(self._on_request)
         self._publish("IDLE")
 
     def _on_state(self, run: TreeRun) -> None:
@@ -75,9 +77,12 @@ class Reporter:
         if self._monitors is not None:
             self._monitors.refresh()
 
-    def _refresh_soon(self, _: object) -> None:
+    def _on_request(self, request: Request[Any]) -> None:
         """Show a goal before the next tick, which may be stuck."""
         if self._monitors is not None:
+            self._streams = [each for each in self._streams if each is not request]
+            if request.kind == "stream" and not request.is_given_up:
+                self._streams.append(request)
             self._ros.loop.call_soon(self._refresh_monitors)
 
     def _record_line(self, level: int, text: str) -> None:
@@ -127,7 +132,7 @@ class Reporter:
 
     def _facts(self) -> dict[str, Any]:
         rules = self._rules(self._run) if self._run else []
-        now, error = self._ros.steady.now(), self._run and self._run.error
+        error = self._run and self._run.error
         return {
             "status": self.status,
             "error": self.error,
@@ -139,17 +144,18 @@ class Reporter:
             "tick_rate": self._runner.rate,
             **({"measured_rate": self._measured_rate} if self._seconds_in_status > 1 else {}),
             "overruns": self._runner.overruns,
-            "goals": [
-                {
-                    "action": goal.client.name,
-                    "id": goal.id.hex()[:8],
-                    "node": goal.owner,
-                    "state": goal.state.name,
-                    "age": now - goal.sent_at,
-                }
-                for goal in self._ros.goals.live()
-            ],
+            "goals": list(self._goals()),
         }
+
+    def _goals(self) -> Iterator[dict[str, Any]]:
+        """Yield the live goals, and the streams such as KeepPublishing's, which act as goals do."""
+        now = self._ros.steady.now()
+        for goal in self._ros.goals.live():
+            about = {"id": goal.id.hex()[:8], "node": goal.owner, "state": goal.state.name}
+            yield {"action": goal.client.name, **about, "age": now - goal.sent_at}
+        for stream in self._streams:
+            about = {"node": stream.node.node_path, "state": "PUBLISHING"}
+            yield {"action": stream.client.name, **about, "age": now - (stream.sent_at or now)}
 
     def _mission_facts(self) -> dict[str, Any]:
         """Return the mission, the start of the queue, and the latest that have not succeeded."""

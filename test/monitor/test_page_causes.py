@@ -333,3 +333,18 @@ def test_each_reading_of_a_chosen_feed_has_its_own_topic(robot, page, tmp_path):
     select(page, 2)
     expect(page.locator("#node .ports")).to_contain_text("door = true on /a/door when it ran")
     expect(page.locator("#boards")).to_contain_text('next{a: "b"}')
+
+
+def test_a_stream_is_shown_as_a_goal_and_the_log_says_what_stopped_it(robot, page):
+    person = robot.publisher(BOOL, "person")
+    creep = '<KeepPublishing name="creep" topic_name="cmd_vel" type="pkg/msg/Speed" msg.x="0.2"/>'
+    guard = '<WaitUntil name="safe" code="!person"/>'
+    robot.launch(f"<ReactiveSequence>{guard}{creep}</ReactiveSequence>", feed("person"))
+    person.publish({"data": False})
+    robot.open_page()
+    robot.shows("#goals", "/cmd_velpublishing")
+    person.publish({"data": True})
+    robot.shows("#log", "has ended with its stop message")
+    expect(page.locator("#log")).to_contain_text("is being stopped: safe started (person = true)")
+    robot.shows("#log", "safe has waited")
+    expect(page.locator("#goals")).to_be_hidden()
