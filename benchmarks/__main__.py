@@ -19,6 +19,7 @@ NAMES = [
     "reaction",
     "navigator",
     "missions",
+    "jobs",
     "guardian",
     "chaos",
     "chaos_kills",

@@ -28,8 +28,9 @@ def kept_waiting(pid: int) -> float:
 class Fleet:
     """Sends missions, and serves the one goal that each mission's tree sends."""
 
-    def __init__(self, executor: subprocess.Popen[str]) -> None:
-        self._executor = executor
+    executor: subprocess.Popen[str]
+
+    def __init__(self) -> None:
         self.ros = RosRuntime(open_transport("fleet"), Settings())
         self._kind = self.ros.transport.action_type(TYPE)
         self._client = self.ros.goals.open_client(self._kind, f"{rig.NAMESPACE}/work")
@@ -49,12 +50,12 @@ class Fleet:
     def _now(self) -> tuple[float, float]:
         """Return the time, and the same less any that other programs have cost the executor."""
         now = time.monotonic()
-        return now, now - kept_waiting(self._executor.pid)
+        return now, now - kept_waiting(self.executor.pid)
 
     def mission(self) -> list[float]:
         """Run one, and return the milliseconds from sending it to hearing the tree's goal."""
         while not self._client.ready():
-            assert self._executor.poll() is None
+            assert self.executor.poll() is None
             self.ros.loop.run_once(0.1)
         began = self._now()
         goal = self._client.send(self._kind.goal.make(order=1), 60.0, "fleet")
@@ -67,7 +68,7 @@ class Fleet:
         """Keep the servers spinning."""
         end = time.monotonic() + seconds
         while time.monotonic() < end:
-            self.ros.loop.run_once()
+            self.ros.loop.run_once(0.1)
 
 
 def main() -> None:
@@ -78,7 +79,8 @@ def main() -> None:
     given = {"plugins": ["benchmarks.probe"], "blackboard": VALUES, "missions": missions}
     rows = []
     with rig.executor(f"<Sequence>{guards}{job}</Sequence>", given) as child:
-        fleet = Fleet(child)
+        fleet = Fleet()
+        fleet.executor = child
         for done in range(MISSIONS, (ROUNDS + 1) * MISSIONS, MISSIONS):
             delays, undisturbed = zip(*[fleet.mission() for _ in range(MISSIONS)], strict=True)
             fleet.rest(RESULTS_KEPT)

@@ -37,7 +37,9 @@ def python(module: str, *arguments: str, **options: Any) -> Iterator[subprocess.
 
 
 @contextmanager
-def executor(body: str, parameters: Mapping[str, Any]) -> Iterator[subprocess.Popen[str]]:
+def executor(
+    body: str, parameters: Mapping[str, Any], **options: Any
+) -> Iterator[subprocess.Popen[str]]:
     """Run `bt_executor` on a tree until the block ends."""
     with tempfile.TemporaryDirectory() as folder:
         tree, params = Path(folder, "tree.xml"), Path(folder, "params.yaml")
@@ -53,17 +55,21 @@ def executor(body: str, parameters: Mapping[str, Any]) -> Iterator[subprocess.Po
             "error",
         ]
         with python(
-            "bt_py.executor.main", "--ros-args", *arguments, stdout=subprocess.PIPE
+            "bt_py.executor.main", "--ros-args", *arguments, stdout=subprocess.PIPE, **options
         ) as child:
             yield child
 
 
+def cpu_seconds(pids: list[int]) -> float:
+    """Return the CPU time that processes have used, all threads counted."""
+    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)  # Linux's clocks of those
+
+
 def cpu_percent(pids: list[int], seconds: float) -> float:
-    """Watch processes for a while, and return their share of one core, all threads counted."""
-    clocks = [~pid << 3 | 2 for pid in pids]  # Linux's CPU clocks of those processes
-    before, began = sum(map(time.clock_gettime, clocks)), time.monotonic()
+    """Watch processes for a while, and return their share of one core."""
+    before, began = cpu_seconds(pids), time.monotonic()
     time.sleep(seconds)
-    return 100 * (sum(map(time.clock_gettime, clocks)) - before) / (time.monotonic() - began)
+    return 100 * (cpu_seconds(pids) - before) / (time.monotonic() - began)
 
 
 def resident_megabytes(pid: int) -> float:
