@@ -13,6 +13,7 @@ from support.memory_world import MemoryWorld, job
 from support.scripted import document
 
 TWIST = "geometry_msgs/msg/Twist"
+DURATION = 'duration="1"'
 
 
 def drive(speed, more=""):
@@ -211,3 +212,31 @@ def test_after_a_restart_it_stands_until_it_is_resumed(node, crash):
     assert speeds(tree) == [0.2, 0]
     tree.resume()
     assert tree.tick() is RUNNING and speeds(tree) == [0.2, 0, 0.2]
+
+
+@pytest.mark.parametrize("interruption", ["none", "pause", "guard", "signal"])
+def test_its_duration_counts_only_the_time_that_it_publishes(interruption):
+    xml = guarded(f"<Resumable>{drive(0.2, DURATION)}</Resumable>", '<Sleep msec="99000"/>')
+    tree = load(document(xml), blackboard={"go": True})
+    assert tree.run(0.4) is RUNNING
+    if interruption == "guard":
+        tree.blackboard["go"] = False
+        tree.run(5)
+        tree.blackboard["go"] = True
+    elif interruption != "none":
+        tree.pause() if interruption == "pause" else tree.restart(crash=False)
+        tree.advance(5)
+        tree.resume()
+    assert tree.run() is SUCCESS and speeds(tree)[-1] == 0
+    assert 20 <= speeds(tree).count(0.2) <= 22
+    tree.forget()
+    assert tree.run(0.9) is RUNNING and tree.run(0.2) is SUCCESS
+
+
+def test_after_a_crash_it_does_not_move_for_its_whole_duration_again():
+    tree = load(document(drive(0.2, DURATION)))
+    tree.run(0.9)
+    tree.restart()
+    tree.resume()
+    assert tree.tick() is FAILURE and "a crash interrupted it" in tree.failure.reason
+    assert speeds(tree)[-1] == 0

@@ -49,7 +49,8 @@ def test_the_prover_tells_a_guarded_one_from_one_that_is_not(node, params):
 def test_a_finished_one_is_not_repeated_after_a_crash_and_its_outputs_stay(node, params):
     tree = load(job(node), params=params)
     tree.feed("estop", False)
-    tree.transform("part", "map", xyz=(1, 2, 0))
+    if "Transform" in node:
+        tree.transform("part", "map", xyz=(1, 2, 0))
     tree.publish("orders", {"data": "tea"})
     if "Parameter" in node or "Lifecycle" in node:
         tree.script("step", SUCCESS, outputs={"value": 0.5} if node == "GetParameter" else {})

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from bt_py.core.data.ports import Input
 from bt_py.core.data.values import PortType
 from bt_py.core.engine.base_nodes import Condition, SyncAction
-from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Node
+from bt_py.core.engine.state import State, Until
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.result import No, Result
-from bt_py.core.status import FAILURE, RUNNING, SUCCESS
+from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.ros.config.feeds import FeedSettings
-from bt_py.ros.config.options import QOS, RATE, SECONDS
+from bt_py.ros.config.options import QOS, RATE, SECONDS, SECONDS_OR_OFF
 from bt_py.ros.endpoints.topics import feed_of_port
 from bt_py.ros.nodes.fields import FieldInputs, MessageScript
 from bt_py.ros.nodes.request import Caller, known_at_load
@@ -23,6 +25,7 @@ from bt_py.ros.topics.publisher import TopicPublisher
 from bt_py.script import TextInput
 
 _RATE: PortType[float] = PortType("float", lambda value, _: RATE(value))
+_ROUNDING = 1e-9
 
 
 class PublishingNode(Node):
@@ -56,18 +59,25 @@ class RosPublish(PublishingNode, SyncAction):
 
 
 class KeepPublishing(PublishingNode, Caller):
-    """Publishes at a rate, and is RUNNING until halted. However it ends, a stop message follows.
+    """Publishes at a rate, and is RUNNING until halted, or for its `duration`.
 
-    That is all zeros, unless `stop.*` gives another. After a kill or a stall the guardian sends it.
+    However it ends, a stop message follows: all zeros, unless `stop.*` gives another. After a kill
+    or a stall the guardian sends it.
     """
 
-    node_facts = Facts(ends_with=frozenset({FAILURE}))
     rate = Input(_RATE, default=20.0, description="messages a second")
+    duration: Any = Input(
+        SECONDS_OR_OFF, default=None, description="seconds of publishing, after which it succeeds"
+    )
     stop_fields = FieldInputs("stop", 'stop.<field>="value or {key}"; without any, all zeros')
     wait_for_cancels = Input(
         bool, default=True, description="false lets it begin while a cancelled goal still lives"
     )
     _stream: Stream | None = None
+    _began: float | None = None
+    """When its stream's first message went out, on the tree's clock."""
+    _seconds_before: float | None = State(0.0, until=Until.NEVER)
+    """How long it had published before a pause. None while it publishes, and so after a crash."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -75,24 +85,46 @@ class KeepPublishing(PublishingNode, Caller):
         self._has_own_stop = any(name.partition(".")[0] == "stop" for name in self.spec.ports)
 
     def on_start(self) -> Result:
+        before, duration = self._seconds_before, self.duration
+        if before is None and duration is not None:
+            return self.fail("a crash interrupted it, so how long it has published is not known")
+        self._before, self._seconds_before, self._began = before or 0.0, None, None
+        options = Options(wait_for_cancels=self.wait_for_cancels, before_sending=self._note_start)
         ros = resources_of(self.context).ros
-        options = Options(wait_for_cancels=self.wait_for_cancels)
         self._stream = Stream(self._requests, ros, self, self._publisher(), options, self.rate)
         return self.on_running()
 
     def on_running(self) -> Result:
-        assert self._stream is not None
+        stream, duration = self._stream, self.duration
+        assert stream is not None
+        is_due = duration is not None and self._seconds() >= duration - _ROUNDING
+        if is_due and (stream.sent_at is None or stream.is_live()):
+            return SUCCESS
         try:
-            self._stream.stop = self._make_stop() if self._has_own_stop else None
-            self._stream.poll(self._make)
+            stream.stop = self._make_stop() if self._has_own_stop else None
+            stream.poll(self._make)
         except (CallFailed, ValueError) as error:
             return self.fail(str(error))
         return RUNNING
+
+    def reset_state(self, reached: Until = Until.HALTED) -> None:
+        super().reset_state(reached)
+        if not self.awaits_resume:
+            self._seconds_before = 0.0
+
+    def _note_start(self) -> None:
+        self._began = self.context.clock.now()
+
+    def _seconds(self) -> float:
+        return self._before + (
+            0.0 if self._began is None else self.context.clock.now() - self._began
+        )
 
     def _let_go(self) -> None:
         stream, self._stream = self._stream, None
         if stream is not None:
             self._requests.end(stream)
+            self._seconds_before = self._seconds()
 
 
 class TopicCondition(Condition):
