@@ -214,7 +214,7 @@ def test_after_a_restart_it_stands_until_it_is_resumed(node, crash):
     assert tree.tick() is RUNNING and speeds(tree) == [0.2, 0, 0.2]
 
 
-@pytest.mark.parametrize("interruption", ["none", "pause", "guard", "signal"])
+@pytest.mark.parametrize("interruption", ["none", "pause", "guard", "restart in a pause"])
 def test_its_duration_counts_only_the_time_that_it_publishes(interruption):
     xml = guarded(f"<Resumable>{drive(0.2, DURATION)}</Resumable>", '<Sleep msec="99000"/>')
     tree = load(document(xml), blackboard={"go": True})
@@ -224,7 +224,9 @@ def test_its_duration_counts_only_the_time_that_it_publishes(interruption):
         tree.run(5)
         tree.blackboard["go"] = True
     elif interruption != "none":
-        tree.pause() if interruption == "pause" else tree.restart(crash=False)
+        tree.pause()
+        if interruption != "pause":
+            tree.restart()
         tree.advance(5)
         tree.resume()
     assert tree.run() is SUCCESS and speeds(tree)[-1] == 0
@@ -233,10 +235,10 @@ def test_its_duration_counts_only_the_time_that_it_publishes(interruption):
     assert tree.run(0.9) is RUNNING and tree.run(0.2) is SUCCESS
 
 
-def test_after_a_crash_it_does_not_move_for_its_whole_duration_again():
+def test_after_a_restart_it_does_not_move_for_its_whole_duration_again():
     tree = load(document(drive(0.2, DURATION)))
     tree.run(0.9)
     tree.restart()
     tree.resume()
-    assert tree.tick() is FAILURE and "a crash interrupted it" in tree.failure.reason
+    assert tree.tick() is FAILURE and "a restart interrupted it" in tree.failure.reason
     assert speeds(tree)[-1] == 0

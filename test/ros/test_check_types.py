@@ -127,15 +127,15 @@ def test_the_executor_names_them_all_too(world):
         )
 
 
-def test_a_type_is_not_imported_for_a_node_that_names_none_of_its_fields(tmp_path):
+def test_a_type_is_imported_only_if_its_fields_or_its_reply_need_a_look(tmp_path):
     def check(body):
         (tmp_path / "tree.xml").write_text(document(body))
         command = [sys.executable, "-X", "importtime", "-m", "bt_py.cli", "check", "tree.xml"]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
 
     bare = check(f"<{JOB}/>")
-    assert bare.returncode == 0 and "_fibonacci" not in bare.stderr and "yaml" not in bare.stderr
-    assert "_fibonacci" in check(f'<{JOB} goal.order="3"/>').stderr
+    assert bare.returncode == 0 and "_fibonacci" in bare.stderr and "yaml" not in bare.stderr
+    assert "nav2_msgs.action._spin" not in check("<Spin/>").stderr
     assert "unknown type" in check(f"<{JOB}/>".replace("test_msgs/", "__main__/")).stdout
     for wrong in ("action/FIBONACCI", "action/fibonacci", "srv/Empty", "msg/Empty"):
         assert "type" in check(f"<{JOB}/>".replace("action/Fibonacci", wrong)).stdout

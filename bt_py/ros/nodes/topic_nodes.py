@@ -77,7 +77,7 @@ class KeepPublishing(PublishingNode, Caller):
     _began: float | None = None
     """When its stream's first message went out, on the tree's clock."""
     _seconds_before: float | None = State(0.0, until=Until.NEVER)
-    """How long it had published before a pause. None while it publishes, and so after a crash."""
+    """How long it had published before a pause. None while it publishes, and so after a restart."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -87,7 +87,7 @@ class KeepPublishing(PublishingNode, Caller):
     def on_start(self) -> Result:
         before, duration = self._seconds_before, self.duration
         if before is None and duration is not None:
-            return self.fail("a crash interrupted it, so how long it has published is not known")
+            return self.fail("a restart interrupted it, so the rest of its duration is not known")
         self._before, self._seconds_before, self._began = before or 0.0, None, None
         options = Options(wait_for_cancels=self.wait_for_cancels, before_sending=self._note_start)
         ros = resources_of(self.context).ros
