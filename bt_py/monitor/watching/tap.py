@@ -57,22 +57,25 @@ class Tap(Observer):
         self._lines.append([round(self.now(), 6), int(level), shorten(text, 2000)])
 
     def on_record(self, tick: TickRecord) -> None:
+        now = self._clock.now() - self._origin
+        is_repeat = tick.transitions is self._last and not (tick.errors or self._every_tick)
+        is_due = now >= self._all_readings_due and bool(tick.reads)
         if tick.kind == "restore":
             self._send_repeats()
             self._send_whole_state()
-            return
-        if not (self._has_begun or tick.kind == "tick" or tick.transitions or tick.errors):
+        elif is_repeat and not (is_due or self._writes.has_news()):
+            self._repeats, self._repeated_at, self._has_ticked = self._repeats + 1, now, True
+        elif self._has_begun or tick.kind == "tick" or tick.transitions or tick.errors:
+            self._has_begun = self._has_ticked = True
+            self._send_repeats()
+            self._send(self._record_of(tick, now, is_repeat, is_due))
+            self._send_lines()
+        else:
             self._send_positions()
-            return
-        now = self.now()
-        is_repeat = tick.transitions is self._last and not (tick.errors or self._every_tick)
-        is_due = bool(tick.reads) and (now >= self._all_readings_due or self._every_tick)
+
+    def _record_of(self, tick: TickRecord, now: float, is_repeat: bool, is_due: bool) -> Record:
+        """With `is_due` it has all the tick's readings, and else only those behind a change."""
         readers_before, self._reads = self._reads, tick.reads
-        self._has_begun = self._has_ticked = True
-        if is_repeat and not is_due and not self._writes.has_news():
-            self._repeats, self._repeated_at = self._repeats + 1, now
-            return
-        self._send_repeats()
         record: Record = {"t": now, "repeat": 1} if is_repeat else {"t": now}
         if not is_repeat:
             record["tick"] = self._last = tick.transitions
@@ -80,15 +83,14 @@ class Tap(Observer):
                 record |= self._new_positions()
         if tick.errors:
             record["errors"] = [_describe_error(node, error) for node, error in tick.errors]
-        if is_due:
-            self._all_readings_due = now + PERIOD
+        if is_due and not self._every_tick:
+            self._all_readings_due = now + (PERIOD if self._hub.looked_at() else 2 * PERIOD)
         if tick.reads:
             readers = tick.reads if is_due else _deciders(tick, readers_before)
             record |= readings_of(tick, readers, self.tree.blackboard.feeds)
         if self._every_tick and tick.kind == "tick":
             record |= self.sample_feeds(is_ticking=True)
-        self._send(record | self._writes.take(tick.transitions))
-        self._send_lines()
+        return record | self._writes.take(tick.transitions)
 
     def refresh(self) -> bool:
         """Send what is pending, and tell whether the tree has ticked since the last call."""
