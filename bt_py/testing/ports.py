@@ -11,9 +11,10 @@ from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import Key
 from bt_py.nav2.nodes.ports import PATH, POSE, TRACKING, empty
-from bt_py.ros import RosAction, RosPublish, RosService, ServiceCondition
+from bt_py.ros import RosAction, RosService, ServiceCondition
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, MessageScript
 from bt_py.ros.nodes.request import ClientNode
+from bt_py.ros.nodes.topic_nodes import PublishingNode
 from bt_py.script import ScriptInput
 from bt_py.testing.selection import refuse
 from bt_py.testing.unknown import GuessedInput
@@ -35,7 +36,7 @@ class Unscripted:
 
 def _delivery_ports(node: Node) -> set[str]:
     """Return the ports of a ROS node that say how its message travels, not what is in it."""
-    for base in (RosAction, ServiceCondition, RosService, RosPublish):
+    for base in (RosAction, ServiceCondition, RosService, PublishingNode):
         if isinstance(node, base):
             own = [name for name, port in base.ports.items() if not port.family]
             return {*own, "server_name", "server_timeout"}

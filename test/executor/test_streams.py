@@ -1,5 +1,6 @@
 """KeepPublishing, and a Python node's Publisher that has a stop message."""
 
+import math
 import random
 import threading
 
@@ -120,7 +121,6 @@ def test_zeros_keep_what_they_apply_to_and_a_tree_can_give_another_stop():
     expected = {
         "header": {"frame_id": "base"},
         "joint_names": ["a", "b"],
-        "points": [],
         "v": [0, 0],
     }
     assert [each.fields for each in guardian.stops.values()] == [expected]
@@ -242,3 +242,21 @@ def test_after_a_restart_it_does_not_move_for_its_whole_duration_again():
     tree.resume()
     assert tree.tick() is FAILURE and "a restart interrupted it" in tree.failure.reason
     assert speeds(tree)[-1] == 0
+
+
+def test_a_setpoints_mask_and_its_nans_stay_or_the_stop_would_be_a_flight_to_the_origin():
+    fields = 'msg.type_mask="7" msg.position="{unused}" msg.velocity="{v}"'
+    xml = f'<KeepPublishing topic_name="setpoint" type="a/msg/B" {fields}/>'
+    tree = load(document(xml), blackboard={"unused": [math.nan], "v": [1.5]})
+    tree.tick()
+    tree.halt()
+    stop = tree.published("setpoint")[-1]
+    assert repr((stop.type_mask, stop.position, stop.velocity)) == "(7, [nan], [0.0])"
+
+
+def test_a_stamp_of_now_is_new_in_each_message_also_between_ticks():
+    tree = load(document(drive(0.2, 'msg.header.stamp="now" rate="100"')))
+    tree.tick()
+    tree.advance(0.5)
+    stamps = {repr(each.header.stamp) for each in tree.published("cmd_vel")}
+    assert len(stamps) == len(speeds(tree)) > 49

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
-from threading import Event
 from types import MethodType
 from typing import Any
 
@@ -56,17 +55,12 @@ class BoundPublisher:
             checked = publisher.kind.convert(given, {})
         except ValueError as error:
             raise TreeError(f"cannot publish on {publisher.name}: {error}") from None
-        ros = self._host.ros
         if self._declared.stop is False:
             publisher.publish(checked)
-        elif ros.is_own_thread():
+        elif self._host.ros.is_own_thread():
             self._add_to_stream(publisher, checked)
-        elif isinstance(node := self._node, ThreadedAction):
-            halted = node.halt_requested
-            ros.loop.call_soon(partial(self._add_from_thread, halted, publisher, deepcopy(checked)))
-            ros.transport.interrupt()
         else:
-            raise TreeError("a Publisher with a stop can be used only on its node's own thread")
+            self._pass_to_loop(partial(self._add_to_stream, publisher, deepcopy(checked)))
 
     def open(self) -> TopicPublisher:
         """Return the shared publisher, for the topic as it is named now."""
@@ -78,8 +72,10 @@ class BoundPublisher:
 
     def stop(self) -> None:
         """Send the stop message now, if anything has been published since the last."""
-        stream, self._stream = self._stream, None
-        if stream is not None:
+        if not self._host.ros.is_own_thread():
+            self._pass_to_loop(self.stop)
+        elif (stream := self._stream) is not None:
+            self._stream = None
             self._host.requests.end(stream)
 
     def run_unless_stalled(self, code: Code) -> Any:
@@ -91,9 +87,19 @@ class BoundPublisher:
             self.stop()
         return code()
 
-    def _add_from_thread(self, halted: Event, publisher: TopicPublisher, message: Any) -> None:
-        if self._node.node_status is RUNNING and not halted.is_set():
-            self._add_to_stream(publisher, message)
+    def _pass_to_loop(self, step: Callable[[], None]) -> None:
+        """Have the loop take a ThreadedAction's step, unless that has been halted by then."""
+        node, ros = self._node, self._host.ros
+        if not isinstance(node, ThreadedAction):
+            raise TreeError("a Publisher with a stop can be used only on its node's own thread")
+        halted = node.halt_requested
+
+        def take_step() -> None:
+            if node.node_status is RUNNING and not halted.is_set():
+                step()
+
+        ros.loop.call_soon(take_step)
+        ros.transport.interrupt()
 
     def _add_to_stream(self, publisher: TopicPublisher, message: Any) -> None:
         stream, requests = self._stream, self._host.requests

@@ -92,6 +92,8 @@ class KeepPublishing(PublishingNode, Caller):
         options = Options(wait_for_cancels=self.wait_for_cancels, before_sending=self._note_start)
         ros = resources_of(self.context).ros
         self._stream = Stream(self._requests, ros, self, self._publisher(), options, self.rate)
+        stamp = self.spec.ports.get("msg.header.stamp")
+        self._stream.stamps_each = stamp is not None and stamp.text == "now"
         return self.on_running()
 
     def on_running(self) -> Result:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
-from numbers import Number
 from types import SimpleNamespace
 from typing import Any
 
 from bt_py.core.data.angles import AXES
+from bt_py.core.data.values import byte_as_number
 from bt_py.core.engine.node import Node
 from bt_py.ros.requests.guardian_hooks import Stop
 from bt_py.ros.requests.request import MakeMessage, Options, Owner, Request
@@ -15,7 +16,7 @@ from bt_py.ros.requests.verdict import CallFailed
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.publisher import TopicPublisher
 
-_SCOPE_FIELDS = ("frame_id", "layout", "name", "joint_names")
+_SCOPE_FIELDS = ("frame_id", "layout", "name", "joint_names", "type_mask", "coordinate_frame")
 """They say what a command applies to, so its stop message needs them too."""
 
 
@@ -29,6 +30,8 @@ class Stream(Request[TopicPublisher]):
     kind = "stream"
     stop: Any = None
     """The stop message, or None for zeros."""
+    stamps_each = False
+    """Whether each repeat gets the current time as its `header.stamp`."""
 
     def __init__(
         self,
@@ -68,6 +71,8 @@ class Stream(Request[TopicPublisher]):
     def repeat(self) -> None:
         """Publish the latest message, unless the stream has been stopped."""
         if self.is_live():
+            if self.stamps_each:
+                self.message.header.stamp = self._ros.clock.stamp()
             self.client.publish(self.message)
 
     def give_up(self) -> None:
@@ -123,17 +128,23 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {name: _plain(each) for name, each in value.items()}
     if isinstance(value, bytes):
-        return value[0]
+        return byte_as_number(value) if len(value) == 1 else list(value)
     is_list = isinstance(value, Iterable) and not isinstance(value, str)
     return [_plain(each) for each in value] if is_list else value
 
 
 def _zeros(value: Any) -> Any:
-    if isinstance(value, dict) and tuple(value) == AXES:
-        return dict(zip(AXES, (0.0, 0.0, 0.0, 1.0), strict=True))
-    if isinstance(value, dict):
-        return {key: each if key in _SCOPE_FIELDS else _zeros(each) for key, each in value.items()}
+    """Return the zeros for a plain message. NaN stays, since it marks what is not commanded."""
     if isinstance(value, list):
+        return [_zeros(each) for each in value]
+    if not isinstance(value, dict):
+        is_nan = isinstance(value, float) and math.isnan(value)
+        return math.nan if is_nan else type(value)()
+    if tuple(value) == AXES:
+        return dict(zip(AXES, (0.0, 0.0, 0.0, 1.0), strict=True))
+    return {
+        key: each if key in _SCOPE_FIELDS else _zeros(each)
+        for key, each in value.items()
         # A trajectory whose points are zeros would be a move. One without points is a stop.
-        return [_zeros(each) for each in value if isinstance(each, Number)]
-    return False if isinstance(value, bool) else "" if isinstance(value, str) else 0
+        if not (isinstance(each, list) and each and isinstance(each[0], dict))
+    }
