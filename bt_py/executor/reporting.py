@@ -55,7 +55,7 @@ class Reporter:
             "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics"
         )
         self._transitions = TransitionsTopic(resources)
-        self._refresh = ros.loop.chore(0.1, self._refresh_monitors)
+        self._refresh = ros.loop.lazy_timer(0.1, self._refresh_monitors)
         ros.loop.timer(1.0, self._each_second).start()
         runner.run_logger.listeners.append(self._record_line)
         ros.goals.listeners.append(self._on_request)

@@ -45,7 +45,7 @@ class RunLogger:
         self.feeds_are_due = False
         """Whether the feeds are still to be looked at for this batch of lines."""
         ros.goals.listeners.append(self._on_request)
-        ros.loop.chore(_CHECK_PERIOD, self._check).start()
+        ros.loop.lazy_timer(_CHECK_PERIOD, self._check).start()
 
     def follow(self, run: TreeRun) -> None:
         """Log this run whenever it is under way."""

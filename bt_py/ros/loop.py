@@ -11,7 +11,7 @@ from bt_py.transport.interface import Transport
 Callback = Callable[[], object]
 _LONGEST_WAIT = 1.0
 _ROUNDING = 1e-9
-_CHORE_SLACK = 0.05
+_LAZY_SLACK = 0.05
 
 
 class Timer:
@@ -22,7 +22,7 @@ class Timer:
         self.callback = callback
         self.clock = clock
         self.due = 0.0
-        self.is_chore = False
+        self.is_lazy = False
         """Whether it may fire a little early, if that saves the loop from waking up for it."""
         self._timers = loop.timers
 
@@ -60,10 +60,10 @@ class EventLoop:
         """Make a timer, not yet started. Its clock is the steady one, unless another is given."""
         return Timer(self, period, callback, clock or self._transport.steady)
 
-    def chore(self, period: float, callback: Callback) -> Timer:
+    def lazy_timer(self, period: float, callback: Callback) -> Timer:
         """Make a timer for work that need not be on time. Waking up costs more than most of it."""
         timer = self.timer(period, callback)
-        timer.is_chore = True
+        timer.is_lazy = True
         return timer
 
     def call_soon(self, callback: Callback) -> None:
@@ -81,15 +81,15 @@ class EventLoop:
                 timeout = min(timeout, timer.due - timer.clock.now())
         self._transport.wait(0.0 if self._soon or timeout < 0 else timeout)
         for timer in list(self.timers):
-            if timer.is_chore:  # one that is a period late, such as the heartbeat after a load
+            if timer.is_lazy:  # one that is a period late, such as the heartbeat after a load
                 self._fire_if_due(timer, -timer.period)
-        for timer in [each for each in self.timers if not each.is_chore]:
+        for timer in [each for each in self.timers if not each.is_lazy]:
             self._fire_if_due(timer, _ROUNDING)
         for callback in self._soon.copy():
             self.cancel_soon(callback)
             callback()
-        for timer in [each for each in self.timers if each.is_chore]:
-            self._fire_if_due(timer, min(_CHORE_SLACK, timer.period / 2))
+        for timer in [each for each in self.timers if each.is_lazy]:
+            self._fire_if_due(timer, min(_LAZY_SLACK, timer.period / 2))
 
     def _fire_if_due(self, timer: Timer, slack: float) -> None:
         late = timer.clock.now() - timer.due + slack

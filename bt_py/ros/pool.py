@@ -27,7 +27,7 @@ class Resource:
         return False
 
     def maintain(self, now: float) -> None:
-        """Do the chores that are due. It is called a few times a second."""
+        """Do the periodic work that is due. It is called a few times a second."""
 
     def close(self) -> None:
         """Take it off the graph."""

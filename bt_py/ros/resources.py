@@ -17,14 +17,14 @@ from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.pool import R, Resource
 from bt_py.ros.requests.client import ActionClient
 from bt_py.ros.requests.run_requests import RunRequests
-from bt_py.ros.requests.service import ServiceClient as ServiceClient
+from bt_py.ros.requests.service import ServiceClient
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.chosen import Choose, FeedChoices, fill_in
 from bt_py.ros.topics.events import EventSource
 from bt_py.ros.topics.feeds import TopicFeed
 from bt_py.ros.topics.publisher import TopicPublisher
 from bt_py.ros.topics.tf_feed import TransformFeed
-from bt_py.transport.interface import ActionType, NodeLoan, ServiceType, Types
+from bt_py.transport.interface import ActionType, PluginEntities, ServiceType, Types
 from bt_py.transport.messages import FieldPath
 
 P = ParamSpec("P")
@@ -34,14 +34,14 @@ T = TypeVar("T")
 class _Leftovers(Resource):
     """What a released tree has made on the rclpy node, until its last messages are through."""
 
-    def __init__(self, loan: NodeLoan) -> None:
-        self._loan = loan
+    def __init__(self, entities: PluginEntities) -> None:
+        self._entities = entities
 
     def busy(self) -> bool:
-        return not self._loan.delivered()
+        return not self._entities.delivered()
 
     def close(self) -> None:
-        self._loan.close()
+        self._entities.close()
 
 
 class FieldReader(NamedTuple):
@@ -85,15 +85,15 @@ class TreeResources(RunResources):
         """Called each time that a run looks whether it can start, so before its first tick."""
         self._choices: FeedChoices | None = None
         self._own: dict[Hashable, object] = {}
-        self._loan: NodeLoan | None = None
+        self._entities: PluginEntities | None = None
 
     @property
     def node(self) -> Any:
         """The rclpy node, for plugins. What they make on it is destroyed with this tree."""
-        if self._loan is None:
-            self._loan = self.ros.transport.lend_node()
-            self.on_retire.callback(self._end_loan, self._loan)
-        self._loan.take_up()
+        if self._entities is None:
+            self._entities = self.ros.transport.track_entities()
+            self.on_retire.callback(self._destroy_entities, self._entities)
+        self._entities.claim_new()
         return self.ros.transport.node
 
     def share(
@@ -189,18 +189,18 @@ class TreeResources(RunResources):
             del self.shared[key]
             self.ros.pool.release([key])
 
-    def missing(self, patience: float, since: float = 0.0) -> list[Resource]:
-        """Return the resources that are not ready, and have had less than `patience` seconds."""
+    def missing(self, timeout: float, since: float = 0.0) -> list[Resource]:
+        """Return the resources that are not ready, and have had less than `timeout` seconds."""
         for prepare in self.before_start:
             prepare()
         now = self.steady.now()
-        young = (r for r in self.shared.values() if now - max(r.opened_at, since) < patience)
+        young = (r for r in self.shared.values() if now - max(r.opened_at, since) < timeout)
         return [resource for resource in young if not resource.ready()]
 
     def drop_requests(self) -> None:
         self.requests.drop_submitted()
-        if self._loan is not None:  # this tree's code is about to run
-            self._loan.take_up()
+        if self._entities is not None:  # this tree's code is about to run
+            self._entities.claim_new()
 
     def send_requests(self) -> None:
         self.requests.send_submitted()
@@ -221,9 +221,9 @@ class TreeResources(RunResources):
         """End the callbacks of a tree that will not be ticked. What it shares stays open."""
         self.on_retire.close()
 
-    def _end_loan(self, loan: NodeLoan) -> None:
-        loan.end()
-        leftovers = _Leftovers(loan)
+    def _destroy_entities(self, entities: PluginEntities) -> None:
+        entities.end()
+        leftovers = _Leftovers(entities)
         self.ros.pool.acquire(leftovers, lambda: leftovers)
         self.ros.pool.release([leftovers])
 

@@ -41,7 +41,7 @@ class RosRuntime:
         self.tick_period: int | None = None
         """The number of the current tick period, once a timer ticks a tree."""
         self._thread = threading.get_ident()
-        self.loop.chore(_MAINTENANCE, lambda: self.pool.maintain(self.steady.now())).start()
+        self.loop.lazy_timer(_MAINTENANCE, lambda: self.pool.maintain(self.steady.now())).start()
 
     def wake(self) -> None:
         """Have the tree ticked as soon as possible. Any thread may call this."""

@@ -18,7 +18,8 @@ from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.settings import Settings
 from bt_py.ros.nodes.topic_nodes import PublishingNode
 from bt_py.ros.requests.client import ActionClient
-from bt_py.ros.resources import ServiceClient, TreeResources, resources_of
+from bt_py.ros.requests.service import ServiceClient
+from bt_py.ros.resources import TreeResources, resources_of
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.chosen import Choose
 from bt_py.ros.topics.publisher import TopicPublisher

@@ -123,7 +123,7 @@ class RawPublisher(Endpoint, Protocol):
     def matched(self) -> bool:
         """Tell whether any subscriber is connected."""
 
-    def delivered(self, patience: float = 0.0) -> bool:
+    def delivered(self, timeout: float = 0.0) -> bool:
         """Tell whether the subscribers have confirmed every message. This may wait, if told to."""
 
 
@@ -249,10 +249,10 @@ class TransformBuffer(Protocol):
         """Return a stamped pose, moved by a transform."""
 
 
-class NodeLoan(Protocol):
+class PluginEntities(Protocol):
     """Keeps track of what one tree's nodes make on the rclpy node."""
 
-    def take_up(self) -> None:
+    def claim_new(self) -> None:
         """Count what is made from now on as this tree's."""
 
     def end(self) -> None:
@@ -288,7 +288,7 @@ class Transport(Types, Protocol):
     def node(self) -> Any:
         """The rclpy node, for plugins only. Raises TreeError if there is none."""
 
-    def lend_node(self) -> NodeLoan:
+    def track_entities(self) -> PluginEntities:
         """Begin to keep track of one tree's use of `node`. Raises TreeError if there is none."""
 
     def wall_time(self) -> int:

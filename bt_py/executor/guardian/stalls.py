@@ -28,7 +28,7 @@ class Heartbeat:
         self.stalls = 0
         self._board, self._on_stall = board, on_stall
         self._settings, self._now = ros.settings, ros.steady.now
-        self._timer = ros.loop.chore(_LONGEST_BEAT, self._beat)
+        self._timer = ros.loop.lazy_timer(_LONGEST_BEAT, self._beat)
         self._beat_at = self._now()
         self._sighting = (-math.inf, _NO_CULPRIT)
         """Where the loop was seen to be late, with the time of the beat before that."""

@@ -37,8 +37,8 @@ class Dispatcher(GoalServer[Navigation, Goal]):
         self._notes = NavigationNotes()
         self._feedback: Feedback | None = None
         self._preempted_at = 0.0
-        self._looking = ros.loop.chore(_LOOK_AROUND, self._look_for_listeners)
-        self._feeding_back = ros.loop.chore(math.inf, self._publish_feedback)
+        self._looking = ros.loop.lazy_timer(_LOOK_AROUND, self._look_for_listeners)
+        self._feeding_back = ros.loop.lazy_timer(math.inf, self._publish_feedback)
         """Runs while somebody subscribes to the current goal's feedback."""
 
     def open(self, resources: TreeResources) -> None:

@@ -20,7 +20,8 @@ from bt_py.nav2.releases import PARAMETERS, installed_release
 from bt_py.nav2.robot.listeners import LastMessage
 from bt_py.nav2.settings import NavigatorSettings
 from bt_py.ros.requests.client import ActionClient
-from bt_py.ros.resources import ServiceClient, TreeResources, resources_of
+from bt_py.ros.requests.service import ServiceClient
+from bt_py.ros.resources import TreeResources, resources_of
 from bt_py.ros.runtime import RosRuntime
 from bt_py.transport.interface import Transport
 
@@ -42,7 +43,7 @@ class NavigatorNode(Application):
         self._resources = TreeResources(self.ros)
         self._heartbeat: Heartbeat | None = None
         self._goal_poses: LastMessage | None = None
-        self._upkeep = self.ros.loop.chore(0.1, self._refresh_groot)
+        self._upkeep = self.ros.loop.lazy_timer(0.1, self._refresh_groot)
         self._discovery = self.ros.loop.timer(_DISCOVERY, self._name_missing_servers)
         foreign = self.parameters.foreign  # declared too, as Nav2's navigator does
         self.parameters.values |= {name: value for name, value in foreign.items() if value != []}

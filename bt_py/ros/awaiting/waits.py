@@ -12,8 +12,6 @@ from bt_py.core.errors import NoData
 from bt_py.ros.awaiting.tasks import Scope, T, Task, Wait
 from bt_py.ros.requests.verdict import CallFailed
 
-_ROUNDING = 1e-9
-
 
 class TimedOut(CallFailed):
     """What `within` was waiting for has taken too long, and has been cancelled.
@@ -45,14 +43,14 @@ class Sleep(Wait[None]):
 
     def __init__(self, scope: Scope, clock: Clock, seconds: float) -> None:
         super().__init__(scope)
-        self._now, self._seconds = clock.now, seconds
-        self._end: float | None = None
+        self._clock, self._seconds = clock, seconds
+        self._began: float | None = None
 
     def is_over(self) -> bool:
-        if self._end is None:
-            self._end = self._now() + self._seconds - _ROUNDING
+        if self._began is None:
+            self._began = self._clock.now()
             return False
-        return self._now() >= self._end
+        return self._clock.passed(self._seconds, self._began)
 
 
 class Until(Wait[None]):
@@ -179,17 +177,17 @@ class Within(_Group[T]):
 
     def __init__(self, scope: Scope, clock: Clock, seconds: float, member: Wait[T]) -> None:
         super().__init__(scope, [member])
-        self._now, self._seconds, self._member = clock.now, seconds, member
+        self._clock, self._seconds, self._member = clock, seconds, member
         self._timed_out: TimedOut | None = None
 
     def begin(self, task: Task[Any]) -> None:
         super().begin(task)
-        self._end = self._now() + self._seconds - _ROUNDING
+        self._began = self._clock.now()
 
     def is_over(self) -> bool:
         if self._member.is_over():
             return True
-        if self._now() < self._end:
+        if not self._clock.passed(self._seconds, self._began):
             return False
         reason, missing = f"timed out after {self._seconds:g} s", self.missing_data()
         self._timed_out = TimedOut(f"{reason}: {missing}" if missing else reason, bool(missing))

@@ -31,7 +31,7 @@ class GoalTracker:
         self._clients: dict[ActionClient, None] = {}
         self._given_up: dict[SentGoal, None] = {}
         """Only these can hold up a request, so a request need not look at every goal."""
-        self._timer = loop.chore(_POLL, self._poll)
+        self._timer = loop.lazy_timer(_POLL, self._poll)
         self._polls = 0
         self.cleanup_calls: list[ServiceRequest] = []
         """The calls of halted nodes that have no reply yet, in the order in which they go out."""

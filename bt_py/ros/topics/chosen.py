@@ -108,7 +108,7 @@ class FeedChoices:
         self._feeds: list[ChosenFeed] = []
         self._opened: dict[str, Feed] = {}
         """By their keys and settings. The one that was chosen last is the last."""
-        self._timer = ros.loop.chore(_FOLLOW, self.follow)
+        self._timer = ros.loop.lazy_timer(_FOLLOW, self.follow)
 
     def add(self, key: str, settings: FeedSettings, choose: Choose) -> ChosenFeed:
         """Make a feed, or raise ValueError if its type or its field is wrong."""

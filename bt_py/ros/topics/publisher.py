@@ -33,5 +33,5 @@ class TopicPublisher(Resource):
         return not self._raw.delivered()  # closing it now would hold up the tick
 
     def close(self) -> None:
-        self._raw.delivered(patience=0.2)
+        self._raw.delivered(timeout=0.2)
         self._raw.close()

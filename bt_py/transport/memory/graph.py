@@ -72,7 +72,7 @@ class Publisher:
     def matched(self) -> bool:
         return any(each.suits(self) for each in self._graph.subscriptions[self.name])
 
-    def delivered(self, patience: float = 0.0) -> bool:
+    def delivered(self, timeout: float = 0.0) -> bool:
         return True
 
     def close(self) -> None:

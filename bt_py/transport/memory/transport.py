@@ -13,7 +13,7 @@ from bt_py.transport.interface import (
     ActionType,
     GoalHandler,
     Log,
-    NodeLoan,
+    PluginEntities,
     PublisherInfo,
     Qos,
     ServiceType,
@@ -53,7 +53,7 @@ class MemoryTransport:
     def node(self) -> Any:
         raise TreeError(_NO_NODE)
 
-    def lend_node(self) -> NodeLoan:
+    def track_entities(self) -> PluginEntities:
         raise TreeError(_NO_NODE)
 
     def wall_time(self) -> int:

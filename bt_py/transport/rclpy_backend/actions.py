@@ -18,7 +18,7 @@ from action_msgs.srv import CancelGoal
 from bt_py.core.data.lazy import Composed
 from bt_py.transport.goal_protocol import Outcome
 from bt_py.transport.interface import RELIABLE, GoalListener, Raw
-from bt_py.transport.rclpy_backend.cancelling import OUTCOMES, cancel_reply
+from bt_py.transport.rclpy_backend.cancelling import OUTCOMES, cancel_reply, cancel_request
 from bt_py.transport.rclpy_backend.endpoints import ServiceClient, Subscription, list_publishers
 from bt_py.transport.rclpy_backend.waiting import Waiter
 
@@ -26,12 +26,6 @@ _FEEDBACK_DEPTH = 100
 _OPEN_REQUESTS = 16
 _MOST_SERVERS = 100
 _GOAL_ID = slice(4, 20)  # in a serialised feedback message, after the 4-byte CDR header
-
-
-def _cancel_request(goal_id: bytes) -> Any:
-    request = CancelGoal.Request()
-    request.goal_info.goal_id.uuid = list(goal_id)
-    return request
 
 
 def goal_request(cls: Any, goal_id: bytes, goal: Any) -> Any:
@@ -76,7 +70,7 @@ class ActionClient:
         return any(each.qos.latched for each in list_publishers(self._node, self._topic))
 
     def probe_servers(self, on_reply: Callable[[int], None]) -> None:
-        replies, request = itertools.count(1), _cancel_request(self._no_goal)
+        replies, request = itertools.count(1), cancel_request(self._no_goal)
         self._ask(self._no_goal, self._cancel_goal, request, lambda _: on_reply(next(replies)))
 
     def send_goal(self, goal_id: bytes, goal: Any, listener: GoalListener) -> None:
@@ -97,7 +91,7 @@ class ActionClient:
         def on_reply(reply: Any) -> None:
             self._listeners[goal_id].on_cancel_reply(cancel_reply(reply))
 
-        self._ask(goal_id, self._cancel_goal, _cancel_request(goal_id), on_reply)
+        self._ask(goal_id, self._cancel_goal, cancel_request(goal_id), on_reply)
 
     def request_result(self, goal_id: bytes) -> None:
         replies = itertools.count(1)

@@ -31,6 +31,13 @@ _CANCEL_REPLIES = {
 _OPEN_REQUESTS = 1000
 
 
+def cancel_request(goal_id: bytes) -> Any:
+    """Return the request that cancels one goal."""
+    request = CancelGoal.Request()
+    request.goal_info.goal_id.uuid = list(goal_id)
+    return request
+
+
 def cancel_reply(response: Any) -> CancelReply:
     """Say what a CancelGoal response means."""
     if response.goals_canceling:
@@ -72,10 +79,8 @@ class RclpyCancelLine:
         return bool(self._client.service_server_is_available())
 
     def request_cancel(self, goal_id: bytes) -> None:
-        request = CancelGoal.Request()
-        request.goal_info.goal_id.uuid = list(goal_id)
         with suppress(_rclpy.RCLError):  # it is sent again, like one that is lost
-            number = self._client.send_request(request)
+            number = self._client.send_request(cancel_request(goal_id))
             self._asked[number] = goal_id
             self._asked.pop(number - _OPEN_REQUESTS, None)
 

@@ -98,8 +98,8 @@ class Publisher:
     def matched(self) -> bool:
         return bool(self._publisher.get_subscription_count())
 
-    def delivered(self, patience: float = 0.0) -> bool:
-        return bool(self._publisher.wait_for_all_acked(Duration(seconds=patience)))
+    def delivered(self, timeout: float = 0.0) -> bool:
+        return bool(self._publisher.wait_for_all_acked(Duration(seconds=timeout)))
 
     def close(self) -> None:
         self._node.destroy_publisher(self._publisher)

@@ -22,19 +22,19 @@ _CALLBACK_LISTS = (
     "_post_set_parameters_callbacks",
     "_parameters_callbacks",
 )
-Things = dict[int, tuple[str, Any]]
-"""Things on a node by their `id`, each with its kind."""
+Entities = dict[int, tuple[str, Any]]
+"""Entities on a node by their `id`, each with its kind."""
 
 
 class EntityTracker:
-    """Knows which of a node's things are accounted for."""
+    """Knows which of a node's entities are accounted for."""
 
     def __init__(self, node: Any) -> None:
         self.node = node
-        self.holder: TreeEntities | None = None
-        self._known: Things = {}
+        self.owner: TreeEntities | None = None
+        self._known: Entities = {}
 
-    def things(self) -> Things:
+    def entities(self) -> Entities:
         """List what is on the node now."""
         node = self.node
         kinds = {
@@ -49,42 +49,42 @@ class EntityTracker:
         kinds |= {name: vars(node).get(name, ()) for name in _CALLBACK_LISTS}
         return {id(each): (kind, each) for kind, group in kinds.items() for each in group}
 
-    def hand_to(self, loan: TreeEntities | None) -> None:
-        """Put what is new down to the present holder, and what comes next to this one."""
-        if loan is not self.holder:
-            present = self.things()
-            if self.holder is not None:
+    def set_owner(self, owner: TreeEntities | None) -> None:
+        """Give the entities made so far to the present owner, and new ones to this one."""
+        if owner is not self.owner:
+            present = self.entities()
+            if self.owner is not None:
                 new = {key: each for key, each in present.items() if key not in self._known}
-                kept = {key: each for key, each in self.holder.things.items() if key in present}
-                self.holder.things = kept | new
-            self.holder, self._known = loan, present
+                kept = {key: each for key, each in self.owner.entities.items() if key in present}
+                self.owner.entities = kept | new
+            self.owner, self._known = owner, present
 
     @contextmanager
     def for_ourselves(self) -> Iterator[None]:
-        """Keep what a block makes out of every loan."""
-        holder = self.holder
-        self.hand_to(None)
+        """Keep what a block makes from belonging to any tree."""
+        owner = self.owner
+        self.set_owner(None)
         try:
             yield
         finally:
-            self.hand_to(holder)
+            self.set_owner(owner)
 
 
 class TreeEntities:
-    """A NodeLoan."""
+    """The PluginEntities of one tree."""
 
-    def __init__(self, ledger: EntityTracker) -> None:
-        self.things: Things = {}
-        self._ledger = ledger
+    def __init__(self, tracker: EntityTracker) -> None:
+        self.entities: Entities = {}
+        self._tracker = tracker
         self._has_ended = False
 
-    def take_up(self) -> None:
+    def claim_new(self) -> None:
         if not self._has_ended:  # a halted thread may still ask for the node
-            self._ledger.hand_to(self)
+            self._tracker.set_owner(self)
 
     def end(self) -> None:
-        if self._ledger.holder is self:
-            self._ledger.hand_to(None)
+        if self._tracker.owner is self:
+            self._tracker.set_owner(None)
         self._has_ended = True
         for key, (kind, thing) in self._still_there().items():
             is_sending = kind == "client" or (kind == "publisher" and not _is_delivered(thing))
@@ -99,13 +99,13 @@ class TreeEntities:
         for key in self._still_there():
             self._destroy(key)
 
-    def _still_there(self) -> Things:
+    def _still_there(self) -> Entities:
         """Leave out what a node has destroyed by itself."""
-        present = self._ledger.things()
-        return {key: each for key, each in self.things.items() if key in present}
+        present = self._tracker.entities()
+        return {key: each for key, each in self.entities.items() if key in present}
 
     def _destroy(self, key: int) -> None:
-        node, (kind, thing) = self._ledger.node, self.things.pop(key)
+        node, (kind, thing) = self._tracker.node, self.entities.pop(key)
         if kind in _CALLBACK_LISTS:
             callbacks = vars(node)[kind]
             callbacks[:] = [each for each in callbacks if each is not thing]

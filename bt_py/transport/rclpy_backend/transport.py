@@ -43,12 +43,12 @@ class RclpyTransport:
         self.log: Log = NodeLog(node.get_logger().name)
         self.steady = Clock()
         self._waiter = Waiter(node)
-        self._ledger = EntityTracker(node)
+        self._tracker = EntityTracker(node)
         self._ros_clock = node.get_clock()
         self._clock_polled_at = 0.0
 
-    def lend_node(self) -> TreeEntities:
-        return TreeEntities(self._ledger)
+    def track_entities(self) -> TreeEntities:
+        return TreeEntities(self._tracker)
 
     def wall_time(self) -> int:
         return time.time_ns()
@@ -88,7 +88,7 @@ class RclpyTransport:
         return endpoints.Subscription(self._waiter, kind.cls, topic, qos, depth)
 
     def publisher(self, kind: MessageKind, topic: str, qos: Qos, depth: int) -> endpoints.Publisher:
-        with self._ledger.for_ourselves():
+        with self._tracker.for_ourselves():
             return endpoints.Publisher(self.node, kind.cls, topic, qos, depth)
 
     def service_client(self, kind: ServiceType, name: str) -> endpoints.ServiceClient:
@@ -105,11 +105,7 @@ class RclpyTransport:
         return Tf2Buffer()
 
     def serve(self, kind: ServiceType, name: str, answer: Callable[[Any], Any]) -> None:
-        cls = types.load_interface(kind.name, "srv")
-        with self._ledger.for_ourselves():
-            self.node.create_service(
-                cls, name, lambda request, _: answer(request), callback_group=self._waiter.own_group
-            )
+        self._create_service(kind, name, lambda request, _: answer(request))
 
     def serve_later(
         self, kind: ServiceType, name: str, on_request: Callable[[Any, Callable[[Any], None]], None]
@@ -119,8 +115,11 @@ class RclpyTransport:
             on_request(request, response.set_result)
             return await response
 
+        self._create_service(kind, name, answer)
+
+    def _create_service(self, kind: ServiceType, name: str, answer: Callable[..., Any]) -> None:
         cls = types.load_interface(kind.name, "srv")
-        with self._ledger.for_ourselves():
+        with self._tracker.for_ourselves():
             self.node.create_service(cls, name, answer, callback_group=self._waiter.own_group)
 
     def serve_action(
@@ -132,7 +131,7 @@ class RclpyTransport:
         keeps_goals: bool = False,
     ) -> ActionServer:
         cls = types.load_interface(kind.name, "action")
-        with self._ledger.for_ourselves():
+        with self._tracker.for_ourselves():
             return ActionServer(
                 self._waiter, cls, name, handler, keep_results, keeps_goals, self.log
             )
