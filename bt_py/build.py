@@ -113,6 +113,7 @@ Precondition = _maker("Precondition")
 SkipUnlessUpdated = _maker("SkipUnlessUpdated")
 WaitValueUpdate = _maker("WaitValueUpdate")
 Resumable = _maker("Resumable")
+WayBack = _maker("WayBack")
 
 Repeat = _maker("Repeat")
 RetryUntilSuccessful = _maker("RetryUntilSuccessful")

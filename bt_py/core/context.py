@@ -8,6 +8,7 @@ from typing import Any
 
 from bt_py.core.clock import Clock
 from bt_py.core.data.values import Enums
+from bt_py.core.engine.no_data import Gaps
 from bt_py.core.errors import TreeError, with_traceback
 from bt_py.core.record import TickRecord
 
@@ -46,6 +47,8 @@ class Context:
         """ThreadedActions' latest threads, by node path. A rebuilt tree shares the old one's."""
         self.retries_left = 0
         """How often nodes may still try again within this tick."""
+        self.gaps = Gaps()
+        """What follows from the failures for lack of data."""
         self.record = TickRecord()
         """What the nodes have done since the last report to the observers."""
 

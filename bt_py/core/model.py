@@ -14,6 +14,7 @@ from bt_py.core.engine.declared import Declared
 __all__ = ["Argument", "Constant", "Key", "NodeDef", "Script", "Sharing", "SubtreeCall"]
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
+RUN_WITHOUT_DATA = "_runWithoutData"
 
 
 class Sharing(Enum):
@@ -49,7 +50,7 @@ class NodeDef(NamedTuple):
     call: SubtreeCall | None = None
     on_resume: str | None = None
     notes: Mapping[str, str] = NOTHING
-    """Attributes that mean nothing to bt_py, such as an editor's `_description`."""
+    """The other attributes that start with `_`, such as an editor's `_description`."""
     empty_ports: tuple[str, ...] = ()
     """The ports that the file leaves empty, and so unset. Only drawings show them."""
 
@@ -62,6 +63,11 @@ class NodeDef(NamedTuple):
     def label(self) -> str:
         """How a message names it: `Sleep`, or `Sleep 'rest'`."""
         return self.id if self.own_name == self.id else f"{self.id} '{self.own_name}'"
+
+    @property
+    def runs_without_data(self) -> bool:
+        """Whether it may run although a control above it has gone on past a lack of data."""
+        return self.notes.get(RUN_WITHOUT_DATA, "").strip().lower() in ("true", "1")
 
     def as_attributes(self) -> dict[str, str]:
         """Spell the node as a tree file would, to show it."""

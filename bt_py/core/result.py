@@ -34,6 +34,10 @@ class Failure(NamedTuple):
         return f"{self.path}: {self.reason}"
 
 
+class AllowedNoData(Failure):
+    """A failure for lack of data that may lead to a node that acts, as `fall_back` allows."""
+
+
 class No(NamedTuple):
     """A condition's "no", with a reason. It is false, so it works in `and`, `or` and `not`."""
 

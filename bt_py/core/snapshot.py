@@ -9,6 +9,7 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
+from bt_py.core.engine.no_data import SavedGaps
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import Until
 from bt_py.core.errors import TreeError
@@ -65,6 +66,7 @@ class Snapshot(NamedTuple):
     ids: tuple[str, ...]
     nodes: tuple[NodeState, ...]
     blackboards: tuple[tuple[tuple[str, SavedValue], ...], ...]
+    gaps: SavedGaps = ()
 
 
 def take_snapshot(nodes: Sequence[Node]) -> Snapshot:
@@ -77,7 +79,8 @@ def take_snapshot(nodes: Sequence[Node]) -> Snapshot:
         )
         for board in blackboards_of(nodes).values()
     )
-    return Snapshot(_ids(nodes), tuple(read_node(node, _save_value) for node in nodes), boards)
+    states = tuple(read_node(node, _save_value) for node in nodes)
+    return Snapshot(_ids(nodes), states, boards, nodes[0].context.gaps.save())
 
 
 def check_fit(nodes: Sequence[Node], snapshot: Snapshot) -> None:
@@ -95,6 +98,7 @@ def restore_snapshot(nodes: Sequence[Node], snapshot: Snapshot) -> None:
         for key, value in saved:
             board.entries.setdefault(key, Entry(key)).load(value.load())
     restore_nodes(nodes, snapshot.nodes)
+    nodes[0].context.gaps.restore(snapshot.gaps, nodes)
 
 
 def restore_nodes(nodes: Sequence[Node], states: Sequence[NodeState]) -> None:

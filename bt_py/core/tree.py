@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from bt_py.core.engine.node import Code, Halt, Node
-from bt_py.core.engine.pausing import running_leaves, steps_to_pause
+from bt_py.core.engine.pausing import running_leaves, steps_to_pause, tell_controls
 from bt_py.core.errors import TreeError
 from bt_py.core.observer import Listener, Observer, Subscriber
 from bt_py.core.record import RecordKind, TickRecord, Transition, current_tick
@@ -41,6 +41,8 @@ class Tree:
         """The transitions that were last reported."""
         root.name_in_path = root.name
         self._place(root)
+        for node in self.nodes:
+            node._join_tree(self)
 
     def _place(self, node: Node) -> None:
         """Give a node and its descendants their parents, uids and paths."""
@@ -73,8 +75,9 @@ class Tree:
                 observer.before_tick()
             record.active = self.root  # what a rule reads counts as the root's
             result = self.root._tick_node()
-            for observer in self.observers:
-                observer.judge()
+            with self.context.gaps.showing_keys:
+                for observer in self.observers:
+                    observer.judge()
         finally:
             record.active = None
             current_tick.reset(token)
@@ -141,7 +144,12 @@ class Tree:
         check_fit(self.nodes, snapshot)
         self.halt()
         restore_snapshot(self.nodes, snapshot)
+        self.note_interruption()
         self.report("restore")
+
+    def note_interruption(self) -> None:
+        """Tell the controls of a restored tree that their work was interrupted."""
+        tell_controls(self.root)
 
     def observe(self, observer: Observer) -> None:
         """Have an observer follow this tree from now on."""

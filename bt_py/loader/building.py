@@ -27,6 +27,10 @@ def build(
     children: tuple[Node, ...] = ()
     if spec.children and cls.child_count[1] != 0:  # a substitute may stand for a whole branch
         inner = spec.childrens_blackboard(blackboard)
-        below = cls._childrens_context(context)
-        children = tuple([build(child, below, inner, substitute) for child in spec.children])
+        children = tuple(
+            [
+                build(child, cls._childs_context(context), inner, substitute)
+                for child in spec.children
+            ]
+        )
     return cls.create(spec, context, blackboard, children)

@@ -108,6 +108,8 @@ NODES = by_id(
     pausing.PauseResumeController,
 )
 """The node classes of all releases by ID, apart from the controls that are built in."""
+for _cls in NODES.values():
+    _cls.falls_back = True  # Nav2's trees mean a lost transform or server to start a recovery
 
 
 @cache

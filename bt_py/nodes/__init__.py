@@ -52,6 +52,7 @@ DECORATORS = by_id(
     decorators.SkipUnlessUpdated,
     decorators.WaitValueUpdate,
     resumable.Resumable,
+    resumable.WayBack,
 )
 LOOPS = by_id(
     loops.Repeat,
@@ -94,6 +95,7 @@ _ONLY_OURS = by_id(
     leaves.WaitUntil,
     log.Log,
     resumable.Resumable,
+    resumable.WayBack,
 )
 """The built-in nodes that neither BehaviorTree.CPP nor Nav2 has."""
 FROM_NAV2 = NAVIGATION | by_id(timing.RateController)

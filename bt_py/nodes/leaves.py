@@ -37,7 +37,7 @@ class AlwaysFailure(SyncAction):
 class Script(SyncAction):
     """Runs a script and succeeds."""
 
-    node_facts = Facts(acts=False, fails_only_without_data=True)
+    node_facts = Facts(acts=False)
     code = ScriptInput(condition=False)
 
     def tick(self) -> Result:

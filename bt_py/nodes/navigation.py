@@ -81,7 +81,7 @@ class Overruled(Failure):
 class RecoveryNode(Control):
     """Runs the first child; each time it fails, runs the second and tries again."""
 
-    node_facts = Facts(always_ticks_first_child=True, retries_port="number_of_retries")
+    node_facts = Facts(always_ticks_first_child=True, recovers_from_failure=True)
     child_count = (2, 2)
     number_of_retries = Input(at_least(-1, int), default=1, description="-1 is endless")
     retries = State(0, until=Until.HALTED)

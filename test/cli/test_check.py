@@ -173,6 +173,8 @@ def test_every_node_of_our_palette_passes_as_groot2_saves_it(check):
             ports["code"] = "data"
         spelled = " ".join(f'{port}="{text}"' for port, text in ports.items())
         nodes.append(f"<{name} {spelled}>{'<AlwaysSuccess/>' * cls.child_count[0]}</{name}>")
+        if name == "WayBack":
+            nodes[-1] = f"<Resumable><AlwaysSuccess/>{nodes[-1]}</Resumable>"
     Path("tree.xml").write_text(document(f"<Sequence>{''.join(nodes)}</Sequence>"))
     assert check("tree.xml") == (0, [])
     saved = outline_file("tree.xml", classes=robot_nodes()).root.children

@@ -147,7 +147,8 @@ def test_a_fallback_goes_on_and_a_later_real_no_is_not_marked():
 
 
 def test_a_reactive_fallback_forgets_the_mark_when_the_data_returns():
-    xml = f'<Inverter><ReactiveFallback>{GUARD}<Act name="a"/></ReactiveFallback></Inverter>'
+    act = '<Act name="a" _runWithoutData="true"/>'
+    xml = f"<Inverter><ReactiveFallback>{GUARD}{act}</ReactiveFallback></Inverter>"
     run = Scripted(xml, feeds=["level"], a="RRF")
     run.tick(), run.tick()
     run.feeds["level"].push(0)

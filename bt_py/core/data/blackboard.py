@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapp
 from typing import Any, Final, Protocol
 
 from bt_py.core.errors import NoData, TreeError
+from bt_py.core.record import current_tick
 
 MISSING: Final[Any] = type("Missing", (), {"__repr__": lambda _: "MISSING"})()
 
@@ -157,6 +158,8 @@ class Blackboard(MutableMapping[str, Any]):
         """The keys that a mission's goal writes before the first tick. None is any key."""
         self.feed_copies: dict[object, dict[Entry, tuple[int, Any]]] = {}
         """Each node's own copies of fed values, with their stamps. See `read_for`."""
+        self.written_by: dict[object, dict[str, None]] = {}
+        """The keys that each node has written here without a port."""
         self._parent: Blackboard | None = None
         self._aliases: Mapping[str, str] = {}
         self._autoremap = False
@@ -249,6 +252,8 @@ class Blackboard(MutableMapping[str, Any]):
         if not isinstance(value, str | int | float):  # it may be a part of one of those
             self.feed_copies.clear()
         self.entry(key).set(value)
+        if (tick := current_tick.get()) is not None:
+            self.written_by.setdefault(tick.active, {})[key] = None
 
     def __delitem__(self, key: str) -> None:
         if key not in self:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import sys
 from array import array
 from collections.abc import Callable, Iterator
@@ -131,7 +132,7 @@ class Feed(Entry):
         self.clock = clock
         self.if_stale = if_stale
         self.fall_back = fall_back
-        """Whether the user wants its silence to start the next branch. Only checks look at it."""
+        """Whether the user wants its silence to start the next branch."""
         self._sample: Any = MISSING
         self._arrival = 0.0
         self._held_in: object = None
@@ -185,6 +186,19 @@ class Feed(Entry):
             cause = self.why_missing()
             raise NoData(f"no data on {self.topic}{problem}{f' ({cause})' if cause else ''}")
 
+    def no_data(self, why: str) -> NoData:
+        """Make the error for a read that finds no data. It names the topic."""
+        return NoData(f"no data on {self.topic}: {why}")
+
+    def is_named_in(self, reason: str) -> bool:
+        """Tell whether a failure with this reason was for lack of this topic's data."""
+        return bool(re.search(rf"no data on {re.escape(self.topic)}(?![\w/])", reason))
+
+    @property
+    def needs_decision(self) -> bool:
+        """Whether the user has not said what its silence means."""
+        return self.if_stale is MISSING and not self.fall_back
+
     def why_missing(self) -> str:
         """Say why there is no fresh sample, if there is more to it than silence."""
         return ""
@@ -196,7 +210,7 @@ class Feed(Entry):
     def refuse_dispute(self, fields: tuple[str, ...]) -> None:
         """Raise NoData if publishers disagree on this field, which is true or false."""
         if self.is_disputed(fields):
-            error = NoData(f"no data on {self.topic}: {DISPUTED}")
+            error = self.no_data(DISPUTED)
             if not _is_excused(error):
                 raise error
 
@@ -224,7 +238,7 @@ class Feed(Entry):
         try:
             return value if type(value) in _UNCHANGING else private_copy(value)
         except ValueError as error:
-            raise NoData(f"no data on {self.topic}: {error}") from None
+            raise self.no_data(str(error)) from None
 
     def refuse_nan(self, value: Any) -> Any:
         if _is_nan(value) and not _is_excused(self._nan()):
@@ -266,7 +280,7 @@ class Feed(Entry):
         return -1
 
     def _nan(self) -> NoData:
-        return NoData(f"no data on {self.topic}: its value is NaN")
+        return self.no_data("its value is NaN")
 
     def _last_value(self) -> Any:
         try:

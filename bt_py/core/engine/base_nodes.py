@@ -7,10 +7,11 @@ from typing import ClassVar
 
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import is_numpy_bool
+from bt_py.core.engine.gap_rules import is_allowed
 from bt_py.core.engine.node import Code, Node
 from bt_py.core.engine.state import State, Until
 from bt_py.core.errors import TreeError
-from bt_py.core.result import Failure, No, Result
+from bt_py.core.result import AllowedNoData, Failure, No, Result
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS
 
 ON_RESUME = ("restart", "fail")
@@ -168,7 +169,8 @@ class Control(Node, engine=True):
             answer = self._unanswered() or next(filter(None, causes), FAILURE)
         elif isinstance(answer, Failure) and not answer.no_data and (gap := self._unanswered()):
             own = answer.node is self
-            answer = Failure(self, f"{answer.reason}: {gap.reason}", True) if own else gap
+            kind = AllowedNoData if is_allowed(gap) else Failure
+            answer = kind(self, f"{answer.reason}: {gap.reason}", True) if own else gap
         return super()._to_result(answer)
 
     def _after_last_result(self) -> None:

@@ -38,6 +38,8 @@ class Declared:
     """Whether the node may be RUNNING even though no child of its own is."""
     reads_topic: ClassVar[bool] = False
     """Whether the node has a subscription of its own, and so may fail for lack of data."""
+    falls_back: ClassVar[bool] = False
+    """Whether a lack of its own data may start the next branch, as `fall_back` lets a feed's."""
     resumes_in_place: ClassVar[bool] = False
     """Whether all of a leaf's work is in its State, so that a pause need not halt it."""
     node_facts: ClassVar[Facts] = Facts()

@@ -15,8 +15,6 @@ class Facts:
     """For an action: whether it may do something outside the tree, such as move the robot."""
     ends_with: frozenset[Status] = frozenset((SUCCESS, FAILURE))
     """The results that it can give, apart from RUNNING and SKIPPED."""
-    fails_only_without_data: bool = False
-    """For a leaf: whether it succeeds unless a topic that it reads is silent."""
     may_skip: bool = False
     """Whether it can be SKIPPED although no child is."""
     passes_on_skips: bool = True
@@ -52,7 +50,7 @@ class Facts:
     goes_on_after: Status | None = None
     """For a node that takes its children in order: the result that leads to the next one."""
     recovers_from_failure: bool = False
-    """Whether a child's failure starts the next child, with the first after the last."""
+    """Whether a child's failure starts a later child, although it is no Fallback."""
     asks_again_each_tick: bool = False
     """Whether it starts from its first child on every tick."""
     yields_between_children: bool = False
@@ -63,8 +61,6 @@ class Facts:
     """Whether it takes its children in order, but may go on past one that is RUNNING."""
     first_child_chooses: bool = False
     """Whether its first child's yes starts the second, and a no the third."""
-    last_child_catches: bool = False
-    """Whether its last child runs only after another has failed."""
     inverts: bool = False
     always_ticks_first_child: bool = False
     only_combines_answers: bool = False
@@ -78,8 +74,6 @@ class Facts:
 
     count_port: str = ""
     """The port that says how often it runs its child: 0 is never, and -1 endless."""
-    retries_port: str = ""
-    """The port that says how often its second child may recover from a failure of the first."""
     success_count_port: str = ""
     """The port that says how many children, running at once, must succeed to end it."""
     failure_count_port: str = ""

@@ -13,6 +13,7 @@ from bt_py.core.data.blackboard import Blackboard, Data, Entry
 from bt_py.core.data.feed import CleanUp, cleaning_up, current_clean_up
 from bt_py.core.engine.class_checks import initialise
 from bt_py.core.engine.declared import Declared
+from bt_py.core.engine.gap_rules import class_of, is_allowed
 from bt_py.core.engine.guards import Guards
 from bt_py.core.engine.node_resource import NodeLogger, NodeResource
 from bt_py.core.engine.state import Until
@@ -22,8 +23,8 @@ from bt_py.core.errors import MissingEntry, NoData, TreeError, describe
 from bt_py.core.model import NodeDef
 from bt_py.core.observer import Observer
 from bt_py.core.record import Reading, Transition
-from bt_py.core.resolved import Use, uses_of
-from bt_py.core.result import Failure, Result, lacks_data, status_of
+from bt_py.core.resolved import Use, port_value, uses_of
+from bt_py.core.result import AllowedNoData, Failure, Result, lacks_data, status_of
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 
 N = TypeVar("N", bound="Node")
@@ -154,7 +155,7 @@ class Node(Declared, engine=True):
         if parent is not None and not parent._in_own_code:
             raise parent._ticked_directly()
         if current_clean_up.get() is not None:  # a halt hook is ticking it
-            with cleaning_up(None):
+            with cleaning_up(None), self.context.gaps.in_halt_hook(self):
                 return self.execute(keep=keep)
         result = self._tick_node(keep)
         if result is RUNNING:
@@ -256,6 +257,8 @@ class Node(Declared, engine=True):
         if guards is not None and (forced := self._pre_conditions(guards)) is not None:
             self._is_kept = keep and not guards.fed
             return forced
+        if self.context.gaps.exist:
+            self._refuse_to_act_without_data()
         if self.awaits_resume:
             self.awaits_resume, self._last_status = False, IDLE
             if (refusal := self._refuse_to_resume()) is not None:
@@ -278,9 +281,16 @@ class Node(Declared, engine=True):
             return SKIPPED
         return None
 
+    def _refuse_to_act_without_data(self) -> None:
+        is_finished = self._last_status is not IDLE and self._last_status is not RUNNING
+        acts = not is_finished and class_of(self).node_acts()
+        if acts and (why := self.context.gaps.why_blocked(self)):
+            raise NoData(why)
+
     def _run_own_code(self) -> Result:
         for observer in self._node_observers:
-            observer.on_enter(self)
+            with self.context.gaps.showing_keys:
+                observer.on_enter(self)
         self._in_own_code = True
         try:
             answer = self._own_code()
@@ -293,7 +303,8 @@ class Node(Declared, engine=True):
         step, old = self._tick_step, self._last_status
         is_raw = step.is_shortcut and not (answer is RUNNING and self._may_run)
         self._conclude(old, self._to_result(answer) if is_raw else answer)
-        if self._node_observers or self._is_kept:
+        if self._node_observers or self._is_kept or self._concerns_gaps(step.result):
+            step.forget()
             return
         may_repeat = step.result is RUNNING or (is_raw and old is IDLE)
         step.answer = answer if may_repeat else NO_ANSWER
@@ -321,11 +332,29 @@ class Node(Declared, engine=True):
             self._last_status = RUNNING
         else:
             result = self._finish_node(result)
+        if (
+            type(result) is Failure
+            and result.no_data
+            and result.node is self
+            and is_allowed(result)
+        ):
+            result = AllowedNoData(*result)
         self._tick_step.result = result
+        if self._concerns_gaps(result):
+            self.context.gaps.on_result(self, result)
         if old is not RUNNING or result is not RUNNING:
             self._record_transition(old, result)
         for observer in self._node_observers:
-            observer.on_result(self, result)
+            with self.context.gaps.showing_keys:
+                observer.on_result(self, result)
+
+    def _concerns_gaps(self, result: Result) -> bool:
+        """Tell whether this result may open or close a gap. See `no_data.py`."""
+        if self.context.gaps.exist:
+            return True
+        if result is RUNNING:  # it may wait for data
+            return not self.children and type(self)._unanswered is not Node._unanswered
+        return type(result) is Failure and (result.no_data or self.node_facts.tests_freshness)
 
     def _finish_node(self, result: Result) -> Result:
         """Tidy up after the last result, and run the post-conditions. Those may lack data."""
@@ -367,6 +396,20 @@ class Node(Declared, engine=True):
             self._found_key_uses = uses_of(self.spec, self.blackboard, self.context.enums)
         return self._found_key_uses
 
+    def _constant(self, port: str) -> Any:
+        return port_value(self.spec, port)
+
+    def _keys_written(self) -> list[str]:
+        """Return the keys that it is known to write, by its ports, its class or its past."""
+        named = [key for use in self._key_uses() for key in use.writes]
+        declared = class_of(self).declared_writes() or ()
+        return [*named, *declared, *self.blackboard.written_by.get(self, ())]
+
+    def _only_writes(self, entry: Entry) -> bool:
+        uses = self._key_uses()
+        is_read = any(entry in use.sources for use in uses)
+        return not is_read and any(entry in use.writes.values() for use in uses)
+
     def _ticked_directly(self) -> BaseException:
         problem = "its parent has called its tick(), and so could not halt it; call execute()"
         return self.locate(TreeError(problem))
@@ -393,6 +436,8 @@ class Node(Declared, engine=True):
                 self._run_every(steps)
         finally:
             self._in_own_code, record.active = was_in_own_code, caller
+            if self.context.gaps.exist:
+                self.context.gaps.on_halt(self)
             if was_working:
                 self._record_transition(RUNNING, IDLE)
 
@@ -416,13 +461,19 @@ class Node(Declared, engine=True):
     _may_run: bool = True
 
     @classmethod
-    def _childrens_context(cls, own: Context) -> Context:
-        """Return the context to build the node's children with."""
+    def _childs_context(cls, own: Context) -> Context:
+        """Return the context to build one child with."""
         return own
 
     def _finish_loading(self) -> Code:
         """Do a base class's share of `__init__`, and return the code to run in each tick."""
         return self.tick
+
+    def _join_tree(self, tree: Any) -> None:
+        """Do what needs the whole Tree, once that is built."""
+
+    def _on_interrupted(self) -> None:
+        """Hear that a pause or a restart has interrupted this control, which keeps its place."""
 
     def _after_restore(self) -> None:
         """Follow a status or a State that has been set from outside, as by a snapshot."""

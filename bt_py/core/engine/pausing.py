@@ -21,4 +21,13 @@ def running_leaves(node: Node) -> Iterator[Node]:
 def steps_to_pause(node: Node) -> list[Code]:
     """Return the halts that pause a branch."""
     leaves = (leaf for leaf in running_leaves(node) if not leaf.resumes_in_place)
-    return [partial(leaf._halt_node, Halt.PAUSE) for leaf in leaves]
+    halts = [partial(leaf._halt_node, Halt.PAUSE) for leaf in leaves]
+    return [*halts, partial(tell_controls, node)]
+
+
+def tell_controls(node: Node) -> None:
+    """Tell the running controls of a branch that their work has been interrupted."""
+    if node.node_status is RUNNING and node.children:
+        node._on_interrupted()
+        for child in node.children:
+            tell_controls(child)

@@ -72,6 +72,8 @@ class _Restorer:
         old_uids = {new: old for old, new in uids.items()}
         saved = [(node, old_uids.get(node.uid, 0)) for node in nodes]
         restore_nodes(nodes, [self._node(node, uid, states.get(uid, {})) for node, uid in saved])
+        self._tree.context.gaps.restore(self._parts.get("gaps") or (), nodes, uids)
+        self._tree.note_interruption()
         if watcher := watcher_of(self._tree):
             watcher.recall(
                 [uids[each] for each in self._parts.get("succeeded") or () if each in uids]

@@ -11,6 +11,7 @@ from typing import Any
 from bt_py.core.data.arguments import Constant
 from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.engine.base_nodes import Condition
+from bt_py.core.engine.no_data import SavedGaps
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import MOMENT, Until
 from bt_py.core.result import Failure
@@ -54,6 +55,7 @@ class RunSaver:
         self._find_readings = readings
         self._boards = blackboards_of(tree.nodes)
         self._sizes = dict.fromkeys(self._boards, 0)
+        self._gaps: SavedGaps = ()
         self._parts: dict[Entry, str] = {}
         self._written: dict[Entry, None] = {}
         """The entries that have been written since they were saved."""
@@ -66,6 +68,8 @@ class RunSaver:
     def has_moved_on(self) -> bool:
         """Tell whether the run has done something since it was saved, and has not only waited."""
         if self._nodes.have_moved(self._requests.saved()):
+            return True
+        if self._tree.context.gaps.save(reasons=False) != self._gaps:
             return True
         self._find_new_entries()
         for entry in [each for each in self._written if each not in self._readings]:
@@ -83,6 +87,9 @@ class RunSaver:
         for entry in [*self._written, *self._keys.changeable.values()]:
             self._keys.save(self._parts[entry], entry)
         self._written.clear()
+        gaps = self._tree.context.gaps
+        self._gaps = gaps.save(reasons=False)
+        self._journal.put("run/gaps", gaps.save() or None)
         watcher = watcher_of(self._tree)
         self._journal.put("run/succeeded", watcher and watcher.succeeded())
         self._journal.put("run/not_stored", self._values.not_stored or None)

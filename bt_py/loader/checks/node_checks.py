@@ -12,7 +12,7 @@ from bt_py.core.engine.base_nodes import ON_RESUME, StatefulAction
 from bt_py.core.engine.declared import Declared
 from bt_py.core.engine.guards import CONDITIONS
 from bt_py.core.errors import TreeError
-from bt_py.core.model import Argument, Constant, NodeDef
+from bt_py.core.model import RUN_WITHOUT_DATA, Argument, Constant, NodeDef
 from bt_py.loader.building import UNWRITTEN
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.codes import Code
@@ -21,9 +21,17 @@ from bt_py.loader.reading.elements import KINDS
 from bt_py.loader.reading.format3 import RENAMED_NODES, RENAMED_PORTS
 from bt_py.loader.reading.linking import Model
 
-_SPECIAL = {name[1:].casefold(): name for name in (*CONDITIONS, "_autoremap")}
+_SPECIAL = {name[1:].casefold(): name for name in (*CONDITIONS, "_autoremap", RUN_WITHOUT_DATA)}
 # A real special attribute is among the notes only if it has an error of its own.
-_HARMLESS = ("_description", "_uid", "_fullpath", "_collapsed", "_autoremap", *CONDITIONS)
+_HARMLESS = (
+    "_description",
+    "_uid",
+    "_fullpath",
+    "_collapsed",
+    "_autoremap",
+    RUN_WITHOUT_DATA,
+    *CONDITIONS,
+)
 
 
 def misfit(spec: NodeDef, port: Port[Any], value: Any, enums: Enums) -> str | None:
@@ -148,6 +156,10 @@ class NodeChecks:
         for name in spec.notes:
             if hint := _misspelt_special(name):
                 self._mistake(spec, Code.UNKNOWN_ATTRIBUTE, hint)
+        allows = spec.notes.get(RUN_WITHOUT_DATA, "")
+        if allows.strip().lower() not in ("", "true", "false", "1", "0"):
+            message = f"{RUN_WITHOUT_DATA}: expected true or false, got '{allows}'"
+            self._mistake(spec, Code.BAD_VALUE, message)
         if spec.on_resume is not None and spec.cls is not None:
             if not issubclass(spec.cls, StatefulAction):
                 self._class_mistake(

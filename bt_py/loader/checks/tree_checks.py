@@ -12,10 +12,12 @@ from bt_py.loader.checks.branch_facts import Branches
 from bt_py.loader.checks.guard_warnings import GuardWarnings
 from bt_py.loader.checks.keys import KeyFlow
 from bt_py.loader.checks.shape_warnings import ShapeWarnings
-from bt_py.loader.checks.silence.check import check_silence
+from bt_py.loader.checks.silence import check_silence
+from bt_py.loader.checks.ways_back import check_ways_back
 from bt_py.loader.limits import MAX_NODES
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.linking import Model
+from bt_py.nodes.resumable import Resumable, WayBack
 
 FurtherCheck = Callable[[ResolvedNode, bool, Catalog, Report], None]
 """A program's own check of a tree. It is also told whether that tree is in use."""
@@ -41,7 +43,9 @@ def check_trees(
     branches = Branches(nodes)
     shapes = ShapeWarnings(branches, report)
     GuardWarnings(branches, report).check(nodes)
-    reads_topic = any(cls and cls.reads_topic for cls in {spec.cls for spec in nodes})
+    classes = {spec.cls for spec in nodes if spec.cls}
+    reads_topic = any(cls.reads_topic for cls in classes)
+    has_resumable = any(issubclass(cls, Resumable | WayBack) for cls in classes)
     fed_keys = () if blackboard is None else {*blackboard.feeds, *blackboard.data}
 
     def check_keys(name: str, board: Blackboard | None, is_main: bool) -> None:
@@ -56,6 +60,8 @@ def check_trees(
         flow.check_unwritten(is_main, fed_keys)
         for check in further:
             check(flow.root, in_use, catalog, report)
+        if has_resumable:
+            check_ways_back(flow.root, is_main, report)
         if reads_topic or flow.root.board.feeds:
             check_silence(flow.root, branches, report, in_use)
 

@@ -12,11 +12,20 @@ from bt_py.core.data.ports import Port
 from bt_py.core.engine.base_nodes import ON_RESUME, StatefulAction
 from bt_py.core.engine.guards import CONDITIONS
 from bt_py.core.engine.node import Node
+from bt_py.core.model import RUN_WITHOUT_DATA
 from bt_py.loader.editors.palette import default_text
 from bt_py.loader.reading.elements import KINDS
 
 _NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
-_ON_ANY_NODE = ("name", *CONDITIONS, "_description", "_uid", "_fullpath", "_collapsed")
+_ON_ANY_NODE = (
+    "name",
+    *CONDITIONS,
+    RUN_WITHOUT_DATA,
+    "_description",
+    "_uid",
+    "_fullpath",
+    "_collapsed",
+)
 _CHILD_COUNTS = {"Control": (1, None), "Decorator": (1, 1)}
 _SUGGESTIONS = {"bool": ("true", "false"), "Status": ("SUCCESS", "FAILURE", "RUNNING", "SKIPPED")}
 

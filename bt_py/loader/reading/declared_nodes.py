@@ -67,10 +67,15 @@ def description_in(model: Element) -> str:
     return next(filter(None, texts), "")
 
 
+def _is_of_kind(cls: type[Node], model: Element) -> bool:
+    """A Resumable with one child is a decorator too."""
+    return cls.node_kind == model.tag or (model.tag == "Decorator" and cls.node_facts.pauses_child)
+
+
 def describes(model: Element, cls: type[Node]) -> bool:
     """Tell whether a declaration is of this class, and not of another node by the same name."""
     names = {port.attributes["name"] for port in declared_ports(model)}
-    return cls.node_kind == model.tag and (not names or not names.isdisjoint(cls.ports))
+    return _is_of_kind(cls, model) and (not names or not names.isdisjoint(cls.ports))
 
 
 def declared_class(model: Element, namesake: type[Node] | None) -> type[Node] | None:
@@ -85,13 +90,14 @@ def declared_class(model: Element, namesake: type[Node] | None) -> type[Node] | 
         ports=ports,
         asynchronous=like.asynchronous,
         reads_topic=like.reads_topic,
+        falls_back=like.falls_back,
         node_facts=like.node_facts,
     )
 
 
 def extended(built_in: type[Node], model: Element) -> type[Node] | None:
     """Make a class that accepts what a built-in node or its declaration does, if they differ."""
-    if built_in.node_kind != model.tag:
+    if not _is_of_kind(built_in, model):
         return None if built_in.node_kind == "SubTree" else declared_class(model, None)
     ports = _ports(model)
     if ports.keys() <= built_in.ports.keys():

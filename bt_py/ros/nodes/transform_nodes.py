@@ -36,7 +36,7 @@ class LookupTransform(SyncAction):
     """Gives the latest place of one frame in another. If TF lacks it, or it is old, it fails."""
 
     reads_topic = True
-    node_facts = Facts(acts=False, fails_only_without_data=True)
+    node_facts = Facts(acts=False)
     source_frame = TextInput(description="the frame to find, such as base_link")
     target_frame = TextInput(description="the frame to find it in, such as map")
     max_age = Input(SECONDS, default=MAX_AGE, description="seconds; a static transform has no age")
@@ -63,7 +63,7 @@ class TransformPose(StatefulAction):
     lacks the frames, it fails.
     """
 
-    node_facts = Facts(acts=False, fails_only_without_data=True, may_end_at_once=True)
+    node_facts = Facts(acts=False, may_end_at_once=True)
     input_pose = Input(object, description="a PoseStamped; without a stamp it is for now")
     target_frame = TextInput(description="the frame to give it in")
     output_pose = Output(object, description="a PoseStamped in that frame")

@@ -1,0 +1,255 @@
+"""At run time, silence starts no node that acts, whatever the tree and its nodes."""
+
+import random
+
+import pytest
+
+from bt_py import ManualClock, Status, TreeError
+from bt_py.core.data.blackboard import MISSING
+from bt_py.loader.checks import tree_checks
+from support.loading import document, factory, fed
+from support.silence import (
+    CLEAR,
+    COPY,
+    DANGEROUS,
+    DRIVE,
+    ESTOP,
+    HALT,
+    HARMLESS,
+    RELEASE,
+    STOP,
+    UNLESS_PRESSED,
+    UNTIL_PRESSED,
+    USERS_NODES,
+    WAIT,
+    WORK,
+    fallback,
+    forced,
+    guarded,
+    node,
+    preferring,
+    random_tree,
+    sequence,
+    until,
+)
+
+MADE = factory()
+for each in USERS_NODES:
+    MADE.register(each)
+
+
+@pytest.fixture(autouse=True)
+def no_early_warning(monkeypatch):
+    monkeypatch.setattr(tree_checks, "check_silence", lambda *_: None)
+
+
+def build(body, fall_back=False, clock=None):
+    board = fed("estop", "scan")
+    board.feeds["estop"].fall_back = fall_back
+    board.update(pressed=False, fast=False, started=set())
+    return MADE.from_text(document(body, **HALT), blackboard=board, clock=clock or ManualClock())
+
+
+def at_work(tree, estop=MISSING, ticks=1):
+    """Tick, and return the names of the Drives that are then running."""
+    for _ in range(ticks):
+        tree.blackboard.feeds["estop"].push(estop)
+        status = tree.tick()
+        tree.context.clock.advance(0.1)
+        if status is not Status.RUNNING:
+            break
+    return {leaf.name for leaf in tree.running_leaves() if leaf.spec.id == "Drive"}
+
+
+def history(tree, estop=MISSING):
+    """Return that for each tick of one run."""
+    found = [at_work(tree, estop)]
+    while len(found) < 12 and tree.root.node_status is Status.RUNNING:
+        found.append(at_work(tree, estop))
+    return found
+
+
+# In the others, the action comes first and starts whatever the value is.
+STARTED_BY_SILENCE = [body for body in DANGEROUS if body.find(DRIVE) > max(body.find("estop"), 0)]
+
+
+@pytest.mark.parametrize("body", STARTED_BY_SILENCE)
+def test_silence_does_not_start_the_robot(body):
+    assert not any("cruise" in names for names in history(build(body)))
+
+
+@pytest.mark.parametrize("body", HARMLESS)
+def test_a_harmless_tree_runs_as_if_there_were_no_rule(body):
+    assert history(build(body)) == history(build(body, fall_back=True))
+
+
+def test_the_reason_names_the_topic_and_says_how_to_allow_it():
+    tree = build(fallback(ESTOP, DRIVE))
+    reasons = {}
+    tree.subscribe(lambda _, changes: reasons.update({it.node.name: it.failure for it in changes}))
+    assert tree.tick() is Status.FAILURE and reasons["cruise"].no_data
+    for part in (
+        "no data on /estop",
+        'give cruise the attribute _runWithoutData="true"',
+        "fall_back",
+    ):
+        assert part in reasons["cruise"].reason
+
+
+def test_one_node_or_one_branch_can_be_allowed():
+    brake = '<Drive name="brake" _runWithoutData="true"/>'
+    both = node('ParallelAll max_failures="2"')(brake, DRIVE)
+    assert at_work(build(fallback(ESTOP, both))) == {"brake"}
+    allowed = node('Sequence _runWithoutData="true"')
+    assert at_work(build(fallback(ESTOP, allowed(DRIVE)))) == {"cruise"}
+    assert not at_work(build(allowed(fallback(ESTOP, DRIVE))))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        fallback(ESTOP, DRIVE),
+        guarded(forced(COPY), UNLESS_PRESSED),
+        fallback(node('Timeout msec="9"')(UNTIL_PRESSED), DRIVE),
+    ],
+)
+def test_fall_back_allows_a_whole_feed(body):
+    assert at_work(build(body, fall_back=True), ticks=3) == {"cruise"}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        preferring(ESTOP, DRIVE),
+        guarded(forced(COPY), '<WaitUntil code="!pressed"/>', DRIVE),
+        guarded(forced("<Remember/>"), '<WaitUntil code="!pressed"/>', DRIVE),
+        node('Parallel success_count="1"')(UNTIL_PRESSED, DRIVE),
+    ],
+)
+def test_the_robot_stops_in_a_silence_and_goes_on_after_it(body):
+    tree = build(until(body))
+    assert at_work(tree, False, ticks=3) == {"cruise"}
+    assert not at_work(tree) and not at_work(tree, ticks=3)
+    assert at_work(tree, False, ticks=3) == {"cruise"}
+    assert not tree.context.gaps.exist
+
+
+def test_a_recovery_goes_on_once_it_has_waited_for_the_silent_topic():
+    recovery = sequence('<WaitUntil code="!estop"/>', WORK)
+    tree = build(node("RecoveryNode")(guarded(CLEAR, DRIVE), recovery))
+    assert not at_work(tree, ticks=3) and at_work(tree, False) == {"work"}
+
+
+def test_data_that_comes_too_late_for_the_decision_starts_nothing():
+    tree = build(fallback(ESTOP, sequence(WAIT, DRIVE)))
+    assert not at_work(tree) and not at_work(tree, True, ticks=9)
+
+
+def test_a_key_has_data_again_once_it_is_written():
+    assert at_work(build(sequence(forced(COPY), RELEASE, UNLESS_PRESSED))) == {"cruise"}
+    tree = build(sequence(forced(COPY), WAIT, UNLESS_PRESSED))
+    at_work(tree)
+    assert tree.blackboard["pressed"] is False
+    tree.blackboard["pressed"] = False
+    assert at_work(tree, ticks=9) == {"cruise"}
+
+
+def test_a_counter_does_not_keep_a_retry_from_asking_again():
+    count = '<Script code="pressed := true"/>'
+    tree = build(until(sequence('<ScriptCondition code="!pressed"/>', CLEAR, DRIVE, count)))
+    assert not at_work(tree, ticks=3) and at_work(tree, False) == {"cruise"}
+
+
+def test_a_halt_hook_runs_to_its_end():
+    catch = '<Act name="brake" ticks="0" result="SUCCESS"/>'
+    tree = build(preferring(ESTOP, node('TryCatch catch_on_halt="true"')(WAIT, catch)))
+    at_work(tree)
+    tree.halt()
+    assert len(tree.blackboard["started"]) == 1
+
+
+def test_a_resumable_keeps_its_place_in_a_silence():
+    first = '<Act ticks="0" result="SUCCESS"/>'
+    tree = build(until(preferring(STOP, node("Resumable")(sequence(first, DRIVE)))))
+    assert at_work(tree, False) == {"cruise"} and not at_work(tree, ticks=2)
+    tree.blackboard["started"].clear()
+    assert at_work(tree, False) == {"cruise"} and not tree.blackboard["started"]
+
+
+@pytest.mark.parametrize(
+    "body", [fallback(ESTOP, sequence(WAIT, DRIVE)), sequence(forced(COPY), WAIT, UNLESS_PRESSED)]
+)
+def test_it_holds_across_a_pause_and_a_snapshot(body):
+    tree, other = build(body), build(body)
+    at_work(tree)
+    tree.pause()
+    other.restore(tree.snapshot())
+    assert other.snapshot() == tree.snapshot()
+    assert not at_work(tree, True, ticks=9) and not at_work(other, True, ticks=9)
+
+
+def started_after(body, earlier, value, ticks, restores=False):
+    """Feed the earlier values, then one. Return the actions that have first started since."""
+    tree = build(body)
+    for number, sample in enumerate([*earlier, *[value] * ticks]):
+        if number == len(earlier):
+            before = set(tree.blackboard["started"])
+        if restores:
+            tree.context.gaps.restore(tree.context.gaps.save(), tree.nodes)
+        tree.blackboard.feeds["estop"].push(sample)
+        if tree.tick() is not Status.RUNNING:
+            break
+        tree.context.clock.advance(0.1)
+    return tree.blackboard["started"] - before if number >= len(earlier) else set()
+
+
+def check_random_tree(rng):
+    body = random_tree(rng, 3)
+    for length in (0, 1, 3):
+        earlier = rng.choices([True, False], k=length)
+        try:
+            blind = started_after(body, earlier, MISSING, 8)
+            assert blind == started_after(body, earlier, MISSING, 8, restores=True), body
+            for value in (True, False) if blind else ():
+                assert blind <= started_after(body, earlier, value, 30), (body, earlier, value)
+        except TreeError:  # such as IfThenElse on a skipped child
+            continue
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_in_random_trees_silence_starts_only_what_every_value_would(seed):
+    rng = random.Random(seed)
+    for _ in range(100):
+        check_random_tree(rng)
+
+
+class HurryingClock(ManualClock):
+    """Moves on whenever it is read."""
+
+    step = 0.0
+
+    def now(self):
+        self.advance(self.step)
+        return super().now()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_feed_that_expires_within_a_tick_starts_only_what_it_would_before_or_after(seed):
+    rng = random.Random(seed)
+
+    def started(body, value, age, step):
+        tree = build(body)
+        feed = tree.blackboard.feeds["estop"]
+        feed.clock = HurryingClock()
+        feed.push(value, age)
+        feed.clock.step = step
+        tree.tick()
+        return tree.blackboard["started"]
+
+    for _ in range(150):
+        body, value = guarded('<IsDataFresh key="estop"/>', random_tree(rng, 3)), rng.random() < 0.5
+        try:
+            whole = started(body, value, 0, 0), started(body, value, 2, 0)
+            assert started(body, value, rng.uniform(0.95, 1), 0.01) in whole, body
+        except TreeError:
+            continue
