@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from bt_py.cli.check import find_problems
 from bt_py.cli.common import (
     add_main_tree_option,
     add_nav2_option,
+    add_params_options,
     add_plugin_option,
     make_factory,
     read_settings,
@@ -26,7 +28,7 @@ from bt_py.loader import Problem, outline_file
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
     from bt_py.monitor.description import Description
-    from bt_py.monitor.viewing.server import Source
+    from bt_py.monitor.viewing.server import Source, Viewer
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -36,31 +38,38 @@ def add_parser(subparsers: Subparsers) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="a recording or a tree file, or a folder of either"
     )
-    parser.add_argument("--port", type=int, default=0, help="default: any free one")
     parser.add_argument("--host", default="127.0.0.1", help="default: this machine only")
+    add_page_options(parser)
+    parser.set_defaults(run=run, models=[], allow_unknown=False)
+
+
+def add_page_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that `show_page` and `describe_file` read."""
+    parser.add_argument("--port", type=int, default=0, help="default: any free one")
     parser.add_argument("--no-browser", action="store_true", help="only print the URL")
-    parser.add_argument(
-        "--params", metavar="FILE", help="the executor's parameter file, to check a tree file with"
-    )
-    parser.add_argument(
-        "--node", metavar="NAME", help="whose parameters to read; default: bt_executor"
-    )
+    add_params_options(parser)
     add_plugin_option(parser)
     add_nav2_option(parser)
     add_main_tree_option(parser)
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
     """Serve the page until Ctrl-C."""
-    import webbrowser
-
     from bt_py.monitor.viewing.server import Viewer
+
+    host = options.host or "127.0.0.1"
+    return show_page(options, lambda _, stack: Viewer(_open(options, stack), host, options.port))
+
+
+def show_page(
+    options: argparse.Namespace, listen: Callable[[argparse.Namespace, ExitStack], Viewer]
+) -> int:
+    """Start a server, open the browser, and wait for Ctrl-C."""
+    import webbrowser
 
     with ExitStack() as stack:
         try:
-            source = _open(options, stack)
-            viewer = Viewer(source, options.host or "127.0.0.1", options.port)
+            viewer = listen(options, stack)
         except OSError as error:
             raise TreeError(error.strerror or str(error), error.filename or "") from None
         stack.callback(viewer.close)
@@ -86,30 +95,29 @@ def _open(options: argparse.Namespace, stack: ExitStack) -> Source:
     if path.is_dir() and not any(xml_files(str(path))):
         raise TreeError("this folder has no recording (*.btrec) and no tree (*.xml)", options.file)
     if path.is_dir() or not is_meant_as_one(path):
-        return Drawing(path, partial(_describe_file, options))
+        others = filter(None, [options.params])
+        return Drawing(path, partial(describe_file, options, options.main_tree), others)
     source = stack.enter_context(closing(OneRecording(path)))
     for note in source.replay.notes:
         print(Problem(options.file, 0, "warning", note), file=sys.stderr)
     return source
 
 
-def _describe_file(options: argparse.Namespace) -> Description:
+def describe_file(options: argparse.Namespace, main_tree: str | None) -> Description:
     """Read the tree file, and check it as `bt_py check` does."""
     from bt_py.monitor.description import describe_outline
 
     settings = read_settings(options)
     factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
     classes = {**robot_nodes(factory.options["nav2"]), **factory.node_classes}
-    read = partial(outline_file, options.file, classes=classes)
-    name = read(main_tree=options.main_tree or settings.main_tree or None).name
-    checking = argparse.Namespace(
-        **vars(options), files=[options.file], models=[], allow_unknown=False, no_types=False
-    )
+    read = partial(outline_file, options.file, classes=classes, folders=settings.tree_folders)
+    name = read(main_tree=main_tree or settings.main_tree or None).name
+    checking = argparse.Namespace(**vars(options), files=[options.file], no_types=False)
     checking.main_tree = name
     missions = ", ".join(key for key, each in settings.missions.items() if each.tree == name)
     facts = {
         "mission": {"name": missions} if missions else None,
         "rules": [{"name": rule.name, "text": rule.text} for rule in settings.rules.values()],
     }
-    outline = read(main_tree=name, folders=settings.tree_folders)
+    outline = read(main_tree=name)
     return describe_outline(outline, find_problems(checking)) | {"facts": facts}

@@ -66,6 +66,13 @@ class ScriptedNode:
         """Whether its results come from a script."""
         return bool(self._steps)
 
+    @property
+    def next_result(self) -> Status | _Special:
+        """What its script gives next."""
+        step = self._steps[0]
+        assert not isinstance(step, bool)
+        return step
+
     def script(self, steps: Sequence[Step], outputs: Mapping[str, Any], reason: str) -> None:
         """Play these results from the next tick on; with none, behave as at first."""
         node = self.node

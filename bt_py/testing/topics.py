@@ -65,6 +65,12 @@ class Topics:
         """Every feed that is open."""
         return [each.feed for each in self._subscribed]
 
+    def types(self) -> dict[str, str]:
+        """Return the type of each topic that a node listens to by itself, and not through a key."""
+        own = (each.settings for each in self._subscribed if each.feed.key not in self._fed_keys)
+        found = {each.topic: each.type for each in own if not each.source_frame}
+        return found | dict(sorted(self._listened_to() - {_TF}))
+
     def subscribe(self, settings: FeedSettings, key: str = "") -> Feed:
         """Make a feed. `key` names it, if it is on the blackboard."""
         topic, clock = settings.topic, self._transport.steady

@@ -51,13 +51,15 @@ class Source(Protocol):
 
 
 class Viewer(socketserver.ThreadingTCPServer):
-    """A read-only web server on threads of its own, listening from the moment it is made."""
+    """A web server on threads of its own, listening at once. By default it is read-only."""
 
     allow_reuse_address = True
     daemon_threads = True
     request_queue_size = _MAX_CONNECTIONS
 
-    def __init__(self, source: Source, host: str, port: int) -> None:
+    def __init__(
+        self, source: Source, host: str, port: int, handler: type[Handler] | None = None
+    ) -> None:
         self.source = source
         self.files = {
             f"/{path.relative_to(_WEB).as_posix()}": (_TYPES[path.suffix], path.read_bytes())
@@ -67,7 +69,7 @@ class Viewer(socketserver.ThreadingTCPServer):
         self._connections: set[socket.socket] = set()
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
-            super().__init__((host, port), _Handler)
+            super().__init__((host, port), handler or Handler)
         except (OSError, OverflowError) as error:
             reason = getattr(error, "strerror", None) or error
             raise OSError(f"the viewer cannot listen on {host}:{port}: {reason}") from None
@@ -114,7 +116,9 @@ class Viewer(socketserver.ThreadingTCPServer):
             super().handle_error(request, client_address)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
+    """Answers the page's requests for files and data."""
+
     server: Viewer
     protocol_version = "HTTP/1.1"
     timeout = 10

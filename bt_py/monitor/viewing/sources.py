@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,24 +20,38 @@ _OPEN_RUNS = 4
 
 
 class Drawing:
-    """A tree that does not run. The page loads it again when one of its files has changed."""
+    """A tree that does not run. The page loads it again when one of its files has changed.
 
-    def __init__(self, path: Path, read: Callable[[], Description]) -> None:
-        self._path, self._read, self._tree = path, read, read()
+    `others` are further files that `read` depends on, such as the parameters.
+    """
+
+    def __init__(
+        self, path: Path, read: Callable[[], Description], others: Iterable[str] = ()
+    ) -> None:
+        self.name = path.resolve().name
+        self._read, self._tree = read, read()
+        self._files = {path, *map(Path, others)}
         self._lock = threading.Lock()
+        self.follow(self._tree)
+
+    def follow(self, tree: Description) -> None:
+        """Watch the files that this description comes from, too."""
+        named = {each["file"] for each in (*tree["nodes"], *tree["findings"])}
+        self._files = self._files | set(map(Path, named))
 
     def identity(self, _: Query) -> str:
-        files = {self._path, *map(Path, {node["file"] for node in self._tree["nodes"]})}
-        return str(hash(frozenset((file, _modified(file)) for file in files)))
+        return str(hash(frozenset((file, _modified(file)) for file in self._files)))
 
-    def tree_json(self, query: Query) -> bytes:
-        about = {"mode": "drawing", "id": self.identity(query), "file": self._path.resolve().name}
+    def tree_json(self, query: Query, note: str = "") -> bytes:
+        about = {"mode": "drawing", "id": self.identity(query), "file": self.name}
         with self._lock:
             try:
                 self._tree = self._read()
             except TreeError as error:
+                self._files = self._files | set(map(Path, filter(None, [error.file])))
                 return to_json({**about, "tree": None, "notes": [str(error)]})
-            return to_json({**about, "tree": self._tree, "state": self._state()})
+            self.follow(self._tree)
+            return to_json({**about, "tree": self._tree, "state": self._state(), "notes": [note]})
 
     def state_json(self, query: Query) -> bytes:
         return to_json({"id": self.identity(query), "state": self._state()})

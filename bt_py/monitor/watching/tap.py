@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Container, Mapping, Sequence
+from typing import Protocol
 
 from bt_py.core.clock import PausableClock
 from bt_py.core.data.feed import Feed
@@ -14,7 +15,6 @@ from bt_py.core.observer import Observer, RuleError
 from bt_py.core.record import Reading, TickRecord, Transition
 from bt_py.core.status import RUNNING
 from bt_py.core.tree import Tree
-from bt_py.monitor.hub import Hub
 from bt_py.monitor.live import Run, Subject
 from bt_py.monitor.state import Record
 from bt_py.monitor.summary import shorten
@@ -24,10 +24,19 @@ from bt_py.monitor.watching.writes import Writes
 _WAITING_LINES = 1000
 
 
+class Sink(Protocol):
+    """What takes a tap's records: the Hub, or a rehearsal."""
+
+    def begin(self, run: Run) -> None: ...
+    def send(self, record: Record) -> None: ...
+    def full(self) -> bool: ...
+    def looked_at(self) -> bool: ...
+
+
 class Tap(Observer):
     """Follows one run of a tree, and sends records of it to the hub."""
 
-    def __init__(self, tree: Tree, subject: Subject, hub: Hub, every_tick: bool) -> None:
+    def __init__(self, tree: Tree, subject: Subject, hub: Sink, every_tick: bool) -> None:
         self.tree, self._hub, self._every_tick = tree, hub, every_tick
         self.run = Run(subject, tree.busy_node, self._tick_so_far)
         self._sampler = FeedSampler()

@@ -11,6 +11,7 @@ import { Timeline } from "./timeline.js";
 import { Graph } from "./tree/graph.js";
 
 const LIVE_MS = 120;
+const EDITING_MS = 250; // while the page follows a tree file
 const SLOW_MS = 1000;
 const LOAD_PATIENCE = 600; // seconds; a large recording takes a while to open
 
@@ -19,16 +20,22 @@ const view = { about: null, nodes: [], state: null, incidents: null, log: [], se
 const health = new Health();
 const graph = new Graph(byId("graph"), select);
 let timeline = null;
+let controls = null; // a rehearsal's
 let matches = [];
 let loads = 0;
 
 const isLive = () => view.about?.mode === "live";
+const isFile = () => ["drawing", "rehearsal"].includes(view.about?.mode);
 const runQuery = () => (view.about?.mode === "replay" ? { run: view.about.file } : {});
 
 /** Shows what the address names. With `replaced`, the server has something new in its place. */
 async function load(replaced = false) {
   const [ticket, address] = [++loads, readAddress()];
   const about = await health.ask("tree", { run: address.run ?? "" }, LOAD_PATIENCE);
+  if (about?.mode === "rehearsal") {
+    const { Controls } = await import("./rehearsal/controls.js");
+    controls ??= new Controls({ view, health, draw, load, jumpTo, reveal: (it) => graph.reveal(it) });
+  }
   if (!about || ticket !== loads) return;
   const isOtherRun = about.mode === "replay" && address.run && address.run !== about.file;
   const isSame = !isOtherRun && (!replaced || about.started === view.about?.started);
@@ -36,6 +43,7 @@ async function load(replaced = false) {
   if (isOtherRun && !replaced) notes.push(`The address names another run: ${address.run}.`);
   if (about.mode === "live" && !about.tree) notes.push("No tree is loaded.");
 
+  const isEdit = replaced && isFile();
   timeline?.close();
   timeline = null;
   health.date(null);
@@ -48,7 +56,7 @@ async function load(replaced = false) {
   byId("all-runs").hidden = !about.in_folder;
   if (about.runs) showRuns(about.runs);
   if (about.timeline) timeline = new Timeline(about.timeline, seek);
-  graph.load(view.nodes);
+  graph.load(view.nodes, isEdit);
   view.about = about;
   const node = isSame && view.nodes.find((each) => each.path === address.node);
   timeline?.open(isSame ? address : {}, node);
@@ -68,6 +76,7 @@ function draw() {
     byId("matches").textContent = query ? count + caveat : "";
     graph.show(view.state, view.selected, matches);
     showPanels({ ...view, now, query });
+    controls?.draw();
     if (view.about) health.error = null;
   } catch (error) {
     health.error = error;
@@ -136,7 +145,8 @@ async function keepFollowing() {
   try {
     if (!document.hidden) await follow();
   } finally {
-    setTimeout(keepFollowing, isLive() && !health.offline ? LIVE_MS : SLOW_MS);
+    const period = isLive() ? LIVE_MS : isFile() ? EDITING_MS : SLOW_MS;
+    setTimeout(keepFollowing, health.offline ? SLOW_MS : period);
   }
 }
 

@@ -20,6 +20,7 @@ export class Graph {
   #selected = null;
   #state = null;
   #size = [1, 1];
+  #before = [null, new Set()]; // the last tree's root and folded nodes, by their paths
 
   constructor(surface, onSelect) {
     this.scene = surface.appendChild(svg("g", {}));
@@ -37,11 +38,19 @@ export class Graph {
     );
   }
 
-  load(nodes) {
+  /** After an edit of the file, the view and the folds stay as the user has them. */
+  load(nodes, isEdit) {
+    if (this.#nodes.length) this.#before = [this.#nodes[0].path, new Set([...this.#folded].map((it) => it.path))];
+    const [root, folded] = this.#before;
     this.#nodes = nodes;
     this.#boxes.clear();
     this.#state = this.#selected = null;
     this.#found = new Set();
+    if (isEdit && (!nodes.length || (nodes[0].path === root && this.camera.moved))) {
+      this.#hidden = new Set();
+      this.#folded = new Set(nodes.filter((node) => node.children.length && folded.has(node.path)));
+      return this.#arrange();
+    }
     let depth = 1;
     const rows = (limit) =>
       nodes.filter((n) => n.depth === limit || (n.depth < limit && !n.children.length)).length;
