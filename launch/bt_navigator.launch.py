@@ -5,22 +5,19 @@ It runs your own launch file, with every argument passed on, and changes only th
 
 import os
 import re
+from functools import partial
 from typing import Any
 
 from ament_index_python import get_package_share_directory
 from launch import LaunchContext, LaunchDescription
-from launch.actions import (
-    DeclareLaunchArgument,
-    GroupAction,
-    IncludeLaunchDescription,
-    OpaqueFunction,
-)
+from launch.actions import GroupAction, IncludeLaunchDescription, OpaqueFunction
 from launch.conditions import IfCondition
 from launch.launch_description_sources import AnyLaunchDescriptionSource
-from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
-from launch_ros.actions import LoadComposableNodes, Node, SetParameter
-from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.actions import LoadComposableNodes, Node
 from launch_ros.substitutions import ExecutableInPackage
+
+from bt_py.launching.nodes import adopt
+from bt_py.launching.scope import Scope, text_of
 
 # Each argument that is given sets the navigator's parameter of that name, over the file's.
 PARAMETERS = {
@@ -28,14 +25,18 @@ PARAMETERS = {
     "viewer": "true serves the web viewer and prints its URL",
     "record_dir": "A folder in which to record each navigation",
 }
+ARGUMENTS = {
+    "launch_file": (
+        "bringup_launch.py",
+        "Your Nav2 launch file, or the name of one of nav2_bringup's",
+    ),
+    "respawn": ("", "true starts the navigator again whenever it ends"),
+    **{name: ("", about) for name, about in PARAMETERS.items()},
+}
 CONTAINERS = (LaunchDescription, IncludeLaunchDescription, GroupAction, OpaqueFunction)
 # The ROS arguments that hold for a whole process, and so for each node in a container.
 WITH_A_VALUE = ("--enclave", "-e", "--log-level", "--log-config-file")
 SWITCH = re.compile(r"--(enable|disable)-(rosout|stdout|external-lib)-logs")
-
-
-def text_of(substitutions: Any, context: LaunchContext) -> str:
-    return str(perform_substitutions(context, normalize_to_list_of_substitutions(substitutions)))
 
 
 def is_nav2s(package: Any, context: LaunchContext) -> bool:
@@ -70,7 +71,9 @@ class Swap:
         """The other nodes so far, one of which may be the navigator's container."""
 
     def within(self, entity: Any) -> OpaqueFunction:
-        return OpaqueFunction(function=self.visit, args=[entity])
+        action = OpaqueFunction(function=self.visit, args=[entity])
+        action.stands_for = entity  # for a Scope further in
+        return action
 
     def visit(self, context: LaunchContext, entity: Any) -> list[Any]:
         if isinstance(entity, CONTAINERS):
@@ -118,15 +121,11 @@ class Swap:
         level = context.launch_configurations.get("log_level")
         return {"ros_arguments": ["--log-level", level]} if level else {}
 
-    def start(self, node: Node) -> GroupAction:
+    def start(self, node: Node) -> Node:
         self.done = True
         if self.respawn:  # launch cannot otherwise change a node that the user's file has made
             node._ExecuteLocal__respawn, node._ExecuteLocal__respawn_delay = True, 2.0
-        settings = [
-            SetParameter(f"from_launch.{name}", ParameterValue(text, value_type=str))
-            for name, text in self.parameters.items()
-        ]
-        return GroupAction([*settings, node])
+        return adopt(node, self.parameters)
 
     def confirm(self, _: LaunchContext, path: str) -> None:
         if not self.done:
@@ -136,7 +135,7 @@ class Swap:
             )
 
 
-def bring_up(context: LaunchContext) -> list[Any]:
+def bring_up(scope: Scope, context: LaunchContext) -> list[Any]:
     given = context.launch_configurations
     path = os.path.expanduser(given["launch_file"])
     if not os.path.isfile(path):
@@ -146,32 +145,21 @@ def bring_up(context: LaunchContext) -> list[Any]:
         path = stock
     respawn = IfCondition(given["respawn"] or "false").evaluate(context)
     swap = Swap({name: given[name] for name in PARAMETERS if given[name]}, respawn)
-    # An argument with no default, such as Humble's `map`, must be handed over by name.
-    arguments = [(name, value) for name, value in given.items() if isinstance(value, str)]
     source = AnyLaunchDescriptionSource(path)
+    declared = source.get_launch_description(context).get_launch_arguments()
+    notes = scope.drop_leftovers(context, {each.name for each in declared} - ARGUMENTS.keys())
+    # An argument with no default, such as Humble's `map`, must be handed over by name. Our own
+    # empty defaults must not take the place of that file's.
+    for name in [name for name in ARGUMENTS if not given[name]]:
+        del given[name]
+    arguments = [(name, value) for name, value in given.items() if isinstance(value, str)]
     return [
+        *notes,
         swap.within(IncludeLaunchDescription(source, launch_arguments=arguments)),
         OpaqueFunction(function=swap.confirm, args=[path]),
     ]
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument(
-                "launch_file",
-                default_value="bringup_launch.py",
-                description="Your Nav2 launch file, or the name of one of nav2_bringup's",
-            ),
-            DeclareLaunchArgument(
-                "respawn",
-                default_value="",
-                description="true starts the navigator again whenever it ends",
-            ),
-            *(
-                DeclareLaunchArgument(name, default_value="", description=about)
-                for name, about in PARAMETERS.items()
-            ),
-            OpaqueFunction(function=bring_up),
-        ]
-    )
+    scope = Scope(__file__)
+    return scope.describe(ARGUMENTS, partial(bring_up, scope))

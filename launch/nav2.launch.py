@@ -8,13 +8,15 @@ from typing import Any
 
 import yaml
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import IfCondition
 from launch.substitutions import PathJoinSubstitution
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterFile, ParameterValue
+from launch_ros.parameter_descriptions import ParameterFile
 from launch_ros.substitutions import FindPackageShare
 from nav2_common.launch import RewrittenYaml
+
+from bt_py.launching.nodes import adopt
+from bt_py.launching.scope import Scope
 
 # Each node's package and executable, in the order in which they are brought up.
 LOCALIZATION = {"map_server": ("nav2_map_server", "map_server"), "amcl": ("nav2_amcl", "amcl")}
@@ -81,14 +83,7 @@ def bring_up(context: LaunchContext) -> list[Node]:
         rewrites["yaml_filename"] = str(Path(given["map"]).expanduser())
     more = {"value_rewrites": ZONES} if any(name in text for name in ZONES) else {}
     rewritten = RewrittenYaml(str(path), rewrites, given["namespace"], convert_types=True, **more)
-    own = {
-        "map_server": {"yaml_filename": rewrites.get("yaml_filename", "")},
-        "bt_navigator": {
-            f"from_launch.{name}": ParameterValue(given[name], value_type=str)
-            for name in FOR_THE_NAVIGATOR
-            if given[name]
-        },
-    }
+    own = {"map_server": {"yaml_filename": rewrites.get("yaml_filename", "")}}
     common = {
         "namespace": given["namespace"],
         "output": "screen",
@@ -110,6 +105,8 @@ def bring_up(context: LaunchContext) -> list[Node]:
                 respawn_delay=2.0,
                 **common,
             )
+            if name == "bt_navigator":
+                adopt(server, {name: given[name] for name in FOR_THE_NAVIGATOR if given[name]})
             nodes.append(server)
         if started:
             settings = {"use_sim_time": sim_time, "autostart": autostart, "node_names": started}
@@ -125,8 +122,4 @@ def bring_up(context: LaunchContext) -> list[Node]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    declared = [
-        DeclareLaunchArgument(name, default_value=default, description=about)
-        for name, (default, about) in ARGUMENTS.items()
-    ]
-    return LaunchDescription([*declared, OpaqueFunction(function=bring_up)])
+    return Scope(__file__).describe(ARGUMENTS, bring_up)

@@ -55,7 +55,7 @@ def install(prefix, package, executable, command):
 def launch(tmp_path):
     """Run `ros2 launch bt_py ...` from a prefix laid out as an installation is."""
     prefix, started = tmp_path / "prefix", []
-    for name, module in (("bt_navigator", "nav2"), ("bt_executor", "ros")):
+    for name, module in (("bt_navigator", "nav2"), ("bt_executor", "executor")):
         install(prefix, "bt_py", name, f'"{sys.executable}" -m bt_py.{module}.main "$@"')
     for folder in ("launch", "config"):
         shutil.copytree(ROOT / folder, prefix / "share/bt_py" / folder)
