@@ -2,10 +2,12 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>bt_py</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Behavior trees for ROS 2, in Python</description>
   <maintainer email="maintainers@users.noreply.btpy.example">Btpy maintainers</maintainer>
   <license>Apache-2.0</license>
+
+  <buildtool_depend>python3-setuptools</buildtool_depend>
 
   <exec_depend>action_msgs</exec_depend>
   <exec_depend>ament_index_python</exec_depend>
@@ -18,6 +20,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rosidl_parser</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_geometry_msgs</exec_depend>

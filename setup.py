@@ -16,7 +16,7 @@ def shared(pattern: str) -> list[tuple[str, list[str]]]:
 
 setup(
     python_requires=">=3.10",
-    packages=find_packages(include=["bt_py", "bt_py.*"]),
+    packages=find_packages(include=["bt_py", "bt_py.*", "bt_py_pytest"]),
     package_data={"": ["py.typed"], "bt_py.monitor": ["web/*", "web/**/*"]},
     include_package_data=False,
     data_files=[
@@ -26,6 +26,7 @@ setup(
         ("lib/bt_py", ["resource/bt_executor", "resource/bt_navigator"]),
         *shared("launch/*.launch.py"),
         *shared("config/**/*"),
+        *shared("deploy/*"),
     ],
     install_requires=["PyYAML>=5.4"],
     extras_require={
@@ -38,7 +39,7 @@ setup(
             "bt_executor = bt_py.executor.main:main",
             "bt_navigator = bt_py.nav2.main:main",
         ],
-        "pytest11": ["bt_py = bt_py.testing.plugin"],
+        "pytest11": ["bt_py = bt_py_pytest.plugin"],
     },
     zip_safe=False,
 )

@@ -52,13 +52,13 @@ def prefix(wheel):
 
 def test_the_code_is_every_module_and_data_file_of_the_package(wheel):
     code = {name for name in wheel.namelist() if not name.startswith("bt_py-")}
-    assert code == files_in("bt_py")
+    assert code == files_in("bt_py") | files_in("bt_py_pytest")
     assert "bt_py/py.typed" in code
 
 
-def test_launch_and_config_files_are_shared(prefix):
+def test_launch_config_and_deploy_files_are_shared(prefix):
     shared = {name.removeprefix("share/bt_py/") for name in prefix if "share/bt_py/" in name}
-    assert shared == {"package.xml", *files_in("launch"), *files_in("config")}
+    assert shared == {"package.xml", *files_in("launch"), *files_in("config"), *files_in("deploy")}
 
 
 def test_ros_can_find_the_package_and_its_executables(prefix):
@@ -73,7 +73,7 @@ def test_entry_points(distribution):
         ("console_scripts", "bt_py", "bt_py.cli:main"),
         ("console_scripts", "bt_executor", "bt_py.executor.main:main"),
         ("console_scripts", "bt_navigator", "bt_py.nav2.main:main"),
-        ("pytest11", "bt_py", "bt_py.testing.plugin"),
+        ("pytest11", "bt_py", "bt_py_pytest.plugin"),
     }
 
 

@@ -13,7 +13,6 @@ from bt_py.core.run import RunState, TreeRun
 from bt_py.core.selection import Selector
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
-from bt_py.testing import session
 from bt_py.testing.executor import PlayedExecutor
 from bt_py.testing.missions import SentMission
 from bt_py.testing.record import brief, describe_feed
@@ -21,6 +20,7 @@ from bt_py.testing.robot import PlayedRobot
 from bt_py.testing.scripted import ScriptedNode, Step
 from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.servers import PlayedAction, PlayedService
+from bt_py_pytest import session
 
 __tracebackhide__ = True
 PATIENCE = 600.0

@@ -23,7 +23,6 @@ from bt_py.nav2.releases import chosen_release
 from bt_py.ros.config.feeds import is_transform
 from bt_py.ros.config.params_file import read_params_file
 from bt_py.ros.config.settings import ExecutorSettings
-from bt_py.testing import session
 from bt_py.testing.executor import PlayedExecutor
 from bt_py.testing.harness import Harness
 from bt_py.testing.robot import PlayedResources, PlayedRobot
@@ -33,6 +32,7 @@ from bt_py.testing.stand_ins import class_to_build
 from bt_py.testing.trees import Trees, Wanted
 from bt_py.verify.prover import Limits, Verdict
 from bt_py.verify.rules import check_names
+from bt_py_pytest import session
 
 __tracebackhide__ = True
 Plugin = FilePath | ModuleType | type[Node] | type[Enum]

@@ -18,7 +18,7 @@ from bt_py.core.status import IDLE, RUNNING, SKIPPED, Status
 from bt_py.core.tree import Tree
 from bt_py.loader.problems import printable
 from bt_py.loader.reading.library import TEXT
-from bt_py.testing import session
+from bt_py_pytest import session
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 100

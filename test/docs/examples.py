@@ -52,7 +52,7 @@ def save(block):
     path.write_text(block.text, encoding="utf-8")
     module = ".".join(path.with_suffix("").parts)
     if path.match("test_*.py"):
-        options = ["-pno:bt_py", "-pbt_py.testing.plugin"]
+        options = ["-pno:bt_py", "-pbt_py_pytest.plugin"]
         subprocess.run([sys.executable, "-B", "-m", "pytest", *options, path], check=True)
     elif path.suffix == ".py":
         sys.modules.pop(module, None)

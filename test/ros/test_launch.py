@@ -1,34 +1,12 @@
 """The colcon route, with the real `ros2` command."""
 
-import os
-import shutil
 import signal
-import subprocess
 
 import pytest
+from rcl_interfaces.srv import GetParameters
 
 from support.processes import Process
-from support.shared import ROOT
 from support.world import job
-
-pytest.importorskip("launch_ros", reason="needs a full ROS 2: the wheels have no launch")
-if not (shutil.which("colcon") and shutil.which("ros2")):
-    pytest.skip("needs colcon and the ros2 command", allow_module_level=True)
-
-
-@pytest.fixture(scope="module")
-def env(tmp_path_factory):
-    """The environment of a sourced workspace in which bt_py has been built from a copy."""
-    workspace = tmp_path_factory.mktemp("workspace")
-    unwanted = shutil.ignore_patterns(".*", "build", "install", "log", "__pycache__", "*.egg-info")
-    shutil.copytree(ROOT, workspace / "src/bt_py", ignore=unwanted)
-    clean = dict(os.environ)
-    for name in ("PATH", "PYTHONPATH"):
-        kept = [each for each in clean.get(name, "").split(":") if not each.startswith(str(ROOT))]
-        clean[name] = ":".join(kept)
-    script = "colcon build >&2 && source install/setup.bash && env -0"
-    listing = subprocess.check_output(["bash", "-c", script], cwd=workspace, env=clean, text=True)
-    return dict(each.split("=", 1) for each in listing.split("\0") if each)
 
 
 def launch(world, env, *arguments):
@@ -145,3 +123,81 @@ def test_respawn_starts_the_navigator_again(world, env):
     arguments = ("bt_navigator.launch.py", f"launch_file:={mine}", "respawn:=true")
     process = Process(world, "ros2", "launch", "bt_py", *arguments, env=env)
     assert world.until(lambda: process.output.count("process has died") >= 2)
+
+
+def parameter(world, node, name):
+    """Ask until there is an answer, since a server drops its reply to a client it has not met."""
+    client, asked = world.node.create_client(GetParameters, f"{node}/get_parameters"), []
+    request = GetParameters.Request(names=[name])
+    timer = world.node.create_timer(0.3, lambda: asked.append(client.call_async(request)))
+    answered = world.until(lambda: [each for each in asked if each.done()])
+    timer.cancel()
+    return answered[0].result().values[0]
+
+
+def include(file, **arguments):
+    given = "".join(f'<arg name="{name}" value="{value}"/>' for name, value in arguments.items())
+    return f'<include file="{file}">{given}</include>'
+
+
+def launch_all(world, env, *actions, arguments=()):
+    (file := world.folder / "all.launch.xml").write_text(f"<launch>{''.join(actions)}</launch>")
+    return Process(world, "ros2", "launch", str(file), *arguments, env=env)
+
+
+OURS = "$(find-pkg-share bt_py)/launch/bt_executor.launch.py"
+LIKE_NAV2 = """<launch>
+  <arg name="params_file" default="{0}"/><arg name="autostart" default="false"/>
+  <arg name="use_sim_time" default="true"/><arg name="namespace" default="nav2"/>
+  <log message="nav2 has $(var params_file) $(var autostart) $(var use_sim_time) $(var namespace)"/>
+</launch>"""
+
+
+def test_a_fleet_shares_what_its_file_sets_and_nothing_that_one_robot_was_given(world, env):
+    first, second = world.server("one/job"), world.server("two/job")
+    shared = f"tree_file: {world.write('shared.xml', job(2))}"
+    parameters = world.write("robot.yaml", f"bt_executor:\n  ros__parameters:\n    {shared}\n")
+    launch_all(
+        world,
+        env,
+        f'<let name="params_file" value="{parameters}"/>',
+        include(OURS, namespace=f"{world.namespace}/one", tree=world.write("own.xml", job(1))),
+        include(OURS, namespace=f"{world.namespace}/two"),
+        arguments=[f"checkpoint_file:={world.folder}/run.json"],
+    )
+    world.until(lambda: first.log and second.log)
+    assert (first.log, second.log) == (["goal 1"], ["goal 2"])
+    world.until(lambda: len(list(world.folder.glob("run*.json"))) == 2)
+
+
+@pytest.mark.parametrize("order", ["ours first", "ours last", "ours later", "one file for both"])
+def test_beside_nav2_neither_gets_the_others_arguments(world, env, order):
+    server = world.server()
+    theirs = world.write("nav2.yaml", "amcl:\n  ros__parameters: {max_beams: 60}\n")
+    (nav2 := world.folder / "nav2.launch.xml").write_text(LIKE_NAV2.format(theirs))
+    mine = world.write("mine.yaml", "bt_executor:\n  ros__parameters: {tick_rate: 7}\n")
+    given = {"namespace": world.namespace, "tree": world.write("tree.xml", job())}
+    ours, let = include(OURS, **given), '<let name="params_file" value="{}"/>'
+    actions = {
+        "ours first": [include(OURS, params_file=mine, **given), include(nav2)],
+        "ours last": [let.format(mine), include(nav2, params_file=theirs), ours],
+        "ours later": [include(nav2), f'<timer period="0.1">{ours}</timer>'],
+        "one file for both": [let.format(theirs), include(nav2), ours],
+    }
+    process = launch_all(world, env, *actions[order])
+    world.until(lambda: server.log or process.child.poll() is not None)
+    assert server.log, process.output
+    world.until(lambda: f"nav2 has {theirs} false true nav2" in process.output)
+    rate = parameter(world, "bt_executor", "tick_rate").double_value
+    assert rate == (7 if order in ("ours first", "ours last") else 20)
+
+
+def test_an_argument_wins_over_every_section_of_the_file(world, env):
+    section = "{}:\n  ros__parameters: {{tick_rate: 50, use_sim_time: false}}\n"
+    text = section.format(f"{world.namespace}/bt_executor") + section.format("/**")
+    tree = world.write("it's: a #tré\\e.xml", job())
+    arguments = (f"params_file:={world.write('params.yaml', text)}", f"tree:={tree}")
+    launch(world, env, *arguments, "tick_rate:=7", "use_sim_time:=True")
+    world.until_status("STARTING")
+    assert parameter(world, "bt_executor", "tick_rate").double_value == 7
+    assert parameter(world, "bt_executor", "use_sim_time").bool_value

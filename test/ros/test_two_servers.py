@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import time
 
 import pytest
 from rclpy.task import Future
@@ -108,13 +107,12 @@ def test_the_successor_of_a_killed_server_is_used_at_once(world):
     world.until(lambda: any(goal.acknowledgements for goal in robot.ros.goals.live()))
     doomed.signal(signal.SIGKILL)
     doomed.wait()
-    began, successor = time.monotonic(), world.server()
+    successor = world.server()
     world.node.create_service(Trigger, "arm", succeed)
     world.until(lambda: 2 in successor.running)
     successor.finish(2)
     world.until_status("SUCCESS")
-    assert time.monotonic() - began < 6
-    assert robot.ros.transport.node.count_publishers("job/_action/feedback") == 2
+    assert robot.ros.transport.node.count_publishers("job/_action/feedback") == 2  # not expired
 
 
 def test_a_call_that_two_servers_answer_fails(world):

@@ -38,7 +38,7 @@ def test_unrelated():
 def run_pytest(folder, tests):
     (folder / "tree.xml").write_text(TREE)
     (folder / "test_it.py").write_text(tests)
-    command = [sys.executable, "-m", "pytest", "-pno:bt_py", "-pbt_py.testing.plugin"]
+    command = [sys.executable, "-m", "pytest", "-pno:bt_py", "-pbt_py_pytest.plugin"]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
 
 
@@ -53,12 +53,12 @@ def test_a_failed_test_shows_its_tree_and_the_run_lists_what_was_not_reached(tmp
     assert output.count("tree.xml:6: no test reached AlwaysFailure") == 2
 
 
-def test_a_run_with_no_tree_neither_prints_nor_imports_the_kit(tmp_path):
+def test_a_run_with_no_tree_neither_prints_nor_imports_bt_py(tmp_path):
     tests = """
 import sys
 
 def test_imports():
-    assert not {"bt_py.testing.harness", "bt_py.ros", "rclpy"} & sys.modules.keys()
+    assert not {"bt_py", "rclpy"} & sys.modules.keys()
 """
     output = run_pytest(tmp_path, tests)
     assert "1 passed" in output and "behavior tree" not in output

@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-from bt_py.testing import session as trees
+from bt_py_pytest import session as trees
 
 
 def pytest_addoption(parser: Any) -> None:
