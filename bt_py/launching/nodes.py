@@ -33,8 +33,8 @@ def adopt(node: Any, parameters: Mapping[str, str | bool]) -> Any:
 def _stop_nodes_and_exit(number: int, _: object) -> None:
     """Die of SIGTERM, as launch does, but not before our nodes: a container would end with it."""
     signal.signal(number, signal.SIG_IGN)
-    running = [node for node in _nodes if node.return_code is None]
-    pids = {(node.process_details or {}).get("pid") for node in running} - {None}
+    running = [node.process_details or {} for node in _nodes if node.return_code is None]
+    pids = [details["pid"] for details in running if "pid" in details]
     for pid in pids:
         with suppress(ProcessLookupError):
             os.kill(pid, number)

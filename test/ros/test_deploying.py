@@ -15,9 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-import rclpy
 
-from support.processes import Process, descendants, executor, is_running
+from support.processes import Process, descendants, is_running
 from support.world import job
 
 UNSHARE = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", "--kill-child"]
@@ -66,6 +65,10 @@ def refuse_two_cancels(world, server):
     world.until(lambda: server.log.count("cancel 1") >= 2)
     server.on_cancel = "obey"
     world.until(lambda: "canceled 1" in server.log)
+
+
+def has_library(name):
+    return any(Path(each, name).exists() for each in os.getenv("LD_LIBRARY_PATH", "").split(":"))
 
 
 def lists(world):
@@ -163,26 +166,20 @@ def test_a_services_signals_do_not_keep_a_goal_from_its_end(world, env, crash, k
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["stop", "crash"])
-def test_nothing_is_left_in_dev_shm(world, number):
-    if "fastrtps" not in rclpy.get_rmw_implementation_identifier():
-        pytest.skip("only Fast DDS has files there")
-    server, process = world.server(), executor(world, job())
-    world.until(lambda: 1 in server.running)
-    (guardian,) = process.children("bt_py.executor.guardian")
-
-    def locked_by(pid):
-        names = (os.path.realpath(link) for link in Path(f"/proc/{pid}/fd").iterdir())
-        return {name[:-3] for name in names if re.fullmatch(r"/dev/shm/fast\w+_el", name)}
-
-    world.until(lambda: len(locked_by(guardian)) >= 2)  # a segment and a port
-    segments = {name for pid in (process.child.pid, guardian) for name in locked_by(pid)}
-    files = {Path(name + end) for name in segments for end in ("", "_el")}
-    identities = {file: file.stat().st_ctime_ns for file in files if "port" in file.name}
-    process.signal(number)
-    world.until(lambda: process.child.poll() is not None and not is_running(guardian))
-    # Any other process on the machine may have taken a port's number since.
-    left = [file for file in files if file.exists()]
-    assert [file for file in left if identities.get(file) in (None, file.stat().st_ctime_ns)] == []
+def test_fast_dds_leaves_nothing_in_dev_shm(world, container, number):
+    if not has_library("librmw_fastrtps_cpp.so"):
+        pytest.skip("needs Fast DDS")
+    tree = world.write("tree.xml", '<Sleep msec="900000"/>')
+    script = 'mount -t tmpfs shm /dev/shm && "$@"; echo left: $(ls /dev/shm) .'
+    words = [sys.executable, "-m", "bt_py.executor.main", "--ros-args", "-p", f"tree_file:={tree}"]
+    alone = {"RMW_IMPLEMENTATION": "rmw_fastrtps_cpp", "ROS_DOMAIN_ID": "19"}
+    process = container("sh", "-c", script, "sh", *words, env=os.environ | alone)
+    world.until(lambda: "running Main" in process.output)
+    shm = Path(f"/proc/{pid_1(process)}/root/dev/shm")
+    world.until(lambda: len(list(shm.glob("fast*_port*_el"))) >= 2)  # the guardian's too
+    os.kill(executor_in(process), number)
+    process.wait()
+    assert "left: ." in process.output
 
 
 def test_a_file_size_limit_does_not_stop_the_guardian(request, world):

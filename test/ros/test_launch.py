@@ -197,7 +197,7 @@ def test_an_argument_wins_over_every_section_of_the_file(world, env):
     text = section.format(f"{world.namespace}/bt_executor") + section.format("/**")
     tree = world.write("it's: a #tré\\e.xml", job())
     arguments = (f"params_file:={world.write('params.yaml', text)}", f"tree:={tree}")
-    launch(world, env, *arguments, "tick_rate:=7", "use_sim_time:=True")
-    world.until_status("STARTING")
+    process = launch(world, env, *arguments, "tick_rate:=7", "use_sim_time:=True")
+    world.until(lambda: "waiting for /clock" in process.output)
     assert parameter(world, "bt_executor", "tick_rate").double_value == 7
     assert parameter(world, "bt_executor", "use_sim_time").bool_value
