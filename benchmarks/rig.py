@@ -24,11 +24,13 @@ NAMESPACE = os.environ.setdefault("BENCHMARK_NAMESPACE", f"/benchmark_{os.getpid
 def python(module: str, *arguments: str, **options: Any) -> Iterator[subprocess.Popen[str]]:
     """Run a module until the block ends."""
     with subprocess.Popen(
-        [sys.executable, "-m", module, *arguments], text=True, **options
+        [sys.executable, "-m", module, *arguments], text=True, start_new_session=True, **options
     ) as child:
         try:
             yield child
         finally:
+            if code := child.poll():
+                print(f"{module} had ended with code {code}", file=sys.stderr)
             child.send_signal(signal.SIGTERM)
             try:
                 child.wait(10)
@@ -52,7 +54,7 @@ def executor(
             "-r",
             f"__ns:={NAMESPACE}",
             "--log-level",
-            "error",
+            "warn",
         ]
         with python(
             "bt_py.executor.main", "--ros-args", *arguments, stdout=subprocess.PIPE, **options

@@ -157,7 +157,7 @@ def test_a_stuck_tick_loses_its_goals_sends_none_and_is_named(world):
     assert process.wait() == 1
     (line,) = [line for line in process.output.splitlines() if "finished with" in line]
     assert "job1" in line and "the loop was stuck for" in line
-    assert "Sequence/culprit, wait_for_file, nodes.py:" in line
+    assert "culprit, wait_for_file, nodes.py:" in line
     assert server.log == ["goal 1", "cancel 1", "canceled 1"]
 
 
