@@ -13,7 +13,7 @@ from benchmarks import rig
 from benchmarks.common import table
 from benchmarks.missions import TYPE, Fleet
 
-ROUNDS, MISSIONS = 5, 20
+ROUNDS, GOALS_IN_A_ROUND = 5, 40
 
 
 def job(goals: int) -> str:
@@ -40,9 +40,9 @@ def milliseconds(fleet: Fleet, checkout: str, goals: int, is_saved: bool) -> flo
         pids, rounds = [child.pid, *map(int, helpers)], []
         for _ in range(ROUNDS):
             before = rig.cpu_seconds(pids)
-            for _ in range(MISSIONS):
+            for _ in range(missions := GOALS_IN_A_ROUND // goals):
                 fleet.mission()
-            rounds.append((rig.cpu_seconds(pids) - before) * 1e3 / MISSIONS)
+            rounds.append((rig.cpu_seconds(pids) - before) * 1e3 / missions)
         return median(rounds)
 
 

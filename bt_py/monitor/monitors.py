@@ -105,7 +105,9 @@ class Monitors:
             self._hub.begin(Run(None))
         else:
             subject = None if old is None else old.run.subject
-            if old is None or old.tree is not tree:
+            if old is None or (
+                old.tree.root.spec is not tree.root.spec or old.tree.name != tree.name
+            ):
                 new = Subject(describe(tree), node_classes(tree))
                 subject = subject if subject == new else new  # a page then keeps its view
             assert subject is not None

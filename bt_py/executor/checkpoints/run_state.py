@@ -13,7 +13,7 @@ from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.engine.base_nodes import Condition
 from bt_py.core.engine.no_data import SavedGaps
 from bt_py.core.engine.node import Node
-from bt_py.core.engine.state import MOMENT, Until
+from bt_py.core.engine.state import AS_IT_IS, MOMENT, Until
 from bt_py.core.result import Failure
 from bt_py.core.snapshot import (
     NodeNumber,
@@ -127,7 +127,8 @@ class _NodeSaver:
         self._nodes, self._journal, self._values = tree.nodes, journal, values
         self._positions: dict[Node, list[Any]] = {}
         """As they were saved, for the nodes that had one."""
-        self._saved: dict[Node, tuple[Any, ...]] = {}
+        self._saved: dict[Node, list[Any] | None] = {}
+        """The nodes that have a part, each with its `_glance` when that was made."""
         self._lasting = [
             (node, name)
             for node in tree.nodes
@@ -144,14 +145,19 @@ class _NodeSaver:
         return any(
             _position(node, _read(node), requests.get(node, [])) != self._positions.get(node, [])
             for node in {*self._at_work_or_changed(), *self._positions, *requests}
-            if not isinstance(node, Condition)
+            if not isinstance(node, Condition) and not self._is_as_saved(node, requests)
         )
 
     def save(self, requests: dict[Node, list[SavedRequest]]) -> None:
         failed = [node for node in self._nodes if node._last_failure is not None]
         for node in dict.fromkeys([*self._at_work_or_changed(), *self._saved, *requests, *failed]):
-            self._save(node, requests.get(node, []))
+            if not self._is_as_saved(node, requests):
+                self._save(node, requests.get(node, []))
         self._lasting_values = list(starmap(getattr, self._lasting))
+
+    def _is_as_saved(self, node: Node, requests: dict[Node, list[SavedRequest]]) -> bool:
+        saved = self._saved.get(node)
+        return saved is not None and saved == _glance(node, requests.get(node, []))
 
     def _at_work_or_changed(self) -> list[Node]:
         differ = map(is_not, starmap(getattr, self._lasting), self._lasting_values)
@@ -164,15 +170,10 @@ class _NodeSaver:
         self._positions[node] = position
         if not position:
             del self._positions[node]
-        # Timers and lists can change while the position stays.
-        values = [each.value if isinstance(each, SavedValue) else None for each in state.declared]
-        summary = (position, state.last_failure, values)
-        if all(isinstance(it, _COMPARABLE) for it in values) and self._saved.get(node) == summary:
-            return
         self._values.not_stored.pop(part, None)
         data = self._data(node, state, requests, part)
         self._journal.put(part, data or None)
-        self._saved[node] = summary
+        self._saved[node] = _glance(node, requests)
         if not data:
             del self._saved[node]
 
@@ -227,6 +228,21 @@ class _NodeSaver:
 
 def _read(node: Node) -> NodeState:
     return read_node(node, lambda value: SavedValue(None, value, is_copy=False))
+
+
+def _glance(node: Node, requests: list[SavedRequest]) -> list[Any] | None:
+    """Return, cheaply, all that a node's part is made of. None if that can change unseen.
+
+    A timer does so as time passes, and a list when it is changed in place.
+    """
+    found = [node._last_status, node.awaits_resume, node._last_failure]
+    for name, declared in node.declared_state.items():
+        value = getattr(node, name)
+        is_relative = declared.codec is not AS_IT_IS and value is not declared.initial
+        if is_relative or not isinstance(value, (*_COMPARABLE, Node, Failure)):
+            return None
+        found.append(value)
+    return found + [each.position for each in requests]
 
 
 def _changed_state(node: Node, state: NodeState) -> list[tuple[str, Saved]]:

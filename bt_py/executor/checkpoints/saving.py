@@ -91,6 +91,8 @@ class Checkpoints:
         if self.journal is None:
             return 0
         changes, self.journal.changes = self.journal.changes, {}
+        if not self._is_failing:
+            self._committing.stop()
         if self.writer is not None and changes:
             self.writer.submit(changes)
         return 0 if self.writer is None else self.writer.submitted

@@ -28,7 +28,9 @@ class Sampler:
         """Sample at the next chance."""
         self._due = -math.inf
         self._ticked = False
-        self._gist: object = None
+        self._gist: tuple[object, Mapping[str, Any]] = (None, {})
+        self._plain: dict[str, Any] = {}
+        """The facts of the last sample. A summary is made again only for one that has changed."""
 
     def sample(
         self, tap: Tap | None, ticked: bool, recording: bool, looked_at: bool, last: bool
@@ -47,9 +49,15 @@ class Sampler:
         keep = gist != self._gist or (due and self._ticked)
         if not keep and not (due and looked_at):
             return {}, False
+        same = {
+            name for name in gist[1].keys() & self._plain if facts[name] == self._gist[1].get(name)
+        }
         self._gist = gist
         now = 0.0 if tap is None else tap.now()
-        plain = {name: summarise(it, scale=20) for name, it in facts.items()}
+        plain = self._plain = {
+            name: self._plain[name] if name in same else summarise(it, scale=20)
+            for name, it in facts.items()
+        }
         record = {"t": now, "wall": round(time.time(), 3), "facts": plain}
         if due and tap is not None:
             record |= tap.sample_feeds(is_ticking=self._ticked)

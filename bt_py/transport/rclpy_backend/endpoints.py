@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.duration import Duration
+from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from bt_py.core.data.lazy import Composed
@@ -28,16 +29,16 @@ def qos_profile(qos: Qos, depth: int) -> Any:
 
 
 def list_publishers(node: Any, topic: str) -> list[PublisherInfo]:
-    """Return a topic's publishers."""
-    found = []
-    for each in node.get_publishers_info_by_topic(topic):
+    """Return a topic's publishers. rclpy's own method takes six times as long, to wrap them."""
+    found, topic = [], node.resolve_topic_name(topic)
+    for each in _rclpy.rclpy_get_publishers_info_by_topic(node.handle, topic, False):
         qos = Qos(
-            reliable=each.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
-            latched=each.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
+            reliable=each["qos_profile"]["reliability"] == ReliabilityPolicy.RELIABLE,
+            latched=each["qos_profile"]["durability"] == DurabilityPolicy.TRANSIENT_LOCAL,
         )
-        name = f"{each.node_namespace.rstrip('/')}/{each.node_name}"
-        gid = bytes(each.endpoint_gid)[: serialised.GID_SIZE]
-        found.append(PublisherInfo(gid, each.topic_type, qos, name))
+        name = f"{each['node_namespace'].rstrip('/')}/{each['node_name']}"
+        gid = bytes(each["endpoint_gid"])[: serialised.GID_SIZE]
+        found.append(PublisherInfo(gid, each["topic_type"], qos, name))
     return found
 
 
