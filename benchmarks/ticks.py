@@ -1,8 +1,9 @@
-"""The cost of a tick: beside Python peers, in the executor, with a recording, and by feature."""
+"""The cost of a tick with the log listening: beside peers, in a whole turn, and by feature."""
 
 import logging
 import tempfile
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import geometric_mean
 from xml.etree import ElementTree
@@ -10,62 +11,69 @@ from xml.etree import ElementTree
 from benchmarks.common import document, race, table
 from benchmarks.peers import PEERS
 from benchmarks.shapes import VALUES, changing_trees, load, shapes
+from bt_py import Tree
+from bt_py.core.run import TreeRun
 from bt_py.executor.node import ExecutorNode
-from bt_py.monitor import Monitors
 from bt_py.transport.memory.transport import MemoryTransport
 
 
-def compare(xml: str, folder: str) -> dict[str, float]:
-    recorded = load(xml)
-    jobs = {"bt_py": load(xml).tick, "recorded": recorded.tick}
+@contextmanager
+def running(xml: str) -> Iterator[ExecutorNode]:
+    """Run a tree in an executor with default settings, on the in-memory transport."""
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "tree.xml")).write_text(xml)
+        settings: dict[str, object] = {"tree_file": str(file), "plugins": ["benchmarks.shapes"]}
+        settings |= {f"blackboard.{key}": value for key, value in VALUES.items()}
+        executor = ExecutorNode(MemoryTransport("/bt_executor", settings))
+        executor.configure()
+        executor.activate()
+        while not executor.runner.ticks:
+            executor.ros.loop.run_once(0.01)
+        try:
+            yield executor
+        finally:
+            executor.shut_down()
+
+
+@contextmanager
+def logged(xml: str) -> Iterator[Tree]:
+    """Give a tree that the executor's log listens to, as it does on a robot."""
+    with running(document("<Forever/>")) as executor:
+        run = TreeRun(load(xml))
+        executor.runner.run_logger.follow(run)
+        run.start()
+        yield run.tree
+
+
+def compare(xml: str) -> dict[str, float]:
+    jobs = {}
     for name, build in PEERS.items():
         with suppress(KeyError):
             jobs[name] = build(ElementTree.fromstring(xml)[0][0])
-    with closing(Monitors(record_dir=folder)) as monitors:
-        monitors.watch(recorded)
-        return {name: seconds * 1e6 for name, seconds in race(jobs).items()}
+    with logged(xml) as tree:
+        return {name: each * 1e6 for name, each in race({"bt_py": tree.tick, **jobs}).items()}
 
 
 def against_peers() -> None:
     rows, over_py_trees = [], []
-    with tempfile.TemporaryDirectory() as folder:
-        for shape, xml in shapes().items():
-            cost = compare(xml, folder)
-            ours, theirs = cost["bt_py"], [cost[name] for name in PEERS if name in cost]
-            ratios = [cost["py_trees"] / ours, min(theirs) / ours] if theirs else [None, None]
-            over_py_trees += filter(None, ratios[:1])
-            rows.append([shape, ours, *map(cost.get, PEERS), *ratios, cost["recorded"] / ours])
-    header = ["Shape", "bt_py", *PEERS, "py_trees / bt_py", "fastest / bt_py", "recorded / plain"]
-    table("Microseconds a tick", header, rows)
+    for shape, xml in shapes().items():
+        cost = compare(xml)
+        ours, theirs = cost["bt_py"], [cost[name] for name in PEERS if name in cost]
+        ratios = [cost["py_trees"] / ours, min(theirs) / ours] if theirs else [None, None]
+        over_py_trees += filter(None, ratios[:1])
+        rows.append([shape, ours, *map(cost.get, PEERS), *ratios])
+    header = ["Shape", "bt_py", *PEERS, "py_trees / bt_py", "fastest / bt_py"]
+    table("Microseconds a tick, with the log listening", header, rows)
     print(f"\nGeometric mean over py_trees: {geometric_mean(over_py_trees):.1f} times")
 
 
-def start_executor(xml: str, file: Path) -> ExecutorNode:
-    """Run a tree in an executor with default settings, on the in-memory transport."""
-    file.write_text(xml)
-    settings: dict[str, object] = {"tree_file": str(file), "plugins": ["benchmarks.shapes"]}
-    settings |= {f"blackboard.{key}": value for key, value in VALUES.items()}
-    executor = ExecutorNode(MemoryTransport("/bt_executor", settings))
-    executor.configure()
-    executor.activate()
-    while not executor.runner.ticks:
-        executor.ros.loop.run_once(0.01)
-    return executor
-
-
 def in_the_executor() -> None:
-    """A whole turn of the executor: the tick, the timing of its nodes, and the log's story."""
+    """A whole turn of the executor, for trees whose answers change."""
     rows = []
-    logging.getLogger("bt_py").addHandler(logging.NullHandler())
-    with tempfile.TemporaryDirectory() as folder:
-        for name, xml in changing_trees().items():
-            plain, executor = load(xml), start_executor(xml, Path(folder, "tree.xml"))
-            cost = race({"plain": plain.tick, "executor": executor.runner.tick})
-            executor.shut_down()
-            plain_cost, whole_cost = cost["plain"] * 1e6, cost["executor"] * 1e6
-            rows.append([name, len(plain.nodes), plain_cost, whole_cost, whole_cost / plain_cost])
-    header = ["Ticks", "Nodes", "Plain", "In the executor", "Ratio"]
-    table("Microseconds a tick, in the executor", header, rows)
+    for name, xml in changing_trees().items():
+        with running(xml) as executor:
+            rows.append([name, race({name: executor.runner.tick})[name] * 1e6])
+    table("Microseconds a tick of 200 nodes, in the executor", ["Ticks", "A whole turn"], rows)
 
 
 def features() -> None:
@@ -80,13 +88,16 @@ def features() -> None:
     }
     rows = []
     for name, unit in units.items():
-        trees = {n: load(document(f"<Sequence>{unit * n}</Sequence>", inner)) for n in (20, 200)}
-        cost = race({str(count): tree.tick for count, tree in trees.items()})
-        rows.append([name, *(cost[str(count)] * 1e6 / count for count in trees)])
+        row: list[object] = [name]
+        for count in (20, 200):
+            with logged(document(f"<Sequence>{unit * count}</Sequence>", inner)) as tree:
+                row.append(race({name: tree.tick})[name] * 1e6 / count)
+        rows.append(row)
     table("Microseconds for each, in a Sequence", ["Feature", "of 20", "of 200"], rows)
 
 
 if __name__ == "__main__":
+    logging.getLogger("bt_py").addHandler(logging.NullHandler())
     against_peers()
     in_the_executor()
     features()

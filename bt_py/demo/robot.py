@@ -20,7 +20,7 @@ STEPS_A_TASK = 6
 
 
 class Robot:
-    """Publishes `battery`, and serves `sweep`, `pick`, `place` and `charge`."""
+    """Publishes `battery`, and serves `sweep`, `pick`, `place`, `charge` and `drive_back`."""
 
     def __init__(self, transport: Transport) -> None:
         self.percent = 70
@@ -33,6 +33,7 @@ class Robot:
             Job(self, "pick", self._pick),
             Job(self, "place", self._place),
             Job(self, "charge", self._charge),
+            Job(self, "drive_back", self._drive_back),
         ]
         for job in self._jobs:
             transport.serve_action(self.action, job.name, job, keep_results=60)
@@ -71,6 +72,10 @@ class Robot:
         while self.percent < 100:
             yield True
             self.percent = min(self.percent + 5, 100)
+
+    def _drive_back(self, _: ServedGoal) -> Iterator[bool]:
+        yield from [True] * STEPS_A_TASK
+        self.say("back from the charger")
 
 
 class Job:

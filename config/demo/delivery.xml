@@ -1,6 +1,6 @@
 <?xml version="1.0"?>
-<!-- Deliver `order` items. When the battery runs low, stop, charge, and go on with the same step.
-     If the battery topic falls silent, stop and do nothing. -->
+<!-- Deliver `order` items. When the battery runs low, stop, charge, drive back, and go on with
+     the same step. If the battery topic falls silent, stop and do nothing. -->
 <root BTCPP_format="4">
   <BehaviorTree ID="Deliver">
     <ReactiveSequence>
@@ -22,6 +22,9 @@
                        goal.order="{item}" result.sequence="{sequence}"/>
           </Sequence>
         </Repeat>
+        <WayBack after="charge">
+          <RosAction name="drive back" action_name="drive_back" type="test_msgs/action/Fibonacci"/>
+        </WayBack>
       </Resumable>
     </ReactiveSequence>
   </BehaviorTree>

@@ -7,6 +7,7 @@ import pytest
 from bt_py import ManualClock, Status, TreeError
 from bt_py.core.data.blackboard import MISSING
 from bt_py.loader.checks import tree_checks
+from bt_py.testing import load
 from support.loading import document, factory, fed
 from support.silence import (
     CLEAR,
@@ -16,6 +17,7 @@ from support.silence import (
     ESTOP,
     HALT,
     HARMLESS,
+    PRESSED,
     RELEASE,
     STOP,
     UNLESS_PRESSED,
@@ -33,6 +35,7 @@ from support.silence import (
     until,
 )
 
+GOAL = '<RosAction name="cruise" action_name="go" type="pkg/action/Job"/>'
 MADE = factory()
 for each in USERS_NODES:
     MADE.register(each)
@@ -253,3 +256,19 @@ def test_a_feed_that_expires_within_a_tick_starts_only_what_it_would_before_or_a
             assert started(body, value, rng.uniform(0.95, 1), 0.01) in whole, body
         except TreeError:
             continue
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        fallback(node('Timeout msec="9"')(UNTIL_PRESSED), sequence(WAIT, GOAL)),
+        sequence(RELEASE, forced(COPY), WAIT, fallback(PRESSED, GOAL)),
+    ],
+)
+def test_it_holds_across_a_restart(body):
+    tree = load(document(body), feeds={"estop": 1})
+    assert tree.run(seconds=0.3) is Status.RUNNING
+    tree.restart()
+    tree.feed("estop", True)
+    tree.resume()
+    assert tree.run(seconds=1) is Status.FAILURE and not tree.started("cruise")
