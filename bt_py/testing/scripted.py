@@ -110,7 +110,8 @@ class ScriptedNode:
         if code is not None and not was_replaced:
             if is_working:  # to its parent it stays RUNNING, but its own work stops
                 halts = [child.halt for child in node.children]
-                hooks = [node._let_go, node.on_halted, node.reset_state, node.rewind]
+                hooks = [node._let_go, node.on_halted, node._end_resources]
+                hooks += [node.reset_state, node.rewind]
                 with cleaning_up(CleanUp()):
                     node._run_every([*halts, *hooks])
             vars(node).update(self._stand_in_methods)

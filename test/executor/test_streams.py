@@ -260,3 +260,17 @@ def test_a_stamp_of_now_is_new_in_each_message_also_between_ticks():
     tree.advance(0.5)
     stamps = {repr(each.header.stamp) for each in tree.published("cmd_vel")}
     assert len(stamps) == len(speeds(tree)) > 49
+
+
+def test_only_one_with_a_duration_can_let_a_sequence_go_on():
+    def warnings(ports):
+        return load(document(f"<Sequence>{drive(1, ports)}<AlwaysSuccess/></Sequence>")).warnings
+
+    assert "never succeeds" in str(warnings("")[0]) and not warnings(DURATION)
+
+
+def test_scripting_a_running_node_stops_its_stream():
+    tree = load(document("<Creep/>"), plugins=Creep)
+    tree.tick()
+    tree.script("Creep", RUNNING)
+    assert speeds(tree) == [0.2, 0]

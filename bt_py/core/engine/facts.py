@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from bt_py.core.status import FAILURE, SUCCESS, Status
@@ -39,6 +40,8 @@ class Facts:
     """Whether its own code may leave a goal to finish after a halt. None is as in its base."""
     needs_port: str = ""
     """An input without which it fails at once, be that unset or empty."""
+    success_needs_port: str = ""
+    """An input without which it never succeeds."""
     result_port: str = ""
     """An output that is empty unless the node has succeeded."""
     senses: tuple[str, ...] = ()
@@ -86,3 +89,8 @@ class Facts:
     """The port that, if true, makes a halt tick its last child once."""
     case_ports: tuple[str, ...] = ()
     """For each child but the last, the port with the value that selects it."""
+
+    def results_with(self, given_ports: Container[str]) -> frozenset[Status]:
+        """Return `ends_with` for a node that is given these ports."""
+        can_succeed = not self.success_needs_port or self.success_needs_port in given_ports
+        return self.ends_with if can_succeed else self.ends_with - {SUCCESS}

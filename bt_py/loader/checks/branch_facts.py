@@ -137,7 +137,7 @@ def _results(spec: NodeDef, facts: Facts, below: list[BranchFacts]) -> frozenset
         stops = frozenset().union(*(child.results for child in below)) - {on}
         return stops | {on} if passes else stops - _SKIPPED
     # Any other parent may give all its results: a SubTree's tree may be a placeholder.
-    results = facts.ends_with
+    results = facts.results_with(spec.ports)
     if facts.repeats_after is not None and port_value(spec, facts.count_port) == -1:
         results -= {facts.repeats_after}
     child_skips = facts.passes_on_skips and any(SKIPPED in child.results for child in below)

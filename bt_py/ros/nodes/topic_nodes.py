@@ -7,6 +7,7 @@ from typing import Any
 from bt_py.core.data.ports import Input
 from bt_py.core.data.values import PortType
 from bt_py.core.engine.base_nodes import Condition, SyncAction
+from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import State, Until
 from bt_py.core.errors import NoData, TreeError
@@ -65,6 +66,7 @@ class KeepPublishing(PublishingNode, Caller):
     or a stall the guardian sends it.
     """
 
+    node_facts = Facts(success_needs_port="duration")
     rate = Input(_RATE, default=20.0, description="messages a second")
     duration: Any = Input(
         SECONDS_OR_OFF, default=None, description="seconds of publishing, after which it succeeds"
