@@ -9,11 +9,11 @@ import sys
 from collections.abc import Sequence
 from typing import TextIO
 
-from bt_py.cli import check, export, log, palette, port, run, show, verify, view
+from bt_py.cli import check, export, log, palette, port, rehearse, run, show, verify, view
 from bt_py.cli.common import print_error
 from bt_py.core.errors import TreeError
 
-COMMANDS = (check, verify, show, run, export, port, palette, view, log)
+COMMANDS = (check, verify, rehearse, show, run, export, port, palette, view, log)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

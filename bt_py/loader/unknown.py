@@ -172,7 +172,7 @@ class _Guesser:
         said = [why] if why else []
         if guessed := [f"{it.name} ({it.direction})" for it in ports if it.is_guessed]:
             said.append(f"its model lacks {', '.join(guessed)}" if model else ", ".join(guessed))
-        hint = "" if model else did_you_mean(name, self._catalog.classes.keys() - {name}, 0.88)
+        hint = "" if model else did_you_mean(name, self._catalog.classes.keys() - {name}, 0.85)
         about = description_in(model) if model else ""
         return UnknownNode(name, base, ports, about, "; ".join(said) + hint, nodes[0].spec, is_used)
 

@@ -35,10 +35,17 @@ class Harness:
     """
 
     def __init__(
-        self, executor: PlayedExecutor, robot: PlayedRobot, tick_rate: float, warnings: list[str]
+        self,
+        executor: PlayedExecutor,
+        robot: PlayedRobot,
+        tick_rate: float,
+        warnings: list[str],
+        guesses: list[str],
     ) -> None:
         self.warnings = warnings
         """What the executor would warn of at load."""
+        self.guesses = guesses
+        """What has been guessed about unknown nodes, a line for each."""
         self._executor, self._robot, self._period = executor, robot, 1 / tick_rate
         self._topics, self._clock, self._record = robot.topics, robot.steady, executor.trees.record
         self._use()
@@ -141,7 +148,7 @@ class Harness:
             leaves = [node.name for node in self._tree.running_leaves()]
             still = ", ".join(leaves) or self._tree.name
             raise AssertionError(f"still RUNNING after {PATIENCE:g} s: {still}")
-        return RUNNING
+        return result
 
     def pause(self) -> None:
         """Halt the running leaves and freeze the tree's time, as `~/pause` does. Feeds age on."""
@@ -247,7 +254,7 @@ class Harness:
         lines += map(describe_feed, self._topics.feeds)
         own = [key for key in self.blackboard if key not in self.blackboard.feeds]
         lines += [f"{key} = {brief(self.blackboard[key])}" for key in own]
-        return "\n".join([*lines, *self.warnings])
+        return "\n".join([*lines, *self.warnings, *self.guesses])
 
     def __repr__(self) -> str:
         return f"<{self._tree.name}>"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from types import ModuleType
 from typing import Any
@@ -18,6 +18,7 @@ from bt_py.executor.rules.proofs import judge_all, make_provers, read_subjects
 from bt_py.loader import Factory
 from bt_py.loader.pipeline import FilePath, TreeSource
 from bt_py.loader.problems import Problem
+from bt_py.loader.unknown import Survey
 from bt_py.nav2 import choose_release, register
 from bt_py.nav2.releases import chosen_release
 from bt_py.ros.config.feeds import is_transform
@@ -30,6 +31,7 @@ from bt_py.testing.rules import watch_rules
 from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.stand_ins import class_to_build
 from bt_py.testing.trees import Trees, Wanted
+from bt_py.testing.unknown import add_stand_ins, feed_outside_keys, survey_of
 from bt_py.verify.prover import Limits, Verdict
 from bt_py.verify.rules import check_names
 from bt_py_pytest import session
@@ -47,7 +49,9 @@ def load(
     blackboard: Mapping[str, Any] | None = None,
     data: Mapping[str, FilePath] | None = None,
     keep: str | Iterable[str] = (),
-    stand_ins: str | Iterable[str] = (),
+    stand_ins: str | Iterable[str] | Callable[[NodeDef], bool] = (),
+    allow_unknown: bool = False,
+    models: FilePath | Iterable[FilePath] = (),
     main_tree: str | None = None,
     node: str | None = None,
     mission: str | None = None,
@@ -59,7 +63,8 @@ def load(
 
     `plugins`, `feeds` (a `max_age`, or the options of `topics.<key>`) and `blackboard` add to the
     parameter file `params`, and so do `keep` and `data`, which has a file for each key.
-    `stand_ins` names further nodes whose own code must not run.
+    `stand_ins` names further nodes whose own code must not run, or is a test for them. With
+    `allow_unknown`, or palette files as `models`, each unknown node gets a stand-in too.
     `node` says whose parameters to read, if not bt_executor's. `nav2` names Nav2's release, in
     place of pytest's `--nav2` or `ROS_DISTRO`.
 
@@ -73,12 +78,18 @@ def load(
     for name, options in (rules or {}).items():
         settings.load({f"rules.{name}.{option}": value for option, value in options.items()})
     factory = _factory([*settings.plugins, *_several(plugins)], nav2)
-    wanted, seen = set(_several(stand_ins)), set[str]()
+    unknown = Survey((), {})
+    if (models := _several(models)) or allow_unknown:
+        add_stand_ins(factory, unknown := survey_of(factory, settings, tree, main_tree, models))
+    register(factory)
+    wanted, seen = set(() if callable(stand_ins) else _several(stand_ins)), set[str]()
     robot = PlayedRobot(settings, off_limits=wanted)
     made: dict[tuple[str, bool], type[Node]] = {}
 
     def substitute(spec: NodeDef, cls: type[Node]) -> type[Node]:
         seen.update(names := names_of(spec))
+        if callable(stand_ins) and stand_ins(spec):
+            wanted.add(spec.id)
         key = (spec.id, bool(names & wanted))
         if key not in made:
             made[key] = class_to_build(cls, is_named=key[1])
@@ -93,7 +104,7 @@ def load(
 
     def build(which: Wanted, resources: PlayedResources) -> Tree:
         board = resources.make_blackboard()
-        board.inputs = which.inputs
+        board.inputs = None if which.inputs is None else (*which.inputs, *unknown.outside_keys)
         built = factory.builder(source, settings.tree_folders)(
             clock=PausableClock(robot.ros.clock),
             main_tree=which.name,
@@ -118,7 +129,7 @@ def load(
         executor.begin(Wanted(main_tree or settings.main_tree or None))
     for name in sorted(wanted - seen):
         refuse("node", name, seen)
-    return Harness(executor, robot, settings.tick_rate, warnings)
+    return Harness(executor, robot, settings.tick_rate, warnings, unknown.guesses())
 
 
 def verify(
@@ -129,14 +140,25 @@ def verify(
     main_tree: str | None = None,
     node: str | None = None,
     only: str | None = None,
+    nav2: str | None = None,
+    allow_unknown: bool = False,
+    models: FilePath | Iterable[FilePath] = (),
+    run_actions: bool = True,
 ) -> dict[str, Verdict]:
-    """Do as `bt_py verify` does, and return each rule's verdict, or `only` one's, by name."""
+    """Do as `bt_py verify` does, and return each rule's verdict, or `only` one's, by name.
+
+    Without `run_actions`, a story that needs a Python action's own code leaves its rule undecided.
+    """
     settings = read_params_file(params, node)
     if only is not None and only not in settings.rules:
         refuse("rule", only, settings.rules)
-    factory = _factory([*settings.plugins, *_several(plugins)])
+    factory = _factory([*settings.plugins, *_several(plugins)], nav2)
+    if (models := _several(models)) or allow_unknown:
+        add_stand_ins(factory, unknown := survey_of(factory, settings, tree, main_tree, models))
+        feed_outside_keys(settings, unknown)
+    register(factory)
     subjects = read_subjects(settings, factory, tree, main_tree)
-    provers = make_provers(subjects, settings, factory, may_run_actions=True)
+    provers = make_provers(subjects, settings, factory, may_run_actions=run_actions)
     rules = [rule for name, rule in settings.rules.items() if only in (None, name)]
     check_names(rules, [prover.names for prover in provers])
     return {rule.name: judge_all(provers, rule, Limits())[0] for rule in rules}
@@ -175,5 +197,4 @@ def _factory(plugins: Iterable[Plugin], release: str | None = None) -> Factory:
             factory.register_enum(plugin)
         else:
             factory.register(plugin)
-    register(factory)
     return factory

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from bt_py_pytest import session
 from support.shared import SHARED
 
 COMMUNITY = SHARED / "corpus/community"
@@ -24,3 +25,9 @@ def good_trees():
         )
         for file in files
     ]
+
+
+@pytest.fixture(autouse=True)
+def no_coverage_report(monkeypatch):
+    """Keep other projects' nodes out of the list of those that no test has reached."""
+    monkeypatch.setattr(session, "reached", {})

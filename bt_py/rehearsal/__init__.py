@@ -1,0 +1,1 @@
+"""`bt_py try`: the test kit, driven from the viewer's page."""
