@@ -21,6 +21,7 @@ NAMES = [
     "missions",
     "jobs",
     "guardian",
+    "startup",
     "chaos",
     "chaos_kills",
     "freshness",

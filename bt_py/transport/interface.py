@@ -63,6 +63,17 @@ class Received(NamedTuple):
     """The same for all of one publisher's messages. It may differ from its PublisherInfo's."""
 
 
+class Stop(NamedTuple):
+    """The message that ends a stream of commands."""
+
+    topic: str
+    """The full name, after remapping."""
+    type: str
+    qos: Qos
+    fields: dict[str, Any]
+    owner: str
+
+
 class PublisherInfo(NamedTuple):
     """A publisher that discovery knows of."""
 

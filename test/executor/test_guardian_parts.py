@@ -12,9 +12,8 @@ from bt_py.executor.guardian.goal_list import GoalList, ListedGoal, ListFolder
 from bt_py.executor.guardian.goal_table import SharedGoalTable
 from bt_py.executor.guardian.orphans import Orphans
 from bt_py.executor.guardian.stops import Stops
-from bt_py.ros.requests.guardian_hooks import Stop
 from bt_py.transport.goal_protocol import GIVE_UP, CancelReply, Outcome
-from bt_py.transport.interface import RELIABLE
+from bt_py.transport.interface import RELIABLE, Stop
 from bt_py.transport.memory.transport import MemoryTransport
 
 MARK = b"1234567"

@@ -12,8 +12,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from bt_py.ros.requests.guardian_hooks import Stop
-from bt_py.transport.interface import Qos
+from bt_py.transport.interface import Qos, Stop
 
 VERSION = 1
 MARK_SIZE = 7

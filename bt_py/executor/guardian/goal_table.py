@@ -11,7 +11,7 @@ import os
 from typing import Any
 
 from bt_py.executor.guardian.goal_list import MARK_SIZE, GoalList, ListedGoal, read_stops
-from bt_py.ros.requests.guardian_hooks import Stop
+from bt_py.transport.interface import Stop
 
 _HEADER = 24
 _MARK_AT = 16

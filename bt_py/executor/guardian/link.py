@@ -12,9 +12,10 @@ from bt_py.executor.guardian.orphans import OpenLine
 from bt_py.executor.guardian.process import GuardianProcess
 from bt_py.executor.guardian.stalls import Heartbeat
 from bt_py.executor.guardian.startup_cleanup import StartupCleanup
-from bt_py.ros.requests.guardian_hooks import GuardianHooks, Stop
+from bt_py.ros.requests.guardian_hooks import GuardianHooks
 from bt_py.ros.runtime import RosRuntime
 from bt_py.transport.goal_protocol import Goal, Outcome, State
+from bt_py.transport.interface import Stop
 
 _DISK_PATIENCE = 5.0
 """Seconds that the first tick waits for the tree's actions to be on the disk."""

@@ -6,8 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, Protocol
 
 from bt_py.core.clock import Clock
-from bt_py.ros.requests.guardian_hooks import Stop
-from bt_py.transport.interface import Log, Qos
+from bt_py.transport.interface import Log, Qos, Stop
 from bt_py.transport.messages import MessageKind
 
 _PERIOD = 0.1

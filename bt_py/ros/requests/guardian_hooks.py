@@ -3,21 +3,9 @@
 from __future__ import annotations
 
 import uuid
-from typing import Any, NamedTuple
 
 from bt_py.transport.goal_protocol import Goal
-from bt_py.transport.interface import Qos
-
-
-class Stop(NamedTuple):
-    """The message that ends a stream of commands."""
-
-    topic: str
-    """The full name, after remapping."""
-    type: str
-    qos: Qos
-    fields: dict[str, Any]
-    owner: str
+from bt_py.transport.interface import Stop
 
 
 class GuardianHooks:

@@ -10,11 +10,11 @@ from typing import Any
 from bt_py.core.data.angles import AXES
 from bt_py.core.data.values import byte_as_number
 from bt_py.core.engine.node import Node
-from bt_py.ros.requests.guardian_hooks import Stop
 from bt_py.ros.requests.request import MakeMessage, Options, Owner, Request
 from bt_py.ros.requests.verdict import CallFailed
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.publisher import TopicPublisher
+from bt_py.transport.interface import Stop
 
 _SCOPE_FIELDS = ("frame_id", "layout", "name", "joint_names", "type_mask", "coordinate_frame")
 """They say what a command applies to, so its stop message needs them too."""

@@ -1,12 +1,18 @@
-"""Cancels goals by their IDs alone, and sends stop messages, with no need for an rclpy Node."""
+"""Cancels goals by their IDs alone, and sends stop messages, with no need for an rclpy Node.
+
+A CancelGoal request in Python needs numpy. That adds 9 MB to every guardian or, if loaded late,
+50 ms to its cancel. So the request is made in C, and the classes load after it has gone out.
+"""
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import rclpy
+from action_msgs import action_msgs_s__rosidl_typesupport_c as type_support
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from action_msgs.srv import CancelGoal
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
@@ -17,7 +23,7 @@ from rclpy.type_support import check_for_type_support
 from bt_py.transport.goal_protocol import CancelReply, Outcome
 from bt_py.transport.interface import Qos
 from bt_py.transport.messages import MessageKind
-from bt_py.transport.rclpy_backend.endpoints import qos_profile
+from bt_py.transport.rclpy_backend.qos import qos_profile
 
 OUTCOMES = {
     GoalStatus.STATUS_SUCCEEDED: Outcome.SUCCEEDED,
@@ -28,6 +34,7 @@ _CANCEL_REPLIES = {
     CancelGoal.Response.ERROR_UNKNOWN_GOAL_ID: CancelReply.UNKNOWN,
     CancelGoal.Response.ERROR_GOAL_TERMINATED: CancelReply.TOO_LATE,
 }
+_RCL = ctypes.CDLL(_rclpy.__file__)
 _OPEN_REQUESTS = 1000
 
 
@@ -60,6 +67,12 @@ def bare_node(name: str, namespace: str, enclave: str) -> Iterator[Any]:
     rclpy.shutdown()
 
 
+class _CancelService:
+    """All that rclpy needs to know of CancelGoal to make a client."""
+
+    _TYPE_SUPPORT = type_support.type_support_srv__srv__cancel_goal
+
+
 class RclpyCancelLine:
     """A CancelLine on a node's handle."""
 
@@ -67,9 +80,8 @@ class RclpyCancelLine:
         self._node = node
         self._topic = f"{service.rpartition('/')[0]}/status"
         qos = qos_profile_services_default.get_c_qos_profile()
-        check_for_type_support(CancelGoal)
         try:
-            self._client = _rclpy.Client(node, CancelGoal, service, qos)
+            self._client = _rclpy.Client(node, _CancelService(), service, qos)
         except _rclpy.RCLError:
             raise ValueError(f"cannot make a client for {service}") from None
         self._status: Any = None
@@ -79,12 +91,14 @@ class RclpyCancelLine:
         return bool(self._client.service_server_is_available())
 
     def request_cancel(self, goal_id: bytes) -> None:
-        with suppress(_rclpy.RCLError):  # it is sent again, like one that is lost
-            number = self._client.send_request(cancel_request(goal_id))
-            self._asked[number] = goal_id
-            self._asked.pop(number - _OPEN_REQUESTS, None)
+        request, number = goal_id + bytes(8), ctypes.c_int64()  # the ID, and a stamp of zero
+        # A request that fails is like one that is lost: it is sent again.
+        _RCL.rcl_send_request(ctypes.c_void_p(self._client.pointer), request, ctypes.byref(number))
+        self._asked[number.value] = goal_id
+        self._asked.pop(number.value - _OPEN_REQUESTS, None)
 
     def take_replies(self) -> list[tuple[bytes, CancelReply]]:
+        check_for_type_support(CancelGoal)
         replies = []
         while (taken := self._client.take_response(CancelGoal.Response))[0] is not None:
             header, response = taken

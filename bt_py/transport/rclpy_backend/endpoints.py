@@ -7,25 +7,17 @@ from typing import Any
 
 from rclpy.duration import Duration
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from bt_py.core.data.lazy import Composed
 from bt_py.transport.interface import RELIABLE, PublisherInfo, Qos, Raw, Received
 from bt_py.transport.rclpy_backend import releases, serialised
 from bt_py.transport.rclpy_backend.cdr import views
+from bt_py.transport.rclpy_backend.qos import qos_profile
 from bt_py.transport.rclpy_backend.types import message_type
 from bt_py.transport.rclpy_backend.waiting import Waiter
 
 _REQUEST_DEPTH = 100
-
-
-def qos_profile(qos: Qos, depth: int) -> Any:
-    """Return rclpy's form of a Qos."""
-    return QoSProfile(
-        depth=depth,
-        reliability=ReliabilityPolicy.RELIABLE if qos.reliable else ReliabilityPolicy.BEST_EFFORT,
-        durability=DurabilityPolicy.TRANSIENT_LOCAL if qos.latched else DurabilityPolicy.VOLATILE,
-    )
 
 
 def list_publishers(node: Any, topic: str) -> list[PublisherInfo]:
