@@ -7,7 +7,8 @@ import reprlib
 from contextlib import suppress
 from typing import Any
 
-from bt_py.core.data.blackboard import Entry
+from bt_py.core.data.blackboard import Computed, Data
+from bt_py.core.data.feed import Feed
 from bt_py.core.errors import NoData, TreeError, did_you_mean
 from bt_py.executor.checkpoints import Checkpoints
 from bt_py.executor.key_checks import check_key
@@ -50,7 +51,7 @@ class LiveKeys:
             raise TreeError(f"no run is under way, and '{key}' is not among the keys to keep")
         if key not in board.entries and key not in kept.keys:
             raise TreeError(f"the tree has no key '{key}'{did_you_mean(key, board.entries)}")
-        if type(entry := board.entry(key)) is not Entry:
+        if isinstance(entry := board.entry(key), Feed | Data | Computed):
             raise TreeError(f"'{key}' comes from a topic, a file or another key, and cannot be set")
         if hasattr(value, "tolist"):
             value = value.tolist()

@@ -116,7 +116,13 @@ def test_a_burst_of_100_goals_gets_100_answers(world):
 
     for order in range(100):
         client.send_goal_async(Fibonacci.Goal(order=order)).add_done_callback(on_acknowledgement)
-    world.until(lambda: len(answers) == 100)
+
+    def has_all():
+        for _ in range(5):  # the client shares this thread, and keeps only ten replies
+            world._spinner.spin_once(0)
+        return len(answers) == 100
+
+    world.until(has_all)
     assert answers.count(GoalStatus.STATUS_SUCCEEDED) == 100 - answers.count("rejected") > 60
 
 
