@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from bt_py.cli.common import add_models_option, print_error, read_settings
 from bt_py.cli.view import add_page_options, describe_file, show_page
-from bt_py.core.errors import TreeError
+from bt_py.core.errors import TreeError, did_you_mean
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
@@ -29,7 +29,7 @@ def add_parser(subparsers: Subparsers) -> None:
         ("--stand-in", "a condition of your own whose code must not run; may be repeated"),
     ):
         parser.add_argument(name, dest=f"{name[2:].replace('-', '_')}_nodes", action="append",
-                            default=[], metavar="NODE", help=text)  # fmt: skip
+                            default=[], metavar="ID", help=text)  # fmt: skip
     parser.add_argument("--story", metavar="RULE", help="start with a run that breaks this rule")
     parser.set_defaults(run=lambda options: show_page(options, _open))
 
@@ -60,6 +60,9 @@ def _open(options: argparse.Namespace, stack: ExitStack) -> Viewer:
     first = options.main_tree or (settings.missions[mission].tree if mission else None)
     others = [*filter(None, [options.params]), *options.models]
     drawing = Drawing(Path(locate(options.file)), partial(describe_file, options, first), others)
+    ids = {node["id"] for node in describe_file(options, first)["nodes"]}
+    for id in sorted({*options.run_nodes, *options.stand_in_nodes} - ids) if not mission else ():
+        raise TreeError(f"the tree has no node with the ID '{id}'{did_you_mean(id, ids)}")
     stage = Stage(loading, options.run_nodes, drawing, partial(describe_file, options))
     stack.enter_context(closing(stage))
     if stage.error is not None:

@@ -81,7 +81,7 @@ class Selector(Generic[N]):
     def name_for(self, node: N) -> str:
         """Return a short name that means this node and no other."""
         steps = [each.name_in_path for each in (node, *ancestors(node))][::-1]
-        ends = ["/".join(steps[-count:]) for count in (1, 2, 3)]
+        ends = ("/".join(steps[-count:]) for count in range(1, len(steps) + 1))
         names = (name for end in ends for name in (end, f"{end}[1]"))
         return next((it for it in names if self.matches(it) == [node]), f"/{node.node_path}")
 

@@ -16,6 +16,7 @@ from bt_py.verify.watcher import RuleBroken
 
 _MOST = 3
 """How many nodes are asked about for each thing that can happen to them."""
+_LONG = 40
 _NAMES = ("FAILURE", "NO_DATA", "RUNNING", "SKIPPED", "SUCCESS")
 
 
@@ -89,7 +90,8 @@ def _lines(done: Sequence[Done]) -> Iterator[str]:
         nodes = [node for node in nodes if status is not RUNNING or node in last.running]
         for node in nodes[-_MOST:]:
             tree = next(each.tree for each in done if node in each.tree.scripted)
-            yield f"assert tree.{question}({literal(tree.selector.name_for(node))})"
+            name = tree.selector.name_for(node)  # a plain name is true too, of one of its nodes
+            yield f"assert tree.{question}({literal(name if len(name) < _LONG else node.name)})"
 
 
 def _call(step: Step) -> str:

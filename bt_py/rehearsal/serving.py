@@ -147,12 +147,19 @@ class Stage:
             {"name": name, "text": rule.text, "verdict": self._verdicts.get(name)}
             for name, rule in rehearsal.settings.rules.items()
         ]
-        facts = {"rules": rules, "status": "PAUSED" if rehearsal.kit._paused else None}
+        facts: dict[str, Any] = {
+            "rules": rules,
+            "status": "PAUSED" if rehearsal.kit._paused else None,
+        }
+        if (sent := rehearsal.kit._mission) is not None:
+            state = sent.outcome.name.lower() if sent.outcome else "active"
+            facts["mission"] = {"name": rehearsal.shown.tree.name, "state": state}
         rehearsal.tap.refresh()
         sampler = Sampler(lambda: facts, print)
         screen.send(sampler.sample(rehearsal.tap, False, True, True, last=True)[0])
         shown = controls.show() | {"remark": self._remark}
-        return {"id": identity, "state": screen.run.state.plain(), "rehearsal": shown}
+        log = [{"time": t, "level": level, "text": text} for t, level, text in screen.run.log]
+        return {"id": identity, "state": screen.run.state.plain(), "log": log, "rehearsal": shown}
 
 
 class _Commands(Handler):

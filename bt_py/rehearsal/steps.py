@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+import logging
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -13,7 +14,6 @@ from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NOTHING, NodeDef
 from bt_py.core.record import Transition
-from bt_py.core.selection import names_of
 from bt_py.core.status import IDLE, Status
 from bt_py.monitor.description import Description, describe, node_classes
 from bt_py.monitor.live import Run, Subject
@@ -120,7 +120,7 @@ class Rehearsal:
 
     def close(self) -> None:
         """Stop whatever the user's own code has started."""
-        with suppress(TreeError, UsageError):
+        with suppress(TreeError, UsageError), _logging_to(self.tap.note):
             self.kit.stop()
 
     def _start(self) -> None:
@@ -139,8 +139,7 @@ class Rehearsal:
     def _holds_back(self, spec: NodeDef) -> bool:
         cls: Any = spec.cls
         is_action = cls.node_kind == "Action" and not is_our_own(cls)
-        is_named = not names_of(spec).isdisjoint(self.options.get("stand_ins", ()))
-        if is_named or (is_action and names_of(spec).isdisjoint(self.may_run)):
+        if spec.id in self.options["stand_ins"] or (is_action and spec.id not in self.may_run):
             self.held_back.add(spec.id)
         return spec.id in self.held_back
 
@@ -169,7 +168,8 @@ class Rehearsal:
         began, tree = kit._clock.now(), self.shown
         try:
             call = kit.blackboard.__setitem__ if step.call == "set" else getattr(kit, step.call)
-            status = call(*deepcopy(step.arguments), **deepcopy(dict(step.keywords)))
+            with _logging_to(self.tap.note):
+                status = call(*deepcopy(step.arguments), **deepcopy(dict(step.keywords)))
         except TreeError as raised:
             if step.call not in _MAY_RAISE:
                 raise
@@ -184,6 +184,21 @@ class Rehearsal:
         if step.call in ("restart", "send"):  # after any other, the tree that has ended stays shown
             self._follow()
         return self.done[-1]
+
+
+@contextmanager
+def _logging_to(note: Callable[[int, str], None]) -> Iterator[None]:
+    """Send the kit's log to the page. A terminal would get it again with each replay."""
+    logger, handler = logging.getLogger("bt_py"), logging.Handler()
+    vars(handler)["emit"] = lambda record: note(record.levelno, record.getMessage())
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def is_question(node: Node) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Entry
@@ -24,11 +25,11 @@ __tracebackhide__ = True
 _ANY_MESSAGE = OpenKind("a message")
 
 
+@dataclass(repr=False)
 class Unscripted:
     """An output that the test gave no value for. Only another scripted node can make use of it."""
 
-    def __init__(self, port: str) -> None:
-        self.port = port
+    port: str
 
     def __repr__(self) -> str:
         return f"<unscripted {self.port}>"

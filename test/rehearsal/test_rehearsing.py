@@ -170,6 +170,15 @@ def test_the_users_actions_run_only_on_request_and_no_file_is_written(start, tmp
     assert plugin.with_suffix(".fired").exists()
 
 
+def test_the_log_is_on_the_page_and_a_placeholder_outlasts_a_restart(start, capsys):
+    do = start('<Sequence><Look seen="{it}"/><Log message="found"/><Grip what="{it}"/></Sequence>')
+    do("run", ticks=1)
+    do("finish", uid=2, result="SUCCESS", outputs={})
+    assert ["found" in line["text"] for line in do.reply["log"]] == [True]
+    do("operate", call="restart")
+    assert "it" in do.reply["state"]["boards"]["0"] and capsys.readouterr().err == ""
+
+
 def test_a_slip_is_named_and_changes_nothing(start):
     do = start(DRIVE, params=PARAMS)
     assert "cannot read" in do("give", how="feed", name="estop", text="{a: ")["remark"]

@@ -47,7 +47,7 @@ async function load(replaced = false) {
   timeline?.close();
   timeline = null;
   health.date(null);
-  Object.assign(view, { about: null, state: about.state, incidents: null, log: [], selected: null });
+  Object.assign(view, { about: null, state: about.state, incidents: null, log: about.log ?? [], selected: null });
   view.nodes = about.tree ? link(about.tree) : [];
   document.body.dataset.mode = about.mode;
   byId("title").textContent = about.tree?.name ?? (about.runs ? "Runs" : "");

@@ -84,7 +84,7 @@ export class Controls {
     if (reply && reply.id !== about.id) await this.page.load(true);
     else if (reply && about === view.about) {
       const started = reply.rehearsal.waiting.find((uid) => !about.rehearsal.waiting.includes(uid));
-      [view.state, about.rehearsal] = [reply.state, reply.rehearsal];
+      [view.state, view.log, about.rehearsal] = [reply.state, reply.log, reply.rehearsal];
       if (started) this.page.reveal(view.nodes[started - 1]);
     }
     this.page.draw();
