@@ -7,8 +7,6 @@
   <maintainer email="maintainers@users.noreply.btpy.example">Btpy maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <buildtool_depend>python3-setuptools</buildtool_depend>
-
   <exec_depend>action_msgs</exec_depend>
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
@@ -40,6 +38,7 @@
   <test_depend>nav_msgs</test_depend>
   <test_depend>python3-build</test_depend>
   <test_depend>python3-hypothesis</test_depend>
+  <test_depend>python3-lxml</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-pytest-timeout</test_depend>
 

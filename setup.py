@@ -31,7 +31,7 @@ setup(
     install_requires=["PyYAML>=5.4"],
     extras_require={
         "groot2": ["msgpack>=1.0", "pyzmq>=22"],
-        "test": ["build", "hypothesis", "pytest", "pytest-timeout"],
+        "test": ["build", "hypothesis", "lxml", "pytest", "pytest-timeout"],
     },
     entry_points={
         "console_scripts": [
