@@ -21,7 +21,7 @@ class Commander(BasicNavigator):
         meet_node(self, self._spin_until, "bt_navigator")
         reply = state.call_async(GetState.Request())
         self._spin_until(reply.done)
-        assert reply.result().current_state.label == "active"
+        assert reply.result().current_state.label == "active", stack.last_words()
 
     def _spin_until(self, condition):
         self.stack.until(lambda: rclpy.spin_once(self, timeout_sec=0.02) or condition(), period=0.0)
