@@ -43,7 +43,8 @@ def _open(options: argparse.Namespace, stack: ExitStack) -> Viewer:
     if not options.params and not options.file:
         raise TreeError("name a tree to try, or give --params")
     settings = read_settings(options)
-    mission = None if options.main_tree else next(iter(settings.missions), None)
+    with_tree = (name for name, each in settings.missions.items() if each.tree)
+    mission = None if options.main_tree else next(with_tree, None)
     loading = {
         "tree": options.file,
         "params": options.params,

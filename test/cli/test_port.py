@@ -5,6 +5,7 @@ import pytest
 from bt_py import Factory, Status, TreeError
 from bt_py.cli import main
 from support.community import good_trees
+from support.memory_world import MemoryWorld
 from support.scripted import document
 
 MODEL = """<TreeNodesModel>
@@ -65,6 +66,15 @@ def test_an_unwritten_class_is_refused_by_name_and_a_written_one_runs(port, caps
     written.write_text(code.replace("raise NotImplementedError", "return True"))
     assert factory_with(written).from_file(tree).tick() is Status.SUCCESS
     assert port(tree, "--plugin", written)[1].read_text() == ""
+
+
+@pytest.mark.parametrize(
+    "mission", [{}, {"missions.job.type": "my/action/Job", "missions.job.tree": "Main"}]
+)
+def test_the_executor_stops_at_load_for_an_unwritten_class(port, tmp_path, mission):
+    tree, plugin = port(document("<Fallback><AlwaysSuccess/><Dock/></Fallback>"))
+    with pytest.raises(TreeError, match="Dock: its class has not been written"):
+        MemoryWorld(tmp_path).run(tree.read_text(), mission, plugins=[str(plugin)])
 
 
 def test_any_names_give_a_plugin_that_passes_the_check(port):

@@ -5,25 +5,31 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import pytest
+
+from support.community import good_trees
 from support.page import expect, looks, node, select, view
 from support.rehearsing import DRIVE, PARAMS
 from support.scripted import document
 from support.shared import ROOT
 
 
-@contextmanager
 def rehearse(folder, body, params=None):
     (folder / "tree.xml").write_text(document(body))
-    command = [sys.executable, "-m", "bt_py.cli", "try", "--no-browser", folder / "tree.xml"]
     if params:
         (folder / "params.yaml").write_text(params)
-        command += ["--params", folder / "params.yaml"]
+    return serve(folder / "tree.xml", *["--params", folder / "params.yaml"] * bool(params))
+
+
+@contextmanager
+def serve(*arguments):
+    command = [sys.executable, "-m", "bt_py.cli", "try", "--no-browser", *arguments]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as cli:
         try:
             yield cli.stdout.readline().split()[0]
         finally:
-            cli.send_signal(signal.SIGINT)
-        assert cli.wait() == 0
+            cli.terminate()
+        assert cli.wait() == -signal.SIGTERM
 
 
 def press(page, text, row=""):
@@ -93,6 +99,17 @@ def test_both_pages_follow_the_editor_with_the_findings(page, tmp_path):
             expect(page.locator("#message")).to_contain_text("bad XML")
             file.write_text(document("<Fallback><AlwaysSuccess/><AlwaysFailure/></Fallback>"))
             looks(page, 3, "has-warning")
+        page.close()
+
+
+@pytest.mark.parametrize(("file", "trees"), good_trees())
+def test_every_community_tree_can_be_stepped(page, file, trees):
+    with serve(file, "--main-tree", trees[-1]) as url:
+        page.goto(url)
+        press(page, "Tick")
+        page.keyboard.press("ArrowRight")
+        expect(page.locator("#clock")).to_contain_text("tick 2 ")
+        expect(page.locator("#trouble")).to_be_empty()
         page.close()
 
 

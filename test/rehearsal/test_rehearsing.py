@@ -179,6 +179,25 @@ def test_the_log_is_on_the_page_and_a_placeholder_outlasts_a_restart(start, caps
     assert "it" in do.reply["state"]["boards"]["0"] and capsys.readouterr().err == ""
 
 
+def test_the_functions_of_a_python_tree_are_held_back_too(start, tmp_path):
+    lines = ["from bt_py import build as bt", "def fire(): 1 / 0", "def is_clear(): return True"]
+    lines.append("tree = bt.Sequence(bt.condition(is_clear), bt.action(fire))")
+    (file := tmp_path / "firing_tree.py").write_text("\n".join(lines))
+    do = start(file)
+    assert "SUCCESS" in do("run", ticks=1)["remark"]
+    run_test(do.saved())
+
+
+def test_a_goal_can_choose_the_tree(start, tmp_path):
+    other = '<BehaviorTree ID="Other"><Sequence><Wave/></Sequence></BehaviorTree>'
+    (file := tmp_path / "trees.xml").write_text(document("<Dock/>", other))
+    mission = "    missions: {any: {type: btcpp_ros2_interfaces/action/ExecuteTree}}"
+    do = start(file, params=PARAMS.partition("    topics")[0] + mission)
+    do("send", mission="any", text="{target_tree: Other}")
+    assert do.reload()["tree"]["name"] == "Other" and do("run", ticks=1)["waiting"] == [2]
+    run_test(do.saved())
+
+
 def test_a_slip_is_named_and_changes_nothing(start):
     do = start(DRIVE, params=PARAMS)
     assert "cannot read" in do("give", how="feed", name="estop", text="{a: ")["remark"]
