@@ -194,4 +194,21 @@ def test_no_private_name_is_stored(world):
     tree = f"<ReactiveSequence>{guard}<Resumable>{retried(2)}</Resumable></ReactiveSequence>"
     world.launch(tree)
     world.reach(2)
-    assert '"_' not in world.file.read_text()
+    assert '"_' not in (text := world.file.read_text()) and "passed" not in text
+
+
+def test_a_way_back_that_is_due_outlasts_a_restart(world):
+    low = '<ScriptCondition code="low"/>'
+    charge = f'<ReactiveSequence name="charge">{low}{job(8)}</ReactiveSequence>'
+    back = f'<WayBack after="charge">{job(9)}</WayBack>'
+    tree = (
+        f"<ReactiveFallback>{charge}<Resumable>{steps(1, 2)}{back}</Resumable></ReactiveFallback>"
+    )
+    world.launch(tree, {"blackboard.low": False})
+    world.reach(2)
+    world.robot.parameters.live_keys.write("low", True)
+    world.until(lambda: world.job.running == [{"order": 8}])
+    world.kill()
+    world.launch(None, {"blackboard.low": False}).parameters.live_keys.write("low", False)
+    finish(world)
+    assert world.orders == [1, 2, 8, 9, 2]

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from bt_py import Factory, nav2, ros
+from bt_py.executor.checkpoints.run_state import stored_name
 from bt_py.executor.node import ExecutorNode
 from bt_py.transport.memory.actions import ActionClient
 from support.memory_world import MemoryWorld
@@ -123,3 +125,21 @@ def test_a_recovery_below_a_try(world):
     world.resume("recovering")
     assert world.finish() == "SUCCESS"
     assert world.orders == [4, 2, 5, 6]
+
+
+def stored_names():
+    ros.register(factory := Factory())
+    nav2.register(factory)
+    classes = {**factory.catalog().classes, "AsyncAction": ros.AsyncAction}
+    found = {
+        id: [stored_name(it, name) for name in it.declared_state] for id, it in classes.items()
+    }
+    return {id: sorted(names) for id, names in sorted(found.items()) if names}
+
+
+def test_the_names_in_version_2_stay():
+    """A renamed State must keep its old name in `stored_name`, or saved runs are refused."""
+    now = stored_names()
+    for id, names in json.loads((SAMPLES.parent / "version_2_names.json").read_text()).items():
+        assert set(names) <= set(now[id]), id
+    assert not [name for names in now.values() for name in names if name.startswith("_")]

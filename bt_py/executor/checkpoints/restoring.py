@@ -20,6 +20,7 @@ from bt_py.core.status import Status
 from bt_py.core.tree import Tree
 from bt_py.executor.checkpoints.edits import Edits, outline_of
 from bt_py.executor.checkpoints.keys import UNCHANGING, value_of
+from bt_py.executor.checkpoints.run_state import stored_name
 from bt_py.executor.checkpoints.values import decode, find_class
 from bt_py.executor.checkpoints.version_1 import parts_of_run
 from bt_py.ros.requests.run_requests import SavedRequest
@@ -88,7 +89,9 @@ class _Restorer:
         return SavedRequest(**{**data, "goal_id": goal_id, "reply": reply})
 
     def _node(self, node: Node, old_uid: int, data: dict[str, Any]) -> NodeState:
-        state = data.get("state", {})
+        attributes = {stored_name(type(node), name): name for name in node.declared_state}
+        # Version 1 has the attributes' own names.
+        state = {attributes.get(name, name): it for name, it in data.get("state", {}).items()}
         for name in state.keys() - node.declared_state.keys():
             raise ValueError(f"{node.node_path} has no State '{name}' any more")
         declared = tuple(

@@ -13,6 +13,7 @@ from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.engine.base_nodes import Condition
 from bt_py.core.engine.no_data import SavedGaps
 from bt_py.core.engine.node import Node
+from bt_py.core.engine.serial import SerialControl
 from bt_py.core.engine.state import AS_IT_IS, MOMENT, Until
 from bt_py.core.result import Failure
 from bt_py.core.snapshot import (
@@ -36,6 +37,7 @@ from bt_py.ros.resources import resources_of
 from bt_py.verify.watcher import watcher_of
 
 _COMPARABLE = (*UNCHANGING, Status)
+_SERIAL_NAMES = {"running": "current_child", "passed": "result_so_far"}
 
 
 class RunSaver:
@@ -196,7 +198,7 @@ class _NodeSaver:
                 value = self._items_left(node, node.items)
             else:
                 value = self._state(saved, part, f"'{name}' of {node.name}")
-            data.setdefault("state", {})[name] = value
+            data.setdefault("state", {})[stored_name(type(node), name)] = value
         if (
             isinstance(node, Loop)
             and not node.items
@@ -224,6 +226,14 @@ class _NodeSaver:
             self._journal.put(part, data)
             self._loop_items[loop] = items, version if is_large else None
         return {"items_left": len(items)}
+
+
+def stored_name(cls: type[Node], attribute: str) -> str:
+    """Return what the file calls a State. A test lists these names, which must never change."""
+    if issubclass(cls, SerialControl) and attribute in _SERIAL_NAMES:
+        return _SERIAL_NAMES[attribute]
+    plain = attribute.lstrip("_")
+    return attribute if plain in cls.declared_state else plain
 
 
 def _read(node: Node) -> NodeState:
