@@ -72,9 +72,10 @@ def test_an_unwritten_class_is_refused_by_name_and_a_written_one_runs(port, caps
     "mission", [{}, {"missions.job.type": "my/action/Job", "missions.job.tree": "Main"}]
 )
 def test_the_executor_stops_at_load_for_an_unwritten_class(port, tmp_path, mission):
-    tree, plugin = port(document("<Fallback><AlwaysSuccess/><Dock/></Fallback>"))
+    body = "<Fallback><AlwaysSuccess/><Dock/></Fallback>"
+    _, plugin = port(document(body))
     with pytest.raises(TreeError, match="Dock: its class has not been written"):
-        MemoryWorld(tmp_path).run(tree.read_text(), mission, plugins=[str(plugin)])
+        MemoryWorld(tmp_path).run(body, mission, plugins=[str(plugin)])
 
 
 def test_any_names_give_a_plugin_that_passes_the_check(port):
