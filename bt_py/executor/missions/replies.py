@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -79,8 +79,9 @@ class Replies:
         ours = {name: value for name, value in outcome.items() if overrides or name not in written}
         return tell_outcome(kind, self._fill(kind, "result")[0], ours)
 
-    def _entries(self, kind: MessageKind) -> Iterator[tuple[str, Entry]]:
-        return ((key, entry) for key, entry in self._board.entries.items() if kind.has_field(key))
+    def _entries(self, kind: MessageKind) -> list[tuple[str, Entry]]:
+        """Return a list, since reading a chosen feed may add its key to the blackboard."""
+        return [(key, entry) for key, entry in self._board.entries.items() if kind.has_field(key)]
 
     def _fill(self, kind: MessageKind, noun: str) -> tuple[Any, dict[str, str]]:
         message, misfits = kind.blank(), {}
