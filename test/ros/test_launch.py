@@ -5,7 +5,7 @@ import signal
 import pytest
 from rcl_interfaces.srv import GetParameters
 
-from support.processes import Process
+from support.processes import Process, descendants, is_running
 from support.world import job
 
 
@@ -201,3 +201,23 @@ def test_an_argument_wins_over_every_section_of_the_file(world, env):
     world.until(lambda: "waiting for /clock" in process.output)
     assert parameter(world, "bt_executor", "tick_rate").double_value == 7
     assert parameter(world, "bt_executor", "use_sim_time").bool_value
+
+
+def test_the_navigators_file_keeps_to_its_arguments_and_stops_with_launch(world, env):
+    pytest.importorskip("nav2_msgs")
+    theirs = world.write("other.yaml", "amcl:\n  ros__parameters: {max_beams: 60}\n")
+    (other := world.folder / "other.launch.xml").write_text(LIKE_NAV2.format(theirs))
+    (mine := world.folder / "mine.launch.xml").write_text("""<launch>
+      <arg name="params_file" default="its own"/><arg name="namespace"/>
+      <log message="the navigator has $(var params_file)"/>
+      <node pkg="nav2_bt_navigator" exec="bt_navigator" namespace="$(var namespace)"/>
+    </launch>""")
+    file = OURS.replace("bt_executor", "bt_navigator")
+    ours = include(file, launch_file=mine, namespace=world.namespace, record_dir=world.folder)
+    process = launch_all(world, env, include(other), ours, include(other))
+    assert parameter(world, "bt_navigator", "record_dir").string_value == str(world.folder)
+    world.until(lambda: process.output.count(f"nav2 has {theirs} false true nav2") == 2)
+    assert "the navigator has its own" in process.output
+    below = descendants(process.child.pid)
+    process.child.kill()
+    world.until(lambda: not any(map(is_running, below)))

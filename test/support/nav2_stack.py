@@ -231,7 +231,8 @@ class Stack:
         process = self.start_node(
             "navigator", command, *(["--params-file", extra] if changes else [])
         )
-        self.manage("navigator_manager", ["bt_navigator"], bond_timeout=10.0)
+        # A patient server may wait 10 s for a client. rclpy keeps the GIL then, so no beat is sent.
+        self.manage("navigator_manager", ["bt_navigator"], bond_timeout=30.0)
         return process
 
     def stop_navigator(self):
