@@ -74,6 +74,8 @@ class TreeResources(RunResources):
         self.stamp = ros.clock.stamp
         self.requests = RunRequests(ros, self.action)
         self.shared: dict[Hashable, Resource] = {}
+        self.named_by: dict[Resource, list[list[Entry]]] = {}
+        """For a client, the keys from which each of its nodes has made its name at load."""
         self.log_line = ros.log.log
         """Where the nodes' lines go while the tree is being built."""
         self.field_readers: list[FieldReader] = []
@@ -195,7 +197,13 @@ class TreeResources(RunResources):
             prepare()
         now = self.steady.now()
         young = (r for r in self.shared.values() if now - max(r.opened_at, since) < timeout)
-        return [resource for resource in young if not resource.ready()]
+        return [
+            resource for resource in young if not resource.ready() and self._is_settled(resource)
+        ]
+
+    def _is_settled(self, resource: Resource) -> bool:
+        names = self.named_by.get(resource, [[]])
+        return any(not any(key.has_writer for key in keys) for keys in names)
 
     def drop_requests(self) -> None:
         self.requests.drop_submitted()

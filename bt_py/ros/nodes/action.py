@@ -72,7 +72,7 @@ class RosAction(ClientNode):
     def _finish_loading(self) -> Code:
         self._action = action = self.host.types.action_type(self.action_type)
         if known_at_load(self, "action_name"):
-            self._open_client()
+            self._await_server(self._open_client(), "action_name")
         self._attach(RosAction.goal_fields, action.goal, RosAction.result_fields, action.result)
         self._feedback_targets = RosAction.feedback_fields.attach(self, action.feedback)
         return super()._finish_loading()

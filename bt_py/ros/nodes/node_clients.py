@@ -51,7 +51,7 @@ class NodeClient(ClientNode):
 
     def _finish_loading(self) -> Code:
         for service in self._services if known_at_load(self, "node") else ():
-            self._client_of(self.node, service)
+            self._await_server(self._client_of(self.node, service), "node")
         return super()._finish_loading()
 
     def _client_of(self, node: str, service: str) -> ServiceClient:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -26,11 +26,16 @@ from bt_py.transport.messages import MessageKind
 
 
 def known_at_load(node: Node, attribute: str) -> bool:
-    """Tell whether a port has a value yet."""
+    """Tell whether a port has a name yet. Empty text only keeps a key's place."""
+    return all(
+        isinstance(each, Computed) or (each.value is not MISSING and str(each.value) != "")
+        for each in _sources(node, attribute)
+    )
+
+
+def _sources(node: Node, attribute: str) -> Iterable[Entry]:
     entry = node.bindings.get(attribute)
-    if entry is None or not entry.key:
-        return True
-    return all(each.value is not MISSING or isinstance(each, Computed) for each in entry.sources())
+    return entry.sources() if entry is not None and entry.key else ()
 
 
 class Caller(StatefulAction):
@@ -81,6 +86,10 @@ class ClientNode(Caller):
     def _open_client(self) -> Resource:
         """Return the client for the server that its ports name now."""
         raise NotImplementedError
+
+    def _await_server(self, client: Resource, name_port: str) -> None:
+        """Have the first tick wait for it, unless the tree may change the name before its use."""
+        self.host.named_by.setdefault(client, []).append(list(_sources(self, name_port)))
 
     def _before_sending(self) -> None:
         """Do what must happen just before its request goes out."""

@@ -42,7 +42,7 @@ class RosService(ClientNode):
     def _finish_loading(self) -> Code:
         self._service = service = self.host.types.service_type(self.service_type)
         if known_at_load(self, "service_name"):
-            self._open_client()
+            self._await_server(self._open_client(), "service_name")
         self._attach(
             RosService.request_fields, service.request, RosService.response_fields, service.response
         )
