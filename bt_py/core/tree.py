@@ -34,6 +34,8 @@ class Tree:
         self.blackboard = root.blackboard.root
         self.nodes: list[Node] = []
         self.observers: tuple[Observer, ...] = ()
+        self._judges: tuple[Observer, ...] = ()
+        """The observers that take part in a tick. The others only get its record."""
         self.failure: Failure | None = None
         """The last failure. After a tick that returned FAILURE, it is the cause of that."""
         self.ticks = 0
@@ -71,17 +73,17 @@ class Tree:
         self.ticks += 1
         token = current_tick.set(record)
         try:
-            for observer in self.observers:
+            for observer in self._judges:
                 observer.before_tick()
             record.active = self.root  # what a rule reads counts as the root's
             result = self.root._tick_node()
-            with self.context.gaps.showing_keys:
-                for observer in self.observers:
+            for observer in self._judges:
+                with self.context.gaps.showing_keys:
                     observer.judge()
         finally:
             record.active = None
             current_tick.reset(token)
-        return result if isinstance(result, Status) else FAILURE
+        return result if type(result) is Status else FAILURE
 
     def report(self, kind: RecordKind) -> None:
         """Give the observers the record, and begin a new one. One that raises stops no other."""
@@ -154,6 +156,9 @@ class Tree:
     def observe(self, observer: Observer) -> None:
         """Have an observer follow this tree from now on."""
         self.observers += (observer,)
+        kind = type(observer)
+        if kind.before_tick is not Observer.before_tick or kind.judge is not Observer.judge:
+            self._judges += (observer,)
         for node in observer.nodes:
             node._node_observers += (observer,)
             node._tick_step.forget()
@@ -161,6 +166,7 @@ class Tree:
     def unobserve(self, observer: Observer) -> None:
         """Undo that."""
         self.observers = tuple(each for each in self.observers if each is not observer)
+        self._judges = tuple(each for each in self._judges if each is not observer)
         for node in observer.nodes:
             node._node_observers = tuple(
                 each for each in node._node_observers if each is not observer

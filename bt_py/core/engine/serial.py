@@ -3,21 +3,76 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from typing import ClassVar
 
 from bt_py.core.engine.base_nodes import Control, Decorator
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import State, Until
-from bt_py.core.engine.step import Code, Step
+from bt_py.core.engine.step import Code
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
+
+
+class ChildLoop:
+    """The one loop. It is apart from its control for the reason that a Step is from its node."""
+
+    __slots__ = ("context", "control", "first", "passed", "running", "so_far", "stops_at_success")
+
+    def __init__(self, control: SerialControl) -> None:
+        self.control, self.context = control, control.context
+        self.stops_at_success = control.stops_at_success
+        self.follow_control()
+
+    def follow_control(self) -> None:
+        """Work out where the next tick starts, from the control's State."""
+        control = self.control
+        self.running = None if control.running is None else control.running._tick_step
+        self.passed = control.passed
+        if control.reactive or self.running is None:
+            self.first = control.children[0]._tick_step if control.children else None
+            self.so_far: Result = SKIPPED
+        else:
+            self.first, self.so_far = self.running, self.passed
+
+    def tick(self) -> Result:
+        """Tick the children in order, until one is RUNNING or decides the result."""
+        record, step, outcome = self.context.record, self.first, self.so_far
+        while step is not None:
+            record.active, ask = step.node, step.ask  # as in Node._tick_node, but without the call
+            try:
+                if (answer := ask()) is not step.answer:
+                    step.node._accept_answer(answer)
+                elif answer is not RUNNING:
+                    record.transitions.append(step.transition)
+                elif step is self.running and outcome is self.passed:
+                    return RUNNING
+            except BaseException as error:
+                step.node._recover_from(error)
+
+            if (result := step.result) is SUCCESS:
+                outcome = SUCCESS
+                if self.stops_at_success:
+                    break
+            elif result is RUNNING:
+                self.control._wait_for(step.node, outcome)
+                return RUNNING
+            elif result is not SKIPPED:
+                if type(outcome) is Status or not outcome.no_data:  # no data outranks a "no"
+                    outcome = result
+                if not self.stops_at_success:
+                    break
+            step = step.next
+        if self.running is not None:
+            self.control._wait_for(None, SKIPPED)
+        return outcome
 
 
 class SerialControl(Control, engine=True):
     """Ticks its children in order, until one is RUNNING or decides the result."""
 
-    __slots__ = ("_first_step", "_running_step")
+    __slots__ = ()
     stops_at_success: ClassVar[bool] = False
     """A Fallback does. A Sequence stops at a failure."""
     reactive: ClassVar[bool] = False
@@ -26,64 +81,32 @@ class SerialControl(Control, engine=True):
     running: Node | None = State(None)
     passed: Result = State(SKIPPED)
     """What the children before the running one add up to."""
-    _first_step: Step | None
-    _running_step: Step | None
-    """The running child's."""
+
+    @cached_property
+    def _loop(self) -> ChildLoop:
+        return ChildLoop(self)
 
     def tick(self) -> Result:
-        record, stops_at_success = self.context.record, self.stops_at_success
-        step, outcome = self._first_step, SKIPPED if self.reactive else self.passed
-        while step is not None:
-            record.active, ask = step.node, step.ask  # as in Node._tick_node, but without the call
-            try:
-                if (answer := ask()) is not step.answer:
-                    step.node._accept_answer(answer)
-                elif answer is not RUNNING:
-                    record.transitions.append(step.transition)
-            except BaseException as error:
-                step.node._recover_from(error)
-
-            if (result := step.result) is SUCCESS:
-                outcome = SUCCESS
-                if stops_at_success:
-                    break
-            elif result is RUNNING:
-                if step is not self._running_step or outcome is not self.passed:
-                    self._wait_for(step.node, outcome)
-                return RUNNING
-            elif result is not SKIPPED:
-                if isinstance(outcome, Status) or not outcome.no_data:  # no data outranks a "no"
-                    outcome = result
-                if not stops_at_success:
-                    break
-            step = step.next
-        if self._running_step is not None:
-            self._wait_for(None, SKIPPED)
-        return outcome
+        return self._loop.tick()
 
     def _wait_for(self, child: Node | None, passed: Result) -> None:
         """Note the running child. If another was running, an earlier one has taken over."""
         previous, self.running, self.passed = self.running, child, passed
-        self._choose_first()
+        self._loop.follow_control()
         if previous is not None and previous is not child:
             previous.halt()
 
-    def _choose_first(self) -> None:
-        self._running_step = None if self.running is None else self.running._tick_step
-        from_the_top = self.children[0]._tick_step if self.children else None
-        self._first_step = from_the_top if self.reactive else self._running_step or from_the_top
-
     def reset_state(self, reached: Until = Until.HALTED) -> None:
         super().reset_state(reached)
-        self._choose_first()
+        self._loop.follow_control()
 
     def _after_restore(self) -> None:
         super()._after_restore()
-        self._choose_first()
+        self._loop.follow_control()
 
     def _tick_shortcut(self) -> Code | None:
-        is_usual = type(self).tick in (SerialControl.tick, ResultDecorator.tick)
-        return self._own_code if is_usual else None
+        is_usual = type(self).tick is SerialControl.tick and self._own_code == self.tick
+        return self._loop.tick if is_usual else None
 
     def _after_last_result(self) -> None:
         if self.running is not None:  # a subclass has ended the run early
@@ -137,5 +160,8 @@ class ResultDecorator(SerialControl, Decorator, engine=True):
         raise NotImplementedError
 
     def tick(self) -> Result:
-        result = SerialControl.tick(self)
+        result = self._loop.tick()
         return result if result is RUNNING or result is SKIPPED else self.convert(result)
+
+    def _tick_shortcut(self) -> Code | None:
+        return self._own_code if type(self).tick is ResultDecorator.tick else None
