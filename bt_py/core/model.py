@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from bt_py.core.data.arguments import Argument, Constant, Key, Script
 from bt_py.core.data.blackboard import Blackboard
-from bt_py.core.engine.declared import Declared
+from bt_py.core.record import AnyNode
 
 __all__ = ["Argument", "Constant", "Key", "NodeDef", "Script", "Sharing", "SubtreeCall"]
 
@@ -37,7 +37,7 @@ class NodeDef(NamedTuple):
     """One node. A SubTree's child is the root of the tree it calls; all calls share that root."""
 
     id: str
-    cls: type[Declared] | None = None
+    cls: type[AnyNode] | None = None
     """None if the ID is not known, in a tree that is only checked or drawn."""
     name: str = ""
     ports: Mapping[str, Argument] = NOTHING

@@ -10,7 +10,6 @@ from inspect import cleandoc
 from typing import Any
 
 from bt_py.core.data.blackboard import Blackboard, Computed, Entry
-from bt_py.core.engine.declared import Declared
 from bt_py.core.engine.node import Node
 from bt_py.core.model import Key, NodeDef
 from bt_py.core.resolved import uses_of
@@ -132,7 +131,7 @@ def _entries_used(node: Node) -> dict[str, dict[str, Entry]]:
     }
 
 
-def _node(spec: NodeDef, cls: type[Declared] | None, kind: str, parent: int) -> dict[str, Any]:
+def _node(spec: NodeDef, cls: type[Node] | None, kind: str, parent: int) -> dict[str, Any]:
     attributes = spec.as_attributes() | dict.fromkeys(spec.empty_ports, "")
     defaults = {
         name: default
@@ -151,13 +150,13 @@ def _node(spec: NodeDef, cls: type[Declared] | None, kind: str, parent: int) -> 
     }
 
 
-def _manual(classes: Mapping[str, type[Declared]]) -> Description:
+def _manual(classes: Mapping[str, type[Node]]) -> Description:
     """Return each ID's ports, and the first paragraph of its docstring."""
     about = {name: cleandoc(cls.__doc__ or "").split("\n\n")[0] for name, cls in classes.items()}
     return {"ports": {name: _ports(cls) for name, cls in classes.items()}, "about": about}
 
 
-def _ports(cls: type[Declared]) -> dict[str, Any]:
+def _ports(cls: type[Node]) -> dict[str, Any]:
     return {
         name: {"direction": port.direction, "type": port.type.name, "text": port.description}
         for name, port in cls.ports.items()

@@ -9,8 +9,8 @@ from typing import Any
 from bt_py.core.data.ports import Port
 from bt_py.core.data.values import Enums
 from bt_py.core.engine.base_nodes import ON_RESUME, StatefulAction
-from bt_py.core.engine.declared import Declared
 from bt_py.core.engine.guards import CONDITIONS
+from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import RUN_WITHOUT_DATA, Argument, Constant, NodeDef
 from bt_py.loader.building import UNWRITTEN
@@ -61,8 +61,8 @@ class NodeChecks:
     def __init__(self, catalog: Catalog, report: Report, strict: bool) -> None:
         self._catalog, self._report, self._strict = catalog, report, strict
         self._verdicts: dict[tuple[str, str, int], tuple[Code, str] | None] = {}
-        self._required: dict[type[Declared], list[str]] = {}
-        self._unwritten: set[type[Declared]] = set()
+        self._required: dict[type[Node], list[str]] = {}
+        self._unwritten: set[type[Node]] = set()
         self._in_use = True
 
     def check(self, model: Model) -> None:
@@ -122,14 +122,14 @@ class NodeChecks:
                 Code.UNKNOWN_NODE, spec, f"unknown node{hint or '; is its plugin loaded?'}"
             )
 
-    def _count_children(self, spec: NodeDef, cls: type[Declared]) -> None:
+    def _count_children(self, spec: NodeDef, cls: type[Node]) -> None:
         if self._strict or cls.node_kind != "Control" or not spec.children:
             try:
                 cls.check_child_count(len(spec.children))
             except ValueError as error:
                 self._class_mistake(spec, Code.CHILD_COUNT, str(error), even_if_unused=True)
 
-    def _foresee(self, spec: NodeDef, cls: type[Declared]) -> None:
+    def _foresee(self, spec: NodeDef, cls: type[Node]) -> None:
         if cls not in self._required:
             self._required[cls] = [name for name, port in cls.ports.items() if port.required]
         for name in self._required[cls]:
@@ -142,7 +142,7 @@ class NodeChecks:
                 if problem := port and misfit(spec, port, argument.value, self._catalog.enums):
                     self._class_mistake(spec, Code.BAD_VALUE, f"port '{name}': {problem}")
 
-    def _misspelt(self, spec: NodeDef, cls: type[Declared], port: str) -> bool:
+    def _misspelt(self, spec: NodeDef, cls: type[Node], port: str) -> bool:
         """Tell whether an unknown attribute, which gets an error of its own, stands for a port."""
         unknown = [name for name in spec.ports if not cls.find_port(name)]
         return bool(self._report.hint(port, unknown))
@@ -186,7 +186,7 @@ class NodeChecks:
             return code, f"port '{name}': {_reason(error)}"
         return None
 
-    def _unknown_port(self, spec: NodeDef, cls: type[Declared], name: str) -> str:
+    def _unknown_port(self, spec: NodeDef, cls: type[Node], name: str) -> str:
         if name in cls.absent_ports:
             return f"unknown port '{name}'; {cls.absent_ports[name]}"
         head, dot, path = name.partition(".")

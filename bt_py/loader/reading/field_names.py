@@ -5,10 +5,10 @@ Groot2 allows no dot in a port's name, and ROS allows no double underscore in a 
 
 from __future__ import annotations
 
-from bt_py.core.engine.declared import Declared
+from bt_py.core.engine.node import Node
 
 
-def with_dots(cls: type[Declared] | None, attribute: str) -> str:
+def with_dots(cls: type[Node] | None, attribute: str) -> str:
     """Return the name that an attribute has in the model."""
     if "__" not in attribute or cls is None or attribute in cls.ports:
         return attribute
@@ -16,7 +16,7 @@ def with_dots(cls: type[Declared] | None, attribute: str) -> str:
     return dotted if "." not in attribute and cls.find_port(dotted) else attribute
 
 
-def for_groot2(cls: type[Declared] | None, name: str) -> str:
+def for_groot2(cls: type[Node] | None, name: str) -> str:
     """Return a field's attribute without dots. Any other name stays as it is."""
     plain = name.replace(".", "__")
     return plain if with_dots(cls, plain) == name else name
