@@ -139,7 +139,7 @@ class Catalog:
     def kind(self, spec: NodeDef) -> str:
         """Return a node's kind, going by its shape if nothing declares it."""
         if spec.cls is not None:
-            return spec.cls.node_kind
+            return str(spec.cls.node_kind)
         by_shape = ("Action", "Decorator", "Control")[min(len(spec.children), 2)]
         return self.tags.get(spec.id, by_shape)
 

@@ -59,7 +59,7 @@ class ChildLoop:
                 self.control._wait_for(step.node, outcome)
                 return RUNNING
             elif result is not SKIPPED:
-                if type(outcome) is Status or not outcome.no_data:  # no data outranks a "no"
+                if isinstance(outcome, Status) or not outcome.no_data:  # no data outranks a "no"
                     outcome = result
                 if not self.stops_at_success:
                     break

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from bt_py.core.data.blackboard import Data
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import Enums
+from bt_py.core.engine.node import Node
 from bt_py.core.model import Argument, Constant, NodeDef
 from bt_py.core.resolved import ResolvedNode
 from bt_py.loader.catalog import Catalog
@@ -128,7 +129,7 @@ class TypeCheck:
         return {}
 
 
-def _type_name(spec: NodeDef, base: type, attribute: str) -> str | type | None:
+def _type_name(spec: NodeDef, base: type[Node], attribute: str) -> str | type | None:
     """Return a node's type, if it is such a node and its class or its tree fixes the type."""
     if spec.cls is None or not issubclass(spec.cls, base):
         return None
