@@ -17,7 +17,7 @@ def shared(pattern: str) -> list[tuple[str, list[str]]]:
 setup(
     python_requires=">=3.10",
     packages=find_packages(include=["bt_py", "bt_py.*", "bt_py_pytest"]),
-    package_data={"": ["py.typed"], "bt_py.monitor": ["web/*", "web/**/*"]},
+    package_data={"": ["py.typed"], "bt_py.monitor": ["web/*", "web/*/*"]},
     include_package_data=False,
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/bt_py"]),

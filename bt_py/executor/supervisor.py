@@ -39,7 +39,7 @@ def fork_supervisor() -> int:
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _FORWARDED)
     if child := os.fork():
         os.set_inheritable(for_supervisor, True)
-        os.execv(sys.executable, [sys.executable, "-IS", __file__, str(child), str(for_supervisor)])
+        os.execv(sys.executable, [sys.executable, "-S", __file__, str(child), str(for_supervisor)])
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     os.close(for_supervisor)
     os.register_at_fork(after_in_child=lambda: _replace_with_nothing(for_child))

@@ -28,7 +28,7 @@ def divert_output(log_files: list[int]) -> None:
     routes = [end for stream, pipe in pipes.items() for end in (pipe[0], originals[stream])]
     with stop_signals_blocked():
         process = subprocess.Popen(
-            [sys.executable, "-IS", relay.__file__, *map(str, routes)],
+            [sys.executable, "-S", relay.__file__, *map(str, routes)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             pass_fds=routes,
