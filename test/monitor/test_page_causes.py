@@ -348,3 +348,18 @@ def test_a_stream_is_shown_as_a_goal_and_the_log_says_what_stopped_it(robot, pag
     expect(page.locator("#log")).to_contain_text("is being stopped: safe started (person = true)")
     robot.shows("#log", "safe has waited")
     expect(page.locator("#goals")).to_be_hidden()
+
+
+def test_a_node_that_silence_keeps_from_acting_says_so_and_how_to_allow_it(robot, page):
+    wait = '<Timeout msec="200"><WaitUntil code="estop"/></Timeout>'
+    robot.launch(f"<Fallback>{wait}{job()}</Fallback>", feed("estop"), startup_timeout=0)
+    robot.until_status("FAILURE")
+    assert not robot.job.goals
+    with robot.replay() as url:
+        page.goto(url)
+        page.locator("#failures .row").last.click()
+        looks(page, 4, "blind selected")
+        expect(page.locator("#node .fault")).to_contain_text("no data on /estop")
+        expect(page.locator("#node .fault")).to_contain_text("fall_back")
+        expect(page.locator("#feeds .blind")).to_contain_text("no data on /estop")
+        expect(page.locator("#log")).to_contain_text("RosAction failed: it must not run")
