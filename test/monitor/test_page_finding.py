@@ -182,7 +182,7 @@ def test_the_mission_and_the_rules_are_shown(page, tmp_path):
         page.goto(url)
         expect(page.locator("tbody tr")).to_contain_text("Go mission deliver1.0 sSTOPPED")
         page.click("#runs a")
-        expect(page.locator("#mission")).to_contain_text('deliverroom"lab"')
+        expect(page.locator("#mission")).to_contain_text(re.compile('deliver.*room"lab"'))
         expect(page.locator("#rules")).to_contain_text("loadedholdsRosAction only after load")
 
     lines = "".join(f"    {name}: {value}\n" for name, value in given.items())

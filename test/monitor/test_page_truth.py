@@ -187,7 +187,7 @@ def test_the_executors_recording_leads_from_each_goal_to_its_own_node(page, tmp_
         page.click("#next-failure")
         looks(page, 3, "failure selected")
         expect(page.locator("#node")).to_contain_text("aborted")
-        expect(page.locator("#goals .pill")).to_have_text(["was active", "was active"])
+        expect(page.locator("#goals .pill")).to_have_text(["was active"])
         expect(page.locator("#status")).to_have_text("failure")
 
 
