@@ -151,13 +151,20 @@ def test_one_step_of_a_job_can_have_its_own():
     assert at_work(tree) == ["undock"]
 
 
-def test_a_rule_sees_the_robot_come_back():
-    back = f'<Sequence>{BACK}<Script code="away := false"/></Sequence>'
-    rules = {"at_the_shelf": {"node": "pick", "only_while": "!person"}}
-    tree = at_pick(way_back(body=back), rules=rules)
-    charge(tree)
-    finish(tree, "undock")
-    assert finish(tree, "drive_back") == ["pick"]
+def test_a_rule_can_demand_that_the_robot_is_back():
+    back = BACK.replace('name="drive_back"', 'name="drive_back" _onSuccess="away := false"')
+    rules = {"at_the_shelf": {"node": "pick", "only_while": "!away"}}
+    for ways_back, is_kept in [(way_back(body=back), True), (way_back("give_way", back), False)]:
+        tree = at_pick(ways_back, rules=rules, blackboard={"away": False})
+        interrupt(tree, "low")
+        tree.blackboard["away"] = True
+        if is_kept:
+            charge(tree)
+            finish(tree, "undock")
+            assert finish(tree, "drive_back") == ["pick"]
+        else:
+            with pytest.raises((TreeError, AssertionError), match="at_the_shelf is broken"):
+                charge(tree)
 
 
 @pytest.mark.parametrize("seed", range(10))

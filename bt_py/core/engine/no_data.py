@@ -82,10 +82,10 @@ class Gaps:
             if self._is_allowed(child):
                 break
             child_of[child.parent] = child
-        for control, gaps in list(self._below.items()):
+        for control, gaps in self._below.items():
             fork = next(each for each in upwards(control) if each in way_up)
             if fork in child_of and not rules.runs_all_children(fork):
-                for gap in list(gaps.values()):
+                for gap in gaps.values():
                     # A node that is tried again must be able to show that it has data now.
                     if gap.source not in way_up and rules.leads_to(gap, child_of[fork], node):
                         yield gap
@@ -145,12 +145,13 @@ class Gaps:
             if isinstance(result, Failure):  # the run has failed, and so has claimed nothing
                 self._keys.reveal(gap.source)
         else:
-            left_out = below([node]) if gap.source is node else [node]
+            writers = below([node]) if gap.source is node else [node]
             if cause is not None and not cause.waits:
                 gap = gap._replace(source=cause.source, reason=cause.reason, feeds=cause.feeds)
+            is_first = all(each.uid >= node.uid for each in self._below.get(node.parent, ()))
             self._open(gap)
-            self._hide(gap, left_out)
-            if cause is None or cause.branch.parent is not node.parent:  # else they are hidden
+            self._hide(gap, writers)
+            if is_first:  # else an earlier sibling's gap has hidden their keys
                 self._hide(gap, below(rules.left_out(node)))
         if cause is not None:
             self._hide(cause, [node])  # with data, it might not have run

@@ -54,7 +54,8 @@ class UnknownKeys:
 
     def __bool__(self) -> bool:
         """Tell whether any is left, and forget the sources whose keys have all been written."""
-        for source, marks in list(self._marks.items()):
+        while self._marks:
+            source, marks = next(iter(self._marks.items()))
             if any(entry.version == mark.version for entry, mark in marks.items()):
                 return True
             del self._marks[source]
