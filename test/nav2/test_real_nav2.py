@@ -4,6 +4,7 @@ import math
 import os
 import signal
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -19,10 +20,13 @@ from nav2_simple_commander.robot_navigator import TaskResult
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Bool
 
+from bt_py.monitor.recording.listing import list_runs
+from bt_py.monitor.replay import Replay
 from bt_py.transport.rclpy_backend.releases import count_matched_publishers
 from support.commander import Commander
 from support.nav2_stack import UNREACHABLE, Stack, executable, stock_trees
 from support.nav2_world import RELEASE, as_goals, error_code, pose
+from support.scripted import document
 from support.shared import ROOT
 
 TO_POSE = "navigate_to_pose_w_replanning_and_recovery"
@@ -257,3 +261,44 @@ def test_failures_end_as_they_do_under_nav2s_own_navigator(stack, log):
             (TaskResult.FAILED, 204, [], False, False),
             (TaskResult.FAILED, 208, ["Spin", "Wait", "BackUp", "Spin"], True, True),
         ]
+
+
+PLAN_AND_DRIVE = """
+<PipelineSequence name="go">
+  <RateController hz="2">
+    <RecoveryNode name="insist" number_of_retries="100">
+      <ComputePathToPose goal="{goal}" path="{path}" planner_id="GridBased"/>
+      <ClearEntireCostmap name="forget"
+        service_name="global_costmap/clear_entirely_global_costmap"/>
+    </RecoveryNode>
+  </RateController>
+  <FollowPath path="{path}" controller_id="FollowPath"/>
+</PipelineSequence>
+"""
+
+
+def test_a_recording_has_the_cause_of_a_recovery_and_the_goal_at_that_moment(servers, tmp_path):
+    runs, file = tmp_path / "runs", tmp_path / "go.xml"
+    file.write_text(document(PLAN_AND_DRIVE))
+    servers.start_navigator(record_dir=str(runs))
+    servers.place(0, 0)
+    commander = Commander(servers)
+    try:
+        assert commander.go_to(pose(7, 0), str(file))
+        commander.until(lambda: servers.position()[0] > 0.3)
+        assert commander.go_to(pose(*UNREACHABLE), str(file))
+        commander.until(
+            lambda: commander.getFeedback() and commander.getFeedback().number_of_recoveries
+        )
+        commander.cancel()
+        assert commander.outcome() is TaskResult.CANCELED
+    finally:
+        commander.destroy_node()
+        servers.stop_navigator()
+    (run,) = list_runs(runs)
+    with closing(Replay(runs / run.name)) as replay:
+        failure = next(each for each in replay.incidents if "compute_path_to_pose" in each.reason)
+        board = replay.state_at(failure.step).boards["0"]
+        assert (run.outcome, replay.notes) == ("STOPPED", [])
+        assert any("/follow_path is being cancelled" in line.text for line in replay.log)
+    assert board["goal"][1]["pose"]["position"]["x"] == UNREACHABLE[0]

@@ -20,6 +20,8 @@ from bt_py.script.program import Program
 from bt_py.script.syntax import Index, Name, walk
 
 _CHARACTERS = 80
+_UNSAID = ("__type", "header")
+"""A header would take most of the characters that a message has."""
 
 
 def spell(summary: Any) -> str:
@@ -27,7 +29,7 @@ def spell(summary: Any) -> str:
     if isinstance(summary, list):
         return f"[{', '.join(map(spell, summary))}]"
     if isinstance(summary, dict):
-        fields = (f"{name}: {spell(it)}" for name, it in summary.items() if name != "__type")
+        fields = (f"{name}: {spell(it)}" for name, it in summary.items() if name not in _UNSAID)
         return f"{{{', '.join(fields)}}}"
     if isinstance(summary, str) and summary.startswith(MORE):
         return summary

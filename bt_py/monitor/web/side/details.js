@@ -1,6 +1,6 @@
 // The panel of the selected node.
 
-import { duration, html, spell } from "../dom.js";
+import { breakable, duration, html, spell } from "../dom.js";
 import { OLD } from "../health.js";
 import { ancestors, errorOf, failureOf, keysRead, lookOf, statusOf, valuesOf } from "../model.js";
 import { ago, aside, failureRow, faultRow, findingRow, line, pair, pill, placeOf } from "./rows.js";
@@ -20,7 +20,7 @@ export function details(node, view) {
       pill(lookOf(node, state), status),
       isDated && aside(status === "running" ? `for ${lapse}` : `${lapse} ago`),
     ),
-    html("p", "path", node.line ? `${node.type} · ${placeOf(node)}` : node.type),
+    html("p", "path", ...breakable(node.line ? `${node.type} · ${placeOf(node)}` : node.type)),
     node.parent && html("p", "path", ancestors(node).map((each) => each.step).join(" › ")),
     error && faultRow("error", {}, "Error", when, error.message),
     failure && html("h2", "inner", "Last failure"),
