@@ -68,9 +68,10 @@ def print_palette(options: argparse.Namespace) -> int:
     classes = _classes(catalog, options, () if options.all else STANDARD_NODES)
     subtrees: dict[str, Ports] = {}
     fields: set[FieldPort] = set()
+    shared = {*settings.topics, *settings.data_files}
     for file in options.files or filter(None, [settings.tree_file, *settings.tree_folders]):
         source = source_of(file, None, settings.tree_folders)
-        subtrees |= subtree_ports(source, _catalog(options, settings), settings.topics)
+        subtrees |= subtree_ports(source, _catalog(options, settings), shared)
         fields.update(field_ports(source, _catalog(options, settings)))
     print(palette(classes, subtrees, fields), end="")
     return 0

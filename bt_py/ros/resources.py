@@ -119,7 +119,8 @@ class TreeResources(RunResources):
         try:
             return self.ros.transport.resolve(name)
         except ValueError:
-            raise TreeError(f"'{name}' is not a valid {noun} name") from None
+            rule = "each part has only ASCII letters, digits and _, and starts with no digit"
+            raise TreeError(f"'{name}' is not a valid {noun} name: {rule}") from None
 
     def action(self, action_type: Any, name: str) -> ActionClient:
         """Return the client of an action."""

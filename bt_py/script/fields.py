@@ -11,7 +11,7 @@ from itertools import islice
 from numbers import Number
 from typing import Any
 
-from bt_py.core.data.angles import ANGLES, angle, quaternion_in
+from bt_py.core.data.angles import ANGLES, angle, quaternion_for
 from bt_py.core.data.blackboard import MISSING, Computed, Entry
 from bt_py.core.data.feed import UNKNOWN, Feed
 from bt_py.core.data.lazy import Lazy, decoded
@@ -133,7 +133,7 @@ def _follow(value: Any, key: str, fields: tuple[str, ...]) -> Any:
     depth = 0
     for field in fields:
         try:
-            if field in ANGLES and (quaternion := quaternion_in(value)):
+            if field in ANGLES and (quaternion := quaternion_for(value, field)):
                 found = angle(quaternion, field)
             elif reader is None or (field[:1] == "_" and reader is not find_in_mapping):
                 found = MISSING

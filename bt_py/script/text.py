@@ -6,7 +6,7 @@ import re
 import struct
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from bt_py.core.data.arguments import Argument, Constant, Key, read_argument
 from bt_py.core.data.blackboard import MISSING, Blackboard, Computed, Entry, Formula
@@ -16,6 +16,7 @@ from bt_py.core.errors import MissingEntry
 from bt_py.script.fields import read
 from bt_py.script.paths import read_path
 
+T = TypeVar("T")
 _PLACE = re.compile(r"\{\{([^{}]+)\}\}|\{([^{}]+)\}")
 
 
@@ -89,8 +90,11 @@ def _in_full(value: Any) -> str:
     """Write a real without the noise of its last digits, which a float32 has sooner."""
     if not isinstance(value, float) or hasattr(value, "text"):
         return f"[{', '.join(map(_in_full, value))}]" if isinstance(value, list) else spell(value)
-    is_short = 0 < value % 1 < 1 and struct.unpack("f", struct.pack("f", value))[0] == value
-    return f"{value:.7g}" if is_short else f"{value:.15g}"
+    is_float32 = 0 < value % 1 < 1 and struct.unpack("f", struct.pack("f", value))[0] == value
+    if is_float32 and float(f"{value:.12g}") != value:  # 123456.25 is a float32 with no noise
+        texts = (f"{value:.{digits}g}" for digits in (7, 8, 9))
+        return next(it for it in texts if struct.pack("f", float(it)) == struct.pack("f", value))
+    return f"{value:.15g}"
 
 
 @lru_cache(maxsize=4096)
@@ -112,11 +116,15 @@ def read_text(text: str, port_name: str) -> Constant | Key:
     return argument if isinstance(argument, Key) and read_path(argument.name) else Constant(text)
 
 
-class TextInput(Input[str]):
+class FilledInput(Input[T]):
+    """A port whose literal may have keys in it, such as `0;0;{height}`."""
+
+    def parse(self, attribute: str, text: str) -> Argument:
+        return read_text(text, self.name)
+
+
+class TextInput(FilledInput[str]):
     """Text in which `{key}` and `{key.field}` stand for their values, such as a topic's name."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(str, **options)
-
-    def parse(self, attribute: str, text: str) -> Argument:
-        return read_text(text, self.name)

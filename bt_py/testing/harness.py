@@ -17,6 +17,7 @@ from bt_py.testing.executor import PlayedExecutor
 from bt_py.testing.missions import SentMission
 from bt_py.testing.record import brief, describe_feed
 from bt_py.testing.robot import PlayedRobot
+from bt_py.testing.ros_nodes import PlayedNode
 from bt_py.testing.scripted import ScriptedNode, Step
 from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.servers import PlayedAction, PlayedService
@@ -80,6 +81,13 @@ class Harness:
         """Play a service, in the same way."""
         self._use()
         return self._robot.play_service(name)
+
+    def ros_node(self, name: str, /, **parameters: Any) -> PlayedNode:
+        """Play another ROS node, with these parameters. The nodes that manage it run their code."""
+        self._use()
+        played = self._robot.play_node(name)
+        played.parameters.update(parameters)
+        return played
 
     def published(self, topic: str) -> list[Any]:
         """Return the messages that the tree has published on a topic."""

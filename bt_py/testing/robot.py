@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
@@ -16,6 +17,7 @@ from bt_py.nav2.nodes.clients import Nav2Action
 from bt_py.ros import AsyncAction, RosAction, RosService
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.settings import Settings
+from bt_py.ros.nodes.node_clients import NodeClient
 from bt_py.ros.nodes.topic_nodes import PublishingNode
 from bt_py.ros.requests.client import ActionClient
 from bt_py.ros.requests.service import ServiceClient
@@ -23,6 +25,8 @@ from bt_py.ros.resources import TreeResources, resources_of
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.chosen import Choose
 from bt_py.ros.topics.publisher import TopicPublisher
+from bt_py.script.text import TextEntry
+from bt_py.testing.ros_nodes import PlayedNode
 from bt_py.testing.scripted import ScriptedNode
 from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.servers import TICK_FIRST, PlayedAction, PlayedService
@@ -46,6 +50,7 @@ class _Use(NamedTuple):
 
 _ACTION = _Use(RosAction, "action_name", "action", "server")
 _SERVICE = _Use(RosService, "service_name", "service", "service")
+_NODE = _Use(NodeClient, "node", "ROS node", "ros_node")
 _TOPIC = _Use(PublishingNode, "topic_name", "published topic", "published")
 
 
@@ -91,13 +96,18 @@ class PlayedRobot:
         self._graph, self._off_limits = self.transport.graph, off_limits
         self._actions: dict[str, PlayedAction] = {}
         self._services: dict[str, PlayedService] = {}
+        self._ros_nodes: dict[str, PlayedNode] = {}
         self._awaited: dict[_Use, set[str]] = {_ACTION: set(), _SERVICE: set()}
         """The names that AsyncActions have called so far."""
 
     def add_nodes(self, nodes: Mapping[Node, ScriptedNode]) -> None:
         """Take a new tree's nodes. Those whose server is played run their own code."""
         others, self.nodes = self.nodes, dict(nodes)
-        plays = (self._actions, self.play_action), (self._services, self.play_service)
+        plays = (
+            (self._actions, self.play_action),
+            (self._services, self.play_service),
+            (self._ros_nodes, self.play_node),
+        )
         for servers, play in plays:
             for name in list(servers):
                 with suppress(UsageError):  # this tree does not use it
@@ -123,13 +133,29 @@ class PlayedRobot:
         return server
 
     def play_service(self, name: str) -> PlayedService:
-        """The same for a service."""
+        """The same for a service. It may be one of those that every ROS node has."""
+        owner, _, last = self._in_full(name).rpartition("/")
+        types = [node._services.get(last) for node in self.nodes if isinstance(node, NodeClient)]
+        if any(types) and any(self._may_use(node, _NODE, owner) for node in self._names(_NODE)):
+            service = self._service(self._in_full(name), next(filter(None, types)))
+            self._connect(self._clients(_NODE, owner)[1])
+            with suppress(UsageError):  # no RosService calls it too
+                self._connect(self._clients(_SERVICE, name)[1])
+            return service
         if self._may_be_awaited(_SERVICE, name):
             return self._service(self._in_full(name), None)
         name, clients = self._clients(_SERVICE, name)
         service = self._service(name, clients[0].service_type)
         self._connect(clients)
         return service
+
+    def play_node(self, name: str) -> PlayedNode:
+        """The same for another ROS node."""
+        name, clients = self._clients(_NODE, name)
+        if name not in self._ros_nodes:
+            self._ros_nodes[name] = PlayedNode(self._graph, name)
+        self._connect(clients)
+        return self._ros_nodes[name]
 
     def expect_goal(self, name: str, action_type: Any) -> None:
         """Play the server of an action that a coroutine awaits."""
@@ -222,13 +248,21 @@ class PlayedRobot:
             (full_name,) = named
         # A node that reads the name from the blackboard may come to use any.
         keyed = [node for node in used if _is_keyed(node, use)]
-        found = [node for node in used if used[node] == full_name] or keyed
+        found = [node for node in used if self._may_use(node, use, full_name)] or keyed
         if not (found and full_name):
             self._refuse(use, name)
         return full_name, found
 
+    def _may_use(self, node: Node, use: _Use, full_name: str) -> bool:
+        """Tell whether a node has this name now, or has text that keys can fill in to give it."""
+        entry = node.bindings.get(use.attribute)
+        if not isinstance(entry, TextEntry):
+            return self._name_of(node, use) == full_name
+        parts = [re.escape(it) if isinstance(it, str) else ".*" for it in entry.template.parts]
+        return re.fullmatch("(.*/)?" + "".join(parts).removeprefix(r"\~"), full_name) is not None
+
     def _refuse(self, use: _Use, name: str) -> NoReturn:
-        for other in (_ACTION, _SERVICE, _TOPIC):
+        for other in (_ACTION, _SERVICE, _NODE, _TOPIC):
             if self._in_full(name) in self._used(other):
                 raise UsageError(f"{name} is no {use.noun}: use {other.method}({name!r})")
         used = self._names(use)
@@ -238,11 +272,13 @@ class PlayedRobot:
 
     def _names(self, use: _Use) -> dict[Node, str]:
         """Return the full name that each such node uses now. It is empty if there is none."""
-        names = {node: "" for node in self.nodes if isinstance(node, use.cls)}
-        for node in names:
-            with suppress(NoData, TreeError):  # its key has no value yet
-                names[node] = self._in_full(getattr(node, use.attribute))
-        return names
+        return {node: self._name_of(node, use) for node in self.nodes if isinstance(node, use.cls)}
+
+    def _name_of(self, node: Node, use: _Use) -> str:
+        try:
+            return self._in_full(getattr(node, use.attribute))
+        except (NoData, TreeError):  # its key has no value yet
+            return ""
 
     def _in_full(self, name: str) -> str:
         try:

@@ -15,7 +15,16 @@ from operator import is_
 from types import SimpleNamespace
 from typing import Any
 
-from bt_py.core.data.angles import ANGLES, AXES, angle, from_rpy, quaternion_in, to_rpy, with_axes
+from bt_py.core.data.angles import (
+    ANGLES,
+    AXES,
+    angle,
+    field_names,
+    from_rpy,
+    quaternion_in,
+    to_rpy,
+    with_axes,
+)
 from bt_py.core.data.lazy import decoded, follow
 from bt_py.core.data.values import ANY, Enums, list_of, port_type, read_json, refusal
 from bt_py.core.errors import TreeError, did_you_mean
@@ -187,6 +196,8 @@ class MessageKind(Kind):
             value = self.values_in(value)
         elif isinstance(value, str) and value.startswith("json:"):
             value = read_json(value)
+        elif tuple(self.fields) == AXES[:3] == field_names(value):  # a Point for a Vector3
+            value = self.values_in(value)
         if self.name in _TIMES and isinstance(value, str | int | float):
             value = _split_seconds(port_type(float).convert(value, enums))
         if not isinstance(value, Mapping):

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from bt_py import TreeError
 from bt_py.core.data.angles import from_rpy, to_rpy
 from bt_py.nav2.ports import POSE
 from bt_py.testing import FAILURE, SUCCESS, load
@@ -70,3 +71,19 @@ def test_a_script_reads_angles_and_four_zeros_are_no_data():
 def test_a_pose_for_nav2_may_have_a_yaw():
     pose = POSE.convert({"pose": {"orientation": {"yaw": math.pi / 2}}}, {})
     assert (pose.pose.orientation.z, pose.pose.orientation.w) == pytest.approx((HALF, HALF))
+
+
+def test_a_map_with_one_angle_has_the_other_too():
+    values = {"a": {"yaw": 4}, "b": {"rpy": [0, 0, 1]}}
+    code = "own := a.yaw; turned := a.rpy[2]; yaw := b.yaw"
+    tree = load(document(f'<Script code="{code}"/>'), blackboard=values)
+    assert tree.tick() is SUCCESS
+    found = [tree.blackboard[key] for key in ("own", "turned", "yaw")]
+    assert found == pytest.approx([4, 4 - math.tau, 1])
+
+
+@pytest.mark.parametrize("fields", [("yaw", "w"), ("z", "yaw"), ("w", "rpy.0")])
+def test_an_angle_beside_an_axis_is_refused(fields):
+    ports = " ".join(f'msg.orientation.{field}="1"' for field in fields)
+    with pytest.raises(TreeError, match="an angle sets x, y, z and w"):
+        load(document(f'<RosPublish topic_name="t" type="geometry_msgs/msg/Pose" {ports}/>'))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bt_py import TreeError
 from bt_py.testing import RUNNING, SUCCESS, load
 from support.memory_world import MemoryWorld
 from support.scripted import document
@@ -50,6 +51,8 @@ def set_parameter(world, kind, text, refusal="", dynamic=False):
         (4, "shelf_{n}", "string_value", "shelf_3"),
         (8, "1;2.5", "double_array_value", [1.0, 2.5]),
         (7, "[1, 2]", "integer_array_value", [1, 2]),
+        (9, "[left, 007, 'a, b']", "string_array_value", ["left", "007", "a, b"]),
+        (6, "[True, false]", "bool_array_value", [True, False]),
         (9, "", "string_array_value", []),
         (0, "0.5", "double_value", 0.5),
         (0, "json:[1, 2.5]", "double_array_value", [1.0, 2.5]),
@@ -148,3 +151,9 @@ def test_the_kit_scripts_them_and_shows_what_they_were_given():
     assert [tree.tick() for _ in range(4)] == [RUNNING] * 4
     assert tree.sent("SetParameter") == [{"node": "/b", "parameter": "gain", "value": 0.7}]
     assert tree.sent("SetLifecycleState") == [{"node": "/b", "state": "active"}]
+
+
+@pytest.mark.parametrize("name", ["", "/", "/cell/3", "my camera"])
+def test_a_bad_name_is_refused_with_the_rule(world, name):
+    with pytest.raises(TreeError, match=r"not a valid node name: .* starts with no digit"):
+        world.run(f'<GetParameter node="{name}" parameter="gain" value="{{gain}}"/>')

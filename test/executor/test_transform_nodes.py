@@ -116,3 +116,17 @@ def test_a_python_node_gets_the_same_lookup():
     assert tree.tick() is FAILURE and tree.failure.no_data
     tree.transform("base_link", "map", xyz=(3, 0, 0))
     assert tree.tick() is SUCCESS
+
+
+def test_an_offset_is_filled_in_from_keys():
+    tree = move('offset="0;0;{up}" local_offset="-{tool.length};0;0"')
+    tree.blackboard["up"], tree.blackboard["tool"] = 0.5, {"length": 2}
+    assert tree.tick() is SUCCESS
+    assert numbers(tree.blackboard["q"]) == [1, 3, 1.5, 0, 0, math.pi / 2]
+
+
+def test_a_lookup_that_fails_does_not_pass_an_earlier_pose_off_as_its_own():
+    use = "<Script code=\"x := seen.pose.position.x; part := 'shelf'\"/>"
+    steps = f"<Sequence><ForceSuccess>{LOOK}</ForceSuccess>{use}</Sequence>"
+    tree = with_robot(f'<Repeat num_cycles="2">{steps}</Repeat>', blackboard={"part": "camera"})
+    assert tree.run() is FAILURE and tree.failure.no_data

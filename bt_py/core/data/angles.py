@@ -21,8 +21,20 @@ def quaternion_in(value: Any) -> list[float] | None:
         given = value if isinstance(value, Mapping) else vars(value)
         is_quaternion = "w" in given and given.keys() <= set(AXES)
         return [float(given.get(axis) or 0.0) for axis in AXES] if is_quaternion else None
+    return [getattr(value, axis) for axis in AXES] if field_names(value) == AXES else None
+
+
+def field_names(value: Any) -> tuple[str, ...]:
+    """Return the names of a ROS message's fields. Any other value has none."""
     fields: Any = getattr(class_of(value), "get_fields_and_field_types", dict)()
-    return [getattr(value, axis) for axis in AXES] if tuple(fields) == AXES else None
+    return tuple(fields)
+
+
+def quaternion_for(value: Any, name: str) -> list[float] | None:
+    """Return the quaternion whose `yaw` or `rpy` is asked for. A map may have only the other."""
+    if isinstance(value, Mapping) and value.keys() == ANGLES - {name}:
+        value = with_axes(value)
+    return quaternion_in(value)
 
 
 def angle(quaternion: Sequence[float], name: str) -> Any:

@@ -92,7 +92,9 @@ class PortType(Generic[T]):
 
 def refusal(value: object, wanted: str) -> ValueError:
     """Make the error for a value that is not what was wanted."""
-    return ValueError(f"expected {wanted}, got {reprlib.repr(value)}")
+    is_message = hasattr(type(value), "get_fields_and_field_types")
+    given = f"a {type(value).__name__}" if is_message else reprlib.repr(value)
+    return ValueError(f"expected {wanted}, got {given}")
 
 
 def _number(value: Any, enums: Enums) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from bt_py.core.data.blackboard import Blackboard, Entry
+from bt_py.core.data.blackboard import Blackboard, Computed, Entry
 from bt_py.core.model import Key, NodeDef, SubtreeCall
 from bt_py.core.resolved import ResolvedNode, ResolvedTree
 from bt_py.loader.catalog import Catalog
@@ -54,7 +54,8 @@ def _directions(
     for entry, writes in _uses(inside):
         uses[entry].append(writes)
     for key, entry in inside.board.entries.items():
-        if entry not in uses or not is_remapping(key):
+        is_formula = isinstance(entry, Computed) and not entry.has_writer
+        if entry not in uses or is_formula or not is_remapping(key):
             continue
         if not uses[entry][0]:
             yield key, "inout_port" if any(uses[entry]) else "input_port"
@@ -71,7 +72,7 @@ def _uses(node: ResolvedNode) -> Iterator[tuple[Entry, bool]]:
     yield from ((entry, True) for entry in node.writes())
     for argument in node.spec.ports.values() if node.spec.cls is None else ():
         if isinstance(argument, Key):
-            yield node.board.entry(argument.name), False
+            yield from ((entry, False) for entry in node.board.entry(argument.name).sources())
     for child in node.children:
         yield from _uses(child)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Collection, Mapping, Sequence
+from array import array
+from collections.abc import Collection, Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -29,7 +30,7 @@ def nested(flat: Mapping[str, Any], taken: Collection[str]) -> dict[str, Any]:
         group = found
         for each in groups:
             group = group.setdefault(each, {})
-        is_list = isinstance(value, Sequence) and not isinstance(value, str)
+        is_list = type(value) in (list, array)
         group[last] = list(value) if is_list else dict(value) if type(value) is dict else value
     return found
 

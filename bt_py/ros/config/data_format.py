@@ -40,7 +40,7 @@ class DataReader:
         """Return the whole map or list, or raise TreeError."""
         try:
             text = self._raw.decode(json.detect_encoding(self._raw))
-            if self._path.lower().endswith(".json"):
+            if self._path.lower().endswith(".json") and text.strip():
                 whole = json.loads(text)
                 # But for tabs and some escapes JSON is YAML, whose parser finds lines and repeats.
                 self._document(text.replace("\t", " ").replace("\\u", "u"))
@@ -50,19 +50,25 @@ class DataReader:
             line = self._raw.count(b"\n", 0, error.start) + 1
             raise TreeError("this is not UTF-8; save the file as UTF-8", self._path, line) from None
         except json.JSONDecodeError as error:
-            raise TreeError(f"bad JSON: {error.msg}", self._path, error.lineno) from None
+            is_lax = error.doc[error.pos :].startswith(("/", "#", "]", "}"))
+            hint = "; JSON has no comments, and no comma after the last item" if is_lax else ""
+            raise TreeError(f"bad JSON: {error.msg}{hint}", self._path, error.lineno) from None
         except yaml.MarkedYAMLError as error:
-            raise self._bad_yaml(error) from None
+            raise self._bad_yaml(error, text.rstrip().split("\n")) from None
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             raise TreeError(" ".join(str(error).split()), self._path) from None
 
-    def _bad_yaml(self, error: Any) -> TreeError:
+    def _bad_yaml(self, error: Any, lines: list[str]) -> TreeError:
         """A bracket or a quote that is never closed shows only later, so name where it opened."""
         line, start = error.problem_mark.line + 1, error.context_mark
         problem = f"bad YAML: {error.problem}"
         if start is not None and start.line + 1 != line and "block" not in error.context:
             problem, line = f"{problem} by line {line}, {error.context}", start.line + 1
-        if "any token" in problem or "tab" in problem:
+        if line > len(lines):
+            problem, line = f"{problem}; a bracket is still open at the end", len(lines)
+        if "\xa0" in lines[line - 1]:
+            problem += "; this line has a no-break space, so type its spaces again"
+        elif "any token" in problem or "tab" in problem:
             problem += "; indent with spaces, not tabs, and put odd text in quotes"
         return TreeError(problem, self._path, line)
 

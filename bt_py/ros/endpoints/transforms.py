@@ -100,7 +100,9 @@ class TfLookup(Resource):
             pose = pose if hasattr(pose, "header") else self._pose_kind.convert(pose, {})
             frame, stamp = pose.header.frame_id, getattr(pose.header, "stamp", None)
             parts = {name: _numbers(pose, name) for name in ("position", "orientation")}
-        except (AttributeError, ValueError):
+        except ValueError as error:
+            raise TreeError(f"the pose does not fit: {error}") from None
+        except AttributeError:
             raise TreeError(f"expected a {POSE}, got {pose!r:.200}") from None
         if not frame:
             raise NoData("no data on the frame of the pose: its header.frame_id is empty")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from typing import Any
 
+from bt_py.core.data.angles import ANGLES, AXES
 from bt_py.core.data.arguments import Argument, Constant, Key
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.ports import Output, Port, PortOwner
@@ -63,6 +64,7 @@ class FieldInputs(_Family):
 
         def use(name: str, path: FieldPath, argument: Argument) -> None:
             steps = tuple(path.steps)
+            _refuse_angles_with_axes(path, whole)
             shared = any(steps[:length] in whole for length in range(len(steps)))
             whole.add(steps)
             if isinstance(argument, Key):
@@ -91,6 +93,15 @@ class FieldInputs(_Family):
 
         self._given(node, kind, use)
         return found
+
+
+def _refuse_angles_with_axes(path: FieldPath, given: Collection[tuple[str, ...]]) -> None:
+    """Raise ValueError if one quaternion is set in both ways, which gives neither's turn."""
+    for at, step in enumerate(path.steps):
+        if path.kinds[at].is_quaternion:
+            for other in AXES if step in ANGLES else ANGLES:
+                if (*path.steps[:at], other) in given:
+                    raise ValueError(f"give either {step} or {other}; an angle sets x, y, z and w")
 
 
 def means_now(path: FieldPath, constant: Constant) -> bool:

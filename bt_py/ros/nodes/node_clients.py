@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Generator, Mapping
 from typing import Any, ClassVar
 
-from bt_py.core.data.arguments import Argument
 from bt_py.core.data.ports import Input, Output
 from bt_py.core.data.values import (
     PortType,
@@ -24,8 +23,7 @@ from bt_py.ros.nodes.request import ClientNode, known_at_load
 from bt_py.ros.requests.request import Options, checked
 from bt_py.ros.requests.service import ServiceClient, ServiceRequest
 from bt_py.ros.requests.verdict import CallFailed
-from bt_py.script import TextInput
-from bt_py.script.text import read_text
+from bt_py.script.text import FilledInput, TextInput
 
 Calls = Generator[tuple[str, dict[str, Any]], Any, None]
 """Yields a service and the fields of a request, and gets the reply. It fails by CallFailed."""
@@ -55,7 +53,9 @@ class NodeClient(ClientNode):
         return super()._finish_loading()
 
     def _client_of(self, node: str, service: str) -> ServiceClient:
-        return self.host.service(self._services[service], f"{node.rstrip('/')}/{service}")
+        node = node.rstrip("/")
+        self.host.resolve(node, "node")
+        return self.host.service(self._services[service], f"{node}/{service}")
 
     def on_start(self) -> Result:
         self._server, self._steps = self.node, self._calls()
@@ -102,18 +102,11 @@ _PARAMETER_TYPES: Mapping[int, tuple[str, PortType[Any]]] = {
 _TYPES_BY_LOOKS = ((bool, 1, 6), (int, 2, 7), (int | float, 3, 8), (object, 4, 9))
 
 
-class _ValueInput(Input[Any]):
-    """Takes any value, or text in which keys are filled in."""
-
-    def parse(self, attribute: str, text: str) -> Argument:
-        return read_text(text, self.name)
-
-
 class SetParameter(NodeClient):
     """Sets a parameter of another node. The value takes its declared type; a refusal fails."""
 
     parameter = TextInput(description="the parameter's name")
-    value = _ValueInput(description="its new value; a list is written 1;2;3")
+    value: FilledInput[Any] = FilledInput(description="its new value; a list is written 1;2;3")
 
     _services: ClassVar = {
         "describe_parameters": "rcl_interfaces/srv/DescribeParameters",
@@ -126,7 +119,7 @@ class SetParameter(NodeClient):
         if not described:
             raise CallFailed(f"{self._server} has no parameter '{name}'")
         try:
-            typed = _parameter_value(value, described[0])
+            typed = _as_described(value, described[0])
         except ValueError as error:
             raise CallFailed(f"parameter '{name}' of {self._server}: {error}") from None
         reply = yield "set_parameters", {"parameters": [{"name": name, "value": typed}]}
@@ -136,7 +129,7 @@ class SetParameter(NodeClient):
             raise CallFailed(f"{self._server} refused to set '{name}'{reason}")
 
 
-def _parameter_value(value: Any, descriptor: Any) -> dict[str, Any]:
+def _as_described(value: Any, descriptor: Any) -> dict[str, Any]:
     """Return the fields of a ParameterValue, or raise ValueError."""
     if descriptor.type in _PARAMETER_TYPES:
         try:
@@ -144,7 +137,11 @@ def _parameter_value(value: Any, descriptor: Any) -> dict[str, Any]:
         except ValueError:
             if not descriptor.dynamic_typing:
                 raise
-    value = read_untyped(value) if isinstance(value, str) else value
+    return parameter_value(read_untyped(value) if isinstance(value, str) else value)
+
+
+def parameter_value(value: Any) -> dict[str, Any]:
+    """Return the fields of a ParameterValue of the value's own type, or raise ValueError."""
     is_list = isinstance(value, list | tuple)
     items = value if is_list else [value]
     for kind, single, several in _TYPES_BY_LOOKS:
@@ -156,8 +153,27 @@ def _parameter_value(value: Any, descriptor: Any) -> dict[str, Any]:
 def _as_type(number: int, value: Any) -> dict[str, Any]:
     field, kind = _PARAMETER_TYPES[number]
     if isinstance(value, str) and value.startswith("[") and "array" in field:
-        value = f"json:{value}"  # as people write it for `ros2 param set`
+        value = _read_list(value)
     return {"type": number, field: kind.convert(value, {})}
+
+
+def _read_list(text: str) -> Any:
+    """Read a list as people write it for `ros2 param set`. Its items stay text."""
+    import yaml  # it is slow to import
+
+    try:
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        raise refusal(text, "a list, such as [a, b] or a;b") from None
+
+
+def value_in(message: Any) -> Any:
+    """Return what a ParameterValue holds, or None."""
+    if message is None or message.type not in _PARAMETER_TYPES:
+        return None
+    field = _PARAMETER_TYPES[message.type][0]
+    value = getattr(message, field)
+    return [*map(byte_as_number, value)] if "array" in field else value
 
 
 class GetParameter(NodeClient):
@@ -171,15 +187,13 @@ class GetParameter(NodeClient):
 
     def _calls(self) -> Calls:
         name = self.parameter
-        found = next(iter((yield "get_parameters", {"names": [name]}).values), None)
-        if found is None or found.type not in _PARAMETER_TYPES:
+        value = value_in(next(iter((yield "get_parameters", {"names": [name]}).values), None))
+        if value is None:
             raise CallFailed(f"{self._server} has no value for a parameter '{name}'")
-        field = _PARAMETER_TYPES[found.type][0]
-        value = getattr(found, field)
-        self.value = [*map(byte_as_number, value)] if "array" in field else value
+        self.value = value
 
 
-_STATES = {1: "unconfigured", 2: "inactive", 3: "active", 4: "finalized"}
+STATES = {1: "unconfigured", 2: "inactive", 3: "active", 4: "finalized"}
 """By the numbers of lifecycle_msgs/msg/State. In any other state, a transition is under way."""
 _UP = {"unconfigured": (1, "configure"), "inactive": (3, "activate")}
 _DOWN = {"inactive": (2, "cleanup"), "active": (4, "deactivate")}
@@ -188,7 +202,7 @@ _SHUTDOWN = {
     "inactive": (6, "shutdown"),
     "active": (7, "shutdown"),
 }
-_TOWARDS = {
+TOWARDS = {
     "active": _UP,
     "inactive": _UP | {"active": _DOWN["active"]},
     "unconfigured": _DOWN,
@@ -196,7 +210,7 @@ _TOWARDS = {
 }
 """For each wanted state, and each present one: the next transition's number and name."""
 _MOST_TRANSITIONS = 4
-_STATE: PortType[str] = PortType("str", lambda value, _: choice(*_STATES.values())(value))
+_STATE: PortType[str] = PortType("str", lambda value, _: choice(*STATES.values())(value))
 
 
 class SetLifecycleState(NodeClient):
@@ -217,14 +231,14 @@ class SetLifecycleState(NodeClient):
                 raise CallFailed(f"{self._server} is finalized, and cannot become {wanted}")
             if made == _MOST_TRANSITIONS:
                 raise CallFailed(f"{self._server} is {state} again; something else changes it")
-            number, name = _TOWARDS[wanted][state]
+            number, name = TOWARDS[wanted][state]
             if not (yield "change_state", {"transition": {"id": number}}).success:
                 raise CallFailed(f"{self._server} is not {wanted}: its '{name}' has failed")
             made += 1
 
     def _settled_state(self) -> Generator[tuple[str, dict[str, Any]], Any, str]:
         began = self.host.steady.now()
-        while (state := (yield "get_state", {}).current_state).id not in _STATES:
+        while (state := (yield "get_state", {}).current_state).id not in STATES:
             if self.host.steady.passed(self.timeout, began):
                 raise CallFailed(f"{self._server} is still {state.label} after {self.timeout:g} s")
-        return _STATES[state.id]
+        return STATES[state.id]

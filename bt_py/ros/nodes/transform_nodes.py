@@ -15,7 +15,7 @@ from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.ros.config.options import SECONDS
 from bt_py.ros.endpoints.transforms import MAX_AGE, TfBuffer, TfLookup
 from bt_py.ros.resources import resources_of
-from bt_py.script import TextInput
+from bt_py.script.text import FilledInput, TextInput
 
 _NUMBERS = list_of(port_type(float))
 _TF_LAG = 0.5
@@ -67,10 +67,12 @@ class TransformPose(StatefulAction):
     input_pose = Input(object, description="a PoseStamped; without a stamp it is for now")
     target_frame = TextInput(description="the frame to give it in")
     output_pose = Output(object, description="a PoseStamped in that frame")
-    offset = Input(
+    offset = FilledInput(
         _OFFSET, default=None, description="x;y;z or x;y;z;roll;pitch;yaw along the target's axes"
     )
-    local_offset = Input(_OFFSET, default=None, description="the same along the pose's own axes")
+    local_offset = FilledInput(
+        _OFFSET, default=None, description="the same along the pose's own axes"
+    )
     max_age = Input(
         SECONDS, default=None, description="seconds; else 10 for a stamped pose, and 1 for TF"
     )
