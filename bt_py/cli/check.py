@@ -17,6 +17,7 @@ from bt_py.cli.common import (
     add_params_options,
     add_plugin_option,
     make_factory,
+    navigator_file,
     read_settings,
     robot_nodes,
 )
@@ -28,7 +29,6 @@ from bt_py.loader.codes import Code
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
-    from bt_py.cli.navigator import NavigatorFile
     from bt_py.ros.config.settings import ExecutorSettings
     from bt_py.transport.interface import Types
 
@@ -121,7 +121,7 @@ def find_problems(options: argparse.Namespace) -> list[Problem]:
 
     if not options.params and not options.files:
         raise TreeError("name a file or a folder to check, or give --params")
-    navigator = _navigator_file(options)
+    navigator = navigator_file(options)
     settings = ExecutorSettings() if navigator else read_settings(options)
     if navigator:
         settings.plugins, settings.topics = navigator.settings.plugins, navigator.settings.topics
@@ -152,19 +152,6 @@ def find_problems(options: argparse.Namespace) -> list[Problem]:
             own_models=options.allow_unknown or not options.params,
         )
     return list(dict.fromkeys(problems))  # files may share an include, and so its problems
-
-
-def _navigator_file(options: argparse.Namespace) -> NavigatorFile | None:
-    if not options.params:
-        return None
-    from bt_py.ros.config.params_file import navigator_parameters
-
-    if (parameters := navigator_parameters(options.params, options.node)) is None:
-        return None
-    from bt_py.cli.navigator import NavigatorFile
-    from bt_py.nav2.releases import chosen_release
-
-    return NavigatorFile(options.params, parameters, chosen_release(options.nav2))
 
 
 def _check_types(

@@ -12,6 +12,7 @@ from bt_py.core.errors import TreeError
 from bt_py.loader import Factory, Problem
 
 if TYPE_CHECKING:
+    from bt_py.cli.navigator import NavigatorFile
     from bt_py.ros.config.settings import ExecutorSettings
 
     Subparsers = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -92,6 +93,20 @@ def read_settings(options: argparse.Namespace) -> ExecutorSettings:
     from bt_py.ros.config.params_file import read_params_file  # YAML is slow to import
 
     return read_params_file(options.params, options.node)
+
+
+def navigator_file(options: argparse.Namespace) -> NavigatorFile | None:
+    """Return the file of `--params` if it is meant for the navigator, and not the executor."""
+    if not options.params:
+        return None
+    from bt_py.ros.config.params_file import navigator_parameters
+
+    if (parameters := navigator_parameters(options.params, options.node)) is None:
+        return None
+    from bt_py.cli.navigator import NavigatorFile
+    from bt_py.nav2.releases import chosen_release
+
+    return NavigatorFile(options.params, parameters, chosen_release(options.nav2))
 
 
 def robot_nodes(release: str = "any") -> dict[str, type[Node]]:

@@ -1,4 +1,4 @@
-"""`bt_py check --params` for the navigator's parameters: it says what the navigator would."""
+"""`--params` with the navigator's parameters: `check` and `verify` say what the navigator would."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from typing import Any
 
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
-from bt_py.loader import Problem
+from bt_py.executor.rules.proofs import Subject, navigator_subject
+from bt_py.loader import Factory, Problem
 from bt_py.loader.codes import Code
 from bt_py.nav2 import releases
 from bt_py.nav2.navigator.options import add_navigator_keys, ignored_parameters, read_actions
@@ -44,6 +45,14 @@ class NavigatorFile:
             return Search(self._actions[0].folders if self._actions else ()).companions(file)
         except TreeError:
             return ()  # checking the file says why
+
+    def subject(self, factory: Factory, file: str, main_tree: str | None) -> Subject:
+        """Read one tree, and describe it to the prover."""
+        board, folders = self.blackboard(), self.companions(file)
+        name, root = factory.read_main(file, main_tree, folders, board, lambda _: None)
+        keys = [action.keys for action in self._actions]
+        goals = [key for each in keys for key in (each.goal, each.goals)]
+        return navigator_subject(name, root, self.blackboard(), goals, [it.path for it in keys])
 
     def blackboard(self) -> Blackboard:
         """Return the blackboard that a navigation begins with."""

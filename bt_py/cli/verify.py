@@ -7,6 +7,8 @@ import gc
 import math
 import os
 import sys
+import time
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,19 +20,23 @@ from bt_py.cli.common import (
     add_nav2_option,
     add_plugin_option,
     make_factory,
+    navigator_file,
     read_settings,
 )
 from bt_py.core.data.values import parse_number
-from bt_py.core.errors import TreeError
+from bt_py.core.errors import TreeError, did_you_mean
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
+    from bt_py.executor.rules.proofs import Subject
     from bt_py.loader import Factory
     from bt_py.ros.config.settings import ExecutorSettings
     from bt_py.verify.findings import Findings
-    from bt_py.verify.prover import Verdict
+    from bt_py.verify.prover import Limits, Prover, Verdict
+    from bt_py.verify.rules import Rule
 
 _EXIT_CODES = {"broken": 1, "undecided": 3}
+_SECONDS_OF_SILENCE = 3.0
 
 
 def _positive(text: str) -> float:
@@ -45,7 +51,16 @@ def add_parser(subparsers: Subparsers) -> None:
     about = "prove the rules in a parameter file; exit 1 if one is broken, 3 if one is undecided"
     parser = subparsers.add_parser("verify", help=about, description=about)
     parser.add_argument("file", nargs="?", metavar="TREE", help="default: the trees of --params")
-    parser.add_argument("--params", metavar="FILE", help="the executor's parameter file")
+    parser.add_argument(
+        "--params", metavar="FILE", help="the executor's or the navigator's parameter file"
+    )
+    parser.add_argument(
+        "--rule",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="only this rule; may be repeated",
+    )
     parser.add_argument(
         "--node", metavar="NAME", help="whose parameters to read; default: bt_executor"
     )
@@ -71,40 +86,53 @@ def add_parser(subparsers: Subparsers) -> None:
 def run(options: argparse.Namespace) -> int:
     """Print a verdict for each rule, and then what else was found."""
     from bt_py import nav2, ros
-    from bt_py.executor.rules.proofs import judge_all, make_provers, read_subjects
+    from bt_py.executor.rules.proofs import make_provers, read_subjects
     from bt_py.loader.pipeline import without_collections
+    from bt_py.ros.config.settings import ExecutorSettings
     from bt_py.verify.findings import Findings
     from bt_py.verify.prover import Limits
     from bt_py.verify.rules import check_names
 
     if not options.params and not options.file:
         raise TreeError("name a tree to verify, or give --params")
-    settings = read_settings(options)
+    navigator = navigator_file(options)
+    settings = navigator.settings if navigator else read_settings(options)
     factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
     ros.register(factory)
-    guesses = _add_stand_ins(options, settings, factory)
+    own = (
+        settings
+        if isinstance(settings, ExecutorSettings)
+        else ExecutorSettings(topics=settings.topics)
+    )
+    guesses = _add_stand_ins(options, own, factory)
     nav2.register(factory)
+    for name in set(options.rule) - settings.rules.keys():
+        raise TreeError(f"there is no rule '{name}'{did_you_mean(name, settings.rules)}")
+    rules = [
+        rule for name, rule in settings.rules.items() if name in options.rule or not options.rule
+    ]
     usual = Limits()
     limits = Limits(int(options.max_ticks or usual.ticks), options.max_seconds or usual.seconds)
     with without_collections():
-        subjects = read_subjects(settings, factory, options.file, options.main_tree)
+        if isinstance(settings, ExecutorSettings):
+            subjects = read_subjects(settings, factory, options.file, options.main_tree)
+        else:
+            assert navigator is not None
+            trees = (
+                [(options.file, options.main_tree)] if options.file else navigator.default_trees()
+            )
+            if not trees:
+                raise TreeError("name a tree to verify: the navigator's own are not installed")
+            subjects = [navigator.subject(factory, *each) for each in trees]
         provers = make_provers(subjects, settings, factory, may_run_actions=True)
     gc.freeze()  # or each search would make the collector look through the whole tree
-    if not (options.main_tree and settings.missions):  # or a name may be of another mission
-        check_names(settings.rules.values(), [prover.names for prover in provers])
+    if not (
+        options.main_tree and getattr(settings, "missions", ())
+    ):  # else a name may be another's
+        check_names(rules, [prover.names for prover in provers])
 
-    verdicts: list[tuple[Verdict, str]] = []
-    for rule in settings.rules.values():
-        verdict, number = judge_all(provers, rule, limits)
-        name = subjects[number].name
-        verdicts.append((verdict, name))
-        if options.format == "text":
-            print(verdict.describe(name if len(subjects) > 1 else ""), flush=True)
-        if options.record and verdict.story:
-            from bt_py.verify.stories.saving import record
-
-            record(provers[number].storyteller, verdict.story, Path(options.record), name)
-    findings = [Findings(prover, limits) for prover in provers]
+    verdicts = _decide(options, rules, subjects, provers, limits)
+    findings = [Findings(prover, limits) for prover in provers if not options.rule]
     gc.unfreeze()
     if options.format == "json":
         _print_json(verdicts, findings, guesses)
@@ -114,6 +142,45 @@ def run(options: argparse.Namespace) -> int:
         _save_test(options, [verdict for verdict, _ in verdicts])
     found = {verdict.status.value for verdict, _ in verdicts}
     return next((code for status, code in _EXIT_CODES.items() if status in found), 0)
+
+
+def _decide(
+    options: argparse.Namespace,
+    rules: Sequence[Rule],
+    subjects: Sequence[Subject],
+    provers: Sequence[Prover],
+    limits: Limits,
+) -> list[tuple[Verdict, str]]:
+    """Print the verdicts in the order of the rules. While one takes long, say what is left."""
+    from bt_py.executor.rules.proofs import judge_all
+
+    found: dict[str, tuple[Verdict, str]] = {}
+    waiting, began = deque(rules), time.monotonic()
+    next_report = began + _SECONDS_OF_SILENCE
+
+    def report() -> None:
+        nonlocal next_report
+        if (now := time.monotonic()) > next_report:
+            next_report, names = (
+                now + _SECONDS_OF_SILENCE,
+                [it.name for it in waiting if it.name not in found],
+            )
+            listed = ", ".join(names[:5]) + " and more" * (len(names) > 5)
+            done = f"{len(found)} of {len(rules)} rules done after {now - began:.0f} s"
+            print(f"{done}; working on {listed}", file=sys.stderr, flush=True)
+
+    for verdict, number in judge_all(provers, rules, limits._replace(on_turn=report)):
+        found[verdict.rule.name] = verdict, subjects[number].name
+        if options.record and verdict.story:
+            from bt_py.verify.stories.saving import record
+
+            folder = Path(options.record)
+            record(provers[number].storyteller, verdict.story, folder, subjects[number].name)
+        while waiting and waiting[0].name in found:
+            next_verdict, tree = found[waiting.popleft().name]
+            if options.format == "text":
+                print(next_verdict.describe(tree if len(subjects) > 1 else ""), flush=True)
+    return [found[rule.name] for rule in rules]
 
 
 def _add_stand_ins(

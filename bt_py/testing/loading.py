@@ -161,7 +161,8 @@ def verify(
     provers = make_provers(subjects, settings, factory, may_run_actions=run_actions)
     rules = [rule for name, rule in settings.rules.items() if only in (None, name)]
     check_names(rules, [prover.names for prover in provers])
-    return {rule.name: judge_all(provers, rule, Limits())[0] for rule in rules}
+    found = {verdict.rule.name: verdict for verdict, _ in judge_all(provers, rules, Limits())}
+    return {rule.name: found[rule.name] for rule in rules}
 
 
 def _several(given: Any) -> Iterable[Any]:

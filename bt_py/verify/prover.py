@@ -1,15 +1,15 @@
-"""Decides whether a rule holds for every run of a tree.
+"""Decides whether rules hold for every run of a tree.
 
-It tries ever larger slices. If no run of a slice breaks the rule, it holds. If one does, the real
-tree may have a run like it: then the rule is broken. Otherwise the next slice keeps more.
-
-A rule that holds is proved once more if some keys are exposed, with any values in those.
+Two searches take turns. For each rule, an Attempt looks for a proof. For all those that may be
+broken, one Walk looks for a run of the real tree that breaks one.
 """
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from enum import Enum
 from functools import cached_property
 from itertools import islice
@@ -17,22 +17,23 @@ from typing import Any, NamedTuple
 
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
-from bt_py.core.status import SKIPPED
+from bt_py.verify import causes
+from bt_py.verify.attempt import Attempt
 from bt_py.verify.model.choices import Label
-from bt_py.verify.model.outline import CodeKind, Place
+from bt_py.verify.model.outline import Place
 from bt_py.verify.model.setting import Setting
-from bt_py.verify.rules import Claim, Kind, Rule
-from bt_py.verify.search.budget import Budget, OutOfBudget
-from bt_py.verify.search.machine import Machine, Unexplorable
-from bt_py.verify.search.runs import Imitation, Run, breaking_runs
-from bt_py.verify.search.slices import Slice, Slicer
-from bt_py.verify.search.summaries import Summaries
-from bt_py.verify.search.world import GUESS, World
+from bt_py.verify.rules import Claim, Rule
+from bt_py.verify.search.machine import Machine, OutOfTime, Unexplorable
+from bt_py.verify.search.runs import Imitation, Run, Search
+from bt_py.verify.search.slices import Slicer
+from bt_py.verify.search.walk import Walk
+from bt_py.verify.search.world import World
 from bt_py.verify.stories.finder import Contradicted, Story, Storyteller
 
-_FIRST_TRY = 5_000
-"""The ticks that each slice gets before any gets all that the limits allow."""
+_TURN = 150
+"""The ticks that a rule gets before the next one has its turn."""
 _REPLAYS = 20
+_TICKS_FOR_LEFT_OVERS = 2000
 
 
 class Limits(NamedTuple):
@@ -40,6 +41,10 @@ class Limits(NamedTuple):
 
     ticks: int = 200_000
     seconds: float = 10.0
+    deadline: float = math.inf
+    """When all work ends, on the thread's CPU clock."""
+    on_turn: Callable[[], None] = lambda: None
+    """Is called several times a second, as for a report of progress."""
 
 
 class Status(Enum):
@@ -57,6 +62,8 @@ class Verdict(NamedTuple):
     status: Status
     story: Story | None = None
     cause: str = ""
+    tree: str = ""
+    """The ID of the tree that it is about."""
 
     @property
     def holds(self) -> bool:
@@ -77,208 +84,185 @@ class Verdict(NamedTuple):
         return self.describe()
 
 
+class _Case:
+    """How one claim stands."""
+
+    def __init__(self, claim: Claim, seconds: float) -> None:
+        self.claim, self.seconds_left = claim, seconds
+        self.attempt: Attempt | None = None
+        self.is_proving = True
+        self.story: Story | None = None
+        self.obstacle = self.contradiction = ""
+        self.replays_left = _REPLAYS
+
+    @property
+    def wants_story(self) -> bool:
+        is_suspect = not self.is_proving or (self.attempt is not None and self.attempt.is_suspect)
+        return is_suspect and self.replays_left > 0
+
+
 class Prover:
-    """Answers questions about one tree. `pause` is called often, to let other threads run."""
+    """Answers questions about one tree, for the rules that it is made with."""
 
     def __init__(
         self,
+        name: str,
         root: NodeDef,
         setting: Setting,
         rules: Iterable[Rule],
-        *,
         may_run_actions: bool = False,
-        pause: Callable[[], None] = lambda: None,
-        is_wary: bool = False,
     ) -> None:
-        self._rules = list(rules)
-        self.world, self.pause = World(root, setting, self._rules, is_wary), pause
+        self.name = name
+        self.world = World(root, setting, [rule.script for rule in rules if rule.script])
         self.names = self.world.outline.names
-        self.summaries = Summaries(self.world, pause)
-        self.slicer = Slicer(self.world, self.summaries)
         self.storyteller = Storyteller(self.world, may_run_actions)
-        self.habits: dict[Label, Any] = {}
+        self.comes_after: list[Prover] = []
+        """For a clean-up: the missions whose keys it finds."""
+        self._habits: dict[Label, Any] = {}
+        self._cases: dict[str, _Case] = {}
 
     @cached_property
-    def wary(self) -> Prover | None:
-        """The same with exposed keys that may change at any moment, if the tree has such keys."""
-        if not self.world.exposed:
-            return None
-        root, setting = self.world.outline.root.spec, self.world.outline.setting
-        return Prover(root, setting, self._rules, pause=self.pause, is_wary=True)
+    def slicer(self) -> Slicer:
+        """Cuts the slices of all rules, which so share their summaries."""
+        return Slicer(self.world)
+
+    @cached_property
+    def obstacle(self) -> str:
+        """Why nothing can be proved about this tree, if that is so."""
+        return self.world.outline.obstacle()
+
+    @cached_property
+    def _whole_tree(self) -> Machine:
+        return self.storyteller.new_machine()
+
+    def new_walk(self, deadline: float) -> Walk:
+        """Begin a walk through the real tree."""
+        walk = Walk(self.storyteller.new_machine())
+        for mission in self.comes_after:
+            earlier = Walk(mission.storyteller.new_machine())
+            earlier.notes_left_overs = True
+            while earlier.ticks < _TICKS_FOR_LEFT_OVERS and time.thread_time() < deadline:
+                earlier.step()
+            for values in earlier.left_overs.values():
+                walk.begin_also_with(values)
+        return walk
 
     def judge(self, rule: Rule, limits: Limits = Limits()) -> Verdict:  # noqa: B008
-        """Return the verdict on one of the rules that it was made with."""
-        claim = self.names.claim(rule)
-        return Verdict(rule, Status.HOLDS) if claim is None else self.decide(claim, limits)
+        """Return the verdict on one rule."""
+        return next(self.judge_all([rule], limits))
 
-    def decide(self, claim: Claim, limits: Limits) -> Verdict:
-        """Return the verdict on a claim."""
+    def judge_all(self, rules: Iterable[Rule], limits: Limits) -> Iterator[Verdict]:
+        """Yield the verdict on each rule as soon as it is known."""
+        self._cases = cases = {}
+        for rule in rules:
+            if claim := self.names.claim(rule):
+                cases[rule.name] = _Case(claim, limits.seconds)
+            else:
+                yield Verdict(rule, Status.HOLDS)
+        walk = None
+        while cases:
+            for name, case in list(cases.items()):
+                limits.on_turn()
+                self._work_on(case, limits)
+                is_walked = walk is not None and (walk.is_stale or walk.ticks >= limits.ticks)
+                if verdict := self._verdict(case, limits, is_walked):
+                    del cases[name]
+                    yield verdict
+            if suspects := [case for case in cases.values() if case.wants_story]:
+                walk = self._look_for_stories(walk, suspects, limits)
+
+    def _work_on(self, case: _Case, limits: Limits) -> None:
+        """Give the proof of one claim its turn."""
+        began = time.thread_time()
+        if not case.is_proving or case.story or began > limits.deadline:
+            return
+        self.world.deadline = min(began + case.seconds_left, limits.deadline)
         try:
-            attempt = _Attempt(self, claim, limits)
-            verdict = attempt.verdict()
-            if verdict.holds and claim.rule.kind is not Kind.NEVER_RAISES and self.wary:
-                return _WaryAttempt(self.wary, attempt).verdict()
-            return verdict
+            if case.attempt is None and not self.obstacle:
+                case.attempt = Attempt(
+                    case.claim, self.world, self.slicer, limits.ticks, self._imitate
+                )
+            steps = islice(case.attempt.steps, _TURN) if case.attempt else ()
+            case.is_proving = sum(1 for _ in steps if not case.story) == _TURN
         except (Unexplorable, TreeError) as error:
-            cause = f"the tree cannot be explored: {error}; see what `bt_py check` says"
-            return Verdict(claim.rule, Status.UNDECIDED, cause=cause)
+            case.is_proving = False
+            case.obstacle = f"the tree cannot be explored: {error}; see what `bt_py check` says"
+        except OutOfTime:
+            case.seconds_left = 0
+        finally:
+            self.world.deadline = math.inf
+            case.seconds_left -= time.thread_time() - began
 
+    def _imitate(self, claim: Claim, search: Search) -> list[Place]:
+        """Look for a story that is like a run of a slice."""
+        assert search.run is not None
+        imitation = Imitation(search.run, search.machine, self._habits)
+        case, enough = self._cases[claim.rule.name], 100 + 4 * len(search.run)
+        with suppress(TreeError):  # the walk says why
+            self._whole_tree.judge(claim)
+            runs = imitation.runs(self._whole_tree, enough + len(self.world.outline.places))
+            for run in islice(runs, 2):
+                if self._confirm(case, run):
+                    break
+        return list(imitation.culprits)
 
-class _Attempt:
-    """The work on one claim."""
-
-    def __init__(self, prover: Prover, claim: Claim, limits: Limits) -> None:
-        self._prover, self._claim, self._limits = prover, claim, limits
-        self._deadline = time.thread_time() + limits.seconds
-        self._suspects: set[Place] = set()
-        """Nodes whose summaries have proved too rough."""
-        self._cause = ""
-
-    def verdict(self) -> Verdict:
-        obstacle = self._prover.world.analysis.obstacle
-        first_try = min(_FIRST_TRY, self._limits.ticks)
-        if not obstacle and self._are_kept_apart(first_try):
-            return Verdict(self._claim.rule, Status.HOLDS)
-        unfinished: list[Slice] = []
-        for cut in () if obstacle else self._slices():
-            try:
-                if verdict := self._try(cut, first_try):
-                    return verdict
-            except OutOfBudget:
-                unfinished.append(cut)
-        # The real tree may have a story that no slice has suggested.
-        if verdict := self._first_story(self._search_real_tree(first_try)):
-            return verdict
-        for number, cut in enumerate(unfinished):
-            try:
-                share = 1 / (len(unfinished) - number)
-                if verdict := self._try(cut, self._limits.ticks, share):
-                    return verdict
-            except OutOfBudget as error:
-                self._cause = self._cause or self._describe_limit(str(error))
-        verdict = self._first_story(self._search_real_tree(self._limits.ticks))
-        return verdict or Verdict(self._claim.rule, Status.UNDECIDED, cause=obstacle or self._cause)
-
-    def _budget(self, ticks: int, share_of_time: float = 1.0) -> Budget:
-        now = time.thread_time()
-        return Budget(ticks, now + (self._deadline - now) * share_of_time, self._prover.pause)
-
-    def _are_kept_apart(self, ticks: int) -> bool:
-        slicer = self._prover.slicer
-        apart = slicer.apart(self._claim) if self._claim.rule.kind is Kind.NEVER_WITH else None
-        if apart is None:
-            return False
-        machine = slicer.machine(apart[1])
-        machine.judge(apart[0])
+    def _confirm(self, case: _Case, run: Run) -> bool:
         try:
-            return next(breaking_runs(machine, self._budget(ticks)), None) is None
-        except OutOfBudget:
-            return False
+            case.story = self.storyteller.confirm(case.claim, run)
+        except Contradicted as error:
+            case.contradiction = str(error)
+        return case.story is not None
 
-    def _slices(self) -> Iterator[Slice]:
-        slicer, tried = self._prover.slicer, set[Slice]()
-        for seeds in slicer.seeds(self._claim):
-            for _ in range(3):
-                cut = slicer.cut(self._claim, (*seeds, *self._suspects))
-                if cut not in tried:
-                    tried.add(cut)
-                    yield cut
+    def _look_for_stories(
+        self, walk: Walk | None, suspects: Sequence[_Case], limits: Limits
+    ) -> Walk | None:
+        """Give the walk its turn, at the cost of the rules that may be broken."""
+        began, cases = time.thread_time(), self._cases
+        least = min(case.seconds_left for case in suspects)
+        deadline = min(began + least * len(suspects), limits.deadline)
 
-    def _try(self, cut: Slice, ticks: int, share_of_time: float = 1.0) -> Verdict | None:
-        prover, claim = self._prover, self._claim
-        machine = prover.slicer.machine(cut)
-        machine.judge(
-            claim._replace(rule=prover.world.analysis.rules.get(claim.rule.name, claim.rule))
-        )
-        model = next(breaking_runs(machine, self._budget(ticks, share_of_time)), None)
-        if model is None:
-            return Verdict(claim.rule, Status.HOLDS)
-        return self._look_into(model, machine)
-
-    def _look_into(self, model: Run, machine: Machine) -> Verdict | None:
-        """Return the story, if the real tree has a run like this one of a slice."""
-        prover = self._prover
-        self._cause = self._describe_doubt(model, machine)
-        imitation = Imitation(model, machine, prover.habits)
-        enough = 200 + 4 * len(model) + len(prover.world.outline.places)
-        verdict = self._first_story(lambda real: imitation.runs(real, self._budget(enough)))
-        self._suspects.update(each for top in imitation.culprits for each in top.downwards())
-        return verdict
-
-    def _search_real_tree(self, ticks: int) -> Callable[[Machine], Iterator[Run]]:
-        return lambda real: breaking_runs(real, self._budget(ticks))
-
-    def _first_story(self, search: Callable[[Machine], Iterator[Run]]) -> Verdict | None:
-        storyteller = self._prover.storyteller
-        try:
-            storyteller.machine.judge(self._claim)
-            for run in islice(search(storyteller.machine), _REPLAYS):
-                try:
-                    story = storyteller.confirm(self._claim, run)
-                except Contradicted as error:
-                    self._cause = str(error)
-                else:
-                    return Verdict(self._claim.rule, Status.BROKEN, story)
-        except OutOfBudget:
-            pass
-        except TreeError as error:
-            self._cause = f"a run may break it, but that cannot be replayed here: {error}"
-        return None
-
-    def _describe_limit(self, limit: str) -> str:
-        ticks, seconds = self._limits
-        what = f"{ticks} ticks" if limit == "ticks" else f"{seconds:g} s"
-        return (
-            f"there are too many states to visit in {what}; give each counter an upper bound, or"
-            " raise --max-ticks and --max-seconds"
-        )
-
-    def _describe_doubt(self, model: Run, machine: Machine) -> str:
-        """Say what a slice has allowed in this run that the real tree may not do."""
-        analysis = self._prover.world.analysis
-        for label in (choice.label for tick in model for choice in tick.choices):
-            if label[0] == GUESS:
-                return (
-                    f"'{analysis.guesses[str(label[1])].text}' calculates with values from outside,"
-                    " which a proof cannot follow; compare each key with a constant"
-                )
-        answers = [(machine.parts[each[0]].place, each[1]) for t in model for each in t.answers]
-        for place, result in answers:
-            if place.nature is CodeKind.PYTHON and result is SKIPPED and not place.children:
-                return (
-                    f"it breaks if the Python node {place.name_in_path} returns SKIPPED; if that"
-                    " never does, say so in its class: node_facts = Facts(may_skip=False)"
-                )
-            if place.cls.node_facts.may_finish:
-                return (
-                    f"it may break if {place.name_in_path} leaves a goal to finish; if its code has"
-                    " no finish_if, say so in its class: node_facts = Facts(may_finish=False)"
-                )
-        unknown = [place for place, _ in answers if place in analysis.unknown]
-        if names := [each.name_in_path for each in unknown if each.nature is not CodeKind.ROBOT]:
-            return (
-                f"it breaks if {', '.join(dict.fromkeys(names))} can give any answer, but no such"
-                " run of the real code was found; use guarded_by, or write the guard as a script"
+        def watch(walk: Walk) -> None:
+            walk.machine.judge(
+                *(it.claim for it in cases.values() if it.replays_left and not it.story)
             )
-        return "a run may break it, but none was found on the real tree; simplify the guards"
 
+        try:
+            watch(walk := walk or self.new_walk(deadline))
+            for _ in range(0 if walk.is_stale else _TURN * min(len(suspects) + 1, 4)):
+                if time.thread_time() > deadline or all(case.story for case in suspects):
+                    break
+                if (run := walk.step()) and (rule := run[-1].broken):
+                    case = cases[rule.name]
+                    case.replays_left -= 1
+                    if self._confirm(case, run) or not case.replays_left:
+                        watch(walk)
+        except TreeError as error:
+            for case in cases.values():
+                case.replays_left = 0
+                case.contradiction = (
+                    f"a run may break it, but that cannot be replayed here: {error}"
+                )
+        for case in suspects:
+            case.seconds_left -= (time.thread_time() - began) / len(suspects)
+        return walk
 
-class _WaryAttempt(_Attempt):
-    """Repeats a proof without trusting the exposed keys. What they really hold is not known."""
-
-    def __init__(self, prover: Prover, first: _Attempt) -> None:
-        super().__init__(prover, first._claim, first._limits)
-        self._deadline = first._deadline
-        self._suspects = {prover.world.outline.places[each.uid - 1] for each in first._suspects}
-
-    def _look_into(self, model: Run, machine: Machine) -> None:
-        world = self._prover.world
-        read = [*map(world.outline.board.entry, world.outline.names.reads(self._claim.rule))]
-        for part in machine.parts.values():
-            if part.answers is None:
-                read += sorted(part.place.reads(), key=lambda entry: entry.key)
-        entry = next((each for each in read if each in world.exposed), next(iter(world.exposed)))
-        self._cause = f"it rests on the key '{entry.key}', {world.exposed[entry]}"
-
-    def _first_story(self, search: Callable[[Machine], Iterator[Run]]) -> None:
-        """A story needs real values."""
+    def _verdict(self, case: _Case, limits: Limits, is_walked: bool) -> Verdict | None:
+        """Return the verdict on a claim, unless more work may change it."""
+        rule, attempt = case.claim.rule, case.attempt
+        if case.story:
+            return Verdict(rule, Status.BROKEN, case.story)
+        if attempt and attempt.is_proved:
+            return Verdict(rule, Status.HOLDS)
+        is_late = time.thread_time() > limits.deadline
+        is_done = not case.is_proving and (is_walked or not case.replays_left)
+        if not (is_done or is_late or case.seconds_left <= 0):
+            return None
+        cause = self.obstacle or case.obstacle
+        if attempt and (attempt.is_cause_certain or not case.contradiction):
+            cause = cause or attempt.cause
+        if not (cause := cause or case.contradiction) and is_late:
+            cause = "the time for proofs at load is used up; run `bt_py verify`"
+        elif not cause:
+            search = attempt.unfinished[0][1] if attempt and attempt.unfinished else None
+            cause = causes.too_many_states(search, f"{limits.seconds:g} s", "--max-seconds")
+        return Verdict(rule, Status.UNDECIDED, cause=cause)

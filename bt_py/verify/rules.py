@@ -55,6 +55,8 @@ class Claim(NamedTuple):
     rule: Rule
     nodes: tuple[int, ...]
     others: tuple[int, ...] = ()
+    is_lifted: bool = False
+    """Whether `nodes` are branches around the rule's nodes. One runs whenever it is ticked."""
 
 
 def read_rules(parameters: Mapping[str, Any]) -> dict[str, Rule]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import pairwise
 
-from bt_py.core.data.blackboard import Blackboard
+from bt_py.core.data.blackboard import Blackboard, Entry
 from bt_py.core.data.feed import Feed, holds_on_fresh_data
 from bt_py.core.data.values import Enums
 from bt_py.core.engine.node import Node
@@ -41,6 +42,15 @@ def _acts_at_once(spec: NodeDef) -> bool:
     return is_instant(spec) or (has_port and port_value(spec, "wait_for_cancels") is not True)
 
 
+def _only_requests(spec: NodeDef) -> bool:
+    """Tell whether a node does nothing but send a request, which goes out after the tick.
+
+    If it ends in the tick that starts it, it has sent none: its message could not be made, or it
+    has resumed and taken the reply that came during the pause.
+    """
+    return spec.cls is not None and spec.cls.node_facts.waits_for_reply
+
+
 def may_finish(spec: NodeDef) -> bool:
     """Tell whether a branch has a goal that a halt may leave to finish."""
     by_its_code = spec.cls is not None and bool(spec.cls.node_facts.may_finish)
@@ -54,6 +64,11 @@ def _finishers(node: Node) -> Iterator[Node]:
         yield from _finishers(child) if may_finish(child.spec) else ()
 
 
+def _holds_still(entry: Entry) -> bool:
+    """Tell whether no node can change what a key holds in a tick."""
+    return isinstance(entry, Feed) and not entry.events and not entry.chosen_by
+
+
 class NodeWitness(Observer):
     """Notes what one node does in a tick."""
 
@@ -65,15 +80,21 @@ class NodeWitness(Observer):
         """Whether it has, in this run."""
         self.before_start: list[Callable[[NodeWitness], None]] = []
         self.acts_at_once = False
-        self._pausers: list[Node] = []
+        self._pausers: list[tuple[Node, bool]] = []
+        """Each Resumable above it, and whether it is in that one's work and not on a way back."""
         self._finishers: list[Node] = []
-        self._is_starting = False
+        self._is_starting = self._only_requests = False
 
     def study_branch(self) -> None:
         """Find out what a rule about the node needs. That takes a walk through its whole branch."""
         node = self.node
         self.acts_at_once = _acts_at_once(node.spec)
-        self._pausers = [each for each in ancestors(node) if each.node_facts.pauses_child]
+        self._only_requests = _only_requests(node.spec)
+        self._pausers = [
+            (parent, child is parent.children[0])
+            for child, parent in pairwise((node, *ancestors(node)))
+            if parent.node_facts.pauses_child
+        ]
         self._finishers = list(_finishers(node)) if may_finish(node.spec) else []
 
     def on_enter(self, node: Node) -> None:
@@ -91,7 +112,7 @@ class NodeWitness(Observer):
                 self.seen |= _SAID_YES
                 self.has_succeeded = True
             did_work = result is not SKIPPED and not lacks_data(result)
-            if self._is_starting and did_work and not self.node.spec.children:
+            if self._is_starting and did_work and not (node.spec.children or self._only_requests):
                 self.seen |= _ACTED  # an action that has ended in its first tick
         self._is_starting = False
 
@@ -105,7 +126,10 @@ class NodeWitness(Observer):
 
     def is_paused(self) -> bool:
         """Tell whether a Resumable above it is interrupted."""
-        return any(each._last_status is not RUNNING for each in self._pausers)
+        return any(
+            each._last_status is not RUNNING or (is_work and getattr(each, "interrupted", False))
+            for each, is_work in self._pausers
+        )
 
     def is_running(self) -> bool:
         """Tell whether it is at work, or has a goal that is left to finish."""
@@ -123,6 +147,7 @@ class _Watch:
         self, claim: Claim, witnesses: Mapping[int, NodeWitness], board: Blackboard, enums: Enums
     ) -> None:
         self.rule = rule = claim.rule
+        self._active = _RAN if claim.is_lifted else _ACTED
         self.nodes = [witnesses[uid] for uid in claim.nodes]
         self.others = [witnesses[uid] for uid in claim.others]
         self.after_tick: Callable[[], None] | None = {
@@ -137,8 +162,8 @@ class _Watch:
         )
         if rule.script is not None:
             self._text, self._script = rule.script.text, rule.script.bind_condition(board, enums)
-            only_feeds = all(isinstance(board.entry(key), Feed) for key in rule.script.reads(enums))
-            if rule.kind is Kind.ONLY_WHILE and only_feeds:  # no node can change the answer
+            is_steady = all(_holds_still(board.entry(key)) for key in rule.script.reads(enums))
+            if rule.kind is Kind.ONLY_WHILE and is_steady:
                 before_start = self._stop_in_time
         if before_start is not None:
             for witness in self.nodes:
@@ -164,7 +189,7 @@ class _Watch:
 
     def _only_while(self) -> None:
         for witness in self.nodes:
-            if witness.seen & _ACTED or witness.is_running():
+            if witness.seen & self._active or witness.is_running():
                 self._require_script(witness)
                 return
 
@@ -173,7 +198,7 @@ class _Watch:
             if guard.seen & _SAID_YES:
                 return
         for witness in self.nodes:
-            if witness.seen & _ACTED or witness.is_running():
+            if witness.seen & self._active or witness.is_running():
                 how = f"{witness.node.name} runs, but {self.rule.other} has not just said yes"
                 raise RuleBroken(self.rule, how, witness.node)
 

@@ -3,7 +3,7 @@
 from bt_py import Factory, nav2, ros
 from bt_py.executor.rules.proofs import Subject, make_provers
 from bt_py.ros.config.settings import ExecutorSettings
-from bt_py.verify.model.outline import Bare
+from bt_py.verify.model.setting import Bare
 from bt_py.verify.prover import Limits
 from bt_py.verify.rules import check_names
 

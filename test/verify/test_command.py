@@ -47,8 +47,10 @@ def test_exit_codes(verify):
     code, out, _ = verify("Sequence")
     assert code == 1 and re.match(r"rule stop on estop: broken\n  tick 1: .*\n  tick 2: ", out)
     assert "\nrule alone: holds\n" in out
-    code, out, _ = verify("ReactiveSequence", guard="estop + 1 == 1")
-    assert code == 3 and "undecided\n  'estop + 1 == 1' calculates" in out
+    code, out, _ = verify(
+        "ReactiveSequence", guard="sin(estop) == 0", params=PARAMS.replace("Bool", "UInt8")
+    )
+    assert code == 3 and "undecided\n  a proof cannot follow what 'sin(estop) == 0'" in out
     code, _, error = verify("Sequence", params=PARAMS.replace("/drive", "/drve"))
     assert code == 2 and "did you mean '/drive'" in error
 

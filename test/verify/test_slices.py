@@ -10,7 +10,6 @@ import pytest
 
 from bt_py import Condition
 from bt_py.verify.prover import Limits
-from bt_py.verify.search.world import Visits
 from support.proving import BOOL, NUMBER, check, document, goal, prover_for
 from support.random_trees import CONTROLS, DECORATORS, TESTS, RandomTree
 
@@ -54,8 +53,8 @@ def breaks_by_chance(machine, chance):
     for _ in range(400):
         odds = chance.choice((0.1, 0.3, 0.6))
         plan = [chance.randrange(1, 4) * (chance.random() < odds) for _ in range(length + 9)]
-        tick = machine.tick(state, plan, {}, Visits(state, {}))
-        if tick.breaks_claim:
+        tick = machine.tick(state, plan)
+        if tick.broken:
             return tick
         state, length = tick.state if chance.random() < 0.95 else None, len(tick.choices)
     return None
@@ -82,6 +81,6 @@ def test_no_random_run_breaks_a_rule_that_holds(seed, first):
         verdict = prover.judge(rule, Limits(ticks=500))
         assert "cannot be" not in verdict.cause, f"{xml}\n{verdict}"
         if verdict.holds:
-            whole = prover.storyteller.machine
+            whole = prover.storyteller.new_machine()
             whole.judge(prover.names.claim(rule))
             assert breaks_by_chance(whole, random.Random(seed)) is None, f"{xml}\n{rule.text}"

@@ -41,7 +41,10 @@ def test_a_guard_that_is_asked_once_is_told_tick_by_tick():
 
 def test_no_data_is_not_true_but_if_stale_is_data():
     body = f"<ReactiveFallback>{check('estop')}{DRIVE}</ReactiveFallback>"
-    assert "estop is silent" in str(prove(body, NO_ESTOP))
+    assert verdict(body, NO_ESTOP) == "holds"  # the engine holds the drive back
+    assert "estop is silent" in str(
+        prove(body, NO_ESTOP, feeds={"estop": BOOL | {"fall_back": True}})
+    )
     assert verdict(body, NO_ESTOP, feeds={"estop": BOOL | {"if_stale": True}}) == "holds"
 
 
@@ -74,7 +77,7 @@ def test_whenever_needs_fresh_data():
         ("min(v) > 0.6", "min(v) > 0.5", "Unknown", "holds"),
         ("min(v) > 0.4", "min(v) > 0.5", "Unknown", "broken"),
         ("min(v) >= 0.5", "min(v) > 0.5", "Unknown", "broken"),
-        ("max(v) > 0.6", "min(v) > 0.5", "Unknown", "undecided"),
+        ("max(v) > 0.6", "min(v) > 0.5", "Unknown", "broken"),
         ("2 > hypot(v.x, v.y) > 1", "hypot(v.x, v.y) != 3", "Unknown", "holds"),
         ("min(v.a) > 1", "min(v.b) > 1", "Unknown", "broken"),
         ("len(v) > 2", "len(v) > 3", "Unknown", "broken"),
@@ -114,8 +117,10 @@ def test_a_counter_is_followed_to_its_end_or_to_the_limit():
     body = '<KeepRunningUntilFailure><Script code="n += 1"/></KeepRunningUntilFailure>'
     found = prove(body, {"always": "n < 1024"}, blackboard={"n": 0})
     assert len(found.story.run) == 1024 and len(found.details) == 2
-    endless = prove(body, {"always": "n >= 0"}, Limits(ticks=2000), blackboard={"n": 0})
-    assert endless.status.value == "undecided" and "2000 ticks" in endless.cause
+    assert verdict(body, {"always": "n >= 0"}, blackboard={"n": 0}) == "holds"
+    body = body.replace("+= 1", "+= 0.5")
+    endless = prove(body, {"always": "n >= 0"}, Limits(ticks=2000), blackboard={"n": 0.0})
+    assert "'n' had taken 2000 values within 2000 ticks" in endless.cause
 
 
 def test_a_counter_that_no_guard_reads_does_not_count():

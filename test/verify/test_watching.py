@@ -14,7 +14,8 @@ STOP = {"stop": {"node": "/job", "only_while": "!estop"}}
 PARAMETERS = dict(flatten({"topics": TOPICS, "rules": STOP}))
 SAFE = f"<ReactiveSequence>{check('!estop')}{job()}</ReactiveSequence>"
 UNSAFE = SAFE.replace("Reactive", "")
-UNDECIDED = f"<ReactiveSequence>{check('estop + 1 == limit')}{job()}</ReactiveSequence>"
+# A proof does not look at a script that a key holds.
+UNDECIDED = f"<ReactiveSequence>{check('{guard}')}{job()}</ReactiveSequence>"
 
 
 @pytest.fixture
@@ -53,11 +54,11 @@ def test_a_refused_reload_leaves_the_tree_running(world):
 
 def test_an_undecided_rule_is_watched_and_no_goal_goes_out(world):
     server = world.server()
-    robot = world.run(UNDECIDED, PARAMETERS | {"blackboard.limit": 1})
+    robot = world.run(UNDECIDED, PARAMETERS | {"blackboard.guard": "!estop"})
     assert robot.reporter._facts()["rules"][0]["verdict"] == "undecided"
     robot.stop()
     robot.start()  # a copy of the tree is watched too
-    robot.tree.blackboard["limit"] = 2
+    robot.tree.blackboard["guard"] = "true"
     press(world, True)
     world.until_status("ERROR")
     assert "rule stop is broken: RosAction runs while '!estop' is false" in robot.reporter.error

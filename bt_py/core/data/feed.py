@@ -251,12 +251,16 @@ class Feed(Entry):
     def peek(self) -> Any:
         return self._read(lazily=True)
 
+    def has_stand_in(self) -> bool:
+        """Tell whether a read here and now gives `if_stale` if there is no data."""
+        return self.if_stale is not MISSING and not _real_data_only.get()
+
     def _read(self, lazily: bool) -> Any:
         try:
             return self.real(None, lazily)
         except NoData as error:
             trouble = error
-        if self.if_stale is not MISSING and not _real_data_only.get():
+        if self.has_stand_in():
             value = self.if_stale
         elif _is_excused(trouble):
             value = self._last_value()

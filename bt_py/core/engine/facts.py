@@ -29,6 +29,8 @@ class Facts:
 
     waits_for_reply: bool = False
     """Whether it sends a request, and so does not end in the tick that starts it."""
+    fails_only_on_misfit: bool = False
+    """Whether it fails only if the value of a key does not fit the message that it makes."""
     answers_anew: bool = False
     """For an action: whether it runs again under a parent that keeps it finished, as a guard must.
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bt_py.core.errors import TreeError
 from bt_py.core.run import as_tree_error
@@ -11,10 +12,13 @@ from bt_py.executor.rules.proofs import Subject, make_provers
 from bt_py.loader import Factory
 from bt_py.ros.config.settings import Settings
 from bt_py.transport.interface import Log
-from bt_py.verify.prover import Limits, Prover, Status, Verdict
 from bt_py.verify.rules import Claim, Rule, check_names
 
-_LIMITS = Limits(seconds=3.0)
+if TYPE_CHECKING:  # a node that has no rules does not load the prover
+    from bt_py.verify.prover import Prover, Verdict
+
+_SECONDS = 0.8
+"""The CPU time for all the proofs of one load. The watcher covers the rules that are left."""
 
 
 class TreeRules(NamedTuple):
@@ -41,11 +45,16 @@ def prove_rules(
     rules = list(settings.rules.values())
     if not rules:
         return [TreeRules() for _ in subjects]
+    deadline = time.thread_time() + _SECONDS
     try:
         provers = make_provers(subjects, settings, factory)
         if are_all:
             check_names(rules, [prover.names for prover in provers])
-        found = [_prove(*each, rules) for each in zip(subjects, provers, strict=True)]
+        found: list[TreeRules] = []
+        for subject, prover in zip(subjects, provers, strict=True):
+            now = time.thread_time()  # each tree leaves half of the time to the others
+            share = (deadline - now) / min(2, len(subjects) - len(found))
+            found.append(_prove(subject, prover, rules, now + share))
     except Exception as error:
         raise as_tree_error(error, "verifying failed: ") from error.__cause__
     for subject, tree_rules in zip(subjects, found, strict=True):
@@ -56,21 +65,22 @@ def prove_rules(
     return found
 
 
-def _prove(subject: Subject, prover: Prover, rules: Sequence[Rule]) -> TreeRules:
-    claims, verdicts = list(filter(None, map(prover.names.claim, rules))), []
-    for claim in claims:
-        verdict = prover.decide(claim, _LIMITS)
-        if verdict.status is Status.BROKEN:
+def _prove(subject: Subject, prover: Prover, rules: Sequence[Rule], deadline: float) -> TreeRules:
+    from bt_py.verify.prover import Limits
+
+    claims, verdicts = list(filter(None, map(prover.names.claim, rules))), {}
+    for verdict in prover.judge_all([claim.rule for claim in claims], Limits(deadline=deadline)):
+        if verdict.story:
             refusal = f"the tree {subject.name} can break a rule\n{verdict}"
             raise TreeError(refusal, subject.root.file)
-        verdicts.append(verdict)
-    return TreeRules(claims, verdicts)
+        verdicts[verdict.rule.name] = verdict
+    return TreeRules(claims, [verdicts[claim.rule.name] for claim in claims])
 
 
 def _log_verdicts(tree: str, verdicts: Sequence[Verdict], log: Log) -> None:
     for verdict in verdicts:
-        if verdict.status is Status.UNDECIDED:
+        if not verdict.holds:
             name = verdict.rule.name
             log.warning(f"rule {name}: undecided for {tree}, and so only watched: {verdict.cause}")
-    if proved := [each.rule.name for each in verdicts if each.status is Status.HOLDS]:
+    if proved := [each.rule.name for each in verdicts if each.holds]:
         log.info(f"proved for {tree}: {', '.join(proved)}")

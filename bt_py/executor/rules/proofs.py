@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bt_py.core.data.blackboard import MISSING, Blackboard
 from bt_py.core.data.values import port_type
@@ -16,12 +16,19 @@ from bt_py.loader import Factory
 from bt_py.loader.pipeline import TreeSource, is_xml_text
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.config.settings import ExecutorSettings, Settings
-from bt_py.verify.model.outline import Bare
-from bt_py.verify.model.setting import Inputs, Setting, Topic
-from bt_py.verify.prover import Limits, Prover, Status, Verdict
+from bt_py.verify.model.setting import Bare, Inputs, Setting, Topic
 from bt_py.verify.rules import Rule
 
+if TYPE_CHECKING:  # a node that has no rules does not load the prover
+    from bt_py.verify.prover import Limits, Prover, Verdict
+
 _PLAIN_MESSAGES = {"Bool": bool, "String": str, "Float": float, "Int": int, "UInt": int}
+_CLEAN_UP: dict[str, Any] = {
+    "is_clean_up": True,
+    "inputs": ("clean_up_cause", "clean_up_reason"),
+    "listed": {"clean_up_cause": ("cancelled", "replaced", "failed")},
+    "other_inputs": Inputs.NONE,
+}
 
 
 class Subject(NamedTuple):
@@ -73,38 +80,55 @@ def read_subjects(
     ]
 
 
+def navigator_subject(
+    name: str, root: NodeDef, board: Blackboard, goals: Collection[str], paths: Collection[str]
+) -> Subject:
+    """Describe a navigator's tree. It keeps its blackboard from goal to goal, but for the paths."""
+    entries = board.entries.items()
+    values = {key: entry.value for key, entry in entries if isinstance(entry.value, int | str)}
+    return Subject(name, root, inputs=goals, values=values, reset_keys=paths)
+
+
 def make_provers(
     subjects: Sequence[Subject],
     settings: Settings,
     factory: Factory,
     *,
     may_run_actions: bool = False,
-    pause: Callable[[], None] = lambda: None,
 ) -> list[Prover]:
     """Return a prover for each tree."""
+    from bt_py.verify.prover import Prover
+
     shared = Setting(
         topics={key: _topic(feed) for key, feed in settings.topics.items()},
         values=settings.initial_values(),
+        data={key: file.content.entry(key).value for key, file in settings.data_files.items()},
+        kept=getattr(settings, "keep", ()),
         enums=dict(factory.enums),
         robot_classes=tuple(factory.robot_classes),
         repeats=getattr(settings, "on_finish", "") == "repeat",
     )
-    rules = settings.rules.values()
-    return [
-        Prover(
-            each.root,
-            shared._replace(
-                values={**shared.values, **each.values},
-                inputs=(*each.inputs, *settings.data_files),
-                other_inputs=each.other_inputs,
-                reset_keys=each.reset_keys,
-            ),
-            rules,
-            may_run_actions=may_run_actions,
-            pause=pause,
+    missions = getattr(settings, "missions", {}).values()
+    clean_ups = {each.clean_up for each in missions if each.clean_up}
+
+    def make(subject: Subject) -> Prover:
+        setting = shared._replace(
+            values={**shared.values, **subject.values},
+            inputs=subject.inputs,
+            other_inputs=subject.other_inputs,
+            reset_keys=subject.reset_keys,
         )
-        for each in subjects
-    ]
+        if subject.name in clean_ups and subject.other_inputs is not Inputs.NONE:
+            setting = setting._replace(**_CLEAN_UP)
+        rules = settings.rules.values()
+        return Prover(subject.name, subject.root, setting, rules, may_run_actions)
+
+    provers = list(map(make, subjects))
+    by_name = {subject.name: prover for subject, prover in zip(subjects, provers, strict=True)}
+    for each in missions:
+        if each.clean_up in by_name and each.tree in by_name:
+            by_name[each.clean_up].comes_after.append(by_name[each.tree])
+    return provers
 
 
 def _topic(feed: FeedSettings) -> Topic:
@@ -117,16 +141,22 @@ def _topic(feed: FeedSettings) -> Topic:
             if_stale = port_type(kind).convert(if_stale, {})
         except ValueError as error:
             raise TreeError(f"topic {feed.topic}: if_stale: {error}") from None
-    return Topic(feed.topic, feed.max_age, if_stale, kind, kind is int and "UInt" in feed.type)
+    is_unsigned = kind is int and "UInt" in feed.type
+    options = feed.fall_back, feed.events, feed.chosen_by
+    return Topic(feed.topic, feed.max_age, if_stale, kind, is_unsigned, *options)
 
 
-def judge_all(provers: Sequence[Prover], rule: Rule, limits: Limits) -> tuple[Verdict, int]:
-    """Return the worst of a rule's verdicts on some trees, and the number of that tree."""
-    worst, where = Verdict(rule, Status.HOLDS), 0
+def judge_all(
+    provers: Sequence[Prover], rules: Sequence[Rule], limits: Limits
+) -> Iterator[tuple[Verdict, int]]:
+    """Yield each rule's worst verdict on some trees, with that tree's number, once it is known."""
+    from bt_py.verify.prover import Status, Verdict
+
+    worst = {rule.name: (Verdict(rule, Status.HOLDS), 0) for rule in rules}
     for number, prover in enumerate(provers):
-        verdict = prover.judge(rule, limits)
-        if verdict.status is Status.BROKEN:
-            return verdict, number
-        if worst.status is Status.HOLDS:
-            worst, where = verdict, number
-    return worst, where
+        for verdict in prover.judge_all([each.rule for each, _ in worst.values()], limits):
+            name = verdict.rule.name
+            if verdict.story or worst[name][0].holds:
+                worst[name] = verdict._replace(tree=prover.name), number
+            if verdict.story or prover is provers[-1]:
+                yield worst.pop(name)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.executor.reader import CheckedTree, Inputs, TreeReader
-from bt_py.executor.rules.proofs import Subject
+from bt_py.executor.rules.proofs import Subject, navigator_subject
 from bt_py.executor.runner import Runner
 from bt_py.executor.store import TreeStore
 from bt_py.nav2.navigator.options import add_navigator_keys
@@ -55,12 +55,7 @@ class _Reader(TreeReader[Settings]):
         return self._store.add_own_keys(super().blackboard(inputs))
 
     def subject(self, tree: CheckedTree) -> Subject:
-        first = {key: entry.value for key, entry in self.blackboard(()).entries.items()}
         keys = [action.keys for action in self._store.actions()]
-        return Subject(
-            tree.name,
-            tree.root,
-            inputs=[key for each in keys for key in (each.goal, each.goals)],
-            values={key: value for key, value in first.items() if isinstance(value, int | str)},
-            reset_keys=[each.path for each in keys],
-        )
+        goals = [key for each in keys for key in (each.goal, each.goals)]
+        paths = [each.path for each in keys]
+        return navigator_subject(tree.name, tree.root, self.blackboard(()), goals, paths)

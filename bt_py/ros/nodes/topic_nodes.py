@@ -50,6 +50,8 @@ class PublishingNode(Node):
 class RosPublish(PublishingNode, SyncAction):
     """Publishes one message and succeeds. Its publisher exists from load."""
 
+    node_facts = Facts(fails_only_on_misfit=True)
+
     def tick(self) -> Result:
         try:
             message = self._make()

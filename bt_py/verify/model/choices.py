@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from enum import Enum, auto
+from functools import cached_property
 from typing import Any, Final, TypeVar
 
 from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
 from bt_py.core.engine.node import Node
-from bt_py.verify.model.analysis import Analysis
+from bt_py.core.resolved import Use
+from bt_py.script import Program
+from bt_py.verify.model.exposure import exposed_keys
 from bt_py.verify.model.outcomes import Answers, Outcome, unknown_answers
-from bt_py.verify.model.outline import Given, Place
+from bt_py.verify.model.outline import CodeKind, Outline, Place, behind, inputs_of
+from bt_py.verify.model.samples import KINDS, Samples
 from bt_py.verify.model.setting import Inputs
-from bt_py.verify.model.values import build_value
 
 T = TypeVar("T")
 Label = tuple[Hashable, ...]
@@ -20,10 +24,70 @@ Label = tuple[Hashable, ...]
 ANSWER: Final = "answer"
 OUTPUT: Final = "output"
 INPUT: Final = "input"
+KEPT: Final = "kept"
 EMPTY: Final = ()
 """Stands for an empty result, such as the path of a planner that has failed."""
-_KINDS = {kind.__name__: kind for kind in (bool, int, float, str)}
 _REPLIES = ("result", "response")
+
+
+class Doubt(Enum):
+    """Something that a proof allows, and that the real tree may not do."""
+
+    ANSWER = auto()
+    """A node gives an answer that is not among its likely ones."""
+    FINISHING = auto()
+    BLOCKED = auto()
+    NAN = auto()
+    EARLIER_VALUE = auto()
+    CALCULATION = auto()
+    COUNT = auto()
+    EXPOSED = auto()
+
+
+class Analysis:
+    """What is known of a tree's keys, given the scripts of the rules about it."""
+
+    def __init__(self, outline: Outline, scripts: Collection[Program]) -> None:
+        self.outline, self._scripts = outline, scripts
+        self.left_overs: list[Mapping[str, Any]] = [{}]
+        """What runs can leave in the `kept` keys. The first is for the first run."""
+        self._answers: dict[tuple[Place, bool], Answers] = {}
+
+    def reads(self, script: Program | None) -> set[Entry]:
+        """Return the entries on which a rule's script depends."""
+        board, enums = self.outline.board, self.outline.setting.enums
+        keys = script.reads(enums) if script else ()
+        return {each for key in keys for each in behind(board.entry(key), board)}
+
+    @cached_property
+    def _read_by_rules(self) -> set[Entry]:
+        return {entry for script in self._scripts for entry in self.reads(script)}
+
+    @cached_property
+    def exposed(self) -> Mapping[Entry, str]:
+        """The keys that may change at any moment, each with the cause."""
+        return exposed_keys(self.outline, self._read_by_rules)
+
+    @cached_property
+    def tested(self) -> set[Entry]:
+        """The entries of which it matters what they hold, or when they were written."""
+        return self._read_by_rules.union(*(
+            inputs_of(use, place.board)
+            for place in self.outline.places
+            for use in (place.uses if place.code is CodeKind.PYTHON else place.deciding_uses())
+            if use.attribute != place.cls.node_facts.needs_port
+        ))  # fmt: skip
+
+    @cached_property
+    def samples(self) -> Samples:
+        """The values for stories."""
+        return Samples(self.outline, self._scripts)
+
+    def answers(self, place: Place, only_likely: bool) -> Answers:
+        """Return what an unknown leaf may answer."""
+        if (key := (place, only_likely)) not in self._answers:
+            self._answers[key] = unknown_answers(place, self.outline.setting, only_likely)
+        return self._answers[key]
 
 
 class ChoiceSource:
@@ -31,14 +95,9 @@ class ChoiceSource:
 
     analysis: Analysis
     in_story = True
-    """Whether only what can really happen may be chosen. A proof allows more, and never less."""
-    checks_inputs = True
-    """Whether a stand-in raises, as its node would, for an input that has no value."""
-    followed: Collection[Entry] | None = None
-    """The only entries whose values matter, if not all."""
-
-    def __init__(self) -> None:
-        self._answers: dict[tuple[int, bool], Answers] = {}
+    """Whether values are real ones. In a proof they may be Unknown."""
+    only_likely = True
+    """Whether only what can surely happen may be chosen. A proof allows more, and never less."""
 
     def choose(self, label: Label, options: Sequence[T]) -> T:
         """Return one of the options."""
@@ -55,65 +114,85 @@ class ChoiceSource:
         """Return how many choices this tick has had."""
         raise NotImplementedError
 
+    def follows(self, entry: Entry) -> bool:
+        """Tell whether an entry's value is true to the run."""
+        return True
+
+    def on_read(self, entry: Entry) -> None:
+        """Raise NoData if a key has none."""
+
+    def doubt(self, kind: Doubt, subject: Any) -> None:
+        """Note that the run rests on this."""
+
+    def on_output(self, node: Node, key: str, value: Any) -> None:
+        """Hear that a stand-in has written a value."""
+
     def place_of(self, node: Node) -> Place:
         """Return what is known about a node."""
         return self.analysis.outline.places[node.uid - 1]
 
-    def answers_of(self, node: Node) -> Answers:
-        """Return what an unknown leaf may answer."""
-        key = (node.uid, self.in_story)
-        if key not in self._answers:
-            setting = self.analysis.outline.setting
-            self._answers[key] = unknown_answers(self.place_of(node), setting, self.in_story)
-        return self._answers[key]
-
     def draw(self, label: Label, entry: Entry, kind: type | None = None) -> Any:
-        """Choose a value for a free entry of the outline."""
-        domain = self.analysis.values.domain(entry, kind, with_samples=self.in_story)
-        return build_value(domain, lambda fields, values: self.choose((*label, fields), values))
+        """Choose a value for an entry of the outline."""
+        return self.analysis.samples.draw(
+            entry, kind, lambda fields, values: self.choose((*label, fields), values)
+        )
 
-    def write_inputs(self, board: Blackboard) -> None:
-        """Give the keys of a mission's goal their values."""
-        outline = self.analysis.outline
+    def earlier_values(self) -> Mapping[str, Any]:
+        """Choose what the run finds in keys that outlast runs."""
+        return self.choose((KEPT,), self.analysis.left_overs)
+
+    def start_run(self, board: Blackboard) -> dict[str, Any]:
+        """Write the keys that come from a mission's goal and from earlier runs, and return them."""
+        outline, values = self.analysis.outline, dict(self.earlier_values())
+        setting = outline.setting
         for key, entry in outline.inputs.items():
-            if self.followed is not None and entry not in self.followed:
+            if not self.follows(entry):
                 continue
-            has_other_source = entry in outline.writers or key in outline.setting.values
-            if key in outline.possible_inputs and has_other_source:
-                is_unlikely = self.in_story and outline.setting.other_inputs is Inputs.UNSET
+            has_other_source = entry in outline.writers or key in setting.values
+            if key in outline.possible_inputs and (has_other_source or key in outline.kept):
+                is_unlikely = self.in_story and setting.other_inputs is Inputs.UNSET
                 if is_unlikely or self.choose((INPUT, key), (True, False)):
                     continue
-            board[key] = self.draw((INPUT, key), entry)
+            if key in setting.listed:
+                values[key] = self.choose((INPUT, key, ()), setting.listed[key])
+            else:
+                values[key] = self.draw((INPUT, key), entry)
+        for key, value in values.items():
+            board.entry(key).set(value)
+        return values
 
     def write_outputs(self, node: Node, outcome: Outcome | None) -> None:
         """Let an unknown node write what it may with this outcome. None is a halt."""
-        for given in self.place_of(node).ports:
-            for key, entry in given.writes.items():
-                if self.followed is None or entry in self.followed:
-                    self._write(node, given, key, entry, outcome)
+        for use in self.place_of(node).ports:
+            for key, entry in use.writes.items():
+                if self.follows(entry):
+                    self._write(node, use, key, entry, outcome)
 
-    def _write(
-        self, node: Node, given: Given, key: str, entry: Entry, outcome: Outcome | None
-    ) -> None:
-        is_reply = given.port.family and given.port.name in _REPLIES
-        if (given.port.family and outcome is None) or (is_reply and outcome is Outcome.RUNNING):
+    def _write(self, node: Node, use: Use, key: str, entry: Entry, outcome: Outcome | None) -> None:
+        place, port = self.place_of(node), use.port
+        assert port is not None
+        is_reply = port.family and port.name in _REPLIES
+        if (port.family and outcome is None) or (is_reply and outcome is Outcome.RUNNING):
             return
         target, label = node.blackboard.entry(key), (OUTPUT, node.uid, key)
-        matters = self.analysis.values.is_tested(entry) or entry in self.analysis.stamped
-        is_result = given.attribute and given.attribute == self.place_of(node).result_port
-        if is_result and outcome is not Outcome.SUCCESS and not matters:
+        matters = entry in self.analysis.tested
+        is_result = (
+            place.code is CodeKind.ROBOT and use.attribute == place.cls.node_facts.result_port
+        )
+        if use.attribute and is_result and outcome is not Outcome.SUCCESS and not matters:
             if outcome is not Outcome.RUNNING and self.choose(label, (True, False)):
                 target.set(EMPTY)
             return
-        if outcome is Outcome.SUCCESS and (is_reply or not given.port.family) and given.attribute:
+        if outcome is Outcome.SUCCESS and (is_reply or not port.family) and use.attribute:
             is_sure = is_reply or self.in_story or target.value is MISSING
             writes = is_sure or not matters or self.choose(label, (True, False))
         else:
             writes = (matters or not self.in_story) and self.choose(label, (False, True))
         if not writes:
             return
-        is_item = any(step.isdecimal() for step in given.attribute.split("."))
+        is_item = any(step.isdecimal() for step in use.attribute.split("."))
         if is_item and not self.in_story and self.choose((*label, "no item"), (False, True)):
             target.set(MISSING)
         else:
-            target.set(self.draw(label, entry, _KINDS.get(given.port.type.name)))
+            target.set(value := self.draw(label, entry, KINDS.get(port.type.name)))
+            self.on_output(node, key, value)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
-from bt_py.core.data.blackboard import Entry
+from bt_py.core.data.blackboard import Computed, Entry
 from bt_py.core.data.feed import Feed
-from bt_py.verify.model.outline import CodeKind, Outline, Place
-from bt_py.verify.rules import Rule
+from bt_py.verify.model.outline import CodeKind, Outline, Place, behind, last_event
 
 
 def may_write_any_key(place: Place) -> bool:
@@ -15,28 +14,39 @@ def may_write_any_key(place: Place) -> bool:
     return place.is_users and place.cls.declared_writes() is None
 
 
-def exposed_keys(outline: Outline, rules: Iterable[Rule]) -> dict[Entry, str]:
+def exposed_keys(outline: Outline, read_by_rules: Collection[Entry]) -> dict[Entry, str]:
     """Return those that a node or a rule reads, each with the cause and a hint."""
-    read = {outline.board.entry(key) for rule in rules for key in outline.names.reads(rule)}
-    read.update(entry for place in outline.places for entry in place.reads())
-    read = {entry for entry in read if not isinstance(entry, Feed)}
+    board, setting = outline.board, outline.setting
+    read = {entry for place in outline.places for entry in place.reads}.union(read_by_rules)
+    queues = [entry for entry in read if isinstance(entry, Feed) and entry.events]
+    read = {entry for entry in read if not isinstance(entry, Feed | Computed) or entry.has_writer}
+    read.difference_update(last_event(feed, board) for feed in queues)
     found: dict[Entry, str] = {}
-    if (reset := outline.setting.reset_keys) is not None:
+    if (reset := setting.reset_keys) is not None:
         cause = "which an earlier or a later goal may change; guard with a feed"
-        changing = read.difference(map(outline.board.entry, reset))
-        found |= {entry: cause for entry in changing if not outline.is_constant(entry)}
+        changing = read.intersection(outline.first_values).difference(map(board.entry, reset))
+        found |= dict.fromkeys(changing, cause)
+    if setting.repeats:
+        cause = "whose file may be edited between two rounds; test the value in the tree"
+        found |= dict.fromkeys(read.intersection(outline.data.values()), cause)
     for place in outline.places:
-        if place.nature is CodeKind.PYTHON:
+        if place.code is CodeKind.PYTHON:
             cause = f"a list that {place.name_in_path} may change in place; use a plain value"
-            found |= {each: cause for each in place.reads() if isinstance(each.value, list | dict)}
+            found |= {each: cause for each in place.reads if isinstance(each.value, list | dict)}
         if any(each.calls_back for each in place.cls.declared_belongings):
             cause = f"which {place.name_in_path} may write whenever a message comes; use a feed"
-            found |= dict.fromkeys(read & place.writes(), cause)
+            found |= dict.fromkeys(read & place.writes, cause)
     undeclared = filter(may_write_any_key, outline.places)
     if names := sorted({place.spec.id for place in undeclared}):
         cause = (
             f"which the Python code of {', '.join(names)} could write through self.blackboard;"
             " if it writes only to its ports, say so in its class: also_writes = ()"
         )
-        found |= dict.fromkeys(read, cause)
+        found |= dict.fromkeys(read.difference(outline.data.values()), cause)
+    awaits = any(it.code is CodeKind.PYTHON and it.cls.asynchronous for it in outline.places)
+    for feed in queues:
+        choosers = behind(feed, board)[1:-1]
+        if awaits or any(each in outline.writers or each in found for each in choosers):
+            cause = "whose event may change without a WaitForMessage; copy it with value="
+            found[last_event(feed, board)] = cause
     return found

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
-from bt_py.core.data.feed import Feed
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Node
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS
 from bt_py.nodes.navigation import Overruled
-from bt_py.verify.model.outline import CodeKind, Place
+from bt_py.verify.model.outline import CodeKind, Place, may_lack_input
 from bt_py.verify.model.setting import Setting
 
 
@@ -77,32 +76,29 @@ class Answers(NamedTuple):
 ANYTHING = Answers(_ALL, _ALL, _ALL)
 
 
-def needs_topic(place: Place) -> bool:
-    """Tell whether a port or a condition of this node reads a feed."""
-    return any(isinstance(entry, Feed) for entry in place.reads())
-
-
-def unknown_answers(place: Place, setting: Setting, in_story: bool) -> Answers:
+def unknown_answers(place: Place, setting: Setting, only_likely: bool) -> Answers:
     """Return the answers of a leaf whose code is not run. A story takes only the likely ones."""
-    cls, is_python = place.cls, place.nature is CodeKind.PYTHON
+    cls, is_python = place.cls, place.code is CodeKind.PYTHON
     is_described = not is_python or "node_facts" in vars(cls)
     facts = cls.node_facts if is_described else Facts(may_skip=cls.node_kind != "Condition")
-    may_lack_data = is_python or needs_topic(place) or facts.answers_anew
+    may_lack_data = place.is_users or may_lack_input(place) or facts.answers_anew
+    # Its message cannot be made if a key does not fit its field, or if a user's code refuses.
+    may_misfit = not only_likely and (place.is_users or any(use.reads for use in place.ports))
+    may_fail = not facts.fails_only_on_misfit or may_misfit
     optional = {
-        Outcome.SUCCESS: SUCCESS in facts.ends_with,
+        Outcome.SUCCESS: SUCCESS in facts.results_with(place.spec.ports),
         Outcome.RUNNING: cls._may_run,
-        Outcome.FAILURE: FAILURE in facts.ends_with,
-        Outcome.NO_DATA: cls.reads_topic or (not in_story and may_lack_data),
+        Outcome.FAILURE: FAILURE in facts.ends_with and may_fail,
+        Outcome.NO_DATA: cls.reads_topic or (not only_likely and may_lack_data),
         Outcome.OVERRULED: facts.may_be_overruled,
-        Outcome.SKIPPED: facts.may_skip and not in_story,
+        Outcome.SKIPPED: facts.may_skip and not only_likely,
     }
     later = first = {outcome for outcome, is_possible in optional.items() if is_possible}
-    if facts.waits_for_reply and not _starts_in_its_own_way(cls, setting):
-        first = later & {Outcome.RUNNING, Outcome.NO_DATA}
-    elif facts.waits_for_reply and in_story:
+    if facts.waits_for_reply and only_likely:
         first = {Outcome.RUNNING}
-    if facts.needs_port and not in_story:
-        first = first | {Outcome.FAILURE}
+    elif facts.waits_for_reply and not _starts_in_its_own_way(cls, setting):
+        first = later & {Outcome.RUNNING, Outcome.NO_DATA}
+        first |= {Outcome.FAILURE} if may_misfit or facts.needs_port else set()
     return Answers.of(first, later, first)
 
 

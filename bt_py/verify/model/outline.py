@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from enum import Enum, auto
-from typing import Any, NamedTuple, cast
+from typing import cast
 
-from bt_py.core.context import Context
-from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
+from bt_py.core.data.blackboard import MISSING, Blackboard, Computed, Entry
+from bt_py.core.data.feed import Feed
 from bt_py.core.data.ports import KeyInput, Port
-from bt_py.core.engine.guards import PRE_CONDITIONS
 from bt_py.core.engine.node import Node
-from bt_py.core.model import Argument, Constant, Key, NodeDef
+from bt_py.core.model import Key, NodeDef
+from bt_py.core.resolved import ResolvedNode, ResolvedTree, Use
 from bt_py.core.selection import Selector
-from bt_py.core.tree import Tree
-from bt_py.loader.building import build
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 from bt_py.nodes import BUILT_IN
+from bt_py.nodes.leaves import WaitForMessage
 from bt_py.nodes.log import Log
-from bt_py.script import Program, ScriptInput
+from bt_py.nodes.resumable import WayBack
+from bt_py.script import ScriptInput
 from bt_py.verify.model.setting import Inputs, Setting
 from bt_py.verify.rules import Names
 
@@ -39,50 +38,80 @@ class CodeKind(Enum):
     """A user has written it."""
 
 
-class Given(NamedTuple):
-    """What one port of a node is given, with the entries behind the keys in that."""
-
-    attribute: str
-    port: Port[Any]
-    argument: Argument
-    reads: tuple[Entry, ...]
-    writes: dict[str, Entry]
+def last_event(feed: Feed, board: Blackboard) -> Entry:
+    """Return the entry in which a proof keeps the event that was last taken from a feed."""
+    return board.root.entries.setdefault(f"@{feed.key}", Entry(feed.key))
 
 
-class Effect(NamedTuple):
-    """The entries of a pre- or post-condition."""
-
-    reads: tuple[Entry, ...]
-    writes: tuple[Entry, ...]
+def inputs_of(use: Use, board: Blackboard) -> set[Entry]:
+    """Return the entries that a port or a condition reads, and those behind its feeds."""
+    return {each for entry in use.sources for each in behind(entry, board)}
 
 
-@dataclass(eq=False)
+def behind(entry: Entry, board: Blackboard) -> list[Entry]:
+    """Return an entry, and for a feed those that decide its value."""
+    if not isinstance(entry, Feed):
+        return [entry]
+    choosers = map(board.root.entry, entry.chosen_by)
+    return [entry, *choosers, *([last_event(entry, board)] if entry.events else [])]
+
+
 class Place:
     """One node of the tree. Its uid is the same as in any tree built from this description."""
 
-    uid: int
-    spec: NodeDef
-    cls: type[Node]
-    nature: CodeKind
-    board: Blackboard
-    name_in_path: str
-    path: str
-    parent: Place | None
-    is_users: bool
-    """Whether its class has a user's code, be that only in a subclass of a ROS node."""
-    children: list[Place] = field(default_factory=list)
-    ports: list[Given] = field(default_factory=list)
-    conditions: dict[str, Effect] = field(default_factory=dict)
+    def __init__(self, node: ResolvedNode, parent: Place | None, setting: Setting) -> None:
+        self.uid, self.spec, self.board = node.uid, node.spec, node.board
+        self.name_in_path, self.parent = node.name_in_path, parent
+        self.path: str = f"{parent.path}/{node.name_in_path}" if parent else node.name_in_path
+        self.children: list[Place] = []
+        self.cls = cls = cast("type[Node]", node.spec.cls)
+        self.code = _kind_of_code(cls, setting)
+        self.is_users = self.code is not CodeKind.BUILT_IN and cls not in setting.robot_classes
+        """Whether its class has a user's code, be that only in a subclass of a ROS node."""
+        # What a Log shows changes nothing.
+        self.uses = [each for each in node.uses if cls is not Log or each.attribute != "message"]
+        self.uses += [self._use_of(key) for key in self._unnamed_writes()]
+        self.ports = [use for use in self.uses if use.port is not None]
+        self.reads = {entry for use in self.uses for entry in inputs_of(use, self.board)}
+        self.writes = {entry for use in self.uses for entry in use.writes.values()}
+        if cls is WaitForMessage or self.code is CodeKind.PYTHON:
+            takers = (it for it in self.handed_entries() if isinstance(it, Feed) and it.events)
+            self.writes.update(last_event(feed, self.board) for feed in takers)
+
+    def _unnamed_writes(self) -> list[str]:
+        if self.code is CodeKind.BUILT_IN:
+            return []
+        bases = (base for base in self.cls.__mro__ if issubclass(base, Node))
+        keys = {key for base in bases for key in base.declared_writes() or ()}
+        for use in self.uses if self.code is CodeKind.PYTHON else ():
+            if isinstance(use.port, KeyInput):
+                keys.update(key for key in use.reads if key not in self.board.feeds)
+        return sorted(keys)
+
+    def _use_of(self, key: str) -> Use:
+        self.board.entry(key).has_writer = True
+        return Use("", Port(), Key(key), {}, {key: self.board.entry(key)})
+
+    def handed_entries(self) -> list[Entry]:
+        """Return the entries that its code gets themselves, and not only their values."""
+        uses = (use for use in self.ports if isinstance(use.port, KeyInput))
+        return [entry for use in uses for entry in use.reads.values()]
+
+    @property
+    def is_explored(self) -> bool:
+        """Whether a proof runs its real code."""
+        return self.code in (CodeKind.BUILT_IN, CodeKind.SENSING)
 
     @property
     def may_finish(self) -> bool:
         """Whether it is a goal that a halt may leave to finish."""
-        return self.nature is CodeKind.ROBOT and "finish_if" in self.spec.ports
+        return self.code is CodeKind.ROBOT and "finish_if" in self.spec.ports
 
-    @property
-    def result_port(self) -> str:
-        """The output that is empty unless it has succeeded, if its own class promises that."""
-        return self.cls.node_facts.result_port if self.nature is CodeKind.ROBOT else ""
+    def deciding_uses(self) -> list[Use]:
+        """Return the ports and conditions whose values a proof looks at."""
+        named = ("finish_if", self.cls.node_facts.needs_port)
+        is_built_in = self.code is CodeKind.BUILT_IN
+        return [it for it in self.uses if is_built_in or it.port is None or it.attribute in named]
 
     def upwards(self) -> Iterator[Place]:
         """Yield this place and those above it."""
@@ -97,21 +126,14 @@ class Place:
         for child in self.children:
             yield from child.downwards()
 
-    def reads(self) -> set[Entry]:
-        """Return every entry that its ports and conditions read."""
-        uses: list[Given | Effect] = [*self.ports, *self.conditions.values()]
-        return {entry for use in uses for entry in use.reads}
 
-    def writes(self) -> set[Entry]:
-        """Return every entry that its ports and conditions write."""
-        by_ports = {entry for given in self.ports for entry in given.writes.values()}
-        return by_ports.union(*(effect.writes for effect in self.conditions.values()))
-
-
-class Bare(Node):
-    """Has a node's place in a tree, and none of its code."""
-
-    child_count = (0, None)
+def _kind_of_code(cls: type[Node], setting: Setting) -> CodeKind:
+    if vars(cls).get("variant_of", cls) in _OUR_CLASSES:
+        return CodeKind.BUILT_IN
+    if cls in setting.robot_classes:
+        return CodeKind.SENSING if cls.node_facts.senses else CodeKind.ROBOT
+    is_leaf = cls.child_count[1] == 0
+    return CodeKind.ROBOT if is_leaf and issubclass(cls, setting.robot_classes) else CodeKind.PYTHON
 
 
 class Outline:
@@ -119,107 +141,60 @@ class Outline:
 
     def __init__(self, root: NodeDef, setting: Setting, board: Blackboard) -> None:
         self.setting, self.board = setting, board
-        tree = Tree(build(root, Context(enums=setting.enums), board, lambda *_: Bare))
+        nodes = ResolvedTree(root, board, setting.enums).nodes
         self.places: list[Place] = []
-        for node in tree.nodes:
-            self.places.append(self._place(node))
-        self.root = self.places[0]
         self.writers: dict[Entry, list[Place]] = {}
-        for place in self.places:
-            for entry in place.writes():
+        for node in nodes:
+            parent = self.places[node.parent.uid - 1] if node.parent else None
+            self.places.append(place := Place(node, parent, setting))
+            if parent is not None:
+                parent.children.append(place)
+            for entry in place.writes:
                 self.writers.setdefault(entry, []).append(place)
-        self.restless: set[Entry] = set()
-        """The entries that a proof lets change at any moment."""
+        self.root = self.places[0]
+
         self.inputs = {key: board.entry(key) for key in setting.inputs}
-        self.possible_inputs = {
+        """The keys that a goal writes, or may write if they are in `possible_inputs` too."""
+        self.kept = {key: board.entry(key) for key in setting.kept if key not in self.inputs}
+        """The keys that start as an earlier run has left them."""
+        others = {
             key: entry
             for key, entry in board.entries.items()
+            if type(entry) is Entry and key == entry.key
+            if key not in self.inputs and key not in setting.data
+        }
+        self.kept |= others if setting.is_clean_up else {}
+        self.possible_inputs = {
+            key: entry
+            for key, entry in others.items()
             if setting.other_inputs is Inputs.ANY
             or (setting.other_inputs is Inputs.UNSET and entry.value is MISSING)
-            if key not in board.feeds and key not in self.inputs
         }
         self.inputs |= self.possible_inputs
-        given = {*board.feeds, *setting.values, *self.inputs}
-        keys = given.union(key for key, entry in board.entries.items() if entry in self.writers)
-        self.names = Names(Selector(tree.nodes), keys, setting.enums)
+        self.data = {key: board.entry(key) for key in setting.data}
+        changing = (*self.writers, *self.inputs.values(), *self.kept.values(), *self.data.values())
+        self.first_values = {entry: entry.value for entry in changing}
+        """Of the entries that can hold anything else. All explored trees share them."""
+        keys = {*board.feeds, *setting.values}
+        keys.update(key for key, entry in board.entries.items() if entry in self.first_values)
+        self.names = Names(Selector(nodes), keys, setting.enums)
 
-    def is_constant(self, entry: Entry) -> bool:
-        """Tell whether an entry keeps the value that it has from the start."""
-        is_input = self.inputs.get(entry.key) is entry
-        changes = is_input or entry in self.writers or entry in self.restless
-        return entry.value is not MISSING and not changes
-
-    def _place(self, node: Node) -> Place:
-        spec, board, enums = node.spec, node.blackboard, self.setting.enums
-        cls = cast("type[Node]", spec.cls)
-        parent = self.places[node.parent.uid - 1] if node.parent else None
-        path = f"{parent.path}/{node.name_in_path}" if parent else node.name_in_path
-        nature = self._nature(cls)
-        is_users = nature is not CodeKind.BUILT_IN and cls not in self.setting.robot_classes
-        place = Place(node.uid, spec, cls, nature, board, node.name_in_path, path, parent, is_users)
-        if parent is not None:
-            parent.children.append(place)
-
-        def entries(keys: Iterable[str]) -> tuple[Entry, ...]:
-            return tuple(map(board.entry, keys))
-
-        for attribute, port, argument in _arguments(spec, cls):
-            if cls is Log and attribute == "message":  # what it shows changes nothing
-                continue
-            written = list(port.writes(argument))
-            if isinstance(port, KeyInput) and nature is CodeKind.PYTHON:  # it is handed the entry
-                written += [key for key in port.reads(argument, enums) if key not in board.feeds]
-            writes = dict(zip(written, entries(written), strict=True))
-            reads = entries(port.reads(argument, enums))
-            place.ports.append(Given(attribute, port, argument, reads, writes))
-        bases = (base for base in cls.__mro__ if issubclass(base, Node))
-        for key in sorted({key for base in bases for key in base.declared_writes() or ()}):
-            place.ports.append(Given("", Port(), Key(key), (), {key: board.entry(key)}))
-        for name, script in spec.conditions.items():
-            place.conditions[name] = Effect(entries(script.reads(enums)), entries(script.writes()))
-        return place
-
-    def _nature(self, cls: type[Node]) -> CodeKind:
-        if vars(cls).get("variant_of", cls) in _OUR_CLASSES:
-            return CodeKind.BUILT_IN
-        robot_classes = self.setting.robot_classes
-        if cls in robot_classes:
-            return CodeKind.SENSING if cls.node_facts.senses else CodeKind.ROBOT
-        is_leaf = cls.child_count[1] == 0
-        return CodeKind.ROBOT if is_leaf and issubclass(cls, robot_classes) else CodeKind.PYTHON
+    def obstacle(self) -> str:
+        """Say why nothing can be proved about this tree, if that is so."""
+        for place in self.places:
+            facts = place.cls.node_facts
+            if not place.is_explored and (facts.pauses_child or facts.clean_up_port):
+                return f"what a halt of {place.path} does is not known; use a plain one"
+            for _, port, argument, _, _ in place.ports:
+                if isinstance(argument, Key) and isinstance(port, ScriptInput):
+                    return f"{place.path} takes its script from a key; write the script in the tree"
+                if isinstance(argument, Key) and place.cls is WayBack:
+                    return f"{place.path} takes its 'after' from a key; write the names in the tree"
+                if isinstance(argument, Key) and port is not None and port.names_key_to_write:
+                    return f"{place.path} takes the name of a key from another; drop the braces"
+        return ""
 
 
-def _arguments(spec: NodeDef, cls: type[Node]) -> Iterator[tuple[str, Port[Any], Argument]]:
-    for attribute in dict.fromkeys([*spec.ports, *cls.ports]):
-        port = cls.find_port(attribute)
-        if port is not None and (argument := spec.ports.get(attribute) or port.default_argument):
-            yield attribute, port, argument
-
-
-def hidden_keys(place: Place) -> str:
-    """Say why nobody can tell which keys a node uses, if that is so."""
-    for given in place.ports:
-        is_key = isinstance(given.argument, Key)
-        if is_key and isinstance(given.port, ScriptInput):
-            return f"{place.path} takes its script from a key; write the script in the tree"
-        if is_key and given.port.names_key_to_write:
-            return f"{place.path} takes the name of a key from another; write it without braces"
-    return ""
-
-
-def scripts_of(place: Place) -> Iterator[tuple[str, Program, bool]]:
-    """Yield each script that a proof runs for a node: its attribute, and whether it is a test."""
-    for name, script in place.spec.conditions.items():
-        yield name, cast(Program, script), name in PRE_CONDITIONS
-    for attribute, port, argument, _, _ in place.ports:
-        is_run = place.nature is CodeKind.BUILT_IN or (
-            place.may_finish and attribute == "finish_if"
-        )
-        if is_run and isinstance(port, ScriptInput) and isinstance(argument, Program):
-            yield attribute, argument, port.condition
-
-
-def constant_of(place: Place, attribute: str) -> Any:
-    """Return the constant that a tree gives a port, or MISSING."""
-    argument = place.spec.ports.get(attribute)
-    return argument.value if isinstance(argument, Constant) else MISSING
+def may_lack_input(place: Place) -> bool:
+    """Tell whether a port or a condition of this node reads a feed or a path."""
+    return any(isinstance(entry, Feed | Computed) for entry in place.reads)

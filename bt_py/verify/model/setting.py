@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from bt_py.core.data.blackboard import MISSING, Blackboard
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import Enums
+from bt_py.core.engine.node import Node
 from bt_py.core.model import NOTHING
+
+
+class Bare(Node):
+    """Has a node's place in a tree, and none of its code."""
+
+    child_count = (0, None)
 
 
 class Topic(NamedTuple):
@@ -21,6 +28,9 @@ class Topic(NamedTuple):
     if_stale: Any = MISSING
     kind: type | None = None
     is_unsigned: bool = False
+    fall_back: bool = False
+    events: bool = False
+    chosen_by: tuple[str, ...] = ()
 
 
 class Inputs(Enum):
@@ -41,6 +51,14 @@ class Setting(NamedTuple):
     inputs: Collection[str] = ()
     """Keys that start with any value, such as a mission's."""
     other_inputs: Inputs = Inputs.NONE
+    data: Mapping[str, Any] = NOTHING
+    """The contents of data files. A proof takes any, since an edit applies without a reload."""
+    kept: Collection[str] = ()
+    """Keys that start with what an earlier run has left in them."""
+    is_clean_up: bool = False
+    """Whether every key does."""
+    listed: Mapping[str, Sequence[Any]] = NOTHING
+    """For some of the inputs, all the values that they can have."""
     enums: Enums = NOTHING
     robot_classes: tuple[type, ...] = ()
     """The classes whose answers come from ROS. No proof runs them, or their subclasses."""
@@ -52,5 +70,5 @@ class Setting(NamedTuple):
     def make_blackboard(self, feeds: Mapping[str, Feed]) -> Blackboard:
         """Make a main blackboard with these feeds and the first values."""
         board = Blackboard(feeds)
-        board.update({key: copy.copy(value) for key, value in self.values.items()})
+        board.update({key: copy.copy(it) for key, it in {**self.values, **self.data}.items()})
         return board

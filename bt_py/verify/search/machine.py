@@ -2,31 +2,42 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from bt_py.core.context import Context
-from bt_py.core.data.blackboard import Entry
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
-from bt_py.core.model import NOTHING, NodeDef
-from bt_py.core.record import TickRecord
+from bt_py.core.model import NodeDef
+from bt_py.core.observer import Observer
+from bt_py.core.record import TickRecord, current_tick
+from bt_py.core.resolved import port_value
 from bt_py.core.status import RUNNING
-from bt_py.core.tree import MAX_RETRIES
-from bt_py.verify.model.choices import Label
+from bt_py.core.tree import MAX_RETRIES, Tree
+from bt_py.nodes.resumable import WayBack
+from bt_py.script import Program, ScriptInput
+from bt_py.verify.model.choices import Doubt
 from bt_py.verify.model.outcomes import Answers
-from bt_py.verify.model.outline import Place, constant_of
+from bt_py.verify.model.outline import Place
 from bt_py.verify.model.stand_ins import AnyBranch, AnyGoal
-from bt_py.verify.rules import Claim, Kind
-from bt_py.verify.search.budget import Budget
+from bt_py.verify.rules import Claim, Kind, Rule
+from bt_py.verify.search.feeds import FreeClock, Reading, TimerEvent
+from bt_py.verify.search.gaps import AnyGaps
+from bt_py.verify.search.ports import class_in_proof, connect_ports
 from bt_py.verify.search.states import Saved, StateCodec
 from bt_py.verify.search.witnesses import Answer, make_witnesses
-from bt_py.verify.search.world import Choice, FreeClock, Reading, TimerEvent, Visits, World
+from bt_py.verify.search.world import Choice, Mode, Preferred, Visits, World
+from bt_py.verify.symbolic.scripts import ProofScript
 from bt_py.verify.watcher import RuleBroken, RuleWatcher
 
 
 class Unexplorable(Exception):
     """A node has raised what no tree should cause. A proof must not take that for a run's end."""
+
+
+class OutOfTime(Exception):
+    """The world's deadline has passed."""
 
 
 class Part(NamedTuple):
@@ -44,57 +55,82 @@ class Part(NamedTuple):
         """Return the part that stands for some branches with one parent."""
         return Part(members[0], AnyBranch, NodeDef("", AnyBranch), (), answers, members)
 
+    @staticmethod
+    def in_proof(place: Place, world: World, mode: Mode, children: Sequence[Part]) -> Part:
+        """Return the part for one node, with scripts that can run on Unknown values."""
+        ports, conditions = dict(place.spec.ports), {}
+        for name, port, argument, _, _ in place.deciding_uses():
+            if isinstance(argument, Program) and port is None:
+                conditions[name] = ProofScript(argument, world.evaluator)
+            elif isinstance(argument, Program) and isinstance(port, ScriptInput):
+                ports[name] = ProofScript(argument, world.evaluator)
+        spec = place.spec._replace(ports=ports, conditions=conditions)
+        return Part(place, class_in_proof(place, world, mode), spec, children)
+
 
 class Tick(NamedTuple):
     """One way that a tick can go. `state` is None if nothing can follow that matters."""
 
     state: Saved | None
     error: TreeError | None
-    breaks_claim: bool
     choices: Sequence[Choice]
     answers: Sequence[Answer]
-    readings: Mapping[str, Reading]
+    readings: Mapping[tuple[str, Hashable], Reading]
+    events: Sequence[tuple[str, Any]]
     timers: Sequence[TimerEvent]
+    doubts: Sequence[tuple[Doubt, Any]]
     paused: Collection[int]
-    """The uids of the Resumables that are not RUNNING after it."""
+    """The uids of the branches whose clocks stand still after it."""
+
+    @property
+    def broken(self) -> Rule | None:
+        """The rule that it breaks."""
+        return self.error.rule if isinstance(self.error, RuleBroken) else None
 
 
 class Machine:
-    """Its state is that of its nodes, and the values of the `followed` entries."""
+    """Its state is that of its nodes, and the values of the entries that its mode follows.
+
+    `marks` are the numbers at which what is known of counters is kept, unless all are listed.
+    """
 
     def __init__(
         self,
         world: World,
         root: Part,
-        followed: Collection[Entry],
-        *,
-        in_story: bool = False,
-        checks_inputs: bool = False,
+        mode: Mode,
+        followed: Collection[Any],
+        marks: Sequence[int] | None = None,
     ) -> None:
-        self.world, self._followed = world, followed
-        self._in_story, self._checks_inputs = in_story, checks_inputs or in_story
+        self.world, self._mode, self._marks = world, mode, marks
         self._context = Context(enums=world.outline.setting.enums, host=world)
         self._context.report, self._context.log = lambda _: None, lambda *_: None
+        self._gaps = self._context.gaps = world.new_gaps(mode)
         self.parts: dict[int, Part] = {}
         self.nodes: list[Node] = []
         self.root = self._build(root)
-        self._answers: list[Answer] = []
-        self._witnesses = make_witnesses(self.nodes, self._answers, world)
-        for node in self.nodes:
-            node._node_observers = (self._witnesses[node.uid],)
         self._goals = [node for node in self.nodes if isinstance(node, AnyGoal)]
         self._pausers = [node for node in self.nodes if node.node_facts.pauses_child]
 
-        entries = [entry for entry in followed if entry in world.first_values]
-        real = (part.place for part in self.parts.values() if part.answers is None)
-        self._unread = {entry for place in real for entry in place.writes()}.difference(followed)
-        for entry in entries:
-            entry.value = world.first_values[entry]
+        first_values = world.outline.first_values
+        self.entries = [entry for entry in followed if entry in first_values]
+        for entry in self.entries:
+            entry.value = first_values[entry]
         ignored = {node: "count" for node in self.nodes if self._counts_for_nothing(node)}
-        self._keeper = StateCodec(self.nodes, entries, ignored)
-        self._first_state = self._keeper.save()
+        self._codec = StateCodec(self.nodes, self.entries, ignored, world.known)
+        self._first_state = self._codec.save(None)
+        self._answers: list[Answer] = []
+        self.entered: set[int] = set()
+        """The uids of the nodes whose own code has run in the last tick."""
+        self._witnesses = make_witnesses(self.nodes, (self._answers, self.entered), world)
+        for node in self.nodes:
+            node._node_observers = (self._witnesses[node.uid],)
+        self._ways_back = [node for node in self.nodes if isinstance(node, WayBack)]
+        for node in self._ways_back:
+            node._join_tree(cast(Tree, self))
         self._watcher = RuleWatcher((), {}, world.outline.board, {})
-        self._claim: Claim | None = None
+        self._awaited: list[int] = []
+        """The uids of the nodes after which `only_after` lets another start."""
 
     def _build(self, part: Part) -> Node:
         place, children = part.place, tuple(map(self._build, part.children))
@@ -103,34 +139,43 @@ class Machine:
         node.uid, node.name_in_path = place.uid, place.name_in_path
         if isinstance(node, AnyBranch) and part.answers is not None:
             node.answers = part.answers
+        elif not self._mode.in_story:
+            connect_ports(node, place)
         for child in children:
             child.parent = node
         self.parts[place.uid] = part
         self.nodes.append(node)
         return node
 
+    def observe(self, observer: Observer) -> None:
+        """Do for a WayBack what a Tree does."""
+        for node in observer.nodes:
+            node._node_observers += (observer,)
+
     def _counts_for_nothing(self, node: Node) -> bool:
         """Tell whether this is an endless loop whose count no node sees."""
         place = self.parts[node.uid].place
-        is_endless = str(constant_of(place, node.node_facts.count_port)).strip() == "-1"
-        return is_endless and place.writes().isdisjoint(self._followed)
+        is_endless = port_value(place.spec, node.node_facts.count_port) == -1
+        return self._mode.in_story and is_endless and not place.writes
 
-    def judge(self, claim: Claim) -> None:
-        """From now on, say of each tick whether it breaks this claim."""
-        outline = self.world.outline
+    def judge(self, *claims: Claim) -> None:
+        """From now on, say of each tick whether it breaks one of these claims."""
+        world, outline = self.world, self.world.outline
+        waiting = (claim for claim in claims if claim.rule.kind is Kind.ONLY_AFTER)
+        self._awaited += {uid for claim in waiting for uid in claim.others} - {*self._awaited}
+        if not self._mode.in_story:
+            claims = tuple(_with_proof_script(claim, world) for claim in claims)
         self._watcher.detach()
-        self._watcher = RuleWatcher([claim], self._witnesses, outline.board, outline.setting.enums)
-        self._claim = claim
+        self._watcher = RuleWatcher(claims, self._witnesses, outline.board, outline.setting.enums)
 
     def ticks(
         self,
         state: Saved | None,
-        budget: Budget,
-        preferred: Mapping[Label, Any] = NOTHING,  # type: ignore[assignment]
+        preferred: Preferred | None = None,
         goes_astray: Callable[[Tick], int | None] = lambda _: None,
         ways: dict[Hashable, Hashable] | None = None,
-    ) -> Iterator[Tick]:
-        """Yield every tick from a state, or from the start of a run.
+    ) -> Iterator[Tick | None]:
+        """Yield every tick from a state, or from the start of a run, and None for each in vain.
 
         `goes_astray` may refuse a tick, and all others that share so many of its choices.
         Calls that share `ways` leave out ticks that go on as one in an earlier call did.
@@ -138,11 +183,10 @@ class Machine:
         plan: list[int] = []
         visits = Visits(state, {} if ways is None else ways)
         while True:
-            budget.spend()
             tick = self.tick(state, plan, preferred, visits)
-            shared = self.world.repeats_after
-            if shared is None and (shared := goes_astray(tick)) is None:
-                yield tick
+            if (shared := self.world.repeats_after) is None:
+                shared = goes_astray(tick)
+            yield tick if shared is None else None
             choices = list(tick.choices[:shared])
             while choices and choices[-1].index + 1 == choices[-1].count:
                 choices.pop()
@@ -155,64 +199,86 @@ class Machine:
         self,
         state: Saved | None,
         plan: Sequence[int],
-        preferred: Mapping[Label, Any],
-        visits: Visits,
+        preferred: Preferred | None = None,
+        visits: Visits | None = None,
     ) -> Tick:
         """Make the one tick that these choices lead to."""
         world = self.world
-        world.in_story, world.checks_inputs = self._in_story, self._checks_inputs
-        world.followed = None if self._in_story else self._followed
-        world.describe_state = self._describe_state
-        self._keeper.restore(state or self._first_state)
-        for entry in self._unread:
-            entry.value = None  # which any assignment can overwrite
-        world.begin_tick(plan, preferred, visits)
-        if state is None:
-            world.write_inputs(world.outline.board)
+        if time.thread_time() > world.deadline:
+            raise OutOfTime
+        self._codec.restore(state or self._first_state)
+        world.begin_tick(self._mode, plan, preferred, visits or Visits(state, {}))
+        world.describe_state, world.gaps = self._describe_state, self._gaps
+        self._gaps.restore(state.gaps if state else (), self.nodes)
         self._answers.clear()
-        self._context.record = TickRecord()
+        self.entered.clear()
         self._watcher.on_reset()
-        self._context.retries_left = MAX_RETRIES
+        succeeded: Any = state.more if state else ()
+        for uid in self._awaited:
+            self._witnesses[uid].has_succeeded = uid in succeeded
+        self._context.record, self._context.retries_left = TickRecord(), MAX_RETRIES
         error = None
+        # The real rule looks at what each node has read.
+        token = current_tick.set(None if isinstance(self._gaps, AnyGaps) else self._context.record)
         try:
+            if state is None:
+                world.start_run(world.outline.board)
             goes_on = self._step()
+            self._context.record.active = None
             self._watcher.judge()
             for goal in self._goals:
                 goal.after_tick()
         except TreeError as raised:
             goes_on, error = False, raised
-            if raised.__cause__ is not None and not self._in_story:
-                raise Unexplorable(str(raised)) from raised
-        after = self._keeper.save()
+            self._codec.touched.update(node.uid for node, _ in self._context.record.errors)
+        finally:
+            current_tick.reset(token)
+        succeeded = [uid for uid in self._awaited if self._witnesses[uid].has_succeeded]
+        after = self._save(self._marks, succeeded)
+        self._gaps.restore((), self.nodes)  # other machines share the entries
+        if error is not None and error.__cause__ is not None and not self._mode.in_story:
+            raise Unexplorable(str(error)) from error
+        is_settled = succeeded and not self._mode.in_story  # a proof is about one claim
         return Tick(
-            after if goes_on and not self._is_settled() else None,
+            after if goes_on and not is_settled else None,
             error,
-            error is not None and self._breaks_claim(error),
             world.made,
             self._answers.copy(),
             world.readings,
+            world.events,
             world.timers,
-            [node.uid for node in self._pausers if node.node_status is not RUNNING],
+            world.doubts,
+            [uid for node in self._pausers for uid in _paused_children(node)],
         )
+
+    def _save(self, marks: Sequence[int] | None, more: Sequence[Any]) -> Saved:
+        self._codec.touched.update(self.entered, [uid for uid, _, _ in self._answers])
+        self._codec.touched.update([node.uid for node in self._ways_back])
+        with self._gaps.showing_keys:
+            saved = self._codec.save(marks, more)
+        return saved._replace(gaps=gaps) if (gaps := self._gaps.save(reasons=False)) else saved
 
     def _step(self) -> bool:
         """Tick the root, and tell whether the run goes on."""
         return self.root._tick_node() is RUNNING or self.world.outline.setting.repeats
 
-    def _is_settled(self) -> bool:
-        """Tell whether the rest of the run cannot break the claim. So no state needs a history."""
-        claim = self._claim
-        if claim is None or claim.rule.kind is not Kind.ONLY_AFTER:
-            return False
-        return any(self._witnesses[uid].has_succeeded for uid in claim.others)
-
-    def _breaks_claim(self, error: TreeError) -> bool:
-        if self._claim is not None and self._claim.rule.kind is Kind.NEVER_RAISES:
-            return error.node == self.parts[self._claim.nodes[0]].place.path
-        return isinstance(error, RuleBroken)
-
     def _describe_state(self) -> Hashable:
         """Return all that the rest of this tick can depend on, apart from the world's choices."""
+        world = self.world
         seen = tuple([each.describe() for each in self._watcher.witnesses])
-        just_begun = frozenset(each.uid for each in self.world.timers if each.seconds is None)
-        return self._keeper.save(), seen, just_begun
+        just_begun = frozenset(each.uid for each in world.timers if each.seconds is None)
+        readings = [[name, *reading] for name, reading in world.readings.items()]
+        return self._save(None, readings), seen, just_begun
+
+
+def _with_proof_script(claim: Claim, world: World) -> Claim:
+    if claim.rule.script is None:
+        return claim
+    script = ProofScript(claim.rule.script, world.evaluator, is_strict=True)
+    return claim._replace(rule=claim.rule._replace(script=script))
+
+
+def _paused_children(resumable: Any) -> list[int]:
+    if resumable.node_status is not RUNNING:
+        return [resumable.uid]
+    return [resumable.children[0].uid] if resumable.interrupted else []

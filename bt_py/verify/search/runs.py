@@ -2,41 +2,67 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from bt_py.core.result import status_of
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.verify.model.choices import Label
 from bt_py.verify.model.outline import Place
-from bt_py.verify.search.budget import Budget
 from bt_py.verify.search.machine import Machine, Part, Tick
 from bt_py.verify.search.states import Saved
+from bt_py.verify.symbolic.knowledge import SavedKnowledge, knows_no_more
 
 Run = list[Tick]
+_MOST_COMPARED = 30
 
 
-def breaking_runs(machine: Machine, budget: Budget) -> Iterator[Run]:
-    """Yield runs whose last tick breaks the machine's claim, the shortest first.
+class Search:
+    """Visits every state of a machine, the nearest first, until a tick breaks its claim."""
 
-    If this ends without one, there is none: every state has been visited.
-    """
-    came_by: dict[Saved | None, tuple[Saved | None, Tick] | None] = {None: None}
-    waiting: deque[Saved | None] = deque([None])
-    ways: dict[Hashable, Hashable] = {}
-    while waiting:
-        state = waiting.popleft()
-        for tick in machine.ticks(state, budget, ways=ways):
-            if tick.breaks_claim:
-                run, step = [tick], came_by[state]
-                while step is not None:
-                    run.append(step[1])
-                    step = came_by[step[0]]
-                yield run[::-1]
-            elif tick.state not in came_by:
-                came_by[tick.state] = (state, tick)
-                waiting.append(tick.state)
+    def __init__(self, machine: Machine) -> None:
+        self.machine, self.ticks = machine, 0
+        self.came_by: dict[Saved | None, tuple[Saved | None, Tick] | None] = {None: None}
+        self.run: Run | None = None
+        """The run that it has found. If it is over without one, there is none."""
+        self.is_over = False
+        self._known: dict[Hashable, list[SavedKnowledge]] = {}
+        self._steps = self._visit()
+
+    def go_on(self, ticks: int) -> Iterator[None]:
+        """Make at most so many more ticks, and yield after each."""
+        return islice(self._steps, max(ticks, 0))
+
+    def _is_new(self, state: Saved) -> bool:
+        """Tell whether no earlier state is the same, but for knowing less of its values."""
+        if state.knowledge is None:
+            return True
+        earlier = self._known.setdefault(state._replace(knowledge=None), [])
+        if any(knows_no_more(each, state.knowledge) for each in earlier[-_MOST_COMPARED:]):
+            return False
+        earlier.append(state.knowledge)
+        return True
+
+    def _visit(self) -> Iterator[None]:
+        came_by, waiting = self.came_by, deque[Saved | None]([None])
+        ways: dict[Hashable, Hashable] = {}
+        while waiting and self.run is None:
+            state = waiting.popleft()
+            for tick in self.machine.ticks(state, ways=ways):
+                self.ticks += 1
+                if tick is not None and tick.broken:
+                    self.run, step = [tick], came_by[state]
+                    while step is not None:
+                        self.run.insert(0, step[1])
+                        step = came_by[step[0]]
+                    break
+                if tick and tick.state and tick.state not in came_by and self._is_new(tick.state):
+                    came_by[tick.state] = (state, tick)
+                    waiting.append(tick.state)
+                yield
+        self.is_over = True
 
 
 class Imitation:
@@ -56,17 +82,19 @@ class Imitation:
         self.culprits: Sequence[Place] = ()
         """The branches whose summary was the furthest that the real ones could not live up to."""
 
-    def runs(self, machine: Machine, budget: Budget) -> Iterator[Run]:
+    def runs(self, machine: Machine, most_ticks: int) -> Iterator[Run]:
         """Yield such runs that break the machine's claim."""
         run: Run = []
-        ways = [self._ticks(machine, None, 0, budget)]
+        ways = [self._ticks(machine, None, 0)]
         seen: set[tuple[int, Saved]] = set()
-        while ways:
-            tick = next(ways[-1], None)
-            if tick is None:
+        while ways and (most_ticks := most_ticks - 1) >= 0:
+            tick = next(ways[-1], False)
+            if tick is False:
                 ways.pop()
                 del run[-1:]
-            elif tick.breaks_claim:
+            elif not isinstance(tick, Tick):
+                continue
+            elif tick.broken:
                 self._habits.update((choice.label, choice.value) for choice in tick.choices)
                 yield [*run, tick]
             elif (
@@ -74,11 +102,9 @@ class Imitation:
             ):
                 seen.add((len(ways), tick.state))
                 run.append(tick)
-                ways.append(self._ticks(machine, tick.state, len(ways), budget))
+                ways.append(self._ticks(machine, tick.state, len(ways)))
 
-    def _ticks(
-        self, machine: Machine, state: Saved | None, number: int, budget: Budget
-    ) -> Iterator[Tick]:
+    def _ticks(self, machine: Machine, state: Saved | None, number: int) -> Iterator[Tick | None]:
         model = self._model[number]
         expected: dict[int, list[Status]] = {}
         for uid, result, _ in model.answers:
@@ -87,7 +113,7 @@ class Imitation:
         def goes_astray(tick: Tick) -> int | None:
             for position, (uid, result, choices) in enumerate(tick.answers):
                 part = self._parts.get(uid)
-                if part is None or tick.breaks_claim:
+                if part is None or tick.broken:
                     continue
                 if not _fits(uid, status_of(result), part, expected.get(part.place.uid, [])):
                     if part.members and (number, position) > self._furthest:
@@ -96,8 +122,9 @@ class Imitation:
                     return choices
             return None
 
-        preferred = self._habits | {choice.label: choice.value for choice in model.choices[::-1]}
-        return machine.ticks(state, budget, preferred, goes_astray)
+        preferred = defaultdict(object, self._habits)
+        preferred.update((choice.label, choice.value) for choice in model.choices[::-1])
+        return machine.ticks(state, preferred.__getitem__, goes_astray)
 
 
 def _fits(uid: int, status: Status, part: Part, expected: Sequence[Status]) -> bool:

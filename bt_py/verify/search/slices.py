@@ -1,49 +1,59 @@
 """Smaller trees that can do all that the whole can, as far as one rule can tell.
 
-A slice keeps some nodes, the nodes above them, and every node that writes what a kept node reads.
-Summaries stand for the rest. So a rule that holds in a slice holds in the whole tree.
+A slice keeps some nodes and those above them. It follows some keys, and keeps their writers too.
+Summaries stand for the other nodes, and the other keys may hold anything at any moment. So a rule
+that holds in a slice holds in the whole tree.
 """
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 from bt_py.core.data.blackboard import Entry
 from bt_py.core.data.feed import Feed
-from bt_py.core.engine.guards import POST_CONDITIONS
-from bt_py.verify.model.outline import CodeKind, Effect, Place
-from bt_py.verify.model.stand_ins import stand_in_for
+from bt_py.core.data.values import parse_number
+from bt_py.core.resolved import port_value
+from bt_py.nodes.branches import IfThenElse, WhileDoElse
+from bt_py.nodes.navigation import RecoveryNode
+from bt_py.nodes.resumable import names_in
+from bt_py.script import Program, syntax
+from bt_py.verify.model.outcomes import ANYTHING
+from bt_py.verify.model.outline import Place, behind, inputs_of
 from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.machine import Machine, Part
-from bt_py.verify.search.summaries import Summaries, can_regroup
-from bt_py.verify.search.world import World
+from bt_py.verify.search.ports import limit_port
+from bt_py.verify.search.summaries import CHAINS, Summaries, can_regroup
+from bt_py.verify.search.world import Counting, Mode, World
+from bt_py.verify.symbolic.zone import scaled
 from bt_py.verify.watcher import may_finish
 
 _FEW = 8
+_ONE_AT_A_TIME = (*CHAINS, IfThenElse, WhileDoElse, RecoveryNode)
 
 
 class Slice(NamedTuple):
-    """The nodes to keep, and the entries whose values matter to them."""
+    """What to prove, the nodes to keep for that, and the entries to follow."""
 
+    claim: Claim
     kept: frozenset[Place]
     followed: frozenset[Entry]
-    follows_errors: bool
-    alone: frozenset[Place] = frozenset()
-    """Branches that get a summary of their own, because the claim names them."""
+    counting: Counting = Counting.ROUGH
 
 
 class Slicer:
     """Cuts slices of one tree."""
 
-    def __init__(self, world: World, summaries: Summaries) -> None:
-        self._world, self._summaries = world, summaries
-        self._places = world.outline.places
+    def __init__(self, world: World) -> None:
+        self._world, self._places = world, world.outline.places
+        self._summaries = {False: Summaries(world), True: Summaries(world, only_likely=True)}
         self._readers: dict[Entry, list[Place]] = {}
         for place in self._places:
-            for entry in self._dependencies(place, (), follows_errors=False):
-                if not world.outline.is_constant(entry):
+            for entry in _deciding(place):
+                if not world.is_constant(entry):
                     self._readers.setdefault(entry, []).append(place)
         self._sharing = {
             place
@@ -51,102 +61,200 @@ class Slicer:
             if len(readers) > 1 or entry in world.outline.writers
             for place in readers
         }
+        self._finishing = {
+            it for it in self._places if it.may_finish or it.cls.node_facts.may_finish
+        }
 
-    def seeds(self, claim: Claim) -> list[Collection[Place]]:
-        """Return ever larger sets of nodes to keep. The last is the whole tree."""
-        named = {self._places[uid - 1] for uid in (*claim.nodes, *claim.others)}
-        named |= {each for place in named for each in place.downwards() if may_finish(each.spec)}
-        readers = {place for entry in self._keys(claim) for place in self._readers.get(entry, ())}
-        seeds: list[Collection[Place]] = []
-        if len(readers) > _FEW:  # the guards that matter are usually close to the node
-            spine = {each for place in named for each in place.upwards()}
-            seeds.append(named | {each for each in readers if each.parent in spine})
-            beside = {each for each in readers if each.parent and each.parent.parent in spine}
-            seeds.append({*seeds[0], *beside})
-        return [*seeds, named | readers, named | readers | self._sharing, self._places]
-
-    def cut(self, claim: Claim, seeds: Iterable[Place]) -> Slice:
-        """Return the smallest slice that has these nodes."""
-        follows_errors = claim.rule.kind is Kind.NEVER_RAISES
-        kept = {each for place in (self._places[0], *seeds) for each in place.upwards()}
-        followed, size = set(self._keys(claim)), 0
-        while size != len(kept) + len(followed):
-            size = len(kept) + len(followed)
-            for place in kept:
-                followed.update(self._dependencies(place, followed, follows_errors))
-            followed -= self._world.outline.restless
-            for entry in followed:
-                for writer in self._world.outline.writers.get(entry, ()):
-                    kept.update(writer.upwards())
-        return Slice(frozenset(kept), frozenset(followed), follows_errors)
-
-    def apart(self, claim: Claim) -> tuple[Claim, Slice] | None:
-        """Restate `never_with` for the largest branches that have nodes of only one of its sides.
-
-        A node is RUNNING only while the branch around it is, so summaries are often enough.
-        """
-        sides = [[self._places[uid - 1] for uid in uids] for uids in (claim.nodes, claim.others)]
-        spines = [{each for place in side for each in place.upwards()} for side in sides]
-        shared = spines[0] & spines[1]
-        named = [*sides[0], *sides[1]]
-        if not shared or any(place in shared or may_finish(place.spec) for place in named):
-            return None
-        tops = [{place for place in spine - shared if place.parent in shared} for spine in spines]
-        nodes, others = (tuple(place.uid for place in side) for side in tops)
-        cut = self.cut(claim, shared)._replace(alone=frozenset(tops[0] | tops[1]))
-        return Claim(claim.rule, nodes, others), cut
-
-    def machine(self, cut: Slice) -> Machine:
-        """Build a slice."""
-        root = self._part(self._places[0], cut)
-        return Machine(self._world, root, cut.followed, checks_inputs=cut.follows_errors)
-
-    def _keys(self, claim: Claim) -> list[Entry]:
-        outline = self._world.outline
-        return [outline.board.entry(key) for key in outline.names.reads(claim.rule)]
-
-    def _dependencies(
-        self, place: Place, followed: Collection[Entry], follows_errors: bool
-    ) -> Iterator[Entry]:
-        """Yield the entries that decide what a kept node does."""
-        is_explored = place.nature is CodeKind.BUILT_IN and (
-            bool(place.children) or place not in self._world.analysis.unknown
+    def are_apart(self, claim: Claim) -> bool:
+        """Tell whether the nodes of a `never_with` meet only where one child runs at a time."""
+        named = {*self._at(claim.nodes), *self._at(claim.others)}
+        if claim.rule.kind is not Kind.NEVER_WITH or self._may_finish(named):
+            return False
+        spine = _upwards(named)
+        forks = Counter(place.parent for place in spine if place.parent)
+        one, other = _upwards(self._at(claim.nodes)), _upwards(self._at(claim.others))
+        return named.isdisjoint(forks) and all(
+            count == 1 or fork.cls in _ONE_AT_A_TIME or fork not in one or fork not in other
+            for fork, count in forks.items()
         )
-        deciding = ("finish_if", place.cls.node_facts.needs_port)
-        for given in place.ports:
-            if follows_errors or is_explored or given.attribute in deciding:
-                yield from given.reads
-        for name, effect in place.conditions.items():
-            if follows_errors or _matters(name, effect, followed):
-                yield from effect.reads
 
-    def _part(self, place: Place, cut: Slice) -> Part:
-        analysis, summaries = self._world.analysis, self._summaries
+    def _may_finish(self, branches: Iterable[Place]) -> bool:
+        return bool(self._finishing) and any(may_finish(each.spec) for each in branches)
+
+    def restated(self, claim: Claim) -> Iterator[Slice]:
+        """Yield slices for stronger claims, about whole branches around the claim's nodes.
+
+        A node runs only while the branch around it does. So what is in that need not be looked at.
+        """
+        nodes, others = (self._at(uids) for uids in (claim.nodes, claim.others))
+        spine = _upwards(nodes)
+        named = (*nodes, *others) if claim.rule.kind is Kind.NEVER_WITH else nodes
+        runs_in_halt = any(
+            place.cls.node_facts.clean_up_port in place.spec.ports for place in spine
+        )
+        if runs_in_halt or self._may_finish(named):
+            return
+        if claim.rule.kind is Kind.NEVER_WITH:
+            shared = spine & (other_spine := _upwards(others))
+            if shared and shared.isdisjoint(named):
+                one, other = (_uids(_tops(each, shared)) for each in (spine, other_spine))
+                yield self.cut(Claim(claim.rule, one, other), shared)
+        elif claim.rule.kind in (Kind.ONLY_WHILE, Kind.GUARDED_BY):
+            guards = {*others, *self._readers_of(self._keys(claim))}
+            for near in self._near(guards, spine):
+                yield from self._lifted(claim, spine, near)
+
+    def _lifted(self, claim: Claim, spine: set[Place], guards: set[Place]) -> Iterator[Slice]:
+        """Yield slices about the branches beside the outermost guards, and beside the innermost."""
+        forks = {next(it for it in guard.upwards() if it in spine) for guard in guards}
+        outermost = {
+            it for it in forks if it.parent is None or forks.isdisjoint(it.parent.upwards())
+        }
+        for above in filter(None, (_upwards(outermost), _upwards(forks))):
+            tops = _tops(spine, above) | above.intersection(self._at(claim.nodes))
+            beside = [it for it in guards if tops.isdisjoint(it.upwards()) or it in tops]
+            lifted = Claim(claim.rule, _uids(tops), claim.others, is_lifted=True)
+            yield self.cut(lifted, (*above, *beside, *self._at(claim.others)))
+
+    def growing(self, claim: Claim, more: Collection[Place]) -> Iterator[Slice]:
+        """Yield ever larger slices. The later ones keep `more`, and the last the whole tree."""
+        named = {*self._at(claim.nodes), *self._at(claim.others)}
+        named |= {it for it in self._finishing if not named.isdisjoint(it.upwards())}
+        readers = self._readers_of(self._keys(claim))
+        for guards in self._near(readers, _upwards(named)):
+            yield self.cut(claim, (*named, *guards))
+        cut = self.cut(claim, (*named, *readers))
+        yield cut
+        yield cut._replace(counting=Counting.RELATED)
+        for _ in range(2):
+            readers = self._readers_of(it for it in cut.followed if not isinstance(it, Feed))
+            yield (cut := self.cut(claim, (*cut.kept, *readers, *more), follows_all=True))
+        for seeds in ({*cut.kept, *self._sharing, *more}, self._places):
+            yield (cut := self.cut(claim, seeds, follows_all=True))
+            yield cut._replace(counting=Counting.RELATED)
+        yield cut._replace(counting=Counting.EXACT)
+
+    def _at(self, uids: Iterable[int]) -> list[Place]:
+        return [self._places[uid - 1] for uid in uids]
+
+    def _keys(self, claim: Claim) -> set[Entry]:
+        return self._world.analysis.reads(claim.rule.script)
+
+    def _readers_of(self, entries: Iterable[Entry]) -> set[Place]:
+        return {place for entry in entries for place in self._readers.get(entry, ())}
+
+    def _near(self, guards: set[Place], spine: set[Place]) -> list[set[Place]]:
+        """Return some of the guards. Those that matter are usually close to the way to the node."""
+        if len(guards) <= _FEW:
+            return [guards]
+        nearest = {each for each in guards if each in spine or each.parent in spine}
+        return [nearest, nearest | {it for it in guards if it.parent and it.parent.parent in spine}]
+
+    def cut(self, claim: Claim, seeds: Iterable[Place], follows_all: bool = False) -> Slice:
+        """Return the smallest slice that has these nodes.
+
+        It follows the claim's keys and their sources, or else all that it reads.
+        """
+        kept, followed = set[Place](), set[Entry]()
+        places, entries = [self._places[0], *seeds], list(self._keys(claim))
+        while places or entries:
+            if entries and (entry := entries.pop()) not in followed:
+                followed.add(entry)
+                for writer in self._world.outline.writers.get(entry, ()):
+                    places.append(writer)
+                    entries += _sources_of(entry, writer)
+            elif places and (place := places.pop()) not in kept:
+                kept.add(place)
+                places += [*filter(None, [place.parent]), *self._ways_back_of(place)]
+                entries += _deciding(place) if follows_all else self._needed(place)
+        return Slice(claim, frozenset(kept), frozenset(followed))
+
+    def _ways_back_of(self, place: Place) -> Iterator[Place]:
+        """Yield a Resumable's ways back, and the nodes that make those due."""
+        for way_back in place.children[1:] if place.cls.node_facts.pauses_child else ():
+            after = port_value(way_back.spec, "after")
+            names = names_in(after) if isinstance(after, str) else ()
+            named = (each for each in self._places if each.spec.own_name in names)
+            yield way_back
+            yield from (it for each in named for it in each.downwards() if it.cls.node_acts())
+
+    def _needed(self, place: Place) -> Iterator[Entry]:
+        """Yield the entries that cost little to follow, or without which a node has no meaning."""
+        for entry in place.handed_entries() if place.is_explored else ():
+            yield from behind(entry, place.board)
+        limits = (use for use in place.ports if use.attribute == limit_port(place.cls))
+        choosers = (behind(it, place.board)[1:] for it in place.reads if isinstance(it, Feed))
+        for entries in (*(use.sources for use in limits), *choosers):
+            yield from (it for it in entries if it not in self._world.outline.writers)
+
+    def machine(self, cut: Slice, is_wary: bool = False, only_likely: bool = False) -> Machine:
+        """Build a slice. If it `is_wary`, it follows no key that is exposed."""
+        world = self._world
+        changing, doubted = world.outline.first_values, world.analysis.exposed if is_wary else ()
+
+        def follows(entry: Entry) -> bool:
+            return (entry in cut.followed or entry not in changing) and entry not in doubted
+
+        mode = Mode(follows, cut.counting, False, only_likely, len(cut.kept) == len(self._places))
+        marks = None if cut.counting is Counting.EXACT else self._marks(cut)
+        root = self._part(self._places[0], cut, mode)
+        followed = sorted(filter(follows, cut.followed), key=lambda entry: entry.key)
+        machine = Machine(world, root, mode, followed, marks)
+        machine.judge(cut.claim)
+        return machine
+
+    def _marks(self, cut: Slice) -> list[int]:
+        """Return the numbers that a counter may be compared with, and their neighbours."""
+        uses = [use for place in cut.kept for use in place.deciding_uses()]
+        arguments = [cut.claim.rule.script, *(use.argument for use in uses)]
+        entries = (*cut.followed, *(entry for use in uses for entry in use.sources))
+        numbers = [self._world.outline.first_values.get(it, it.value) for it in entries]
+        for argument in filter(None, arguments):
+            inside = syntax.walk(*argument.statements) if isinstance(argument, Program) else ()
+            numbers += [each.value for each in inside if isinstance(each, syntax.Number)]
+            numbers.append(parse_number(argument.text))
+        numbers = [it for it in (0, *numbers) if isinstance(it, int | float) and math.isfinite(it)]
+        return sorted({scaled(math.floor(it) + step) for it in numbers for step in (-1, 0, 1)})
+
+    def _part(self, place: Place, cut: Slice, mode: Mode) -> Part:
+        summaries, claim = self._summaries[mode.only_likely], cut.claim
+        named = {*claim.nodes, *claim.others}
         children = []
-        named = cut.kept | cut.alone if cut.alone else cut.kept
-        for is_named, group in groupby(place.children, named.__contains__):
+        for is_own, group in groupby(place.children, lambda it: it in cut.kept or it.uid in named):
             members = list(group)
-            if not is_named and can_regroup(place):
+            if not is_own and can_regroup(place):
                 children.append(Part.summary(members, summaries.of_siblings(place, members)))
                 continue
             for child in members:
                 if child in cut.kept:
-                    children.append(self._part(child, cut))
+                    children.append(self._part(child, cut, mode))
                 else:
-                    children.append(Part.summary([child], summaries.of(child)))
-        spec = analysis.specs.get(place, place.spec)
-        if spec.conditions and not cut.follows_errors:
-            conditions = {
-                name: script
-                for name, script in spec.conditions.items()
-                if _matters(name, place.conditions[name], cut.followed)
-            }
-            spec = spec._replace(conditions=conditions)
-        return Part(place, stand_in_for(place, analysis), spec, children)
+                    is_lifted = claim.is_lifted and child.uid in named
+                    children.append(
+                        Part.summary([child], ANYTHING if is_lifted else summaries.of(child))
+                    )
+        return Part.in_proof(place, self._world, mode, children)
 
 
-def _matters(name: str, effect: Effect, followed: Collection[Entry]) -> bool:
-    """Tell whether a node's condition can change more than keys that nobody follows."""
-    if name not in POST_CONDITIONS or any(isinstance(entry, Feed) for entry in effect.reads):
-        return True
-    return any(entry in followed for entry in effect.writes)
+def _upwards(places: Iterable[Place]) -> set[Place]:
+    return {each for place in places for each in place.upwards()}
+
+
+def _tops(spine: set[Place], above: set[Place]) -> set[Place]:
+    return {place for place in spine - above if place.parent in above}
+
+
+def _uids(places: Iterable[Place]) -> tuple[int, ...]:
+    return tuple(sorted(place.uid for place in places))
+
+
+def _deciding(place: Place) -> set[Entry]:
+    return {entry for use in place.deciding_uses() for entry in inputs_of(use, place.board)}
+
+
+def _sources_of(entry: Entry, writer: Place) -> set[Entry]:
+    """Return the entries from which a node makes what it writes to one."""
+    scripts = [it for it in writer.deciding_uses() if isinstance(it.argument, Program)]
+    uses = [use for use in scripts if entry in use.writes.values()]
+    uses = uses or [use for use in writer.deciding_uses() if use.port is not None]
+    return {each for use in uses for each in inputs_of(use, writer.board)}

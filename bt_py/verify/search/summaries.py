@@ -5,27 +5,34 @@ It is found by running the branch's real root, with the summaries of its childre
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 
 from bt_py.core.data.blackboard import Entry
-from bt_py.core.data.feed import Feed
+from bt_py.core.engine.pausing import steps_to_pause
 from bt_py.core.engine.serial import Fallback, ReactiveFallback, ReactiveSequence
 from bt_py.core.engine.serial import Sequence as SequenceNode
 from bt_py.core.model import NOTHING
 from bt_py.core.status import IDLE, RUNNING
 from bt_py.nodes.controls import Parallel, ParallelAll
-from bt_py.nodes.leaves import Script
-from bt_py.verify.model.outcomes import ANYTHING, Answers, Outcome, needs_topic, unknown_answers
+from bt_py.nodes.decorators import ForceFailure, ForceSuccess, KeepRunningUntilFailure, SubTree
+from bt_py.nodes.loops import Loop, Repeat, RetryUntilSuccessful
+from bt_py.nodes.navigation import RecoveryNode
+from bt_py.nodes.resumable import Resumable, WayBack
+from bt_py.nodes.timing import Timeout
+from bt_py.verify.model.outcomes import ANYTHING, Answers, Outcome
 from bt_py.verify.model.outline import Place
-from bt_py.verify.model.stand_ins import AnyControl, stand_in_for
-from bt_py.verify.search.budget import Budget, OutOfBudget
+from bt_py.verify.model.stand_ins import AnyControl
+from bt_py.verify.search.feeds import FreeFeed
 from bt_py.verify.search.machine import Machine, Part, Unexplorable
-from bt_py.verify.search.states import Saved
-from bt_py.verify.search.world import World
+from bt_py.verify.search.runs import Search
+from bt_py.verify.search.world import Counting, Mode, World
 
 _MAX_TICKS = 600
-_CHAINS = (SequenceNode, Fallback, ReactiveSequence, ReactiveFallback)
+CHAINS = (SequenceNode, Fallback, ReactiveSequence, ReactiveFallback)
+_TAKE_ANY_FAILURE = {
+    *CHAINS, SubTree, Resumable, WayBack, Repeat, RetryUntilSuccessful, Loop, Timeout,
+    ForceSuccess, ForceFailure, KeepRunningUntilFailure, Parallel, ParallelAll,
+}  # fmt: skip
 
 
 def can_regroup(place: Place) -> bool:
@@ -33,18 +40,36 @@ def can_regroup(place: Place) -> bool:
     if place.cls in (Parallel, ParallelAll):  # while all must succeed
         given = place.spec.ports.items()
         return all(each.text.strip() == str(place.cls.ports[name].default) for name, each in given)
-    return place.cls in _CHAINS
+    return place.cls in CHAINS
+
+
+def _may_be_paused(place: Place) -> bool:
+    return any(each.cls.node_facts.pauses_child for each in place.upwards())
+
+
+def _alike_above(place: Place) -> dict[Outcome, Outcome]:
+    """Return the outcomes that no control above a node can tell from a plain one."""
+    above = {each.cls for each in place.parent.upwards()} if place.parent else set()
+    if not above <= _TAKE_ANY_FAILURE | {RecoveryNode}:
+        return {}
+    alike = {Outcome.NO_DATA: Outcome.FAILURE, Outcome.RUNNING_BLIND: Outcome.RUNNING}
+    return alike if RecoveryNode in above else alike | {Outcome.OVERRULED: Outcome.FAILURE}
 
 
 class _AnyParent(Machine):
-    """Ticks, keeps and halts its root in any order, and notes the answers."""
+    """Ticks, keeps, pauses and halts its root in any order, and notes the answers."""
 
     found: tuple[set[Outcome], set[Outcome], set[Outcome]]
+    may_pause: bool
 
     def _step(self) -> bool:
         root, before = self.root, self.root.node_status
-        moves = ("tick", "keep") if before is IDLE else ("tick", "keep", "halt")
+        moves = ["tick", "keep", *["halt"] * (before is not IDLE)]
+        moves += ["pause"] * (self.may_pause and before is RUNNING and not root.children)
         move = self.world.choose(("move",), moves)
+        if move == "pause":
+            root._run_every(steps_to_pause(root))
+            return True
         if move == "halt":
             root.halt()
             return True
@@ -58,27 +83,27 @@ class _AnyParent(Machine):
 class Summaries:
     """A summary has every answer that the branch can give, and may have more."""
 
-    def __init__(self, world: World, pause: Callable[[], None]) -> None:
-        self._world, self._pause = world, pause
+    def __init__(self, world: World, only_likely: bool = False) -> None:
+        self._world = world
+        self._mode = Mode(world.is_constant, Counting.ROUGH, only_likely=only_likely)
         self._of_place: dict[Place, Answers] = {}
         self._of_shape: dict[tuple[object, ...], Answers] = {}
-        self.may_raise: set[Place] = set()
-        """Of the nodes that have been summed up, those whose own code may end in an error."""
 
     def of(self, place: Place) -> Answers:
         """Return the summary of the branch that starts here."""
         if place not in self._of_place:
             entered, running, finished = self._find(place)
-            above = place.parent.upwards() if place.parent else ()
-            if any(each.cls.node_facts.pauses_child for each in above) and running:
-                running = (*running, *entered, Outcome.FAILURE, Outcome.SUCCESS)  # it may restart
-            self._of_place[place] = Answers.of(entered, running, (*finished, *entered))
+            alike = _alike_above(place)
+            sets = (entered, running, (*finished, *entered))
+            self._of_place[place] = Answers.of(
+                *([alike.get(it, it) for it in each] for each in sets)
+            )
         return self._of_place[place]
 
     def of_siblings(self, parent: Place, members: Sequence[Place]) -> Answers:
         """Return the summary of some children in a row, of a control that `can_regroup`."""
         answers, *rest = map(self.of, members)
-        is_chain = parent.cls in _CHAINS
+        is_chain = parent.cls in CHAINS
         if rest and not is_chain and any(each.may(Outcome.SKIPPED) for each in {answers, *rest}):
             return ANYTHING  # a Parallel ticks a skipped child again, but not a finished group
         for each in rest:
@@ -86,71 +111,50 @@ class Summaries:
             if shape not in self._of_shape:
                 bare = parent.spec._replace(conditions=NOTHING)
                 pair = [Part.summary([members[0]], answers), Part.summary([members[1]], each)]
-                self._of_shape[shape] = self._explore(Part(parent, parent.cls, bare, pair), ())
+                self._of_shape[shape] = self._explore(Part(parent, parent.cls, bare, pair))
             answers = self._of_shape[shape]
         return answers
 
     def _find(self, place: Place) -> Answers:
-        world, reads = self._world, place.reads()
-        cls = stand_in_for(place, world.analysis)
-        is_unknown_leaf = place in world.analysis.unknown and not place.children
-        steady = {
-            each for each in reads if isinstance(each, Feed) or world.outline.is_constant(each)
-        }
-        if reads != steady:
-            self.may_raise.add(place)
+        if place.cls.node_facts.pauses_child and len(place.children) > 1:
+            return ANYTHING  # nodes outside it make its ways back due
         if can_regroup(place) and place.children:
             inner = self.of_siblings(place, place.children)
             children = [Part.summary(place.children, inner)]
         else:
             children = [Part.summary([child], self.of(child)) for child in place.children]
-
-        by_conditions = {entry for effect in place.conditions.values() for entry in effect.reads}
-        if cls is AnyControl or not by_conditions <= steady:
+        part = Part.in_proof(place, self._world, self._mode, children)
+        if part.cls is AnyControl:
             return ANYTHING
-        if is_unknown_leaf and not place.conditions:
-            entered, running, _ = unknown_answers(place, world.outline.setting, in_story=False)
-            ended = [each for each in running if each is not Outcome.RUNNING]
-            return Answers(entered, running if Outcome.RUNNING in entered else (), (*ended,))
-        if reads != steady and not is_unknown_leaf:
-            return ANYTHING if place.children or place.conditions else _by_kind(place)
-
-        part = Part(place, cls, world.analysis.specs.get(place, place.spec), children)
-        if reads or place.conditions or place.writes():
-            return self._explore(part, steady)
-        ports = tuple((name, each.text) for name, each in place.spec.ports.items())
-        shape = (cls, ports, tuple(child.answers for child in children))
+        # Only these can matter: the texts, and which of the keys in them are alike.
+        texts = tuple((use.attribute, use.argument.text) for use in place.deciding_uses())
+        reads = [entry for use in place.uses for entry in use.sources]
+        keys = tuple(self._describe(entry, reads.index(entry)) for entry in reads)
+        traits = (
+            place.spec.on_resume,
+            _may_be_paused(place),
+            self._world.analysis.answers(place, self._mode.only_likely),
+        )
+        shape = (place.cls, traits, texts, keys, *(it.answers for it in children))
         if shape not in self._of_shape:
-            self._of_shape[shape] = self._explore(part, ())
+            self._of_shape[shape] = self._explore(part)
         return self._of_shape[shape]
 
-    def _explore(self, root: Part, followed: Collection[Entry]) -> Answers:
-        machine = _AnyParent(self._world, root, followed)
-        machine.found = (set(), set(), set())
-        budget = Budget(_MAX_TICKS, math.inf, self._pause)
-        waiting: list[Saved | None] = [None]
-        seen = set(waiting)
+    def _describe(self, entry: Entry, number: int) -> tuple[object, ...]:
+        world = self._world
+        if isinstance(entry, FreeFeed):
+            topic = world.outline.setting.topics[entry.key]._replace(name="", if_stale=None)
+            return number, topic, repr(entry.if_stale), entry.is_stamped, frozenset(entry.limits)
+        value = repr(entry.value) if world.is_constant(entry) else entry in world.outline.writers
+        return number, type(entry), value
+
+    def _explore(self, root: Part) -> Answers:
+        machine = _AnyParent(self._world, root, self._mode, ())
+        machine.found, machine.may_pause = (set(), set(), set()), _may_be_paused(root.place)
+        search = Search(machine)
         try:
-            while waiting:
-                for tick in machine.ticks(waiting.pop(), budget):
-                    if tick.error is not None:
-                        self.may_raise.add(root.place)
-                    elif tick.state not in seen:
-                        seen.add(tick.state)
-                        waiting.append(tick.state)
-        except (OutOfBudget, Unexplorable):
+            for _ in search.go_on(_MAX_TICKS):
+                pass
+        except Unexplorable:
             return ANYTHING
-        return Answers.of(*machine.found)
-
-
-def _by_kind(place: Place) -> Answers:
-    """Return what a built-in leaf may answer if the keys that it reads may hold anything."""
-    possible = {
-        Outcome.SUCCESS: True,
-        Outcome.RUNNING: place.cls.asynchronous,
-        Outcome.FAILURE: place.cls is not Script,
-        Outcome.NO_DATA: needs_topic(place),
-        Outcome.RUNNING_BLIND: place.cls.asynchronous and needs_topic(place),
-    }
-    outcomes = [outcome for outcome, is_possible in possible.items() if is_possible]
-    return Answers.of(outcomes, outcomes if place.cls.asynchronous else (), outcomes)
+        return Answers.of(*machine.found) if search.is_over else ANYTHING

@@ -2,28 +2,47 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
+from bt_py.core.resolved import port_value
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
+from bt_py.core.tree import MAX_RETRIES
 from bt_py.nodes.navigation import RecoveryNode
+from bt_py.verify.model.outline import Place
 from bt_py.verify.search.world import World
 from bt_py.verify.watcher import NodeWitness
 
 Answer = tuple[int, Result, int]
 """A node's uid, its result, and how many choices had been made by then."""
+Log = tuple[list[Answer], set[int]]
+"""The answers of a tick, and the uids of the nodes whose own code has run in it."""
 
 
 class _Recorder(NodeWitness):
-    def __init__(self, node: Node, answers: list[Answer], world: World) -> None:
+    def __init__(self, node: Node, log: Log, world: World) -> None:
         super().__init__(node)
-        self._answers, self._world = answers, world
+        (self._answers, self._entered), self._world = log, world
+        self.is_named = False
+        """Whether a rule is about it. Of the others, only the answers matter."""
+
+    def study_branch(self) -> None:
+        if not self.is_named:
+            super().study_branch()
+        self.is_named = True
+
+    def on_enter(self, node: Node) -> None:
+        self._entered.add(node.uid)
+        if self.is_named:
+            super().on_enter(node)
 
     def on_result(self, node: Node, result: Result) -> None:
-        super().on_result(node, result)
-        self._answers.append((self.node.uid, result, len(self._world.made)))
+        self._answers.append((node.uid, result, len(self._world.made)))
+        if self.is_named:
+            super().on_result(node, result)
 
 
 class _Merger(_Recorder):
@@ -35,6 +54,8 @@ class _Merger(_Recorder):
 
     since = 0
     retrying: _Merger | None = None
+    may_run_out = False
+    """Whether the tick may have used up its retries."""
 
     def on_enter(self, node: Node) -> None:
         super().on_enter(node)
@@ -42,19 +63,29 @@ class _Merger(_Recorder):
 
     def on_result(self, node: Node, result: Result) -> None:
         super().on_result(node, result)
-        above = self.retrying
-        if above and result is SUCCESS and self._world.has_been_here(above.node, above.since):
+        above, world = self.retrying, self._world
+        if not above or result is not SUCCESS:
+            return
+        if world.has_been_here(above.node, above.since):
             raise TreeError("the rest of this tick is known")
+        if self.may_run_out and not world.only_likely and world.choose(("retries",), (False, True)):
+            node.context.retries_left = 0
 
 
-def make_witnesses(
-    nodes: Sequence[Node], answers: list[Answer], world: World
-) -> dict[int, NodeWitness]:
-    """Give each node a witness that adds its results to `answers`. Return them by uid."""
+def _most_retries(place: Place) -> float:
+    """Return how often a RecoveryNode can go round in one tick."""
+    loops = (each for each in place.upwards() if each.cls is RecoveryNode)
+    limits = (port_value(each.spec, "number_of_retries") for each in loops)
+    return math.prod(it + 1 if isinstance(it, int) and it >= 0 else math.inf for it in limits)
+
+
+def make_witnesses(nodes: Sequence[Node], log: Log, world: World) -> dict[int, NodeWitness]:
+    """Give each node a witness that writes to the log. Return them by uid."""
     retrying = [node for node in nodes if isinstance(node, RecoveryNode)]
     pairs = [(node, second) for node in retrying for second in node.children[1:2]]
-    merging = {node for pair in pairs for node in pair}
-    mergers = {node: _Merger(node, answers, world) for node in merging}
+    mergers = {node: _Merger(node, log, world) for pair in pairs for node in pair}
+    places = (each for each in world.outline.places if each.cls is RecoveryNode)
+    may_run_out = bool(pairs) and sum(map(_most_retries, places)) >= MAX_RETRIES
     for node, second in pairs:
-        mergers[second].retrying = mergers[node]
-    return {node.uid: mergers.get(node) or _Recorder(node, answers, world) for node in nodes}
+        mergers[second].retrying, mergers[second].may_run_out = mergers[node], may_run_out
+    return {it.uid: mergers.get(it) or _Recorder(it, log, world) for it in nodes}

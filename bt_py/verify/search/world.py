@@ -1,33 +1,56 @@
-"""The world outside a tree, as choices: feeds, timers, and the answers of unknown nodes.
-
-Each choice is made only when a node first needs it in a tick.
-"""
+"""The world outside a tree, as choices: feeds, timers, and the answers of unknown nodes."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from typing import Any, Final, NamedTuple, TypeVar
+from enum import Enum, auto
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeVar
 
-from bt_py.core.clock import Clock, PausableClock
 from bt_py.core.data.blackboard import MISSING, Entry
-from bt_py.core.data.feed import UNKNOWN, Feed, current_clean_up
+from bt_py.core.data.feed import Feed, current_clean_up
+from bt_py.core.engine.no_data import Gaps
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import NoData
 from bt_py.core.model import NodeDef
-from bt_py.script.rules import NO, UNDECIDED, YES
-from bt_py.verify.model.analysis import Analysis
-from bt_py.verify.model.choices import ChoiceSource, Label
-from bt_py.verify.model.exposure import exposed_keys
-from bt_py.verify.model.outline import Outline
-from bt_py.verify.model.scripts import Guess
-from bt_py.verify.model.setting import Setting, Topic
-from bt_py.verify.rules import Rule
+from bt_py.core.resolved import port_value
+from bt_py.nodes.leaves import IsDataFresh, WaitForMessage
+from bt_py.script import Program
+from bt_py.verify.model.choices import KEPT, Analysis, Doubt, Label
+from bt_py.verify.model.outline import Outline, Place
+from bt_py.verify.model.samples import KINDS
+from bt_py.verify.model.setting import Setting
+from bt_py.verify.search.feeds import FreeEvents, FreeFeed, Sensing
+from bt_py.verify.search.gaps import AnyGaps, FollowedGaps, can_follow_gaps, can_hold_back
+from bt_py.verify.symbolic.knowledge import Fact, Knowledge, Unknown
+from bt_py.verify.symbolic.scripts import Evaluator
 
 T = TypeVar("T")
-FEED: Final = "feed"
-GUESS: Final = "guess"
-_JUST_OVER = 0.001
+Preferred = Callable[[Label], Any]
+"""Gives the option that a choice is to have first."""
+
+
+class Counting(Enum):
+    """How closely a proof follows counts. Keys that count are at least RELATED."""
+
+    ROUGH = auto()
+    """Any round of a loop may be its last."""
+    RELATED = auto()
+    """Each count has bounds, and so has its difference from other counts."""
+    EXACT = auto()
+    """Each number is listed."""
+
+
+class Mode(NamedTuple):
+    """How one tree of nodes is explored."""
+
+    follows: Callable[[Entry], bool]
+    counting: Counting = Counting.EXACT
+    in_story: bool = False
+    only_likely: bool = False
+    is_whole: bool = False
+    """Whether it has no summaries."""
 
 
 class Choice(NamedTuple):
@@ -39,22 +62,6 @@ class Choice(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-class Reading(NamedTuple):
-    """What a feed has in one tick. An `age` of None is silence."""
-
-    age: float | None
-    value: Any = MISSING
-    is_new: bool = True
-
-
-class TimerEvent(NamedTuple):
-    """A node has started its timer, or has asked whether `seconds` are over."""
-
-    uid: int
-    seconds: float | None = None
-    is_over: bool = False
-
-
 class Visits(NamedTuple):
     """The states in the middle of ticks that a search has reached, each with the way to it."""
 
@@ -63,52 +70,67 @@ class Visits(NamedTuple):
     ways: dict[Hashable, Hashable]
 
 
-class World(ChoiceSource):
-    """Follows a plan for the first choices of a tick, and takes the first option after that.
+class World(Sensing):
+    """Follows a plan for the first choices of a tick, and takes the first option after that."""
 
-    If it `is_wary`, the exposed keys may change at any moment. Otherwise only the tree writes them.
-    """
-
-    def __init__(
-        self, root: NodeDef, setting: Setting, rules: Collection[Rule], is_wary: bool = False
-    ) -> None:
-        super().__init__()
-        feeds = {key: _FreeFeed(self, key, topic) for key, topic in setting.topics.items()}
+    def __init__(self, root: NodeDef, setting: Setting, scripts: Collection[Program]) -> None:
+        feeds = {
+            key: (FreeEvents if topic.events else FreeFeed)(self, key, topic)
+            for key, topic in setting.topics.items()
+        }
         self.outline = Outline(root, setting, setting.make_blackboard(feeds))
-        self.exposed = exposed_keys(self.outline, rules)
-        if is_wary:
-            self.outline.restless.update(self.exposed)
-        self.analysis = Analysis(self.outline, rules)
-        self.first_values = {entry: entry.value for entry in (*self.outline.writers, *self.exposed)}
-        """Of the entries that change. All the trees that are explored share the entries."""
-        self.first_values |= {entry: entry.value for entry in self.outline.inputs.values()}
-        for key, guess in self.analysis.guesses.items():
-            self.outline.board.entries[key] = _Guessed(self, key, guess)
+        self.analysis = Analysis(self.outline, scripts)
+        self.known = Knowledge(partial(self.choose, ("value",)), self._on_fact)
+        self.evaluator = Evaluator(self, self.known, setting.enums)
+        self.deadline = math.inf
+        """When a tick raises OutOfTime, on the thread's CPU clock."""
+        self.gaps: Any = None
+        """Those of the tree that is ticking."""
         self.describe_state: Callable[[], Hashable] = tuple
-        self.begin_tick((), {}, Visits(None, {}))
+        for place in self.outline.places:
+            self._note_feeds(place)
+        self.begin_tick(Mode(lambda _: True), (), None, Visits(None, {}))
+
+    def _note_feeds(self, place: Place) -> None:
+        for feed in (each for each in place.handed_entries() if isinstance(each, FreeFeed)):
+            if place.cls is IsDataFresh:
+                limit = port_value(place.spec, "max_age")
+                feed.limits.update(
+                    [limit] if isinstance(limit, float) and limit < feed.max_age else []
+                )
+            elif place.cls is not WaitForMessage or port_value(place.spec, "only_new") is not False:
+                feed.is_stamped = True
+
+    @cached_property
+    def _can_hold_back(self) -> bool:
+        return can_hold_back(self.outline)
+
+    def new_gaps(self, mode: Mode) -> Gaps:
+        """Return what keeps a tree that is explored so from acting without data."""
+        if self._can_hold_back and mode.in_story:
+            return Gaps()
+        if self._can_hold_back and mode.is_whole and can_follow_gaps(self.outline):
+            return FollowedGaps()
+        return AnyGaps(self, self._can_hold_back and not mode.only_likely)
 
     def begin_tick(
-        self,
-        plan: Sequence[int],
-        preferred: Mapping[Label, Any],
-        visits: Visits,
+        self, mode: Mode, plan: Sequence[int], preferred: Preferred | None, visits: Visits
     ) -> None:
         """Forget the last tick."""
+        self.follows, self._counting, self.in_story, self.only_likely, _ = mode  # type: ignore[method-assign, assignment]
         self.made: list[Choice] = []
-        self.readings: dict[str, Reading] = {}
-        self.timers: list[TimerEvent] = []
-        self.guessed: dict[Hashable, Any] = {}
+        self.doubts: list[tuple[Doubt, Any]] = []
+        self.readings, self.events, self.timers = {}, [], []
         self.repeats_after: int | None = None
         """After how many choices this tick became a mere repeat of another, if it did."""
         self._plan, self._preferred, self._visits = plan, preferred, visits
 
     def choose(self, label: Label, options: Sequence[T]) -> T:
-        if self._preferred and (first := self._preferred.get(label, MISSING)) in options[1:]:
+        if len(options) > 1 and self._preferred and (first := self._preferred(label)) in options:
             at = options.index(first)
             options = [options[at], *options[:at], *options[at + 1 :]]
         position = len(self.made)
-        index = self._plan[position] if position < len(self._plan) else 0
-        index = min(index, len(options) - 1)  # a user's own code may not repeat itself
+        index = self._plan[position] % len(options) if position < len(self._plan) else 0
         self.made.append(Choice(label, options[index], index, len(options)))
         return options[index]
 
@@ -120,112 +142,69 @@ class World(ChoiceSource):
             path = tuple([choice.index for choice in self.made])
             # What the nodes above it are in the middle of follows from the way that led to it.
             above = (node.parent and self._visits.start, path[:since])
-            settled = frozenset(map(repr, (*self.readings.items(), *self.guessed.items())))
-            state = (node, above, settled, self.describe_state())
             way = (self._visits.start, path)
-            if self._visits.ways.setdefault(state, way) != way:
+            if self._visits.ways.setdefault((node, above, self.describe_state()), way) != way:
                 self.repeats_after = len(path)
         return self.repeats_after is not None
 
+    def doubt(self, kind: Doubt, subject: Any) -> None:
+        self.doubts.append((kind, subject))
 
-class _FreeFeed(Feed):
-    def __init__(self, world: World, key: str, topic: Topic) -> None:
-        super().__init__(key, topic.name, topic.max_age, Clock(), topic.if_stale)
-        self._world, self._kind, self.version = world, topic.kind, 1
+    def draw(self, label: Label, entry: Entry, kind: type | None = None) -> Any:
+        if self.in_story:
+            return super().draw(label, entry, kind)
+        return self.choose((*label, ()), (True, False)) if kind is bool else self.known.fresh(kind)
 
-    def _reading(self) -> Reading:
-        readings = self._world.readings
-        if self.key not in readings:
-            readings[self.key] = self._choose()
-        return readings[self.key]
+    def earlier_values(self) -> Mapping[str, Any]:
+        if self.in_story:
+            return super().earlier_values()
+        values = {}
+        for key, entry in (
+            () if self.only_likely else (self.outline.kept | self.outline.data).items()
+        ):
+            if self.follows(entry):
+                self.doubt(Doubt.EARLIER_VALUE, entry)
+                if entry.value is not MISSING or self.choose((KEPT, key), (True, False)):
+                    kind = next((it for it in KINDS.values() if isinstance(entry.value, it)), None)
+                    values[key] = self.draw((KEPT, key), entry, kind)
+        return values
 
-    def _choose(self) -> Reading:
-        world, label = self._world, (FEED, self.key)
-        limits = sorted(world.analysis.ages.get(self, ()))
-        age = world.choose(label, (0.0, *(min(x + _JUST_OVER, self.max_age) for x in limits), None))
-        is_new = self not in world.analysis.stamped or world.choose((*label, "new"), (True, False))
-        self.version += is_new
-        if age is None:
-            return Reading(None)
-        return Reading(age, world.draw(label, self, self._kind), is_new)
+    def is_constant(self, entry: Entry) -> bool:
+        """Tell whether an entry holds the same in every tick of every run."""
+        return entry not in self.outline.first_values and not self.may_change_in_run(entry)
 
-    def age(self) -> float | None:
-        return self._reading().age
+    def may_change_in_run(self, entry: Entry) -> bool:
+        """Tell whether an entry may change from one tick of a run to the next."""
+        is_written = entry in self.outline.writers or entry in self.analysis.exposed
+        return is_written or isinstance(entry, Feed)
 
-    def sample(self) -> Any:
-        return self._reading().value
+    def _on_fact(self, fact: Fact) -> bool:
+        if fact is Fact.NAN and not self.only_likely:
+            self.doubt(Doubt.NAN, self.evaluator.script)
+        return fact is not Fact.NAN or not self.only_likely
 
-    def _last_value(self) -> Any:
-        world, label = self._world, (FEED, self.key, "last")
-        is_known = not world.in_story and world.choose(label, (False, True))
-        return world.draw(label, self, self._kind) if is_known else UNKNOWN
+    # What an Evaluator asks.
 
+    def any_value(self, entry: Entry) -> Unknown:
+        """Return what may be read from an entry that is not followed."""
+        if entry in self.analysis.exposed:
+            self.doubt(Doubt.EXPOSED, entry)
+        return self.known.fresh()
 
-class _Guessed(Entry):
-    """The entry that a rewritten script reads in the place of what cannot be followed."""
+    def on_read(self, entry: Entry) -> None:
+        may_be_hidden = self.gaps.hides_keys and entry in self.outline.writers
+        if not may_be_hidden or self.only_likely or current_clean_up.get() is not None:
+            return
+        if self.choose(("hidden", entry.key), (False, True)):
+            self.doubt(Doubt.BLOCKED, entry)
+            raise NoData(f"no data in '{entry.key}'")
 
-    def __init__(self, world: World, key: str, guess: Guess) -> None:
-        super().__init__(key)
-        self._world, self._guess = world, guess
-        self._feeds = [entry for entry in guess.reads if isinstance(entry, Feed)]
-        is_constant = world.outline.is_constant
-        self._is_steady = all(each in self._feeds or is_constant(each) for each in guess.reads)
+    def on_count(self, counter: Entry | Place) -> bool:
+        """Tell whether to stop listing the values of a key or a loop that counts."""
+        if self._counting is not Counting.EXACT:
+            self.doubt(Doubt.COUNT, counter)
+        return self._counting is not Counting.EXACT
 
-    def get(self) -> Any:
-        world, guess, label = self._world, self._guess, (GUESS, self.key)
-        for feed in self._feeds:
-            try:
-                feed.get()
-            except NoData:
-                if guess.reads_all or world.choose((*label, "reads"), (True, False)):
-                    raise
-        options: tuple[Any, ...] = (YES,) if guess.target else (YES, NO, UNDECIDED)
-        if guess.result is not None:
-            options = world.analysis.values.domain(guess.result, float, with_samples=False)[()]
-        outcomes = (*options, None) if self._feeds else options  # a field may be NaN
-        if self._is_steady and not guess.target and current_clean_up.get() is None:
-            if guess.identity not in world.guessed:
-                world.guessed[guess.identity] = world.choose(label, outcomes)
-            outcome = world.guessed[guess.identity]
-        else:
-            outcome = world.choose(label, outcomes)
-        if outcome is None:
-            raise NoData("a field has no data")
-        if guess.target is not None:
-            guess.target.set(world.draw(label, guess.target))
-        return outcome
-
-
-class Moment(float):
-    """When a timer began. A proof knows only whether it is over, and whether that is this tick."""
-
-    is_over = False
-    tick: object = None
-
-
-class FreeClock(PausableClock):
-    """One node's clock. A timer may be over in any tick but its first, and then stays so."""
-
-    def __init__(self, world: World, uid: int) -> None:
-        super().__init__(Clock())
-        self._world, self._uid = world, uid
-
-    def now(self) -> float:
-        moment = Moment()
-        moment.tick = self._world.timers
-        self._world.timers.append(TimerEvent(self._uid))
-        return moment
-
-    def passed(self, seconds: float, since: float) -> bool:
-        if seconds <= 0 or seconds == math.inf or not isinstance(since, Moment):
-            return seconds <= 0
-        if not since.is_over and since.tick is not self._world.timers:
-            since.is_over = self._world.choose(("timer", self._uid), (False, True))
-            self._world.timers.append(TimerEvent(self._uid, seconds, since.is_over))
-        return since.is_over
-
-    def pause(self) -> None:
-        """Do nothing: a node that is paused does not ask for the time."""
-
-    def resume(self) -> None:
-        """Do nothing."""
+    def on_calculation(self, script: str) -> None:
+        """Note that a script's result is one of which nothing is known."""
+        self.doubt(Doubt.CALCULATION, script)

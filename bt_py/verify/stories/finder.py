@@ -16,21 +16,23 @@ from bt_py.core.result import Failure
 from bt_py.verify.model.choices import OUTPUT
 from bt_py.verify.model.exposure import may_write_any_key
 from bt_py.verify.model.outcomes import Outcome
-from bt_py.verify.model.outline import CodeKind, Place, scripts_of
+from bt_py.verify.model.outline import CodeKind, Place, inputs_of
 from bt_py.verify.model.stand_ins import class_in_story, is_python_action, stand_in_for
 from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.machine import Machine, Part
 from bt_py.verify.search.runs import Run
-from bt_py.verify.search.world import World
-from bt_py.verify.stories.replay import Replay
+from bt_py.verify.search.world import Mode, World
+from bt_py.verify.stories.replay import Played, Replay
 from bt_py.verify.stories.schedule import schedule
+from bt_py.verify.stories.steps import StoryStep
 from bt_py.verify.stories.telling import tell
 
 
 class Story(NamedTuple):
-    """A run that breaks a claim on the real tree. `lines` tell it, and the rest can replay it."""
+    """A run that breaks a claim on the real tree. `lines` tell it, and `steps` have it as data."""
 
     lines: Sequence[str]
+    steps: Sequence[StoryStep]
     claim: Claim
     run: Run
     gaps: Sequence[float]
@@ -44,9 +46,9 @@ class Contradicted(Exception):
 def _refuse_made_up_writes(ran: Collection[Place], read: Collection[Entry]) -> None:
     """Raise if a story rests on what a ROS node's own code writes, and not its server."""
     for place in ran:
-        for given in place.ports if place.nature is CodeKind.ROBOT else ():
-            for key, entry in given.writes.items():
-                if not given.attribute and entry in read:
+        for use in place.ports if place.code is CodeKind.ROBOT else ():
+            for key, entry in use.writes.items():
+                if not use.attribute and entry in read:
                     raise Contradicted(
                         f"a proof does not know what {place.name_in_path} writes to '{key}';"
                         " keep a key of your own with a script"
@@ -80,7 +82,7 @@ class Storyteller:
         found = set()
         context = Context(enums=self._world.outline.setting.enums)
         for place in self._world.outline.places:
-            is_run = place.nature is CodeKind.PYTHON and not is_python_action(place)
+            is_run = place.code is CodeKind.PYTHON and not is_python_action(place)
             if is_run and place.cls.declared_belongings:
                 found.add(place)
             elif is_run and not place.children and place.cls.__init__ is not object.__init__:
@@ -92,25 +94,27 @@ class Storyteller:
 
     def _class_of(self, real_actions: Collection[Place], place: Place) -> type[Node]:
         if place in self._needing_ros:
-            return stand_in_for(place, self._world.analysis)
-        return place.cls if place in real_actions else class_in_story(place, self._world.analysis)
+            return stand_in_for(place)
+        return place.cls if place in real_actions else class_in_story(place)
 
-    @cached_property
-    def machine(self) -> Machine:
-        """The whole tree, with its own scripts and with the real code of Python conditions."""
+    def new_machine(self) -> Machine:
+        """Build the whole tree, with its own scripts and the real code of Python conditions."""
 
         def part(place: Place) -> Part:
             return Part(place, self._class_of((), place), place.spec, [*map(part, place.children)])
 
         root = part(self._world.outline.root)
-        return Machine(self._world, root, self._world.first_values.keys(), in_story=True)
+        mode = Mode(lambda _: True, in_story=True, only_likely=True)
+        data = self._world.outline.data.values()
+        changing = [entry for entry in self._world.outline.first_values if entry not in data]
+        return Machine(self._world, root, mode, changing)
 
     def new_replay(self, real_actions: Collection[Place], halts: bool = True) -> Replay:
         """Build the real tree afresh."""
         return Replay(self._world.analysis, partial(self._class_of, real_actions), halts)
 
     def confirm(self, claim: Claim, run: Run) -> Story:
-        """Replay a run of `machine`, and return its story or raise Contradicted."""
+        """Replay a run of such a machine, and return its story or raise Contradicted."""
         analysis = self._world.analysis
         gaps = schedule(run, analysis.outline.places)
         if gaps is None:
@@ -123,7 +127,7 @@ class Storyteller:
         ran = {analysis.outline.places[uid - 1] for tick in run for uid, _, _ in tick.answers}
         read = self._read_by_scripts(claim, ran)
         _refuse_made_up_writes(ran, read)
-        writers = set() if read.isdisjoint(self._world.exposed) else _possible_writers(ran)
+        writers = set() if read.isdisjoint(analysis.exposed) else _possible_writers(ran)
         if writers and (claim.rule.kind is Kind.NEVER_RAISES or not self._may_run_actions):
             raise Contradicted(_unless_it_writes(writers))
         doubted = self._doubted_actions(run) | writers
@@ -140,14 +144,14 @@ class Storyteller:
         if doubted:
             replay = self.new_replay(doubted)
         else:
-            if self._replay is None or self._world.exposed or not self._replay.is_as_new():
+            if self._replay is None or analysis.exposed or not self._replay.is_as_new():
                 self._replay = self.new_replay((), halts=False)
             replay = self._replay
         played = replay.play(claim, run, gaps)
         if played is None:
             whose = f"the code of {names}" if doubted else "the real tree"
             raise Contradicted(f"a run was found that breaks it, but {whose} did not do that")
-        return Story(tell(analysis, claim, run, gaps, played), claim, run, gaps, doubted)
+        return self._story(claim, run, gaps, played, doubted)
 
     def _confirm_with_writers(
         self, claim: Claim, run: Run, gaps: Sequence[float], real: Collection[Place]
@@ -157,17 +161,25 @@ class Storyteller:
             played = self.new_replay(real).play(claim, run, gaps)
         if played is None:
             raise Contradicted(_unless_it_writes(list(filter(may_write_any_key, real))))
-        return Story(tell(self._world.analysis, claim, run, gaps, played), claim, run, gaps, real)
+        return self._story(claim, run, gaps, played, real)
+
+    def _story(
+        self, claim: Claim, run: Run, gaps: Sequence[float], played: Played, real: Collection[Place]
+    ) -> Story:
+        lines = tell(self._world.analysis, claim, run, gaps, played)
+        return Story(
+            lines, played.steps, claim, run[: len(played.steps)], gaps[: len(played.steps)], real
+        )
 
     def _read_by_scripts(self, claim: Claim, ran: Collection[Place]) -> set[Entry]:
         """Return the entries that the claim and these nodes' scripts read."""
         outline = self._world.outline
-        read = set(map(outline.board.entry, outline.names.reads(claim.rule)))
+        read = self._world.analysis.reads(claim.rule.script)
         if claim.rule.kind is Kind.NEVER_RAISES:
-            read |= outline.places[claim.nodes[0] - 1].reads()
+            read |= outline.places[claim.nodes[0] - 1].reads
         for place in ran:
-            for _, script, _ in scripts_of(place):
-                read.update(map(place.board.entry, script.reads(outline.setting.enums)))
+            for use in place.deciding_uses():
+                read |= inputs_of(use, place.board) if use.by_script else set()
         return read
 
     def _refuse_unknown_guards(self, claim: Claim, run: Run) -> None:
@@ -183,7 +195,7 @@ class Storyteller:
         """Raise if a stand-in has answered for a topic that the run reads in another way too."""
         outline = self._world.outline
         for tick in run if self._topic_of else ():
-            read = {outline.setting.topics[key].name.lstrip("/") for key in tick.readings}
+            read = {outline.setting.topics[key].name.lstrip("/") for key, _ in tick.readings}
             answers: dict[str, object] = {}
             for uid, result, _ in tick.answers:
                 topic, outcome = self._topic_of.get(uid), Outcome.of(result)
@@ -196,11 +208,11 @@ class Storyteller:
     @cached_property
     def _topic_of(self) -> dict[int, str]:
         return {
-            place.uid: given.argument.text.lstrip("/")
+            place.uid: use.argument.text.lstrip("/")
             for place in self._world.outline.places
-            if place.nature is CodeKind.ROBOT and place.cls.reads_topic
-            for given in place.ports
-            if given.attribute in ("topic_name", "battery_topic")
+            if place.code is CodeKind.ROBOT and place.cls.reads_topic
+            for use in place.ports
+            if use.attribute in ("topic_name", "battery_topic")
         }
 
     def _doubted_actions(self, run: Run) -> set[Place]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from bt_py.core.clock import ManualClock
+from bt_py.core.clock import Clock, ManualClock
 from bt_py.core.context import Context
-from bt_py.core.data.blackboard import MISSING
-from bt_py.core.data.feed import Feed
+from bt_py.core.data.blackboard import MISSING, Blackboard
+from bt_py.core.data.events import EventQueue
+from bt_py.core.data.feed import EventFeed, Feed
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
@@ -17,22 +18,27 @@ from bt_py.core.record import Transition
 from bt_py.core.status import RUNNING
 from bt_py.core.tree import Tree
 from bt_py.loader.building import build
-from bt_py.verify.model.analysis import Analysis
-from bt_py.verify.model.choices import ChoiceSource, Label
+from bt_py.verify.model.choices import ANSWER, Analysis, ChoiceSource, Label
+from bt_py.verify.model.outcomes import Outcome
 from bt_py.verify.model.outline import CodeKind, Place
+from bt_py.verify.model.setting import Topic
 from bt_py.verify.model.stand_ins import AnyGoal
 from bt_py.verify.rules import Claim, Kind
+from bt_py.verify.search.feeds import Reading, chosen_as
 from bt_py.verify.search.machine import Tick
 from bt_py.verify.search.runs import Run
 from bt_py.verify.search.states import StateCodec
+from bt_py.verify.stories.steps import StoryStep
+from bt_py.verify.symbolic.knowledge import Knowledge
 from bt_py.verify.watcher import RuleBroken, watch, watcher_of
 
 T = TypeVar("T")
 
 
 class Played(NamedTuple):
-    """What a replay has shown: each tick's transitions, and the error in the last."""
+    """What a replay has shown: each tick's step and transitions, and the error in the last."""
 
+    steps: list[StoryStep]
     transitions: list[Sequence[Transition]]
     error: TreeError
 
@@ -44,19 +50,42 @@ class _NeverHalted(Tree):
         self.report("halt")
 
 
+class _ChosenFeed(Feed):
+    """Has a reading for each topic that its keys choose in this tick."""
+
+    board: Blackboard
+    readings: Mapping[tuple[str, Hashable], Reading] = {}
+    _shown: Reading | None = None
+
+    def age(self) -> float | None:
+        reading = self.readings.get((self.key, chosen_as(self, self.board)))
+        if reading is not self._shown:
+            self._shown = reading
+            self.push(*((reading.value, reading.age or 0.0) if reading else (MISSING, 0.0)))
+        return super().age()
+
+
+def _feed(key: str, topic: Topic, clock: Clock) -> Feed:
+    if topic.events:
+        queue = EventQueue(clock, topic.max_age, lambda: None)
+        feed: Feed = EventFeed(key, topic.name, queue, topic.fall_back)
+    else:
+        kind = _ChosenFeed if topic.chosen_by else Feed
+        feed = kind(key, topic.name, topic.max_age, clock, topic.if_stale, topic.fall_back)
+    if isinstance(feed, _ChosenFeed):
+        feed.chosen_by = topic.chosen_by
+    return feed
+
+
 class Replay(ChoiceSource):
     """One real tree. Where `class_of` gives a stand-in, that answers as it did in the run."""
 
     def __init__(
         self, analysis: Analysis, class_of: Callable[[Place], type[Node]], halts: bool
     ) -> None:
-        super().__init__()
         self.analysis, outline = analysis, analysis.outline
         setting, self._clock = outline.setting, ManualClock()
-        self._feeds = {
-            key: Feed(key, topic.name, topic.max_age, self._clock, topic.if_stale)
-            for key, topic in setting.topics.items()
-        }
+        self._feeds = {key: _feed(key, it, self._clock) for key, it in setting.topics.items()}
         places = iter(outline.places)
 
         def substitute(spec: NodeDef, cls: type[Node]) -> type[Node]:
@@ -68,13 +97,11 @@ class Replay(ChoiceSource):
         root = build(outline.root.spec, context, board, substitute)
         self.tree = Tree(root) if halts else _NeverHalted(root)
         self._nodes = dict(zip(outline.places, self.tree.nodes, strict=True))
-        written = {board.entry(key) for key in outline.inputs}
+        written = {board.entry(key) for key in (*outline.inputs, *outline.kept)}
         for place, node in self._nodes.items():
-            keys = [key for given in place.ports for key in given.writes]
-            keys += [key for script in place.spec.conditions.values() for key in script.writes()]
-            written.update(map(node.blackboard.entry, keys))
-        self._keeper = StateCodec(self.tree.nodes, list(written), {})
-        self._first_state = self._keeper.save()
+            written.update(node.blackboard.entry(key) for use in place.uses for key in use.writes)
+        self._codec = StateCodec(self.tree.nodes, list(written), {}, Knowledge(min, bool))
+        self._first_state = self._codec.save(None)
         self._goals = [node for node in self.tree.nodes if isinstance(node, AnyGoal)]
         self._recorded: dict[Label, deque[Any]] = {}
         self._transitions: list[Transition] = []
@@ -83,12 +110,19 @@ class Replay(ChoiceSource):
     def choose(self, label: Label, options: Sequence[T]) -> T:
         recorded = self._recorded.get(label)
         value: T = recorded.popleft() if recorded else options[0]
+        if label[0] == ANSWER and isinstance(value, Outcome) and isinstance(label[1], int):
+            path = self.analysis.outline.places[label[1] - 1].path
+            self._step.answers.setdefault(path, []).append(value)
         return value
 
+    def on_output(self, node: Node, key: str, value: Any) -> None:
+        self._step.outputs.setdefault(node.node_path, {})[key] = value
+
     def is_as_new(self) -> bool:
-        """Tell whether it can play another run. A user's node may remember the last."""
-        own = (node for place, node in self._nodes.items() if place.nature is CodeKind.PYTHON)
-        return not self.analysis.obstacle and not any(_remembers(node) for node in own)
+        """Tell whether it can play another run. A user's node or a queue may remember the last."""
+        own = (node for place, node in self._nodes.items() if place.code is CodeKind.PYTHON)
+        has_queue = any(feed.events for feed in self._feeds.values())
+        return not has_queue and not any(_remembers(node) for node in own)
 
     def play(
         self,
@@ -98,16 +132,19 @@ class Replay(ChoiceSource):
         after_tick: Callable[[], None] = lambda: None,
     ) -> Played | None:
         """Return what happened, if the run's last tick breaks the claim on this tree too."""
-        self._keeper.restore(self._first_state)
+        self.tree.context.gaps.restore((), self.tree.nodes)
+        self._codec.restore(self._first_state)
         if watcher := watcher_of(self.tree):
             self.tree.unobserve(watcher)
         for feed in self._feeds.values():
             feed.push(MISSING)
         watch(self.tree, [claim])
+        steps: list[StoryStep] = []
         played: list[Sequence[Transition]] = []
         try:
             for number, (tick, gap) in enumerate(zip(run, gaps, strict=True)):
                 self._prepare(tick, gap, is_first=number == 0)
+                steps.append(self._step)
                 played.append(self._transitions)
                 if self.tree.tick() is not RUNNING and not self.analysis.outline.setting.repeats:
                     break
@@ -121,9 +158,10 @@ class Replay(ChoiceSource):
                 is_breach = error.node == self.tree.nodes[claim.nodes[0] - 1].node_path
             else:
                 is_breach = isinstance(error, RuleBroken)
-            return Played(played, error) if is_breach else None
+            return Played(steps, played, error) if is_breach else None
         finally:
-            self._keeper.save()
+            self._codec.touched.update(node.uid for node in self.tree.nodes)
+            self._codec.save(None)
         return None
 
     def _prepare(self, tick: Tick, gap: float, is_first: bool) -> None:
@@ -131,13 +169,22 @@ class Replay(ChoiceSource):
         self._recorded, self._transitions = {}, []
         for choice in tick.choices:
             self._recorded.setdefault(choice.label, deque()).append(choice.value)
-        for key, reading in tick.readings.items():
-            if reading.age is None:
-                self._feeds[key].push(MISSING)
-            elif reading.is_new:
-                self._feeds[key].push(reading.value, reading.age)
+        fed, events = dict[str, Any](), dict[str, list[Any]]()
+        for (key, _), reading in tick.readings.items():
+            if isinstance(feed := self._feeds[key], _ChosenFeed):
+                feed.board, feed.readings = self.tree.blackboard, tick.readings
+            elif reading.age is None and not feed.events:
+                feed.push(MISSING)
+            elif reading.is_new and not feed.events:
+                feed.push(reading.value, reading.age or 0.0)
+            fed |= {} if feed.events else {key: reading.value}
+        for key, value in tick.events:
+            events.setdefault(key, []).append(value)
+            if (queue := self._feeds[key].queue()) is not None:
+                queue.put(value)
+        self._step = StoryStep(gap, {}, fed, events, {}, {})
         if is_first:
-            self.write_inputs(self.tree.blackboard)
+            self._step.keys.update(self.start_run(self.tree.blackboard))
 
 
 def _remembers(node: Node) -> Collection[str]:

@@ -1,21 +1,23 @@
-"""Puts a run that has been replayed into plain words."""
+"""Puts a run that has been replayed into plain words. A tick's line has only what has changed."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import Any
 
 from bt_py.core.record import Transition
 from bt_py.core.status import IDLE, RUNNING, SUCCESS
-from bt_py.verify.model.analysis import Analysis
-from bt_py.verify.model.choices import INPUT, OUTPUT
+from bt_py.verify.model.choices import Analysis
 from bt_py.verify.model.outcomes import Outcome
+from bt_py.verify.model.outline import Place
 from bt_py.verify.rules import Claim
+from bt_py.verify.search.feeds import Reading
 from bt_py.verify.search.machine import Tick
 from bt_py.verify.search.runs import Run
-from bt_py.verify.search.world import Reading
 from bt_py.verify.stories.replay import Played
+from bt_py.verify.stories.steps import StoryStep
 from bt_py.verify.watcher import RuleBroken
 
 _MOST = 8
@@ -26,31 +28,101 @@ def tell(
     analysis: Analysis, claim: Claim, run: Run, gaps: Sequence[float], played: Played
 ) -> list[str]:
     """Return a line for each tick, or for each stretch of like ticks, and then the ending."""
-    keys = analysis.outline.names.reads(claim.rule)
-    known: dict[str, Reading] = {}
-    lines = []
-    for tick, transitions in zip(run, played.transitions, strict=False):
-        news = [(key, each) for key, each in tick.readings.items() if known.get(key) != each]
-        known.update(news)
-        news.sort(key=lambda pair: pair[0] not in keys)
-        world = [_reading(*pair) for pair in news[:_MOST]]
-        world += [f"{len(news) - _MOST} more feeds are read"] * (len(news) > _MOST)
-        world += [*_values(analysis, tick), *_timers(analysis, tick)]
-        nodes = _events(transitions, (*claim.nodes, *claim.others))
-        lines.append("; ".join(filter(None, map(", ".join, (world, nodes)))) or "nothing changes")
+    lines = list(map(_Teller(analysis, claim).line, run, played.steps, played.transitions))
     times, told = list(accumulate(gaps)), []
     for line, group in groupby(enumerate(lines), lambda pair: pair[1]):
         first, *more = (number for number, _ in group)
-        when = f"tick {first + 1}" + (f", at {times[first]:.6g} s" if run[first].timers else "")
+        is_timed = any(timer.is_over for timer in run[first].timers)
+        when = f"tick {first + 1}" + (f", at {times[first]:.6g} s" if is_timed else "")
         told.append(f"ticks {first + 1} to {more[-1] + 1}: {line}" if more else f"{when}: {line}")
     error = played.error
     return [*told, f"so {error.how}" if isinstance(error, RuleBroken) else f"so {error.message}"]
 
 
+class _Teller:
+    def __init__(self, analysis: Analysis, claim: Claim) -> None:
+        self._analysis, self._outline = analysis, analysis.outline
+        self._keys, self._named = (
+            self._outline.names.reads(claim.rule),
+            {*claim.nodes, *claim.others},
+        )
+        self._name_counts = Counter(_own_name(place) for place in self._outline.places)
+        self._readings: dict[str, str] = {}
+        self._answers: dict[int, str] = {}
+
+    def line(self, tick: Tick, step: StoryStep, transitions: Sequence[Transition]) -> str:
+        """Tell one tick."""
+        news = []
+        for (key, _), reading in sorted(
+            tick.readings.items(), key=lambda it: it[0][0] not in self._keys
+        ):
+            if key in step.feeds and self._readings.get(key) != (text := _reading(key, reading)):
+                news.append(text)
+                self._readings[key] = text
+        news[_MOST:] = [f"{len(news) - _MOST} more feeds are read"] * (len(news) > _MOST)
+        world = [*self._start(step), *news, *self._values(tick, step)]
+        parts = map(", ".join, (world, self._events(transitions)))
+        return "; ".join(filter(None, parts)) or "nothing changes"
+
+    def _start(self, step: StoryStep) -> Iterator[str]:
+        outline = self._outline
+        for key, value in step.keys.items():
+            entry = outline.board.entry(key)
+            if key not in outline.kept and entry in self._analysis.tested:
+                yield f"the input {key} is {_spell(value)}"
+            elif entry in self._analysis.tested and value != outline.first_values[entry]:
+                yield f"an earlier run has left {key} as {_spell(value)}"
+
+    def _values(self, tick: Tick, step: StoryStep) -> Iterator[str]:
+        places = self._outline.places
+        for key, value in tick.events:
+            yield f"{key} gets the event {_spell(value)}"
+        for place in dict.fromkeys(places[uid - 1] for uid, _, _ in tick.answers if step.outputs):
+            for key, value in step.outputs.get(place.path, {}).items():
+                if place.board.entry(key) in self._analysis.tested:
+                    yield f"{self._name(place)} sets {key} to {_spell(value)}"
+        for uid, seconds, is_over in tick.timers:
+            if is_over:
+                yield f"the {seconds:g} s of {self._name(places[uid - 1])} are over"
+
+    def _events(self, transitions: Sequence[Transition]) -> list[str]:
+        """Tell what the leaves did. The halts that the broken rule itself causes are left out."""
+        end = len(transitions)
+        if end and transitions[-1].new is IDLE and transitions[-1].node.parent is None:
+            while end and transitions[end - 1].new is IDLE:
+                end -= 1
+        events = []
+        for each in transitions[:end]:
+            place = self._outline.places[each.node.uid - 1]
+            if not place.children or place.uid in self._named:
+                text = f"{self._name(place)} {_event(place, each)}"
+                is_test = not place.cls.node_acts() and not place.writes
+                if not is_test or self._answers.get(place.uid) != text:
+                    events.append((place.uid, text))
+                self._answers[place.uid] = text
+        shown = [it for it in events[:-_MOST] if it[0] in self._named] + events[-_MOST:]
+        hidden = len(events) - len(shown)
+        return [f"{hidden} other nodes answer"] * bool(hidden) + [text for _, text in shown]
+
+    def _name(self, place: Place) -> str:
+        """Name a node. If others have its name, add that of the subtree that it is in."""
+        name = _own_name(place)
+        if name.startswith("'"):
+            return name
+        calls = (it for it in place.upwards() if it.spec.call and it is not place)
+        call = next(calls, None) if self._name_counts[name] > 1 else None
+        return f"{call.name_in_path}/{name}" if call else name
+
+
+def _own_name(place: Place) -> str:
+    code = place.spec.ports.get("code")
+    return f"'{code.text}'" if code and not place.spec.name else place.name_in_path
+
+
 def _spell(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {_spell(each)}" for key, each in value.items()) + "}"
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         return f"[{', '.join(map(_spell, value))}]"
     if isinstance(value, float):
         return "NaN" if value != value else repr(value).removesuffix(".0")
@@ -63,47 +135,11 @@ def _reading(key: str, reading: Reading) -> str:
     return f"{key} is {_spell(reading.value)}" + (f" ({reading.age:g} s old)" * bool(reading.age))
 
 
-def _values(analysis: Analysis, tick: Tick) -> Iterator[str]:
-    """Tell the inputs and outputs that were chosen among several."""
-    for label, value, _, count in tick.choices:
-        if label[0] in (INPUT, OUTPUT) and count > 1 and isinstance(label[-1], tuple):
-            name = ".".join((str(label[-2]), *label[-1]))
-            if label[0] == INPUT:
-                yield f"the input {name} is {_spell(value)}"
-            elif isinstance(label[1], int):
-                node = analysis.outline.places[label[1] - 1].name_in_path
-                yield f"{node} sets {name} to {_spell(value)}"
-
-
-def _timers(analysis: Analysis, tick: Tick) -> Iterator[str]:
-    for uid, seconds, is_over in tick.timers:
-        if is_over:
-            yield f"the {seconds:g} s of {analysis.outline.places[uid - 1].name_in_path} are over"
-
-
-def _events(transitions: Sequence[Transition], named: Collection[int]) -> list[str]:
-    """Tell what the leaves did. The halts that the broken rule itself causes are left out."""
-    end = len(transitions)
-    if end and transitions[-1].new is IDLE and transitions[-1].node.parent is None:
-        while end and transitions[end - 1].new is IDLE:
-            end -= 1
-    events = [
-        each for each in transitions[:end] if not each.node.children or each.node.uid in named
-    ]
-    earlier, last = events[:-_MOST], events[-_MOST:]
-    shown = [each for each in earlier if each.node.uid in named] + last
-    hidden = len(events) - len(shown)
-    return [f"{hidden} other nodes answer"] * bool(hidden) + list(map(_event, shown))
-
-
-def _event(transition: Transition) -> str:
-    node, _, new, failure = transition
-    code = node.spec.ports.get("code")
-    name = f"'{code.text}'" if code and not node.spec.name else node.name_in_path
+def _event(place: Place, transition: Transition) -> str:
+    _, _, new, failure = transition
     if new is RUNNING or new is IDLE:
-        return f"{name} {'starts' if new is RUNNING else 'is halted'}"
+        return "starts" if new is RUNNING else "is halted"
     outcome = Outcome.of(failure or new)
-    is_condition = node.spec.cls is not None and node.spec.cls.node_kind == "Condition"
-    if is_condition and outcome in (Outcome.SUCCESS, Outcome.FAILURE):
-        return f"{name} says {'yes' if new is SUCCESS else 'no'}"
-    return f"{name} {outcome.value}"
+    if place.cls.node_kind == "Condition" and outcome in (Outcome.SUCCESS, Outcome.FAILURE):
+        return f"says {'yes' if new is SUCCESS else 'no'}"
+    return outcome.value

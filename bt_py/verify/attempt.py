@@ -1,0 +1,129 @@
+"""The work on one claim: ever larger slices, until no run of one breaks the claim."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator
+
+from bt_py.verify import causes
+from bt_py.verify.model.choices import Doubt
+from bt_py.verify.model.outline import Place
+from bt_py.verify.rules import Claim
+from bt_py.verify.search.runs import Run, Search
+from bt_py.verify.search.slices import Slice, Slicer
+from bt_py.verify.search.world import Counting, World
+
+_FIRST_TRY = 10_000
+"""The ticks that each slice gets before the next one begins."""
+_TURN = 200
+Imitate = Callable[[Claim, Search], list[Place]]
+"""Looks for a story like a slice's run. Returns the branches whose summaries were too rough."""
+
+
+class Attempt:
+    """`steps` makes one tick at a time, so that several rules can take turns."""
+
+    def __init__(
+        self, claim: Claim, world: World, slicer: Slicer, most_ticks: int, imitate: Imitate
+    ) -> None:
+        self.claim, self._world, self._slicer = claim, world, slicer
+        self._most_ticks, self._imitate = most_ticks, imitate
+        self.is_proved = False
+        self.is_suspect = False
+        """Whether it is worth looking for a story."""
+        self.cause = ""
+        """Why there is no proof, once the steps have ended without one."""
+        self.is_cause_certain = False
+        """Whether a run that the real tree has refused would explain it less well."""
+        self.unfinished: list[tuple[Slice, Search]] = []
+        self._refuted: tuple[Slice, Run] | None = None
+        """The latest slice that has a run which breaks the claim."""
+        self.steps = self._prove()
+
+    def _prove(self) -> Iterator[None]:
+        claim, suspects, tried = self.claim, set[Place](), set[Slice]()
+        if self._slicer.are_apart(claim):
+            self.is_proved = True
+            return
+        for cut in (each for each in self._slicer.restated(claim) if each not in tried):
+            tried.add(cut)
+            search = yield from self._search(cut, is_wary=True)
+            if search.is_over and search.run is None:
+                self.is_proved = True
+                return
+        for cut in self._slicer.growing(claim, suspects):
+            if cut in tried or not self._could_help(cut):
+                continue
+            tried.add(cut)
+            search = Search(self._slicer.machine(cut))
+            self.unfinished.append((cut, search))
+            yield from search.go_on(min(_FIRST_TRY, self._most_ticks))
+            if (yield from self._conclude(suspects)):
+                return
+            self.is_suspect = True
+        while any(search.ticks < self._most_ticks for _, search in self.unfinished):
+            for _, search in self.unfinished:
+                yield from search.go_on(min(_TURN, self._most_ticks - search.ticks))
+            if (yield from self._conclude(suspects)):
+                return
+        yield from self._explain()
+
+    def _could_help(self, cut: Slice) -> bool:
+        """Counting more closely cannot rule out a run in which nothing was counted."""
+        if cut.counting is Counting.ROUGH or self._refuted is None:
+            return True
+        refuted, run = self._refuted
+        return refuted.kept != cut.kept or bool(causes.subjects_of(run, Doubt.COUNT))
+
+    def _search(self, cut: Slice, **options: bool) -> Generator[None, None, Search]:
+        search = Search(self._slicer.machine(cut, **options))
+        yield from search.go_on(min(_FIRST_TRY, self._most_ticks))
+        return search
+
+    def _conclude(self, suspects: set[Place]) -> Generator[None, None, bool]:
+        """Take the results of the searches that are over, and tell whether one settles it."""
+        for cut, search in [each for each in self.unfinished if each[1].is_over]:
+            if search.run is None:
+                yield from self._distrust_exposed_keys(cut)
+                return True
+            # A smaller slice can do all that this one can.
+            del self.unfinished[: self.unfinished.index((cut, search)) + 1]
+            self._refuted = cut, search.run
+            suspects.update(
+                it for top in self._imitate(self.claim, search) for it in top.downwards()
+            )
+            yield
+        return False
+
+    def _distrust_exposed_keys(self, cut: Slice) -> Iterator[None]:
+        """Prove it once more, and let the keys that Python code could write hold anything."""
+        exposed = self._world.analysis.exposed
+        read = cut.followed.union(*(place.reads for place in cut.kept))
+        self.unfinished.clear()
+        if not read.isdisjoint(exposed):
+            first = min(read.intersection(exposed), key=lambda it: (it not in cut.followed, it.key))
+            self.cause, self.is_cause_certain = (
+                f"it rests on the key '{first.key}', {exposed[first]}",
+                True,
+            )
+            search = Search(self._slicer.machine(cut, is_wary=True))
+            yield from search.go_on(self._most_ticks)
+            if not search.is_over or search.run is not None:
+                for entry in causes.subjects_of(search.run or [], Doubt.EXPOSED)[:1]:
+                    self.cause = f"it rests on the key '{entry.key}', {exposed[entry]}"
+                return
+        self.is_proved = True
+
+    def _explain(self) -> Iterator[None]:
+        if self.unfinished:
+            limit = f"{self._most_ticks} ticks"
+            self.cause = causes.too_many_states(self.unfinished[0][1], limit, "--max-ticks")
+            return
+        assert self._refuted is not None
+        (cut, run), outline = self._refuted, self._world.outline
+        self.cause = causes.unknown_step(run, outline)
+        likely = Search(self._slicer.machine(cut, only_likely=True))
+        yield from likely.go_on(self._most_ticks)
+        if likely.run is not None:
+            self.cause = causes.unknown_step(likely.run, outline)
+        elif likely.is_over:
+            self.cause, self.is_cause_certain = causes.unlikely_event(run, outline), True

@@ -1,0 +1,114 @@
+"""What a proof makes of the engine's rule that nothing acts after a failure for lack of data.
+
+The rule looks at the whole tree, which a slice does not have. But all that it ever does is to fail
+a node. So in a slice any node that acts, or that reads a written key, may fail that way.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from bt_py.core.data.blackboard import MISSING, Computed
+from bt_py.core.data.feed import Feed
+from bt_py.core.engine.no_data import Gaps
+from bt_py.core.engine.node import Node
+from bt_py.core.result import Result
+from bt_py.core.status import SUCCESS
+from bt_py.nodes.decorators import ForceFailure, Inverter, Precondition, SubTree
+from bt_py.nodes.resumable import Resumable, WayBack
+from bt_py.nodes.timing import Delay, Timeout
+from bt_py.script import Program, syntax
+from bt_py.verify.model.choices import ChoiceSource, Doubt
+from bt_py.verify.model.outline import CodeKind, Outline, Place, may_lack_input
+
+_END_WITH_CHILD = (
+    SubTree,
+    Resumable,
+    WayBack,
+    Inverter,
+    ForceFailure,
+    Precondition,
+    Delay,
+    Timeout,
+)
+
+
+def can_hold_back(outline: Outline) -> bool:
+    """Tell whether a control of this tree can go on after a failure that opens a gap."""
+    above = {it for place in outline.places if _may_open_gap(place) for it in place.upwards()}
+    return any(place.children and not _ends_on_failure(place) for place in above)
+
+
+def can_follow_gaps(outline: Outline) -> bool:
+    """Tell whether only nodes whose real code is explored can lack data of their own."""
+    others = [place for place in outline.places if place.code is not CodeKind.BUILT_IN]
+    return not any(_has_own_data(it) or may_lack_input(it) or it.cls.falls_back for it in others)
+
+
+def _has_own_data(place: Place) -> bool:
+    return place.is_users or place.cls.reads_topic or place.cls.node_facts.answers_anew
+
+
+def _may_open_gap(place: Place) -> bool:
+    feeds = (each for each in place.reads if isinstance(each, Feed) and not each.fall_back)
+    ignores_if_stale = place.cls.node_facts.tests_freshness
+    return (
+        any(ignores_if_stale or feed.if_stale is MISSING for feed in feeds)
+        or (_has_own_data(place) and not place.cls.falls_back)
+        or any(isinstance(each, Computed) for each in place.reads)
+        or any(_has_path(use.argument) for use in place.deciding_uses())
+    )
+
+
+def _has_path(argument: object) -> bool:
+    inside = syntax.walk(*argument.statements) if isinstance(argument, Program) else ()
+    return any(isinstance(each, syntax.Index) or getattr(each, "fields", ()) for each in inside)
+
+
+def _ends_on_failure(place: Place) -> bool:
+    facts = place.cls.node_facts
+    is_sequence = SUCCESS in (facts.goes_on_after, facts.repeats_after)
+    return place.code is CodeKind.BUILT_IN and (is_sequence or place.cls in _END_WITH_CHILD)
+
+
+class AnyGaps(Gaps):
+    """Holds a node back whenever the choice is so, if that is `possible`."""
+
+    def __init__(self, source: ChoiceSource, possible: bool) -> None:
+        super().__init__()
+        self._source, self.exist, self.hides_keys = source, possible, possible
+
+    def why_blocked(self, node: Node) -> str:
+        if not self._source.choose(("held back", node.uid), (False, True)):
+            return ""
+        self._source.doubt(Doubt.BLOCKED, self._source.place_of(node))
+        return "it must not run without data"
+
+    def on_result(self, node: Node, result: Result) -> None:
+        """Do nothing."""
+
+    def on_halt(self, node: Node) -> None:
+        """Do nothing."""
+
+    def save(self, reasons: bool = True) -> Any:
+        return ()
+
+    def restore(self, *_: Any, **__: Any) -> None:
+        """Do nothing."""
+
+
+class FollowedGaps(Gaps):
+    """The real rule, for a whole tree. But once it has hidden a key, any key may be hidden."""
+
+    hides_keys = False
+
+    def _hide(self, gap: Any, writers: Iterable[Node]) -> None:
+        self.hides_keys = self.hides_keys or any(each._keys_written() for each in writers)
+
+    def save(self, reasons: bool = True) -> Any:
+        return self.hides_keys, super().save(reasons)
+
+    def restore(self, saved: Any, *others: Any, **options: Any) -> None:
+        self.hides_keys, gaps = saved or (False, ())
+        super().restore(gaps, *others, **options)

@@ -1,0 +1,1 @@
+"""Values that a proof does not know, and scripts that run on them."""

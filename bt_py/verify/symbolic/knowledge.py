@@ -1,0 +1,235 @@
+"""Values from outside, of which a run knows only what its tests have shown so far.
+
+No value is guessed. A test of an Unknown chooses among all the outcomes that are still possible,
+and the choice becomes a fact. The text of a value and the number that it spells are followed
+apart, so neither can rule out a run because of the other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from enum import Flag, auto
+from itertools import count
+from typing import Any
+
+from bt_py.core.errors import TreeError
+from bt_py.verify.symbolic.zone import NO_LIMIT, ONE, ZERO, SavedZone, Zone, scaled
+
+TOLERANCE = scaled(2**-23)
+"""Numbers that differ by no more than this are equal, as in `rules.nearly_equal`."""
+_DEEPEST = 6
+"""How many steps of calculation a fact may be away from a key, and still outlast the tick."""
+Range = tuple[int, int]
+
+
+class Fact(Flag):
+    """What may be known to be so of a value, or known not to be."""
+
+    TEXT = auto()
+    NUMBER = auto()
+    """It is one, or is text that spells one."""
+    WHOLE = auto()
+    NAN = auto()
+    AMOUNT = auto()
+    """It is known to be, or has been used as, more than true or false."""
+    TRUTH = auto()
+    """A condition takes it, unless it is negative. An integer above 1 is refused."""
+    MISSING = auto()
+    """It is at the end of a path that leads nowhere."""
+    YES = auto()
+    """It stands for a question, and this is the answer."""
+
+
+_Facts = tuple[int, int]
+"""The bits of the facts that are settled, and of those that are so."""
+
+
+def _facts(true: Fact, false: Fact) -> _Facts:
+    return (true | false).value, true.value
+
+
+_OF_KIND: dict[type | None, _Facts] = {
+    None: (0, 0),
+    str: _facts(Fact.TEXT, Fact.NAN),
+    float: _facts(Fact.NUMBER | Fact.AMOUNT | Fact.TRUTH, Fact.TEXT),
+    int: _facts(Fact.NUMBER | Fact.AMOUNT | Fact.WHOLE, Fact.TEXT | Fact.NAN),
+    complex: _facts(Fact.NUMBER, Fact.TEXT),
+}
+ANY_NUMBER = complex
+"""The kind of a number that may be an integer or a real."""
+
+
+class Unknown(int):
+    """One value, wherever it is copied to. The integer is its id, and no real code may see it."""
+
+    __slots__ = ()
+
+
+SavedKnowledge = tuple[tuple[_Facts, ...], tuple[Any, ...], frozenset[Any], SavedZone] | None
+
+
+def knows_no_more(one: SavedKnowledge, other: SavedKnowledge) -> bool:
+    """Tell whether all values that fit the second fit the first too."""
+    if one is None or other is None or one[1] != other[1] or not one[2] <= other[2]:
+        return False
+    pairs = zip(one[0], other[0], strict=True)
+    if any(settled & ~more or true != so & settled for (settled, true), (more, so) in pairs):
+        return False
+    limits = {(first, last): limit for first, last, limit in other[3]}
+    return all(limits.get((first, last), NO_LIMIT) <= limit for first, last, limit in one[3])
+
+
+class Knowledge:
+    """The facts of one run. `choose` picks one of some options, and `allows` may refuse a fact."""
+
+    def __init__(
+        self, choose: Callable[[Sequence[Any]], Any], allows: Callable[[Fact], bool]
+    ) -> None:
+        self._choose, self._allows = choose, allows
+        self._derived: dict[tuple[Any, ...], Any]
+        self._differing: frozenset[frozenset[Any]]
+        """The pairs of texts that are not equal."""
+        self.restore(None)
+
+    def fresh(self, kind: type | None = None) -> Unknown:
+        """Return a value that has nothing to do with any other."""
+        value = Unknown(next(self._ids))
+        self._facts[value] = _OF_KIND[kind]
+        return value
+
+    def derive(self, operation: Hashable, *operands: Any, kind: type | None = None) -> Any:
+        """Return the result of a calculation. Of it, a proof knows only that it repeats itself."""
+        key = (operation, *map(self._name_of, operands))
+        if key not in self._derived:
+            self._derived[key] = self.fresh(kind)
+        return self.current(self._derived[key])
+
+    def _name_of(self, value: Any) -> Unknown | str:
+        value = self.current(value)
+        return value if type(value) is Unknown else repr(value)
+
+    def current(self, value: Any) -> Any:
+        """Return the text that a value has turned out to be, or else the value."""
+        while type(value) is Unknown and value in self._same:
+            value = self._same[value]
+        return value
+
+    def knows(self, value: Unknown, fact: Fact) -> bool | None:
+        """Tell whether a fact is so, or return None if that is open."""
+        settled, true = self._facts[value]
+        return bool(true & fact._value_) if settled & fact._value_ else None
+
+    def ask(self, value: Unknown, fact: Fact) -> bool:
+        """Tell whether a fact is so. If that is open, choose."""
+        if (answer := self.knows(value, fact)) is None:
+            self.assume(value, fact, answer := self._choose((False, True)) and self._allows(fact))
+        return bool(answer)
+
+    def assume(self, value: Unknown, fact: Fact, is_so: bool = True) -> None:
+        """Go on only with the runs in which a fact is so. In the others, a script has raised."""
+        if self.knows(value, fact) is (not is_so):
+            raise TreeError("a value does not fit its use")
+        settled, true = self._facts[value]
+        self._facts[value] = settled | fact._value_, true | fact._value_ * is_so
+
+    # Numbers.
+
+    def number(self, value: float, kind: type = ANY_NUMBER) -> Unknown:
+        """Return a number, which must not be NaN, as one that the zone follows."""
+        return self._at(self.fresh(kind), ZERO, scaled(value), is_whole=value % 1 == 0)
+
+    def shifted(self, value: Unknown, step: float, kind: type = ANY_NUMBER) -> Unknown:
+        """Return the number in a value, which must not be NaN, plus a whole `step`."""
+        is_whole = bool(self.knows(value, Fact.WHOLE))
+        return self._at(self.fresh(kind), value, scaled(step), is_whole)
+
+    def _at(self, value: Unknown, base: int, offset: int, is_whole: bool) -> Unknown:
+        self.assume(value, Fact.NAN, False)
+        if is_whole:
+            self.assume(value, Fact.WHOLE)
+        self._zone.require(value, base, offset, offset)
+        return value
+
+    def make_whole(self, value: Unknown) -> None:
+        """Go on only with the runs in which a value is an integer."""
+        if not self.knows(value, Fact.WHOLE):
+            self.assume(value, Fact.NAN, False)
+            self.assume(value, Fact.WHOLE)
+            self.choose_range(value, 0, [self._zone.difference(value)])
+
+    def choose_range(self, left: Any, right: Any, ranges: Iterable[Range]) -> Range:
+        """Choose which of some ranges `left - right` is in. It is an error to be in none."""
+        one, offset = (left, 0) if type(left) is Unknown else (ZERO, -scaled(left))
+        other = right if type(right) is Unknown else ZERO
+        offset += 0 if other else scaled(right)
+        are_whole = all(self.knows(Unknown(each), Fact.WHOLE) for each in (one, other) if each)
+        least, most = self._zone.difference(one, other)
+        possible = {}
+        for span in ranges:
+            low = max(least, span[0] + offset) if span[0] > -NO_LIMIT else least
+            high = min(most, span[1] + offset) if span[1] < NO_LIMIT else most
+            if are_whole:
+                low, high = -(-low // ONE) * ONE, high // ONE * ONE
+            if low <= high:
+                possible[span] = low, high
+        if not possible:
+            raise TreeError("a number does not fit its use")
+        chosen: Range = self._choose([*possible]) if len(possible) > 1 else next(iter(possible))
+        self._zone.require(one, other, *possible[chosen])
+        return chosen
+
+    # Texts.
+
+    def is_same_text(self, one: Any, other: Any) -> bool:
+        """Choose whether two texts are equal."""
+        one, other = self.current(one), self.current(other)
+        if type(one) is not Unknown:
+            one, other = other, one
+        if one == other or type(one) is not Unknown:
+            return bool(one == other)
+        if frozenset((one, other)) in self._differing or self._choose((False, True)) is False:
+            self._differing |= {frozenset((one, other))}
+            return False
+        self._same[one] = other
+        self._differing = frozenset(frozenset(map(self.current, it)) for it in self._differing)
+        self._derived = {
+            tuple(self._name_of(each) if type(each) is Unknown else each for each in key): result
+            for key, result in self._derived.items()
+        }
+        return True
+
+    # From tick to tick.
+
+    def save(self, new_ids: dict[int, int], marks: Sequence[int] | None) -> SavedKnowledge:
+        """Return what is known of some values, under ids from 1 on, and forget the rest.
+
+        With `marks`, what is known of whole numbers is widened, as in `Zone.save`.
+        """
+        if not new_ids:
+            return None
+
+        def renamed(value: Any) -> Any:
+            is_unknown = type(value) is Unknown
+            return Unknown(new_ids.setdefault(value, len(new_ids) + 1)) if is_unknown else value
+
+        def is_kept(values: Iterable[Any]) -> bool:
+            return all(each in new_ids for each in values if type(each) is Unknown)
+
+        derived: list[tuple[tuple[Any, ...], Any]] = []
+        waiting = dict(self._derived)
+        for _ in range(_DEEPEST if waiting else 0):
+            ready = [(tuple(map(renamed, key)), key) for key in waiting if is_kept(key)]
+            for new_key, key in sorted(ready, key=lambda pair: repr(pair[0])):
+                derived.append((new_key, renamed(self.current(waiting.pop(key)))))
+        differing = frozenset(frozenset(map(renamed, it)) for it in self._differing if is_kept(it))
+        counters = [each for each in new_ids if marks and self.knows(Unknown(each), Fact.WHOLE)]
+        zone = self._zone.save(new_ids, counters, marks or ())
+        return tuple([self._facts[each] for each in new_ids]), tuple(derived), differing, zone
+
+    def restore(self, saved: SavedKnowledge) -> None:
+        """Go back to what was saved."""
+        facts, derived, self._differing, zone = saved or ((), (), frozenset(), frozenset())
+        self._facts: dict[int, _Facts] = dict(enumerate(facts, 1))
+        self._derived = dict(derived)
+        self._same: dict[Unknown, Any] = {}
+        self._zone, self._ids = Zone(zone), count(len(facts) + 1)
