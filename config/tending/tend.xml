@@ -5,7 +5,7 @@
 <root BTCPP_format="4">
   <BehaviorTree ID="Tend">
     <ReactiveSequence>
-      <WaitUntil name="safe" code="!person && battery >= 0"/>
+      <WaitUntil name="safe" code="!person &amp;&amp; battery >= 0"/>
       <Fallback>
         <ScriptCondition name="battery ok" code="battery > 0.2 || in_machine"/>
         <Sequence name="charge">

@@ -173,6 +173,8 @@ def test_every_node_of_our_palette_passes_as_groot2_saves_it(check):
             ports["code"] = "data"
         spelled = " ".join(f'{port}="{text}"' for port, text in ports.items())
         nodes.append(f"<{name} {spelled}>{'<AlwaysSuccess/>' * cls.child_count[0]}</{name}>")
+        if name == "KeepPublishing":  # which never succeeds without a duration
+            nodes[-1] = nodes[-1].replace('duration=""', 'duration="1"')
         if name == "WayBack":
             nodes[-1] = f"<Resumable><AlwaysSuccess/>{nodes[-1]}</Resumable>"
     Path("tree.xml").write_text(document(f"<Sequence>{''.join(nodes)}</Sequence>"))

@@ -61,7 +61,7 @@ def test_a_results_code_is_given_by_name_with_its_text(world, end):
 def test_check_asks_about_a_verdict_that_it_cannot_judge(world, capsys):
     pytest.importorskip("nav2_msgs")
     node = '<RosAction action_name="a" type="nav2_msgs/action/FollowWaypoints" {}/>'
-    main(["check", world.write("open.xml", node.format(""))])
+    assert main(["check", world.write("open.xml", node.format(""))]) == 0, "a warning stops nothing"
     assert "whatever the reply's missed_waypoints may say" in "".join(capsys.readouterr())
     main(["check", world.write("judged.xml", node.format('success_if="true"'))])
     assert "whatever" not in "".join(capsys.readouterr())

@@ -49,7 +49,10 @@ class TypeCheck:
                 seen.add(id(node.spec))
                 findings += self._in_ports(node.spec, enums)
             for code, message in findings:
-                report.error_if_used(code, in_use, node.spec, message)
+                if code is Code.REPLY_NOT_JUDGED:
+                    report.warn(code, node.spec, message)
+                else:
+                    report.error_if_used(code, in_use, node.spec, message)
         contents = Contents(nodes, {data: data.value for data in root.board.data.values()}, enums)
         for path in contents.paths:
             for code, message in self._in_data(contents, path, enums):
