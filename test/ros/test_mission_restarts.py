@@ -108,3 +108,20 @@ def test_a_cancel_cleans_up_and_an_operator_reads_and_corrects_keys(world):
     server.finish(9)
     world.until(reply.done)
     assert reply.result().status == GoalStatus.STATUS_CANCELED and read(world, "live.at") == "dock"
+
+
+def test_a_goal_that_succeeds_in_spite_of_the_cancel_is_in_the_result(world):
+    server = world.server()
+    server.on_cancel = "ignore"
+    world.run(TREES, MISSION)
+    handle = send(world, world.action_client(Fibonacci, "work"))
+    world.until(lambda: 1 in server.running)
+    reply = handle.get_result_async()
+    handle.cancel_goal_async()
+    world.until(lambda: "cancel 1" in server.log)
+    server.finish(1, sequence=[7])
+    world.until(lambda: 9 in server.running)
+    server.finish(9)
+    world.until(reply.done)
+    assert reply.result().status == GoalStatus.STATUS_CANCELED
+    assert list(reply.result().result.sequence) == [7] and "goal 2" not in server.log

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from bt_py.core.run import RunState, TreeRun
+from bt_py.executor.missions.late_replies import LateReplies
 from bt_py.executor.missions.mission import Mission, Order
 from bt_py.executor.missions.replies import Replies
 from bt_py.executor.missions.server import ClientGoal
@@ -32,6 +33,9 @@ class MissionGoal(ClientGoal[Mission]):
     end: End | None = None
     clean_up: TreeRun | None = None
     """The run of its clean-up. It is built when the mission ends, and starts after its goals."""
+    late_replies: LateReplies | None = None
+    """What its run has cut short, until that is over and has been counted."""
+    clean_up_failed = False
     message: str | None = None
     """Why it has not succeeded, once its result is settled."""
     commit = 0

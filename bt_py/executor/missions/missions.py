@@ -14,12 +14,12 @@ from bt_py.core.status import SUCCESS, Status
 from bt_py.executor.checkpoints import Checkpoints
 from bt_py.executor.checkpoints.restoring import restore_key
 from bt_py.executor.missions.goal import End, MissionGoal
+from bt_py.executor.missions.late_replies import LateReplies
 from bt_py.executor.missions.mission import Mission
 from bt_py.executor.missions.replies import FEEDBACK_PERIOD, Replies
 from bt_py.executor.missions.saved_goals import SavedGoals
 from bt_py.executor.missions.server import CANCELLED, REPLACED, GoalServer
 from bt_py.monitor.log.failures import with_first_cause
-from bt_py.ros.resources import resources_of
 from bt_py.ros.runtime import RosRuntime
 
 KEEP_RESULTS = 900.0
@@ -252,8 +252,10 @@ class Missions(GoalServer[Mission, MissionGoal]):
             self._saved.update(goal)
 
     def review(self) -> None:
+        for goal in self.ending:
+            self._take_late_replies(goal)
         for goal in [each for each in self.ending if each.is_cleaning_up]:
-            if self.active and not _has_live_goals(goal):
+            if self.active and goal.late_replies is None:
                 assert goal.clean_up is not None
                 self.ending.remove(goal)
                 self._begin(goal, goal.clean_up)
@@ -363,6 +365,7 @@ class Missions(GoalServer[Mission, MissionGoal]):
     def _conclude(self, goal: MissionGoal, run: TreeRun, reason: str) -> None:
         self._feedback.stop()
         self.send_feedback(goal)
+        goal.late_replies = LateReplies(run)
         self._checkpoints.discard()
         text = f"{_subject(goal)} {_ENDS[run.state]}"
         if run.state is RunState.SUCCESS:
@@ -407,19 +410,41 @@ class Missions(GoalServer[Mission, MissionGoal]):
     def _settle(self, goal: MissionGoal, trouble: str) -> None:
         """Make the result, and save it. `trouble` says what has become of the clean-up."""
         assert goal.end is not None
-        assert goal.replies is not None
         state, goal.message = goal.end
+        goal.succeeded, goal.clean_up_failed = state is RunState.SUCCESS, bool(trouble)
         if trouble:
             goal.message += f"; its clean-up {trouble}"
             self._checkpoints.wait_for_operator(f"the clean-up of {goal.action.key} {trouble}")
             self._ros.loop.call_soon(self._report_wait)
-        outcome = goal.action.outcome(state, goal.message)
-        if goal.action.options.clean_up:
-            outcome["clean_up_failed"] = bool(trouble)
-        goal.result = goal.replies.result(state, outcome, overrides=bool(trouble))
-        goal.succeeded = state is RunState.SUCCESS
-        self._saved.update(goal)
+        self._make_result(goal)
         self.on_end(state)
+
+    def _make_result(self, goal: MissionGoal) -> None:
+        assert goal.end is not None
+        assert goal.replies is not None
+        outcome = goal.action.outcome(goal.end.state, goal.message or "")
+        if goal.action.options.clean_up:
+            outcome["clean_up_failed"] = goal.clean_up_failed
+        goal.result = goal.replies.result(goal.end.state, outcome, overrides=goal.clean_up_failed)
+        self._saved.update(goal)
+
+    def _take_late_replies(self, goal: MissionGoal) -> None:
+        """Once a run's requests have ended, count those that have succeeded in spite of its end."""
+        late = goal.late_replies
+        if late is None or goal.run is None or not late.is_complete():
+            return
+        goal.late_replies = None
+        if not (keys := late.take()):
+            return
+        if goal.clean_up is not None and goal.clean_up is not goal.run:
+            for key in keys:
+                value = goal.run.tree.blackboard.entry(key).value
+                restore_key(goal.clean_up.tree.blackboard, key, value)
+        self.send_feedback(goal)
+        self._checkpoints.save()
+        if goal.message is not None:
+            self._make_result(goal)
+        self._checkpoints.commit()
 
     def _refuse(self, goal: MissionGoal, reason: str, result: Any = None) -> None:
         self._log.warning(f"a goal of {goal.action.name} is not run: {reason}")
@@ -435,16 +460,12 @@ class Missions(GoalServer[Mission, MissionGoal]):
         return goal.message is not None and self._checkpoints.is_on_disk(goal.commit, self.review)
 
     def _may_answer(self, goal: MissionGoal) -> bool:
-        return self._is_settled(goal) and not _has_live_goals(goal)
+        return self._is_settled(goal) and goal.late_replies is None
 
     def _answer(self, goal: MissionGoal) -> None:
         super()._answer(goal)
         if goal.has_begun:
             self.last = goal.describe_answer()
-
-
-def _has_live_goals(goal: MissionGoal) -> bool:
-    return goal.run is not None and bool(resources_of(goal.run.tree.context).requests.live())
 
 
 def _subject(goal: MissionGoal) -> str:

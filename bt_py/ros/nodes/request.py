@@ -11,12 +11,14 @@ from bt_py.core.data.blackboard import MISSING, Computed, Entry
 from bt_py.core.data.ports import Input
 from bt_py.core.engine.base_nodes import StatefulAction
 from bt_py.core.engine.facts import Facts
+from bt_py.core.engine.late_success import success_writes_keys
 from bt_py.core.engine.node import Code, Node
 from bt_py.core.engine.state import Until
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import SUCCESS
 from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, MessageScript, store
 from bt_py.ros.pool import Resource
+from bt_py.ros.requests.history import History
 from bt_py.ros.requests.outputs import Outputs
 from bt_py.ros.requests.request import Options, Request, checked
 from bt_py.ros.requests.run_requests import RunRequests
@@ -50,8 +52,15 @@ class Caller(StatefulAction):
         history = self._requests.histories.get(self)
         if history is not None:
             history.has_sent_since_halt &= reached < Until.HALTED
-            if not self.awaits_resume:
-                history.forget_all()
+            if self.awaits_resume:
+                return
+            if history and self._counts_late_reply():
+                self._requests.set_aside(self)
+            history.forget_all()
+
+    def _counts_late_reply(self) -> bool:
+        """Tell whether a reply matters that comes once a halt and the end of the run are past."""
+        return False
 
     def _is_finishing(self) -> bool:
         return self._requests.is_finishing(self)
@@ -146,7 +155,8 @@ class ClientNode(Caller):
     def _let_go(self) -> None:
         request, self._request = self._request, None
         if request is not None:
-            self._requests.end(request)
+            is_open = request.reply is None and request.failure is None
+            self._requests.end(request, keep=is_open and self._counts_late_reply())
             self._outputs.end(is_paused=self.awaits_resume)
 
     def _refuse_to_resume(self) -> Failure | None:
@@ -155,6 +165,17 @@ class ClientNode(Caller):
             return refusal
         self._why_not_again = refusal.reason  # the interrupted request may have succeeded
         return None
+
+    def _counts_late_reply(self) -> bool:
+        return self.node_acts() and success_writes_keys(self)
+
+    def _adopt_late_reply(self, history: History) -> bool:
+        """Take back requests that were set aside, if one has succeeded. Resuming then ends it."""
+        replies = (each.reply for each in history.saved() if each.reply is not None)
+        if not any(map(self._takes_late_reply, replies)):
+            return False
+        self._requests.histories[self], self._why_not_again = history, "its run has ended"
+        return True
 
     def _takes_late_reply(self, reply: Any) -> bool:
         self._reply.set(reply)

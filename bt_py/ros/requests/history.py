@@ -110,6 +110,18 @@ class History:
         for place in [*self.requests, *self.replies]:
             self._forget(place)
 
+    def split_off(self) -> History:
+        """Move every request and reply to a new History."""
+        other = History()
+        other.requests, other.replies = self.requests, self.replies
+        self.requests, self.replies = {}, {}
+        return other
+
+    def awaited(self) -> list[Request[Any]]:
+        """Return the requests that have been given up, and may yet succeed."""
+        requests = self.requests.values()
+        return [each for each in requests if each.late_reply() is None and each.may_reply_late()]
+
     def saved(self) -> Iterator[SavedRequest]:
         """Yield what a restart needs."""
         for place in {**self.replies, **self.requests}:

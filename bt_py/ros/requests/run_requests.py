@@ -46,6 +46,8 @@ class RunRequests:
         self.turn = 0
         """Counts the ticks and halts, so that a node can tell that it has missed one."""
         self.histories: defaultdict[Node, History] = defaultdict(History)
+        self.halted: dict[Any, History] = {}
+        """The requests of nodes that were halted for good, until the run goes on without them."""
         self.replied_keys = RepliedKeys()
         self._ros, self._tracker, self._open_action = ros, ros.goals, open_action
         self._submitted: dict[Request[Any], None] = {}
@@ -67,8 +69,8 @@ class RunRequests:
             self.histories[new.node].requests[new.place] = new
         return new
 
-    def end(self, request: Request[Any], succeeded: bool = False) -> None:
-        """Give up a request that is over or halted. If its node is paused, keep it for later."""
+    def end(self, request: Request[Any], succeeded: bool = False, keep: bool = False) -> None:
+        """Give up a request that is over or halted. With `keep`, or in a pause, a reply counts."""
         self._submitted.pop(request, None)
         request.give_up()
         if request in self._streams:
@@ -76,11 +78,16 @@ class RunRequests:
             for other in self._streams:
                 if other.client.name == request.client.name:
                     other.repeat()  # it has taken over, so the stop must not be the last word
-        if request.node.awaits_resume:
+        if keep or request.node.awaits_resume:
             self.histories[request.node].interrupt(request)
         else:
             request.forget()
             self.histories[request.node].end(request, succeeded)
+
+    def set_aside(self, node: Node) -> None:
+        """Keep what a halted node has sent, in case the run ends before the reply comes."""
+        self.halted.pop(node, History()).forget_all()
+        self.halted[node] = self.histories[node].split_off()
 
     def clean_up(self, call: ServiceRequest) -> None:
         """Have a call go out and be answered although its node is halted."""
@@ -152,6 +159,8 @@ class RunRequests:
     def send_submitted(self) -> None:
         """Save the run, and send this tick's requests. One that is held is submitted again."""
         self._tracker.poll_cleanup_calls()
+        for node in [node for node, history in self.halted.items() if not history.awaited()]:
+            self.halted.pop(node).forget_all()
         requests, self._submitted = {} if self._is_held else self._submitted, {}
         latest = self.record.update()
         for request in requests:
