@@ -137,6 +137,32 @@ def test_a_story_opens_and_can_go_another_way(start):
     assert "holds" in start(DRIVE, params=PARAMS)("prove", rule="stop_on_estop")["remark"]
 
 
+@pytest.mark.parametrize(
+    ("body", "rule"),
+    [
+        ("<Sequence><IsClear/><Drive/></Sequence>", "guarded_by: IsClear"),
+        ('<Sequence><ScriptCondition code="!stop"/><Drive/></Sequence>', 'only_while: "!stop"'),
+        (
+            '<Fallback><Timeout msec="2500"><Undock/></Timeout><Drive/></Fallback>',
+            "only_after: Undock",
+        ),
+        (
+            '<Sequence><Look out="{n}"/><Script code="m := n"/><Drive/></Sequence>',
+            'only_while: "m > 2"',
+        ),
+        (
+            '<Fallback><IsNear/><Sequence><Sleep msec="700"/><Drive/></Sequence></Fallback>',
+            "only_after: IsNear",
+        ),
+    ],
+)
+def test_a_story_about_unknown_nodes_is_followed_to_its_end(start, body, rule):
+    params = PARAMS.partition("    topics")[0] + f"    rules: {{safe: {{node: Drive, {rule}}}}}"
+    do = start(body, params=params)
+    assert "This run breaks safe" in do("prove", rule="safe")["remark"]
+    run_test(do.saved())
+
+
 def test_a_saved_file_is_loaded_again_with_the_steps_and_the_findings(start, tmp_path):
     do = start("<Sequence><Undock/><Drive/></Sequence>")
     do("run", ticks=1)
