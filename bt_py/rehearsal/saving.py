@@ -38,11 +38,12 @@ def test_file(rehearsal: Rehearsal) -> str:
     start = [call] if len(call) <= 96 else ["tree = load(", *(f"    {it}," for it in given), ")"]
     body = "".join(f"    {line}\n" for line in [*start, *(it for _, it in test_lines(rehearsal))])
     names = [*(name for name in _NAMES if re.search(rf"\b{name}\b", body)), "load"]
-    raises = "import pytest\n\nfrom bt_py import TreeError\n" * ("pytest.raises(" in body)
-    return (
-        f"from pathlib import Path\n\n{raises}from bt_py.testing import {', '.join(names)}\n\n"
-        f"ROOT = Path({literal(os.getcwd())})\n\n\ndef {test_name(rehearsal)}():\n{body}"
-    )
+    has_root = "ROOT / " in call
+    head = ["from pathlib import Path\n"] * has_root
+    head += ["import pytest\n", "from bt_py import TreeError"] * ("pytest.raises(" in body)
+    head += [f"from bt_py.testing import {', '.join(names)}"]
+    head += [f"\nROOT = Path({literal(os.getcwd())})"] * has_root
+    return "\n".join([*head, "", "", f"def {test_name(rehearsal)}():", body])
 
 
 def test_lines(rehearsal: Rehearsal) -> Iterator[tuple[int, str]]:
@@ -108,4 +109,6 @@ def _files(given: Any) -> str:
         return f"[{', '.join(map(_files, given))}]"
     path = Path(given).expanduser()
     is_file = path.exists() and (path.suffix or os.sep in given or not given.isidentifier())
-    return f"ROOT / {literal(str(path))}" if is_file else literal(given)
+    if not is_file:
+        return literal(given)
+    return "ROOT / " * (not path.is_absolute()) + literal(str(path))

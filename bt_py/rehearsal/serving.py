@@ -17,7 +17,7 @@ from bt_py.monitor.watching.sampler import Sampler
 from bt_py.rehearsal.controls import Controls
 from bt_py.rehearsal.saving import test_file
 from bt_py.rehearsal.steps import Rehearsal
-from bt_py.rehearsal.stories import steps_of
+from bt_py.rehearsal.stories import open_story
 from bt_py.testing import UsageError, verify
 
 _MAX_COMMAND = 100_000
@@ -98,25 +98,11 @@ class Stage:
     def prove(self, rule: str) -> None:
         """Verify a rule. If it is broken, its story takes the place of the run."""
         assert self._controls is not None
-        rehearsal = self._controls.rehearsal
         given = {name: self._options[name] for name in _FOR_PROOFS}
-        missions = {it.tree: key for key, it in rehearsal.settings.missions.items() if it.tree}
-        verdict: Any = verify(**given, only=rule, run_actions=False)[rule]
+        verdict = verify(**given, only=rule, run_actions=False)[rule]
         self._verdicts[rule], self._remark = verdict.status.value, " ".join(str(verdict).split())
-        if verdict.story is None:
-            return
-        mission = missions.get(verdict.tree)
-        start = {"mission": mission, "goal": None, "main_tree": None if mission else verdict.tree}
-        self._controls.replace(rehearsal.options | start, [], 0)
-        rehearsal = self._controls.rehearsal
-        rehearsal.plan = list(steps_of(verdict.story.steps, rehearsal.shown))
-        rehearsal.go_to(len(rehearsal.plan))
-        if rehearsal.done and rehearsal.done[-1].error:
-            self._remark = (
-                f"This run breaks {rule}, {verdict.story.lines[-1]}. Step back to see how."
-            )
-        else:
-            self._remark = f"The stand-ins could not follow this story to its end: {self._remark}"
+        if verdict.story is not None:
+            self._remark = open_story(self._controls, verdict)
 
     def close(self) -> None:
         """Stop the rehearsal."""
