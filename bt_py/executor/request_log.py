@@ -9,7 +9,7 @@ from weakref import WeakSet
 
 from bt_py.core.engine.node import Node
 from bt_py.monitor.log.repeats import RepeatLimiter, without_numbers
-from bt_py.monitor.log.values import brief
+from bt_py.monitor.log.values import brief_message
 from bt_py.ros.requests.client import SentGoal
 from bt_py.ros.requests.goal import GoalRequest
 from bt_py.ros.requests.request import Request
@@ -81,7 +81,7 @@ class RequestLog:
 
 
 def _arguments(request: Request[Any]) -> str:
-    fields = brief(request.message) if request.kind != "goal" else "{}"
+    fields = brief_message(request.message) if request.kind != "goal" else "{}"
     return "" if fields == "{}" else f" with {fields}"
 
 
@@ -103,7 +103,7 @@ def _end_of_call(call: Request[Any]) -> tuple[int, str]:
     reply = call.late_reply() if call.reply is None else call.reply
     if reply is None:
         return WARNING, "has had no reply, and may or may not have been carried out"
-    fields = brief(reply)
+    fields = brief_message(reply)
     return INFO, "was answered" + ("" if fields == "{}" else f" with {fields}")
 
 

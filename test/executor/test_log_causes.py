@@ -155,3 +155,15 @@ def test_no_two_nodes_share_a_short_name(seed):
     tree = build(branch(5))
     names = ShortNames(tree.nodes)
     assert len({names.of(node) for node in tree.nodes}) == len(tree.nodes)
+
+
+def test_the_line_of_a_long_message_has_what_was_set(world, told):
+    zeros = [f"{part}.{axis}" for part in ("linear", "angular") for axis in "xyz"][:-1]
+    fields = " ".join(f'msg.twist.{each}="0.0"' for each in zeros)
+    world.run(
+        '<KeepPublishing name="turn" topic_name="cmd_vel" type="geometry_msgs/msg/TwistStamped"'
+        f' {fields} msg.twist.angular.z="0.3125"/>'
+    )
+    world.advance(3)
+    (line,) = told("was sent")
+    assert line.endswith("with {twist: {angular: {z: 0.3125}}}")

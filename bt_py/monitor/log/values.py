@@ -41,6 +41,23 @@ def brief(value: Any) -> str:
     return shorten(spell(summarise(value)), _CHARACTERS)
 
 
+def brief_message(message: Any) -> str:
+    """Spell a message. If that is too long, its zeros go first, so that what was set is seen."""
+    summary = summarise(message)
+    text = spell(summary)
+    return text if len(text) <= _CHARACTERS else shorten(spell(_set_parts(summary)), _CHARACTERS)
+
+
+def _set_parts(summary: Any) -> Any:
+    """Leave out the fields that are zero, false or empty, at any depth."""
+    if isinstance(summary, list):
+        return [*map(_set_parts, summary)]
+    if not isinstance(summary, dict):
+        return summary
+    fields = {name: _set_parts(each) for name, each in summary.items() if name != "__type"}
+    return {name: each for name, each in fields.items() if each}
+
+
 def in_brackets(parts: Iterable[str]) -> str:
     """Return what to add to a line, which is nothing if there are no parts."""
     text = ", ".join(parts)
