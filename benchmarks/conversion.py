@@ -7,8 +7,10 @@ from nav_msgs.msg import Path
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import LaserScan
 
-from benchmarks.common import race, table
-from bt_py.nav2.robot.geometry import length, stop_short
+from benchmarks.common import document, race, table
+from bt_py import Factory
+from bt_py.nav2.nodes.paths import TruncatePath
+from bt_py.nav2.robot.geometry import length
 from bt_py.transport.rclpy_backend.cdr.views import decode
 from bt_py.transport.rclpy_backend.types import message_type
 
@@ -35,7 +37,14 @@ def main() -> None:
 
 def read_paths() -> None:
     """What a node pays that is the first to read a whole plan."""
-    kind, rows = message_type(Path), []
+    kind, rows, factory = message_type(Path), [], Factory()
+    factory.register(TruncatePath)
+    tree = factory.from_text(document('<TruncatePath input_path="{plan}" output_path="{path}"/>'))
+
+    def truncate(raw: bytes) -> None:
+        tree.blackboard["plan"] = decode(kind, raw)
+        tree.tick()
+
     for count in (1_000, 10_000):
         poses = [
             {"header": {"frame_id": "map"}, "pose": {"position": {"x": at / 20}}}
@@ -45,10 +54,10 @@ def read_paths() -> None:
         cost = race(
             {
                 "length": lambda raw=raw: length(decode(kind, raw).poses),
-                "truncation": lambda raw=raw: stop_short(decode(kind, raw).poses, 1.0),
+                "truncation": partial(truncate, raw),
                 "rclpy": partial(deserialize_message, raw, Path),
             },
-            rounds=5,
+            rounds=15,
         )
         rows.append(
             [f"{count:,}", *(cost[name] * 1e3 for name in ("length", "truncation", "rclpy"))]
