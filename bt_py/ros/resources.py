@@ -192,6 +192,11 @@ class TreeResources(RunResources):
             del self.shared[key]
             self.ros.pool.release([key])
 
+    def follow_keys(self) -> None:
+        """Subscribe to the topics that the tree's keys choose now."""
+        if self._choices is not None:
+            self._choices.follow()
+
     def missing(self, timeout: float, since: float = 0.0) -> list[Resource]:
         """Return the resources that are not ready, and have had less than `timeout` seconds."""
         for prepare in self.before_start:

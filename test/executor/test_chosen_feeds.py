@@ -132,3 +132,14 @@ def test_check_warns_if_only_a_subtree_sets_the_key():
     (warning,) = load(xml, feeds={"door": DOOR}).warnings
     assert "chosen by the main tree's key 'machine', which nothing writes" in warning
     assert not load(xml, feeds={"door": DOOR}, blackboard={"machine": "a"}).warnings
+
+
+def test_after_a_restart_it_is_at_once_the_feed_that_the_saved_key_chooses(world, tmp_path):
+    steps = f"""<Sequence><Script code="machine := 'b'"/>{job()}</Sequence>"""
+    given = GIVEN | {"blackboard.machine": "a", "checkpoint_file": str(tmp_path / "run.json")}
+    server = world.server()
+    world.run(steps, given)
+    world.until(lambda: world.robot.checkpoints.flush(60) and server.running)
+    world.robot.shut_down()
+    world.run(steps, given)
+    assert [each.topic for each in reported_feeds(world.robot.ros.pool)] == ["/machines/b/door"]
