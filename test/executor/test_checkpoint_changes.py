@@ -1,11 +1,15 @@
 """When a checkpoint is written, what that costs, and what an edit of the tree does to it."""
 
+import sys
+
 import pytest
 
 from bt_py.executor.node import ExecutorNode
+from bt_py.testing import SUCCESS, load
 from bt_py.transport.interface import RELIABLE
 from support.memory_world import job
 from support.restarts import Disk, Robot
+from support.scripted import document
 
 DOSE = '<RosPublish topic_name="dose" type="std_msgs/msg/Int32" msg.data="1"/>'
 PLUGIN = """
@@ -212,3 +216,26 @@ def test_a_way_back_that_is_due_outlasts_a_restart(world):
     world.launch(None, {"blackboard.low": False}).parameters.live_keys.write("low", False)
     finish(world)
     assert world.orders == [1, 2, 8, 9, 2]
+
+
+def test_a_tick_that_waits_does_the_same_work_however_large_the_tree_is():
+    def lines_in_a_tick(count):
+        step = f'<RetryUntilSuccessful num_attempts="2">{job(1)}</RetryUntilSuccessful>'
+        tree, lines = load(document(f"<Sequence>{step * count}{job(2, 'last')}</Sequence>")), []
+        tree.script("job", SUCCESS)
+        tree.run(count / 5)
+        assert tree.running("last")
+
+        def trace(frame, event, _):
+            lines.append(event)
+            return trace
+
+        before = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            tree.tick()
+        finally:
+            sys.settrace(before)
+        return len(lines)
+
+    assert lines_in_a_tick(200) < lines_in_a_tick(5) + 50

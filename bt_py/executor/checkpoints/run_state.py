@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sized
 from functools import cached_property
 from itertools import compress, starmap
-from operator import is_not
-from typing import Any
+from operator import attrgetter, is_, is_not
+from typing import Any, NamedTuple
 
 from bt_py.core.data.arguments import Constant
 from bt_py.core.data.blackboard import Blackboard, Entry
@@ -15,6 +15,8 @@ from bt_py.core.engine.no_data import SavedGaps
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.serial import SerialControl
 from bt_py.core.engine.state import AS_IT_IS, MOMENT, Until
+from bt_py.core.observer import Observer
+from bt_py.core.record import TickRecord, Transition
 from bt_py.core.result import Failure
 from bt_py.core.snapshot import (
     NodeNumber,
@@ -37,7 +39,16 @@ from bt_py.ros.resources import resources_of
 from bt_py.verify.watcher import watcher_of
 
 _COMPARABLE = (*UNCHANGING, Status)
+_AS_THEY_SEEM = (*_COMPARABLE, Node, Failure)
 _SERIAL_NAMES = {"running": "current_child", "passed": "result_so_far"}
+
+
+class _Glance(NamedTuple):
+    """Shows cheaply that a node is still as it was saved."""
+
+    read: Callable[[Node], tuple[Any, ...]]
+    values: tuple[Any, ...]
+    requests: list[tuple[Any, ...]]
 
 
 class RunSaver:
@@ -51,8 +62,8 @@ class RunSaver:
         readings: Callable[[], list[tuple[int, str]]],
     ) -> None:
         self._tree, self._journal, self._values = tree, journal, values
-        self._requests = resources_of(tree.context).requests
         self._nodes = _NodeSaver(tree, journal, values)
+        tree.observe(self._nodes)
         self._keys = KeySaver(journal, values)
         self._find_readings = readings
         self._boards = blackboards_of(tree.nodes)
@@ -63,13 +74,14 @@ class RunSaver:
         """The entries that have been written since they were saved."""
 
     def close(self) -> None:
-        """Stop listening to the blackboards."""
+        """Stop listening to the blackboards, and to the tree."""
+        self._tree.unobserve(self._nodes)
         for entry in self._parts:
             entry.listeners = tuple(each for each in entry.listeners if each != self._on_write)
 
     def has_moved_on(self) -> bool:
         """Tell whether the run has done something since it was saved, and has not only waited."""
-        if self._nodes.have_moved(self._requests.saved()):
+        if self._nodes.have_moved():
             return True
         if self._tree.context.gaps.save(reasons=False) != self._gaps:
             return True
@@ -84,7 +96,7 @@ class RunSaver:
 
     def save(self) -> None:
         """Put all that has changed into the journal."""
-        self._nodes.save(self._requests.saved())
+        self._nodes.save()
         self._find_new_entries()
         for entry in [*self._written, *self._keys.changeable.values()]:
             self._keys.save(self._parts[entry], entry)
@@ -122,49 +134,67 @@ class RunSaver:
                     self._on_write(entry)
 
 
-class _NodeSaver:
-    """Has a part for each node that is not as it was built."""
+class _NodeSaver(Observer):
+    """Has a part for each node that is not as it was built.
+
+    It looks only at those, and at the nodes that have answered since the last save.
+    """
 
     def __init__(self, tree: Tree, journal: Journal, values: ValueReader) -> None:
-        self._nodes, self._journal, self._values = tree.nodes, journal, values
+        self._context, self._journal, self._values = tree.context, journal, values
+        self._requests = resources_of(tree.context).requests
+        self._answered = dict.fromkeys(tree.nodes)
+        self._latest: list[Transition] = []
         self._positions: dict[Node, list[Any]] = {}
         """As they were saved, for the nodes that had one."""
-        self._saved: dict[Node, list[Any] | None] = {}
+        self._saved: dict[Node, _Glance | None] = {}
         """The nodes that have a part, each with its `_glance` when that was made."""
         self._lasting = [
             (node, name)
             for node in tree.nodes
             for name, declared in node.declared_state.items()
-            if declared.until > Until.IDLE
+            if declared.until is Until.NEVER
         ]
-        """The State that a node may have while it is IDLE."""
+        """The State that may change although its node is not ticked, as a WayBack's does."""
         self._lasting_values = [node.declared_state[name].initial for node, name in self._lasting]
         self._loop_items: dict[Loop, tuple[list[Any], int | None]] = {}
         """The list that was saved for each loop, and the version of its key if it is LARGE."""
 
-    def have_moved(self, requests: dict[Node, list[SavedRequest]]) -> bool:
+    def on_record(self, record: TickRecord) -> None:
+        if record.transitions is not self._latest:
+            self._latest = record.transitions
+            self._answered.update((each.node, None) for each in record.transitions)
+
+    def have_moved(self) -> bool:
         """Tell whether any node's position has changed. What a condition remembers is none."""
         return any(
-            _position(node, _read(node), requests.get(node, [])) != self._positions.get(node, [])
-            for node in {*self._at_work_or_changed(), *self._positions, *requests}
-            if not isinstance(node, Condition) and not self._is_as_saved(node, requests)
+            _position(node, _read(node), self._requests.saved(node))
+            != self._positions.get(node, [])
+            for node in {*self._changed(), *self._positions}
+            if not isinstance(node, Condition) and not self._is_as_saved(node)
         )
 
-    def save(self, requests: dict[Node, list[SavedRequest]]) -> None:
-        failed = [node for node in self._nodes if node._last_failure is not None]
-        for node in dict.fromkeys([*self._at_work_or_changed(), *self._saved, *requests, *failed]):
-            if not self._is_as_saved(node, requests):
-                self._save(node, requests.get(node, []))
+    def save(self) -> None:
+        changed = self._changed()
+        failed = [node for node in self._answered if node._last_failure is not None]
+        for node in dict.fromkeys([*changed, *self._saved, *failed]):
+            if not self._is_as_saved(node):
+                self._save(node, self._requests.saved(node))
         self._lasting_values = list(starmap(getattr, self._lasting))
+        self._answered, self._latest = {}, []
 
-    def _is_as_saved(self, node: Node, requests: dict[Node, list[SavedRequest]]) -> bool:
+    def _is_as_saved(self, node: Node) -> bool:
         saved = self._saved.get(node)
-        return saved is not None and saved == _glance(node, requests.get(node, []))
+        if saved is None or not all(map(is_, saved.values, saved.read(node))):
+            return False
+        return saved.requests == [each.position for each in self._requests.saved(node)]
 
-    def _at_work_or_changed(self) -> list[Node]:
+    def _changed(self) -> list[Node]:
+        """Return the nodes that may need a part, or a new one, apart from those that have one."""
+        self._answered.update((each.node, None) for each in self._context.record.transitions)
         differ = map(is_not, starmap(getattr, self._lasting), self._lasting_values)
         changed = [node for node, _ in compress(self._lasting, differ)]
-        return [node for node in self._nodes if node._last_status is not IDLE] + changed
+        return [node for node in self._answered if _is_under_way(node)] + changed
 
     def _save(self, node: Node, requests: list[SavedRequest]) -> None:
         state, part = _read(node), f"run/node/{node.uid}"
@@ -175,9 +205,10 @@ class _NodeSaver:
         self._values.not_stored.pop(part, None)
         data = self._data(node, state, requests, part)
         self._journal.put(part, data or None)
-        self._saved[node] = _glance(node, requests)
-        if not data:
-            del self._saved[node]
+        if data:
+            self._saved[node] = _glance(node, requests)
+        else:
+            self._saved.pop(node, None)
 
     def _data(
         self, node: Node, state: NodeState, requests: list[SavedRequest], part: str
@@ -240,19 +271,28 @@ def _read(node: Node) -> NodeState:
     return read_node(node, lambda value: SavedValue(None, value, is_copy=False))
 
 
-def _glance(node: Node, requests: list[SavedRequest]) -> list[Any] | None:
-    """Return, cheaply, all that a node's part is made of. None if that can change unseen.
+def _is_under_way(node: Node) -> bool:
+    """Tell whether a node is not idle, or has State that only a halt would reset."""
+    if node._last_status is not IDLE:
+        return True
+    for name, initial in node._initial_until[Until.HALTED]:
+        if getattr(node, name) is not initial:
+            return True
+    return False
+
+
+def _glance(node: Node, requests: list[SavedRequest]) -> _Glance | None:
+    """Return all that a node's part is made of. None if that can change unseen.
 
     A timer does so as time passes, and a list when it is changed in place.
     """
-    found = [node._last_status, node.awaits_resume, node._last_failure]
     for name, declared in node.declared_state.items():
         value = getattr(node, name)
         is_relative = declared.codec is not AS_IT_IS and value is not declared.initial
-        if is_relative or not isinstance(value, (*_COMPARABLE, Node, Failure)):
+        if is_relative or not (value is declared.initial or isinstance(value, _AS_THEY_SEEM)):
             return None
-        found.append(value)
-    return found + [each.position for each in requests]
+    read = attrgetter("_last_status", "awaits_resume", "_last_failure", *node.declared_state)
+    return _Glance(read, read(node), [each.position for each in requests])
 
 
 def _changed_state(node: Node, state: NodeState) -> list[tuple[str, Saved]]:

@@ -191,10 +191,9 @@ class RunRequests:
 
     # For checkpoints.
 
-    def saved(self) -> dict[Node, list[SavedRequest]]:
-        """Return what a restart needs, for the nodes that have anything."""
-        found = ((node, [*history.saved()]) for node, history in self.histories.items() if history)
-        return {node: saved for node, saved in found if saved}
+    def saved(self, node: Node) -> list[SavedRequest]:
+        """Return what a restart needs of a node's requests."""
+        return [*self.histories[node].saved()] if node in self.histories else []
 
     def restore(self, node: Any, saved: Iterable[SavedRequest]) -> None:
         """Take back a node's part of that, and ask the servers what became of the goals.
