@@ -275,3 +275,33 @@ def test_it_holds_across_a_restart(body):
     tree.feed("estop", True)
     tree.resume()
     assert tree.run(seconds=1) is Status.FAILURE and not tree.started("cruise")
+
+
+OWN_TOPIC = '<TopicCondition topic_name="estop" type="pkg/msg/Stop" max_age="1" code="!data"/>'
+PLAN = '<RosAction name="plan" action_name="plan" type="pkg/action/Job"/>'
+
+
+@pytest.mark.parametrize("guard", [CLEAR, OWN_TOPIC])
+@pytest.mark.parametrize("loop", ["KeepRunningUntilFailure", 'Repeat num_cycles="-1"'])
+def test_a_loop_stands_still_in_a_silence_and_goes_on_when_the_topic_is_back(loop, guard):
+    count = '<Script code="laps += 1"/>'
+    body = node(loop)(forced(sequence(PLAN, guarded(guard, GOAL), count)))
+    feeds = {"estop": {"max_age": 1, "field": "data"}}
+    tree = load(document(body), feeds=feeds, blackboard={"laps": 0})
+    tree.script("plan", Status.SUCCESS)
+    tree.run(seconds=2)
+    assert tree.started("plan") == 1 and not tree.started("cruise")
+    tree.restart()
+    tree.resume()
+    tree.publish("estop", {"data": False})
+    tree.run(seconds=2)
+    assert tree.started("plan") == 2 and tree.running("cruise")
+
+
+def test_a_loop_does_not_go_on_by_a_key_that_the_silence_has_left_old():
+    body = node("KeepRunningUntilFailure")(forced(sequence(UNLESS_PRESSED, COPY, WAIT)))
+    tree = build(body.replace(DRIVE, '<Act ticks="0" result="SUCCESS"/>'))
+    at_work(tree, ticks=3)
+    tree.blackboard["started"].clear()
+    at_work(tree, True, ticks=3)
+    assert not tree.blackboard["started"]

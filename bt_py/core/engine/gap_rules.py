@@ -5,10 +5,11 @@ These follow from the classes' `node_facts`. A control of which nothing is known
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from bt_py.core.data.feed import Feed
+from bt_py.core.data.blackboard import Entry
+from bt_py.core.data.feed import Feed, holds_on_fresh_data
 from bt_py.core.engine.facts import Facts
 from bt_py.core.record import AnyNode
 from bt_py.core.result import AllowedNoData, Failure, Result
@@ -103,6 +104,24 @@ def leads_to(gap: Gap, child: AnyNode, node: AnyNode) -> bool:
     return bool(child.uid > gap.branch.uid)
 
 
+def is_left_behind(gap: Gap, node: AnyNode, hidden: Collection[Entry]) -> bool:
+    """Tell whether a gap is of a loop's earlier round, and its topics have data again.
+
+    The round must then be able to start, or it would never reach the source and close the gap.
+    But no step on that way may depend on one of the `hidden` keys.
+    """
+    if gap.branch.parent.node_facts.repeats_after is not SUCCESS or gap.branch not in upwards(node):
+        return False
+    earlier = (each for each in below([gap.branch]) if each.uid < gap.source.uid)
+    uses = (use for each in earlier for use in each._key_uses())
+    if any(entry in hidden for use in uses for entry in use.sources):
+        return False
+    feeds = _feeds_of(gap.source)
+    if not gap.feeds or not feeds.keys() >= set(gap.feeds):
+        return False
+    return holds_on_fresh_data(lambda: [feeds[key].real(lazily=True) for key in gap.feeds])
+
+
 def _may_end(control: AnyNode, gap: Gap) -> bool:
     """Tell whether data might have made a control halt its other children."""
     port = control.node_facts.success_count_port
@@ -169,6 +188,13 @@ def below(nodes: Iterable[AnyNode]) -> Iterator[AnyNode]:
 
 def _may_last(branches: Iterable[AnyNode]) -> bool:
     return any(class_of(node).asynchronous for node in below(branches))
+
+
+def _feeds_of(node: AnyNode) -> dict[str, Feed]:
+    """Return the blackboard's feeds and the node's own, by their keys."""
+    declared = (each.of(node) for each in node._open_resources() if each.reads_topic)
+    found = (*node.blackboard.feeds.values(), *declared, *vars(node).values())
+    return {each.key: each for each in found if isinstance(each, Feed)}
 
 
 def _feeds_read(nodes: Iterable[AnyNode]) -> set[Feed]:

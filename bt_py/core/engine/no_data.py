@@ -7,7 +7,8 @@ A node that fails for lack of data opens a *gap*: the tree does not know what it
   Only a success that every value would have given too, such as ForceSuccess's, closes it.
 - The keys that the failure has kept from being written have no data either.
 
-All that ends when the node answers after all. `gap_rules` has what differs between controls.
+All that ends when the node answers after all. A loop also starts its next round once the topics
+are back. `gap_rules` has what differs between controls.
 """
 
 from __future__ import annotations
@@ -57,8 +58,11 @@ class Gaps:
 
     def why_blocked(self, node: AnyNode) -> str:
         """Say why a node that acts must not run now, if it must not."""
-        gap = next(self._stepped_over(node), None)
-        return "" if gap is None else f"it must not run without {_explain(gap.reason, node)}"
+        for gap in list(self._stepped_over(node)):
+            if not rules.is_left_behind(gap, node, self._keys.hidden_by(gap.source)):
+                return f"it must not run without {_explain(gap.reason, node)}"
+            self._close(gap)
+        return ""
 
     def _why_unknown(self, entry: Entry, source: AnyNode, reason: str, reader: AnyNode) -> str:
         clean_up = current_clean_up.get()
@@ -237,6 +241,14 @@ class Gaps:
                 self._open(Gap(by_uid[source], reason, by_uid[branch], tuple(feeds), *flags))
         self._keys.restore(keys, by_uid)
         self._update(nodes[0])
+
+
+def why_not_blind(node: AnyNode, silence: str) -> str:
+    """Say why a node must not act after going on past a silence of its own, if it must not."""
+    is_allowed = any(each.spec.runs_without_data for each in upwards(node))
+    if is_allowed or rules.is_allowed(Failure(node, silence, no_data=True)):
+        return ""
+    return f"it must not go on without {_explain(f'its wait_until: {silence}', node)}"
 
 
 def _explain(reason: str, node: AnyNode) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from bt_py.core.data.blackboard import Entry
@@ -72,6 +72,10 @@ class UnknownKeys:
         if type(entry) in (Entry, _UnknownEntry):
             entry.__class__ = _UnknownEntry
             self._marks.setdefault(source, {})[entry] = _Mark(reason, writer, key, entry.version)
+
+    def hidden_by(self, source: AnyNode) -> Collection[Entry]:
+        """Return the keys that this source has taken the data from."""
+        return self._marks.get(source, ())
 
     def reveal(self, source: AnyNode) -> None:
         """Undo that for one source."""

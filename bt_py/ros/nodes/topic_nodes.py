@@ -174,7 +174,7 @@ class TopicCondition(Condition):
 
     def check(self) -> bool | No:
         try:
-            self._feed.require_fresh()
+            self._feed.real(lazily=True)  # which puts a silence on the tick's record
             return self._test()
         except NoData as error:
             if self.if_stale is None:
