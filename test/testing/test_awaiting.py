@@ -384,3 +384,77 @@ def test_verify_sees_a_node_that_acts(control, code, tmp_path):
     )
     files = [str(tmp_path / name) for name in ("tree.xml", "params.yaml", "drive.py")]
     assert main(["verify", files[0], "--params", files[1], "--plugin", files[2]]) == code
+
+
+def is_high(self):
+    return self.wait_until(lambda: self.level > 1)
+
+
+async def goes_on_after_a_timeout(self):
+    with contextlib.suppress(TimedOut):
+        await self.within(0.2, is_high(self))
+    await one_goal(self)
+
+
+async def goes_on_after_a_sleep(self):
+    await self.first_of(is_high(self), self.sleep(0.2))
+    await one_goal(self)
+
+
+async def races_a_goal(self):
+    async def watch():
+        await is_high(self)
+
+    await self.first_of(one_goal(self), watch())
+
+
+@pytest.mark.parametrize("around", ["Sequence", "Inverter"])
+@pytest.mark.parametrize("answer", [SUCCESS, FAILURE])
+def test_a_caught_timeout_is_no_answer_while_the_wait_lacks_data(answer, around):
+    async def run(self):
+        with contextlib.suppress(TimedOut):
+            await self.within(0.2, is_high(self))
+        return answer
+
+    tree = fed(run, f'<{around}><Do level="{{level}}"/></{around}>')
+    assert tree.run(1) is FAILURE and tree.failure.no_data
+
+
+@pytest.mark.parametrize("run", [goes_on_after_a_timeout, goes_on_after_a_sleep, races_a_goal])
+def test_a_wait_that_lacks_data_lets_no_goal_go_out_unless_that_is_allowed(run):
+    tree = fed(run)
+    assert tree.run(1) is FAILURE and not tree.server("job").goals
+    assert tree.failure.no_data and "_runWithoutData" in tree.failure.reason
+
+    with_data = fed(run)
+    with_data.feed("level", 0.0)
+    allowed = fed(run, '<Do level="{level}" _runWithoutData="true"/>')
+    falling_back = kit(
+        run, '<Do level="{level}"/>', feeds={"level": {"max_age": 1, "fall_back": True}}
+    )
+    for tree in (with_data, allowed, falling_back):
+        assert tree.run(1) is RUNNING and len(tree.server("job").running) == 1
+
+
+def test_a_silence_in_a_race_cancels_the_goal_and_the_clean_up_call_goes_out():
+    async def run(self):
+        try:
+            await races_a_goal(self)
+        finally:
+            await one_call(self)
+
+    tree = fed(run)
+    tree.feed("level", 0.0)
+    tree.run(1)
+    tree.silence("level", age=2)
+    assert tree.tick() is FAILURE and tree.server("job").cancels
+    tree.advance(0.5)
+    assert len(tree.service("call").requests) == 1
+
+
+def test_a_silent_wait_that_could_not_stop_a_goal_does_not_hold_it_back():
+    async def run(self):
+        await self.all_of(is_high(self), one_goal(self))
+
+    tree = fed(run)
+    assert tree.run(1) is RUNNING and tree.server("job").running

@@ -44,6 +44,7 @@ class Call(Wait[Any], Generic[R]):
         if self._request is None:
             options = replace(self._options, takes_late_reply=lambda it: not self._objection(it))
             self._request = self._requests.begin(self._new_request(options))
+            self._scope.calls.add(self)
 
     def is_over(self) -> bool:
         if self._request is not None and not self._has_ended:
@@ -66,6 +67,7 @@ class Call(Wait[Any], Generic[R]):
 
     def stop(self) -> None:
         if self._request is not None and not self._has_ended:
+            self._scope.calls.discard(self)
             self._has_ended = True
             self._failure = CallFailed(f"the call to {self._client.name} was cancelled")
             self._requests.end(self._request)
@@ -91,6 +93,7 @@ class Call(Wait[Any], Generic[R]):
         return CallFailed(reason, outcome, reply) if reason else None
 
     def _end(self, request: R, failure: CallFailed | None) -> None:
+        self._scope.calls.discard(self)
         self._has_ended, self._failure = True, failure
         self._requests.end(request, succeeded=failure is None)
 
@@ -115,11 +118,14 @@ class ServiceCall(Call[ServiceRequest]):
         super().begin(task)
         assert self._request is not None
         self._request.is_cleanup = task.is_cleaning_up()
+        if self._request.is_cleanup:
+            self._scope.calls.discard(self)
 
     def skip(self) -> None:
         super().skip()
         if self._has_ended:
             return
+        self._scope.calls.discard(self)
         self._has_ended, request = True, self._request or self._new_request(self._options)
         try:
             if request.sent_at is None:

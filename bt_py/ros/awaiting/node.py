@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import at_least
 from bt_py.core.engine.facts import Facts
+from bt_py.core.engine.no_data import why_not_blind
 from bt_py.core.engine.node import Code
 from bt_py.core.engine.state import State, Until
-from bt_py.core.errors import TreeError, did_you_mean
-from bt_py.core.result import Failure, Result
+from bt_py.core.errors import NoData, TreeError, did_you_mean
+from bt_py.core.result import Failure, Result, lacks_data
 from bt_py.core.status import RUNNING, SUCCESS
 from bt_py.ros.awaiting import waits
 from bt_py.ros.awaiting.calls import ActionCall, ServiceCall
@@ -120,7 +121,13 @@ class AsyncAction(Caller, engine=True):
         self._scope.steps_left = MOST_STEPS
         if task.waiting.is_over() and task.go_on():
             return self._verdict(task)
+        if self._scope.calls:
+            self._refuse_if_blind()  # which halts it before this tick's requests go out
         return RUNNING
+
+    def _refuse_if_blind(self) -> None:
+        if (silence := self._scope.why_blind()) and (why := why_not_blind(self, silence)):
+            raise NoData(why)
 
     def reset_state(self, reached: Until = Until.HALTED) -> None:
         super().reset_state(reached)
@@ -155,6 +162,8 @@ class AsyncAction(Caller, engine=True):
             result = self.fail(failure.reason)
         if self._scope.clean_up.excused is not None:  # it has caught NoData, and used an old value
             raise self._scope.clean_up.excused
+        if not lacks_data(result):
+            self._refuse_if_blind()
         if result is RUNNING:
             raise TreeError(
                 "run() returned RUNNING; to wait for the next tick, await self.sleep(0)"

@@ -32,6 +32,18 @@ class Scope:
         self.is_stepping = False
         self.is_halting = False
         self.steps_left = MOST_STEPS
+        self.calls: set[Wait[Any]] = set()
+        """The goals and calls that are under way, apart from those in a `finally`."""
+        self.races: set[Wait[Any]] = set()
+        """The waits under way that a test among their members could end."""
+        self.unanswered: list[Wait[Any]] = []
+        """The tests that were given up while they lacked data."""
+
+    def why_blind(self) -> str:
+        """Say which topic's silence the node has gone on past, if there is one."""
+        self.unanswered = [test for test in self.unanswered if test.missing_data()]
+        racing = (test for race in self.races for test in race.open_tests())
+        return next(filter(None, (it.missing_data() for it in (*self.unanswered, *racing))), "")
 
 
 class Wait(Generic[T]):
@@ -64,6 +76,10 @@ class Wait(Generic[T]):
     def missing_data(self) -> str:
         """Say which topic's silence keeps it from being over, if one does."""
         return ""
+
+    def open_tests(self) -> list[Wait[Any]]:
+        """Return the `wait_until`s that it is waiting for."""
+        return []
 
     def has_failed(self) -> bool:
         """Tell whether `result` would raise."""
@@ -129,6 +145,9 @@ class Task(Wait[T]):
 
     def missing_data(self) -> str:
         return self.waiting.missing_data()
+
+    def open_tests(self) -> list[Wait[Any]]:
+        return self.waiting.open_tests()
 
     def has_failed(self) -> bool:
         return self._error is not None

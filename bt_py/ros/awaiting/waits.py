@@ -66,6 +66,9 @@ class Until(Wait[None]):
     def missing_data(self) -> str:
         return _missing_for(self._test)
 
+    def open_tests(self) -> list[Wait[Any]]:
+        return [self]
+
 
 class NextMessage(Wait[Any]):
     """Is over when a feed has a value that was sent after the wait began."""
@@ -110,8 +113,14 @@ class _Group(Wait[T]):
     def missing_data(self) -> str:
         return next(filter(None, (member.missing_data() for member in self._open())), "")
 
+    def open_tests(self) -> list[Wait[Any]]:
+        return [test for member in self._open() for test in member.open_tests()]
+
     def _open(self) -> Sequence[Wait[Any]]:
         return self._members
+
+    def _give_up_tests(self) -> None:
+        self._scope.unanswered += [test for test in self.open_tests() if test.missing_data()]
 
     def stop(self) -> None:
         with ExitStack() as steps:
@@ -158,12 +167,21 @@ class FirstOf(_Group[tuple[int, Any]]):
 
     _winner: Wait[Any]
 
+    def begin(self, task: Task[Any]) -> None:
+        super().begin(task)
+        self._scope.races.add(self)
+
     def is_over(self) -> bool:
         for member in self._members:
             if member.is_over():
                 self._winner = member
+                self._give_up_tests()
                 return True
         return False
+
+    def stop(self) -> None:
+        self._scope.races.discard(self)
+        super().stop()
 
     def has_failed(self) -> bool:
         return self._winner.has_failed()
@@ -191,6 +209,7 @@ class Within(_Group[T]):
             return False
         reason, missing = f"timed out after {self._seconds:g} s", self.missing_data()
         self._timed_out = TimedOut(f"{reason}: {missing}" if missing else reason, bool(missing))
+        self._give_up_tests()
         return True
 
     def has_failed(self) -> bool:
