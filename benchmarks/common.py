@@ -19,6 +19,8 @@ def race(
             job()
         return (time.process_time() - began) / calls
 
+    for job in jobs.values():
+        cost(job, 3)  # first calls are slow, and would make every batch too short
     calls = {name: max(1, int(batch / max(cost(job, 3), 1e-6))) for name, job in jobs.items()}
     runs = [{name: cost(job, calls[name]) for name, job in jobs.items()} for _ in range(rounds)]
     return {name: min(run[name] for run in runs) for name in jobs}

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from functools import cached_property, partial
-from itertools import pairwise
 from typing import Any, ClassVar, TypeVar
 
 from bt_py.core.context import Context
@@ -202,8 +201,6 @@ class Node:
         for attribute, state in cls.declared_state.items():
             setattr(node, attribute, state.initial)
         if children:
-            for child, following in pairwise(children):
-                child._tick_step.next = following._tick_step
             node._after_restore()
         try:
             if spec.conditions:
@@ -337,15 +334,15 @@ class Node:
     def _tick_node(self, keep: bool = False) -> Result:
         """Ask the node, and act on its answer unless that only repeats the last."""
         step, record = self._tick_step, self.context.record
-        caller, record.active = record.active, self
+        caller, record.active, ask = record.active, self, step.ask
         try:
             if keep:
                 step.forget()
                 self._accept_answer(self._run_node(keep=True))
-            elif (answer := step.ask()) is not step.answer:
-                self._accept_answer(answer)
-            elif answer is not RUNNING:
+            elif (answer := ask()) is step.final_answer:
                 record.transitions.append(step.transition)
+            elif answer is not step.running_answer:
+                self._accept_answer(answer)
         except BaseException as error:
             self._recover_from(error)
         finally:
@@ -407,8 +404,11 @@ class Node:
         if self._node_observers or self._is_kept or self._concerns_gaps(step.result):
             step.forget()
             return
-        may_repeat = step.result is RUNNING or (is_raw and old is IDLE)
-        step.answer = answer if may_repeat else NO_ANSWER
+        step.final_answer = step.running_answer = NO_ANSWER
+        if step.result is RUNNING:
+            step.running_answer = RUNNING
+        elif is_raw and old is IDLE and step.result is not SKIPPED:
+            step.final_answer = answer
         shortcut = self._tick_shortcut() if self._guards is None else None
         step.ask, step.is_shortcut = shortcut or self._run_node, shortcut is not None
 
@@ -440,7 +440,7 @@ class Node:
             and is_allowed(result)
         ):
             result = AllowedNoData(*result)
-        self._tick_step.result = result
+        self._tick_step.set_result(result)
         if self._concerns_gaps(result):
             self.context.gaps.on_result(self, result)
         if old is not RUNNING or result is not RUNNING:

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 from typing import ClassVar
 
 from bt_py.core.engine.base_nodes import Control, Decorator
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import State, Until
-from bt_py.core.engine.step import Code
-from bt_py.core.result import Failure, Result
+from bt_py.core.engine.step import Code, Step
+from bt_py.core.result import Failure, Result, lacks_data
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 
 
 class ChildLoop:
     """The one loop. It is apart from its control for the reason that a Step is from its node."""
 
-    __slots__ = ("context", "control", "first", "passed", "running", "so_far", "stops_at_success")
+    __slots__ = ("context", "control", "first", "passed", "running", "so_far")
 
     def __init__(self, control: SerialControl) -> None:
         self.control, self.context = control, control.context
-        self.stops_at_success = control.stops_at_success
+        for child, following in pairwise(control.children):
+            child._tick_step.next = following._tick_step
+            child._tick_step.parent_stops_at = control.stops_at
         self.follow_control()
 
     def follow_control(self) -> None:
@@ -38,43 +41,54 @@ class ChildLoop:
 
     def tick(self) -> Result:
         """Tick the children in order, until one is RUNNING or decides the result."""
-        record, step, outcome = self.context.record, self.first, self.so_far
+        record = self.context.record
+        step, outcome = self.first, self.so_far
         while step is not None:
-            record.active, ask = step.node, step.ask  # as in Node._tick_node, but without the call
+            record.active = step.node
+            ask = step.ask
             try:
-                if (answer := ask()) is not step.answer:
-                    step.node._accept_answer(answer)
-                elif answer is not RUNNING:
+                answer = ask()
+                if answer is step.final_answer:  # it ends just as it did last time
                     record.transitions.append(step.transition)
+                    outcome, step = step.result, step.then
+                    continue
+                if answer is not step.running_answer:
+                    step.node._accept_answer(answer)
                 elif step is self.running and outcome is self.passed:
                     return RUNNING
             except BaseException as error:
+                assert step is not None
                 step.node._recover_from(error)
-
-            if (result := step.result) is SUCCESS:
-                outcome = SUCCESS
-                if self.stops_at_success:
-                    break
-            elif result is RUNNING:
+            if step.result is RUNNING:
                 self.control._wait_for(step.node, outcome)
                 return RUNNING
-            elif result is not SKIPPED:
-                if isinstance(outcome, Status) or not outcome.no_data:  # no data outranks a "no"
-                    outcome = result
-                if not self.stops_at_success:
-                    break
-            step = step.next
+            outcome, step = _add_up(outcome, step), step.then
         if self.running is not None:
             self.control._wait_for(None, SKIPPED)
         return outcome
+
+
+def _add_up(before: Result, step: Step) -> Result:
+    """Return a control's result so far: that of the last child that was not skipped.
+
+    A failure for lack of data outranks a later "no", though.
+    """
+    result = step.result
+    if result is SUCCESS:
+        return SUCCESS
+    if result is SKIPPED or lacks_data(before):
+        result = before
+    if step.then is not None and lacks_data(result):
+        step.then.forget()  # so that its answer is added up here, even if it is a repeat
+    return result
 
 
 class SerialControl(Control, engine=True):
     """Ticks its children in order, until one is RUNNING or decides the result."""
 
     __slots__ = ()
-    stops_at_success: ClassVar[bool] = False
-    """A Fallback does. A Sequence stops at a failure."""
+    stops_at: ClassVar[Status] = FAILURE
+    """The result of a child that ends the control. After any other, the next child is ticked."""
     reactive: ClassVar[bool] = False
     """Whether each tick starts from the first child, and not from the running one."""
 
@@ -134,7 +148,7 @@ class Sequence(SerialControl):
 class Fallback(SerialControl):
     """Tries its children in order until one succeeds, resuming at the one that is RUNNING."""
 
-    stops_at_success = True
+    stops_at = SUCCESS
     node_facts = FALLBACK
 
 
@@ -148,7 +162,8 @@ class ReactiveSequence(SerialControl):
 class ReactiveFallback(SerialControl):
     """A Fallback that rechecks from the first child on every tick, halting the one left behind."""
 
-    stops_at_success = reactive = True
+    stops_at = SUCCESS
+    reactive = True
     node_facts = replace(FALLBACK, asks_again_each_tick=True)
 
 
