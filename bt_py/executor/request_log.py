@@ -10,6 +10,7 @@ from weakref import WeakSet
 from bt_py.core.engine.node import Node
 from bt_py.monitor.log.repeats import RepeatLimiter, without_numbers
 from bt_py.monitor.log.values import brief_message
+from bt_py.ros.nodes.node_clients import NodeClient
 from bt_py.ros.requests.client import SentGoal
 from bt_py.ros.requests.goal import GoalRequest
 from bt_py.ros.requests.request import Request
@@ -17,6 +18,8 @@ from bt_py.transport.goal_protocol import Outcome
 
 WhyHalted = Callable[[Node], str]
 _RECALLED_ENDS = {Outcome.SUCCEEDED: "has succeeded", None: "its server does not know it"}
+_LOOKS = ("/get_state", "/describe_parameters")
+"""The calls that only prepare a change to another node. If one fails, its node says so."""
 
 
 class RequestLog:
@@ -34,6 +37,8 @@ class RequestLog:
         """Note that a request has gone out, been halted or ended."""
         if request.node.node_facts.answers_anew:
             return  # it asks again and again, and its node's failure says when the answer is no
+        if isinstance(request.node, NodeClient) and request.client.name.endswith(_LOOKS):
+            return
         if request not in self._open and request not in self._new:
             if request not in self._ended:
                 self._new[request] = None

@@ -146,12 +146,12 @@ class _TickLog(Observer):
     def on_record(self, tick: TickRecord) -> None:
         logger = self._logger
         if tick.transitions is not self._last or self._lines:
-            self._last, logger.feeds_are_due = tick.transitions, True
+            earlier, self._last, logger.feeds_are_due = self._last, tick.transitions, True
             logger.requests.log_ends()  # a result comes before what its node makes of it
             self._log_transitions(tick)
             self.waits.update(tick)
             if tick.kind == "tick" and not tick.errors:  # or else the run's next state says why
-                logger.requests.log_all(partial(_why_halted, tick))
+                logger.requests.log_all(partial(_why_halted, tick, earlier))
         if self.waits_are_due and tick.kind == "tick":
             self.waits_are_due = False
             self.waits.look(self.run.tree.root, tick)
@@ -167,5 +167,5 @@ class _TickLog(Observer):
         self.run.first_cause = self._failures.first_cause
 
 
-def _why_halted(tick: TickRecord, node: Node) -> str:
-    return why_halted(node, tick.transitions, partial(values_read, tick))
+def _why_halted(tick: TickRecord, earlier: list[Transition], node: Node) -> str:
+    return why_halted(node, tick.transitions, earlier, partial(values_read, tick))

@@ -7,6 +7,7 @@ import random
 import pytest
 
 from bt_py.monitor.log.names import ShortNames
+from bt_py.testing.ros_nodes import PlayedNode
 from bt_py.testing.servers import PlayedService
 from bt_py.transport.interface import RELIABLE
 from support.memory_world import MemoryWorld, job
@@ -167,3 +168,55 @@ def test_the_line_of_a_long_message_has_what_was_set(world, told):
     world.advance(3)
     (line,) = told("was sent")
     assert line.endswith("with {twist: {angular: {z: 0.3125}}}")
+
+
+LOW, SPARE = '<ScriptCondition name="low" code="low"/>', '<ScriptCondition name="spare" code="0"/>'
+OK = '<ScriptCondition name="ok" code="!low"/>'
+CHARGE = f'<Fallback>{SPARE}<Sleep msec="9000"/></Fallback>'
+NOT_OK = "ok: '!low' is false (low = true)"
+
+
+@pytest.mark.parametrize(
+    ("control", "guard", "cause"),
+    [
+        ("ReactiveSequence", f"<Fallback>{OK}{CHARGE}</Fallback>", NOT_OK),
+        ("ReactiveSequence", f"<Fallback><AlwaysFailure/>{OK}{CHARGE}</Fallback>", NOT_OK),
+        ("ReactiveFallback", f"<Sequence>{LOW}{CHARGE}</Sequence>", "low succeeded (low = true)"),
+        ("ReactiveSequence", f"<Fallback>{OK}{SPARE}</Fallback>", f"{NOT_OK}, and then spare: "),
+        (
+            "ReactiveSequence",
+            f'<Sequence name="charge" _skipIf="!low">{CHARGE}</Sequence>',
+            "charge started (low = true)",
+        ),
+    ],
+)
+def test_a_halt_is_put_down_to_the_answer_that_changed(world, told, control, guard, cause):
+    server, low = world.server(), world.publisher(BOOL, "low")
+    world.run(f"<{control}>{guard}{job('drive')}</{control}>", feed("low", if_stale=False))
+    low.publish({"data": False})
+    world.until(lambda: server.running)
+    low.publish({"data": True})
+    world.advance(0.2)
+    (line,) = told("is being cancelled")
+    assert line.partition("cancelled: ")[2].startswith(cause)
+
+
+@pytest.mark.parametrize(
+    ("value", "limit", "shown"),
+    [
+        (0.15000000596046448, "0.2", "0.15"),
+        (0.699999988079071, "0.70", "0.699999988079071"),
+        (0.1 + 0.2, "1", "0.30000000000000004"),
+    ],
+)
+def test_a_float32_is_short_unless_its_last_digits_have_decided(world, told, value, limit, shown):
+    world.run(f'<ScriptCondition code="level >= {limit}"/>', {"blackboard.level": value})
+    world.advance(0.2)
+    assert told("failed")[0].endswith(f"(level = {shown})")
+
+
+def test_only_the_calls_that_change_another_node_are_logged(world, told):
+    PlayedNode(world.graph, "/camera")
+    world.run('<SetLifecycleState node="camera" state="inactive"/>')
+    world.until(lambda: told("finished with SUCCESS"))
+    assert [line.split()[5] for line in told("the call")] == ["/camera/change_state"] * 2

@@ -34,8 +34,13 @@ def _way_up(node: LoggedNode | None) -> Iterator[LoggedNode]:
         node = node.parent
 
 
-def why_halted(victim: LoggedNode, tick: Sequence[Change], values: Values) -> str:
-    """Say what made a parent halt a node, with the values behind that. Empty if no parent did."""
+def why_halted(
+    victim: LoggedNode, tick: Sequence[Change], earlier: Sequence[Change], values: Values
+) -> str:
+    """Say what made a parent halt a node, with the values behind that. Empty if no parent did.
+
+    `earlier` is the tick before.
+    """
     halts = {node: at for at, (node, _, new, _) in enumerate(tick) if new is IDLE}
     if victim not in halts or all(new is IDLE for _, _, new, _ in tick):  # as in a pause
         return ""
@@ -48,7 +53,7 @@ def why_halted(victim: LoggedNode, tick: Sequence[Change], values: Values) -> st
             return describe_failure(failure, values)  # such as a Timeout's
     if top.parent is None:
         return ""
-    news = _last_news_of_siblings(top, tick[: halts[victim]], values)
+    news = _last_news_of_siblings(top, tick[: halts[victim]], earlier, values)
     return news or f"{top.parent.node_path} moved on{values(top.parent)}"
 
 
@@ -57,26 +62,33 @@ def describe_failure(failure: Failure, values: Values) -> str:
     return f"{failure}{'' if failure.no_data else values(failure.node)}"
 
 
-def _last_news_of_siblings(halted: LoggedNode, before: Sequence[Change], values: Values) -> str:
-    news = (
-        (node, failure)
-        for node, _, new, failure in reversed(before)
-        if node.parent is halted.parent and node is not halted and new is not IDLE
-    )
-    sibling, failure = next(news, (None, None))
+def _last_news_of_siblings(
+    halted: LoggedNode, before: Sequence[Change], earlier: Sequence[Change], values: Values
+) -> str:
+    """Find the branch that has taken over, and in it the first node whose answer has changed."""
+    answers = [each for each in before if each[2] is not IDLE]
+    siblings = [it for it in answers if it[0].parent is halted.parent and it[0] is not halted]
+    if not siblings:
+        return ""
+    sibling, _, _, failure = siblings[-1]
+    branch = [each for each in answers if sibling in _way_up(each[0])]
+    was = {node: new for node, _, new, _ in earlier if new is not IDLE}
+    turn = next((it for it in branch if was.get(it[0], it[2]) is not it[2]), None)
+    if failure is not None:
+        lead = "" if turn is None or turn[3] == failure else f"{_describe(turn, values)}, and then "
+        return lead + describe_failure(failure, values)
+    leaves = [each for each in reversed(branch) if not each[0].children]
+    # With no turn, as after a pause: a check that failed, or one that has read something.
+    guesses = (*(it for it in leaves if it[3]), *(it for it in leaves if values(it[0])), *leaves)
+    return _describe(turn or next(iter(guesses), siblings[-1]), values)
+
+
+def _describe(change: Change, values: Values) -> str:
+    node, _, new, failure = change
     if failure is not None:
         return describe_failure(failure, values)
-    if sibling is None:
-        return ""
-    leaves = [each for each in before if not each[0].children and sibling in _way_up(each[0])]
-    if not leaves:
-        return ""
-    # A branch that takes over, as for charging, has usually begun with a check that failed.
-    failure = next((each[3] for each in reversed(leaves) if each[3]), None)
-    if failure is None:  # or with a test that says yes, before its first action starts
-        node, _, new, _ = next((e for e in reversed(leaves) if values(e[0])), leaves[-1])
-        return f"{node.node_path} {'started' if new is RUNNING else 'succeeded'}{values(node)}"
-    return describe_failure(failure, values)
+    verb = {RUNNING: "started", SKIPPED: "was skipped"}.get(new, "succeeded")
+    return f"{node.node_path} {verb}{values(node)}"
 
 
 class _Open(NamedTuple):

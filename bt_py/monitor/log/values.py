@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+import struct
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from typing import Any
@@ -22,6 +24,8 @@ from bt_py.script.syntax import Index, Name, walk
 _CHARACTERS = 80
 _UNSAID = ("__type", "header")
 """A header would take most of the characters that a message has."""
+_NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?:e[-+]\d+)?")
+_LONG_READING = re.compile(r"(?<== )(-?)(\d{1,7}\.\d{10,})(?![\de])")
 
 
 def spell(summary: Any) -> str:
@@ -66,7 +70,7 @@ def in_brackets(parts: Iterable[str]) -> str:
 
 def values_read(tick: TickRecord, node: Node) -> str:
     """Return what a node has read in a tick, such as ` (estop = false, person = true)`."""
-    return in_brackets(_spell_readings(node, tick.reads.get(node, {})))
+    return _as_sent(node, in_brackets(_spell_readings(node, tick.reads.get(node, {}))))
 
 
 def values_now(tick: TickRecord, node: Node) -> str:
@@ -75,7 +79,23 @@ def values_now(tick: TickRecord, node: Node) -> str:
     for key, entry in entries_read(node).items():
         if type(entry) in (Entry, Data):
             readings.setdefault(key, Reading(key, entry.value))
-    return in_brackets(_spell_readings(node, readings))
+    return _as_sent(node, in_brackets(_spell_readings(node, readings)))
+
+
+def _as_sent(node: Node, text: str) -> str:
+    """Spell a float32 as its sender wrote it: 0.15, and not 0.15000000596046448.
+
+    If the node has that short number too, the last digits may have decided, so they stay.
+    """
+
+    def shortest(match: re.Match[str]) -> str:
+        value, short = float(match[2]), float(f"{float(match[2]):.7g}")
+        given = " ".join([text, *node.spec.as_attributes().values()])
+        is_float32 = struct.unpack("f", struct.pack("f", short)) == (value,)
+        is_safe = is_float32 and short not in map(float, _NUMBER.findall(given))
+        return f"{match[1]}{short}" if is_safe else match[0]
+
+    return _LONG_READING.sub(shortest, text)
 
 
 def entries_read(node: Node) -> dict[str, Entry]:

@@ -68,12 +68,12 @@ class _TickLogger:
         self.lines.append(Line(self._now, level, self.names.shorten_paths(text)))
 
     def add(self, record: Record) -> None:
-        self._now, limiter = record["t"], self.limiter
+        self._now, limiter, earlier = record["t"], self.limiter, self._tick
         tick, values = self._whole_tick(record), partial(_values_read, record)
         self._failures.log_tick(tick, values)
         for node, _, new, failure in tick:
             if new is IDLE and not node.children:
-                why = why_halted(node, tick, values)
+                why = why_halted(node, tick, earlier, values)
                 limiter.write(INFO, f"{node.node_path} was halted{f': {why}' if why else ''}")
             elif node.parent is None and new not in (IDLE, RUNNING):
                 limiter.write(*last_line(self._name, new, failure, self._failures.first_cause))
