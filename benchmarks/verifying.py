@@ -5,14 +5,20 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import yaml
 
 from benchmarks.common import ROOT, SHARED, document, race, table
-from bt_py import Blackboard, Clock, Factory, Feed, StatefulAction, Status
+from benchmarks.jobs import MISTAKES, write_job
+from bt_py import Blackboard, Clock, Factory, Feed, StatefulAction, Status, ros
 from bt_py.core.selection import Selector
+from bt_py.executor.rules.checker import prove_rules
+from bt_py.executor.rules.proofs import read_subjects
+from bt_py.ros.config.params_file import read_params_file
 from bt_py.verify.rules import Names, read_rules
 from bt_py.verify.watcher import watch
 
@@ -69,7 +75,66 @@ def measure_text(name: str, xml: str, parameters: dict) -> list[object]:
         return measure(name, tree, "--params", params)
 
 
+def guarded_actions(count: int) -> tuple[str, dict]:
+    steps = "".join(GOAL.format(n) for n in range(count))
+    guard = '<ScriptCondition code="ok"/>'
+    body = f"<ReactiveSequence>{guard}<Sequence>{steps}</Sequence></ReactiveSequence>"
+    rules = {"stops": {"node": "RosAction", "only_while": "ok"}}
+    return document(body), {"topics": {"ok": {"topic": "ok", **BOOL}}, "rules": rules}
+
+
+def job_rows():
+    """Jobs of real size: with all their rules, and with only those that a mistake breaks."""
+    tending = ROOT / "config/tending"
+    yield measure("Tending example", tending / "tend.xml", "--params", tending / "robot.yaml")
+    with tempfile.TemporaryDirectory() as name:
+        folder, job = Path(name), SHARED / "missions/tending"
+        drafts = [
+            ("Tending with Python", "tending/trees/tend.xml", "tending/config/robot.yaml", []),
+            ("Its first draft", "first-draft/tend.xml", "first-draft/robot.yaml", []),
+            (
+                "Its two mistakes",
+                "first-draft/tend.xml",
+                "first-draft/robot.yaml",
+                ["--rule=door_is_open", "--rule=pick_at_rack"],
+            ),
+        ]
+        for title, tree, params, more in drafts if job.exists() else ():
+            text = (job / params).read_text().replace("package://tending", str(job / "tending"))
+            (folder / "robot.yaml").write_text(re.sub(".*tree_folders.*", "", text))
+            yield measure(title, job / tree, "--params", folder / "robot.yaml", *more)
+        for title in ("inspection", "pharmacy"):
+            tree, params = write_job(folder, title)
+            yield measure(title.title(), tree, "--params", params)
+        for mistake in MISTAKES:
+            tree, params = write_job(folder, mistake.job, mistake)
+            rules = [f"--rule={rule}" for rule in mistake.breaks]
+            yield measure(
+                f"{mistake.job.title()}: {mistake.name}", tree, "--params", params, *rules
+            )
+
+
+def load_rows():
+    """What the rules add to an executor's start."""
+    for copies in (1, 100):
+        with tempfile.TemporaryDirectory() as folder:
+            tree, params = write_job(Path(folder), "inspection")
+            settings, factory = read_params_file(params, None), Factory()
+            ros.register(factory)
+            subjects = read_subjects(settings, factory, tree, None)
+        rules = [
+            it._replace(name=f"{it.name}{n}")
+            for it in settings.rules.values()
+            for n in range(copies)
+        ]
+        settings.rules = {rule.name: rule for rule in rules}
+        log, began = SimpleNamespace(info=len, warning=len), time.process_time()
+        (found,) = prove_rules(subjects, settings, factory, log, are_all=True)
+        yield [len(rules), sum(it.holds for it in found.verdicts), time.process_time() - began]
+
+
 def proof_rows():
+    yield measure_text("One guard above 1,000 actions", *guarded_actions(1000))
     yield measure_text("Checklist of 50", *checklist(50, "Sequence", INSTANT))
     yield measure_text("Checklist of 50 goals", *checklist(50, "ReactiveSequence", GOAL))
     yield measure_text("Checklist of 50 goals in parallel", *checklist(50, "Parallel", GOAL))
@@ -127,6 +192,8 @@ def ticker(with_rules: bool):
 
 
 def main() -> None:
+    table("Jobs", ["Tree", "Verdicts", "CPU seconds"], job_rows())
+    table("Proofs at load", ["Rules", "Proved", "CPU seconds"], load_rows())
     table("Proofs", ["Tree", "Verdicts", "CPU seconds"], proof_rows())
     cost = race({"none": ticker(False), "ten": ticker(True)})
     row = [cost["none"] * 1e6, cost["ten"] * 1e6, (cost["ten"] - cost["none"]) * 1e6]

@@ -17,12 +17,48 @@ class Mistake(NamedTuple):
 MISTAKES = [
     Mistake("inspection", "no way back", 'after="swap"', 'after="upload"', {"photo_at_tower"}),
     Mistake("inspection", "a wide limit", "wind &lt; 10", "wind &lt; 15", {"calm"}),
-    Mistake("inspection", "a skipped step", '_skipIf="@folded"', '_skipIf="@folded || @over == \'tower\'"', {"folded_to_land"}),
-    Mistake("pharmacy", "a kept key that is trusted", '<SubTree ID="Lock" name="lock first"/>', "", {"drives_locked"}),
-    Mistake("pharmacy", "a clean-up that skips a step", '<SubTree ID="Lock" name="lock to give up"/>', "", {"drives_locked"}),
-    Mistake("pharmacy", "a test that lets others in", "in ['nurse', 'pharmacist']", "!= 'visitor'", {"staff_only"}),
-    Mistake("pharmacy", "a wrong count", '"loading" num_cycles="{boxes}"', '"loading" num_cycles="12"', {"never_overloaded"}),
-    Mistake("pharmacy", "a guard on the wrong feed", '"door open" code="lift_open"', '"door open" code="!estop"', {"through_open_door"}),
+    Mistake(
+        "inspection",
+        "a skipped step",
+        '_skipIf="@folded"',
+        "_skipIf=\"@folded || @over == 'tower'\"",
+        {"folded_to_land"},
+    ),
+    Mistake(
+        "pharmacy",
+        "a kept key that is trusted",
+        '<SubTree ID="Lock" name="lock first"/>',
+        "",
+        {"drives_locked"},
+    ),
+    Mistake(
+        "pharmacy",
+        "a clean-up that skips a step",
+        '<SubTree ID="Lock" name="lock to give up"/>',
+        "",
+        {"drives_locked"},
+    ),
+    Mistake(
+        "pharmacy",
+        "a test that lets others in",
+        "in ['nurse', 'pharmacist']",
+        "!= 'visitor'",
+        {"staff_only"},
+    ),
+    Mistake(
+        "pharmacy",
+        "a wrong count",
+        '"loading" num_cycles="{boxes}"',
+        '"loading" num_cycles="12"',
+        {"never_overloaded"},
+    ),
+    Mistake(
+        "pharmacy",
+        "a guard on the wrong feed",
+        '"door open" code="lift_open"',
+        '"door open" code="!estop"',
+        {"through_open_door"},
+    ),
 ]
 
 
@@ -32,5 +68,7 @@ def write_job(folder: Path, job: str, mistake: Mistake | None = None) -> tuple[P
     xml = (HERE / tree.name).read_text()
     assert mistake is None or xml.count(mistake.right) == 1
     tree.write_text(xml.replace(mistake.right, mistake.wrong) if mistake else xml)
-    params.write_text((HERE / params.name).read_text().replace("towers.yaml", str(HERE / "towers.yaml")))
+    params.write_text(
+        (HERE / params.name).read_text().replace("towers.yaml", str(HERE / "towers.yaml"))
+    )
     return tree, params

@@ -14,7 +14,7 @@ from bt_py.verify.search.world import Counting, World
 
 _FIRST_TRY = 10_000
 """The ticks that each slice gets before the next one begins."""
-_TURN = 200
+_SECOND_TRY, _TURN = 40_000, 200
 Imitate = Callable[[Claim, Search], list[Place]]
 """Looks for a story like a slice's run. Returns the branches whose summaries were too rough."""
 
@@ -51,6 +51,11 @@ class Attempt:
                 self.is_proved = True
                 return
         for cut in self._slicer.growing(claim, suspects):
+            if cut.counting is Counting.RELATED and self.unfinished:
+                rough = self.unfinished[-1][1]  # which must fail before this can help
+                yield from rough.go_on(min(_SECOND_TRY, self._most_ticks) - rough.ticks)
+                if (yield from self._conclude(suspects)):
+                    return
             if cut in tried or not self._could_help(cut):
                 continue
             tried.add(cut)
@@ -69,10 +74,12 @@ class Attempt:
 
     def _could_help(self, cut: Slice) -> bool:
         """Counting more closely cannot rule out a run in which nothing was counted."""
-        if cut.counting is Counting.ROUGH or self._refuted is None:
+        if cut.counting is Counting.ROUGH:
             return True
-        refuted, run = self._refuted
-        return refuted.kept != cut.kept or bool(causes.subjects_of(run, Doubt.COUNT))
+        if self._refuted is None or self._refuted[0].kept != cut.kept:
+            return not self.unfinished or cut.counting is Counting.EXACT
+        run = self._refuted[1]
+        return bool(causes.subjects_of(run, Doubt.COUNT))
 
     def _search(self, cut: Slice, **options: bool) -> Generator[None, None, Search]:
         search = Search(self._slicer.machine(cut, **options))
@@ -120,7 +127,8 @@ class Attempt:
             return
         assert self._refuted is not None
         (cut, run), outline = self._refuted, self._world.outline
-        self.cause = causes.unknown_step(run, outline)
+        is_unlikely = any(causes.subjects_of(run, it) for it in (Doubt.ANSWER, Doubt.NAN))
+        self.cause = (causes.unlikely_event if is_unlikely else causes.unknown_step)(run, outline)
         likely = Search(self._slicer.machine(cut, only_likely=True))
         yield from likely.go_on(self._most_ticks)
         if likely.run is not None:

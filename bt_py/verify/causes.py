@@ -40,8 +40,8 @@ def unlikely_event(run: Run, outline: Outline) -> str:
         )
     for script in subjects_of(run, Doubt.NAN):
         return (
-            f"it breaks if a value in '{script}' is NaN, for which every comparison is false; test"
-            " for what must be true, and not for what must be false"
+            f"it breaks if a value in '{script}' is NaN, for which every test is false; guard the"
+            " node with the rule's own script, and not with its opposite"
         )
     for subject in subjects_of(run, Doubt.BLOCKED):
         what = (

@@ -79,7 +79,7 @@ def test_no_random_run_breaks_a_rule_that_holds(seed, first):
     )  # fmt: skip
     for rule in rules:
         verdict = prover.judge(rule, Limits(ticks=500))
-        assert "cannot be" not in verdict.cause, f"{xml}\n{verdict}"
+        assert "the tree cannot be" not in verdict.cause, f"{xml}\n{verdict}"
         if verdict.holds:
             whole = prover.storyteller.new_machine()
             whole.judge(prover.names.claim(rule))

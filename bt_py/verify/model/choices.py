@@ -158,7 +158,7 @@ class ChoiceSource:
             else:
                 values[key] = self.draw((INPUT, key), entry)
         for key, value in values.items():
-            board.entry(key).set(value)
+            board.entry(key).load(value)
         return values
 
     def write_outputs(self, node: Node, outcome: Outcome | None) -> None:

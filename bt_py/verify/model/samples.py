@@ -264,7 +264,7 @@ def _plain_values(shape: Shape, known_kind: type | None, enums: Enums) -> Sequen
     if kind is bool:
         return (True, False) if shape.kinds else (False,)
     points = [each for each in numbers if each is not None and math.isfinite(each)]
-    around = _around(points or [0, 1])
+    around = _around(points + [0, 1] * (not points or bool in shape.kinds))
     candidates: list[Any] = [int(each) for each in around if each % 1 == 0]
     if kind is str:
         spelled = [f"{zeros}{each}" for each in candidates for zeros in ("", "0")] * bool(points)

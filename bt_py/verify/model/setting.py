@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from bt_py.core.data.blackboard import MISSING, Blackboard
+from bt_py.core.data.blackboard import MISSING, Blackboard, Data
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import Enums
 from bt_py.core.engine.node import Node
@@ -69,6 +69,7 @@ class Setting(NamedTuple):
 
     def make_blackboard(self, feeds: Mapping[str, Feed]) -> Blackboard:
         """Make a main blackboard with these feeds and the first values."""
-        board = Blackboard(feeds)
-        board.update({key: copy.copy(it) for key, it in {**self.values, **self.data}.items()})
+        data = {key: Data(key, value, "", {}) for key, value in self.data.items()}
+        board = Blackboard({**feeds, **data})
+        board.update({key: copy.copy(value) for key, value in self.values.items()})
         return board

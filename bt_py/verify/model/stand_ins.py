@@ -35,11 +35,14 @@ def _answers(node: Node, only_likely: bool = False) -> Answers:
 def _read_inputs(node: Node) -> None:
     """Raise what reading its inputs would make the real node raise."""
     source = _source(node)
-    for name, port, argument, reads, _ in source.place_of(node).ports:
-        if not source.in_story:  # the node's answers have the rest
-            for entry in (each for it in reads.values() for each in it.sources()):
-                source.on_read(entry)
-        elif isinstance(argument, Key) and reads and port is not None:
+    place = source.place_of(node)
+    if not source.in_story:  # the node's answers have the rest
+        written = place.reads.intersection(source.analysis.outline.writers)
+        if written and (place.children or not _answers(node).may(Outcome.NO_DATA)):
+            source.on_read(min(written, key=lambda entry: entry.key))
+        return
+    for name, port, argument, reads, _ in place.ports:
+        if isinstance(argument, Key) and reads and port is not None:
             value = node.blackboard.entry(argument.name).peek()
             if value is MISSING and not port.optional:
                 raise TreeError(f"port '{name}' reads '{argument.name}', which has no value")

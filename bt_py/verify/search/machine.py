@@ -206,6 +206,8 @@ class Machine:
         world = self.world
         if time.thread_time() > world.deadline:
             raise OutOfTime
+        for entry in world.outline.data.values():  # a story does not save those
+            entry.value = world.outline.first_values[entry]
         self._codec.restore(state or self._first_state)
         world.begin_tick(self._mode, plan, preferred, visits or Visits(state, {}))
         world.describe_state, world.gaps = self._describe_state, self._gaps

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import AS_IT_IS, MOMENT, Codec
-from bt_py.core.result import Failure
+from bt_py.core.result import Failure, lacks_data
 from bt_py.core.status import Status
 from bt_py.verify.search.feeds import Moment
 from bt_py.verify.symbolic.knowledge import Knowledge, SavedKnowledge, Unknown
@@ -141,6 +141,8 @@ class StateCodec:
     def _part(self, uid: int) -> NodePart:
         node, fields, _ = self._layouts[uid]
         failure = node._last_failure and self._freeze(node._last_failure)
+        if node._last_status is Status.RUNNING and not lacks_data(node._last_failure):
+            failure = None  # of an earlier try, and nobody asks for it
         part = [node._last_status._value_, node.awaits_resume, node._has_raised, failure]
         for name, codec in fields:
             value = getattr(node, name) if codec is None else codec.save(node, getattr(node, name))

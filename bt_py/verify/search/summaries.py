@@ -20,7 +20,7 @@ from bt_py.nodes.navigation import RecoveryNode
 from bt_py.nodes.resumable import Resumable, WayBack
 from bt_py.nodes.timing import Timeout
 from bt_py.verify.model.outcomes import ANYTHING, Answers, Outcome
-from bt_py.verify.model.outline import Place
+from bt_py.verify.model.outline import CodeKind, Place
 from bt_py.verify.model.stand_ins import AnyControl
 from bt_py.verify.search.feeds import FreeFeed
 from bt_py.verify.search.machine import Machine, Part, Unexplorable
@@ -157,4 +157,8 @@ class Summaries:
                 pass
         except Unexplorable:
             return ANYTHING
-        return Answers.of(*machine.found) if search.is_over else ANYTHING
+        if search.is_over:
+            return Answers.of(*machine.found)
+        may_skip = root.children or root.spec.conditions or root.place.code is not CodeKind.BUILT_IN
+        possible = set(Outcome) - (set() if may_skip else {Outcome.SKIPPED})
+        return Answers.of(possible, possible, possible)

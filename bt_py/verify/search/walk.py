@@ -108,12 +108,17 @@ class Walk:
         return [self._chance.randrange(60) * (self._chance.random() < each) for each in chances]
 
     def _single_changes(self, visit: _Visit) -> Iterator[Run | None]:
+        """Try each change. If one brings a value, such as a goal's result, try all of those."""
         yield from self._try(visit, ())
-        for position, choice in sorted(
-            enumerate(self._tick.choices), key=lambda it: _is_age(it[1])
-        ):
+        choices = self._tick.choices
+        usual = {*visit.habits, *(each.label for each in choices)}
+        for position, choice in sorted(enumerate(choices), key=lambda it: _is_age(it[1])):
             for index in range(1, choice.count):
-                yield from self._try(visit, [0] * position + [index])
+                yield from self._try(visit, plan := [0] * position + [index])
+                for later, new in enumerate(self._tick.choices[len(plan) :]):
+                    if isinstance(new.label[-1], tuple) and new.label not in usual:
+                        for other in range(1, new.count):
+                            yield from self._try(visit, [*plan, *[0] * later, other])
 
     def _by_chance(self, visit: _Visit) -> Iterator[Run | None]:
         yield from self._try(visit, ())

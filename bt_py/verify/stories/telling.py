@@ -20,6 +20,7 @@ from bt_py.verify.stories.replay import Played
 from bt_py.verify.stories.steps import StoryStep
 from bt_py.verify.watcher import RuleBroken
 
+_NO_NEWS = "nothing changes"
 _MOST = 8
 """How many feeds, and how many nodes, one line names."""
 
@@ -29,6 +30,7 @@ def tell(
 ) -> list[str]:
     """Return a line for each tick, or for each stretch of like ticks, and then the ending."""
     lines = list(map(_Teller(analysis, claim).line, run, played.steps, played.transitions))
+    lines[0] = lines[0].replace(_NO_NEWS, "the run begins")
     times, told = list(accumulate(gaps)), []
     for line, group in groupby(enumerate(lines), lambda pair: pair[1]):
         first, *more = (number for number, _ in group)
@@ -62,7 +64,7 @@ class _Teller:
         news[_MOST:] = [f"{len(news) - _MOST} more feeds are read"] * (len(news) > _MOST)
         world = [*self._start(step), *news, *self._values(tick, step)]
         parts = map(", ".join, (world, self._events(transitions)))
-        return "; ".join(filter(None, parts)) or "nothing changes"
+        return "; ".join(filter(None, parts)) or _NO_NEWS
 
     def _start(self, step: StoryStep) -> Iterator[str]:
         outline = self._outline
