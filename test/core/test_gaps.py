@@ -6,6 +6,7 @@ import pytest
 
 from bt_py import ManualClock, Status, TreeError
 from bt_py.core.data.blackboard import MISSING
+from bt_py.core.engine.gap_rules import below
 from bt_py.loader.checks import tree_checks
 from bt_py.testing import load
 from support.loading import document, factory, fed
@@ -15,8 +16,10 @@ from support.silence import (
     DANGEROUS,
     DRIVE,
     ESTOP,
+    FRESH,
     HALT,
     HARMLESS,
+    OTHER,
     PRESSED,
     RELEASE,
     STOP,
@@ -28,6 +31,7 @@ from support.silence import (
     fallback,
     forced,
     guarded,
+    inverted,
     node,
     preferring,
     random_tree,
@@ -143,6 +147,87 @@ def test_a_recovery_goes_on_once_it_has_waited_for_the_silent_topic():
     assert not at_work(tree, ticks=3) and at_work(tree, False) == {"work"}
 
 
+GRASP = '<Act name="grasp" ticks="1" result="SUCCESS"/>'
+
+
+def grasps(tree, estop=MISSING):
+    tree.blackboard["started"].clear()
+    at_work(tree, estop, ticks=6)
+    return any(path.endswith("grasp") for path in tree.blackboard["started"])
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        sequence(GRASP, CLEAR),
+        sequence(GRASP, "<Pressed/>", WAIT),
+        sequence(GRASP, inverted(ESTOP)),
+        sequence(GRASP, FRESH, CLEAR),
+        sequence(GRASP, guarded(CLEAR, WAIT)),
+        sequence(GRASP, node('Timeout msec="50"')('<WaitUntil code="!estop"/>')),
+        sequence(GRASP, '<Act ticks="0" result="SUCCESS" speed="{estop}"/>'),
+        fallback(OTHER.replace("1", "0"), sequence(GRASP, CLEAR)),
+        fallback(sequence(GRASP, CLEAR), '<Act ticks="0" result="FAILURE"/>'),
+    ],
+)
+def test_a_retry_waits_out_a_silence_and_then_tries_again(attempt):
+    tree = build(until(attempt))
+    assert grasps(tree) and not grasps(tree)
+    tree.restore(tree.snapshot())
+    assert not grasps(tree) and not grasps(tree, float("nan"))
+    assert grasps(tree, "Pressed" in attempt)
+    at_work(tree, "Pressed" in attempt, ticks=9)
+    assert tree.root.node_status is Status.IDLE and not tree.context.gaps.exist
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        until(sequence(GRASP, node("IfThenElse")(ESTOP, WAIT, OTHER), "<AlwaysFailure/>")),
+        until(sequence(GRASP, forced(sequence(ESTOP, WAIT)), "<AlwaysFailure/>")),
+        until(sequence(GRASP, '<Sleep msec="500" _skipIf="!estop"/>', "<AlwaysFailure/>")),
+        node("KeepRunningUntilFailure")(forced(sequence(GRASP, forced(sequence(ESTOP, WAIT))))),
+    ],
+)
+def test_a_step_is_not_repeated_where_the_data_might_have_made_the_robot_wait(body):
+    tree = build(body)
+    assert grasps(tree) and not grasps(tree) and not grasps(tree, True)
+
+
+def test_a_retry_waits_for_data_as_fresh_as_its_test_needs():
+    tree = build(until(sequence(GRASP, '<IsDataFresh key="estop" max_age="0.1"/>', CLEAR)))
+    assert grasps(tree)
+    tree.blackboard["started"].clear()
+    for _ in range(3):
+        tree.blackboard.feeds["estop"].push(False, age=0.5)
+        tree.tick()
+    assert not tree.blackboard["started"] and grasps(tree, False)
+
+
+def test_a_retry_tries_again_once_a_topic_condition_has_data():
+    test = '<TopicCondition topic_name="/held" type="std_msgs/msg/Bool" max_age="1" code="data"/>'
+    tree = load(document(until(sequence(GOAL, test))))
+    tree.script("cruise", Status.SUCCESS)
+    assert tree.run(seconds=2) is Status.RUNNING and tree.started("cruise") == 1
+    tree.publish("/held", {"data": False})
+    assert tree.run(seconds=0.3) is Status.RUNNING and tree.started("cruise") > 1
+
+
+def test_a_test_of_one_topic_does_not_answer_for_another():
+    test = '<TopicCondition topic_name="{}" type="std_msgs/msg/Bool" max_age="1" code="data"/>'
+    tree = load(document(fallback(test.format("/estop"), sequence(test.format("/go"), GOAL))))
+    tree.publish("/go", {"data": True})
+    assert tree.tick() is Status.FAILURE and not tree.started("cruise")
+
+
+def test_a_branch_that_waits_for_data_keeps_no_earlier_one_from_starting():
+    """That one has the higher priority and reasons of its own. It may be a brake."""
+    tree = build(preferring(sequence(PRESSED, WORK), UNTIL_PRESSED))
+    assert not at_work(tree, ticks=3)
+    tree.blackboard["pressed"] = True
+    assert at_work(tree) == {"work"}
+
+
 def test_data_that_comes_too_late_for_the_decision_starts_nothing():
     tree = build(fallback(ESTOP, sequence(WAIT, DRIVE)))
     assert not at_work(tree) and not at_work(tree, True, ticks=9)
@@ -191,8 +276,19 @@ def test_it_holds_across_a_pause_and_a_snapshot(body):
     assert not at_work(tree, True, ticks=9) and not at_work(other, True, ticks=9)
 
 
+def outranking(tree):
+    """Yield the nodes that a reactive control prefers to the branch which it is running."""
+    for each in tree.nodes:
+        is_reactive = each.parent is not None and each.parent.node_facts.asks_again_each_tick
+        if is_reactive and each.node_status is Status.RUNNING:
+            yield from below(it for it in each.parent.children if it.uid < each.uid)
+
+
 def started_after(body, earlier, value, ticks, restores=False):
-    """Feed the earlier values, then one. Return the actions that have first started since."""
+    """Feed the earlier values, then one. Return the actions that have first started since.
+
+    Left out are those that take over from a lower branch, which a silence may have kept RUNNING.
+    """
     tree = build(body)
     for number, sample in enumerate([*earlier, *[value] * ticks]):
         if number == len(earlier):
@@ -200,16 +296,18 @@ def started_after(body, earlier, value, ticks, restores=False):
         if restores:
             tree.context.gaps.restore(tree.context.gaps.save(), tree.nodes)
         tree.blackboard.feeds["estop"].push(sample)
-        if tree.tick() is not Status.RUNNING:
+        earlier_branches = {leaf.node_path for leaf in outranking(tree)}
+        known = set(tree.blackboard["started"])
+        status = tree.tick()
+        if value is MISSING and number > len(earlier):
+            before |= (tree.blackboard["started"] - known) & earlier_branches
+        if status is not Status.RUNNING:
             break
         tree.context.clock.advance(0.1)
     return tree.blackboard["started"] - before if number >= len(earlier) else set()
 
 
 def check_random_tree(rng):
-    """About one tree in 2,000 fails this rightly: while silence keeps a branch RUNNING, a reactive
-    control above it starts an earlier branch for a reason of its own. The seeds have none of those.
-    """
     body = random_tree(rng, 3)
     for length in (0, 1, 3):
         earlier = rng.choices([True, False], k=length)

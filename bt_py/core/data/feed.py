@@ -186,6 +186,14 @@ class Feed(Entry):
             cause = self.why_missing()
             raise NoData(f"no data on {self.topic}{problem}{f' ({cause})' if cause else ''}")
 
+    def has_data(self, max_age: float | None = None) -> bool:
+        """Tell whether `real` would give a value. This does not count as a read."""
+        try:
+            self.require_fresh(max_age)
+            return not _is_nan(self.sample())
+        except NoData:
+            return False
+
     def no_data(self, why: str) -> NoData:
         """Make the error for a read that finds no data. It names the topic."""
         return NoData(f"no data on {self.topic}: {why}")

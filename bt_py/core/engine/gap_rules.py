@@ -9,13 +9,14 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from bt_py.core.data.blackboard import Entry
-from bt_py.core.data.feed import Feed, holds_on_fresh_data
+from bt_py.core.data.feed import Feed
 from bt_py.core.engine.facts import Facts
 from bt_py.core.record import AnyNode
 from bt_py.core.result import AllowedNoData, Failure, Result
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS
 
 _UNKNOWN = Facts()
+_CHOOSING = {"_skipIf", "_successIf", "_while"}
 
 
 class Gap(NamedTuple):
@@ -53,10 +54,17 @@ def new_gap(node: AnyNode, result: Result) -> Gap | None:
         return None
     if not result.no_data and not _skips_a_reader(node):
         return None
-    facts, readings = node.node_facts, node.context.record.reads.get(node, {})
-    feeds = tuple(key for key, reading in readings.items() if reading.missing)
-    has_own_limit = facts.time_limit_port or class_of(node).node_facts.answers_anew
-    return Gap(node, str(result), node, feeds, not has_own_limit and _may_last([node]))
+    has_own_limit = node.node_facts.time_limit_port or class_of(node).node_facts.answers_anew
+    cut_short = not has_own_limit and _may_last([node])
+    return Gap(node, str(result), node, _silent_feeds(node, result), cut_short)
+
+
+def _silent_feeds(node: AnyNode, failure: Failure) -> tuple[str, ...]:
+    if node.node_facts.time_limit_port and (waited_for := _feeds_read(below(node.children))):
+        named = (feed for feed in waited_for if feed.is_named_in(failure.reason))
+        return tuple(sorted(feed.key for feed in named if not feed.has_data()))
+    readings = node.context.record.reads.get(node, {})
+    return tuple(key for key, reading in readings.items() if reading.missing)
 
 
 def _skips_a_reader(node: AnyNode) -> bool:
@@ -105,21 +113,43 @@ def leads_to(gap: Gap, child: AnyNode, node: AnyNode) -> bool:
 
 
 def is_left_behind(gap: Gap, node: AnyNode, hidden: Collection[Entry]) -> bool:
-    """Tell whether a gap is of a loop's earlier round, and its topics have data again.
+    """Tell whether a gap is of an earlier round or attempt, and its topics have data again.
 
     The round must then be able to start, or it would never reach the source and close the gap.
     But no step on that way may depend on one of the `hidden` keys.
     """
-    if gap.branch.parent.node_facts.repeats_after is not SUCCESS or gap.branch not in upwards(node):
+    facts, source = gap.branch.parent.node_facts, gap.source
+    starts_over = facts.repeats_after is not None or facts.recovers_from_failure
+    if not starts_over or gap.branch not in upwards(node) or not _ends_round(source, node):
         return False
-    earlier = (each for each in below([gap.branch]) if each.uid < gap.source.uid)
+    earlier = (each for each in below([gap.branch]) if each.uid < source.uid)
     uses = (use for each in earlier for use in each._key_uses())
     if any(entry in hidden for use in uses for entry in use.sources):
         return False
-    feeds = _feeds_of(gap.source)
-    if not gap.feeds or not feeds.keys() >= set(gap.feeds):
+    feeds = _feeds_of(source)
+    limit = source._constant("max_age") if source.node_facts.tests_freshness else None
+    max_age = limit if isinstance(limit, float) else None
+    are_back = (key in feeds and feeds[key].has_data(max_age) for key in gap.feeds)
+    return bool(gap.feeds) and all(are_back)
+
+
+def _ends_round(source: AnyNode, step: AnyNode) -> bool:
+    """Tell whether a plain "no" from the source would only have ended an earlier step's round.
+
+    If it chooses between branches instead, its data may be what keeps the robot waiting.
+    """
+    chooses = source.children and not source.node_facts.time_limit_port
+    if chooses or step.uid > source.uid or _CHOOSING & source.spec.conditions.keys():
         return False
-    return holds_on_fresh_data(lambda: [feeds[key].real(lazily=True) for key in gap.feeds])
+    around_step = upwards(step)
+    return all(_fails_parent(each) for each in upwards(source) if each not in around_step)
+
+
+def _fails_parent(node: AnyNode) -> bool:
+    """Tell whether its parent starts nothing else after its failure, and may fail for it."""
+    facts = node.parent.node_facts
+    is_last = node is node.parent.children[-1] and facts != _UNKNOWN and FAILURE in facts.ends_with
+    return bool(is_last or facts.goes_on_after is SUCCESS or facts.failure_count_port)
 
 
 def _may_end(control: AnyNode, gap: Gap) -> bool:

@@ -7,8 +7,8 @@ A node that fails for lack of data opens a *gap*: the tree does not know what it
   Only a success that every value would have given too, such as ForceSuccess's, closes it.
 - The keys that the failure has kept from being written have no data either.
 
-All that ends when the node answers after all. A loop also starts its next round once the topics
-are back. `gap_rules` has what differs between controls.
+All that ends when the node answers after all. A loop or a retry also starts its next round once the
+topics are back. `gap_rules` has what differs between controls.
 """
 
 from __future__ import annotations
