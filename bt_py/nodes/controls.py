@@ -46,13 +46,13 @@ class _Yielding(Control):
 class AsyncSequence(_Yielding):
     """A Sequence that is RUNNING for a tick between children, so a reactive parent can cut in."""
 
-    node_facts = replace(SEQUENCE, yields_between_children=True)
+    node_facts = SEQUENCE
 
 
 class AsyncFallback(_Yielding):
     """A Fallback that is RUNNING for a tick between children, so a reactive parent can cut in."""
 
-    node_facts = replace(FALLBACK, yields_between_children=True)
+    node_facts = FALLBACK
 
 
 class SequenceWithMemory(AsyncSequence):

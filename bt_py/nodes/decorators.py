@@ -71,7 +71,7 @@ class ForceFailure(ResultDecorator):
 class KeepRunningUntilFailure(Decorator):
     """Runs the child again on each tick, and is RUNNING until it fails."""
 
-    node_facts = Facts(ends_with=frozenset([FAILURE]), passes_on_skips=False, repeats_after=SUCCESS)
+    node_facts = Facts(ends_with=frozenset([FAILURE]), repeats_after=SUCCESS)
     asynchronous = True
 
     def tick(self) -> Result:

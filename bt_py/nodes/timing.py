@@ -56,7 +56,7 @@ class Delay(_Timed, Decorator):
 class Sleep(_Timed, StatefulAction):
     """Is RUNNING for `msec`, then succeeds. After a pause it sleeps only what was left."""
 
-    node_facts = Facts(acts=False, duration_port="msec")
+    node_facts = Facts(acts=False)
     resumes_in_place = True
     msec = Input(MILLISECONDS, description="milliseconds")
 

@@ -50,7 +50,7 @@ class ScriptedNode:
         self._scripted_by_test = self._catching_up = False
         self._stand_in_methods: Mapping[str, Any] = {
             "on_halted": lambda: None,
-            "_let_go": self._end_request,
+            "_release_work": self._end_request,
             "_to_result": lambda result: result,
             "fail": self._fail,
         }
@@ -110,7 +110,7 @@ class ScriptedNode:
         if code is not None and not was_replaced:
             if is_working:  # to its parent it stays RUNNING, but its own work stops
                 halts = [child.halt for child in node.children]
-                hooks = [node._let_go, node.on_halted, node._end_resources]
+                hooks = [node._release_work, node.on_halted, node._end_resources]
                 hooks += [node.reset_state, node.rewind]
                 with cleaning_up(CleanUp()):
                     node._run_every([*halts, *hooks])

@@ -49,9 +49,9 @@ class StandIn(Node):
     def _finish_loading(self) -> Code:
         return lambda: self._real_code()
 
-    def _let_go(self) -> None:
+    def _release_work(self) -> None:
         if self._is_real:
-            super()._let_go()
+            super()._release_work()
 
     def rewind(self) -> None:
         if self._is_real:

@@ -103,7 +103,7 @@ class Trees:
             each.run.resources.release()
             for node in each.tree.nodes:
                 if isinstance(node, ThreadedAction) and node.node_status is RUNNING:
-                    node._let_go()  # its thread would have died with the process
+                    node._release_work()  # its thread would have died with the process
                 node._last_status = IDLE
             self._forget(each)
         self._unused.clear()

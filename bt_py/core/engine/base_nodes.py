@@ -140,7 +140,7 @@ class StatefulAction(Node, engine=True):
         return None
 
     def _after_last_result(self) -> None:
-        self._let_go()
+        self._release_work()
 
 
 class Control(Node, engine=True):

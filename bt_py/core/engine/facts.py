@@ -18,8 +18,6 @@ class Facts:
     """The results that it can give, apart from RUNNING and SKIPPED."""
     may_skip: bool = False
     """Whether it can be SKIPPED although no child is."""
-    passes_on_skips: bool = True
-    """Whether a skipped child can make it SKIPPED."""
     may_end_at_once: bool = False
     """For an asynchronous action: whether it often has nothing to wait for."""
     always_waits: bool = False
@@ -58,8 +56,6 @@ class Facts:
     """Whether a child's failure starts a later child, although it is no Fallback."""
     asks_again_each_tick: bool = False
     """Whether it starts from its first child on every tick."""
-    yields_between_children: bool = False
-    """Whether it is RUNNING for a tick between two children."""
     keeps_position: bool = False
     """Whether it takes its children in order, but may start where it left off the last time."""
     overlaps_children: bool = False
@@ -83,8 +79,6 @@ class Facts:
     """The port that says how many children, running at once, must succeed to end it."""
     failure_count_port: str = ""
     """The port that says how many children, running at once, must fail for it to fail."""
-    duration_port: str = ""
-    """The port that says how long it is RUNNING: 0 is not at all."""
     time_limit_port: str = ""
     """The port that limits its child's time: 0 is no limit."""
     clean_up_port: str = ""

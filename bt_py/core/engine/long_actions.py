@@ -50,7 +50,7 @@ class GeneratorAction(StatefulAction, engine=True):
             raise TreeError(f"run() yielded {yielded!r}; a bare yield waits, and return finishes")
         return RUNNING
 
-    def _let_go(self) -> None:
+    def _release_work(self) -> None:
         generator, self._generator = self._generator, None
         if generator is not None:
             generator.close()
@@ -163,7 +163,7 @@ class ThreadedAction(StatefulAction, engine=True):
             self._worker.start()
         return RUNNING
 
-    def _let_go(self) -> None:
+    def _release_work(self) -> None:
         if self._worker is not None and self._is_working:
             self._is_working = False
             self.halt_requested.set()

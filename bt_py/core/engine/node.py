@@ -526,7 +526,7 @@ class Node:
         self._tick_step.forget()
         steps = self._steps_to_halt_children(why)
         if was_working:
-            steps += [self._let_go, self.on_halted]
+            steps += [self._release_work, self.on_halted]
         steps += [self._end_resources, self.reset_state, self.rewind]
         if was_working and self._guards is not None:
             steps.append(self._guards.on_halted)
@@ -618,8 +618,8 @@ class Node:
             for child in self.children
         ]
 
-    def _let_go(self) -> None:
-        """Give up what a base class holds, such as a goal. Overriding `on_halted` keeps this."""
+    def _release_work(self) -> None:
+        """Release what a base class holds, such as a goal. Overriding `on_halted` keeps this."""
 
     def _is_finishing(self) -> bool:
         """Tell whether work that the node started is left to finish, although it was halted."""

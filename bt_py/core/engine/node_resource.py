@@ -33,7 +33,7 @@ class NodeResource(Generic[T]):
 
     def of(self, node: Any) -> T:
         """Return what `open` has given for this node."""
-        opened: dict[NodeResource[T], T] = vars(node).setdefault("_opened_belongings", {})
+        opened: dict[NodeResource[T], T] = vars(node).setdefault("_opened_resources", {})
         if self not in opened:
             opened[self] = self.open(node)
         return opened[self]

@@ -10,6 +10,9 @@ from bt_py.core.engine.guards import POST_CONDITIONS, PRE_CONDITIONS
 from bt_py.core.model import NodeDef
 from bt_py.core.resolved import port_value
 from bt_py.core.status import FAILURE, SKIPPED, SUCCESS, Status
+from bt_py.nodes.controls import AsyncSequence
+from bt_py.nodes.decorators import KeepRunningUntilFailure
+from bt_py.nodes.timing import Sleep
 
 _TIME_LIMITS = ("msec", "timeout", "time_allowance", "wait_duration", "service_name")
 """Ports that show an action to end by itself. Every call of a service has a deadline."""
@@ -21,6 +24,11 @@ _ANY_RESULT = frozenset((SUCCESS, FAILURE, SKIPPED))
 def facts_of(spec: NodeDef) -> Facts:
     """Return what a node's class declares."""
     return _UNKNOWN if spec.cls is None else spec.cls.node_facts
+
+
+def is_a(spec: NodeDef, cls: type) -> bool:
+    """Tell whether a node is of this class, or of a subclass."""
+    return spec.cls is not None and issubclass(spec.cls, cls)
 
 
 def has_precondition(spec: NodeDef) -> bool:
@@ -79,9 +87,8 @@ def _of_leaf(spec: NodeDef) -> BranchFacts:
     cls, facts, guarded = spec.cls, facts_of(spec), has_precondition(spec)
     is_condition = cls is not None and cls.node_kind == "Condition"
     asynchronous = cls is not None and cls.asynchronous
-    lasts = (
-        asynchronous and not facts.may_end_at_once and port_value(spec, facts.duration_port) != 0
-    )
+    is_no_sleep = is_a(spec, Sleep) and port_value(spec, "msec") == 0
+    lasts = asynchronous and not facts.may_end_at_once and not is_no_sleep
     endless = cls is not None and asynchronous and cls.ports.keys().isdisjoint(_TIME_LIMITS)
     return BranchFacts(
         is_test=is_condition and _changes_nothing(spec),
@@ -126,7 +133,7 @@ def _always_runs(facts: Facts, below: list[BranchFacts]) -> bool:
 def _runs_to_succeed(spec: NodeDef, below: list[BranchFacts]) -> bool:
     facts = facts_of(spec)
     if facts.goes_on_after is SUCCESS or spec.call or limits_time(spec):
-        yields = facts.yields_between_children and len(below) > 1
+        yields = is_a(spec, AsyncSequence) and len(below) > 1
         return yields or any(child.runs_to_succeed for child in below)
     return _always_runs(facts, below)
 
@@ -140,5 +147,6 @@ def _results(spec: NodeDef, facts: Facts, below: list[BranchFacts]) -> frozenset
     results = facts.results_with(spec.ports)
     if facts.repeats_after is not None and port_value(spec, facts.count_port) == -1:
         results -= {facts.repeats_after}
-    child_skips = facts.passes_on_skips and any(SKIPPED in child.results for child in below)
+    child_skips = any(SKIPPED in child.results for child in below)
+    child_skips &= not is_a(spec, KeepRunningUntilFailure)
     return results | _SKIPPED if facts.may_skip or child_skips else results

@@ -20,7 +20,7 @@ from bt_py.script.rules import nearly_equal
 class SequenceStar(Control):
     """A Sequence that resumes at the child that failed. A halt rewinds it."""
 
-    node_facts = replace(SEQUENCE, keeps_position=True, passes_on_skips=False)
+    node_facts = replace(SEQUENCE, keeps_position=True)
     index = State(0, until=Until.HALTED)
 
     def tick(self) -> Result:

@@ -46,8 +46,8 @@ class FollowPath(Nav2Action):
             self._feedback_targets.append((field, entry))
         return code
 
-    def _let_go(self) -> None:
-        super()._let_go()
+    def _release_work(self) -> None:
+        super()._release_work()
         if self._tracks:
             self.tracking_feedback = empty(TRACKING)
         self._forget_path()

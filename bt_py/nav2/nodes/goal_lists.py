@@ -70,7 +70,7 @@ class RemoveInCollisionGoals(_Filter, AsksCosts):
     def on_response(self, response: Any) -> Result:
         goals = self._asked.get("poses") or self.input_goals
         if goals != self.input_goals:  # a new navigation goal has come meanwhile
-            self._let_go()
+            self._release_work()
             return self.on_start()
         if not response.success or len(response.costs) != len(goals):
             self.output_goals = goals

@@ -144,7 +144,7 @@ class AsyncAction(Caller, engine=True):
                     read_source(method.__code__.co_filename)
         return super()._finish_loading()
 
-    def _let_go(self) -> None:
+    def _release_work(self) -> None:
         task, self._task = self._task, None
         if task is not None:
             task.stop()

@@ -152,7 +152,7 @@ class ClientNode(Caller):
         self._server = client.name
         self._outputs.begin()
 
-    def _let_go(self) -> None:
+    def _release_work(self) -> None:
         request, self._request = self._request, None
         if request is not None:
             is_open = request.reply is None and request.failure is None

@@ -126,7 +126,7 @@ class KeepPublishing(PublishingNode, Caller):
             0.0 if self._began is None else self.context.clock.now() - self._began
         )
 
-    def _let_go(self) -> None:
+    def _release_work(self) -> None:
         stream, self._stream = self._stream, None
         if stream is not None:
             self._requests.end(stream)
