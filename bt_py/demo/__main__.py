@@ -25,30 +25,26 @@ def main() -> int:
     arguments = sys.argv[1:]
     if arguments[:1] == ["tending"]:
         config, arguments = find_config("tending"), arguments[1:]
-        tree, params_file, goal = (
-            config / "tend.xml",
-            config / "robot.yaml",
-            {"ACTION": "tend", "ORDER": "1"},
-        )
-        mock = [str(config / "cell.py")]
+        tree, params_file = config / "tend.xml", config / "robot.yaml"
+        mock, goal = [str(config / "cell.py")], ("tend", "1")
         arguments.insert(0, f"data.stations:='{config}/stations.yaml'")
     else:
         config = find_config("demo")
         tree, params_file = config / "delivery.xml", config / "delivery.yaml"
-        mock, goal = ["-m", "bt_py.demo.robot"], {"ACTION": "deliver", "ORDER": "4"}
+        mock, goal = ["-m", "bt_py.demo.robot"], ("deliver", "4")
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":  # which does not know the discovery range
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     os.environ["RCUTILS_CONSOLE_OUTPUT_FORMAT"] = "[tree]  {message}"
     namespace = ["--ros-args", "-r", f"__ns:=/demo_{os.getpid()}"]
     parameters = [f"tree_file:='{tree}'", "on_finish:=exit", "startup_timeout:=120"]
-    print(f"Running {tree} as the mission '{goal['ACTION']}'", flush=True)
+    print(f"Running {tree} as the mission '{goal[0]}'", flush=True)
     # In a session of its own, the robot outlives a Ctrl-C long enough to obey the cancel.
     command = [sys.executable, *mock, *namespace]
-    order = [sys.executable, "-m", "bt_py.demo.fleet", *namespace]
+    order = [sys.executable, "-m", "bt_py.demo.fleet", *goal, *namespace]
     with (
         subprocess.Popen(command, start_new_session=True) as robot,
-        subprocess.Popen(order, env=os.environ | goal, start_new_session=True) as fleet,
+        subprocess.Popen(order, start_new_session=True) as fleet,
     ):
         try:
             return run_executor(
