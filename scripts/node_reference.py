@@ -13,6 +13,7 @@ INTRODUCTION = """# Node reference
 A port takes a literal or a `{key}`. Every node also takes a `name` and the pre- and
 post-conditions of [tree files](trees.md). A node marked asynchronous can be RUNNING of its own
 accord; an asynchronous action also takes `on_resume="restart"` or `"fail"`, for after a pause.
+Nav2's nodes that send a request also have the [common ports](#common-ports) of their kind.
 """
 SECTIONS = {
     "Sequences, fallbacks and parallels": nodes.CONTROLS,
@@ -40,7 +41,34 @@ def port_row(port):
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
-def describe(name, cls):
+def table(rows):
+    head = ["| Port | Direction | Type | Default | Meaning |", "|---|---|---|---|---|"]
+    return "\n".join([*head, *rows]) + "\n"
+
+
+def rows_of(cls):
+    return [port_row(port) for port in cls.ports.values()]
+
+
+def kind_of(cls):
+    """Return the title of the common ports that a node has, or None."""
+    if cls not in nav2.NODES.values() or "wait_for_cancels" not in cls.ports:
+        return None
+    if issubclass(cls, ros.RosAction):
+        return "Goals"
+    return "Service calls" if cls.ports["wait_for_cancels"].default else "Questions and cancels"
+
+
+def common_rows():
+    """Return, for each kind, the rows that all of its nodes have."""
+    common = {}
+    for cls in filter(kind_of, nav2.NODES.values()):
+        rows = rows_of(cls)
+        common[kind_of(cls)] = [row for row in common.get(kind_of(cls), rows) if row in rows]
+    return common
+
+
+def describe(name, cls, common):
     facts = [cls.node_kind]
     fewest, most = cls.child_count
     if cls.node_kind == "Control" and (fewest, most) != (1, None):
@@ -53,12 +81,16 @@ def describe(name, cls):
     summary = inspect.cleandoc(cls.__doc__ or "").partition("\n\n")[0]
     yield f"### {name}\n"
     yield f"*{', '.join(facts)}.* {summary}".rstrip() + "\n"
-    if cls.ports:
-        yield "| Port | Direction | Type | Default | Meaning |\n|---|---|---|---|---|"
-        yield "\n".join(map(port_row, cls.ports.values())) + "\n"
+    kind = kind_of(cls)
+    if kind:
+        yield f"It has the ports of [{kind.lower()}](#{kind.lower().replace(' ', '-')}).\n"
+    own = [row for row in rows_of(cls) if row not in common.get(kind, [])]
+    if own:
+        yield table(own)
 
 
 def page():
+    common = common_rows()
     yield INTRODUCTION
     yield "| Group | Nodes |\n|---|---|"
     for title, classes in SECTIONS.items():
@@ -67,7 +99,11 @@ def page():
     for title, classes in SECTIONS.items():
         yield f"## {title}\n"
         for name, cls in classes.items():
-            yield from describe(name, cls)
+            yield from describe(name, cls, common)
+    yield "## Common ports\n"
+    for kind, rows in common.items():
+        yield f"### {kind}\n"
+        yield table(rows)
 
 
 if __name__ == "__main__":
