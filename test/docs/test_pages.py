@@ -26,7 +26,8 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_parameter_reference_is_complete():
-    first_cells = "".join(re.findall(r"^\|[^|]*", (ROOT / "docs/executor.md").read_text(), re.M))
+    pages = (ROOT / "docs/executor.md").read_text() + (ROOT / "docs/feeds.md").read_text()
+    first_cells = "".join(re.findall(r"^\|[^|]*", pages, re.M))
     names = [*ExecutorSettings.declarations(), *FeedSettings._fields]
     assert [name for name in names if f"`{name}`" not in first_cells] == []
 

@@ -1,4 +1,4 @@
-"""The behaviours that docs/semantics.md promises first: RUNNING is honest, conditions answer."""
+"""The behaviours that docs/safety.md promises first: RUNNING is honest, conditions answer."""
 
 import itertools
 
