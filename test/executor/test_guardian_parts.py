@@ -2,13 +2,15 @@
 
 import json
 import os
+import queue
 import random
 from collections import deque
 
 import pytest
 
 from bt_py import ManualClock
-from bt_py.executor.guardian.goal_list import GoalList, ListedGoal, ListFolder
+from bt_py.executor.guardian.goal_list import GoalList, ListedGoal, ListFile, ListFolder
+from bt_py.executor.guardian.goal_list_writer import GoalListWriter
 from bt_py.executor.guardian.goal_table import SharedGoalTable
 from bt_py.executor.guardian.orphans import Orphans
 from bt_py.executor.guardian.stops import Stops
@@ -28,7 +30,7 @@ def test_the_table_follows_every_change_and_its_size_follows_the_live_goals():
     assert reader.read() == GoalList(MARK, [], [])
     table.add_service(SERVICE)
     for step in range(6000):
-        goal = GOAL._replace(id=bytes([rng.randrange(20)] * 16), acknowledged=rng.random() < 0.5)
+        goal = GOAL._replace(id=bytes([rng.randrange(1, 20)] * 16), acknowledged=rng.random() < 0.5)
         if rng.random() < 0.5:
             table.put_goal(goal)
             goals[goal.id] = goal
@@ -43,13 +45,50 @@ def test_the_table_follows_every_change_and_its_size_follows_the_live_goals():
 def test_a_change_writes_as_little_beside_a_thousand_goals_as_beside_none(monkeypatch):
     table, written, write = SharedGoalTable.create(MARK), [], os.pwrite
     monkeypatch.setattr(os, "pwrite", lambda *given: written.append(given[1]) or write(*given))
-    for number in range(1000):
+    for number in range(1, 1001):
         table.put_goal(GOAL._replace(id=number.to_bytes(16, "big")))
     for _ in range(5000):
         table.put_goal(GOAL)
         table.remove_goal(GOAL.id)
     assert sum(map(len, written)) < 2 * len(written) * len(written[0])
     assert len(table.read().goals) == 1000
+
+
+def test_the_file_follows_every_change_and_writes_little_more_than_the_changes(tmp_path):
+    written = queue.SimpleQueue()
+
+    class Watched(ListFile):
+        def write(self, goals):
+            super().write(goals)
+            written.put(len(goals.encode()))
+
+        def append(self, changes):
+            super().append(changes)
+            written.put(len(json.dumps(changes)))
+
+    table, file = SharedGoalTable.create(MARK), Watched(tmp_path / "list.json")
+    for number in range(100):
+        table.add_service(f"/action{number}/_action/cancel_goal")
+    writer = GoalListWriter(table, file, log=None)
+    whole, sizes = written.get(timeout=30), []
+    for step in range(250):
+        table.remove_goal(GOAL.id) if step % 2 else table.put_goal(GOAL)
+        if step == 240:
+            file.path.unlink()
+        writer.save_soon(urgent=True)
+        sizes.append(written.get(timeout=30))
+        assert file.read() == table.read()
+    assert sum(size >= whole for size in sizes) == 2  # once when full, and once when deleted
+    writer.discard()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_line_that_a_power_cut_has_torn_loses_only_its_own_changes():
+    line = json.dumps([["goals", GOAL.id.hex(), None]]).encode()
+    for size in range(len(line)):
+        for rest in (b"", b"\0" * 9):
+            assert GoalList.decode(LIST.encode() + b"\n" + line[:size] + rest) == LIST
+    assert GoalList.decode(LIST.encode() + b"\n" + line).goals == []
 
 
 def test_a_damaged_list_raises_only_value_error():

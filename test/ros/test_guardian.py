@@ -1,6 +1,5 @@
 """The guardian, with real executors that are killed or stuck."""
 
-import json
 import os
 import signal
 
@@ -9,6 +8,7 @@ from rclpy.task import Future
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
+from bt_py.executor.guardian.goal_list import GoalList
 from support.processes import executor, guardians, is_running, kill_both, lists
 from support.world import job
 
@@ -108,7 +108,7 @@ def test_if_both_die_the_next_start_cancels_before_it_sends(world, listed):
     world.until(lambda: "job1" in path.read_text())
     kill_both(process)
     if not listed:  # as if the power had failed just after the goal was sent
-        path.write_text(json.dumps(json.loads(path.read_text()) | {"goals": []}))
+        path.write_bytes(GoalList.decode(path.read_bytes())._replace(goals=[]).encode())
     damaged = path.with_stem(path.stem + "0")
     damaged.write_bytes(b"\0" * 100)
     restarted = executor(world, job(2))

@@ -6,7 +6,7 @@ import fcntl
 import json
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
@@ -17,6 +17,9 @@ from bt_py.transport.interface import Qos, Stop
 VERSION = 1
 MARK_SIZE = 7
 _ID_SIZE = 16
+
+Change = tuple[str, str, Any]
+"""One of GoalList's fields, the key of an entry, and its value in JSON. None removes the entry."""
 
 
 class ListedGoal(NamedTuple):
@@ -42,8 +45,24 @@ class GoalList(NamedTuple):
     stops: Mapping[bytes, Stop] = MappingProxyType({})
     """For each live stream of commands, the message that ends it."""
 
+    def after(self, changes: Iterable[Change]) -> GoalList:
+        """Return the list with these changes made."""
+        services = dict.fromkeys(self.services)
+        goals, stops = {goal.id: goal for goal in self.goals}, dict(self.stops)
+        for field, key, value in changes:
+            if field == "services":
+                services[str(key)] = None
+            elif value is None:
+                {"goals": goals, "stops": stops}[field].pop(bytes.fromhex(key), None)
+            elif field == "goals":
+                goal = _read_goal(key, *value)
+                goals[goal.id] = goal
+            else:
+                stops |= _read_stops({key: value})
+        return self._replace(services=[*services], goals=[*goals.values()], stops=stops)
+
     def encode(self) -> bytes:
-        """Return the list as JSON."""
+        """Return the list as one line of JSON."""
         goals = [{**goal._asdict(), "id": goal.id.hex()} for goal in self.goals]
         fields = {"version": VERSION, **self._asdict(), "mark": self.mark.hex(), "goals": goals}
         fields["stops"] = {key.hex(): stop for key, stop in self.stops.items()}
@@ -51,28 +70,36 @@ class GoalList(NamedTuple):
 
     @staticmethod
     def decode(data: bytes) -> GoalList:
-        """Read what `encode` has written, or raise ValueError."""
+        """Read what `encode` has written and any lines of changes, or raise ValueError."""
+        first, *later = data.split(b"\n")
         try:
-            fields = json.loads(data)
+            fields = json.loads(first)
             if fields["version"] != VERSION:
                 raise ValueError(f"it has version {fields['version']}, and not {VERSION}")
             goals = [
-                ListedGoal(
-                    _id(goal["id"], _ID_SIZE),
-                    str(goal["service"]),
-                    str(goal["owner"]),
-                    bool(goal["acknowledged"]),
-                )
+                _read_goal(goal["id"], goal["service"], goal["owner"], goal["acknowledged"])
                 for goal in fields["goals"]
             ]
             services = [str(name) for name in fields["services"]]
-            mark, stops = _id(fields["mark"], MARK_SIZE), read_stops(fields.get("stops", {}))
-            return GoalList(mark, services, goals, fields["complete"], stops)
+            mark, stops = _id(fields["mark"], MARK_SIZE), _read_stops(fields.get("stops", {}))
+            return GoalList(mark, services, goals, fields["complete"], stops).after(_changes(later))
         except (AttributeError, KeyError, TypeError, json.JSONDecodeError, UnicodeDecodeError):
             raise ValueError("it is damaged") from None
 
 
-def read_stops(entries: Mapping[str, Any]) -> dict[bytes, Stop]:
+def _changes(lines: list[bytes]) -> list[Change]:
+    """Read lines of changes. A power cut may have torn the last."""
+    changes = [change for line in lines[:-1] for change in json.loads(line)]
+    with suppress(ValueError, IndexError):
+        changes += json.loads(lines[-1])
+    return changes
+
+
+def _read_goal(key: str, service: Any, owner: Any, acknowledged: Any) -> ListedGoal:
+    return ListedGoal(_id(key, _ID_SIZE), str(service), str(owner), bool(acknowledged))
+
+
+def _read_stops(entries: Mapping[str, Any]) -> dict[bytes, Stop]:
     """Take stop messages back from their form in JSON."""
     return {
         _id(key, _ID_SIZE): Stop(str(topic), str(kind), Qos(*map(bool, qos)), fields, str(owner))
@@ -133,6 +160,14 @@ class ListFile:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+    def append(self, changes: list[Change]) -> None:
+        """Add a line of changes to a list that has been written, and wait for the disk."""
+        with self.path.open("r+b") as file:
+            file.seek(0, os.SEEK_END)
+            file.write(b"\n" + json.dumps(changes).encode())
+            file.flush()
+            os.fsync(file.fileno())
 
     def remove(self) -> None:
         """Delete the list, if that is possible."""

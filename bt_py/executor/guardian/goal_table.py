@@ -8,9 +8,10 @@ import json
 import math
 import mmap
 import os
+from collections import deque
 from typing import Any
 
-from bt_py.executor.guardian.goal_list import MARK_SIZE, GoalList, ListedGoal, read_stops
+from bt_py.executor.guardian.goal_list import MARK_SIZE, Change, GoalList, ListedGoal
 from bt_py.transport.interface import Stop
 
 _HEADER = 24
@@ -35,6 +36,8 @@ class SharedGoalTable:
         self._lines: dict[tuple[str, str], bytes] = {}
         """The writer's live entries."""
         self._live_size = 0
+        self.unsaved: deque[Change] = deque()
+        """The writer's changes, until its GoalListWriter takes them."""
 
     @staticmethod
     def create(mark: bytes) -> SharedGoalTable:
@@ -54,6 +57,11 @@ class SharedGoalTable:
     def wait_for_owner_to_end(self) -> None:
         """Return once the owner is dead, or has released the table."""
         fcntl.lockf(self.descriptor, fcntl.LOCK_SH)
+
+    @property
+    def mark(self) -> bytes:
+        """What the owner's IDs end with."""
+        return bytes(self._mark)
 
     @property
     def deadline(self) -> float:
@@ -82,15 +90,8 @@ class SharedGoalTable:
 
     def read(self) -> GoalList:
         """Return the latest list."""
-        fields: dict[str, dict[str, Any]] = {"services": {}, "goals": {}, "stops": {}}
-        for field, key, value in json.loads(b"[%s]" % self._read_journal()[:-1]):
-            if value is None:
-                fields[field].pop(key, None)
-            else:
-                fields[field][key] = value
-        goals = [ListedGoal(bytes.fromhex(key), *rest) for key, rest in fields["goals"].items()]
-        stops = read_stops(fields["stops"])
-        return GoalList(bytes(self._mark), [*fields["services"]], goals, stops=stops)
+        changes = json.loads(b"[%s]" % self._read_journal()[:-1])
+        return GoalList(self.mark, [], []).after(changes)
 
     def _change(self, field: str, key: str, value: Any) -> None:
         """Set one entry of one of GoalList's fields. None removes it."""
@@ -109,6 +110,7 @@ class SharedGoalTable:
         if os.pwrite(self.descriptor, data, _HEADER + place) < len(data):
             raise OSError("the file size limit leaves no room for the guardian's list of goals")
         self._extent[0] = start << 32 | place + len(data)
+        self.unsaved.append((field, key, value))
 
     def _read_journal(self) -> bytes:
         while True:
