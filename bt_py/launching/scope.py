@@ -10,6 +10,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +47,9 @@ class Scope:
         self._file = Path(file)
         self._include: Any = None
         self._before: dict[str, Any] = {}
-        self._earlier: list[Any] = []
-        """The actions that have run in the files around the include, in order."""
+        self._earlier: list[tuple[Any, str]] = []
+        """Each action that has run in the files around the include, in order, and its file."""
+        unplaced: list[Any] = []
         for frame, _ in traceback.walk_stack(sys._getframe()):
             names = frame.f_locals
             if self._include is None and isinstance(names.get("self"), IncludeLaunchDescription):
@@ -56,7 +58,11 @@ class Scope:
                     self._before = dict(names["context"].launch_configurations)
             elif "sub_entity" in names and "sub_entities" in names:
                 actions = list(names["sub_entities"])
-                self._earlier[:0] = actions[: actions.index(names["sub_entity"])]
+                unplaced[:0] = map(_unwrapped, actions[: actions.index(names["sub_entity"])])
+                if isinstance(parent := _unwrapped(names["entity"]), IncludeLaunchDescription):
+                    path = os.path.abspath(parent.launch_description_source.location)
+                    self._earlier[:0], unplaced = [(each, path) for each in unplaced], []
+        self._earlier[:0] = [(each, file) for each in unplaced]
 
     def describe(
         self, arguments: Mapping[str, tuple[Any, str]], start: Callable[[LaunchContext], list[Any]]
@@ -83,11 +89,11 @@ class Scope:
         table, dropped = context.launch_configurations, []
         for name in [name for name in names if name in self._before]:
             value = self._meant_value(context, name)
+            if table.pop(name, "") not in ("", value):
+                dropped.append(name)
             if value is not None:
                 table[name] = value
-            elif table.pop(name, "") and name not in dropped:
-                dropped.append(name)
-        note = f"{self._file.name} ignores {', '.join(dropped)}, which it was not given"
+        note = f"{self._file.name} ignores {', '.join(dropped)}, as set by another include"
         return [LogInfo(msg=note)] if dropped else []
 
     def _meant_value(self, context: LaunchContext, name: str) -> Any:
@@ -97,27 +103,22 @@ class Scope:
             return present
         typed = dict(word.split(":=", 1) for word in context.argv if ":=" in word)
         meant, is_overwritten = typed.get(name), False
-        for action in self._actions_that_ran(context):
-            if isinstance(action, SetLaunchConfiguration):
-                if text_of(action.name, context) == name:
-                    meant, is_overwritten = action.value, False
-            elif isinstance(action, DeclareLaunchArgument):
-                if action.name == name and meant is None:
-                    meant = action.default_value or ""
-            elif isinstance(action, IncludeLaunchDescription):
-                is_overwritten |= name in _names_given(action, context)
+        meant_in = str(self._file)
+        for action, file in self._earlier:
+            with _within(file, context):
+                if isinstance(action, IncludeLaunchDescription):
+                    if _ran(action, context):
+                        is_overwritten |= _has_set(action, name, context, is_unset=meant is None)
+                elif _sets(action, name, context, is_unset=meant is None) and _ran(action, context):
+                    meant_in = file
+                    if isinstance(action, SetLaunchConfiguration):
+                        meant, is_overwritten = action.value, False
+                    else:
+                        meant = action.default_value or ""
         if meant is None:
             return None
-        return text_of(meant, context) if is_overwritten else present
-
-    def _actions_that_ran(self, context: LaunchContext) -> Iterator[Any]:
-        kinds = SetLaunchConfiguration | DeclareLaunchArgument | IncludeLaunchDescription
-        for action in self._earlier:
-            action = getattr(action, "stands_for", action)  # see bt_navigator.launch.py
-            if isinstance(action, kinds) and (
-                action.condition is None or action.condition.evaluate(context)
-            ):
-                yield action
+        with _within(meant_in, context):
+            return text_of(meant, context) if is_overwritten else present
 
     def _restore(self, context: LaunchContext) -> None:
         if self._include is not None and not is_on_command_line(self._file):
@@ -127,3 +128,44 @@ class Scope:
 
 def _names_given(include: Any, context: LaunchContext) -> list[str]:
     return [text_of(name, context) for name, _ in include.launch_arguments]
+
+
+def _unwrapped(action: Any) -> Any:
+    return getattr(action, "stands_for", action)  # see bt_navigator.launch.py
+
+
+@contextmanager
+def _within(file: str, context: LaunchContext) -> Iterator[None]:
+    """Make `$(dirname)` and `$(filename)` mean that file."""
+    context._push_locals()
+    folder = os.path.dirname(file)
+    context.extend_locals(
+        {"current_launch_file_path": file, "current_launch_file_directory": folder}
+    )
+    try:
+        yield
+    finally:
+        context._pop_locals()
+
+
+def _ran(action: Any, context: LaunchContext) -> bool:
+    return action.condition is None or bool(action.condition.evaluate(context))
+
+
+def _sets(action: Any, name: str, context: LaunchContext, is_unset: bool) -> bool:
+    if isinstance(action, SetLaunchConfiguration):
+        return text_of(action.name, context) == name
+    return is_unset and isinstance(action, DeclareLaunchArgument) and action.name == name
+
+
+def _has_set(include: Any, name: str, context: LaunchContext, is_unset: bool) -> bool:
+    """Tell whether an earlier include, or a file that it has included, can have set an argument."""
+    if name in _names_given(include, context):
+        return True
+    description = include.launch_description_source.try_get_launch_description_without_context()
+    return any(
+        _has_set(action, name, context, is_unset)
+        if isinstance(action, IncludeLaunchDescription)
+        else _sets(action, name, context, is_unset)
+        for action in (description.entities if description else ())
+    )

@@ -170,7 +170,10 @@ def test_a_fleet_shares_what_its_file_sets_and_nothing_that_one_robot_was_given(
     world.until(lambda: len(list(world.folder.glob("run*.json"))) == 2)
 
 
-@pytest.mark.parametrize("order", ["ours first", "ours last", "ours later", "one file for both"])
+@pytest.mark.parametrize(
+    "order",
+    ["ours first", "ours last", "ours later", "one file for both", "nested", "declared late"],
+)
 def test_beside_nav2_neither_gets_the_others_arguments(world, env, order):
     server = world.server()
     theirs = world.write("nav2.yaml", "amcl:\n  ros__parameters: {max_beams: 60}\n")
@@ -178,10 +181,14 @@ def test_beside_nav2_neither_gets_the_others_arguments(world, env, order):
     mine = world.write("mine.yaml", "bt_executor:\n  ros__parameters: {tick_rate: 7}\n")
     given = {"namespace": world.namespace, "tree": world.write("tree.xml", job())}
     ours, let = include(OURS, **given), '<let name="params_file" value="{}"/>'
+    (around := world.folder / "theirs/around.launch.xml").parent.mkdir()
+    around.write_text(f"<launch>{include(nav2, params_file=theirs)}</launch>")
     actions = {
         "ours first": [include(OURS, params_file=mine, **given), include(nav2)],
         "ours last": [let.format(mine), include(nav2, params_file=theirs), ours],
         "ours later": [include(nav2), f'<timer period="0.1">{ours}</timer>'],
+        "nested": [let.format("$(dirname)/mine.yaml"), include(around), ours],
+        "declared late": [include(around), f'<arg name="params_file" default="{mine}"/>', ours],
         "one file for both": [let.format(theirs), include(nav2), ours],
     }
     process = launch_all(world, env, *actions[order])
@@ -189,7 +196,7 @@ def test_beside_nav2_neither_gets_the_others_arguments(world, env, order):
     assert server.log, process.output
     world.until(lambda: f"nav2 has {theirs} false true nav2" in process.output)
     rate = parameter(world, "bt_executor", "tick_rate").double_value
-    assert rate == (7 if order in ("ours first", "ours last") else 20)
+    assert rate == (20 if order in ("ours later", "one file for both") else 7)
 
 
 def test_an_argument_wins_over_every_section_of_the_file(world, env):
