@@ -274,3 +274,31 @@ def test_scripting_a_running_node_stops_its_stream():
     tree.tick()
     tree.script("Creep", RUNNING)
     assert speeds(tree) == [0.2, 0]
+
+
+@pytest.mark.parametrize("field", ["pose.position.z", "position.x", "latitude", "position"])
+def test_a_position_is_never_stopped_with_zeros(field):
+    node = f'<KeepPublishing topic_name="go" type="a/msg/B" msg.{field}="{{to}}" %s/>'
+    tree = load(document(node % ""), blackboard={"to": 2.0})
+    assert tree.tick() is FAILURE and "move to the origin" in tree.failure.reason
+    assert not tree.published("go")
+
+    tree = load(document(node % f'stop.{field}="{{to}}"'), blackboard={"to": 2.0})
+    assert tree.tick() is RUNNING
+    tree.halt()
+    first, stop = tree.published("go")
+    assert stop == first
+
+
+def test_a_python_node_cannot_stop_a_position_with_zeros():
+    class Hover(GeneratorAction):
+        setpoint = Publisher("geometry_msgs/msg/PoseStamped", "go", stop=True)
+
+        def run(self):
+            self.setpoint.publish(pose={"position": {"z": 2.0}})
+            yield
+
+    tree = load(document("<Hover/>"), plugins=Hover)
+    with pytest.raises(TreeError, match="move to the origin"):
+        tree.tick()
+    assert not tree.published("go")

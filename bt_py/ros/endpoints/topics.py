@@ -108,8 +108,9 @@ class BoundPublisher:
             stream.repeat()
         elif stream is None or stream.failure is None:
             self.stop()
-            stream = self._stream = Stream(requests, self._host.ros, self._node, publisher, _NOW)
-            stream.message, stream.stop = message, self._stop
+            stream = Stream(requests, self._host.ros, self._node, publisher, _NOW)
+            stream.stop = self._stop
+            stream.message, self._stream = stream.accept(message), stream
             requests.submit(stream)
             if stream.sent_at is None:
                 stream.failure = CallFailed(

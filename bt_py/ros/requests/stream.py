@@ -18,6 +18,8 @@ from bt_py.transport.interface import Stop
 
 _SCOPE_FIELDS = ("frame_id", "layout", "name", "joint_names", "type_mask", "coordinate_frame")
 """They say what a command applies to, so its stop message needs them too."""
+_PLACE_FIELDS = ("position", "pose", "point", "transform", "latitude", "longitude", "altitude")
+"""They say where to be, so their zeros are a move to the origin."""
 
 
 class Stream(Request[TopicPublisher]):
@@ -46,6 +48,7 @@ class Stream(Request[TopicPublisher]):
         self._ros, self._guardian = ros, ros.goals.guardian
         self._timer = ros.loop.timer(1 / rate, self.repeat, ros.clock) if rate else None
         self._stalls = 0
+        self._stop_fields: dict[str, Any] = {}
         self._listed: Stop | None = None
 
     def is_live(self) -> bool:
@@ -59,13 +62,28 @@ class Stream(Request[TopicPublisher]):
 
     def poll(self, make: MakeMessage) -> None:
         """Make the message anew. Raise CallFailed if the stream cannot begin, or has ended."""
-        super().poll(make)
+        super().poll(lambda: self.accept(make()))
         if self.is_live():
             self.update(make())
 
+    def accept(self, message: Any) -> Any:
+        """Work out a message's stop and return the message. Raise ValueError if it has no stop."""
+        if self.stop is not None:
+            self._stop_fields = _plain(self.stop)
+            return message
+        fields = _plain(message)
+        for name in _PLACE_FIELDS:
+            if _commands_a_place(fields.get(name)):
+                raise ValueError(
+                    f"the message for {self.client.name} sets {name}, so a stop message of zeros"
+                    " would be a move to the origin; give one with stop.<field>, or stop= in Python"
+                )
+        self._stop_fields = _zeros(fields)
+        return message
+
     def update(self, message: Any) -> None:
         """Replace the message of a live stream."""
-        self.message = message
+        self.message = self.accept(message)
         self._list_stop()
 
     def repeat(self) -> None:
@@ -100,7 +118,7 @@ class Stream(Request[TopicPublisher]):
             raise self.failure or CallFailed(f"{self.client.name} was stopped")
 
     def _list_stop(self) -> None:
-        fields = _zeros(_plain(self.message)) if self.stop is None else _plain(self.stop)
+        fields = self._stop_fields
         if isinstance(header := fields.get("header"), dict):
             header.pop("stamp", None)  # controllers ignore an old stamp, but take none for now
         client = self.client
@@ -131,6 +149,15 @@ def _plain(value: Any) -> Any:
         return byte_as_number(value) if len(value) == 1 else list(value)
     is_list = isinstance(value, Iterable) and not isinstance(value, str)
     return [_plain(each) for each in value] if is_list else value
+
+
+def _commands_a_place(value: Any) -> bool:
+    """Tell whether a plain value has a number that zeros would change. NaN stays as it is."""
+    if isinstance(value, dict):
+        return any(_commands_a_place(each) for key, each in value.items() if key != "w")
+    if isinstance(value, list):
+        return any(map(_commands_a_place, value))
+    return isinstance(value, int | float) and abs(value) > 0
 
 
 def _zeros(value: Any) -> Any:
