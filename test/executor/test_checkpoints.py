@@ -342,10 +342,11 @@ def test_a_checkpoint_that_fits_only_in_part_changes_nothing(world):
     assert robot.tree.blackboard["done"] == 0 and "first" not in robot.tree.blackboard
 
 
-def test_a_list_that_is_changed_in_place_is_saved_and_so_is_a_large_one_that_is_written(world):
+def test_a_list_that_is_changed_in_place_is_saved_and_so_is_a_large_one_written_or_resized(world):
     board = world.launch(STEPS).tree.blackboard
-    board.update(small=[], large=list(range(5000)))
+    board.update(small=[], large=list(range(5000)), stops=list(range(5000)))
     world.reach(1)
+    board["stops"].pop(0)
     board["small"].append(1)
     board["large"] += [-1]
     world.reach(3)

@@ -14,7 +14,8 @@ from bt_py.executor.checkpoints.values import Encoder, decode, explain
 from bt_py.transport.interface import Types
 
 LARGE = 1000
-"""A value of more parts than this, such as a long path, is read again only after a write."""
+"""A value of more parts than this, such as a long path, is read again only after a write,
+or when its length has changed."""
 UNCHANGING = (int, float, str, bytes, type(None))
 
 
@@ -42,6 +43,7 @@ class _Saved(NamedTuple):
     version: int
     data: list[Any]
     is_large: bool
+    length: int | None
 
 
 class KeySaver:
@@ -49,7 +51,7 @@ class KeySaver:
 
     def __init__(self, journal: Journal, values: ValueReader) -> None:
         self.changeable: dict[str, Entry] = {}
-        """The entries with a small value that a node could change in place, by their parts."""
+        """The entries with a value that a node could change in place, by their parts."""
         self._journal, self._values = journal, values
         self._saved: dict[str, _Saved] = {}
 
@@ -60,15 +62,20 @@ class KeySaver:
     def save(self, part: str, entry: Entry) -> bool:
         """Bring a part up to date, and tell whether that has changed it."""
         old, value = self._saved.get(part), entry.value
-        if old is not None and old[:2] == (entry, entry.version) and part not in self.changeable:
+        length = len(value) if isinstance(value, list | dict | set) else None
+        if (
+            old is not None
+            and old[:2] == (entry, entry.version)
+            and (part not in self.changeable or (old.is_large and old.length == length))
+        ):
             return False
         self._values.not_stored.pop(part, None)
         data, is_large = [], False
         if value is not MISSING:
             encoded, is_large = self._values.read(value, part, f"the key '{entry.key}'")
             data = [] if part in self._values.not_stored else [encoded]
-        self._saved[part] = _Saved(entry, entry.version, [] if is_large else data, is_large)
-        if is_large or value is MISSING or isinstance(value, UNCHANGING) or isinstance(entry, Data):
+        self._saved[part] = _Saved(entry, entry.version, [] if is_large else data, is_large, length)
+        if value is MISSING or isinstance(value, UNCHANGING) or isinstance(entry, Data):
             self.changeable.pop(part, None)
         else:
             self.changeable[part] = entry
