@@ -37,6 +37,19 @@ DOUBTFUL = [
     ),
     (under("ReactiveSequence", body="<Drive/>" + TEST), "put guards first"),
     (under("Sequence", body='<Drive _while="true"/><Drive/>'), "gives SKIPPED"),
+    (
+        under("Sequence", body=under('Timeout msec="5"', body='<Drive _while="true"/>') + TEST),
+        "gives SKIPPED",
+    ),
+    (
+        under("ReactiveSequence", body="<Drive/>" + TEST + "<Drive/>"),
+        "of all the nodes after it, in a Sequence",
+    ),
+    (under("Parallel", body=TEST + "<Drive/>"), "in a ReactiveSequence"),
+    (
+        under('Parallel success_count="1" failure_count="2"', body=TEST + "<Drive/>"),
+        "in a ReactiveFallback",
+    ),
     (under("Fallback", body="<AlwaysSuccess/><Drive/>"), "never fails"),
     (under("Sequence", body="<AlwaysFailure/><Drive/>"), "never succeeds"),
     (under("Sequence", body=under('Repeat num_cycles="-1"', body=TEST) + TEST), "never run"),
@@ -133,3 +146,18 @@ class TestUnwrittenKeys:
         call = '<SubTree ID="Guard"/>'
         xml = document(call, Other=call, Guard='<ScriptCondition code="!estop"/>')
         assert factory().check_text(xml, blackboard=fed("estop")) == []
+
+
+def test_a_while_at_the_top_of_a_subtree_skips_its_callers_step():
+    body = under("Sequence", body='<SubTree ID="Go"/><Drive/>')
+    (found,) = factory().check_text(document(body, Go='<Drive _while="true"/>'))
+    assert found.code == "while-skips-step"
+
+
+@pytest.mark.parametrize("number", ["9", ".5", "5.", "+3", "007", "1e30", "-2", "0x1F"])
+def test_the_script_that_replaces_a_number_as_text_is_sound(number):
+    setter = f'<SetBlackboard output_key="a" value="{number}"/>'
+    body = under("Sequence", body=setter + '<Script code="b := a * 2"/>')
+    (found,) = factory().check_text(document(body))
+    script = re.search("<Script.*/>", found.message)[0]
+    assert not factory().check_text(document(body.replace(setter, script)))

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from bt_py.core.model import NodeDef
+from bt_py.core.resolved import port_value
 from bt_py.loader.checks.branch_facts import Branches, facts_of
 from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
-
-_MEND = "put the guard and then the action in a ReactiveSequence"
 
 
 class GuardWarnings:
@@ -59,9 +58,19 @@ class GuardWarnings:
 
     def _in_parallel(self, parallel: NodeDef) -> None:
         action = next(filter(self._runs_on, parallel.children), None)
+        # Where a yes ends the Parallel and a no does not, the test says when to stop.
+        stops_on_yes = port_value(parallel, "success_count") == 1 and (
+            port_value(parallel, facts_of(parallel).failure_count_port) != 1
+        )
+        control = "ReactiveFallback" if stops_on_yes else "ReactiveSequence"
         for guard in filter(self._is_guard, parallel.children):
             if action is not None:
-                self._warn(guard, f"the {parallel.id} asks it once, and {_goes_on(action)}")
+                self._report.warn(
+                    Code.GUARD_ASKED_ONCE,
+                    guard,
+                    f"the {parallel.id} asks it once, and {_goes_on(action)};"
+                    f" put the guard and then the action in a {control}",
+                )
 
     def _under_run_once(self, chain: NodeDef) -> None:
         action: NodeDef | None = None
@@ -71,9 +80,6 @@ class GuardWarnings:
                 message = f"it asks {guard} once, and {_goes_on(action)}; remove the {once.id}"
                 self._report.warn(Code.GUARD_ASKED_ONCE, once, message)
             action = child if self._runs_on(child) else action
-
-    def _warn(self, spec: NodeDef, problem: str) -> None:
-        self._report.warn(Code.GUARD_ASKED_ONCE, spec, f"{problem}; {_MEND}")
 
 
 def _goes_on(action: NodeDef) -> str:

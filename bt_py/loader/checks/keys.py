@@ -200,7 +200,7 @@ class KeyFlow:
                         Code.WRITES_PATH,
                         spec,
                         f"{use.attribute} writes '{key}', which is a key of its own called"
-                        f" '{entry.key}'; '{start.key}' does not change",
+                        f" '{entry.key}'; '{start.key}' does not change; write to a plain key",
                     )
 
     def _written_outside(self) -> set[Entry]:

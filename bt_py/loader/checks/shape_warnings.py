@@ -22,6 +22,15 @@ def _at(spec: NodeDef) -> str:
     return f"{spec.label} (line {spec.line})"
 
 
+def _skipped_by_while(step: NodeDef) -> NodeDef | None:
+    """Find a `_while` that makes a step SKIPPED: its own, or one below a decorator or SubTree."""
+    while "_while" not in step.conditions:
+        if len(step.children) != 1 or not facts_of(step).passes_on_skips:
+            return None
+        step = step.children[0]
+    return step
+
+
 class ShapeWarnings:
     """Visits each node once, or twice if its tree is called both under a Timeout and not."""
 
@@ -99,11 +108,15 @@ class ShapeWarnings:
                 continue
             if running is not None:
                 plain = "Sequence" if is_sequence else "Fallback"
+                # A test between the two may rest on the first, and must go on guarding the second.
+                mend = f"the two in a {plain}"
+                if after is not running:
+                    mend = f"it, and then a {spec.id} of all the nodes after it, in a {plain}"
                 self._report.warn(
                     Code.ENDLESS_RESTART,
                     child,
                     f"the {spec.id} starts it again whenever {_at(running)} is RUNNING, which halts"
-                    f" that, for ever; put the two in a {plain}, as the last child",
+                    f" that, for ever; put {mend}, as the last child",
                 )
             elif is_sequence and (child is spec.children[0] or branches[after].is_test):
                 self._report.warn(
@@ -116,12 +129,13 @@ class ShapeWarnings:
     def _while_on_step(self, spec: NodeDef) -> None:
         unguarded: NodeDef | None = None
         for step in reversed(spec.children):
-            if unguarded is not None and "_while" in step.conditions:
+            if unguarded is not None and (skipped := _skipped_by_while(step)):
                 self._report.warn(
                     Code.WHILE_SKIPS_STEP,
-                    step,
+                    skipped,
                     f"a false _while gives SKIPPED, not FAILURE, so {_at(unguarded)} runs next;"
-                    f" move _while to the {spec.id}, or guard the step in a ReactiveSequence",
+                    " put a ScriptCondition with that test, and then this node, in a"
+                    " ReactiveSequence",
                 )
             unguarded = unguarded if has_precondition(step) else step
 

@@ -31,7 +31,8 @@ def warn_of_literal_braces(
                     Code.LITERAL_BRACES,
                     node.spec,
                     f"in {attribute}, {place.written} stays as it is, since only Log and ROS nodes"
-                    f" fill in text; join it in a Script, as in text := 'a' .. {place.path}",
+                    f" fill in text; join it in a Script, as in text := 'a' .. {place.path}"
+                    ", with int() around a whole number that a script has calculated",
                 )
 
 
@@ -78,7 +79,7 @@ class NumbersAsText:
                         node.spec,
                         f"SetBlackboard (line {setter.line}) stores '{key}' as text, so {effect};"
                         f' use <Script code="{setter.ports["output_key"].text} :='
-                        f' {setter.ports["value"].text}"/> there',
+                        f' {parse_number(setter.ports["value"].text)}"/> there',
                     )
 
     def _misuses(self, use: Use) -> Iterator[tuple[str, str]]:
