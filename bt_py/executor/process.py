@@ -26,6 +26,7 @@ from bt_py.executor.signals import (
     signal_when_closed,
 )
 from bt_py.executor.supervisor import fork_supervisor, is_container_command
+from bt_py.ros.config.params_file import refuse_passed_over
 from bt_py.ros.requests.tracker import why_still_live
 from bt_py.transport.interface import Transport
 
@@ -52,6 +53,7 @@ def run(name: str, make: Callable[[Transport], Application], arguments: list[str
         from bt_py.transport.rclpy_backend.node import open_node
 
         node = open_node(name, make, arguments, divert_output)
+        refuse_passed_over(arguments, node.get_fully_qualified_name())
     except ImportError as error:
         print(f"{name}: ROS 2 is needed, but {error}; source its setup.bash", file=sys.stderr)
         return 2

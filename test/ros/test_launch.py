@@ -83,6 +83,15 @@ def test_launch_refuses_a_parameter_file_that_would_not_reach_the_node(world, en
     )
 
 
+def test_a_section_that_ros_would_pass_over_in_a_namespace_is_refused(world, env):
+    parameters = world.write("params.yaml", "bt_executor:\n  ros__parameters: {tick_rate: 5}\n")
+    command = ["ros2", "run", "bt_py", "bt_executor", "--ros-args", "--params-file", parameters]
+    command += ["-r", f"__ns:={world.namespace}", "-p", f"tree_file:={world.write('t.xml', job())}"]
+    process = Process(world, *map(str, command), env=env)
+    assert process.wait() == 2
+    assert "call it '/**/bt_executor'" in process.output
+
+
 FLEET = """<launch>
   <group><include file="$(find-pkg-share bt_py)/launch/bt_executor.launch.py">
     <arg name="namespace" value="{0}"/><arg name="tree" value="{1}"/>

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -139,6 +140,26 @@ def reaches(section: str, node: str) -> bool:
         else:
             matched = {at + 1 for at in matched if at < len(names) and part in ("*", names[at])}
     return len(names) in matched
+
+
+def refuse_passed_over(arguments: list[str], node: str) -> None:
+    """Raise TreeError if a `--params-file` is for a node of this name, but not in its namespace.
+
+    ROS passes over such a file without a word, and the node would run without its feeds and rules.
+    """
+    name = _parts(node)[-1]
+    if _parts(node) == [name]:
+        return
+    for path in (path for option, path in pairwise(arguments) if option == "--params-file"):
+        try:
+            sections = read_parameters(path)
+        except TreeError:
+            continue  # ROS has read it already, and a pipe cannot be read twice
+        own = [each for each in sections if _parts(each)[-1] == name]
+        if name in own and not any(reaches(each, node) for each in own):
+            raise TreeError(
+                f"ROS does not give its section '{name}' to {node}; call it '/**/{name}'", path
+            )
 
 
 def _is_for(section: str, node: str) -> bool:
