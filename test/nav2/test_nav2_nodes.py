@@ -45,14 +45,14 @@ def read(message, dotted):
     ("node", "server", "ports", "fields", "recoveries"),
     [
         ("Spin", "spin", 'spin_dist="2"', {"target_yaw": 2, "time_allowance.sec": 10}, 1),
-        ("Spin", "spin", 'is_recovery="false" spin_dist="{unset}"', {"target_yaw": 1.57}, 0),
+        ("Spin", "spin", 'is_recovery="false"', {"target_yaw": 1.57}, 0),
         ("BackUp", "backup", 'backup_dist="0.5"', {"target.x": 0.5, "speed": 0.025}, 1),
         ("DriveOnHeading", "drive_on_heading", 'speed="1"', {"target.x": 0.15, "speed": 1}, 0),
         ("Wait", "wait", 'wait_duration="-2.5"', {"time.sec": 2, "time.nanosec": 5e8}, 1),
         ("AssistedTeleop", "assisted_teleop", "", {"time_allowance.sec": 10}, 0),
         ("ComputePathToPose", "compute_path_to_pose", f'goal="{POSE}" planner_id="{{unset}}"', {"goal.pose.position.y": 2, "use_start": False, "planner_id": ""}, 0),
-        ("ComputePathToPose", "compute_path_to_pose", f'start="{POSE}"', {"use_start": True}, 0),
-        ("ComputePathToPose", "compute_path_to_pose", f'start="{POSE}" use_start="false"', {"use_start": False}, 0),
+        ("ComputePathToPose", "compute_path_to_pose", f'goal="{POSE}" start="{POSE}"', {"use_start": True}, 0),
+        ("ComputePathToPose", "compute_path_to_pose", f'goal="{POSE}" start="{POSE}" use_start="false"', {"use_start": False}, 0),
         ("ComputePathThroughPoses", "compute_path_through_poses", f'goals="{POSE};{POSE}"', {f"goals{IN_GOALS}.1.pose.position.x": 1}, 0),
         ("ComputeRoute", "compute_route", 'start_id="3" goal_id="4"', {"start_id": 3, "goal_id": 4, "use_poses": False}, 0),
         ("ComputeAndTrackRoute", "compute_and_track_route", f'use_poses="true" goal="{POSE}"', {"goal.pose.position.x": 1, "use_poses": True}, 0),
@@ -99,9 +99,23 @@ def test_a_service_node_fills_its_request(world, node, cls, ports, fields):
     assert robot.tree.blackboard.get("number_recoveries", 0) == node.startswith("Clear")
 
 
+@pytest.mark.parametrize(
+    ("node", "name", "ports"),
+    [
+        ("Spin", "spin", 'spin_dist="{unset}"'),
+        ("ComputePathToPose", "compute_path_to_pose", ""),
+        ("NavigateToPose", "navigate_to_pose", 'goal="{unset}"'),
+    ],
+)
+def test_a_node_with_no_target_fails_and_sends_nothing(world, node, name, ports):
+    server = world.serve(node, name)
+    world.mission(f"<{node} {ports}/>")
+    assert "port" in world.failure().reason and server.log == []
+
+
 def test_a_planner_gives_its_path_and_empties_it_on_failure(world):
     server = world.serve("ComputePathToPose", "compute_path_to_pose")
-    robot = world.mission(WHILE.format(f'<ComputePathToPose path="{{path}}" {CODE}/>'))
+    robot = world.mission(WHILE.format(f'<ComputePathToPose goal="{POSE}" path="{{path}}" {CODE}/>'))
     world.goal(server, 0)
     server.finish(0, path=path(1, 2))
     world.goal(server, 1)
@@ -235,7 +249,7 @@ def test_a_timeout_writes_an_error_code_and_leaves_no_orphan(world):
     server = world.serve("ComputePathToPose", "compute_path_to_pose")
     server.hold_acknowledgement = Future()
     robot = world.mission(
-        '<Fallback><ComputePathToPose accept_timeout="0.1" error_code_id="{code}"/>'
+        f'<Fallback><ComputePathToPose goal="{POSE}" accept_timeout="0.1" {CODE}/>'
         '<WouldAPlannerRecoveryHelp error_code="{code}"/></Fallback>'
     )
     world.until_status("SUCCESS")
@@ -282,8 +296,8 @@ def test_a_second_behavior_waits_until_the_first_has_stopped(world):
 def test_a_goal_that_someone_else_cancels_sets_off_no_recovery(world):
     server, spin = world.serve("NavigateToPose", "navigate_to_pose"), world.serve("Spin", "spin")
     world.mission(
-        "<RecoveryNode><Sequence><RecoveryNode><NavigateToPose/><Spin/></RecoveryNode></Sequence>"
-        "<Spin/></RecoveryNode>"
+        f'<RecoveryNode><Sequence><RecoveryNode><NavigateToPose goal="{POSE}"/><Spin/>'
+        "</RecoveryNode></Sequence><Spin/></RecoveryNode>"
     )
     world.goal(server, 0)
     world.cancel_everything("navigate_to_pose")

@@ -133,7 +133,7 @@ def test_a_goal_is_reached_with_feedback_and_a_log(nav):
 
 def test_no_log_message_is_made_while_nobody_reads_the_log(nav):
     following(nav)
-    assert len(nav.robot.runner.run.tree._listeners) == 1  # the one that writes the text log
+    assert not any(isinstance(each, Subscriber) for each in nav.robot.runner.run.tree._observers)
 
 
 def test_goals_are_transformed_and_counted(nav):
