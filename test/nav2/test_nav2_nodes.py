@@ -115,7 +115,9 @@ def test_a_node_with_no_target_fails_and_sends_nothing(world, node, name, ports)
 
 def test_a_planner_gives_its_path_and_empties_it_on_failure(world):
     server = world.serve("ComputePathToPose", "compute_path_to_pose")
-    robot = world.mission(WHILE.format(f'<ComputePathToPose goal="{POSE}" path="{{path}}" {CODE}/>'))
+    robot = world.mission(
+        WHILE.format(f'<ComputePathToPose goal="{POSE}" path="{{path}}" {CODE}/>')
+    )
     world.goal(server, 0)
     server.finish(0, path=path(1, 2))
     world.goal(server, 1)

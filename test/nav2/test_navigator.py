@@ -25,6 +25,7 @@ from tf2_msgs.msg import TFMessage
 
 from bt_py import TreeError
 from bt_py.core.data.lazy import is_undecoded
+from bt_py.core.observer import Subscriber
 from bt_py.nav2.nodes.ports import POSES
 from bt_py.ros.config.params_file import read_parameters
 from support.nav2_world import (
@@ -133,7 +134,7 @@ def test_a_goal_is_reached_with_feedback_and_a_log(nav):
 
 def test_no_log_message_is_made_while_nobody_reads_the_log(nav):
     following(nav)
-    assert not any(isinstance(each, Subscriber) for each in nav.robot.runner.run.tree._observers)
+    assert not any(isinstance(each, Subscriber) for each in nav.robot.runner.run.tree.observers)
 
 
 def test_goals_are_transformed_and_counted(nav):

@@ -53,7 +53,7 @@ class GoalList(NamedTuple):
             if field == "services":
                 services[str(key)] = None
             elif value is None:
-                {"goals": goals, "stops": stops}[field].pop(bytes.fromhex(key), None)
+                (goals if field == "goals" else stops).pop(bytes.fromhex(key), None)
             elif field == "goals":
                 goal = _read_goal(key, *value)
                 goals[goal.id] = goal

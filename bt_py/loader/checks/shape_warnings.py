@@ -22,10 +22,10 @@ def _at(spec: NodeDef) -> str:
     return f"{spec.label} (line {spec.line})"
 
 
-def _skipped_by_while(step: NodeDef) -> NodeDef | None:
+def _skipped_by_while(step: NodeDef, branches: Branches) -> NodeDef | None:
     """Find a `_while` that makes a step SKIPPED: its own, or one below a decorator or SubTree."""
     while "_while" not in step.conditions:
-        if len(step.children) != 1 or not facts_of(step).passes_on_skips:
+        if len(step.children) != 1 or SKIPPED not in branches[step].results:
             return None
         step = step.children[0]
     return step
@@ -129,7 +129,7 @@ class ShapeWarnings:
     def _while_on_step(self, spec: NodeDef) -> None:
         unguarded: NodeDef | None = None
         for step in reversed(spec.children):
-            if unguarded is not None and (skipped := _skipped_by_while(step)):
+            if unguarded is not None and (skipped := _skipped_by_while(step, self._branches)):
                 self._report.warn(
                     Code.WHILE_SKIPS_STEP,
                     skipped,
