@@ -22,6 +22,7 @@ NAMES = [
     "jobs",
     "guardian",
     "startup",
+    "fleet",
     "chaos",
     "chaos_kills",
     "freshness",

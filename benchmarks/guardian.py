@@ -9,6 +9,7 @@ from typing import Any
 
 import rclpy
 from rclpy.action import ActionServer, CancelResponse
+from rclpy.qos import qos_profile_services_default
 from test_msgs.action import Fibonacci
 
 from benchmarks import rig
@@ -22,7 +23,7 @@ TREE = '<RosAction action_name="job" type="test_msgs/action/Fibonacci"/>'
 class Server:
     """Runs each goal until it is cancelled, and notes when that was."""
 
-    def __init__(self) -> None:
+    def __init__(self, qos: Any = qos_profile_services_default) -> None:
         self.accepted: queue.Queue[Any] = queue.Queue()
         self.cancelled_at: queue.Queue[float] = queue.Queue()
         self.node = rclpy.create_node("server", namespace=rig.NAMESPACE)
@@ -33,6 +34,9 @@ class Server:
             self._execute,
             handle_accepted_callback=self.accepted.put,
             cancel_callback=self._on_cancel,
+            goal_service_qos_profile=qos,
+            result_service_qos_profile=qos,
+            cancel_service_qos_profile=qos,
         )
 
     def _on_cancel(self, handle: Any) -> Any:

@@ -36,8 +36,7 @@ def milliseconds(fleet: Fleet, checkout: str, goals: int, is_saved: bool) -> flo
         child = fleet.executor = stack.enter_context(rig.executor(job(goals), given, cwd=checkout))
         fleet.rest(3.0)  # until both sides have discovered each other
         fleet.mission()
-        helpers = Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text().split()
-        pids, rounds = [child.pid, *map(int, helpers)], []
+        pids, rounds = rig.family_of(child.pid), []
         for _ in range(ROUNDS):
             before = rig.cpu_seconds(pids)
             for _ in range(missions := GOALS_IN_A_ROUND // goals):

@@ -40,7 +40,7 @@ def python(module: str, *arguments: str, **options: Any) -> Iterator[subprocess.
 
 @contextmanager
 def executor(
-    body: str, parameters: Mapping[str, Any], **options: Any
+    body: str, parameters: Mapping[str, Any], namespace: str = NAMESPACE, **options: Any
 ) -> Iterator[subprocess.Popen[str]]:
     """Run `bt_executor` on a tree until the block ends."""
     with tempfile.TemporaryDirectory() as folder:
@@ -52,7 +52,7 @@ def executor(
             "--params-file",
             str(params),
             "-r",
-            f"__ns:={NAMESPACE}",
+            f"__ns:={namespace}",
             "--log-level",
             "warn",
         ]
@@ -84,8 +84,12 @@ def proportional_megabytes(pid: int) -> float:
     return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) * 1024e-6
 
 
+def family_of(pid: int) -> list[int]:
+    """Return a process and its children: an executor has a guardian, and a relay for its log."""
+    return [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+
+
 def guardian_of(pid: int) -> int:
     """Return the process ID of an executor's first guardian."""
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    commands = {each: Path(f"/proc/{each}/cmdline").read_text() for each in children}
-    return next(int(each) for each in children if "bt_py.executor.guardian" in commands[each])
+    commands = {each: Path(f"/proc/{each}/cmdline").read_text() for each in family_of(pid)}
+    return next(each for each, text in commands.items() if "bt_py.executor.guardian" in text)

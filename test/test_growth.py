@@ -12,7 +12,11 @@ GUARDED = [
     "Command: `check --params`, with missions",
     "Command: `verify`",
     "Command: `verify`, with missions",
+    "Command: `check --params`, with a data file",
+    "Command: `port`",
     "Kit: Load and run a flat tree",
+    "Kit: Restart",
+    "Kit: Take events",
     "Kit: Script each step, and ask about it",
     "Kit: A long loop of goals",
     "Kit: Await many goals at once",
@@ -20,6 +24,7 @@ GUARDED = [
     "Executor: Start, and prove a rule for each goal",
     "Executor: Start with missions",
     "Executor: Goals in parallel",
+    "Executor: Ten missions after an edit of a data file, with checkpoints",
     "Executor: A loop of goals over a list, with checkpoints",
 ]
 FACTOR = 4

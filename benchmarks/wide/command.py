@@ -97,3 +97,23 @@ def _(size, folder, measuring):
 @cases.add("`log`", 500, "ticks")
 def _(size, folder, measuring):
     bt_py(measuring, "log", inputs.write_recording(folder, nodes=20, ticks=size))
+
+
+@cases.add("`check --params`, with a data file", 50, "stations")
+def _(size, folder, measuring):
+    visit = inputs.job(ports='goal.order="{stations.s#.yaw}"')
+    tree = inputs.write_tree(folder, inputs.sequence(visit, size))
+    params = inputs.write_params(folder, data={"stations": inputs.write_stations(folder, size)})
+    bt_py(measuring, "check", tree, "--params", params)
+
+
+@cases.add("`port`", 60, "nodes")
+def _(size, folder, measuring):
+    bt_py(measuring, "port", inputs.write_tree(folder, inputs.unknown_steps(size)))
+
+
+@cases.add("`verify --allow-unknown`", 60, "nodes")
+def _(size, folder, measuring):
+    tree = inputs.write_tree(folder, inputs.unknown_steps(size))
+    params = inputs.write_params(folder, rules={"order": {"node": "Do5", "only_after": "Do4"}})
+    bt_py(measuring, "verify", tree, "--params", params, "--allow-unknown")

@@ -170,3 +170,76 @@ def _(size, folder, measuring):
         with measuring:
             assert world.command("reload").success
             world.robot.ros.parameters.check("blackboard.n0", 1, declared=False)
+
+
+WORK = {"work": {"type": "test_msgs/action/Fibonacci", "tree": "Main"}}
+
+
+@cases.add("Ten missions after an edit of a data file, with checkpoints", 200, "stations")
+def _(size, folder, measuring):
+    visit = inputs.job(ports='goal.order="{stations[station].yaw}"')
+    with World(folder) as world:
+        world.serve_at_once()
+        data = {"stations": inputs.write_stations(folder, size)}
+        saved = str(folder / "run")
+        world.launch(visit, data=data, missions=WORK, checkpoint_file=saved)
+        inputs.write_stations(folder, size, x=2.0)
+        with measuring:
+            for _ in range(10):
+                world.mission("work", station="s7")
+
+
+@cases.add("A queue of missions, with checkpoints", 20, "missions")
+def _(size, folder, measuring):
+    missions = {"work": WORK["work"] | {"when_busy": "queue", "queue_size": size}}
+    with World(folder) as world:
+        world.serve_at_once()
+        world.launch(inputs.job(), missions=missions, checkpoint_file=str(folder / "run"))
+        with measuring:
+            goals = [world.send_goal(WORK["work"]["type"], "work", {}) for _ in range(size)]
+            world.finish(goals[-1])
+
+
+@cases.add("Ten missions with kept keys, and checkpoints", 20, "keys")
+def _(size, folder, measuring):
+    keys = {f"k{n}": 0 for n in range(size)}
+    tree = f'<Sequence><Script code="k0 += 1"/>{inputs.job()}</Sequence>'
+    with World(folder) as world:
+        world.serve_at_once()
+        saved = str(folder / "run")
+        world.launch(tree, missions=WORK, blackboard=keys, keep=list(keys), checkpoint_file=saved)
+        with measuring:
+            for _ in range(10):
+                world.mission("work")
+
+
+@cases.add("A feed chosen by a key", 20, "topics")
+def _(size, folder, measuring):
+    door = {"door": {"topic": "m{i}/door", **inputs.BOOL, "max_age": 1000.0}}
+    tree = f'<Repeat num_cycles="{size}" index="{{i}}"><WaitUntil code="door"/></Repeat>'
+    with World(folder) as world:
+        doors = [world.publisher("std_msgs/msg/Bool", f"m{n}/door") for n in range(size)]
+        world.launch(tree, topics=door, blackboard={"i": 0})
+        with measuring:
+            while world.robot.reporter.status != "SUCCESS":
+                doors[world.robot.tree.blackboard["i"]].publish({"data": True})
+                world.robot.ros.loop.run_once(0.05)
+
+
+@cases.add("Keep publishing for a second", 5, "topics")
+def _(size, folder, measuring):
+    stream = '<KeepPublishing topic_name="v#" type="pkg/msg/Speed" msg.x="0.2" duration="1"/>'
+    with World(folder) as world:
+        world.launch(inputs.sequence(stream, size, "Parallel"))
+        with measuring:
+            world.finish()
+
+
+@cases.add("Silent conditions, for a second", 20, "feeds")
+def _(size, folder, measuring):
+    tests = inputs.repeated('<ForceSuccess><Script code="a# := ok#"/></ForceSuccess>', size)
+    with World(folder) as world:
+        tree = f"<ReactiveSequence>{tests}{FOR_EVER}</ReactiveSequence>"
+        world.launch(tree, topics=inputs.feeds(size))
+        with measuring:
+            world.advance(1)

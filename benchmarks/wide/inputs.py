@@ -110,3 +110,15 @@ def write_recording(folder: Path, nodes: int, ticks: int) -> str:
         monitors.refresh()
     monitors.close(timeout=60)
     return str(next((folder / "runs").glob("*.btrec")))
+
+
+def write_stations(folder: Path, count: int, x: float = 1.0) -> str:
+    lines = repeated(f"s#: {{x: {x}, y: #.5, yaw: 90}}\n", count)
+    (folder / "stations.yaml").write_text(lines)
+    return str(folder / "stations.yaml")
+
+
+def unknown_steps(nodes: int) -> str:
+    """Make guarded steps whose leaves no plugin has, each with an ID of its own."""
+    step = '<ReactiveSequence><IsReady# level="{level#}"/><Do# out="{level#}"/></ReactiveSequence>'
+    return sequence(step, nodes // 3)

@@ -73,3 +73,55 @@ def _(size, folder, measuring):
     tree = load(document(f'<Sleep msec="{size * 1000}"/>'), feeds=inputs.feeds(5))
     with measuring:
         assert tree.run(size + 1) is Status.SUCCESS
+
+
+@cases.add("Load and run a tree of unknown nodes", 60, "nodes")
+def _(size, folder, measuring):
+    with measuring:
+        tree = load(document(inputs.unknown_steps(size)), allow_unknown=True)
+        for n in range(size // 3):
+            tree.script(f"IsReady{n}", True)
+            tree.script(f"Do{n}", Status.SUCCESS)
+        assert tree.run() is Status.SUCCESS
+
+
+@cases.add("Restart", 200, "nodes")
+def _(size, folder, measuring):
+    tree = load(document(f"<Sequence>{inputs.steps(size)}{inputs.job()}</Sequence>"))
+    tree.tick()
+    with measuring:
+        tree.restart()
+        tree.resume()
+        assert tree.tick() is Status.RUNNING
+
+
+@cases.add("Take events", 50, "events")
+def _(size, folder, measuring):
+    take = '<WaitForMessage key="orders" value="{order}"/>'
+    xml = document(f'<Repeat num_cycles="{size}">{take}</Repeat>')
+    tree = load(xml, feeds={"orders": {"events": True}})
+    with measuring:
+        for n in range(size):
+            tree.feed("orders", n)
+        assert tree.run() is Status.SUCCESS
+
+
+@cases.add("Transform poses", 50, "frames")
+def _(size, folder, measuring):
+    look = '<LookupTransform source_frame="f#" target_frame="map" pose="{p#}"/>'
+    move = '<TransformPose input_pose="{p#}" target_frame="f0" offset="0;0;1" output_pose="{q}"/>'
+    tree = load(document(inputs.sequence(look + move, size)))
+    with measuring:
+        for n in range(size):
+            tree.transform(f"f{n}", "map", xyz=(n, 0, 0))
+        assert tree.run() is Status.SUCCESS
+
+
+@cases.add("Set other nodes' parameters", 20, "nodes")
+def _(size, folder, measuring):
+    step = '<SetParameter node="/camera#" parameter="gain" value="0.7"/>'
+    tree = load(document(inputs.sequence(step, size)))
+    with measuring:
+        for n in range(size):
+            tree.ros_node(f"/camera{n}", gain=0.5)
+        assert tree.run() is Status.SUCCESS
