@@ -45,23 +45,24 @@ def _open(options: argparse.Namespace, stack: ExitStack) -> Viewer:
     settings = read_settings(options)
     with_tree = (name for name, each in settings.missions.items() if each.tree)
     mission = None if options.main_tree else next(with_tree, None)
+    options.allow_unknown, given = True, options.file
+    options.file = given or settings.tree_sources()[0]
+    first = options.main_tree or (settings.missions[mission].tree if mission else None)
+    drawing = Drawing(Path(locate(options.file)), partial(describe_file, options, first))
+    is_chosen = not settings.missions and len(drawing.tree["trees"]) > 1
     loading = {
-        "tree": options.file,
+        "tree": given,
         "params": options.params,
         "node": options.node,
         "plugins": options.plugin,
         "models": options.models,
         "allow_unknown": True,
-        "main_tree": options.main_tree,
+        "main_tree": drawing.tree["name"] if is_chosen else options.main_tree,
         "mission": mission,
         "nav2": options.nav2,
         "stand_ins": options.stand_in_nodes,
     }
-    options.file, options.allow_unknown = options.file or settings.tree_sources()[0], True
-    first = options.main_tree or (settings.missions[mission].tree if mission else None)
-    others = [*filter(None, [options.params]), *options.models]
-    drawing = Drawing(Path(locate(options.file)), partial(describe_file, options, first), others)
-    ids = {node["id"] for node in describe_file(options, first)["nodes"]}
+    ids = {node["id"] for node in drawing.tree["nodes"]}
     for id in sorted({*options.run_nodes, *options.stand_in_nodes} - ids) if not mission else ():
         raise TreeError(f"the tree has no node with the ID '{id}'{did_you_mean(id, ids)}")
     stage = Stage(loading, options.run_nodes, drawing, partial(describe_file, options))

@@ -25,6 +25,7 @@ from bt_py.cli.common import (
 )
 from bt_py.core.data.values import parse_number
 from bt_py.core.errors import TreeError, did_you_mean
+from bt_py.loader.unknown import Survey
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
@@ -104,7 +105,7 @@ def run(options: argparse.Namespace) -> int:
         if isinstance(settings, ExecutorSettings)
         else ExecutorSettings(topics=settings.topics)
     )
-    guesses = _add_stand_ins(options, own, factory)
+    unknown = _add_stand_ins(options, own, factory)
     nav2.register(factory)
     for name in set(options.rule) - settings.rules.keys():
         raise TreeError(f"there is no rule '{name}'{did_you_mean(name, settings.rules)}")
@@ -116,6 +117,7 @@ def run(options: argparse.Namespace) -> int:
     with without_collections():
         if isinstance(settings, ExecutorSettings):
             subjects = read_subjects(settings, factory, options.file, options.main_tree)
+            subjects = [each.with_inputs(unknown.changed_keys) for each in subjects]
         else:
             assert navigator is not None
             trees = (
@@ -135,7 +137,7 @@ def run(options: argparse.Namespace) -> int:
     findings = [Findings(prover, limits) for prover in provers if not options.rule]
     gc.unfreeze()
     if options.format == "json":
-        _print_json(verdicts, findings, guesses)
+        _print_json(verdicts, findings, unknown.guesses())
     else:
         _print_findings(findings)
     if options.save_test:
@@ -185,10 +187,10 @@ def _decide(
 
 def _add_stand_ins(
     options: argparse.Namespace, settings: ExecutorSettings, factory: Factory
-) -> list[str]:
+) -> Survey:
     """Give the unknown nodes stand-ins, if that is wanted, and say what was guessed."""
     if not (options.allow_unknown or options.models):
-        return []
+        return Survey((), {})
     from bt_py.testing.unknown import add_stand_ins, feed_outside_keys, survey_of
 
     found = survey_of(factory, settings, options.file, options.main_tree, options.models)
@@ -196,7 +198,7 @@ def _add_stand_ins(
     feed_outside_keys(settings, found)
     for guess in found.guesses() if options.format == "text" else ():
         print(guess)
-    return found.guesses()
+    return found
 
 
 def _print_findings(findings: Sequence[Findings]) -> None:

@@ -24,6 +24,8 @@ from bt_py.cli.common import (
 )
 from bt_py.core.errors import TreeError
 from bt_py.loader import Problem, outline_file
+from bt_py.loader.plugins import import_plugin
+from bt_py.loader.reading.locations import locate, xml_files
 
 if TYPE_CHECKING:
     from bt_py.cli.common import Subparsers
@@ -67,6 +69,7 @@ def show_page(
     """Start a server, open the browser, and wait for Ctrl-C."""
     import webbrowser
 
+    sys.dont_write_bytecode = True  # a plugin's folder stays as it is
     with ExitStack() as stack:
         try:
             viewer = listen(options, stack)
@@ -84,7 +87,6 @@ def show_page(
 
 
 def _open(options: argparse.Namespace, stack: ExitStack) -> Source:
-    from bt_py.loader.reading.locations import locate, xml_files
     from bt_py.monitor.recording.listing import recordings_in
     from bt_py.monitor.recording.reading import is_meant_as_one
     from bt_py.monitor.viewing.sources import Drawing, Folder, OneRecording
@@ -95,8 +97,7 @@ def _open(options: argparse.Namespace, stack: ExitStack) -> Source:
     if path.is_dir() and not any(xml_files(str(path))):
         raise TreeError("this folder has no recording (*.btrec) and no tree (*.xml)", options.file)
     if path.is_dir() or not is_meant_as_one(path):
-        others = filter(None, [options.params])
-        return Drawing(path, partial(describe_file, options, options.main_tree), others)
+        return Drawing(path, partial(describe_file, options, options.main_tree))
     source = stack.enter_context(closing(OneRecording(path)))
     for note in source.replay.notes:
         print(Problem(options.file, 0, "warning", note), file=sys.stderr)
@@ -108,10 +109,17 @@ def describe_file(options: argparse.Namespace, main_tree: str | None) -> Descrip
     from bt_py.monitor.description import describe_outline
 
     settings = read_settings(options)
-    factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
+    factory = make_factory(plugins := [*settings.plugins, *options.plugin], options.nav2)
     classes = {**robot_nodes(factory.options["nav2"]), **factory.node_classes}
-    read = partial(outline_file, options.file, classes=classes, folders=settings.tree_folders)
-    name = read(main_tree=main_tree or settings.main_tree or None).name
+    name = main_tree or settings.main_tree or None
+    outline = outline_file(
+        options.file,
+        main_tree=name,
+        classes=classes,
+        folders=settings.tree_folders,
+        or_largest=True,
+    )
+    name = outline.name
     checking = argparse.Namespace(**vars(options), files=[options.file], no_types=False)
     checking.main_tree = name
     missions = ", ".join(key for key, each in settings.missions.items() if each.tree == name)
@@ -119,5 +127,8 @@ def describe_file(options: argparse.Namespace, main_tree: str | None) -> Descrip
         "mission": {"name": missions} if missions else None,
         "rules": [{"name": rule.name, "text": rule.text} for rule in settings.rules.values()],
     }
-    outline = read(main_tree=name)
-    return describe_outline(outline, find_problems(checking)) | {"facts": facts}
+    code = [import_plugin(each).__file__ for each in plugins if not each.startswith("bt_py.")]
+    data = [file.path for file in settings.data_files.values()]
+    files = [*filter(None, [options.params, *options.models, *code, *data])]
+    about = {"facts": facts, "trees": outline.trees, "files": [*map(locate, files)]}
+    return describe_outline(outline, find_problems(checking)) | about

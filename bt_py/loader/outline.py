@@ -27,6 +27,8 @@ class Outline(NamedTuple):
     """`Action`, `Condition`, `Control`, `Decorator` or `SubTree`, by node ID."""
     models: Sequence[Element] = ()
     """What the files' own `<TreeNodesModel>` declares."""
+    trees: Sequence[str] = ()
+    """The IDs of all the trees in the files."""
 
 
 def outline_file(
@@ -35,9 +37,13 @@ def outline_file(
     main_tree: str | None = None,
     classes: Classes | None = None,
     folders: Sequence[str] = (),
+    or_largest: bool = False,
 ) -> Outline:
-    """Read a file's main tree, or raise TreeError. `classes` tells the kinds of further nodes."""
-    return _outline(Source(os.fspath(path), None, main_tree, folders), classes)
+    """Read a file's main tree, or raise TreeError. `classes` tells the kinds of further nodes.
+
+    With `or_largest`, a file that singles out no tree gives its largest, which no other calls.
+    """
+    return _outline(Source(os.fspath(path), None, main_tree, folders), classes, or_largest)
 
 
 def outline_text(
@@ -47,11 +53,15 @@ def outline_text(
     return _outline(Source(TEXT, xml, main_tree), classes)
 
 
-def _outline(source: Source, classes: Classes | None) -> Outline:
+def _outline(source: Source, classes: Classes | None, or_largest: bool = False) -> Outline:
     report = Report()
     catalog = Catalog(BUILT_IN, {}, classes, allow_unknown=True, reads_own_models=True)
     with report.raising():
-        model = read_model(source, catalog, report, needs_main=True)
-    assert model.main is not None
+        model = read_model(source, catalog, report, needs_main=not or_largest)
+    if model.main is None:
+        largest = max(model.sizes, key=model.sizes.__getitem__, default=None)
+        return _outline(source._replace(main_tree=largest), classes)
     kinds = {spec.id: catalog.kind(spec) for spec in model.used}
-    return Outline(model.main, model.roots[model.main], kinds, model.own_models)
+    return Outline(
+        model.main, model.roots[model.main], kinds, model.own_models, sorted(model.roots)
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bt_py.core.data.blackboard import MISSING, Blackboard, Computed, Data, Entry
@@ -12,13 +12,15 @@ from bt_py.core.data.values import port_type, read_untyped
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import did_you_mean
 from bt_py.core.model import Key, NodeDef
-from bt_py.core.resolved import ResolvedNode, ResolvedTree
+from bt_py.core.resolved import ResolvedNode, ResolvedTree, Use
 from bt_py.loader.catalog import Catalog, Classes
 from bt_py.loader.factory import Factory
 from bt_py.loader.pipeline import FilePath, Source, read_model, read_palettes
 from bt_py.loader.problems import Problem, Report
 from bt_py.loader.reading.declared_nodes import declared_ports, describes, description_in, type_in
 from bt_py.loader.reading.elements import Element
+from bt_py.script.program import Program
+from bt_py.script.syntax import Assignment, walk
 
 _QUESTION = re.compile(
     r"^(is|are|was|has|have|can|should|needs?|check)\b"
@@ -63,7 +65,9 @@ class Survey(NamedTuple):
 
     nodes: Sequence[UnknownNode]
     outside_keys: Mapping[str, NodeDef]
-    """The main blackboard's keys that a known node reads and none writes, with their readers."""
+    """The main blackboard's keys that a known node needs and none creates, with their users."""
+    changed_keys: Collection[str] = ()
+    """Those of them that a script changes, as `mode = 3` does."""
 
     def guesses(self) -> list[str]:
         """Say what has been guessed about the main tree, a line for each node and key."""
@@ -71,7 +75,7 @@ class Survey(NamedTuple):
             (it.first_use, f"{it.id}: {it.guess}") for it in self.nodes if it.guess and it.is_used
         ]
         said += [
-            (spec, f"nothing here writes the key '{key}', so your program is taken to")
+            (spec, f"nothing here creates the key '{key}', so your program is taken to")
             for key, spec in self.outside_keys.items()
         ]
         return [
@@ -123,14 +127,25 @@ def survey(
     in_use = {spec.call.tree if spec.call else spec.id for spec in model.used}
     found = [guesser.describe(name, nodes, name in in_use) for name, nodes in uses.items()]
     outside: dict[str, NodeDef] = {}
-    written = {entry.key for entry in guesser.written}
+    created = {entry.key for node in every for use in node.uses for entry in created_by(use)}
+    created |= {entry.key for entry in guesser.outputs}
     for node in (each for each in every if each not in unknown):
         for use in (each for each in node.uses if not (each.port and each.port.optional)):
-            for entry in use.sources:
+            for entry in (*use.sources, *use.writes.values()):
                 is_empty = type(entry) is Entry and entry.value is MISSING
-                if is_empty and entry.key not in written and board.entries.get(entry.key) is entry:
+                if is_empty and entry.key not in created and board.entries.get(entry.key) is entry:
                     outside.setdefault(entry.key, node.spec)
-    return Survey(found, outside)
+    changed = {entry.key for node in every for entry in node.writes()}
+    return Survey(found, outside, sorted(changed & outside.keys()))
+
+
+def created_by(use: Use) -> list[Entry]:
+    """Return the entries that a port or a script writes, and that need no value before that."""
+    if not isinstance(use.argument, Program):
+        return list(use.writes.values())
+    parts = (it for it in walk(*use.argument.statements) if isinstance(it, Assignment))
+    keys = {it.key for it in parts if it.symbol == ":="}
+    return [entry for key, entry in use.writes.items() if key in keys]
 
 
 def _is_ours(cls: type[Node] | None, model: Element, nodes: Sequence[ResolvedNode]) -> bool:
@@ -151,14 +166,15 @@ class _Guesser:
         models: Mapping[str | None, Element],
     ) -> None:
         self._catalog, self._models = catalog, models
-        self.written = {entry for node in every for entry in node.writes()}
+        self.outputs: set[Entry] = set()
+        """What the ports that are guessed to be outputs write."""
         self._users: dict[Entry, list[ResolvedNode]] = {}
         for node in every:
             given = node.spec.ports.values() if node in unknown else ()
             keys = [node.board.entry(each.name) for each in given if isinstance(each, Key)]
             for entry in (*node.reads(), *(it for key in keys for it in key.sources())):
                 self._users.setdefault(entry, []).append(node)
-        self._has_source = frozenset(self.written)
+        self._has_source = {entry for node in every for entry in node.writes()}
 
     def describe(self, name: str, nodes: Sequence[ResolvedNode], is_used: bool) -> UnknownNode:
         """Say all that can be said about one ID."""
@@ -203,7 +219,7 @@ class _Guesser:
         if model is None:
             direction = self._direction(name, keys) if keys and not texts else "input"
             if direction != "input":
-                self.written.update(entry for _, entry in keys)
+                self.outputs.update(entry for _, entry in keys)
             kind = _type_of(texts, bool(keys))
             return UnknownPort(
                 name, direction, kind, MISSING if is_always_given else None, "", True

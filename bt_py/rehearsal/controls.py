@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from bt_py.core.data.feed import Feed
+from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS
-from bt_py.monitor.description import users_of_keys
+from bt_py.loader.unknown import created_by
 from bt_py.monitor.summary import summarise
 from bt_py.rehearsal.saving import test_lines, test_name
 from bt_py.rehearsal.steps import TICK, Rehearsal, Step, is_question
@@ -30,38 +31,33 @@ class Controls:
     """Each public method but `show` is a command of the page. It may return a remark."""
 
     COMMANDS = (
-        "run",
-        "wait",
-        "go",
-        "finish",
-        "script",
-        "give",
-        "silence",
-        "operate",
-        "send",
-        "mark",
-    )
+        "run", "wait", "go", "finish", "script", "give", "place", "silence", "operate", "send",
+        "choose", "mark",
+    )  # fmt: skip
 
     def __init__(self, rehearsal: Rehearsal) -> None:
         self.rehearsal = rehearsal
         self.breakpoints: set[str] = set()
         """The nodes' paths, which outlast an edit of the file."""
+        self._stopped_at: int | None = None
+        """The breakpoint at which the last ticks have stopped, for the page to bring into view."""
 
     def run(self, ticks: int) -> str:
         """Tick. If that stops early, say why."""
-        deadline = time.monotonic() + _PATIENCE
+        deadline, self._stopped_at = time.monotonic() + _PATIENCE, None
         for _ in range(ticks):
+            if time.monotonic() > deadline:
+                return "These ticks are slow, so not all of them were run."
             done = self.rehearsal.do(TICK)
             if done.error is not None:
                 return str(done.error.message)
             for node, status in done.news if self.breakpoints else ():
                 if node.node_path in self.breakpoints:
+                    self._stopped_at = node.uid
                     what = "was halted" if status is IDLE else f"gave {status.name}"
                     return f"Breakpoint: {node.name_in_path} {what}."
             if done.status is not RUNNING and done.status is not None:
                 return f"{done.tree.tree.name} has ended with {done.status.name}."
-            if time.monotonic() > deadline:
-                return "These ticks are slow, so not all of them were run."
         return ""
 
     def wait(self, seconds: float) -> str:
@@ -109,8 +105,19 @@ class Controls:
             raise UsageError("name a key or a topic")
         self.rehearsal.do(Step(how, (name, read(text))))
 
+    def place(self, source: str, target: str, text: str) -> None:
+        """Put one TF frame in another, at `x, y, z` or `x, y, z, roll, pitch, yaw`."""
+        try:
+            numbers = [float(each) for each in re.findall(r"[^\s,;\[\]]+", text)] or [0.0] * 3
+        except ValueError:
+            numbers = []
+        if len(numbers) not in (3, 6) or not (source.strip() and target.strip()):
+            raise UsageError("name two frames, and give x, y, z or x, y, z, roll, pitch, yaw")
+        turn = {"rpy": numbers[3:]} if numbers[3:] else {}
+        self.rehearsal.do(Step("transform", (source.strip(), target.strip(), numbers[:3]), turn))
+
     def silence(self, name: str) -> None:
-        """Stop the messages of a fed key or a topic."""
+        """Stop the messages of a fed key, a topic or a frame."""
         self.rehearsal.do(Step("silence", (name,)))
 
     def operate(self, call: str) -> str:
@@ -130,6 +137,10 @@ class Controls:
         else:
             options = {"mission": mission, "goal": goal, "main_tree": None}
             self.replace(old.options | options, old.plan[: len(old.done)], len(old.done))
+
+    def choose(self, tree: str) -> None:
+        """Start afresh with another of the files' trees."""
+        self.replace(self.rehearsal.options | {"main_tree": tree}, [], 0)
 
     def mark(self, uid: int) -> None:
         """Set or clear a breakpoint."""
@@ -159,6 +170,7 @@ class Controls:
             "time": kit._clock.now(),
             "period": kit._period,
             "paused": kit._paused,
+            "stopped_at": self._stopped_at,
             "waiting": [
                 it.uid for it in rehearsal.shown.tree.running_leaves() if not it.awaits_resume
             ],
@@ -171,6 +183,7 @@ class Controls:
                 it.uid for it in nodes if self.breakpoints and it.node_path in self.breakpoints
             ],
             "inputs": [*self._topics(), *self._keys()],
+            "frames": kit._topics.frames(),
             "missions": list(rehearsal.settings.missions),
             "mission": rehearsal.options.get("mission"),
             "guesses": kit.guesses,
@@ -192,18 +205,18 @@ class Controls:
             yield _row("publish", topic, said.get(topic, ""), flags)
 
     def _keys(self) -> Iterator[dict[str, Any]]:
-        """Yield a row for each key that the tree's known nodes read, and that none writes."""
-        tree, description = self.rehearsal.shown.tree, self.rehearsal.description
-        written = users_of_keys(description, "writes")
-        for place, uids in users_of_keys(description, "reads").items():
-            board, _, key = place.partition("/")
-            entry = tree.blackboard.entries.get(key)
-            is_input = board == "0" and place not in written and not isinstance(entry, Feed)
-            is_needed = not all(isinstance(tree.nodes[uid - 1], UnknownLeaf) for uid in uids)
-            if is_input and is_needed and key not in tree.blackboard.data:
-                yield _row(
-                    "set", key, spell(tree.blackboard[key]) if key in tree.blackboard else ""
-                )
+        """Yield a row for each key that the tree's known nodes need, and that none creates."""
+        tree = self.rehearsal.shown.tree
+        uses = [(node, use) for node in tree.nodes for use in node._key_uses()]
+        created = {entry for _, use in uses for entry in created_by(use)}
+        needed = dict.fromkeys(
+            entry
+            for node, use in uses
+            for entry in (*use.sources, *use.writes.values())
+            if type(entry) is Entry and entry not in created and not isinstance(node, UnknownLeaf)
+        )
+        for entry in (it for it in needed if tree.blackboard.entries.get(it.key) is it):
+            yield _row("set", entry.key, "" if entry.value is MISSING else spell(entry.value))
 
     def _node(self, uid: int) -> Node:
         return dict(enumerate(self.rehearsal.shown.tree.nodes, 1))[uid]

@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http import HTTPStatus
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from bt_py.core.errors import TreeError
 from bt_py.monitor.description import Description
@@ -22,6 +24,21 @@ from bt_py.testing import UsageError, verify
 
 _MAX_COMMAND = 100_000
 _FOR_PROOFS = ("tree", "params", "plugins", "main_tree", "node", "nav2", "allow_unknown", "models")
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _on_its_thread(
+    method: Callable[Concatenate[Stage, P], T],
+) -> Callable[Concatenate[Stage, P], T]:
+    """A tree belongs to the thread that has built it, and each request comes on another."""
+
+    def call(stage: Stage, /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        if threading.get_ident() == stage._thread_id:
+            return method(stage, *arguments, **keywords)
+        return stage._thread.submit(partial(method, stage, *arguments, **keywords)).result()
+
+    return call
 
 
 class Stage:
@@ -41,73 +58,78 @@ class Stage:
         self._controls: Controls | None = None
         self._verdicts: dict[str, str] = {}
         self._stamp = self._remark = ""
-        self._lock = threading.RLock()
+        self._thread = ThreadPoolExecutor(1, "bt_py rehearsal")
+        self._thread_id = self._thread.submit(threading.get_ident).result()
         self.error: TreeError | None = None
         """Why the files do not load."""
-        self._follow_files()
+        self.identity({})
 
+    @_on_its_thread
     def identity(self, _: Query) -> str:
-        with self._lock:
-            self._follow_files()
-            if self.error or self._controls is None:
-                return self._stamp
-            return f"{self._stamp} {self._controls.rehearsal.shown.tree.name}"
+        self._follow_files()
+        if self.error or self._controls is None:
+            return self._stamp
+        return f"{self._stamp} {self._controls.rehearsal.shown.tree.name}"
 
+    @_on_its_thread
     def tree_json(self, query: Query) -> bytes:
-        with self._lock:
-            identity = self.identity(query)
-            if self.error or self._controls is None:
-                said = str(self.error).partition("\n")[0]
-                return self._drawing.tree_json(
-                    query, f"The rehearsal goes on once this loads: {said}"
-                )
-            tree = self._controls.rehearsal.description
-            try:
-                self._drawing.follow(checked := self._check(tree["name"]))
-            except TreeError:  # the next request finds that out
-                checked = {}
-            tree = tree | {"findings": checked.get("findings", [])}
-            about = {"mode": "rehearsal", "file": self._drawing.name, "tree": tree}
-            return to_json(about | self._present(self._controls, identity))
+        identity = self.identity(query)
+        if self.error or self._controls is None:
+            said = str(self.error).partition("\n")[0]
+            return self._drawing.tree_json(query, f"The rehearsal goes on once this loads: {said}")
+        tree = self._controls.rehearsal.description
+        try:
+            self._drawing.follow(checked := self._check(tree["name"]))
+        except TreeError:  # the next request finds that out
+            checked = {}
+        tree = tree | {each: checked.get(each, []) for each in ("findings", "trees")}
+        about = {"mode": "rehearsal", "file": self._drawing.name, "tree": tree}
+        return to_json(about | self._present(self._controls, identity))
 
     def state_json(self, query: Query) -> bytes:
         return self.obey({})
 
+    @_on_its_thread
     def obey(self, command: Mapping[str, Any]) -> bytes:
         """Do what the page asks, unless it shows another tree, and return the new state."""
         arguments = dict(command)
         name, meant, extra = arguments.pop("do", None), arguments.pop("id", None), {}
-        with self._lock:
-            identity, controls = self.identity({}), self._controls
-            if self.error or controls is None:
-                return to_json({"id": identity})
-            if meant == identity:
-                try:
-                    if name == "save":
-                        extra["file"] = test_file(controls.rehearsal)
-                    elif name == "prove":
-                        self.prove(**arguments)
-                    elif name in controls.COMMANDS:
-                        self._remark = getattr(controls, name)(**arguments) or ""
-                    else:
-                        raise ValueError(name)
-                except (UsageError, TreeError) as error:
-                    self._remark = str(error)
-            return to_json(self._present(controls, self.identity({})) | extra)
+        identity, controls = self.identity({}), self._controls
+        if self.error or controls is None:
+            return to_json({"id": identity})
+        if meant == identity:
+            try:
+                if name == "save":
+                    extra["file"] = test_file(controls.rehearsal)
+                elif name == "prove":
+                    self.prove(**arguments)
+                elif name in controls.COMMANDS:
+                    self._remark = getattr(controls, name)(**arguments) or ""
+                    self._verdicts = {} if name == "choose" else self._verdicts
+                else:
+                    raise ValueError(name)
+            except (UsageError, TreeError) as error:
+                self._remark = str(error)
+        return to_json(self._present(controls, self.identity({})) | extra)
 
+    @_on_its_thread
     def prove(self, rule: str) -> None:
         """Verify a rule. If it is broken, its story takes the place of the run."""
         assert self._controls is not None
-        given = {name: self._options[name] for name in _FOR_PROOFS}
+        rehearsal = self._controls.rehearsal
+        options = self._options if rehearsal.settings.missions else rehearsal.options
+        given = {name: options[name] for name in _FOR_PROOFS}
         verdict = verify(**given, only=rule, run_actions=False)[rule]
         self._verdicts[rule], self._remark = verdict.status.value, " ".join(str(verdict).split())
         if verdict.story is not None:
             self._remark = open_story(self._controls, verdict)
 
+    @_on_its_thread
     def close(self) -> None:
         """Stop the rehearsal."""
         if self._controls is not None:
             self._controls.rehearsal.close()
+        self._thread.shutdown(wait=False)
 
     def _follow_files(self) -> None:
         """If a file has been saved, load it again and repeat the steps."""

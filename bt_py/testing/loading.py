@@ -153,11 +153,13 @@ def verify(
     if only is not None and only not in settings.rules:
         refuse("rule", only, settings.rules)
     factory = _factory([*settings.plugins, *_several(plugins)], nav2)
+    unknown = Survey((), {})
     if (models := _several(models)) or allow_unknown:
         add_stand_ins(factory, unknown := survey_of(factory, settings, tree, main_tree, models))
         feed_outside_keys(settings, unknown)
     register(factory)
     subjects = read_subjects(settings, factory, tree, main_tree)
+    subjects = [each.with_inputs(unknown.changed_keys) for each in subjects]
     provers = make_provers(subjects, settings, factory, may_run_actions=run_actions)
     rules = [rule for name, rule in settings.rules.items() if only in (None, name)]
     check_names(rules, [prover.names for prover in provers])

@@ -139,6 +139,11 @@ class Topics:
             self._deliver(each, whole)
         self._messages[topic.lstrip("/")] = whole
 
+    def frames(self) -> dict[str, str] | None:
+        """Return the parent of each frame that has been placed, or None if no node asks TF."""
+        placed = {name: each["header"]["frame_id"] for name, each in self._transforms.items()}
+        return placed if _TF in self._listened_to() else None
+
     def set_transform(
         self, source: str, target: str, xyz: Sequence[float], rpy: Sequence[float]
     ) -> None:

@@ -66,7 +66,7 @@ def survey_of(
         source = Source(TEXT, source.file, source.main_tree)
     assumed = nav2.nodes_of(factory.options["nav2"])
     found = survey(factory, source, models, assumed, settings.make_blackboard())
-    return found._replace(outside_keys={}) if settings.missions else found  # goals write keys
+    return Survey(found.nodes, {}) if settings.missions else found  # goals write keys
 
 
 def add_stand_ins(factory: Factory, found: Survey) -> None:
@@ -84,7 +84,7 @@ def add_stand_ins(factory: Factory, found: Survey) -> None:
 def feed_outside_keys(settings: ExecutorSettings, found: Survey) -> None:
     """Let a proof give any value, at any time, to the keys that only the user's program writes."""
     options = {"type": "any/msg/Any", "max_age": math.inf, "fall_back": True}
-    for number, key in enumerate(found.outside_keys):
+    for number, key in enumerate(it for it in found.outside_keys if it not in found.changed_keys):
         given = {"topic": f"outside_key_{number}", **options}
         settings.load({f"topics.{key}.{name}": value for name, value in given.items()})
 

@@ -133,3 +133,32 @@ def test_a_tick_of_500_nodes_is_drawn_within_100_ms(page, tmp_path):
             times.append(page.evaluate(TIME_A_TICK))
         page.close()
     assert min(times) < 100
+
+
+def test_a_node_that_raises_far_away_is_brought_into_view(page, tmp_path):
+    body = f'<Sequence>{"<AlwaysSuccess/>" * 38}<Script code="mode = 1"/></Sequence>'
+    with rehearse(tmp_path, body) as url:
+        page.goto(url)
+        select(page, 1)
+        for _ in range(4):
+            page.keyboard.press("+")
+        expect(node(page, 40)).not_to_be_in_viewport()
+        press(page, "Tick")
+        expect(node(page, 40)).to_be_in_viewport()
+
+
+def test_a_frame_is_placed_and_another_tree_is_chosen(page, tmp_path):
+    body = '<TransformPose input_pose="{seen}" target_frame="map" output_pose="{there}"/>'
+    (tmp_path / "t.xml").write_text(document(body, '<BehaviorTree ID="B"><Wave/></BehaviorTree>'))
+    with serve(tmp_path / "t.xml") as url:
+        page.goto(url)
+        page.get_by_label("seen", exact=True).fill("{header: {frame_id: eye}, pose: {}}")
+        press(page, "Set", row="seen")
+        for label, text in {"Frame": "eye", "Parent frame": "map", "Place": "1, 2, 0"}.items():
+            page.get_by_label(label, exact=True).fill(text)
+        press(page, "Place")
+        press(page, "Tick")
+        looks(page, 1, "success")
+        page.get_by_label("Tree", exact=True).select_option("B")
+        press(page, "Open")
+        expect(page.locator("#title")).to_have_text("B")

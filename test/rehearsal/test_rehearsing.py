@@ -88,6 +88,7 @@ def test_a_breakpoint_stops_the_ticks_at_each_change(start):
     do("mark", uid=3)
     shown = do("wait", seconds=10)
     assert (shown["time"], shown["remark"]) == (1.0, "Breakpoint: Dock gave RUNNING.")
+    assert shown["stopped_at"] == 3
     assert do("wait", seconds=10)["time"] == 11.0
 
 
@@ -229,6 +230,55 @@ def test_a_slip_is_named_and_changes_nothing(start):
     assert "cannot read" in do("give", how="feed", name="estop", text="{a: ")["remark"]
     assert "estop" in do("give", how="set", name="estop", text="1")["remark"]
     assert do("operate", call="resume")["lines"] == []
+
+
+def test_a_saved_plugin_is_imported_again(start, tmp_path):
+    code = "from bt_py import Condition\nclass IsOn(Condition):\n    def check(self): return {}\n"
+    (plugin := tmp_path / "switching.py").write_text(code.format(True))
+    do = start("<Sequence><IsOn/><Drive/></Sequence>", "--plugin", plugin)
+    assert do("run", ticks=1)["waiting"] == [3]
+    save_file(plugin, code.format("("))
+    assert "SyntaxError" in do.reload()["notes"][0]
+    save_file(plugin, code.format(False))
+    assert do.reload()["rehearsal"]["failures"] == [1]
+
+
+def test_without_a_main_tree_the_largest_opens_and_any_can_be_chosen(start, tmp_path):
+    trees = {"Dock": "<Plug/>", "Job": '<Sequence><Go/><SubTree ID="Dock"/></Sequence>'}
+    text = "".join(f'<BehaviorTree ID="{id}">{it}</BehaviorTree>' for id, it in trees.items())
+    (file := tmp_path / "trees.xml").write_text(f'<root BTCPP_format="4">{text}</root>')
+    do = start(file)
+    assert (do.about["tree"]["name"], do.about["tree"]["trees"]) == ("Job", ["Dock", "Job"])
+    do("choose", tree="Dock")
+    assert do.reload()["tree"]["name"] == "Dock" and do("run", ticks=1)["waiting"] == [1]
+    run_test(do.saved())
+
+
+def test_a_key_that_a_script_only_changes_is_offered(start):
+    do = start('<Sequence><Script code="own := 1; mode = own"/><Drive/></Sequence>')
+    assert "'mode' has no value" in do("run", ticks=1)["remark"]
+    assert [row["name"] for row in do.reply["rehearsal"]["inputs"]] == ["mode"]
+    do("give", how="set", name="mode", text="0")
+    assert do("run", ticks=1)["waiting"] == [3]
+
+
+def test_the_tending_job_is_rehearsed_to_its_end(start, monkeypatch):
+    monkeypatch.chdir(folder := ROOT / "test/jobs/tending")
+    do = start(folder / "tend.xml", "--params", "robot.yaml")
+    do("send", mission="tend", text="{machine_id: cnc1, part_count: 1}")
+    for name, text in {"estop": "false", "person": "false", "battery": "1", "door": "true"}.items():
+        do("give", how="feed", name=name, text=text)
+    assert "x, y, z" in do("place", source="camera", target="base_link", text="1, up")["remark"]
+    placed = do("place", source="camera", target="base_link", text="0 0 1.5")
+    assert placed["frames"] == {"camera": "base_link"}
+    seen = {"response.poses": "[{header: {frame_id: camera}, pose: {orientation: {w: 1}}}]"}
+    shown = do("run", ticks=1)
+    while shown["waiting"]:
+        (uid,) = shown["waiting"]
+        outputs = seen if do.about["tree"]["nodes"][uid - 1]["name"] == "detect" else {}
+        shown = do("finish", uid=uid, result="SUCCESS", outputs=outputs)
+    assert shown["remark"] == "Tend has ended with SUCCESS."
+    run_test(do.saved())
 
 
 def post(port, body, **headers):

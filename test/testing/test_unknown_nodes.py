@@ -151,3 +151,14 @@ def test_verify_finds_a_sequence_planted_in_a_community_tree(
     assert main(["verify", str(original), *options]) == 0
     assert main(["verify", planted, *options]) == 1
     assert "rule safe: broken" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("change", ["mode = 3", "mode += 1"])
+def test_a_key_that_the_tree_only_changes_comes_from_the_users_program(tmp_path, capsys, change):
+    xml = document(f'<Sequence><Script code="{change}"/><Drive/></Sequence>')
+    params = rules(tmp_path, node="Drive", only_while="mode == 5")
+    assert verify(xml, params=params, allow_unknown=True)["safe"].story is not None
+    assert (
+        main(["verify", write(tmp_path, "t.xml", xml), "--allow-unknown", "--params", params]) == 1
+    )
+    assert "nothing here creates the key 'mode'" in capsys.readouterr().out

@@ -43,6 +43,10 @@ class Subject(NamedTuple):
     reset_keys: Collection[str] | None = None
     """If its blackboard is kept from one run to the next: the only keys that are emptied."""
 
+    def with_inputs(self, keys: Collection[str]) -> Subject:
+        """Return it with further keys that start with any value."""
+        return self._replace(inputs=(*self.inputs, *keys))
+
 
 def subject_of(tree: Tree) -> Subject:
     """Describe a tree that has been built."""

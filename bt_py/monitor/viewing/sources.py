@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Mapping
@@ -20,44 +21,50 @@ _OPEN_RUNS = 4
 
 
 class Drawing:
-    """A tree that does not run. The page loads it again when one of its files has changed.
+    """A tree that does not run. The page loads it again when one of its files has changed."""
 
-    `others` are further files that `read` depends on, such as the parameters.
-    """
-
-    def __init__(
-        self, path: Path, read: Callable[[], Description], others: Iterable[str] = ()
-    ) -> None:
+    def __init__(self, path: Path, read: Callable[[], Description]) -> None:
         self.name = path.resolve().name
-        self._read, self._tree = read, read()
-        self._files = {path, *map(Path, others)}
-        self._lock = threading.Lock()
-        self.follow(self._tree)
+        self._read, self.tree = read, read()
+        self._saved: dict[Path, int | None] = {}
+        """When each file was last saved."""
+        self._id, self._changes, self._lock = uuid.uuid4().hex, 0, threading.RLock()
+        self._watch([str(path)])
+        self.follow(self.tree)
 
     def follow(self, tree: Description) -> None:
         """Watch the files that this description comes from, too."""
         named = {each["file"] for each in (*tree["nodes"], *tree["findings"])}
-        self._files = self._files | set(map(Path, named))
+        self._watch([*named, *tree.get("files", ())])
+
+    def _watch(self, files: Iterable[str]) -> None:
+        with self._lock:
+            self._saved = {file: _modified(file) for file in map(Path, files)} | self._saved
 
     def identity(self, _: Query) -> str:
-        return str(hash(frozenset((file, _modified(file)) for file in self._files)))
+        with self._lock:
+            for file, before in self._saved.items():
+                if (now := _modified(file)) != before:
+                    self._saved[file], self._changes = now, self._changes + 1
+                    _forget_module(file)
+            return f"{self._id} {self._changes}"
 
     def tree_json(self, query: Query, note: str = "") -> bytes:
         about = {"mode": "drawing", "id": self.identity(query), "file": self.name}
         with self._lock:
             try:
-                self._tree = self._read()
+                self.tree = self._read()
             except TreeError as error:
-                self._files = self._files | set(map(Path, filter(None, [error.file])))
+                self._watch(filter(None, [error.file]))
                 return to_json({**about, "tree": None, "notes": [str(error)]})
-            self.follow(self._tree)
-            return to_json({**about, "tree": self._tree, "state": self._state(), "notes": [note]})
+            self.follow(self.tree)
+            return to_json({**about, "tree": self.tree, "state": self._state(), "notes": [note]})
 
     def state_json(self, query: Query) -> bytes:
         return to_json({"id": self.identity(query), "state": self._state()})
 
     def _state(self) -> dict[str, Any]:
-        return State.initial(self._tree).plain() | {"facts": self._tree.get("facts", {})}
+        return State.initial(self.tree).plain() | {"facts": self.tree.get("facts", {})}
 
 
 def _modified(file: Path) -> int | None:
@@ -65,6 +72,13 @@ def _modified(file: Path) -> int | None:
         return file.stat().st_mtime_ns
     except OSError:
         return None
+
+
+def _forget_module(file: Path) -> None:
+    """Have a plugin imported anew."""
+    for name, module in list(sys.modules.items()):
+        if getattr(module, "__dict__", {}).get("__file__") == str(file):  # lazy ones stay lazy
+            del sys.modules[name]
 
 
 def _up_to_date(replay: Replay) -> Replay:

@@ -1,6 +1,7 @@
 // A rehearsal's footer: it sends the commands, and moves through the ticks.
 
 import { byId, html, patch, svg } from "../dom.js";
+import { statusOf } from "../model.js";
 import { button, showDesk } from "./desk.js";
 
 const FRAME_MS = 50;
@@ -85,7 +86,10 @@ export class Controls {
     else if (reply && about === view.about) {
       const started = reply.rehearsal.waiting.find((uid) => !about.rehearsal.waiting.includes(uid));
       [view.state, view.log, about.rehearsal] = [reply.state, reply.log, reply.rehearsal];
-      if (started) this.page.reveal(view.nodes[started - 1]);
+      const raised = () => view.nodes.find((node) => statusOf(node, view.state) === "error")?.uid;
+      const hasTicked = ["run", "wait", "finish"].includes(command.do);
+      const uid = (hasTicked && (reply.rehearsal.stopped_at ?? raised())) || started;
+      if (uid) this.page.reveal(view.nodes[uid - 1]);
     }
     this.page.draw();
     return reply;
@@ -100,7 +104,7 @@ export class Controls {
       if (command.outputs) command.outputs[field.name] = field.value;
       else if (command[field.name] === null) command[field.name] = field.value;
     }
-    if (["run", "go", "prove", "operate"].includes(command.do)) this.#stop();
+    if (["run", "go", "prove", "operate", "choose"].includes(command.do)) this.#stop();
     if (command.do === "prove") byId("message").textContent = `Proving ${command.rule}…`;
     const reply = await this.send(command);
     if (!reply?.file) return;

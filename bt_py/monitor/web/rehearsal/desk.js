@@ -33,7 +33,7 @@ let identities = "";
 export function showDesk(shown, view) {
   const columns = {
     leaves: [...waitingRows(shown, view), ...questionRows(shown, view)],
-    inputs: [...missionRows(shown), ...inputRows(shown)],
+    inputs: [...startRows(shown, view.about.tree), ...inputRows(shown), ...frameRows(shown)],
     proofs: [...ruleRows(view), ...guessRows(shown)],
     test: testRows(shown),
   };
@@ -85,10 +85,15 @@ function questionRows({ questions, scripts }, { nodes }) {
   return rows.length ? [title("Conditions"), ...rows, more] : [];
 }
 
-function missionRows({ missions, mission }) {
-  if (!missions.length) return [];
-  const options = missions.map((name) => Object.assign(html("option", "", name), { defaultSelected: name === mission }));
-  const choice = Object.assign(html("select", "", ...options), { name: "mission", ariaLabel: "Mission" });
+function menu(name, label, names, chosen) {
+  const option = (value) => Object.assign(html("option", "", value), { value, defaultSelected: value === chosen });
+  return Object.assign(html("select", "", ...names.map(option)), { name, ariaLabel: label });
+}
+
+function startRows({ missions, mission }, { trees, name }) {
+  const open = button("Open", { do: "choose", tree: null }, "Start afresh with this tree");
+  if (!missions.length) return trees.length > 1 ? [entry(html("h2", "", "Tree"), menu("tree", "Tree", trees, name), open)] : [];
+  const choice = menu("mission", "Mission", missions, mission);
   const send = button("Send", { do: "send", mission: null, text: null }, "Send this goal", "enter");
   return [title("Mission"), entry(choice, field("text", "{field: value}", "Goal"), send)];
 }
@@ -104,6 +109,16 @@ function inputRows({ inputs }) {
   });
   const set = button("Set", { do: "give", how: "set", name: null, text: null }, "", "enter");
   return [title("Feeds and keys"), ...rows, entry(field("name", "any key", "Key"), field("text", "value", "Value"), set)];
+}
+
+function frameRows({ frames }) {
+  if (!frames) return [];
+  const rows = Object.entries(frames).map(([name, parent]) =>
+    entry(html("span", "label", `${name} in ${parent}`), button("Silent", { do: "silence", name }, "Send it no more")),
+  );
+  const fields = [field("source", "frame", "Frame"), field("target", "in frame", "Parent frame"), field("text", "0, 0, 0", "Place")];
+  const place = button("Place", { do: "place", source: null, target: null, text: null }, "x, y, z, and optionally roll, pitch, yaw", "enter");
+  return [title("TF frames"), ...rows, entry(...fields, place)];
 }
 
 function ruleRows({ state }) {
