@@ -239,3 +239,18 @@ def test_a_tick_that_waits_does_the_same_work_however_large_the_tree_is():
         return len(lines)
 
     assert lines_in_a_tick(200) < lines_in_a_tick(5) + 50
+
+
+def test_a_key_that_an_edit_creates_in_a_passed_step_needs_a_value(world):
+    def tree(first, last):
+        return f'<Sequence><Script code="{first}"/>{steps(1, 2)}<Script code="{last}"/></Sequence>'
+
+    world.launch(tree("a := 0", "a += 1"))
+    world.reach(2)
+    world.kill()
+    world.launch(tree("a := 0; laps := 0", "a += 1; laps += 1"))
+    assert world.robot.reporter.status == "IDLE" and "now writes 'laps'" in world.log
+    world.kill()
+    world.launch(None, {"blackboard.laps": 0})
+    finish(world)
+    assert world.orders == [1, 2, 2]

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
+from bt_py.core.data.blackboard import MISSING
+from bt_py.core.engine.node import Node
+from bt_py.core.status import RUNNING
 from bt_py.core.tree import Tree
 
 
@@ -41,11 +45,31 @@ class Edits:
         self.uids: dict[int, int] = {}
         """Each old node's uid in the new tree, unless it has been removed."""
         self.changes: list[str] = []
+        self._edited: list[tuple[Node, str]] = []
+        """The nodes with a changed attribute, each with the old text of that."""
         self._states, self._tree = states, tree
         old, new = (_Node(enumerate(each, 1)) for each in (outline, outline_of(tree)))
         if old.id != new.id:
             raise ValueError(f"its root was {old.id}, and is {new.id} now")
         self._pair(old, new)
+
+    def check_new_keys(self) -> None:
+        """Refuse a needed key that an edit creates too late. Call it once the run is restored."""
+        nodes = self._tree.nodes
+        last = max((node.uid for node in nodes if node.node_status is RUNNING), default=0)
+        for node, before in self._edited:
+            is_passed = node.uid < last and node.node_status is not RUNNING
+            if not is_passed or node.parent is None or node.parent.node_facts.asks_again_each_tick:
+                continue
+            for key, entry in (each for use in node._key_uses() for each in use.writes.items()):
+                is_new = entry.value is MISSING and key not in re.findall(r"@?\w+", before)
+                uses = (use for other in nodes[node.uid :] for use in other._key_uses())
+                if is_new and any(entry in use.sources for use in uses):
+                    raise ValueError(
+                        f"{self._tree.name} has changed since it was saved: {node.node_path} now"
+                        f" writes '{key}', and the run is past that place. Give the key a first"
+                        " value under `blackboard`"
+                    )
 
     def _pair(self, old: _Node, new: _Node) -> None:
         self.uids[old.uid] = new.uid
@@ -53,6 +77,7 @@ class Edits:
             before, now = old.attributes.get(name), new.attributes.get(name)
             if before != now:
                 self.changes.append(f"{name} of {self._path(new)} {_describe(before, now)}")
+                self._edited.append((self._tree.nodes[new.uid - 1], before or ""))
                 if name in ("type", "action_name", "service_name") and self._has_state(old):
                     raise ValueError(f"{self.changes[-1]}, while it was at work")
         places = _align(old.children, new.children)
@@ -82,7 +107,8 @@ class Edits:
         for place in added:
             child = new.children[place]
             if place <= places.get(last, last):
-                raise ValueError(f"{self._path(child)} is new, and the run is past that place")
+                verb = "is" if in_order else "may be"
+                raise ValueError(f"{self._path(child)} is new, and the run {verb} past that place")
             if any(child.content == each.content for each in gone):
                 raise ValueError(f"{self._path(child)} has been moved")
         state = self._states[old.uid].get("state", {})

@@ -48,6 +48,7 @@ def restore_run(
     except ValueError as error:
         raise ValueError(f"{tree.name} has changed since it was saved: {error}") from None
     _Restorer(parts, tree, types, edits.uids).restore(states, kept)
+    edits.check_new_keys()
     resources_of(tree.context).follow_keys()
     return edits.changes
 
