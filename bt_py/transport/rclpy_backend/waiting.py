@@ -60,6 +60,8 @@ class Waiter(SingleThreadedExecutor):
         self._alarm = GuardCondition(None, None, context=node.context)
         self._entities: tuple[list[Any], ...] = ()
         self._wait_set: Any = None
+        self._room_for_clients = 0
+        """Our clients come and go with each request, so the wait set keeps room for them."""
         self._additions: list[tuple[Callable[[Any], object], Any]] = []
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._nudge = node.create_timer(_NUDGE, lambda: None, clock=steady)
@@ -138,7 +140,7 @@ class Waiter(SingleThreadedExecutor):
                 ordinary = True
         for kind, entities, handlers in (
             ("subscription", subscriptions, self.subscriptions),
-            ("client", clients, self.clients),
+            ("client", [*clients, *self.clients], self.clients),
             ("service", services, self.services),
         ):
             pointers = ready(kind)
@@ -159,18 +161,20 @@ class Waiter(SingleThreadedExecutor):
         node = self.node
         entities = (
             [*node._subscriptions, *self.subscriptions],
-            [*node._clients, *self.clients],
+            list(node._clients),
             [*node._services, *self.services],
             list(node._timers),
             [*node._guards, self._guard, self._alarm],
             list(node.waitables),
         )
-        if entities != self._entities:
+        if entities != self._entities or len(self.clients) > self._room_for_clients:
             self._resize(entities)
         wait_set = self._wait_set
         wait_set.clear_entities()
         for add, handle in self._additions:
             add(handle)
+        for client in self.clients:
+            wait_set.add_client(client.handle)
         began = time.monotonic()
         code = _rcl_wait(wait_set.pointer, int(timeout * 1e9))
         if code not in (_READY, _TIMED_OUT):
@@ -184,13 +188,14 @@ class Waiter(SingleThreadedExecutor):
     def _resize(self, entities: tuple[list[Any], ...]) -> None:
         subscriptions, clients, services, timers, guards, waitables = self._entities = entities
         size = NumberOfEntities(*map(len, (subscriptions, guards, timers, clients, services)))
+        self._room_for_clients = max(self._room_for_clients, len(self.clients))
         for waitable in waitables:
             size += waitable.get_num_entities()
         self._wait_set = wait_set = _rclpy.WaitSet(
             size.num_subscriptions,
             size.num_guard_conditions,
             size.num_timers,
-            size.num_clients,
+            size.num_clients + self._room_for_clients,
             size.num_services,
             size.num_events,
             self.context.handle,
