@@ -46,7 +46,7 @@ def milliseconds(fleet: Fleet, checkout: str, goals: int, is_saved: bool) -> flo
 
 
 def main() -> None:
-    checkouts = [str(Path(__file__).parents[1]), *filter(None, [os.getenv("BENCHMARK_AGAINST")])]
+    checkouts = [str(Path(__file__).parents[2]), *filter(None, [os.getenv("BENCHMARK_AGAINST")])]
     fleet = Fleet()
     rows = [
         [goals, "yes" if is_saved else "no"]
