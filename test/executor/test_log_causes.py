@@ -181,6 +181,7 @@ NOT_OK = "ok: '!low' is false (low = true)"
     [
         ("ReactiveSequence", f"<Fallback>{OK}{CHARGE}</Fallback>", NOT_OK),
         ("ReactiveSequence", f"<Fallback><AlwaysFailure/>{OK}{CHARGE}</Fallback>", NOT_OK),
+        ("ReactiveSequence", f"<Inverter>{LOW}</Inverter>", "Inverter: low succeeded (low = true)"),
         ("ReactiveFallback", f"<Sequence>{LOW}{CHARGE}</Sequence>", "low succeeded (low = true)"),
         ("ReactiveSequence", f"<Fallback>{OK}{SPARE}</Fallback>", f"{NOT_OK}, and then spare: "),
         (

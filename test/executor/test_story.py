@@ -117,7 +117,7 @@ def test_a_pause_and_a_goal_that_is_left_to_finish(world, told):
     mission = {"missions.work.type": "pkg/action/Work", "missions.work.tree": "Main"}
     world.run(branch("Sequence", DRIVE.replace("/>", 'finish_if="!estop"/>')), ESTOP | mission)
     button.publish({"data": False})
-    goal = world.send_goal("pkg/action/Work", "work", {})
+    goal = world.send_goal("pkg/action/Work", "work", {"bay": 3})
     world.until(lambda: server.goals)
     world.command("pause")
     button.publish({"data": True})
@@ -128,7 +128,7 @@ def test_a_pause_and_a_goal_that_is_left_to_finish(world, told):
     lines = [line.removeprefix("the goal of Drive on /job ") for line in told()]
     lines = [line for line in lines if not line.startswith(("waiting", "running"))]
     assert lines[:7] == [
-        "the mission work begins",
+        "the mission work begins with {bay: 3}",
         "was sent",
         "Main is paused",
         "is left to finish: the run was paused",

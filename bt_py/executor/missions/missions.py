@@ -20,6 +20,7 @@ from bt_py.executor.missions.replies import FEEDBACK_PERIOD, Replies
 from bt_py.executor.missions.saved_goals import SavedGoals
 from bt_py.executor.missions.server import CANCELLED, REPLACED, GoalServer
 from bt_py.monitor.log.failures import with_first_cause
+from bt_py.monitor.log.values import brief
 from bt_py.ros.runtime import RosRuntime
 
 KEEP_RESULTS = 900.0
@@ -298,7 +299,8 @@ class Missions(GoalServer[Mission, MissionGoal]):
         self._follow(goal, run)
         self._feedback.start()
         if not self._is_interrupted:
-            run.tree.context.log(INFO, f"{_subject(goal)} begins")
+            asked = f" with {brief(goal.order.keys)}" if goal.order.keys and not goal.end else ""
+            run.tree.context.log(INFO, f"{_subject(goal)} begins{asked}")
         run.prepare()
         if self.paused:
             run.pause()

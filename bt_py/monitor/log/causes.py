@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 from bt_py.core.result import Culprit, Failure
 from bt_py.core.status import IDLE, RUNNING, SKIPPED, SUCCESS, Status
@@ -59,7 +59,20 @@ def why_halted(
 
 def describe_failure(failure: Failure, values: Values) -> str:
     """Return a failure's node and reason, and what that node has read."""
-    return f"{failure}{'' if failure.no_data else values(failure.node)}"
+    return f"{failure}{values_behind(failure, values)}"
+
+
+def values_behind(failure: Failure, values: Values) -> str:
+    """Return what a failure's node has read, or else the condition that it wraps."""
+    node = cast("LoggedNode", failure.node)
+    return "" if failure.no_data else values(node) or values(question_in(node) or node)
+
+
+def question_in(node: LoggedNode) -> LoggedNode | None:
+    """Return the condition that a node is, or that it wraps as an Inverter does."""
+    while node.node_kind == "Decorator" and node.children:
+        node = node.children[0]
+    return node if node.node_kind == "Condition" else None
 
 
 def _last_news_of_siblings(
@@ -75,8 +88,10 @@ def _last_news_of_siblings(
     was = {node: new for node, _, new, _ in earlier if new is not IDLE}
     turn = next((it for it in branch if was.get(it[0], it[2]) is not it[2]), None)
     if failure is not None:
-        lead = "" if turn is None or turn[3] == failure else f"{_describe(turn, values)}, and then "
-        return lead + describe_failure(failure, values)
+        last, culprit = describe_failure(failure, values), cast("LoggedNode", failure.node)
+        if turn is None or turn[0] in (culprit, question_in(culprit)):
+            return last
+        return f"{_describe(turn, values)}, and then {last}"
     leaves = [each for each in reversed(branch) if not each[0].children]
     # With no turn, as after a pause: a check that failed, or one that has read something.
     guesses = (*(it for it in leaves if it[3]), *(it for it in leaves if values(it[0])), *leaves)

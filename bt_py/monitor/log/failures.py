@@ -7,7 +7,14 @@ from logging import DEBUG, INFO, WARNING
 
 from bt_py.core.result import Failure
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
-from bt_py.monitor.log.causes import Change, LoggedNode, OpenFailures, Values
+from bt_py.monitor.log.causes import (
+    Change,
+    LoggedNode,
+    OpenFailures,
+    Values,
+    question_in,
+    values_behind,
+)
 from bt_py.monitor.log.repeats import RepeatLimiter, WriteLine, without_numbers
 
 
@@ -42,17 +49,10 @@ class FailureLogger:
             self._open.clear()
 
     def _log_failure(self, node: LoggedNode, failure: Failure, values: Values) -> None:
-        is_answer = _is_question(node) and not failure.no_data
+        is_answer = question_in(node) is not None and not failure.no_data
         text, gist = f"{node.node_path} failed: {failure.reason}", without_numbers(failure.reason)
-        text += "" if failure.no_data else values(node)
+        text += values_behind(failure, values)
         self._limiter.write(INFO if is_answer else WARNING, text, key=(node.uid, gist))
-
-
-def _is_question(node: LoggedNode) -> bool:
-    """Tell whether a node is a condition, or a decorator such as Inverter around one."""
-    while node.node_kind == "Decorator" and node.children:
-        node = node.children[0]
-    return node.node_kind == "Condition"
 
 
 def _goes_on(before: Change | None, failure: Failure) -> bool:
