@@ -158,3 +158,32 @@ def test_a_goal_that_the_tree_has_gone_on_without_is_not_counted_later(start):
     tree.run(1)
     tree.halt()
     assert until_answered(tree, tree.mission).at == "lost"
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize(("leaves", "at"), [(True, "charger"), (False, "dock")])
+def test_a_key_that_another_branch_has_written_since_is_newer(start, leaves, at, restarts):
+    drive = job(2, "charge", """_skipIf="!leaves" _onSuccess="at := 'charger'; done += 10" """)
+    charge = f'<Sequence>{drive}<Sleep msec="9000"/></Sequence>'
+    guard = f'<Fallback><ScriptCondition code="!low"/>{charge}</Fallback>'
+    work = f"<ReactiveSequence>{guard}<Resumable>{DOCK}</Resumable></ReactiveSequence>"
+    first = f'<Script code="low := false; leaves := {str(leaves).lower()}; bay := 0"/>'
+    tree = start(f"<Sequence>{first}{work}</Sequence>", clean_up=True)
+    dock, charger = tree.server("dock").ignore_cancels(), tree.server("charge")
+    tree.run(0.2)
+    tree.blackboard["low"] = True
+    tree.run(0.2)
+    if restarts and not leaves:
+        tree.restart()
+        tree.resume()
+    dock.succeed(bay=4)
+    tree.run(0.2)
+    if leaves:
+        charger.succeed()
+        tree.run(0.2)
+    if restarts and leaves:
+        tree.restart()
+        tree.resume()
+    tree.halt()
+    result = until_answered(tree, tree.mission)
+    assert (result.seen, result.bay, result.done) == (at, 4, 11 if leaves else 1)

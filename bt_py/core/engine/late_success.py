@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
+from bt_py.core.data.blackboard import Entry
 from bt_py.core.engine.facts import Facts
-from bt_py.core.engine.gap_rules import class_of
+from bt_py.core.engine.gap_rules import below, class_of, upwards
 from bt_py.core.engine.node import Node
 from bt_py.core.status import RUNNING, SKIPPED, SUCCESS
 
@@ -16,11 +18,22 @@ def success_writes_keys(leaf: Node) -> bool:
     return any(node._keys_written() for node in (leaf, *followers))
 
 
-def count_success(leaf: Node) -> bool:
+def count_success(leaf: Node, is_overtaken: bool) -> bool:
     """Resume a halted leaf that has its result, and run what follows from that at once.
 
-    Tell whether the leaf has succeeded. Nothing that acts or waits is started.
+    Tell whether the leaf has succeeded. Nothing that acts or waits is started. If another
+    branch has worked since, the keys that such a branch assigns are newer, and stay as they are.
     """
+    newer = [(it, it.value, it.version) for it in _keys_of_others(leaf)] if is_overtaken else []
+    try:
+        return _resume(leaf)
+    finally:
+        for entry, value, version in newer:
+            if entry.version != version:
+                entry.set(value)
+
+
+def _resume(leaf: Node) -> bool:
     leaf.awaits_resume, leaf._last_status = True, RUNNING
     if leaf._tick_node() is not SUCCESS:
         leaf.halt()
@@ -31,6 +44,26 @@ def count_success(leaf: Node) -> bool:
         elif node._tick_node() not in (SUCCESS, SKIPPED):
             break
     return True
+
+
+def _keys_of_others(leaf: Node) -> set[Entry]:
+    """Return what the branches write that can run while a Resumable holds this leaf.
+
+    A counter is left out, since the order of its steps does not matter.
+    """
+    others: list[Node] = []
+    is_outside = False
+    for child, parent in pairwise(upwards(leaf)):
+        facts = parent.node_facts
+        is_outside |= facts.pauses_child
+        has_passed = facts.goes_on_after is SUCCESS and not facts.asks_again_each_tick
+        siblings = (each for each in parent.children if is_outside and each is not child)
+        others += [each for each in siblings if each.uid > child.uid or not has_passed]
+    uses = [use for node in (leaf, *_followers(leaf)) for use in node._key_uses()]
+    counters = {entry for use in uses for entry in use.writes.values() if entry in use.sources}
+    return {
+        it.blackboard.entry(key) for it in below(others) for key in it._keys_written()
+    } - counters
 
 
 def _followers(node: Node) -> Iterator[Node]:

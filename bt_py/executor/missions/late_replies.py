@@ -34,7 +34,8 @@ class LateReplies:
         before = {key: entry.version for key, entry in own_entries(tree.blackboard)}
         for node, history in self._halted.items():
             try:
-                if node._adopt_late_reply(history) and count_success(node):
+                is_overtaken = history.interrupted_at != self._requests.sent
+                if node._adopt_late_reply(history) and count_success(node, is_overtaken):
                     tree.context.log(INFO, f"{node.name} has succeeded all the same, and counts")
                     tree.report("halt")
             except Exception as error:

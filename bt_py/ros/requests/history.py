@@ -40,6 +40,8 @@ class History:
         self.last_sent: dict[Resource, int | None] = {}
         """The tick period of the node's last request to each server."""
         self.has_sent_since_halt = False
+        self.interrupted_at: int | None = None
+        """How many requests the run had sent when this node's was halted, if that is known."""
         self._taken: set[Place] = set()
         self._first_free: dict[tuple[str, bool], int] = {}
         """For each kind of request, a number below which every place is taken."""
@@ -113,6 +115,7 @@ class History:
     def split_off(self) -> History:
         """Move every request and reply to a new History."""
         other = History()
+        other.interrupted_at = self.interrupted_at
         other.requests, other.replies = self.requests, self.replies
         self.requests, self.replies = {}, {}
         return other

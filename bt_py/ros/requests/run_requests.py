@@ -45,6 +45,8 @@ class RunRequests:
         self.record = RunRecord()
         self.turn = 0
         """Counts the ticks and halts, so that a node can tell that it has missed one."""
+        self.sent = 0
+        """Counts the requests that have gone out, apart from brakes and clean-up calls."""
         self.histories: defaultdict[Node, History] = defaultdict(History)
         self.halted: dict[Any, History] = {}
         """The requests of nodes that were halted for good, until the run goes on without them."""
@@ -80,6 +82,8 @@ class RunRequests:
                     other.repeat()  # it has taken over, so the stop must not be the last word
         if keep or request.node.awaits_resume:
             self.histories[request.node].interrupt(request)
+            if request.sent_at is not None:
+                self.histories[request.node].interrupted_at = self.sent
         else:
             request.forget()
             self.histories[request.node].end(request, succeeded)
@@ -209,12 +213,14 @@ class RunRequests:
                 client = self._open_action(each.action_type or node.action_type, each.server)
                 request = history.requests[place] = GoalRequest(self, node, client, Options())
                 request.recall(each.goal_id)
+                history.interrupted_at = self.sent  # no other could go out before it had ended
 
     def _send(self, request: Request[Any]) -> None:
         if self._tracker.guardian.notice_stalls() != self._stalls:
             return  # the tick has been stuck, so what its guards saw is old
         history = self.histories[request.node]
         history.last_sent[request.client], history.has_sent_since_halt = self._ros.tick_period, True
+        self.sent += request.options.wait_for_cancels
         request.send()
         if isinstance(request, GoalRequest) and request.goal is not None:
             self._goals.append(request.goal)
