@@ -9,9 +9,9 @@ from bt_py.core.errors import TreeError
 from bt_py.core.run import TreeRun
 from bt_py.core.status import Status
 from bt_py.executor.missions.server import GoalServer
-from bt_py.executor.reporting import Reporter
+from bt_py.executor.reports.reporter import Reporter
 from bt_py.executor.runner import Runner
-from bt_py.executor.store import TreeStore
+from bt_py.executor.trees.store import TreeStore
 from bt_py.ros.runtime import RosRuntime
 
 

@@ -12,17 +12,17 @@ from bt_py.core.run import RunState, TreeRun, as_tree_error
 from bt_py.core.status import RUNNING, Status
 from bt_py.core.tree import Tree
 from bt_py.executor.application import Application
-from bt_py.executor.background import Background
 from bt_py.executor.checkpoints import Checkpoints
 from bt_py.executor.live_keys import LiveKeys
 from bt_py.executor.missions.mission import Mission, make_missions
 from bt_py.executor.missions.missions import Missions
-from bt_py.executor.missions.status_topic import MissionTopic
 from bt_py.executor.missions.trees import MissionTrees, TreesByMission, read_mission_trees
-from bt_py.executor.reader import CheckedTree, TreeReader
+from bt_py.executor.reports.mission_topic import MissionTopic
 from bt_py.executor.runner import Runner
 from bt_py.executor.startup import Startup
-from bt_py.executor.store import TreeStore
+from bt_py.executor.trees.background import Background
+from bt_py.executor.trees.reader import CheckedTree, TreeReader
+from bt_py.executor.trees.store import TreeStore
 from bt_py.monitor.log.failures import last_line
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.resources import resources_of

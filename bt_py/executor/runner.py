@@ -7,8 +7,8 @@ from typing import Protocol
 
 from bt_py.core.run import RunOwner, RunState, TreeRun
 from bt_py.core.status import Status
-from bt_py.executor.overruns import Overruns
-from bt_py.executor.run_logger import RunLogger
+from bt_py.executor.reports.overruns import Overruns
+from bt_py.executor.reports.run_logger import RunLogger
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import TopicFeed
 

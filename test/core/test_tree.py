@@ -20,7 +20,7 @@ from bt_py import (
     TreeError,
 )
 from bt_py.core.tree import MAX_DEPTH
-from bt_py.executor.overruns import NodeTimer
+from bt_py.executor.reports.overruns import NodeTimer
 from support.scripted import Scripted
 
 

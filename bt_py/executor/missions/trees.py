@@ -12,8 +12,8 @@ from bt_py.core.model import NodeDef
 from bt_py.core.run import TreeRun
 from bt_py.executor.missions.inputs import inputs_of
 from bt_py.executor.missions.mission import Mission
-from bt_py.executor.reader import CheckedTree, TreeReader
-from bt_py.executor.store import TreeStore
+from bt_py.executor.trees.reader import CheckedTree, TreeReader
+from bt_py.executor.trees.store import TreeStore
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.resources import resources_of
 from bt_py.transport.interface import Log

@@ -9,7 +9,7 @@ from bt_py.core.errors import NoData, TreeError
 from bt_py.core.run import RunState, TreeRun
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_py.executor.missions.server import REPLACED, ClientGoal, GoalServer
-from bt_py.executor.reporting import Reporter
+from bt_py.executor.reports.reporter import Reporter
 from bt_py.monitor.log.failures import with_first_cause
 from bt_py.nav2.navigator.feedback import Feedback
 from bt_py.nav2.navigator.results import settled, take_error

@@ -10,7 +10,7 @@ from bt_py.core.errors import TreeError
 from bt_py.core.run import TreeRun
 from bt_py.executor.missions.replies import tell_outcome
 from bt_py.executor.missions.server import ServedAction
-from bt_py.executor.store import TreeStore
+from bt_py.executor.trees.store import TreeStore
 from bt_py.monitor import Monitors
 from bt_py.nav2.navigator.idle_ticks import TickSkipper
 from bt_py.nav2.navigator.options import ActionOptions

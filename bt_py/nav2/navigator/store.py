@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from bt_py.core.data.blackboard import Blackboard
-from bt_py.executor.reader import CheckedTree, Inputs, TreeReader
 from bt_py.executor.rules.proofs import Subject, navigator_subject
 from bt_py.executor.runner import Runner
-from bt_py.executor.store import TreeStore
+from bt_py.executor.trees.reader import CheckedTree, Inputs, TreeReader
+from bt_py.executor.trees.store import TreeStore
 from bt_py.nav2.navigator.options import add_navigator_keys
 from bt_py.nav2.navigator.serving import Navigation
 from bt_py.nav2.settings import NavigatorSettings

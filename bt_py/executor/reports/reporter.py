@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from bt_py.core.errors import TreeError
 from bt_py.core.run import RunState, TreeRun
+from bt_py.executor.reports.transitions_topic import TransitionsTopic
 from bt_py.executor.runner import Runner
-from bt_py.executor.transitions_topic import TransitionsTopic
 from bt_py.monitor.summary import summarise
 from bt_py.ros.requests.request import Request
 from bt_py.ros.requests.tracker import why_still_live

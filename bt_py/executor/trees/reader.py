@@ -9,9 +9,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.model import NodeDef
-from bt_py.executor.bad_files import read_good_files, tree_ids_in
 from bt_py.executor.rules.checker import TreeRules, prove_rules
 from bt_py.executor.rules.proofs import Subject
+from bt_py.executor.trees.bad_files import read_good_files, tree_ids_in
 from bt_py.loader import Factory, Problem
 from bt_py.loader.checks.tree_checks import MainTree
 from bt_py.loader.reading.locations import locate

@@ -8,10 +8,10 @@ from bt_py.core.clock import PausableClock
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
 from bt_py.core.run import TreeRun
-from bt_py.executor.data_edits import take_up_edit
-from bt_py.executor.key_checks import check_key
-from bt_py.executor.reader import CheckedTree, Inputs, TreeReader
 from bt_py.executor.runner import Runner
+from bt_py.executor.trees.data_edits import take_up_edit
+from bt_py.executor.trees.key_checks import check_key
+from bt_py.executor.trees.reader import CheckedTree, Inputs, TreeReader
 from bt_py.loader import Factory
 from bt_py.ros import register
 from bt_py.ros.checks.nodes import TypeCheck

@@ -10,7 +10,7 @@ from bt_py.core.engine.node import Node
 from bt_py.core.observer import Observer
 from bt_py.core.record import TickRecord, Transition
 from bt_py.core.run import RunState, TreeRun
-from bt_py.executor.request_log import RequestLog
+from bt_py.executor.reports.request_log import RequestLog
 from bt_py.monitor.log.causes import why_halted
 from bt_py.monitor.log.failures import FailureLogger
 from bt_py.monitor.log.names import ShortNames

@@ -1,0 +1,1 @@
+"""What the node says about its runs: in the log, and on its status topics."""
