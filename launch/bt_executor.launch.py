@@ -16,7 +16,7 @@ from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 from bt_py.launching.nodes import adopt
 from bt_py.launching.scope import Scope, is_on_command_line
 from bt_py.loader.reading.locations import locate
-from bt_py.ros.config.params_file import reaches, read_parameters
+from bt_py.ros.config.params_file import files_beside, parameters_for, reaches, read_parameters
 
 # Each argument that is given sets this parameter, overriding the parameter file.
 PARAMETERS = {
@@ -48,16 +48,20 @@ def with_wildcard(path: str) -> str:
         return f"{os.path.realpath('/proc/self')}/fd/{os.dup(copy.fileno())}"
 
 
-def parameter_file(given: dict[str, Any]) -> str:
-    """Return a file that reaches the node. ROS passes over one that does not without a word."""
+def parameter_file(given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Return a file that reaches the node, and the full paths of the files that it names.
+
+    ROS passes over a file that does not reach the node, without a word.
+    """
     path = locate(given["params_file"])
     nodes = read_parameters(path)
-    if nodes.keys() & {"bt_executor", "/bt_executor"}:
-        return with_wildcard(path)
     namespace = prefix_namespace(given.get("ros_namespace"), given["namespace"] or None)
     full_name = prefix_namespace(make_namespace_absolute(namespace or "/"), "bt_executor")
+    files = files_beside(path, parameters_for(full_name, nodes))
+    if nodes.keys() & {"bt_executor", "/bt_executor"}:
+        return with_wildcard(path), files
     if any(reaches(section, full_name) for section in nodes):
-        return path
+        return path, files
     raise LookupError(f"{path} has parameters for {', '.join(nodes)}, but none for {full_name}")
 
 
@@ -71,7 +75,8 @@ def executor(scope: Scope, context: LaunchContext) -> list[Any]:
     arguments, notes = [], []
     try:
         if given["params_file"]:
-            arguments = ["--ros-args", "--params-file", parameter_file(given), "--"]
+            path, files = parameter_file(given)
+            arguments, values = ["--ros-args", "--params-file", path, "--"], files | values
     except LookupError as error:
         if scope.was_given(context, "params_file"):
             raise

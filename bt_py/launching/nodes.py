@@ -17,7 +17,7 @@ from bt_py.executor.signals import STOP_WITH_LAUNCH
 _nodes: list[Any] = []
 
 
-def adopt(node: Any, parameters: Mapping[str, str | bool]) -> Any:
+def adopt(node: Any, parameters: Mapping[str, Any]) -> Any:
     """Give a Node action parameters that outrank every file, and tie its process to launch's."""
     words = [STOP_WITH_LAUNCH, "--ros-args"]
     for name, value in parameters.items():

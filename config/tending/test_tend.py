@@ -2,22 +2,16 @@
 
 from pathlib import Path
 
-import pytest
-
 from bt_py.ros import Outcome
 from bt_py.testing import FAILURE, RUNNING, SUCCESS, load, verify
 
 STEPS = ["drive", "arm", "grasp", "release", "start cycle", "SetLifecycleState", "SetParameter"]
-
-
-@pytest.fixture(autouse=True)
-def _in_this_folder(monkeypatch):
-    monkeypatch.chdir(Path(__file__).parent)
+PARAMS = Path(__file__).parent / "robot.yaml"
 
 
 def job(machine=1, until=None):
     """Send a goal. Every step succeeds, except `until`, which goes on running."""
-    tree = load(params="robot.yaml", mission="tend", goal={"order": machine})
+    tree = load(params=PARAMS, mission="tend", goal={"order": machine})
     for key, value in {"person": False, "battery": 0.9, "door": True}.items():
         tree.feed(key, value)
     for step in STEPS:
@@ -93,4 +87,4 @@ def test_a_restart_repeats_no_finished_step():
 
 
 def test_the_rules_hold():
-    assert all(verdict.holds for verdict in verify(params="robot.yaml").values())
+    assert all(verdict.holds for verdict in verify(params=PARAMS).values())

@@ -92,6 +92,24 @@ def test_a_section_that_ros_would_pass_over_in_a_namespace_is_refused(world, env
     assert "call it '/**/bt_executor'" in process.output
 
 
+def test_a_parameter_file_finds_the_files_beside_it_from_any_folder(world, env):
+    server = world.server()
+    world.write("tree.xml", job("{site.order}"))
+    world.write("site.yaml", "order: 7")
+    world.write("my_nodes.py", "from bt_py import SyncAction\nclass Mine(SyncAction): ...")
+    (world.folder / "more").mkdir()
+    world.write(
+        "more/other.xml", "<root><BehaviorTree ID='Other'><AlwaysSuccess/></BehaviorTree></root>"
+    )
+    files = "tree_file: tree.xml, data: {site: site.yaml}, plugins: [my_nodes.py]"
+    text = f"bt_executor:\n  ros__parameters: {{{files}, tree_folders: [more], main_tree: Main}}\n"
+    arguments = (f"params_file:={world.write('robot.yaml', text)}", f"namespace:={world.namespace}")
+    command = ("env", "-C", "/", "ros2", "launch", "bt_py", "bt_executor.launch.py", *arguments)
+    process = Process(world, *command, env=env)
+    world.until(lambda: server.log or process.child.poll() is not None)
+    assert server.log == ["goal 7"], process.output
+
+
 FLEET = """<launch>
   <group><include file="$(find-pkg-share bt_py)/launch/bt_executor.launch.py">
     <arg name="namespace" value="{0}"/><arg name="tree" value="{1}"/>

@@ -8,14 +8,16 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
 import yaml
 
 from bt_py.core.errors import TreeError, did_you_mean
-from bt_py.loader.reading.locations import locate
+from bt_py.loader.reading.locations import is_python, locate
 from bt_py.ros.config.feeds import FEED_FORM
+from bt_py.ros.config.options import name_list
 from bt_py.ros.config.settings import ExecutorSettings
 
 _OUR_NODES = ("bt_executor", "bt_navigator")
@@ -162,6 +164,30 @@ def refuse_passed_over(arguments: list[str], node: str) -> None:
             )
 
 
+def files_beside(path: str | os.PathLike[str], parameters: dict[str, Any]) -> dict[str, Any]:
+    """Return, with full paths, the parameters that name a file beside their parameter file.
+
+    A file in the working directory comes first.
+    """
+    folder = os.path.dirname(os.path.abspath(locate(os.fspath(path))))
+
+    def place(name: str) -> str:
+        beside = os.path.join(folder, name)
+        return beside if name and not os.path.exists(name) and os.path.exists(beside) else name
+
+    found: dict[str, Any] = {}
+    for key, value in parameters.items():
+        if isinstance(value, str) and (key == "tree_file" or key.startswith("data.")):
+            found[key] = place(value)
+        elif key in ("tree_folders", "plugins"):
+            with suppress(ValueError):  # the settings say what is wrong with it
+                names = [*name_list(value)]
+                is_path = [key == "tree_folders" or is_python(name) for name in names]
+                placed = [place(n) if yes else n for n, yes in zip(names, is_path, strict=True)]
+                found[key] = value if placed == names else placed
+    return {key: value for key, value in found.items() if value != parameters[key]}
+
+
 def _is_for(section: str, node: str) -> bool:
     # Our launch files give a section with a bare name to the node in any namespace.
     return reaches(section, node) or _parts(section) == _parts(node)[-1:]
@@ -205,6 +231,7 @@ def read_params_file(path: str | os.PathLike[str], node: str | None = None) -> E
     """
     sections = read_parameters(path)
     try:
+        sections = {name: each | files_beside(path, each) for name, each in sections.items()}
         return _settings_for(_full_name(sections, node), sections)
     except TreeError as error:
         raise TreeError(error.message, str(path)) from None
@@ -217,19 +244,19 @@ def navigator_parameters(path: str, node: str | None) -> dict[str, Any] | None:
         name = _full_name(sections, node)
     except TreeError as error:
         raise TreeError(error.message, path) from None
-    parameters = _parameters_for(name, sections)
+    parameters = parameters_for(name, sections)
     has_its_keys = "navigators" in parameters or "default_nav_to_pose_bt_xml" in parameters
     is_navigator = _parts(name)[-1] == "bt_navigator" or (node is not None and has_its_keys)
     return parameters if is_navigator and parameters else None
 
 
-def _parameters_for(node: str, sections: dict[str, dict[str, Any]]) -> dict[str, Any]:
+def parameters_for(node: str, sections: dict[str, dict[str, Any]]) -> dict[str, Any]:
     given = (values for section, values in sections.items() if _is_for(section, node))
     return {name: value for values in given for name, value in values.items()}
 
 
 def _settings_for(node: str, sections: dict[str, dict[str, Any]]) -> ExecutorSettings:
-    name, parameters = _parts(node)[-1], _parameters_for(node, sections)
+    name, parameters = _parts(node)[-1], parameters_for(node, sections)
     own = {
         key
         for section, values in sections.items()
