@@ -36,7 +36,7 @@ class World(MemoryWorld):
     def finish(self, goal=None) -> None:
         """Run until the tree or a mission has succeeded. The clock waits for checkpoints."""
         while goal.outcome is None if goal else self.robot.reporter.status != "SUCCESS":
-            assert self.robot.checkpoints.flush(60)
+            assert self.robot.checkpoints.journal.flush(60)
             assert self.robot.reporter.status not in ("FAILURE", "ERROR")
             self.robot.ros.loop.run_once(0.05)
         assert goal is None or goal.outcome is Outcome.SUCCEEDED

@@ -68,5 +68,5 @@ class LiveKeys:
             f"an operator has set '{key}' to {reprlib.repr(value)}, from {before}"
         )
         self._checkpoints.save()
-        self._checkpoints.commit()
+        self._checkpoints.journal.commit()
         self._ros.wake()

@@ -145,7 +145,6 @@ class PlayedExecutor(RunOwner):
         checkpoints.save_keys()  # the test may have corrected one
         if not crash:
             self._exit_in_order()
-        assert checkpoints.journal is not None
         saved = Journal(dict(checkpoints.journal.parts))
         missions.close()
         self._listen()

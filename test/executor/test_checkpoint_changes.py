@@ -187,7 +187,7 @@ def test_robots_that_are_given_one_file_each_get_their_own(world):
     paths = {}
     for name in ("a", "b", "b", "a"):
         robot = world.start(ExecutorNode, f"/{name}/bt_executor", given)
-        path = robot.checkpoints.writer.file.path
+        path = robot.checkpoints.journal.writer.file.path
         assert paths.setdefault(name, path) == path
         robot.shut_down()
     assert [each.name for each in paths.values()] == ["run.json", "run.b.json"]

@@ -110,11 +110,11 @@ def test_a_resumed_run_has_the_data_that_it_began_with(cell, tmp_path):
     tree, saved = f"<Sequence>{job(9)}{VISIT}</Sequence>", str(tmp_path / "run.json")
 
     def next_order():
-        cell.until(lambda: cell.robot.checkpoints.flush(60) and cell.job.running)
+        cell.until(lambda: cell.robot.checkpoints.journal.flush(60) and cell.job.running)
         return cell.next_order()
 
     cell.launch(tree, checkpoint_file=saved)
-    cell.until(lambda: cell.robot.checkpoints.flush(60) and cell.job.running)
+    cell.until(lambda: cell.robot.checkpoints.journal.flush(60) and cell.job.running)
     cell.robot.shut_down()
     cell.until(lambda: not cell.job.running)
     cell.file.write_text("a: {x: 3}")

@@ -110,7 +110,7 @@ def test_a_call_marked_once_is_not_repeated_after_a_restart(world, plugins, tmp_
 
     def until_running(order):
         world.until(
-            lambda: world.robot.checkpoints.flush() and server.running == [{"order": order}]
+            lambda: world.robot.checkpoints.journal.flush() and server.running == [{"order": order}]
         )
 
     world.run("<Deliver/>", plugins=plugins, checkpoint_file=file)

@@ -46,7 +46,7 @@ class Robot(MemoryWorld):
         return self.start(ExecutorNode, "/bt_executor", given | PARAMETERS.get(sample, {}))
 
     def until(self, condition):
-        return super().until(lambda: self.robot.checkpoints.flush(60) and condition())
+        return super().until(lambda: self.robot.checkpoints.journal.flush(60) and condition())
 
     def resume(self, sample):
         """Go on from a sample, and return the tree's blackboard."""

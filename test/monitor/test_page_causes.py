@@ -155,7 +155,7 @@ def test_after_a_restart_the_page_shows_where_the_run_will_go_on(robot, page, tm
         f'<Parallel><Sequence><AlwaysSuccess/>{job()}</Sequence><Sleep msec="9999999"/></Parallel>'
     )
     robot.launch(tree, checkpoint_file=str(tmp_path / "run.json"))
-    robot.until(lambda: robot.robot.checkpoints.flush(60) and robot.job.running)
+    robot.until(lambda: robot.robot.checkpoints.journal.flush(60) and robot.job.running)
     robot.robot.shut_down()
     robot.launch(tree, checkpoint_file=str(tmp_path / "run.json"))
     robot.open_page()

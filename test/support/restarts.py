@@ -44,7 +44,7 @@ class Robot(MemoryWorld):
 
     def until(self, condition):
         def with_disk():  # the manual clock would outrun a real write
-            assert not self.disk.is_free.is_set() or self.robot.checkpoints.flush(60)
+            assert not self.disk.is_free.is_set() or self.robot.checkpoints.journal.flush(60)
             return condition()
 
         return super().until(with_disk)
@@ -56,7 +56,7 @@ class Robot(MemoryWorld):
 
     def kill(self, guardian=True):
         """Drop the executor, and any write that is held up. A guardian cancels its goals."""
-        writer = self.robot.checkpoints.writer
+        writer = self.robot.checkpoints.journal.writer
         writer.close()
         self.disk.error = SystemError("killed")
         self.disk.is_free.set()

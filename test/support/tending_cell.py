@@ -245,7 +245,7 @@ class Plant:
         began = self.clock.now()
         assert began < 300, "the job does not end"
         while not self.clock.passed(seconds, began):
-            assert self.robot.checkpoints.flush(60)  # the manual clock would outrun a write
+            assert self.robot.checkpoints.journal.flush(60)  # the manual clock would outrun a write
             self.robot.ros.loop.run_once(seconds)
             self.clock.advance(0.005)
 
@@ -258,9 +258,9 @@ class Plant:
         self.start()
 
     def kill(self):
-        self.robot.checkpoints.writer.close()
-        self.robot.checkpoints.writer.thread.join()
-        self.robot.checkpoints.writer.file.close()
+        self.robot.checkpoints.journal.writer.close()
+        self.robot.checkpoints.journal.writer.thread.join()
+        self.robot.checkpoints.journal.writer.file.close()
         for goal in self.cell.moving:  # as the guardian does
             goal.cancelling = True
         self.start()

@@ -139,7 +139,7 @@ def test_after_a_restart_it_is_at_once_the_feed_that_the_saved_key_chooses(world
     given = GIVEN | {"blackboard.machine": "a", "checkpoint_file": str(tmp_path / "run.json")}
     server = world.server()
     world.run(steps, given)
-    world.until(lambda: world.robot.checkpoints.flush(60) and server.running)
+    world.until(lambda: world.robot.checkpoints.journal.flush(60) and server.running)
     world.robot.shut_down()
     world.run(steps, given)
     assert [each.topic for each in reported_feeds(world.robot.ros.pool)] == ["/machines/b/door"]

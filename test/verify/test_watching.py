@@ -73,7 +73,7 @@ def test_a_checkpoint_keeps_what_has_succeeded(world, tmp_path):
     parameters = dict(flatten({"rules": rules, "checkpoint_file": str(tmp_path / "run.json")}))
 
     def until(condition):
-        world.until(lambda: (world.robot.checkpoints.flush(), condition())[1])
+        world.until(lambda: (world.robot.checkpoints.journal.flush(), condition())[1])
 
     robot = world.run(tree, parameters)
     until(lambda: first.goals)

@@ -16,8 +16,8 @@ from bt_py.core.run import RunState, TreeRun
 from bt_py.core.status import RUNNING
 from bt_py.core.tree import Tree
 from bt_py.executor.checkpoints.edits import outline_of
-from bt_py.executor.checkpoints.file import CheckpointFile, Writer, path_for
-from bt_py.executor.checkpoints.journal import Journal
+from bt_py.executor.checkpoints.file import CheckpointFile, path_for
+from bt_py.executor.checkpoints.journal import SLOW_WRITE, FileJournal, Journal
 from bt_py.executor.checkpoints.keys import KeptKeys, KeySaver, ValueReader, readings_of, value_of
 from bt_py.executor.checkpoints.restoring import restore_key, restore_run
 from bt_py.executor.checkpoints.run_state import RunSaver
@@ -27,45 +27,38 @@ from bt_py.ros.requests.run_requests import RunRecord
 from bt_py.ros.resources import resources_of
 from bt_py.ros.runtime import RosRuntime
 
-_SLOW_WRITE = 2.0
-"""Seconds after which a write counts as slow, and that an exit waits for one."""
-_RETRY = 1.0
-_GATHER = 0.05
-"""Seconds that a change may wait for others to be written with, if nothing waits for it."""
 _KNOWN_TREES = 64
 
 
 class Checkpoints:
-    """Saves whichever run it follows, and the kept keys. Without a journal it saves nothing."""
+    """Saves whichever run it follows, and the kept keys. Unless `enabled`, it saves nothing."""
 
     def __init__(self, ros: RosRuntime, settings: ExecutorSettings) -> None:
-        self.journal: Journal | None = None
+        self.journal = Journal()
+        self.enabled = False
         self.kept = KeptKeys((), Blackboard())
         self.undecided = ""
         """Why nothing may start until an operator has decided. `discard` ends that."""
-        self.writer: Writer | None = None
         self._ros, self._settings = ros, settings
         self._record: _Record | None = None
-        self._committing = ros.loop.timer(_RETRY, self._commit_or_retry)
-        self._is_failing = self._has_followed = False
-        self._waiters: dict[Callable[[], object], None] = {}
+        self._has_followed = False
         self._warnings: set[str] = set()
         self._tree_facts: dict[tuple[Callable[[Tree], Any], int], tuple[NodeDef, Any]] = {}
 
     def open(self, journal: Journal | None = None) -> None:
         """Take `checkpoint_file` and read it, or raise TreeError. A `journal` takes its place."""
         self.close()
-        self.journal = journal
-        if journal is None and self._settings.checkpoint_file:
-            self.writer = Writer(self._take_file(self._settings.checkpoint_file), self._on_written)
-            self.journal = Journal()
+        if journal is None and (name := self._settings.checkpoint_file):
+            file = self._take_file(name)
+            self.journal = journal = FileJournal(self._ros, file, self._pause_run)
             try:
-                self.journal.parts = self.writer.file.read()
+                journal.parts = file.read()
             except (ValueError, OSError) as error:
                 self.refuse(explain(error))
                 # The file stays as it is until there is something else to write.
-                self.journal.put("undecided", self.undecided)
-        journal = self.journal or Journal()
+                journal.put("undecided", self.undecided)
+        self.enabled = journal is not None
+        self.journal = journal = journal or Journal()
         self.undecided = journal.get("undecided") or ""
         self._kept_saver = KeySaver(journal, self._value_reader())
         self._restore_kept_keys(journal)
@@ -75,52 +68,14 @@ class Checkpoints:
         self.leave()
         if self._has_followed:
             self.save()  # a halt hook may have written a kept key
-        if self.writer is not None:
-            if not self.flush() or self._is_failing:
-                self._ros.log.error(f"the last change to {self.writer.file.path} is not on disk")
-            self.writer.close()
-            self.writer.file.close()
-        self._committing.stop()
-        self.journal = self.writer = None
-        self._is_failing = self._has_followed = False
-
-    # The disk.
-
-    def commit(self) -> int:
-        """Have the journal's changes written, all or none, and return a number for `is_on_disk`."""
-        if self.journal is None:
-            return 0
-        changes, self.journal.changes = self.journal.changes, {}
-        if not self._is_failing:
-            self._committing.stop()
-        if self.writer is not None and changes:
-            self.writer.submit(changes)
-        return 0 if self.writer is None else self.writer.submitted
-
-    def commit_soon(self) -> None:
-        """Commit in a moment, unless something else does first."""
-        if self.journal is not None and not self._committing.running:
-            self._committing.start(_GATHER)
-
-    def is_on_disk(self, number: int, or_else: Callable[[], object]) -> bool:
-        """Tell whether a commit is safe. If not, `or_else` is called after the next write."""
-        if self.writer is None or self.writer.succeeded >= number:
-            return True
-        self._waiters[or_else] = None  # and look again, or the end of the write could be missed
-        return self.writer.succeeded >= number
-
-    def flush(self, seconds: float = _SLOW_WRITE) -> bool:
-        """Wait until the thread has nothing left to write, and tell whether that is so."""
-        if self._committing.running:
-            self.commit()
-        return self.writer is None or self.writer.wait(seconds)
-
-    # The run.
+        self.journal.close()
+        self.journal = Journal()
+        self.enabled = self._has_followed = False
 
     def follow(self, run: TreeRun, **about: Any) -> None:
         """Save this run from now on, in the place of any other. `saved_run` gives `about` back."""
         self.discard()
-        if self.journal is not None:
+        if self.enabled:
             readings = partial(self._fact_of, run.tree, readings_of)
             saver = RunSaver(run.tree, self.journal, self._value_reader(), readings)
             self._record = _Record(self, self._ros, run, saver, {"tree": run.tree.name, **about})
@@ -130,14 +85,14 @@ class Checkpoints:
 
     def save(self) -> None:
         """Read the run and the kept keys now. They are written soon."""
-        if self.journal is None:
+        if not self.enabled:
             return
         if (record := self._record) is not None:
             self.journal.put("run/about", record.about)
             self.journal.put_text("run/outline", self._fact_of(record.run.tree, _outline_text))
             record.saver.save()
         self.kept.save(self._kept_saver)
-        self.commit_soon()
+        self.journal.commit_soon()
 
     def save_keys(self) -> None:
         """Save what somebody other than the tree has written."""
@@ -146,7 +101,7 @@ class Checkpoints:
 
     def can_resume(self) -> bool:
         """Tell whether a restart could go on from what was last saved."""
-        return self.journal is not None and "run/not_stored" not in self.journal.parts
+        return self.enabled and "run/not_stored" not in self.journal.parts
 
     def leave(self) -> None:
         """Keep the run's checkpoint, whatever becomes of it. Call this before an exit stops it."""
@@ -157,18 +112,17 @@ class Checkpoints:
         """Forget the saved run, and that anybody had to decide about it."""
         self._detach()
         self.undecided = ""
-        if self.journal is not None:
-            self.journal.remove_section("run/")
-            self.journal.put("undecided", None)
-            self.commit_soon()
+        self.journal.remove_section("run/")
+        self.journal.put("undecided", None)
+        self.journal.commit_soon()
 
     def saved_run(self) -> dict[str, Any] | None:
         """Return what `follow` was told about the saved run, and its `tree`, if there is one."""
-        return None if self.journal is None else self.journal.get("run/about")
+        about: dict[str, Any] | None = self.journal.get("run/about")
+        return about
 
     def restore(self, run: TreeRun) -> bool:
         """Give a new run the saved state, and follow it. If that fails, discard the run."""
-        assert self.journal is not None
         parts, kept = self.journal.section("run/"), self.journal.section("kept/")
         try:
             edits = restore_run(parts, run.tree, self._ros.transport, kept)
@@ -189,7 +143,6 @@ class Checkpoints:
 
     def restore_keys(self, board: Blackboard) -> None:
         """Give a blackboard what can be read of the main keys of a run that has been refused."""
-        assert self.journal is not None
         for key, part in self.journal.section("run/key/1/").items():
             with suppress(Exception):
                 restore_key(board, key, value_of(part, self._ros.transport))
@@ -197,10 +150,10 @@ class Checkpoints:
     def refuse(self, why: str) -> None:
         """Say why the saved run is not used. It stays in the file, so a restart finds it again."""
         self.undecided, name, fate = f"the checkpoint was not used: {why}", "", ""
-        if self.writer is not None:
-            name = f" {self.writer.file.path}"
+        if isinstance(self.journal, FileJournal):
+            name = f" {self.journal.file.path}"
             try:
-                fate = f". A copy is kept as {self.writer.file.copy_aside()}"
+                fate = f". A copy is kept as {self.journal.file.copy_aside()}"
             except OSError as error:
                 fate = f". No copy can be kept: {error}"
         self._ros.log.error(f"the checkpoint{name} is not used: {why}{fate}")
@@ -208,8 +161,7 @@ class Checkpoints:
     def wait_for_operator(self, why: str) -> None:
         """Let nothing start until `discard`, also after a restart."""
         self.undecided = why
-        if self.journal is not None:
-            self.journal.put("undecided", why)
+        self.journal.put("undecided", why)
 
     def warn_once(self, text: str) -> None:
         """Log a warning, unless this run has had it."""
@@ -276,33 +228,11 @@ class Checkpoints:
             self._detach() if run.state is RunState.ERROR else self.discard()
             self.save()
 
-    def _commit_or_retry(self) -> None:
-        self._committing.stop()
-        if self._is_failing and self.writer is not None:
-            self.writer.submit({})
-        self.commit()
-
-    def _on_written(self, error: Exception | None) -> None:
-        """This is called on the writer's thread."""
-        if error is not None or self._is_failing:
-            self._ros.loop.call_soon(partial(self._on_outcome, error))
-        elif not self._waiters:
-            return
-        while self._waiters:
-            self._ros.loop.call_soon(self._waiters.popitem()[0])
-        self._ros.transport.interrupt()
-
-    def _on_outcome(self, error: Exception | None) -> None:
-        was_failing, self._is_failing = self._is_failing, error is not None
-        if error is None or self.writer is None:
-            return
-        self._committing.start(_RETRY)
-        text = f"the checkpoint cannot be brought up to date: {error}"
-        if self._record is not None and self._record.run.state is RunState.RUNNING:
-            self._record.run.pause()
-            self._ros.log.error(f"{text}; the tree is paused, and ~/resume tries again")
-        elif not was_failing:
-            self._ros.log.error(f"{text}; it is tried again each second")
+    def _pause_run(self) -> bool:
+        if self._record is None or self._record.run.state is not RunState.RUNNING:
+            return False
+        self._record.run.pause()
+        return True
 
 
 class _Record(RunRecord):
@@ -332,13 +262,13 @@ class _Record(RunRecord):
         self._is_holding = False
         if self.saver.has_moved_on():
             self._checkpoints.save()
-        return self._checkpoints.commit()
+        return self._checkpoints.journal.commit()
 
     def is_on_disk(self, number: int) -> bool:
-        if self._checkpoints.is_on_disk(number, or_else=self._ros.wake):
+        if self._checkpoints.journal.is_on_disk(number, or_else=self._ros.wake):
             return True
         self._is_holding = True
-        if self._ros.steady.passed(_SLOW_WRITE, self._holding_since):
+        if self._ros.steady.passed(SLOW_WRITE, self._holding_since):
             self._checkpoints.warn_once("requests are waiting for a slow write of the checkpoint")
         return False
 

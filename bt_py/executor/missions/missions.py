@@ -81,7 +81,7 @@ class Missions(GoalServer[Mission, MissionGoal]):
     def open(self, missions: Sequence[Mission]) -> None:
         """Serve the actions, with the goals from before a restart. None of those goes on yet."""
         for mission in missions:
-            self.serve(mission, KEEP_RESULTS, keeps_goals=self._checkpoints.journal is not None)
+            self.serve(mission, KEEP_RESULTS, keeps_goals=self._checkpoints.enabled)
         self.waiting = self._saved.restore({mission.key: mission for mission in missions})
         self.last = self._saved.last_mission()
         self._is_interrupted = bool(self.waiting)
@@ -99,7 +99,7 @@ class Missions(GoalServer[Mission, MissionGoal]):
     def deactivate(self, reason: str) -> None:
         """Stop the robot. What can go on from a checkpoint is paused, and its client waits."""
         self.active = False
-        if self._checkpoints.journal is None:
+        if not self._checkpoints.enabled:
             super().stop(reason)
             self._give_up(reason)
         elif self._working():
@@ -112,7 +112,7 @@ class Missions(GoalServer[Mission, MissionGoal]):
     def close(self, at_exit: bool = False) -> None:
         """Serve no more. A goal that is in the checkpoint as unfinished gets no answer."""
         self._checkpoints.leave()
-        self._checkpoints.flush()
+        self._checkpoints.journal.flush()
         self.ending = [goal for goal in self.ending if self._is_settled(goal)]
         self.current, self.waiting = None, []
         self.paused = self._is_interrupted = False
@@ -407,7 +407,7 @@ class Missions(GoalServer[Mission, MissionGoal]):
         self._checkpoints.follow(run, goal=goal.handle.id.hex())
         self._checkpoints.save()
         self._saved.update(goal)
-        self._checkpoints.commit()
+        self._checkpoints.journal.commit()
 
     def _settle(self, goal: MissionGoal, trouble: str) -> None:
         """Make the result, and save it. `trouble` says what has become of the clean-up."""
@@ -446,7 +446,7 @@ class Missions(GoalServer[Mission, MissionGoal]):
         self._checkpoints.save()
         if goal.message is not None:
             self._make_result(goal)
-        self._checkpoints.commit()
+        self._checkpoints.journal.commit()
 
     def _refuse(self, goal: MissionGoal, reason: str, result: Any = None) -> None:
         self._log.warning(f"a goal of {goal.action.name} is not run: {reason}")
@@ -459,7 +459,9 @@ class Missions(GoalServer[Mission, MissionGoal]):
 
     def _is_settled(self, goal: MissionGoal) -> bool:
         """Tell whether it has its result, and no restart could bring it back."""
-        return goal.message is not None and self._checkpoints.is_on_disk(goal.commit, self.review)
+        return goal.message is not None and self._checkpoints.journal.is_on_disk(
+            goal.commit, self.review
+        )
 
     def _may_answer(self, goal: MissionGoal) -> bool:
         return self._is_settled(goal) and goal.late_replies is None

@@ -30,23 +30,24 @@ class SavedGoals:
 
     def add(self, goal: MissionGoal) -> None:
         """Save a goal that has been accepted."""
-        if (journal := self._checkpoints.journal) is not None:
+        if self._checkpoints.enabled:
+            journal = self._checkpoints.journal
             keys = {key: self._encode(value) for key, value in goal.order.keys.items()}
             data = {"mission": goal.action.key, "tree": goal.order.tree, "keys": keys}
             journal.put(f"goal/{goal.handle.id.hex()}", data)
-            self._checkpoints.commit_soon()
+            journal.commit_soon()
 
     def update(self, goal: MissionGoal) -> None:
         """Save how far a goal has come, or its answer once that is settled."""
         journal, name = self._checkpoints.journal, goal.handle.id.hex()
-        if journal is None:
+        if not self._checkpoints.enabled:
             return
         is_cancelled = goal.handle.cancel_requested()
         if goal.message is None:
             end = goal.end and [goal.end.state.name, goal.end.reason]
             progress = {"has_begun": goal.has_begun, "is_cancelled": is_cancelled, "end": end}
             journal.put(f"progress/{name}", progress)
-            self._checkpoints.commit_soon()
+            journal.commit_soon()
             return
         if f"answer/{name}" not in journal.parts:
             self._answers.append(name)
@@ -58,18 +59,16 @@ class SavedGoals:
         shown = goal.describe_answer() if goal.has_begun else None
         journal.put("last_mission", shown or journal.get("last_mission"))
         journal.put(f"answer/{name}", {**answer, "is_cancelled": is_cancelled})
-        goal.commit = self._checkpoints.commit()
+        goal.commit = journal.commit()
 
     def last_mission(self) -> dict[str, Any] | None:
         """Return the description of the last mission that ran before the restart."""
-        journal = self._checkpoints.journal
-        return None if journal is None else journal.get("last_mission")
+        last: dict[str, Any] | None = self._checkpoints.journal.get("last_mission")
+        return last
 
     def restore(self, missions: Mapping[str, Mission]) -> list[MissionGoal]:
         """Give the servers their goals and results back. Return those with no answer, in turn."""
         journal, goals = self._checkpoints.journal, []
-        if journal is None:
-            return []
         answers = journal.section("answer/")
         self._answers = deque(answers)
         for name, data in answers.items():
@@ -95,7 +94,6 @@ class SavedGoals:
             return None
 
     def _remove(self, name: str) -> None:
-        assert self._checkpoints.journal is not None
         for kind in ("goal", "progress"):
             self._checkpoints.journal.put(f"{kind}/{name}", None)
 
