@@ -18,6 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from bt_py.executor.atomic_files import replace_file, sync_folder
 from bt_py.executor.checkpoints.version_1 import parts_of_file
 
 FORMAT = "bt_py checkpoint"
@@ -141,7 +142,7 @@ class CheckpointFile:
         records, self._records = self._records, 0  # after an error, nothing is known of the file
         if not self._parts:
             self.path.unlink(missing_ok=True)
-            self._sync_folder()
+            sync_folder(self.path.parent)
         elif records and self._size < self._size_limit and self.path.exists():
             self._append(_record(changes), records + 1)
         else:
@@ -165,25 +166,12 @@ class CheckpointFile:
         self._records, self._size = records, self._size + len(record)
 
     def _replace(self, content: bytes) -> None:
-        draft = self._beside("new")
-        with draft.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(self.path)
-        self._sync_folder()
+        replace_file(self.path, content, draft=self._beside("new"))
         self._records, self._size = 1, len(content)
         self._size_limit = 2 * len(content) + _SPARE_BYTES
 
     def _beside(self, ending: str) -> Path:
         return self.path.with_name(f"{self.path.name}.{ending}")
-
-    def _sync_folder(self) -> None:
-        folder = os.open(self.path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
 
 
 class Writer:

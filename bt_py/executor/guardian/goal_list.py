@@ -12,6 +12,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from bt_py.executor.atomic_files import replace_file
 from bt_py.transport.interface import Qos, Stop
 
 VERSION = 1
@@ -149,17 +150,7 @@ class ListFile:
 
     def write(self, goals: GoalList) -> None:
         """Replace the list, and wait until it is on the disk."""
-        draft = self.path.with_suffix(".new")
-        with draft.open("wb") as file:
-            file.write(goals.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path)
-        folder = os.open(self.path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        replace_file(self.path, goals.encode(), draft=self.path.with_suffix(".new"))
 
     def append(self, changes: list[Change]) -> None:
         """Add a line of changes to a list that has been written, and wait for the disk."""
