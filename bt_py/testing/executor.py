@@ -199,7 +199,7 @@ class PlayedExecutor(RunOwner):
         self._missions.open(list(self._served.values()))
         self._missions.activate()
 
-    def _adopt(self, run: TreeRun, _: object = None) -> None:
+    def _adopt(self, run: TreeRun) -> None:
         old: TreeUnderTest | None = getattr(self, "current", None)
         is_clean_up = self.trees.of_run[run].is_clean_up
         if old is not None:

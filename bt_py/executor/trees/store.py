@@ -29,12 +29,16 @@ class TreeStore:
     factory: Factory
 
     def __init__(self, ros: RosRuntime, runner: Runner) -> None:
-        self.runs: list[TreeRun] = []
         self.built_from: dict[TreeRun, CheckedTree] = {}
         self._ros, self._runner = ros, runner
         self._bad_edits: dict[str, str] = {}
         ros.parameters.listeners.append(self._on_parameters)
         ros.parameters.check_key = self._check_key
+
+    @property
+    def runs(self) -> list[TreeRun]:
+        """The runs that have not been discarded, oldest first."""
+        return list(self.built_from)
 
     def open(self) -> None:
         """Load the plugins. From now on only the live parameters can change."""
@@ -77,7 +81,6 @@ class TreeStore:
         run = TreeRun(tree, resources, self._ros.steady)
         run.on_error = self._ros.log_error
         self._runner.follow(run)
-        self.runs.append(run)
         self.built_from[run] = checked
         return run
 
@@ -106,7 +109,6 @@ class TreeStore:
 
     def discard(self, run: TreeRun) -> None:
         """Stop a run and release what it holds. Its cancelled goals are still followed."""
-        self.runs.remove(run)
         del self.built_from[run]
         run.close()
 
