@@ -7,11 +7,16 @@ from typing import Any
 
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
-from bt_py.executor.rules.proofs import Subject, navigator_subject
+from bt_py.executor.rules.proofs import Subject
 from bt_py.loader import Factory, Problem
 from bt_py.loader.codes import Code
 from bt_py.nav2 import releases
-from bt_py.nav2.navigator.options import add_navigator_keys, ignored_parameters, read_actions
+from bt_py.nav2.navigator.options import (
+    add_navigator_keys,
+    ignored_parameters,
+    navigator_subject,
+    read_actions,
+)
 from bt_py.nav2.navigator.search import Search, TreeName
 from bt_py.nav2.settings import NavigatorSettings
 
@@ -50,9 +55,7 @@ class NavigatorFile:
         """Read one tree, and describe it to the prover."""
         board, folders = self.blackboard(), self.companions(file)
         name, root = factory.read_main(file, main_tree, folders, board, lambda _: None)
-        keys = [action.keys for action in self._actions]
-        goals = [key for each in keys for key in (each.goal, each.goals)]
-        return navigator_subject(name, root, self.blackboard(), goals, [it.path for it in keys])
+        return navigator_subject(name, root, self.blackboard(), self._actions)
 
     def blackboard(self) -> Blackboard:
         """Return the blackboard that a navigation begins with."""

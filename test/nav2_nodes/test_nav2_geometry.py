@@ -106,7 +106,7 @@ def test_paths_are_joined_under_the_first_header():
 
 def test_the_remaining_distance_is_the_length_from_the_nearest_pose():
     pytest.importorskip("numpy")
-    from bt_py.nav2.navigator.progress import Progress, time_remaining
+    from bt_py.nav2.navigator.feedback import Progress, time_remaining
 
     chance, progress = random.Random(5), Progress()
     for size in range(1, 30):
@@ -121,7 +121,7 @@ def test_the_remaining_distance_is_the_length_from_the_nearest_pose():
 
 def test_the_robot_keeps_its_place_on_a_plan_that_is_decoded_on_the_way():
     pytest.importorskip("numpy")
-    from bt_py.nav2.navigator.progress import Progress
+    from bt_py.nav2.navigator.feedback import Progress
 
     way = path(*range(21))
 

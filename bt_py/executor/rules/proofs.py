@@ -84,15 +84,6 @@ def read_subjects(
     ]
 
 
-def navigator_subject(
-    name: str, root: NodeDef, board: Blackboard, goals: Collection[str], paths: Collection[str]
-) -> Subject:
-    """Describe a navigator's tree. It keeps its blackboard from goal to goal, but for the paths."""
-    entries = board.entries.items()
-    values = {key: entry.value for key, entry in entries if isinstance(entry.value, int | str)}
-    return Subject(name, root, inputs=goals, values=values, reset_keys=paths)
-
-
 def make_provers(
     subjects: Sequence[Subject],
     settings: Settings,

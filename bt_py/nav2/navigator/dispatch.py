@@ -93,7 +93,7 @@ class Dispatcher(GoalServer[Navigation, Goal]):
         old = current if current is not None and current.action is action else None
         code = "FAILED_TO_LOAD_BEHAVIOR_TREE"
         try:
-            name = action.tree_for(goal.handle.request.behavior_tree)
+            name = action.options.tree_for(goal.handle.request.behavior_tree)
             if old is not None and name != action.tree:
                 raise TreeError(f"it names another tree than {action.tree}, which is running")
             code = "TF_ERROR"

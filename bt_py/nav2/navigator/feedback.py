@@ -1,18 +1,21 @@
-"""The feedback of a navigation goal."""
+"""The feedback of a navigation goal, with how far and how long it is to the end of the path."""
 
 from __future__ import annotations
 
 from typing import Any
 
+import numpy
+
+from bt_py.core.data.lazy import column, decoded, is_undecoded
 from bt_py.core.errors import NoData
 from bt_py.core.tree import Tree
 from bt_py.executor.missions.server import ClientGoal
-from bt_py.nav2.navigator.progress import Progress, time_remaining
 from bt_py.nav2.navigator.serving import Navigation
 from bt_py.nav2.robot.shared import Nav2Shared
 from bt_py.nav2.settings import NavigatorSettings
 
 _INT16 = 2**15 - 1
+_STANDING, _THERE = 0.01, 0.1
 
 
 def _set(duration: Any, seconds: float) -> None:
@@ -38,7 +41,7 @@ class Feedback:
         self._board = board
         self._tracks = "position_tracking_error" in goal.action.type.feedback.fields
         self._message = goal.action.type.feedback.blank()
-        self._progress = Progress(goal.action.search_window)
+        self._progress = Progress(goal.action.options.search_window)
         self._measured_version = self._path.version
         self._began = self._clock.now()
 
@@ -74,3 +77,40 @@ class Feedback:
         feedback.current_pose, self._measured_version = pose, self._path.version
         feedback.distance_remaining = left = self._progress.remaining(self._path.peek(), pose)
         _set(feedback.estimated_time_remaining, time_remaining(left, speed))
+
+
+class Progress:
+    """Measures a path once, however often it is asked about it.
+
+    With a `window`, the robot is looked for only so many metres past where it last was.
+    """
+
+    def __init__(self, window: float = 0.0) -> None:
+        self._window, self._passed = window, 0
+        self._path: Any = None
+
+    def remaining(self, path: Any, pose: Any) -> float:
+        """Return the length of a path from its pose nearest to `pose`, or 0 if there is no path."""
+        if not getattr(path, "poses", None):
+            return 0.0
+        if path is not self._path:
+            xs, ys = (column(path.poses, ("pose", "position", axis)) for axis in "xy")
+            self._points = numpy.array(xs) + 1j * numpy.array(ys)
+            gaps = numpy.abs(numpy.diff(self._points))
+            self._lengths = numpy.append(gaps[::-1].cumsum()[::-1], 0.0)
+            was_only_decoded = not is_undecoded(self._path) and decoded(self._path) is path
+            self._passed = min(self._passed, len(xs) - 1) if was_only_decoded else 0
+            self._path = path
+        at = pose.pose.position
+        away = numpy.abs(self._points - complex(at.x, at.y))
+        if not self._window:
+            return float(self._lengths[away.argmin()])
+        start = self._passed
+        within = numpy.count_nonzero(self._lengths[start:] >= self._lengths[start] - self._window)
+        self._passed += int(away[start : start + within + 1].argmin())
+        return float(self._lengths[self._passed])
+
+
+def time_remaining(distance: float, speed: float) -> float:
+    """Return the seconds that it takes, or 0 if the robot is standing or as good as there."""
+    return distance / speed if speed > _STANDING and distance > _THERE else 0.0

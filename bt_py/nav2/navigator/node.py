@@ -82,7 +82,7 @@ class NavigatorNode(Application):
             self._upkeep.start()
 
     def activate(self) -> None:
-        runs = [action.load(action.tree_for(""), again=True) for action in self.actions]
+        runs = [action.load(action.options.tree_for(""), again=True) for action in self.actions]
         if runs:
             self.reporter.watch(runs[0])
         self.dispatcher.active = True

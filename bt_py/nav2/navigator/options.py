@@ -10,6 +10,8 @@ from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.lazy import LazyEntry
 from bt_py.core.data.values import port_type
 from bt_py.core.errors import TreeError
+from bt_py.core.model import NodeDef
+from bt_py.executor.rules.proofs import Subject
 from bt_py.loader.reading.locations import find_package, is_python
 from bt_py.nav2.navigator.libraries import OWN_LIBRARIES
 from bt_py.nav2.navigator.results import clear_errors
@@ -126,6 +128,17 @@ def add_navigator_keys(
     clear_errors(board, settings)
     if "initial_pose_received" not in board.entries:
         board["initial_pose_received"] = False
+
+
+def navigator_subject(
+    name: str, root: NodeDef, board: Blackboard, actions: Sequence[ActionOptions]
+) -> Subject:
+    """Describe a tree to the prover. Its blackboard lasts from goal to goal, but for the paths."""
+    goals = [key for action in actions for key in (action.keys.goal, action.keys.goals)]
+    paths = [action.keys.path for action in actions]
+    entries = board.entries.items()
+    values = {key: entry.value for key, entry in entries if isinstance(entry.value, int | str)}
+    return Subject(name, root, inputs=goals, values=values, reset_keys=paths)
 
 
 def ignored_parameters(settings: NavigatorSettings, given: Mapping[str, Any]) -> Iterator[str]:

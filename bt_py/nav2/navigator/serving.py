@@ -32,8 +32,7 @@ class Navigation(ServedAction):
         self.tree: TreeName | None = None
         self.skipper: TickSkipper | None = None
         self._ros, self._settings, self._store = ros, settings, store
-        self.options, self.keys, self.search_window = options, options.keys, options.search_window
-        self.tree_for = options.tree_for
+        self.options, self.keys = options, options.keys
         self._statuses = self.type.result.fields.get("waypoint_statuses")
         self.groot = self._open_groot()
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from bt_py.core.data.blackboard import Blackboard
-from bt_py.executor.rules.proofs import Subject, navigator_subject
+from bt_py.executor.rules.proofs import Subject
 from bt_py.executor.runner import Runner
 from bt_py.executor.trees.reader import CheckedTree, Inputs, TreeReader
 from bt_py.executor.trees.store import TreeStore
-from bt_py.nav2.navigator.options import add_navigator_keys
+from bt_py.nav2.navigator.options import add_navigator_keys, navigator_subject
 from bt_py.nav2.navigator.serving import Navigation
 from bt_py.nav2.settings import NavigatorSettings
 from bt_py.ros.config.settings import Settings
@@ -55,7 +55,5 @@ class _Reader(TreeReader[Settings]):
         return self._store.add_own_keys(super().blackboard(inputs))
 
     def subject(self, tree: CheckedTree) -> Subject:
-        keys = [action.keys for action in self._store.actions()]
-        goals = [key for each in keys for key in (each.goal, each.goals)]
-        paths = [each.path for each in keys]
-        return navigator_subject(tree.name, tree.root, self.blackboard(()), goals, paths)
+        actions = [action.options for action in self._store.actions()]
+        return navigator_subject(tree.name, tree.root, self.blackboard(()), actions)
