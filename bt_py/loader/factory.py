@@ -37,6 +37,7 @@ from bt_py.loader.problems import Problem, Report
 from bt_py.loader.python.parts import BehaviorTree, Part
 from bt_py.loader.reading.elements import KINDS
 from bt_py.loader.reading.library import TEXT
+from bt_py.loader.reading.linking import Model
 from bt_py.nodes import BUILT_IN, gives_way, is_our_own
 
 Warn = Callable[[Problem], object]
@@ -232,7 +233,6 @@ class Factory:
         source = source_of(path, main_tree, folders)._replace(left_out=left_out)
         return self._read_main(source, blackboard, True, warn)
 
-    @without_collections()
     def read_trees(
         self,
         path: TreeSource,
@@ -246,22 +246,12 @@ class Factory:
 
         Without `mains`, any tree may be run. Without `warn`, the checks are not strict.
         """
-        report, catalog, strict = Report(), self.catalog(), warn is not None
         source = source_of(path, None, folders)._replace(
             every_tree=not mains, mains=mains, left_out=left_out
         )
         if is_xml_text(path):
             source = source._replace(file=TEXT, content=source.file, folders=())
-        with report.raising(in_full=strict):
-            model = read_model(source, catalog, report, needs_main=bool(mains))
-            further = self.further_checks
-            check_model(
-                model, blackboard, catalog, report, strict=strict, further=further, mains=mains
-            )
-        if warn is not None:
-            for problem in report.problems():
-                warn(problem)
-        return model.roots
+        return self._read(source, blackboard, warn is not None, warn, needs_main=bool(mains)).roots
 
     @without_collections()
     def from_model(
@@ -341,16 +331,24 @@ class Factory:
         name, root = self._read_main(source, board, strict or warn is not None, warn)
         return Tree(build(root, context, board, substitute), name)
 
-    @without_collections()
     def _read_main(
         self, source: Source, board: Blackboard, strict: bool, warn: Warn | None
     ) -> tuple[str, NodeDef]:
-        report, catalog = Report(), self.catalog()
+        model = self._read(source, board, strict, warn, needs_main=True)
+        assert model.main is not None
+        return model.main, model.roots[model.main]
+
+    @without_collections()
+    def _read(
+        self, source: Source, board: Blackboard, strict: bool, warn: Warn | None, needs_main: bool
+    ) -> Model:
+        report, catalog, further = Report(), self.catalog(), self.further_checks
         with report.raising(in_full=strict):
-            model = read_model(source, catalog, report, needs_main=True)
-            check_model(model, board, catalog, report, strict=strict, further=self.further_checks)
+            model = read_model(source, catalog, report, needs_main=needs_main)
+            check_model(
+                model, board, catalog, report, strict=strict, further=further, mains=source.mains
+            )
         if warn is not None:
             for problem in report.problems():
                 warn(problem)
-        assert model.main is not None
-        return model.main, model.roots[model.main]
+        return model
