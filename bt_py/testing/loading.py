@@ -11,10 +11,11 @@ from typing import Any
 from bt_py import ros
 from bt_py.core.clock import PausableClock
 from bt_py.core.engine.node import Node
+from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
 from bt_py.core.selection import names_of
 from bt_py.core.tree import Tree
-from bt_py.executor.rules.proofs import judge_all, make_provers, read_subjects
+from bt_py.executor.rules.proofs import judge_all, make_provers, read_subjects, subject_of
 from bt_py.loader import Factory
 from bt_py.loader.pipeline import FilePath, TreeSource
 from bt_py.loader.problems import Problem
@@ -27,13 +28,13 @@ from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.testing.executor import PlayedExecutor
 from bt_py.testing.harness import Harness
 from bt_py.testing.robot import PlayedResources, PlayedRobot
-from bt_py.testing.rules import watch_rules
 from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.stand_ins import class_to_build
 from bt_py.testing.trees import Trees, Wanted
 from bt_py.testing.unknown import add_stand_ins, feed_outside_keys, survey_of
 from bt_py.verify.prover import Limits, Verdict
 from bt_py.verify.rules import check_names
+from bt_py.verify.watcher import watch
 from bt_py_pytest import session
 
 __tracebackhide__ = True
@@ -201,3 +202,19 @@ def _factory(plugins: Iterable[Plugin], release: str | None = None) -> Factory:
         else:
             factory.register(plugin)
     return factory
+
+
+def watch_rules(
+    tree: Tree, settings: ExecutorSettings, factory: Factory, source: TreeSource
+) -> None:
+    """Make a tick that breaks a rule raise. A rule may be about another of the robot's trees."""
+    rules = list(settings.rules.values())
+    (prover,) = make_provers([subject_of(tree)], settings, factory)
+    try:
+        check_names(rules, [prover.names])
+    except TreeError:
+        has_own_trees = settings.tree_file or settings.tree_folders
+        subjects = read_subjects(settings, factory, None if has_own_trees else source, None)
+        others = make_provers(subjects, settings, factory)
+        check_names(rules, [each.names for each in (prover, *others)])
+    watch(tree, filter(None, map(prover.names.claim, rules)))
