@@ -15,9 +15,9 @@ from bt_py.executor.missions.inputs import inputs_of, installed_type
 from bt_py.executor.missions.mission import Mission, make_mission
 from bt_py.executor.missions.missions import Missions
 from bt_py.ros.config.settings import ExecutorSettings
+from bt_py.testing.errors import UsageError, refuse
 from bt_py.testing.missions import SentMission, make_request
 from bt_py.testing.robot import PlayedRobot
-from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.trees import Trees, TreeUnderTest, Wanted
 from bt_py.transport.goal_protocol import Outcome
 

@@ -13,13 +13,13 @@ from bt_py.core.run import RunState, TreeRun
 from bt_py.core.selection import Selector
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
+from bt_py.testing.errors import UsageError, refuse
 from bt_py.testing.executor import PlayedExecutor
 from bt_py.testing.missions import SentMission
 from bt_py.testing.record import brief, describe_feed
 from bt_py.testing.robot import PlayedRobot
 from bt_py.testing.ros_nodes import PlayedNode
 from bt_py.testing.scripted import ScriptedNode, Step
-from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.servers import PlayedAction, PlayedService
 from bt_py_pytest import session
 

@@ -25,10 +25,10 @@ from bt_py.nav2.releases import chosen_release
 from bt_py.ros.config.feeds import is_transform
 from bt_py.ros.config.params_file import read_params_file
 from bt_py.ros.config.settings import ExecutorSettings
+from bt_py.testing.errors import UsageError, refuse
 from bt_py.testing.executor import PlayedExecutor
 from bt_py.testing.harness import Harness
 from bt_py.testing.robot import PlayedResources, PlayedRobot
-from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.stand_ins import class_to_build
 from bt_py.testing.trees import Trees, Wanted
 from bt_py.testing.unknown import add_stand_ins, feed_outside_keys, survey_of

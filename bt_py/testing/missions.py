@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bt_py.executor.missions.mission import Mission
-from bt_py.testing.selection import UsageError
+from bt_py.testing.errors import UsageError
 from bt_py.transport.goal_protocol import Outcome
 from bt_py.transport.memory.actions import ServerGoal
 from bt_py.transport.memory.graph import Graph

@@ -17,7 +17,7 @@ from bt_py.ros.nodes.fields import FieldInputs, FieldOutputs, MessageScript
 from bt_py.ros.nodes.request import ClientNode
 from bt_py.ros.nodes.topic_nodes import PublishingNode
 from bt_py.script import ScriptInput
-from bt_py.testing.selection import refuse
+from bt_py.testing.errors import refuse
 from bt_py.testing.unknown import GuessedInput
 from bt_py.transport.memory.messages import OpenKind, by_its_looks
 

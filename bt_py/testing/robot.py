@@ -26,9 +26,9 @@ from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.chosen import Choose
 from bt_py.ros.topics.publisher import TopicPublisher
 from bt_py.script.text import TextEntry
+from bt_py.testing.errors import UsageError, refuse
 from bt_py.testing.ros_nodes import PlayedNode
 from bt_py.testing.scripted import ScriptedNode
-from bt_py.testing.selection import UsageError, refuse
 from bt_py.testing.servers import TICK_FIRST, PlayedAction, PlayedService
 from bt_py.testing.stand_ins import StandIn, describe_replies
 from bt_py.testing.topics import Topics

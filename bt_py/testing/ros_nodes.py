@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from bt_py.ros.nodes.node_clients import STATES, TOWARDS, parameter_value, value_in
-from bt_py.testing.selection import UsageError, refuse
+from bt_py.testing.errors import UsageError, refuse
 from bt_py.transport.memory.graph import Graph
 from bt_py.transport.memory.messages import as_open
 

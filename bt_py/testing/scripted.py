@@ -19,9 +19,9 @@ from bt_py.nav2.nodes.clients import Nav2Action
 from bt_py.ros import ServiceCondition
 from bt_py.ros.nodes.request import ClientNode
 from bt_py.ros.nodes.topic_nodes import PublishingNode
+from bt_py.testing.errors import UsageError
 from bt_py.testing.ports import ScriptedPorts
 from bt_py.testing.record import Record
-from bt_py.testing.selection import UsageError
 from bt_py.testing.stand_ins import StandIn, usual_outputs, usual_results
 
 __tracebackhide__ = True

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bt_py.core.errors import TreeError
-from bt_py.testing.selection import UsageError
+from bt_py.testing.errors import UsageError
 from bt_py.transport.goal_protocol import Outcome
 from bt_py.transport.interface import ActionType, ServiceType
 from bt_py.transport.memory.actions import Server, ServerGoal

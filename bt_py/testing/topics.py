@@ -15,7 +15,7 @@ from bt_py.core.data.feed import EventFeed, Feed
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.topics.events import full_queue
 from bt_py.ros.topics.selection import MessagePart
-from bt_py.testing.selection import UsageError, refuse
+from bt_py.testing.errors import UsageError, refuse
 from bt_py.transport.interface import LATCHED
 from bt_py.transport.memory.graph import Publisher
 from bt_py.transport.memory.transport import MemoryTransport

@@ -13,10 +13,10 @@ from bt_py.core.selection import Selector
 from bt_py.core.status import IDLE, RUNNING
 from bt_py.core.tree import Tree
 from bt_py.executor.missions.mission import Mission
+from bt_py.testing.errors import UsageError, refuse
 from bt_py.testing.record import Record
 from bt_py.testing.robot import PlayedResources, PlayedRobot
 from bt_py.testing.scripted import ScriptedNode, StartCounter, Step
-from bt_py.testing.selection import UsageError, refuse
 
 __tracebackhide__ = True
 

@@ -1,4 +1,4 @@
-"""Finding the nodes that a test means. A name that matches nothing is an error."""
+"""The errors for a mistake in a test, such as a name that matches nothing."""
 
 from __future__ import annotations
 
