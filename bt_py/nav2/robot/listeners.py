@@ -1,4 +1,4 @@
-"""Odometry and command topics, taken only when a node asks."""
+"""TF, odometry and command topics, taken only when a node asks."""
 
 from __future__ import annotations
 
@@ -9,13 +9,16 @@ from typing import Any, NamedTuple
 
 from bt_py.core.data.lazy import follow
 from bt_py.core.errors import NoData
+from bt_py.nav2.settings import node_settings
 from bt_py.ros.config.feeds import FeedSettings
+from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import TopicFeed
 from bt_py.ros.topics.freshness import Heard, Reading
 from bt_py.ros.topics.messages import Messages
 from bt_py.ros.topics.readings import QUEUE
 from bt_py.ros.topics.subscriber import Sample
+from bt_py.ros.topics.tf import TfListener
 from bt_py.transport.messages import stamp_of
 
 _VELOCITY = (
@@ -146,3 +149,31 @@ class Odometry(TopicFeed):
         while len(recent) > 2 and recent[-1].time - recent[0].time > self._smoothing:
             recent.popleft()
         return recent
+
+
+class Transforms(Resource):
+    """Asks the process's TF buffer, and refuses a latest transform older than `tf_max_age`."""
+
+    def __init__(self, ros: RosRuntime) -> None:
+        self.settings, self._pool = node_settings(ros), ros.pool
+        self._tf = ros.pool.acquire(TfListener, lambda: TfListener(ros))
+        self.name, self.opened_at = self._tf.name, ros.steady.now()
+
+    def ready(self) -> bool:
+        """Tell whether the robot's pose is known."""
+        try:
+            self.pose(self.settings.global_frame, self.settings.robot_base_frame)
+        except NoData:
+            return False
+        return True
+
+    def pose(self, frame: str, of: str) -> Any:
+        """Return the latest pose of one frame in another, or raise NoData. Do not change it."""
+        return self._tf.latest(frame, of, self.settings.tf_max_age).pose
+
+    def convert(self, pose: Any, frame: str) -> Any:
+        """Return a pose as it was in another frame at its stamp (0 is now), or raise NoData."""
+        return self._tf.transform_pose(pose, frame, self.settings.tf_max_age)
+
+    def close(self) -> None:
+        self._pool.release([TfListener])

@@ -9,8 +9,7 @@ from bt_py.core.context import Context
 from bt_py.core.engine.node import Node
 from bt_py.core.result import Failure
 from bt_py.nav2.nodes.ports import option
-from bt_py.nav2.robot.listeners import LastMessage, Odometry, Updates
-from bt_py.nav2.robot.transforms import Transforms
+from bt_py.nav2.robot.listeners import LastMessage, Odometry, Transforms, Updates
 from bt_py.nav2.settings import node_settings
 from bt_py.ros.resources import TreeResources, resources_of
 
