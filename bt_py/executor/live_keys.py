@@ -11,9 +11,9 @@ from bt_py.core.data.blackboard import Computed, Data
 from bt_py.core.data.feed import Feed
 from bt_py.core.errors import NoData, TreeError, did_you_mean
 from bt_py.executor.checkpoints import Checkpoints
-from bt_py.executor.missions.payload import read_yaml
 from bt_py.executor.trees.key_checks import check_key
 from bt_py.executor.trees.store import TreeStore
+from bt_py.ros.config.data import read_yaml
 from bt_py.ros.runtime import RosRuntime
 from bt_py.transport.messages import as_json_data
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from bt_py.core.errors import TreeError
+from bt_py.ros.config.data import read_yaml
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 32
@@ -29,13 +30,6 @@ def keys_of_payload(payload: str) -> dict[str, Any]:
         if not key or key.startswith("@"):
             raise TreeError(f"the payload's member {reprlib.repr(key)} cannot be a key")
     return {"payload": payload, **members}
-
-
-def read_yaml(text: str) -> Any:
-    """Return a map or a list, by the rules of a data file. Or raise TreeError."""
-    from bt_py.ros.config.data_format import DataReader  # YAML is slow to import
-
-    return DataReader("", text.encode(errors="replace")).read()
 
 
 def _read_object(text: str) -> dict[str, Any]:

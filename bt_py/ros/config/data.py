@@ -35,6 +35,13 @@ def nested(flat: Mapping[str, Any], taken: Collection[str]) -> dict[str, Any]:
     return found
 
 
+def read_yaml(text: str) -> Any:
+    """Return a map or a list, by the rules of a data file. Or raise TreeError."""
+    from bt_py.ros.config.data_format import DataReader  # YAML is slow to import
+
+    return DataReader("", text.encode(errors="replace")).read()
+
+
 class DataFile:
     """A file's name, and the content that trees get. That is first read when it is needed."""
 
