@@ -162,3 +162,19 @@ def test_a_frame_is_placed_and_another_tree_is_chosen(page, tmp_path):
         page.get_by_label("Tree", exact=True).select_option("B")
         press(page, "Open")
         expect(page.locator("#title")).to_have_text("B")
+
+
+def test_the_operators_buttons(page, tmp_path):
+    with rehearse(tmp_path, "<Sequence><Undock/><Drive/></Sequence>") as url:
+        page.goto(url)
+        press(page, "Tick")
+        press(page, "Succeed", row="Undock")
+        for interruption in ("Pause", "Restart"):
+            looks(page, 3, "running")
+            press(page, interruption)
+            looks(page, 3, "paused")
+            press(page, "Resume")
+            press(page, "Tick")
+        press(page, "Halt")
+        press(page, "Tick")
+        looks(page, 2, "running")

@@ -71,8 +71,9 @@ export class Controls {
 
   /** Sends a command when the earlier ones are done. `command` may be a function that makes it. */
   send(command) {
-    this.#queue = this.#queue.then(() => this.#exchange(command.call ? command() : command));
-    return this.#queue;
+    const done = this.#queue.then(() => this.#exchange(typeof command === "function" ? command() : command));
+    this.#queue = done.catch(() => null); // one that fails does not hold up the next
+    return done;
   }
 
   async #exchange(command) {
