@@ -8,7 +8,7 @@ import sys
 import uuid
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from bt_py.core.errors import TreeError
 from bt_py.core.status import Status
 from bt_py.monitor.description import users_of_keys
 from bt_py.monitor.live import LOG_LINES
+from bt_py.monitor.log.causes import VERBS
+from bt_py.monitor.log.values import values_recorded
 from bt_py.monitor.recording.listing import list_runs
 from bt_py.monitor.recording.reading import (
     DAMAGE,
@@ -29,6 +31,7 @@ from bt_py.monitor.state import Record, State, to_json
 
 _ENDED = ("SUCCESS", "FAILURE", "SKIPPED", "ERROR", "IDLE")
 _STATUSES = {status.value for status in Status}
+_IDLE = Status.IDLE.value
 _MOMENT = 0.02
 _MARKS = 1000
 """The most failure marks that a timeline is drawn with."""
@@ -37,14 +40,14 @@ _PAGE = 50
 
 
 class Incident(NamedTuple):
-    """A failure that is not the tick before's again, or an error."""
+    """A failure that is not the tick before's again, an error, or a halt with neither."""
 
     step: int
     uid: int
     """The node behind it."""
     reason: str
     kind: str
-    """`failure`, `no data` or `error`."""
+    """`failure`, `no data`, `error` or `halt`."""
 
 
 class LogLine(NamedTuple):
@@ -76,10 +79,8 @@ class Replay:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
         self.times = array("d")
-        self.failures = array("q")
-        """The steps that have a failure which is not the tick before's again."""
         self.incidents: list[Incident] = []
-        """Each of those failures, and each error, in order. One step may have several."""
+        """In order. One step may have several."""
         self.log: list[LogLine] = []
         self.id = uuid.uuid4().hex
         self._changes = array("q")
@@ -93,6 +94,12 @@ class Replay:
         try:
             self.started, self.tree = read_header(self._file, self.path)
             self._readers = users_of_keys(self.tree, "reads")
+            nodes = dict(enumerate(self.tree["nodes"], 1))
+            self._parents = {each["parent"] for each in nodes.values()}
+            inverters = {uid for uid, each in nodes.items() if each["id"] == "Inverter"}
+            conditions = {uid for uid, each in nodes.items() if each["kind"] == "Condition"}
+            self._inverted = {uid for uid in conditions if nodes[uid]["parent"] in inverters}
+            """Their "no" is the good news, and no incident."""
             self._read_to = self._file.tell()
             self.read_on()
             if not self.times:
@@ -262,20 +269,37 @@ class Replay:
         if not math.isfinite(time):
             raise ValueError("a time that is no time")
         _check_tick(record, len(state.status))
-        is_news = state.apply(record)
-        found = [(uid, why, "no data" if blind else "failure") for uid, why, blind in state.news]
+        halts = self._halts(record, state.status)
+        state.apply(record)
+        found = [
+            (uid, why, "no data" if blind else "failure")
+            for uid, why, blind in state.news
+            if blind or uid not in self._inverted
+        ]
         found += [(uid, message, "error") for uid, message, *_ in record.get("errors", ())]
         if not all(0 < uid <= len(state.status) for uid, _, _ in found):
             raise ValueError("a node that the tree lacks")
         step = len(self.times)
-        if is_news:
-            self.failures.append(step)
+        found = found or halts
         self.incidents += [Incident(step, uid, sys.intern(why), kind) for uid, why, kind in found]
         if record.get("tick") or record.keys() & {"set", "errors", "stuck", "paused"}:
             self._changes.append(step)
         self.times.append(max(time, self.times[-1]) if self.times else time)
         for when, level, text in record.get("log", ()):
             self.log.append(LogLine(self._step_of_line(when), when, level, text))
+
+    def _halts(self, record: Record, before: Sequence[int]) -> list[tuple[int, str, str]]:
+        """Find the leaves that were halted because a node has changed its answer, as in a guard."""
+        tick = record.get("tick", ())
+        halted = [it[0] for it in tick if it[2] == _IDLE and it[0] not in self._parents]
+        if not halted:
+            return []
+        turn = next((it for it in tick if it[2] not in (_IDLE, before[it[0] - 1])), None)
+        if turn is None:
+            return []
+        node, verb = self.tree["nodes"][turn[0] - 1], VERBS[Status(turn[2])]
+        why = f"halted: {node['name'] or node['id']} {verb}{values_recorded(record, turn[0])}"
+        return [(uid, why, "halt") for uid in halted]
 
     def _step_of_line(self, time: float) -> int:
         """A line is written a moment before or after the record of its tick."""

@@ -92,8 +92,8 @@ class State:
         """Return the fields that the records add up to."""
         return {name: it for name, it in vars(self).items() if name not in ("news", "readers")}
 
-    def apply(self, record: Record) -> bool:
-        """Add a record, and tell whether it has a failure that is not the tick before's again."""
+    def apply(self, record: Record) -> None:
+        """Add a record."""
         self.t = now = record["t"]
         self.news = []
         if "set" in record:
@@ -118,7 +118,6 @@ class State:
             self.feeds[key], self.feed_times[key] = {**reading, "read": True}, now
             for uid in uids:
                 self.readings.setdefault(str(uid), {})[key] = [now, reading]
-        return bool(self.news)
 
     def _set(self, changes: list[Any], mutated: list[str]) -> None:
         for number, key, *value in changes:

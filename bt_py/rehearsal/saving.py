@@ -36,14 +36,26 @@ def test_file(rehearsal: Rehearsal) -> str:
         given += [f"{name}={spell(value)}"] if value else []
     call = f"tree = load({', '.join(given)})"
     start = [call] if len(call) <= 96 else ["tree = load(", *(f"    {it}," for it in given), ")"]
+    needs_folder = _has_relative_paths(rehearsal)
+    start = ["monkeypatch.chdir(ROOT)  # the parameters' paths start here"] * needs_folder + start
     body = "".join(f"    {line}\n" for line in [*start, *(it for _, it in test_lines(rehearsal))])
     names = [*(name for name in _NAMES if re.search(rf"\b{name}\b", body)), "load"]
-    has_root = "ROOT / " in call
+    has_root = needs_folder or "ROOT / " in call
     head = ["from pathlib import Path\n"] * has_root
     head += ["import pytest\n", "from bt_py import TreeError"] * ("pytest.raises(" in body)
     head += [f"from bt_py.testing import {', '.join(names)}"]
     head += [f"\nROOT = Path({literal(os.getcwd())})"] * has_root
-    return "\n".join([*head, "", "", f"def {test_name(rehearsal)}():", body])
+    fixtures = "monkeypatch" * needs_folder
+    return "\n".join([*head, "", "", f"def {test_name(rehearsal)}({fixtures}):", body])
+
+
+def _has_relative_paths(rehearsal: Rehearsal) -> bool:
+    """Tell whether the parameters name a file by its path from the current folder."""
+    settings = rehearsal.settings
+    paths = [*settings.tree_folders, *settings.plugins]
+    paths += [each.path for each in settings.data_files.values()]
+    paths += [] if rehearsal.options.get("tree") else [settings.tree_file]
+    return any(os.path.exists(each) and not os.path.isabs(each) for each in paths)
 
 
 def test_lines(rehearsal: Rehearsal) -> Iterator[tuple[int, str]]:

@@ -279,7 +279,7 @@ print(tree.blackboard["n"], *warnings)
 
 def test_the_sample_of_version_1_opens():
     replay = Replay(SAMPLE)
-    failures = [replay.state_at(step).recent[-1] for step in replay.failures]
+    failures = [replay.state_at(each.step).recent[-1] for each in replay.incidents]
     last = replay.state_at(len(replay.times) - 1)
     replay.close()
     assert (replay.tree["name"], len(replay.tree["nodes"]), replay.notes) == ("Patrol", 8, [])

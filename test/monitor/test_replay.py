@@ -15,7 +15,7 @@ from bt_py import Input, Output, Status, SyncAction, TreeError
 from bt_py.monitor.recording.listing import list_runs
 from bt_py.monitor.replay import Replay, find_recording
 from support.memory_world import MemoryWorld
-from support.monitoring import build, only_file, recording, tick
+from support.monitoring import build, fed, only_file, recording, tick
 from support.shared import ROOT
 
 SAMPLE = Path(__file__).with_name("version1.btrec")
@@ -186,3 +186,20 @@ def test_a_recording_that_an_editor_has_saved_still_opens(tmp_path):
     (tmp_path / "copy").write_bytes(b"\xef\xbb\xbf" + SAMPLE.read_bytes().replace(b"\n", b"\r\n"))
     with closing(Replay(find_recording(str(tmp_path / "copy")))) as replay:
         assert (len(replay.incidents), replay.notes) == (2, [])
+
+
+def test_a_safety_stop_is_listed_and_the_no_of_an_inverted_guard_is_not(tmp_path):
+    guards = (
+        '<WaitUntil name="safe" code="!person"/><Inverter><ScriptCondition code="hot"/></Inverter>'
+    )
+    tree, feeds = fed(
+        f'<ReactiveSequence>{guards}<Sleep msec="9000"/></ReactiveSequence>', person=0, hot=0
+    )
+    with recording(tree, tmp_path):
+        for person in (0, 0, 1, 1, 0, 0):
+            feeds["person"].push(person)
+            tick(tree)
+        tree.halt()
+    with closing(Replay(only_file(tmp_path))) as replay:
+        listed = [each[1:] for each in replay.incidents]
+    assert listed == [(5, "halted: safe started (person = 1)", "halt")]

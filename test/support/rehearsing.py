@@ -1,5 +1,7 @@
 """A guarded drive, and a way to run the test that a rehearsal has saved."""
 
+import pytest
+
 DRIVE = """<ReactiveSequence>
   <ScriptCondition name="no estop" code="!estop"/>
   <RosAction name="drive" action_name="/drive" type="my_msgs/action/Drive"/>
@@ -18,4 +20,6 @@ def run_test(code):
     names = {}
     exec(code, names)
     (test,) = [each for name, each in names.items() if name.startswith("test_")]
-    test()
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.chdir("/")
+        test(*[monkeypatch] * test.__code__.co_argcount)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, cast
 
 from bt_py.core.result import Culprit, Failure
-from bt_py.core.status import IDLE, RUNNING, SKIPPED, SUCCESS, Status
+from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 
 
 class LoggedNode(Culprit, Protocol):
@@ -26,6 +26,7 @@ Change = tuple[LoggedNode, Status, Status, Failure | None]
 """A Transition: the node, its old and new status, and why it failed."""
 Values = Callable[[Any], str]
 """Gives the words to add about what a node has read in the tick."""
+VERBS = {RUNNING: "started", SUCCESS: "succeeded", FAILURE: "failed", SKIPPED: "was skipped"}
 
 
 def _way_up(node: LoggedNode | None) -> Iterator[LoggedNode]:
@@ -102,8 +103,7 @@ def _describe(change: Change, values: Values) -> str:
     node, _, new, failure = change
     if failure is not None:
         return describe_failure(failure, values)
-    verb = {RUNNING: "started", SKIPPED: "was skipped"}.get(new, "succeeded")
-    return f"{node.node_path} {verb}{values(node)}"
+    return f"{node.node_path} {VERBS[new]}{values(node)}"
 
 
 class _Open(NamedTuple):

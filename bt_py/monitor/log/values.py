@@ -82,6 +82,15 @@ def values_now(tick: TickRecord, node: Node) -> str:
     return _as_sent(node, in_brackets(_spell_readings(node, readings)))
 
 
+def values_recorded(record: Mapping[str, Any], uid: int) -> str:
+    """Return the same from a line of a recording."""
+    return in_brackets(
+        f"{key} = {spell(reading['value'])}" if "value" in reading else f"{key} has no data"
+        for key, reading, uids in record.get("readings", ())
+        if uid in uids
+    )
+
+
 def _as_sent(node: Node, text: str) -> str:
     """Spell a float32 as its sender wrote it: 0.15, and not 0.15000000596046448.
 

@@ -14,7 +14,7 @@ from bt_py.monitor.log.causes import Change, why_halted
 from bt_py.monitor.log.failures import FailureLogger, last_line
 from bt_py.monitor.log.names import ShortNames
 from bt_py.monitor.log.repeats import RepeatLimiter
-from bt_py.monitor.log.values import in_brackets, spell
+from bt_py.monitor.log.values import values_recorded
 from bt_py.monitor.replay import Replay
 from bt_py.monitor.state import Record
 
@@ -93,11 +93,7 @@ class _TickLogger:
 
 
 def _values_read(record: Record, node: _RecordedNode) -> str:
-    return in_brackets(
-        f"{key} = {spell(reading['value'])}" if "value" in reading else f"{key} has no data"
-        for key, reading, uids in record.get("readings", ())
-        if node.uid in uids
-    )
+    return values_recorded(record, node.uid)
 
 
 def log_lines(replay: Replay, every_change: bool = False) -> list[Line]:

@@ -7,7 +7,7 @@ import { details } from "./details.js";
 import { ago, aside, failureRow, faultRow, findingRow, line, pair, pill, row } from "./rows.js";
 
 const MAX_KEYS = 300;
-const LOOKS = { failure: "failure", "no data": "blind", error: "error" };
+const LOOKS = { halt: "halted", failure: "failure", "no data": "blind", error: "error" };
 const HINT = "Click a node for its ports, or press ↓.";
 
 const PANELS = [
