@@ -192,12 +192,12 @@ def test_a_safety_stop_is_listed_and_the_no_of_an_inverted_guard_is_not(tmp_path
     guards = (
         '<WaitUntil name="safe" code="!person"/><Inverter><ScriptCondition code="hot"/></Inverter>'
     )
-    tree, feeds = fed(
+    tree = fed(
         f'<ReactiveSequence>{guards}<Sleep msec="9000"/></ReactiveSequence>', person=0, hot=0
     )
     with recording(tree, tmp_path):
         for person in (0, 0, 1, 1, 0, 0):
-            feeds["person"].push(person)
+            tree.blackboard.feeds["person"].push(person)
             tick(tree)
         tree.halt()
     with closing(Replay(only_file(tmp_path))) as replay:
