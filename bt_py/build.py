@@ -18,7 +18,7 @@ from bt_py.core.result import No
 from bt_py.loader import Factory
 from bt_py.loader.python.parts import BehaviorTree as BehaviorTree
 from bt_py.loader.python.parts import Child as Child
-from bt_py.loader.python.parts import Function
+from bt_py.loader.python.parts import NodeFunction
 from bt_py.loader.python.parts import Part as Part
 
 
@@ -33,7 +33,7 @@ def condition(function: Callable[..., bool | No], /, **ports: object) -> Part:
     Each parameter is an input port. One that is left out, and has no default, reads the key of
     its own name.
     """
-    return Part(Function(function, is_condition=True), (), ports, *_callers_place())
+    return Part(NodeFunction(function, is_condition=True), (), ports, *_callers_place())
 
 
 def action(function: Callable[..., Any], /, **ports: object) -> Part:
@@ -42,7 +42,7 @@ def action(function: Callable[..., Any], /, **ports: object) -> Part:
     None or True is SUCCESS, and False or `No("why")` is FAILURE. With `returns="{key}"`, any
     value but a `No` is stored there, and is SUCCESS.
     """
-    return Part(Function(function, is_condition=False), (), ports, *_callers_place())
+    return Part(NodeFunction(function, is_condition=False), (), ports, *_callers_place())
 
 
 def tree(id: str, root: Child) -> BehaviorTree:

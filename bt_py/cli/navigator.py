@@ -17,7 +17,7 @@ from bt_py.nav2.navigator.options import (
     navigator_subject,
     read_actions,
 )
-from bt_py.nav2.navigator.search import Search, TreeName
+from bt_py.nav2.navigator.search import TreeName, TreeSearch
 from bt_py.nav2.settings import NavigatorSettings
 
 
@@ -47,7 +47,7 @@ class NavigatorFile:
     def companions(self, file: str) -> Sequence[str]:
         """Return the files in `bt_search_directories` that have a file's subtrees."""
         try:
-            return Search(self._actions[0].folders if self._actions else ()).companions(file)
+            return TreeSearch(self._actions[0].folders if self._actions else ()).companions(file)
         except TreeError:
             return ()  # checking the file says why
 

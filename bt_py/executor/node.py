@@ -20,7 +20,7 @@ from bt_py.executor.missions.trees import MissionTrees, TreesByMission, read_mis
 from bt_py.executor.reports.mission_topic import MissionTopic
 from bt_py.executor.runner import Runner
 from bt_py.executor.startup import Startup
-from bt_py.executor.trees.background import Background
+from bt_py.executor.trees.background import BackgroundJob
 from bt_py.executor.trees.reader import CheckedTree, TreeReader
 from bt_py.executor.trees.store import TreeStore
 from bt_py.monitor.log.failures import last_line
@@ -280,7 +280,7 @@ class ExecutorNode(Application):
                 reply(self._serve("reload", partial(replace, checked.result())))
 
         self._is_reloading = True
-        Background(self.ros.loop, read, finish)
+        BackgroundJob(self.ros.loop, read, finish)
 
     def _replace_tree(self, checked: CheckedTree) -> str:
         """A node's `__init__` may take any time, so the old tree is paused while they run."""

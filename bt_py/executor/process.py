@@ -60,7 +60,7 @@ def run(name: str, make: Callable[[Transport], Application], arguments: list[str
     except TreeError as error:
         print(f"{name}: {error}", file=sys.stderr)
         return 2
-    life = _Life(node.application, signals)
+    life = _Process(node.application, signals)
     try:
         if node.application.ros.settings.guardian:
             domain = node.context.get_domain_id()
@@ -73,7 +73,7 @@ def run(name: str, make: Callable[[Transport], Application], arguments: list[str
     return code
 
 
-class _Life:
+class _Process:
     """Spins an application. After a stop signal it breaks into code that does not return."""
 
     def __init__(self, application: Application, signals: Signals) -> None:

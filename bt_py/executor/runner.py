@@ -16,7 +16,7 @@ _REPLAY_BUDGET = 0.1
 """Seconds spent showing a tree a backlog of `wake` values one by one, before it gets the last."""
 
 
-class Program(Protocol):
+class TickPolicy(Protocol):
     """What the Runner asks of the executor or the navigator."""
 
     def verdict(self, run: TreeRun, status: Status) -> Status:
@@ -29,7 +29,7 @@ class Program(Protocol):
 class Runner(RunOwner):
     """Ticks whichever of the runs that it follows is RUNNING. Only one may be under way."""
 
-    def __init__(self, ros: RosRuntime, rate: float, program: Program) -> None:
+    def __init__(self, ros: RosRuntime, rate: float, program: TickPolicy) -> None:
         self.run: TreeRun | None = None
         """The run that is under way."""
         self.ticks = 0

@@ -56,7 +56,7 @@ def printable(text: str) -> str:
     )
 
 
-class Subject(Protocol):
+class SourceItem(Protocol):
     """What a problem is about: a node, or an element of a file."""
 
     @property
@@ -75,7 +75,7 @@ class Report:
         self._errors = 0
         self._comparisons_left = 30_000
 
-    def add(self, code: Code, severity: Severity, subject: Subject, message: str) -> None:
+    def add(self, code: Code, severity: Severity, subject: SourceItem, message: str) -> None:
         """Record a problem of one node or element."""
         if severity == "warning" and len(self._found) >= MAX_PROBLEMS:
             return
@@ -90,15 +90,15 @@ class Report:
             )
         self._found[problem] = None
 
-    def error(self, code: Code, subject: Subject, message: str) -> None:
+    def error(self, code: Code, subject: SourceItem, message: str) -> None:
         """Record a mistake."""
         self.add(code, "error", subject, message)
 
-    def warn(self, code: Code, subject: Subject, message: str) -> None:
+    def warn(self, code: Code, subject: SourceItem, message: str) -> None:
         """Record something that is allowed, but is unlikely to do what its author meant."""
         self.add(code, "warning", subject, message)
 
-    def error_if_used(self, code: Code, in_use: bool, subject: Subject, message: str) -> None:
+    def error_if_used(self, code: Code, in_use: bool, subject: SourceItem, message: str) -> None:
         """Record a mistake that does no harm in a tree that the main tree never calls."""
         if in_use:
             self.error(code, subject, message)

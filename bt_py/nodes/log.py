@@ -14,7 +14,7 @@ from bt_py.core.engine.facts import Facts
 from bt_py.core.result import Result
 from bt_py.core.status import SUCCESS
 from bt_py.script.fields import show
-from bt_py.script.text import Place, Template
+from bt_py.script.text import Placeholder, Template
 
 
 class Level(IntEnum):
@@ -42,7 +42,7 @@ class _Message(Input[Callable[[], str]]):
         template = Template("" if argument is None else argument.text)
         entries = {place: node.blackboard.entry(place.path) for place in template.places}
 
-        def text_for(place: Place) -> str:
+        def text_for(place: Placeholder) -> str:
             return place.written[1:-1] if place.is_escaped else show(entries[place])
 
         node.bindings[self.attribute] = Fixed("", partial(template.fill, text_for))

@@ -20,7 +20,7 @@ T = TypeVar("T")
 _PLACE = re.compile(r"\{\{([^{}]+)\}\}|\{([^{}]+)\}")
 
 
-class Place(NamedTuple):
+class Placeholder(NamedTuple):
     """A key or a path in braces. Doubled braces stand for single ones, with no value filled in."""
 
     written: str
@@ -33,22 +33,22 @@ class Template:
     """Text, split at its places. Braces around anything but a key or a path are no place."""
 
     def __init__(self, text: str) -> None:
-        self.parts: list[str | Place] = []
+        self.parts: list[str | Placeholder] = []
         keys: list[str] = []
         end = 0
         for match in _PLACE.finditer(text):
             inside = match[1] or match[2]
             if not inside.isdecimal() and (path := read_path(inside)):
-                place = Place(match[0], inside, path.keys[0], is_escaped=bool(match[1]))
+                place = Placeholder(match[0], inside, path.keys[0], is_escaped=bool(match[1]))
                 self.parts += [text[end : match.start()], place]
                 keys += () if place.is_escaped else path.keys
                 end = match.end()
         self.parts.append(text[end:])
-        self.places = [part for part in self.parts if isinstance(part, Place)]
+        self.places = [part for part in self.parts if isinstance(part, Placeholder)]
         self.keys = tuple(dict.fromkeys(keys))
         """The keys that its places read."""
 
-    def fill(self, text_for: Callable[[Place], str]) -> str:
+    def fill(self, text_for: Callable[[Placeholder], str]) -> str:
         """Return the text, with each place replaced."""
         return "".join([part if isinstance(part, str) else text_for(part) for part in self.parts])
 
@@ -73,7 +73,7 @@ class TextEntry(Computed):
     def compute(self, lazily: bool) -> str:
         return self.template.fill(self._text_for)
 
-    def _text_for(self, place: Place) -> str:
+    def _text_for(self, place: Placeholder) -> str:
         entry, start = self._entries[place]
         if not (
             self._board.may_have_value(start) or entry.has_writer or entry.value is not MISSING

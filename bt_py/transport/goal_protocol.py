@@ -17,7 +17,7 @@ GIVE_UP = 10.0
 """Seconds after which a server that neither acknowledges nor knows a goal never received it."""
 
 
-class State(Enum):
+class GoalState(Enum):
     """Where a goal stands."""
 
     SENT = auto()
@@ -67,15 +67,15 @@ class Wire(Protocol):
         """Ask the server to reply when the goal has ended."""
 
 
-_UNACKNOWLEDGED = (State.SENT, State.CANCEL_BEFORE_ACK)
-_UNWANTED = (State.CANCEL_BEFORE_ACK, State.CANCELLING)
+_UNACKNOWLEDGED = (GoalState.SENT, GoalState.CANCEL_BEFORE_ACK)
+_UNWANTED = (GoalState.CANCEL_BEFORE_ACK, GoalState.CANCELLING)
 
 
 class Goal:
     """A goal that has just been sent. Each method is an event; `now` is in steady seconds."""
 
     def __init__(self, wire: Wire, now: float, accept_timeout: float) -> None:
-        self.state = State.SENT
+        self.state = GoalState.SENT
         self.outcome: Outcome | None = None
         self.result: Any = None
         self.server_outcome: Outcome | None = None
@@ -95,7 +95,7 @@ class Goal:
     @property
     def live(self) -> bool:
         """Whether a server may be working on the goal."""
-        return self.state is not State.ENDED and self.state is not State.LOST
+        return self.state is not GoalState.ENDED and self.state is not GoalState.LOST
 
     @property
     def blocking(self) -> bool:
@@ -109,19 +109,23 @@ class Goal:
 
     def cancel(self, now: float, outcome: Outcome = Outcome.WITHDRAWN) -> None:
         """The goal is no longer wanted."""
-        if self.state is State.SENT or self.state is State.ACTIVE:
-            self.state = State.CANCEL_BEFORE_ACK if self.state is State.SENT else State.CANCELLING
+        if self.state is GoalState.SENT or self.state is GoalState.ACTIVE:
+            self.state = (
+                GoalState.CANCEL_BEFORE_ACK
+                if self.state is GoalState.SENT
+                else GoalState.CANCELLING
+            )
             self.outcome, self.unwanted_at = outcome, now
             self._ask_cancel(now)
 
     def acknowledged(self, now: float, accepted: bool) -> None:
         """The server accepted or rejected the goal."""
         self.acknowledgements = max(self.acknowledgements, 1)
-        if self._existed or self.state is State.ENDED:
+        if self._existed or self.state is GoalState.ENDED:
             return
         if accepted:
             self._exists(now)
-            if self.state is State.CANCELLING:
+            if self.state is GoalState.CANCELLING:
                 self._ask_cancel(now)  # an earlier request may have overtaken the goal
         else:
             self._end(Outcome.REJECTED)
@@ -137,43 +141,43 @@ class Goal:
 
     def cancel_answered(self, now: float, reply: CancelReply) -> None:
         """The server answered a cancel request. That never means that the goal has ended."""
-        if self.state is State.ENDED or self.outcome is None:
+        if self.state is GoalState.ENDED or self.outcome is None:
             return
         self.last_cancel_reply = reply
         if reply is not CancelReply.UNKNOWN:
-            if self.state is not State.CANCELLING:
+            if self.state is not GoalState.CANCELLING:
                 self._exists(now)
             elif reply is CancelReply.TOO_LATE:
                 self._hurry_result(now, CANCEL_RETRY)
             asks_again = reply is CancelReply.REFUSED or self.acknowledgements > 1
             self._cancel_due = now + CANCEL_RETRY if asks_again else None
-        elif self.state is State.CANCELLING:
+        elif self.state is GoalState.CANCELLING:
             self._hurry_result(now, CANCEL_RETRY)
         elif now - self.sent_at >= GIVE_UP:
-            self.state, self._cancel_due = State.LOST, None
+            self.state, self._cancel_due = GoalState.LOST, None
 
     def finished(self, now: float, outcome: Outcome, result: Any = None) -> None:
         """The result came. Its outcome is LOST if the server does not know the goal."""
         if outcome is Outcome.LOST:
             self.server_lost(now)
-        elif self.state is not State.ENDED:
+        elif self.state is not GoalState.ENDED:
             self.result, self.server_outcome = result, outcome
             self._end(outcome)
 
     def server_lost(self, now: float) -> None:
         """Every server that can have received the goal has left."""
         if self.live:
-            self.state, self.outcome = State.LOST, self.outcome or Outcome.LOST
+            self.state, self.outcome = GoalState.LOST, self.outcome or Outcome.LOST
             self._result_due = None
             self._ask_cancel(now)
 
     def server_returned(self, now: float) -> None:
         """The lost server was only cut off, and may well be working on the goal still."""
-        if self.state is State.LOST:
+        if self.state is GoalState.LOST:
             if self._existed:
                 self._exists(now)
             else:
-                self.state, self.unwanted_at = State.CANCEL_BEFORE_ACK, now
+                self.state, self.unwanted_at = GoalState.CANCEL_BEFORE_ACK, now
             self._ask_cancel(now)
 
     def server_appeared(self, now: float) -> None:
@@ -183,7 +187,7 @@ class Goal:
 
     def poll(self, now: float) -> None:
         """Time has passed."""
-        if self.state is State.SENT and now - self.sent_at >= self._accept_timeout:
+        if self.state is GoalState.SENT and now - self.sent_at >= self._accept_timeout:
             self.cancel(now, Outcome.UNACKNOWLEDGED)
         if self._cancel_due is not None and now >= self._cancel_due:
             self._ask_cancel(now)
@@ -191,14 +195,14 @@ class Goal:
             self._ask_result(now)
 
     def _exists(self, now: float) -> None:
-        if self.state is State.LOST:
+        if self.state is GoalState.LOST:
             self.unwanted_at = now
-        self.state = State.ACTIVE if self.state is State.SENT else State.CANCELLING
+        self.state = GoalState.ACTIVE if self.state is GoalState.SENT else GoalState.CANCELLING
         self._existed = True
         self._ask_result(now)
 
     def _end(self, outcome: Outcome) -> None:
-        self.state, self.outcome = State.ENDED, self.outcome or outcome
+        self.state, self.outcome = GoalState.ENDED, self.outcome or outcome
         self._cancel_due = self._result_due = None
 
     def _ask_cancel(self, now: float) -> None:

@@ -10,7 +10,7 @@ import pytest
 
 from bt_py import TreeError
 from bt_py.core.tree import Tree
-from bt_py.executor.missions.replies import tell_outcome
+from bt_py.executor.missions.replies import set_outcome_fields
 from bt_py.executor.node import ExecutorNode
 from bt_py.ros import Outcome
 from bt_py.transport.messages import BasicKind, MessageKind, TextKind
@@ -84,7 +84,7 @@ def test_the_outcome_goes_only_into_fields_that_suit_it():
     fields = {"success": BasicKind("int32"), "message": TextKind(4), "error_msg": TextKind(None)}
     kind = MessageKind(SimpleNamespace, "pkg/action/Work_Result", fields, {})
     outcome = {"success": False, "message": "caf\u00e9", "error_msg": "007 \udc80", "other": 1}
-    assert vars(tell_outcome(kind, kind.blank(), outcome)) == {
+    assert vars(set_outcome_fields(kind, kind.blank(), outcome)) == {
         "message": "caf",
         "error_msg": "007 ?",
     }

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from bt_py.transport.goal_protocol import GIVE_UP, CancelReply, Goal, Outcome, State
+from bt_py.transport.goal_protocol import GIVE_UP, CancelReply, Goal, GoalState, Outcome
 
 TIMEOUT = 1.0
 
@@ -83,9 +83,9 @@ class Exchange:
 
     def check_safety(self):
         goal = self.goal
-        if goal.outcome is not None and self.working and goal.state is not State.LOST:
+        if goal.outcome is not None and self.working and goal.state is not GoalState.LOST:
             assert goal.blocking, "a new goal could overlap this one"
-        if goal.state is State.ENDED:
+        if goal.state is GoalState.ENDED:
             assert not self.working
         if goal.outcome is Outcome.SUCCEEDED:
             assert self.server in (Outcome.SUCCEEDED, "dead")
@@ -152,7 +152,7 @@ def test_random_histories_with_reordered_and_lost_messages():
                 it.goal.server_appeared(it.now)
             elif roll < 0.86:
                 it.goal.server_returned(it.now)
-                assert it.goal.state is not State.LOST
+                assert it.goal.state is not GoalState.LOST
             else:
                 it.wait(rng.choice([0.1, 0.6, 6.0]))
             it.check_safety()
@@ -161,7 +161,7 @@ def test_random_histories_with_reordered_and_lost_messages():
             reached |= {it.goal.state, first}
         it.check_liveness()
     # Those two need a stuck loop or a second server.
-    assert reached >= {*State, *Outcome} - {Outcome.STALLED, Outcome.AMBIGUOUS}
+    assert reached >= {*GoalState, *Outcome} - {Outcome.STALLED, Outcome.AMBIGUOUS}
 
 
 def test_a_cancel_that_overtook_the_goal_is_repeated_at_once_on_the_acknowledgement():

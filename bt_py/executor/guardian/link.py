@@ -10,11 +10,11 @@ from bt_py.executor.guardian.goal_list_writer import GoalListWriter
 from bt_py.executor.guardian.goal_table import SharedGoalTable
 from bt_py.executor.guardian.orphans import OpenLine
 from bt_py.executor.guardian.process import GuardianProcess
-from bt_py.executor.guardian.stalls import Heartbeat
+from bt_py.executor.guardian.stalls import LoopHeartbeat
 from bt_py.executor.guardian.startup_cleanup import StartupCleanup
 from bt_py.ros.requests.guardian_hooks import GuardianHooks
 from bt_py.ros.runtime import RosRuntime
-from bt_py.transport.goal_protocol import Goal, Outcome, State
+from bt_py.transport.goal_protocol import Goal, GoalState, Outcome
 from bt_py.transport.interface import Stop
 
 _DISK_PATIENCE = 5.0
@@ -53,7 +53,7 @@ class GuardianLink(GuardianHooks):
         )
         self._cleanup = StartupCleanup(ros, folder, open_line)  # before our own list is there
         self._writer = GoalListWriter(self._table, file, ros.log)
-        self._heartbeat = Heartbeat(ros, self._table, self._on_stall)
+        self._heartbeat = LoopHeartbeat(ros, self._table, self._on_stall)
 
     def close(self) -> None:
         """Stop the loop's heartbeat. The guardian stays only if a goal has not ended."""
@@ -74,7 +74,7 @@ class GuardianLink(GuardianHooks):
             self._writer.save_soon(urgent=True)
 
     def note_goal(self, goal_id: bytes, action: str, owner: str, goal: Goal) -> None:
-        acknowledged = goal.state in (State.ACTIVE, State.CANCELLING)
+        acknowledged = goal.state in (GoalState.ACTIVE, GoalState.CANCELLING)
         listed = ListedGoal(goal_id, self._services[action], owner, acknowledged)
         if goal.live and self._goals.get(goal_id) != listed:
             self._goals[goal_id] = listed

@@ -19,14 +19,14 @@ _BLAMELESS = {*sys.stdlib_module_names, "__main__", "bt_py", "rclpy"}
 _NO_CULPRIT = "while the process was suspended or got no CPU time"
 
 
-class Heartbeat:
-    """Keeps moving the board's deadline. If one has passed, `on_stall` hears how long and where."""
+class LoopHeartbeat:
+    """Keeps moving the table's deadline. If one has passed, `on_stall` hears how long and where."""
 
     def __init__(
-        self, ros: RosRuntime, board: SharedGoalTable, on_stall: Callable[[str], None]
+        self, ros: RosRuntime, table: SharedGoalTable, on_stall: Callable[[str], None]
     ) -> None:
         self.stalls = 0
-        self._board, self._on_stall = board, on_stall
+        self._table, self._on_stall = table, on_stall
         self._settings, self._now = ros.settings, ros.steady.now
         self._timer = ros.loop.lazy_timer(_LONGEST_BEAT, self._beat)
         self._beat_at = self._now()
@@ -40,20 +40,20 @@ class Heartbeat:
 
     def check(self) -> None:
         """Notice a stall now, before the loop acts on anything that the stall has caused."""
-        if self._now() > self._board.deadline:
+        if self._now() > self._table.deadline:
             self._beat()
 
     def stop(self) -> None:
         """Promise no further beat."""
         self._stopped.set()
         self._timer.stop()
-        self._board.deadline = math.inf
+        self._table.deadline = math.inf
 
     def _beat(self) -> None:
-        timeout, deadline = self._settings.stall_timeout, self._board.deadline
+        timeout, deadline = self._settings.stall_timeout, self._table.deadline
         self._timer.period = min(timeout / 10, _LONGEST_BEAT)
         self._timer.start()
-        self._board.deadline = self._timer.due + timeout
+        self._table.deadline = self._timer.due + timeout
         # The time is read last, so no stall that the guardian has seen is missed here.
         before, self._beat_at = self._beat_at, self._now()
         if self._beat_at > deadline:

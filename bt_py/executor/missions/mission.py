@@ -8,7 +8,7 @@ from bt_py.core.errors import TreeError
 from bt_py.core.run import RunState
 from bt_py.executor.missions.inputs import refuse_read_only_keys
 from bt_py.executor.missions.payload import keys_of_payload
-from bt_py.executor.missions.replies import tell_outcome
+from bt_py.executor.missions.replies import set_outcome_fields
 from bt_py.executor.missions.server import ServedAction
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.transport.interface import ActionType, Transport
@@ -42,7 +42,7 @@ class Mission(ServedAction):
 
     def failure(self, reason: str) -> Any:
         kind = self.type.result
-        return tell_outcome(kind, kind.blank(), self.outcome(None, reason))
+        return set_outcome_fields(kind, kind.blank(), self.outcome(None, reason))
 
 
 class ExecuteTree(Mission):

@@ -35,7 +35,7 @@ _CLEAN_UP_CAUSES = {CANCELLED: "cancelled", REPLACED: "replaced"}
 _INTERRUPTED = "an interrupted mission may be half done"
 
 
-class Runs(Protocol):
+class RunFactory(Protocol):
     """Makes the missions' runs. The executor has one kind, and the test kit another."""
 
     def check(self, mission: Mission, tree: str) -> None:
@@ -60,7 +60,7 @@ class Missions(GoalServer[Mission, MissionGoal]):
     def __init__(
         self,
         ros: RosRuntime,
-        runs: Runs,
+        runs: RunFactory,
         checkpoints: Checkpoints,
         adopt: Callable[[TreeRun], None],
     ) -> None:

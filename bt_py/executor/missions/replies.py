@@ -17,7 +17,7 @@ from bt_py.transport.messages import MessageKind, TextKind
 FEEDBACK_PERIOD = 0.1
 
 
-def tell_outcome(kind: MessageKind, result: Any, outcome: Mapping[str, Any]) -> Any:
+def set_outcome_fields(kind: MessageKind, result: Any, outcome: Mapping[str, Any]) -> Any:
     """Set those fields of `outcome` that the result has, with a type that suits them."""
     for name, value in outcome.items():
         with suppress(ValueError):
@@ -77,7 +77,7 @@ class Replies:
         }
         written -= {"node_status"} if state is RunState.SUCCESS else {"node_status", "success"}
         ours = {name: value for name, value in outcome.items() if overrides or name not in written}
-        return tell_outcome(kind, self._fill(kind, "result")[0], ours)
+        return set_outcome_fields(kind, self._fill(kind, "result")[0], ours)
 
     def _entries(self, kind: MessageKind) -> list[tuple[str, Entry]]:
         """Return a list, since reading a chosen feed may add its key to the blackboard."""

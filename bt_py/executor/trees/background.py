@@ -17,7 +17,7 @@ _SWITCH_INTERVAL = 1e-4
 """By default, a busy thread keeps the interpreter from the loop for 5 ms at each ROS call."""
 
 
-class Background(Generic[T]):
+class BackgroundJob(Generic[T]):
     """Runs `work` on a thread, and then gives `done` its future on the loop's thread.
 
     The work must use nothing that the loop changes. It does not keep the process from ending.

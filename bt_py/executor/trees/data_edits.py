@@ -10,7 +10,7 @@ from bt_py.core.data.blackboard import Blackboard, Data
 from bt_py.core.errors import TreeError
 from bt_py.core.resolved import ResolvedTree
 from bt_py.core.tree import Tree
-from bt_py.loader.checks.paths import Contents, Finding, dotted
+from bt_py.loader.checks.paths import Contents, PathProblem, dotted
 from bt_py.loader.codes import Code
 from bt_py.ros.config.data import Content, DataFile
 from bt_py.transport.interface import Log
@@ -35,7 +35,7 @@ def take_up_edit(key: str, file: DataFile, trees: Sequence[Tree], log: Log) -> N
     log.info(f"data.{key}: the edit of {file.path} applies from now on")
 
 
-def _findings(tree: Tree, data: Data, old: Any) -> Iterator[Finding]:
+def _findings(tree: Tree, data: Data, old: Any) -> Iterator[PathProblem]:
     resolved = ResolvedTree(tree.root.spec, Blackboard({data.key: data}), tree.context.enums)
     known = {entry: entry.value for _, entry in resolved.passed if not entry.has_writer}
     contents = Contents(resolved.nodes, known | {data: data.value}, tree.context.enums)
@@ -46,7 +46,7 @@ def _findings(tree: Tree, data: Data, old: Any) -> Iterator[Finding]:
         for location, value in contents.follow(path, data.value)[0].items():
             if len(kinds) == 1 and not _may_replace(min(kinds), value):
                 problem = f"'{dotted(path, location)}' must be {min(kinds)}, not {_kind(value)}"
-                yield Finding(path, location, Code.BAD_VALUE, problem)
+                yield PathProblem(path, location, Code.BAD_VALUE, problem)
 
 
 def _may_replace(kind: str, value: Any) -> bool:

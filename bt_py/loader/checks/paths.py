@@ -66,7 +66,7 @@ def _traced(path: PathRead) -> Iterator[PathRead]:
         yield path
 
 
-class Finding(NamedTuple):
+class PathProblem(NamedTuple):
     """What is wrong with a part of a map or list. If it `is_certain`, no run gets past it."""
 
     path: PathRead
@@ -87,7 +87,7 @@ class Contents:
         self.paths = [path for path in paths if isinstance(known.get(path.entry), dict | list)]
         self._optional = _names_asked_for(nodes) if self.paths else ()
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[PathProblem]:
         """Yield each entry that is missing, and each value that its port cannot take."""
         for path in self.paths:
             found, gaps = self.follow(path, self._known[path.entry])
@@ -98,7 +98,7 @@ class Contents:
                 problems = {at: misfit(spec, port, it, self._enums) for at, it in found.items()}
                 for location in self.blamed(path, problems):
                     problem = f"'{dotted(path, location)}' does not fit: {problems[location]}"
-                    yield Finding(path, location, Code.BAD_VALUE, problem)
+                    yield PathProblem(path, location, Code.BAD_VALUE, problem)
 
     def blamed(self, path: PathRead, problems: Mapping[Location, Any]) -> list[Location]:
         """Return the first value with a problem. A path that ends in `[key]` may never pick it."""
@@ -106,7 +106,7 @@ class Contents:
         may_avoid = path.steps and self._name(path.steps[-1]) is None and len(bad) < len(problems)
         return [] if may_avoid else bad[:1]
 
-    def follow(self, path: PathRead, whole: Any) -> tuple[dict[Location, Any], list[Finding]]:
+    def follow(self, path: PathRead, whole: Any) -> tuple[dict[Location, Any], list[PathProblem]]:
         """Return all the values that a path may lead to, and the places at which it breaks off."""
         found: dict[Location, Any] = {(): whole}
         gaps = []
@@ -119,7 +119,9 @@ class Contents:
                         found[inner] = read(Entry(dotted(path, location), owner), (each,))
                     except TreeError as error:
                         if not (isinstance(error, MissingEntry) and each in self._optional):
-                            gaps.append(Finding(path, location, Code.UNKNOWN_FIELD, error.message))
+                            gaps.append(
+                                PathProblem(path, location, Code.UNKNOWN_FIELD, error.message)
+                            )
         return found, gaps
 
     def _name(self, step: Step) -> str | None:

@@ -16,7 +16,7 @@ from bt_py.loader.codes import Code, LoadError
 from bt_py.loader.limits import MAX_DEPTH, MAX_NODES
 from bt_py.loader.problems import Report
 from bt_py.loader.python.functions import class_for
-from bt_py.loader.python.parts import BehaviorTree, Function, Part
+from bt_py.loader.python.parts import BehaviorTree, NodeFunction, Part
 from bt_py.loader.reading.elements import Element
 from bt_py.script import Template
 
@@ -88,7 +88,7 @@ class Converter:
     def _node_id(self, what: object) -> str:
         if isinstance(what, BehaviorTree):
             return "SubTree"
-        if isinstance(what, Function):
+        if isinstance(what, NodeFunction):
             key = what if isinstance(what.call, Hashable) else id(what)
             if key not in self._function_ids:
                 self._function_ids[key] = self._catalog.adopt(class_for(what))

@@ -15,13 +15,13 @@ from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.result import No, Result
 from bt_py.core.status import FAILURE, SUCCESS, Status
-from bt_py.loader.python.parts import Function
+from bt_py.loader.python.parts import NodeFunction
 
 
 class FunctionNode(Node):
     """Calls a function with the values of the node's ports."""
 
-    function: ClassVar[Function]
+    function: ClassVar[NodeFunction]
     parameters: ClassVar[tuple[inspect.Parameter, ...]]
 
     def call(self) -> Any:
@@ -67,7 +67,7 @@ class _FunctionAction(FunctionNode, SyncAction):
         )
 
 
-def class_for(function: Function) -> type[Node]:
+def class_for(function: NodeFunction) -> type[Node]:
     """Make a function's node class, or raise ValueError."""
     call = function.call
     if not callable(call) or (isinstance(call, type) and issubclass(call, Node)):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from bt_py.core.engine.node import Node
 
 
-class Function(NamedTuple):
+class NodeFunction(NamedTuple):
     """A plain function that stands for a condition, or else for an instant action."""
 
     call: Callable[..., Any]
@@ -20,7 +20,7 @@ class Function(NamedTuple):
 class Part:
     """A node with those below it. It holds no state, so it can be used in several places."""
 
-    what: str | type[Node] | Function | BehaviorTree
+    what: str | type[Node] | NodeFunction | BehaviorTree
     """The node's ID, class or function, or the tree that it calls."""
     children: tuple[Child, ...] = field(repr=False)
     attributes: Mapping[str, object]

@@ -12,7 +12,7 @@ from bt_py.ros.topics.publisher import TopicPublisher
 _TIMEOUT = 4.0
 
 
-class Heartbeat:
+class BondHeartbeat:
     """Beats on a thread of its own, so that a slow load cannot bring the whole of Nav2 down.
 
     It does not listen: every managed node shares the topic, and nothing depends on what they say.

@@ -12,7 +12,7 @@ from bt_py.executor.application import Application
 from bt_py.executor.runner import Runner
 from bt_py.nav2 import choose_release, register
 from bt_py.nav2.navigator.dispatch import Dispatcher
-from bt_py.nav2.navigator.heartbeat import Heartbeat
+from bt_py.nav2.navigator.heartbeat import BondHeartbeat
 from bt_py.nav2.navigator.options import TO_POSE, ignored_parameters, read_actions
 from bt_py.nav2.navigator.serving import Navigation
 from bt_py.nav2.navigator.store import NavigatorStore
@@ -41,7 +41,7 @@ class NavigatorNode(Application):
         )
         self.goal_server = self.dispatcher = Dispatcher(ros, self.settings, self.reporter)
         self._resources = TreeResources(self.ros)
-        self._heartbeat: Heartbeat | None = None
+        self._heartbeat: BondHeartbeat | None = None
         self._goal_poses: LastMessage | None = None
         self._upkeep = self.ros.loop.lazy_timer(0.1, self._refresh_groot)
         self._discovery = self.ros.loop.timer(_DISCOVERY, self._name_missing_servers)
@@ -90,7 +90,7 @@ class NavigatorNode(Application):
         if self.settings.bond_heartbeat_period > 0:
             name = self.ros.transport.name.rpartition("/")[2]
             period = self.settings.bond_heartbeat_period
-            self._heartbeat = Heartbeat(self._bond, name, period, self.ros.steady)
+            self._heartbeat = BondHeartbeat(self._bond, name, period, self.ros.steady)
 
     def deactivate(self, reason: str = "the navigator was deactivated") -> None:
         self._discovery.stop()

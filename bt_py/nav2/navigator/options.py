@@ -15,13 +15,13 @@ from bt_py.executor.rules.proofs import Subject
 from bt_py.loader.reading.locations import find_package, is_python
 from bt_py.nav2.navigator.libraries import OWN_LIBRARIES
 from bt_py.nav2.navigator.results import clear_errors
-from bt_py.nav2.navigator.search import Search, TreeName
+from bt_py.nav2.navigator.search import TreeName, TreeSearch
 from bt_py.nav2.nodes.ports import PATH, POSE, empty
 from bt_py.nav2.settings import NavigatorSettings
 from bt_py.ros.config.settings import Settings
 
 
-class Kind(NamedTuple):
+class ActionVariant(NamedTuple):
     """What tells the two actions apart."""
 
     name: str
@@ -31,13 +31,15 @@ class Kind(NamedTuple):
     several: bool
 
 
-TO_POSE = Kind("navigate_to_pose", "NavigateToPose", "default_nav_to_pose_bt_xml", 1667, False)
-THROUGH_POSES = Kind(
+TO_POSE = ActionVariant(
+    "navigate_to_pose", "NavigateToPose", "default_nav_to_pose_bt_xml", 1667, False
+)
+THROUGH_POSES = ActionVariant(
     "navigate_through_poses", "NavigateThroughPoses", "default_nav_through_poses_bt_xml", 1669, True
 )
 
 
-class Keys(NamedTuple):
+class BlackboardIds(NamedTuple):
     """Where one action keeps things on its blackboard. Each has a `<name>_blackboard_id`."""
 
     goal: str
@@ -52,7 +54,7 @@ def _stock_folder() -> str | None:
     return package and os.path.join(package, "behavior_trees")
 
 
-def _kind_of(name: str, plugin: str | None) -> Kind:
+def _kind_of(name: str, plugin: str | None) -> ActionVariant:
     """Find the action that an entry of `navigators` stands for."""
     for kind in (TO_POSE, THROUGH_POSES):
         stock = [f"nav2_bt_navigator{joint}{kind.type}Navigator" for joint in ("::", "/")]
@@ -67,9 +69,13 @@ def _kind_of(name: str, plugin: str | None) -> Kind:
 class ActionOptions:
     """The parameters of one action. `given` has those that are not among the settings."""
 
-    def __init__(self, kind: Kind, settings: NavigatorSettings, given: Mapping[str, Any]) -> None:
+    def __init__(
+        self, kind: ActionVariant, settings: NavigatorSettings, given: Mapping[str, Any]
+    ) -> None:
         self.kind, self._settings, self._given = kind, settings, given
-        self.keys = Keys(*(self._setting(f"{name}_blackboard_id") for name in Keys._fields))
+        self.keys = BlackboardIds(
+            *(self._setting(f"{name}_blackboard_id") for name in BlackboardIds._fields)
+        )
         self.search_window: float = self._setting("search_window")
         self.folders = settings.bt_search_directories or [*filter(None, [_stock_folder()])]
 
@@ -96,7 +102,7 @@ class ActionOptions:
                 f"parameter '{self.kind.tree_parameter}' is required, since nav2_bt_navigator,"
                 " which has the stock trees, is not installed"
             )
-        tree = Search(self.folders).tree(name)
+        tree = TreeSearch(self.folders).tree(name)
         if asked and is_python(tree.file) and tree.file != self.tree_for("").file:
             raise TreeError(
                 "a goal cannot name a Python file, since that would run it;"

@@ -25,7 +25,7 @@ class TreeName(NamedTuple):
         return self.id or self.file
 
 
-class Search:
+class TreeSearch:
     """Reads the folders only if a tree is missing, so a mistake in another file does no harm."""
 
     def __init__(self, folders: Sequence[str]) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
 from bt_py.core.run import TreeRun
-from bt_py.executor.missions.replies import tell_outcome
+from bt_py.executor.missions.replies import set_outcome_fields
 from bt_py.executor.missions.server import ServedAction
 from bt_py.executor.trees.store import TreeStore
 from bt_py.monitor import Monitors
 from bt_py.nav2.navigator.idle_ticks import TickSkipper
 from bt_py.nav2.navigator.options import ActionOptions
-from bt_py.nav2.navigator.search import Search, TreeName
+from bt_py.nav2.navigator.search import TreeName, TreeSearch
 from bt_py.nav2.settings import NavigatorSettings
 from bt_py.ros.runtime import RosRuntime
 
@@ -38,7 +38,7 @@ class Navigation(ServedAction):
 
     def failure(self, reason: str, code: int = 0) -> Any:
         outcome = {"error_code": code, "error_msg": reason}
-        return tell_outcome(self.type.result, self.type.result.blank(), outcome)
+        return set_outcome_fields(self.type.result, self.type.result.blank(), outcome)
 
     def code(self, name: str) -> int:
         """Return one of the result's error codes. Before Kilted it has none, which gives 0."""
@@ -74,7 +74,7 @@ class Navigation(ServedAction):
         old = self.run
         if old is not None and tree == self.tree and not again:
             return old
-        companions = Search(self.options.folders).companions(tree.file)
+        companions = TreeSearch(self.options.folders).companions(tree.file)
         self.run, self.tree = self._store.load(tree.file, tree.id, companions), tree
         if old is not None:
             board = old.tree.blackboard

@@ -14,7 +14,7 @@ from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import TopicFeed
-from bt_py.ros.topics.freshness import Heard, Reading
+from bt_py.ros.topics.freshness import FeedSample, Heard
 from bt_py.ros.topics.messages import Messages
 from bt_py.ros.topics.readings import QUEUE
 from bt_py.ros.topics.subscriber import Sample
@@ -130,7 +130,7 @@ class Odometry(TopicFeed):
             raise NoData(f"no data on {self.name}: its velocity is NaN")
         return value
 
-    def _show(self, reading: Reading | None) -> None:
+    def _show(self, reading: FeedSample | None) -> None:
         if reading is not None and reading.sample is not self._sample:
             self._unread.append(reading.sample)
         super()._show(reading)

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
-from bt_py.ros.awaiting.tasks import Scope, Task, Wait
+from bt_py.ros.awaiting.tasks import Task, Wait, WaitScope
 from bt_py.ros.config.options import SECONDS, SECONDS_OR_OFF
 from bt_py.ros.requests.client import ActionClient
 from bt_py.ros.requests.goal import GoalRequest
@@ -23,11 +23,11 @@ R = TypeVar("R", bound=Request[Any])
 _KEPT_FEEDBACK = 100
 
 
-class Call(Wait[Any], Generic[R]):
+class RequestWait(Wait[Any], Generic[R]):
     """Polls one Request. `message` is fields, a message, or a function that gives either."""
 
     def __init__(
-        self, scope: Scope, node: Node, client: ActionClient | ServiceClient, message: Any
+        self, scope: WaitScope, node: Node, client: ActionClient | ServiceClient, message: Any
     ) -> None:
         super().__init__(scope)
         self._node, self._message = node, message
@@ -98,7 +98,7 @@ class Call(Wait[Any], Generic[R]):
         self._requests.end(request, succeeded=failure is None)
 
 
-class ServiceCall(Call[ServiceRequest]):
+class ServiceCall(RequestWait[ServiceRequest]):
     """Awaiting it gives the response, or raises CallFailed."""
 
     def options(
@@ -142,7 +142,7 @@ class ServiceCall(Call[ServiceRequest]):
         return checked(self._client.kind.request, self._given(), "request")
 
 
-class ActionCall(Call[GoalRequest]):
+class ActionCall(RequestWait[GoalRequest]):
     """Awaiting it gives the result, or raises CallFailed. `async for` gives the feedback."""
 
     _feedback: deque[Any] | None = None
@@ -221,7 +221,7 @@ class ActionCall(Call[GoalRequest]):
 class _NextFeedback(Wait[bool]):
     """One round of an `async for`. The goal goes on between two of them."""
 
-    def __init__(self, scope: Scope, call: ActionCall) -> None:
+    def __init__(self, scope: WaitScope, call: ActionCall) -> None:
         super().__init__(scope)
         self._call = call
 

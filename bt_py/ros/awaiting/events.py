@@ -11,7 +11,7 @@ import math
 from typing import Any, Protocol
 
 from bt_py.core.data.feed import Feed
-from bt_py.ros.awaiting.tasks import Scope, Task, Wait
+from bt_py.ros.awaiting.tasks import Task, Wait, WaitScope
 
 Taken = tuple[str, int, Any]
 """The name of a feed, the line of the `await`, and the event."""
@@ -32,7 +32,7 @@ class NextEvent(Wait[Any]):
     """Is over when it has taken an event."""
 
     def __init__(
-        self, scope: Scope, node: EventTaker, name: str, line: int, feed: Feed, only_new: bool
+        self, scope: WaitScope, node: EventTaker, name: str, line: int, feed: Feed, only_new: bool
     ) -> None:
         super().__init__(scope)
         self._node, self._name, self._line, self._feed = node, name, line, feed

@@ -20,7 +20,7 @@ from bt_py.ros.awaiting import waits
 from bt_py.ros.awaiting.calls import ActionCall, ServiceCall
 from bt_py.ros.awaiting.events import NextEvent, Taken
 from bt_py.ros.awaiting.finally_blocks import read_source
-from bt_py.ros.awaiting.tasks import MOST_STEPS, WHAT_TO_AWAIT, Scope, T, Task, Wait
+from bt_py.ros.awaiting.tasks import MOST_STEPS, WHAT_TO_AWAIT, T, Task, Wait, WaitScope
 from bt_py.ros.endpoints.topics import Subscription
 from bt_py.ros.nodes.request import Caller
 from bt_py.ros.requests.verdict import CallFailed
@@ -41,7 +41,7 @@ class AsyncAction(Caller, engine=True):
 
     node_facts = Facts(may_finish=True)
     _task: Task[Result | None] | None = None
-    _scope: Scope
+    _scope: WaitScope
     _events_in_hand: tuple[Taken, ...] = State((), until=Until.NEVER)
     _first_events: tuple[tuple[str, int], ...] = State((), until=Until.NEVER)
     _events_to_repeat: list[Taken]
@@ -75,7 +75,7 @@ class AsyncAction(Caller, engine=True):
         """Wait until `test()` is true. It counts as false while a feed that it reads is silent."""
         if not callable(test):
             raise TreeError("wait_until needs a function, as in wait_until(lambda: self.level > 1)")
-        return self._made("wait_until", waits.Until(self._scope, test))
+        return self._made("wait_until", waits.ConditionWait(self._scope, test))
 
     def wait_for_message(self, name: str, *, only_new: bool = False) -> Awaitable[Any]:
         """Wait for a new value of a Subscription, of a port that a topic feeds, or of a fed key.
@@ -110,7 +110,7 @@ class AsyncAction(Caller, engine=True):
         return self._made("first_of", waits.FirstOf(self._scope, [*map(self._as_wait, awaited)]))
 
     def on_start(self) -> Result:
-        self._scope = Scope()
+        self._scope = WaitScope()
         self._requests.histories[self].start_again()
         self._events_to_repeat = list(self._events_in_hand)
         self._task = Task(self._scope, self.run())

@@ -22,7 +22,7 @@ WHAT_TO_AWAIT = (
 )
 
 
-class Scope:
+class WaitScope:
     """What the waits of one run of a node share."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class Scope:
 class Wait(Generic[T]):
     """Something that an AsyncAction can await. Nothing happens until it does."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: WaitScope) -> None:
         self._scope = scope
 
     def __await__(self) -> Generator[Wait[T], None, T]:
@@ -105,7 +105,7 @@ class _Nothing(Wait[None]):
 class Task(Wait[T]):
     """A coroutine under way."""
 
-    def __init__(self, scope: Scope, coroutine: Coroutine[Any, Any, T]) -> None:
+    def __init__(self, scope: WaitScope, coroutine: Coroutine[Any, Any, T]) -> None:
         super().__init__(scope)
         self.waiting: Wait[Any] = _Nothing(scope)
         self.background: dict[Wait[Any], None] = {}

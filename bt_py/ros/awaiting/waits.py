@@ -9,7 +9,7 @@ from typing import Any
 from bt_py.core.clock import Clock
 from bt_py.core.data.feed import Feed, holds_on_fresh_data
 from bt_py.core.errors import NoData
-from bt_py.ros.awaiting.tasks import Scope, T, Task, Wait
+from bt_py.ros.awaiting.tasks import T, Task, Wait, WaitScope
 from bt_py.ros.requests.verdict import CallFailed
 
 
@@ -41,7 +41,7 @@ def _missing_for(test: Callable[[], object]) -> str:
 class Sleep(Wait[None]):
     """Is over after so many seconds, but never in the tick in which it began."""
 
-    def __init__(self, scope: Scope, clock: Clock, seconds: float) -> None:
+    def __init__(self, scope: WaitScope, clock: Clock, seconds: float) -> None:
         super().__init__(scope)
         self._clock, self._seconds = clock, seconds
         self._began: float | None = None
@@ -53,10 +53,10 @@ class Sleep(Wait[None]):
         return self._clock.passed(self._seconds, self._began)
 
 
-class Until(Wait[None]):
+class ConditionWait(Wait[None]):
     """Is over when a test holds on fresh data."""
 
-    def __init__(self, scope: Scope, test: Callable[[], object]) -> None:
+    def __init__(self, scope: WaitScope, test: Callable[[], object]) -> None:
         super().__init__(scope)
         self._test = test
 
@@ -73,7 +73,7 @@ class Until(Wait[None]):
 class NextMessage(Wait[Any]):
     """Is over when a feed has a value that was sent after the wait began."""
 
-    def __init__(self, scope: Scope, clock: Clock, feed: Feed) -> None:
+    def __init__(self, scope: WaitScope, clock: Clock, feed: Feed) -> None:
         super().__init__(scope)
         self._clock, self._feed = clock, feed
         self._value: Any = None
@@ -101,7 +101,7 @@ class NextMessage(Wait[Any]):
 class _Group(Wait[T]):
     """Waits that run side by side. Those that are left when it is over are cancelled."""
 
-    def __init__(self, scope: Scope, members: Sequence[Wait[Any]]) -> None:
+    def __init__(self, scope: WaitScope, members: Sequence[Wait[Any]]) -> None:
         super().__init__(scope)
         self._members = members
 
@@ -136,7 +136,7 @@ class _Group(Wait[T]):
 class AllOf(_Group[list[Any]]):
     """Is over when all have succeeded, or one has failed."""
 
-    def __init__(self, scope: Scope, members: Sequence[Wait[Any]]) -> None:
+    def __init__(self, scope: WaitScope, members: Sequence[Wait[Any]]) -> None:
         super().__init__(scope, members)
         self._pending = dict.fromkeys(members)
 
@@ -193,7 +193,7 @@ class FirstOf(_Group[tuple[int, Any]]):
 class Within(_Group[T]):
     """Is over when its one member is, or fails after so many seconds."""
 
-    def __init__(self, scope: Scope, clock: Clock, seconds: float, member: Wait[T]) -> None:
+    def __init__(self, scope: WaitScope, clock: Clock, seconds: float, member: Wait[T]) -> None:
         super().__init__(scope, [member])
         self._clock, self._seconds, self._member = clock, seconds, member
         self._timed_out: TimedOut | None = None

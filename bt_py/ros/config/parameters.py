@@ -13,7 +13,7 @@ _FROM_LAUNCH = "from_launch."
 
 
 @dataclass(eq=False)
-class Claim:
+class ParameterUse:
     """One tree node's use of a parameter of its own. `convert` raises ValueError."""
 
     name: str
@@ -51,7 +51,7 @@ class Parameters:
         """Puts one of `values` on the ROS node, and tells whether it was not there yet."""
         self.undeclare: Callable[[str], None] = lambda name: None
         self.live_keys: KeyAccess | None = None
-        self.claims: dict[str, list[Claim]] = {}
+        self.claims: dict[str, list[ParameterUse]] = {}
         self._to_undeclare: set[str] = set()
         self._declared = settings.declarations()
         self.foreign = settings.foreign | {name: given[name] for name in settings.load(given)}
@@ -73,7 +73,7 @@ class Parameters:
         is_taken = name in self.values or name in self.foreign
         return self.live_keys is not None and name.partition(".")[0] == "live" and not is_taken
 
-    def claim(self, claim: Claim) -> None:
+    def claim(self, claim: ParameterUse) -> None:
         """Declare a tree node's parameter, unless another node has. A value that was set stays."""
         name, others = claim.name, self.claims.get(claim.name, [])
         if name in self._declared or name.partition(".")[0] in vars(self.settings):
@@ -91,7 +91,7 @@ class Parameters:
             del self.claims[name], self.values[name]
             raise
 
-    def give_up(self, claim: Claim) -> None:
+    def give_up(self, claim: ParameterUse) -> None:
         """End a claim. The last one takes the parameter off the ROS node."""
         name = claim.name
         self.claims[name].remove(claim)
@@ -136,7 +136,7 @@ class Parameters:
             listener(list(changes))
 
 
-def _check_claim(claim: Claim, value: Any) -> None:
+def _check_claim(claim: ParameterUse, value: Any) -> None:
     try:
         claim.convert(value)
     except ValueError as error:

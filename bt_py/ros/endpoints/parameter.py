@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from bt_py.core.data.values import PortType, port_type
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.node_resource import NodeResource
-from bt_py.ros.config.parameters import Claim
+from bt_py.ros.config.parameters import ParameterUse
 from bt_py.ros.resources import resources_of
 
 T = TypeVar("T")
@@ -39,7 +39,7 @@ class Parameter(NodeResource[Callable[[], T]]):
             return lambda: convert(self._default)
         host = resources_of(node.context)
         parameters = host.ros.parameters
-        claim = Claim(self._name, self._default, convert, self._description)
+        claim = ParameterUse(self._name, self._default, convert, self._description)
         parameters.claim(claim)
         host.on_release.callback(parameters.give_up, claim)
         return lambda: convert(parameters.values.get(self._name, self._default))

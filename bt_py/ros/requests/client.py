@@ -10,7 +10,7 @@ from bt_py.core.data.lazy import decoded
 from bt_py.ros.pool import Resource
 from bt_py.ros.requests.guardian_hooks import GuardianHooks
 from bt_py.ros.requests.server_probe import LiveServerCounter
-from bt_py.transport.goal_protocol import CancelReply, Goal, Outcome, State
+from bt_py.transport.goal_protocol import CancelReply, Goal, GoalState, Outcome
 from bt_py.transport.interface import ActionType, Raw, Transport
 
 _KEPT_FEEDBACK = 100
@@ -163,7 +163,7 @@ class ActionClient(Resource):
         return self.server_probe.living(self.raw.servers())
 
     def maintain(self, now: float) -> None:
-        ended = [goal for goal in self.goals.values() if goal.state is State.ENDED]
+        ended = [goal for goal in self.goals.values() if goal.state is GoalState.ENDED]
         listed = self.raw.servers() if ended else frozenset()
         for age, goal in enumerate(reversed(ended)):
             if age >= _KEPT_LOST_GOALS or not goal.may_be_heard_of(listed):
@@ -200,7 +200,7 @@ class ActionClient(Resource):
         self.guardian.notice_stalls()
         event(self.steady.now(), *arguments)
         self.guardian.note_goal(goal.id, self.name, goal.owner, goal)
-        if goal.state is State.ENDED and goal.id in self.goals:
+        if goal.state is GoalState.ENDED and goal.id in self.goals:
             self.sort_feedback()
             if not goal.may_be_heard_of(goal.servers):
                 self._forget(goal)
@@ -264,7 +264,7 @@ class ActionClient(Resource):
                 if living is not None and living > 1:
                     self.apply(goal, goal.cancel, Outcome.AMBIGUOUS)
             self.apply(goal, goal.poll)
-        lost = [goal for goal in self.goals.values() if goal.state is State.LOST]
+        lost = [goal for goal in self.goals.values() if goal.state is GoalState.LOST]
         for goal in lost[:-_KEPT_LOST_GOALS]:
             self._forget(goal)
         return not all(goal.settled for goal in self.goals.values())
@@ -275,7 +275,7 @@ class ActionClient(Resource):
             goal.servers, goal.cut_off = self._servers, False
             self.apply(goal, goal.server_appeared)
             return
-        if goal.restart_timeout and goal.state is State.ACTIVE:
+        if goal.restart_timeout and goal.state is GoalState.ACTIVE:
             if goal.serverless_since is None:
                 goal.serverless_since = self.steady.now()
                 self._log.warning(

@@ -11,7 +11,7 @@ from bt_py.core.errors import TreeError
 from bt_py.ros.requests.client import ActionClient, SentGoal
 from bt_py.ros.requests.request import MakeMessage, Options, Request
 from bt_py.ros.requests.verdict import CallFailed, explanation
-from bt_py.transport.goal_protocol import Outcome, State
+from bt_py.transport.goal_protocol import GoalState, Outcome
 from bt_py.transport.interface import Raw
 
 
@@ -34,7 +34,7 @@ class GoalRequest(Request[ActionClient]):
     def poll(self, make: MakeMessage) -> Any:
         if self.goal is None and self.replaced:
             self._take_reply()  # the old goal may fail meanwhile
-            if self.replaced[-1].state is State.SENT:
+            if self.replaced[-1].state is GoalState.SENT:
                 return None
         return super().poll(make)
 
@@ -132,7 +132,7 @@ class GoalRequest(Request[ActionClient]):
     def _check_feedback(self, goal: SentGoal) -> None:
         if limit := self.options.feedback_timeout:
             clock = self.node.context.clock
-            if goal.state is not State.ACTIVE:
+            if goal.state is not GoalState.ACTIVE:
                 self._feedback_at = clock.now()
             elif clock.passed(limit, self._feedback_at):
                 raise CallFailed(f"no feedback from {self.client.name} for {limit:g} s")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from bt_py.ros.pool import Resource
 from bt_py.ros.requests.goal import GoalRequest
-from bt_py.ros.requests.request import Place, Request
+from bt_py.ros.requests.request import Request, RequestSlot
 
 
 class SavedRequest(NamedTuple):
@@ -34,15 +34,15 @@ class History:
     """
 
     def __init__(self) -> None:
-        self.requests: dict[Place, Request[Any]] = {}
+        self.requests: dict[RequestSlot, Request[Any]] = {}
         """Those that are under way, or that a pause has interrupted."""
-        self.replies: dict[Place, Any] = {}
+        self.replies: dict[RequestSlot, Any] = {}
         self.last_sent: dict[Resource, int | None] = {}
         """The tick period of the node's last request to each server."""
         self.has_sent_since_halt = False
         self.interrupted_at: int | None = None
         """How many requests the run had sent when this node's was halted, if that is known."""
-        self._taken: set[Place] = set()
+        self._taken: set[RequestSlot] = set()
         self._first_free: dict[tuple[str, bool], int] = {}
         """For each kind of request, a number below which every place is taken."""
         self._has_moved_on = False
@@ -59,7 +59,9 @@ class History:
         server, once = request.client.name, request.options.once
         if self._has_moved_on and not once:
             return request
-        places = (Place(server, once, n) for n in count(self._first_free.get((server, once), 0)))
+        places = (
+            RequestSlot(server, once, n) for n in count(self._first_free.get((server, once), 0))
+        )
         place = next(each for each in places if each not in self._taken)
         self._taken.add(place)
         self._first_free[server, once] = place.number + 1
@@ -140,7 +142,7 @@ class History:
             elif isinstance(request, GoalRequest) and request.id:
                 yield saved._replace(action_type=request.client.kind.name, goal_id=request.id)
 
-    def _forget(self, place: Place) -> None:
+    def _forget(self, place: RequestSlot) -> None:
         self.replies.pop(place, None)
         request = self.requests.pop(place, None)
         while request is not None:

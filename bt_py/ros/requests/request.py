@@ -37,7 +37,7 @@ class Options:
     before_sending: Callable[[], None] = lambda: None
 
 
-class Place(NamedTuple):
+class RequestSlot(NamedTuple):
     """Names one of a node's requests in a way that holds when the node starts again."""
 
     server: str
@@ -46,7 +46,7 @@ class Place(NamedTuple):
     """How many such requests to that server come before it, apart from those that have failed."""
 
 
-class Owner(Protocol):
+class RequestOwner(Protocol):
     """What a request needs of its run."""
 
     steady: Clock
@@ -78,9 +78,9 @@ class Request(Generic[Client]):
     kind: ClassVar[str]
     """`goal`, `call` or `stream`."""
 
-    def __init__(self, run: Owner, node: Node, client: Client, options: Options) -> None:
+    def __init__(self, run: RequestOwner, node: Node, client: Client, options: Options) -> None:
         self.node, self.client, self.options = node, client, options
-        self.place: Place | None = None
+        self.place: RequestSlot | None = None
         """Where its node's history keeps it, if it matters after a pause."""
         self.message: Any = None
         self.sent_at: float | None = None

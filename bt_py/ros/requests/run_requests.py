@@ -12,7 +12,7 @@ from bt_py.ros.requests.goal import GoalRequest
 from bt_py.ros.requests.history import History
 from bt_py.ros.requests.history import SavedRequest as SavedRequest
 from bt_py.ros.requests.outputs import RepliedKeys
-from bt_py.ros.requests.request import Options, Place, Request
+from bt_py.ros.requests.request import Options, Request, RequestSlot
 from bt_py.ros.requests.service import ServiceRequest
 from bt_py.ros.requests.stream import Stream
 from bt_py.ros.requests.tracker import why_still_live
@@ -111,7 +111,7 @@ class RunRequests:
         left = self._tracker.finishing()
         return any(goal.owner == node.node_path and goal.may_finish() for goal in left)
 
-    # For requests: see Owner.
+    # For requests: see RequestOwner.
 
     @property
     def cancel_timeout(self) -> float:
@@ -206,7 +206,7 @@ class RunRequests:
         """
         history = self.histories[node]
         for each in saved:
-            place = Place(each.server or node._open_client().name, each.once, each.number)
+            place = RequestSlot(each.server or node._open_client().name, each.once, each.number)
             if each.reply is not None:
                 history.replies[place] = each.reply
             elif each.goal_id:

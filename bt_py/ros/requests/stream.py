@@ -10,7 +10,7 @@ from typing import Any
 from bt_py.core.data.angles import AXES
 from bt_py.core.data.values import byte_as_number
 from bt_py.core.engine.node import Node
-from bt_py.ros.requests.request import MakeMessage, Options, Owner, Request
+from bt_py.ros.requests.request import MakeMessage, Options, Request, RequestOwner
 from bt_py.ros.requests.verdict import CallFailed
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.publisher import TopicPublisher
@@ -37,7 +37,7 @@ class Stream(Request[TopicPublisher]):
 
     def __init__(
         self,
-        run: Owner,
+        run: RequestOwner,
         ros: RosRuntime,
         node: Node,
         publisher: TopicPublisher,

@@ -11,7 +11,7 @@ from bt_py.ros.requests.client import ActionClient, SentGoal
 from bt_py.ros.requests.guardian_hooks import GuardianHooks
 from bt_py.ros.requests.request import Request
 from bt_py.ros.requests.service import ServiceRequest
-from bt_py.transport.goal_protocol import CancelReply, Goal, State
+from bt_py.transport.goal_protocol import CancelReply, Goal, GoalState
 from bt_py.transport.interface import ActionType, Transport
 
 _POLL = 0.1
@@ -151,7 +151,7 @@ class GoalTracker:
 
 def why_still_live(goal: Goal) -> str:
     """Describe a cancelled goal that has not ended."""
-    if goal.state is State.CANCEL_BEFORE_ACK:
+    if goal.state is GoalState.CANCEL_BEFORE_ACK:
         cause = "its server has not acknowledged it"
     elif goal.last_cancel_reply is CancelReply.REFUSED:
         cause = "its server rejects the cancel"

@@ -12,7 +12,7 @@ from bt_py.core.errors import NoData
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.pool import Resource, ResourcePool
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.topics.freshness import Reading
+from bt_py.ros.topics.freshness import FeedSample
 from bt_py.ros.topics.readings import QUEUE, Readings
 from bt_py.ros.topics.selection import MessagePart
 from bt_py.ros.topics.subscriber import SURVEY, Sample
@@ -62,9 +62,9 @@ class TopicFeed(RosFeed):
     def __init__(self, ros: RosRuntime, key: str, settings: FeedSettings) -> None:
         super().__init__(ros, key, settings)
         self.wake = settings.wake
-        self.changes: deque[Reading | None] = deque(maxlen=QUEUE)
+        self.changes: deque[FeedSample | None] = deque(maxlen=QUEUE)
         """A `wake` feed's new values that the tree has yet to see."""
-        self._shown: Reading | None = None
+        self._shown: FeedSample | None = None
         self._looked_at = 0.0
         """When its age was last worked out. A dispute is judged as of then, too."""
         self._has_been_fresh = False
@@ -108,7 +108,7 @@ class TopicFeed(RosFeed):
         # A plain truth value has been through `sample`, and `if_stale` may stand in for it.
         return self.truth_path is None and self._disputed(self._shown, fields, self._looked_at)
 
-    def _disputed(self, reading: Reading | None, fields: tuple[str, ...], now: float) -> bool:
+    def _disputed(self, reading: FeedSample | None, fields: tuple[str, ...], now: float) -> bool:
         if reading is None or not reading.rivals:
             return False
         rivals = [rival.sample for rival in reading.rivals if now <= rival.until]
@@ -125,7 +125,7 @@ class TopicFeed(RosFeed):
         except ValueError as error:
             raise NoData(f"no data on {self.topic}: {error}") from None
 
-    def _on_reading(self, reading: Reading | None) -> None:
+    def _on_reading(self, reading: FeedSample | None) -> None:
         if reading is not None and self.clock.now() - reading.sent_at <= self.max_age:
             self._has_been_fresh = True
         if not self.wake or (not self.changes and self._is_repeat(reading, self._shown)):
@@ -136,7 +136,7 @@ class TopicFeed(RosFeed):
             self.changes.append(reading)
             self._ros.wake()
 
-    def _is_repeat(self, new: Reading | None, old: Reading | None) -> bool:
+    def _is_repeat(self, new: FeedSample | None, old: FeedSample | None) -> bool:
         """Tell whether a tree would make of one reading what it has made of the one before."""
         if new is None or old is None:
             return new is old
@@ -153,7 +153,7 @@ class TopicFeed(RosFeed):
         except (NoData, ValueError):  # numpy will not say whether two arrays are equal
             return False
 
-    def _show(self, reading: Reading | None) -> None:
+    def _show(self, reading: FeedSample | None) -> None:
         self._shown = reading
         if reading is None:
             self._sample = MISSING

@@ -36,7 +36,7 @@ class Rival(NamedTuple):
     until: float
 
 
-class Reading(NamedTuple):
+class FeedSample(NamedTuple):
     """What a feed shows. Its age counts from `sent_at`."""
 
     sample: Any
@@ -112,7 +112,7 @@ class Freshness:
                 if not voice.last.latched or voice.has_left:
                     del self._voices[sender]
 
-    def reading(self) -> Reading | None:
+    def reading(self) -> FeedSample | None:
         """Return what counts now, if anything does."""
         current = self._current
         if current is None:
@@ -124,7 +124,7 @@ class Freshness:
         )
         last, renewal = current.last, current.renewal
         delay = renewal.heard_at - renewal.sent_at
-        return Reading(
+        return FeedSample(
             last.sample, renewal.sent_at, delay, last.sample is not renewal.sample, rivals
         )
 

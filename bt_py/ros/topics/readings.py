@@ -9,7 +9,7 @@ from contextlib import suppress
 from bt_py.core.data.blackboard import MISSING
 from bt_py.ros.config.feeds import FeedSettings
 from bt_py.ros.runtime import RosRuntime
-from bt_py.ros.topics.freshness import Freshness, Heard, Reading
+from bt_py.ros.topics.freshness import FeedSample, Freshness, Heard
 from bt_py.ros.topics.inbox import Terms
 from bt_py.ros.topics.selection import MessagePart
 from bt_py.ros.topics.senders import Sender
@@ -35,7 +35,7 @@ class Readings(Subscriber):
         ros: RosRuntime,
         settings: FeedSettings,
         part: MessagePart,
-        on_reading: Callable[[Reading | None], None],
+        on_reading: Callable[[FeedSample | None], None],
         needs_each: bool,
     ) -> None:
         self._part, self._on_reading = part, on_reading

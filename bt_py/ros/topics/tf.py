@@ -29,7 +29,7 @@ _SLOT = 100_000_000
 """Of one source's messages in so many nanoseconds, only the newest is decoded unless need be."""
 
 
-class Place(NamedTuple):
+class FramePose(NamedTuple):
     """Where one frame is in another, as a TransformStamped and as a PoseStamped.
 
     All who ask share those two, so they must not change them. A static place has the age 0.
@@ -58,7 +58,7 @@ class TfListener(Resource):
         """The latest transforms and poses, for as long as the buffer stays as it is."""
         self._stamps_seen: dict[tuple[str, str], tuple[int, float]] = {}
         self._held_in: object = None
-        self._held: dict[tuple[str, str], Place | NoData] = {}
+        self._held: dict[tuple[str, str], FramePose | NoData] = {}
         """The answers that this tick has had."""
         kind = transport.message_type("tf2_msgs/msg/TFMessage")
         self._moving = Messages(ros, kind, "/tf", max_age=HISTORY, prompt=False)
@@ -68,7 +68,7 @@ class TfListener(Resource):
         self._fixed.listeners.append(lambda heard: self._insert(heard, static=True))
         self.name, self.opened_at = self._moving.name, ros.steady.now()
 
-    def latest(self, frame: str, of: str, max_age: float = math.inf) -> Place:
+    def latest(self, frame: str, of: str, max_age: float = math.inf) -> FramePose:
         """Return the latest place of one frame in another, or raise NoData. A tick has only one."""
         place = self._ros.call_on_loop(lambda: self._hold(frame, of))
         if isinstance(place, NoData):
@@ -97,7 +97,7 @@ class TfListener(Resource):
         moved.header = copy.deepcopy(moved.header)  # tf2 gives it the transform's own
         return moved
 
-    def _hold(self, frame: str, of: str) -> Place | NoData:
+    def _hold(self, frame: str, of: str) -> FramePose | NoData:
         self._refresh()
         if (frame, of) not in self._held:
             place = self._find(frame, of, _RECENT)
@@ -106,7 +106,7 @@ class TfListener(Resource):
             self._held[frame, of] = place
         return self._held[frame, of]
 
-    def _find(self, frame: str, of: str, seconds: float) -> Place | NoData:
+    def _find(self, frame: str, of: str, seconds: float) -> FramePose | NoData:
         self._catch_up(seconds)
         if (frame, of) not in self._looked_up:
             try:
@@ -120,7 +120,7 @@ class TfListener(Resource):
             pose.pose.orientation = found.transform.rotation
             self._looked_up[frame, of] = found, pose
         found, pose = self._looked_up[frame, of]
-        return Place(found, pose, self._age((frame, of), nanoseconds(found.header.stamp)))
+        return FramePose(found, pose, self._age((frame, of), nanoseconds(found.header.stamp)))
 
     def _age(self, frames: tuple[str, str], stamp: int) -> float:
         if not stamp:

@@ -28,7 +28,7 @@ from bt_py.transport.rclpy_backend.releases import HAS_POST_SET_CALLBACKS
 from bt_py.transport.rclpy_backend.transport import RclpyTransport
 
 
-class Program(Protocol):
+class LifecycleCallbacks(Protocol):
     """What a lifecycle node runs. A step may raise TreeError."""
 
     parameters: Any
@@ -41,7 +41,7 @@ class Program(Protocol):
     def close(self) -> None: ...
 
 
-P = TypeVar("P", bound=Program)
+P = TypeVar("P", bound=LifecycleCallbacks)
 
 
 def start_ros(arguments: list[str] | None) -> None:

@@ -20,7 +20,7 @@ class _Block(NamedTuple):
     size: int
 
 
-class Step(NamedTuple):
+class Hop(NamedTuple):
     """Over some blocks, and then over at most one thing whose length is in the message."""
 
     blocks: tuple[int, ...]
@@ -30,7 +30,7 @@ class Step(NamedTuple):
     """For a list, the route over one item."""
 
 
-Route = tuple[Step, ...]
+Route = tuple[Hop, ...]
 _LENGTH = _Block(4, 0)
 
 
@@ -65,9 +65,9 @@ def route_over(*kinds: Kind) -> Route:
             blocks.append(part)
             continue
         items = route_over(part.item) if isinstance(part, ListKind) else None
-        steps.append(Step(_sizes([*blocks, _LENGTH]), text=items is None, items=items))
+        steps.append(Hop(_sizes([*blocks, _LENGTH]), text=items is None, items=items))
         blocks = []
-    return (*steps, Step(_sizes(blocks))) if blocks else tuple(steps)
+    return (*steps, Hop(_sizes(blocks))) if blocks else tuple(steps)
 
 
 class Way(NamedTuple):
