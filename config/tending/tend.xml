@@ -65,8 +65,10 @@
       <Sequence>
         <SubTree ID="Arm" name="stow" to="stow" _skipIf="@stowed"/>
         <Script code="@at := 'unknown'"/>
-        <KeepPublishing name="back away" topic_name="cmd_vel" type="geometry_msgs/msg/Twist"
-                        msg.linear.x="-0.1" duration="0.3"/>
+        <RetryUntilSuccessful name="again after a restart" num_attempts="3">
+          <KeepPublishing name="back away" topic_name="cmd_vel" type="geometry_msgs/msg/Twist"
+                          msg.linear.x="-0.1" duration="0.3"/>
+        </RetryUntilSuccessful>
         <RosAction name="drive" action_name="drive" type="test_msgs/action/Fibonacci"
                    goal.order="{stations[station].tag}" _onSuccess="@at := station"/>
       </Sequence>
