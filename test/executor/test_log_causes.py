@@ -14,6 +14,14 @@ from support.memory_world import MemoryWorld, job
 from support.monitoring import BOOL, GUARDED_DRIVE, build, feed
 
 START = '<RosService name="Start" service_name="start" type="pkg/srv/Start" request.program="7"/>'
+SPOILER = """
+from bt_py import Status, SyncAction
+
+class Drain(SyncAction):
+    def tick(self):
+        self.blackboard["volts"] = 19
+        return Status.SUCCESS
+"""
 
 
 @pytest.fixture
@@ -221,3 +229,15 @@ def test_only_the_calls_that_change_another_node_are_logged(world, told):
     world.run('<SetLifecycleState node="camera" state="inactive"/>')
     world.until(lambda: told("finished with SUCCESS"))
     assert [line.split()[5] for line in told("the call")] == ["/camera/change_state"] * 2
+
+
+def test_a_rule_that_breaks_is_logged_with_the_values_that_broke_it(world, told, tmp_path):
+    (plugin := tmp_path / "spoiling.py").write_text(SPOILER)
+    stop = world.publisher(BOOL, "stop")
+    steps = '<WaitUntil code="!stop"/><Drain/><Sleep msec="900"/>'
+    rule = {"rules.safe.node": "Sleep", "rules.safe.only_while": "volts > 20 && !stop"}
+    given = {"plugins": [str(plugin)], "blackboard.volts": 24, **rule, **feed("stop")}
+    world.run(f"<ReactiveSequence>{steps}</ReactiveSequence>", given)
+    stop.publish({"data": False})
+    world.until(lambda: told("rule safe is broken"))
+    assert told("tested") == ["rule safe tested 'volts > 20 && !stop' (volts = 19, stop = false)"]

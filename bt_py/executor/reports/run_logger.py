@@ -15,11 +15,12 @@ from bt_py.monitor.log.causes import why_halted
 from bt_py.monitor.log.failures import FailureLogger
 from bt_py.monitor.log.names import ShortNames
 from bt_py.monitor.log.repeats import RepeatLimiter, WriteLine
-from bt_py.monitor.log.values import values_read
+from bt_py.monitor.log.values import values_of_rule, values_read
 from bt_py.monitor.log.waits import WaitLogger
 from bt_py.ros.requests.request import Request
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.feeds import RosFeed, reported_feeds
+from bt_py.verify.watcher import RuleBroken
 
 _CHECK_PERIOD = 1.0
 _WHY_STOPPED = {
@@ -152,6 +153,10 @@ class _TickLog(Observer):
             self.waits.update(tick)
             if tick.kind == "tick" and not tick.errors:  # or else the run's next state says why
                 logger.requests.log_all(partial(_why_halted, tick, earlier))
+        for _, error in tick.errors:
+            if isinstance(error, RuleBroken) and (script := error.rule.script):
+                values = values_of_rule(tick, self.run.tree.root, script)
+                logger.limiter.write(INFO, f"rule {error.rule_name} tested '{script.text}'{values}")
         if self.waits_are_due and tick.kind == "tick":
             self.waits_are_due = False
             self.waits.look(self.run.tree.root, tick)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import struct
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -82,6 +82,15 @@ def values_now(tick: TickRecord, node: Node) -> str:
     return _as_sent(node, in_brackets(_spell_readings(node, readings)))
 
 
+def values_of_rule(tick: TickRecord, root: Node, script: Program) -> str:
+    """Return what a rule's script has read. The record has its feeds as the root's reads."""
+    fed, keys = tick.reads.get(root, {}), script.reads(root.context.enums)
+    entries = {key: root.blackboard.entry(key) for key in keys}
+    plain = {key: Reading(key, it.value) for key, it in entries.items() if type(it) is Entry}
+    readings = {key: it for key in keys if (it := fed.get(key) or plain.get(key))}
+    return in_brackets(_spell_readings(root, readings, [script]))
+
+
 def values_recorded(record: Mapping[str, Any], uid: int) -> str:
     """Return the same from a line of a recording."""
     return in_brackets(
@@ -113,7 +122,11 @@ def entries_read(node: Node) -> dict[str, Entry]:
     return {key: entry for use in uses for key, entry in use.reads.items()}
 
 
-def _spell_readings(node: Node, readings: Mapping[str, Reading]) -> Iterator[str]:
+def _spell_readings(
+    node: Node, readings: Mapping[str, Reading], scripts: Sequence[object] = ()
+) -> Iterator[str]:
+    """By default the scripts are the node's own."""
+    scripts = scripts or [*node.spec.ports.values(), *node.spec.conditions.values()]
     entries = {key: Entry(key, reading.value) for key, reading in readings.items()}
     for key, reading in readings.items():
         feed = node.blackboard.root.feeds.get(key)
@@ -124,17 +137,18 @@ def _spell_readings(node: Node, readings: Mapping[str, Reading]) -> Iterator[str
             yield f"{key} has no data{source}, so counts as {brief(reading.value)}"
         else:
             try:
-                parts = {path: peek(entries[key], path) for path in _paths(node, key, entries)}
+                parts = {path: peek(entries[key], path) for path in _paths(scripts, key, entries)}
             except TreeError:
                 parts = {}
             for path, part in (parts or {(): reading.value}).items():
                 yield f"{'.'.join([key, *path])} = {brief(part)}{source}"
 
 
-def _paths(node: Node, key: str, entries: Mapping[str, Entry]) -> Iterator[tuple[str, ...]]:
-    """Yield the paths into a key that a node's scripts have, since a whole message is too long."""
-    given = [*node.spec.ports.values(), *node.spec.conditions.values()]
-    parts = [part for it in given if isinstance(it, Program) for part in walk(*it.statements)]
+def _paths(
+    scripts: Sequence[object], key: str, entries: Mapping[str, Entry]
+) -> Iterator[tuple[str, ...]]:
+    """Yield the paths into a key that scripts have, since a whole message is too long."""
+    parts = [part for it in scripts if isinstance(it, Program) for part in walk(*it.statements)]
     bases = {id(part.base) for part in parts if isinstance(part, Index)}
     for part in parts:
         if not isinstance(part, Name | Index) or id(part) in bases:
