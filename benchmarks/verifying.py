@@ -56,10 +56,10 @@ def nav2_rules(xml: str) -> dict:
     return {"rules": rules}
 
 
-def measure(name: str, *arguments: object) -> list[object]:
+def measure(name: str, *arguments: object, folder: Path | None = None) -> list[object]:
     command = [sys.executable, "-m", "bt_py.cli", "verify", *map(str, arguments)]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, capture_output=True, text=True, check=False, cwd=folder)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     counts = Counter(re.findall(r"^rule .*: (\w+)$", done.stdout, re.MULTILINE))
     seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
@@ -85,8 +85,8 @@ def guarded_actions(count: int) -> tuple[str, dict]:
 
 def job_rows():
     """Jobs of real size: with all their rules, and with only those that a mistake breaks."""
-    tending = ROOT / "config/tending"
-    yield measure("Tending example", tending / "tend.xml", "--params", tending / "robot.yaml")
+    for title, place in (("Tending example", "config"), ("Tending without Python", "test/jobs")):
+        yield measure(title, "--params", "robot.yaml", folder=ROOT / place / "tending")
     with tempfile.TemporaryDirectory() as name:
         folder, job = Path(name), SHARED / "missions/tending"
         drafts = [

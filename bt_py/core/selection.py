@@ -10,7 +10,7 @@ from bt_py.core.model import NodeDef
 from bt_py.core.resolved import ResolvedNode
 
 N = TypeVar("N", bound=Node | ResolvedNode)
-_ADDRESSES = ("action_name", "service_name", "server_name", "topic_name")
+ADDRESSES = ("action_name", "service_name", "server_name", "topic_name")
 
 
 def names_of(spec: NodeDef) -> set[str]:
@@ -27,7 +27,7 @@ def ancestors(node: N) -> Iterator[N]:
 
 def _addresses(spec: NodeDef) -> Iterator[str]:
     """Yield the ROS names that the tree gives a node, or that its class has by default."""
-    for name in _ADDRESSES:
+    for name in ADDRESSES:
         port = spec.cls.ports.get(name) if spec.cls else None
         argument = port.argument(spec.ports) if port else spec.ports.get(name)
         address = argument.text if argument else getattr(spec.cls, name, None)

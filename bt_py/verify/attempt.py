@@ -12,9 +12,9 @@ from bt_py.verify.search.runs import Run, Search
 from bt_py.verify.search.slices import Slice, Slicer
 from bt_py.verify.search.world import Counting, World
 
-_FIRST_TRY = 10_000
-"""The ticks that each slice gets before the next one begins."""
-_SECOND_TRY, _TURN = 40_000, 200
+_FIRST_TRY = 4_000
+"""The ticks that a stronger claim gets. A slice gets `_SECOND_TRY` before the next one begins."""
+_SECOND_TRY, _TURN = 100_000, 200
 Imitate = Callable[[Claim, Search], list[Place]]
 """Looks for a story like a slice's run. Returns the branches whose summaries were too rough."""
 
@@ -47,21 +47,19 @@ class Attempt:
         for cut in (each for each in self._slicer.restated(claim) if each not in tried):
             tried.add(cut)
             search = yield from self._search(cut, is_wary=True)
-            if search.is_over and search.run is None:
+            if search.is_over and not search.runs:
                 self.is_proved = True
                 return
         for cut in self._slicer.growing(claim, suspects):
-            if cut.counting is Counting.RELATED and self.unfinished:
-                rough = self.unfinished[-1][1]  # which must fail before this can help
-                yield from rough.go_on(min(_SECOND_TRY, self._most_ticks) - rough.ticks)
-                if (yield from self._conclude(suspects)):
-                    return
             if cut in tried or not self._could_help(cut):
                 continue
             tried.add(cut)
-            search = Search(self._slicer.machine(cut))
-            self.unfinished.append((cut, search))
-            yield from search.go_on(min(_FIRST_TRY, self._most_ticks))
+            self.unfinished.append((cut, search := self._slicer.search(cut)))
+            for ticks, _ in enumerate(search.go_on(min(_SECOND_TRY, self._most_ticks))):
+                self.is_suspect = self.is_suspect or ticks > _FIRST_TRY
+                yield
+                if claim.rule.name in search.runs:
+                    break
             if (yield from self._conclude(suspects)):
                 return
             self.is_suspect = True
@@ -88,13 +86,14 @@ class Attempt:
 
     def _conclude(self, suspects: set[Place]) -> Generator[None, None, bool]:
         """Take the results of the searches that are over, and tell whether one settles it."""
-        for cut, search in [each for each in self.unfinished if each[1].is_over]:
-            if search.run is None:
+        name = self.claim.rule.name
+        for cut, search in [it for it in self.unfinished if it[1].is_over or name in it[1].runs]:
+            if name not in search.runs:
                 yield from self._distrust_exposed_keys(cut)
                 return True
             # A smaller slice can do all that this one can.
             del self.unfinished[: self.unfinished.index((cut, search)) + 1]
-            self._refuted = cut, search.run
+            self._refuted = cut, search.runs[name]
             suspects.update(
                 it for top in self._imitate(self.claim, search) for it in top.downwards()
             )
@@ -114,8 +113,10 @@ class Attempt:
             )
             search = Search(self._slicer.machine(cut, is_wary=True))
             yield from search.go_on(self._most_ticks)
-            if not search.is_over or search.run is not None:
-                for entry in causes.subjects_of(search.run or [], Doubt.EXPOSED)[:1]:
+            if not search.is_over or search.runs:
+                for entry in causes.subjects_of(
+                    search.runs.get(self.claim.rule.name, []), Doubt.EXPOSED
+                )[:1]:
                     self.cause = f"it rests on the key '{entry.key}', {exposed[entry]}"
                 return
         self.is_proved = True
@@ -131,7 +132,7 @@ class Attempt:
         self.cause = (causes.unlikely_event if is_unlikely else causes.unknown_step)(run, outline)
         likely = Search(self._slicer.machine(cut, only_likely=True))
         yield from likely.go_on(self._most_ticks)
-        if likely.run is not None:
-            self.cause = causes.unknown_step(likely.run, outline)
+        if likely.runs:
+            self.cause = causes.unknown_step(likely.runs[self.claim.rule.name], outline)
         elif likely.is_over:
             self.cause, self.is_cause_certain = causes.unlikely_event(run, outline), True

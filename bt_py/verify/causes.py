@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fnmatch import fnmatchcase
 from itertools import islice
 from typing import Any
 
@@ -11,6 +12,7 @@ from bt_py.verify.model.choices import Doubt
 from bt_py.verify.model.outcomes import Outcome
 from bt_py.verify.model.outline import CodeKind, Outline, Place
 from bt_py.verify.search.runs import Run, Search
+from bt_py.verify.search.world import World
 
 _MANY_VALUES = 50
 _MOST_LOOKED_AT = 5000
@@ -91,6 +93,24 @@ def unknown_step(run: Run, outline: Outline) -> str:
         "it breaks for some value of a key whose type is not known, such as a fraction, or a"
         " number for true, but for no likely one; make the guard test just what the rule does"
     )
+
+
+def keyed_namesake(name: str, world: World) -> str:
+    """Describe a node whose ROS name comes from a key and may be this one, if there is any."""
+    if not (keyed := world.keyed_names):
+        return ""
+    wanted, matching = name.removeprefix("/"), world.outline.names.selector.matches(name)
+    given = (pair for node in matching for pair in node.spec.ports.items())
+    ports = {port for port, argument in given if argument.text.removeprefix("/") == wanted}
+    for place, port, pattern in keyed:
+        is_meant = port in ports or (name != wanted and not matching)
+        is_covered = any(node.uid == place.uid for node in matching)
+        if is_meant and not is_covered and fnmatchcase(wanted, pattern.removeprefix("/")):
+            return (
+                f"{place.name_in_path} takes its {port} from a key, and may use {name} without"
+                " being proved or watched; name the nodes by their names or their ID"
+            )
+    return ""
 
 
 def too_many_states(search: Search | None, limit: str, option: str) -> str:

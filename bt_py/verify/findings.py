@@ -14,8 +14,9 @@ from bt_py.verify.attempt import Attempt
 from bt_py.verify.model.outline import Place
 from bt_py.verify.prover import Limits, Prover
 from bt_py.verify.rules import Claim, Kind, Rule
-from bt_py.verify.search.machine import OutOfTime, Unexplorable
+from bt_py.verify.search.machine import Unexplorable
 from bt_py.verify.search.runs import Run
+from bt_py.verify.search.summaries import OutOfTime
 from bt_py.verify.search.walk import Walk
 from bt_py.verify.stories.finder import Contradicted
 
@@ -23,7 +24,7 @@ _TICKS = 1_000
 """What one search about one node may cost."""
 _WALK = 150
 """The ticks that the walk goes on after it has reached a new node, and three for each node."""
-_SHARE_OF_TIME = 0.05
+_SHARE_OF_TIME = 1 / 60
 
 
 class Finding(NamedTuple):
@@ -91,6 +92,8 @@ class Findings:
                 claim = Claim(Rule("", Kind.NEVER_RUNS), (place.uid,))
                 attempt = Attempt(claim, prover.world, prover.slicer, _TICKS, lambda *_: [])
                 for _ in attempt.steps:
+                    if time.thread_time() > prover.world.deadline:
+                        return
                     if attempt.is_suspect and len(self._places) > _WALK:
                         break
                 if attempt.is_proved:

@@ -22,16 +22,19 @@ from bt_py.verify.attempt import Attempt
 from bt_py.verify.model.choices import Label
 from bt_py.verify.model.outline import Place
 from bt_py.verify.model.setting import Setting
-from bt_py.verify.rules import Claim, Rule
-from bt_py.verify.search.machine import Machine, OutOfTime, Unexplorable
+from bt_py.verify.rules import Claim, Kind, Rule
+from bt_py.verify.search.machine import Machine, Unexplorable
 from bt_py.verify.search.runs import Imitation, Run, Search
 from bt_py.verify.search.slices import Slicer
+from bt_py.verify.search.summaries import OutOfTime
 from bt_py.verify.search.walk import Walk
 from bt_py.verify.search.world import World
 from bt_py.verify.stories.finder import Contradicted, Story, Storyteller
 
-_TURN = 150
+_TURN = 300
 """The ticks that a rule gets before the next one has its turn."""
+_LONG_WALK = 6_000
+"""Each time that the walk has made so many ticks in vain, its turns get shorter."""
 _REPLAYS = 20
 _TICKS_FOR_LEFT_OVERS = 2000
 
@@ -40,7 +43,7 @@ class Limits(NamedTuple):
     """What one rule may cost: the ticks of each search, and CPU seconds for them all."""
 
     ticks: int = 200_000
-    seconds: float = 10.0
+    seconds: float = 30.0
     deadline: float = math.inf
     """When all work ends, on the thread's CPU clock."""
     on_turn: Callable[[], None] = lambda: None
@@ -158,9 +161,11 @@ class Prover:
             if claim := self.names.claim(rule):
                 cases[rule.name] = _Case(claim, limits.seconds)
             else:
-                yield Verdict(rule, Status.HOLDS)
+                yield self._holds(rule)
         walk = None
         while cases:
+            if time.thread_time() < limits.deadline:
+                self.slicer.claims = [case.claim for case in cases.values()]
             for name, case in list(cases.items()):
                 limits.on_turn()
                 self._work_on(case, limits)
@@ -182,22 +187,25 @@ class Prover:
                 case.attempt = Attempt(
                     case.claim, self.world, self.slicer, limits.ticks, self._imitate
                 )
-            steps = islice(case.attempt.steps, _TURN) if case.attempt else ()
-            case.is_proving = sum(1 for _ in steps if not case.story) == _TURN
+            case.is_proving = False
+            for ticks, _ in enumerate(case.attempt.steps if case.attempt else ()):
+                if ticks >= _TURN or case.story or time.thread_time() > self.world.deadline:
+                    case.is_proving = True
+                    break
         except (Unexplorable, TreeError) as error:
             case.is_proving = False
             case.obstacle = f"the tree cannot be explored: {error}; see what `bt_py check` says"
         except OutOfTime:
-            case.seconds_left = 0
+            case.is_proving, case.seconds_left = True, 0
         finally:
             self.world.deadline = math.inf
             case.seconds_left -= time.thread_time() - began
 
     def _imitate(self, claim: Claim, search: Search) -> list[Place]:
         """Look for a story that is like a run of a slice."""
-        assert search.run is not None
-        imitation = Imitation(search.run, search.machine, self._habits)
-        case, enough = self._cases[claim.rule.name], 100 + 4 * len(search.run)
+        model = search.runs[claim.rule.name]
+        imitation = Imitation(model, search.machine, self._habits)
+        case, enough = self._cases[claim.rule.name], 100 + 4 * len(model)
         with suppress(TreeError):  # the walk says why
             self._whole_tree.judge(claim)
             runs = imitation.runs(self._whole_tree, enough + len(self.world.outline.places))
@@ -228,7 +236,11 @@ class Prover:
 
         try:
             watch(walk := walk or self.new_walk(deadline))
-            for _ in range(0 if walk.is_stale else _TURN * min(len(suspects) + 1, 4)):
+            for _ in range(
+                0
+                if walk.is_stale
+                else _TURN * min(len(suspects), 3) // (1 + walk.ticks // _LONG_WALK)
+            ):
                 if time.thread_time() > deadline or all(case.story for case in suspects):
                     break
                 if (run := walk.step()) and (rule := run[-1].broken):
@@ -246,13 +258,21 @@ class Prover:
             case.seconds_left -= (time.thread_time() - began) / len(suspects)
         return walk
 
+    def _holds(self, rule: Rule) -> Verdict:
+        """Return the verdict on a rule that holds for the nodes which its names surely mean."""
+        names = (rule.node, rule.other) if rule.kind is Kind.NEVER_WITH else (rule.node,)
+        for name in filter(None, names):
+            if cause := causes.keyed_namesake(name, self.world):
+                return Verdict(rule, Status.UNDECIDED, cause=cause)
+        return Verdict(rule, Status.HOLDS)
+
     def _verdict(self, case: _Case, limits: Limits, is_walked: bool) -> Verdict | None:
         """Return the verdict on a claim, unless more work may change it."""
         rule, attempt = case.claim.rule, case.attempt
         if case.story:
             return Verdict(rule, Status.BROKEN, case.story)
         if attempt and attempt.is_proved:
-            return Verdict(rule, Status.HOLDS)
+            return self._holds(rule)
         is_late = time.thread_time() > limits.deadline
         is_done = not case.is_proving and (is_walked or not case.replays_left)
         if not (is_done or is_late or case.seconds_left <= 0):

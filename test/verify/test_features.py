@@ -205,3 +205,30 @@ def test_the_command_takes_one_rule_and_a_navigators_parameters(tmp_path, capsys
     assert main(command) == 1
     assert main([*command, "--rule", "stop"]) == 2
     assert "did you mean 'stops'" in capsys.readouterr().err
+
+
+def test_a_name_from_a_key_may_be_the_one_that_a_rule_means():
+    def beside(name):
+        other = f'<RosAction name="other" action_name="{name}" type="a/action/B"/>'
+        rule = {"node": "/drive", "only_while": "!estop"}
+        return prove(sequence(guarded("!estop"), other), rule, inputs=["where"])
+
+    assert "other takes its action_name from a key" in beside("{where}").cause
+    assert beside("/arms/{where}").holds
+
+
+def test_what_happens_in_a_pause_is_followed_for_each_place_of_the_work():
+    def job(way_back):
+        away = sequence(script("here := false"), goal("charge"))
+        power = sequence(
+            check("battery > 0.2"), away.replace(">", ' name="away">', 1), kind="Fallback"
+        )
+        steps = sequence(script("here := true"), goal("first"), goal("second"), DRIVE)
+        work = sequence(steps, way_back, kind="Resumable")
+        body = sequence(check("here"), sequence(power, work, kind="ReactiveSequence"))
+        feeds = {"battery": NUMBER | {"if_stale": 0.0}}
+        return verdict(body, only_while("here"), feeds=feeds, blackboard={"here": True})
+
+    back = goal("back", '_onSuccess="here := true"')
+    assert job(f'<WayBack after="away">{back}</WayBack>') == "holds"
+    assert job(f'<WayBack after="away">{goal("back")}</WayBack>') == job("") == "broken"

@@ -71,14 +71,20 @@ def test_no_random_run_breaks_a_rule_that_holds(seed, first):
             self.blackboard[key] = chance.randrange(3) * (1.0 if key in ("x", "out") else 1)
             return True
 
-    body = f"<ReactiveSequence><{first}/>{tree.body}</ReactiveSequence>"
+    body = tree.body
+    if seed % 2:  # it is paused by a branch that changes keys, and has a way back
+        leave = goal("leave", '_onSuccess="n := 1"')
+        away = f'<Sequence name="away">{tree.leaf()}{leave}</Sequence>'
+        back = f'<WayBack after="away"><Sequence>{tree.leaf()}{tree.leaf()}</Sequence></WayBack>'
+        body = f"<Fallback>{check('!estop')}{away}</Fallback><Resumable>{body}{back}</Resumable>"
+    body = f"<ReactiveSequence><{first}/>{body}</ReactiveSequence>"
     xml, values = document(body, "".join(tree.subtrees)), {"n": 0, "x": 0.0, "out": 0.0}
     prover, rules = prover_for(
         xml, tree.rules(), feeds=FEEDS, classes=[Scramble], blackboard=values,
         inputs=["count", "items"],
     )  # fmt: skip
     for rule in rules:
-        verdict = prover.judge(rule, Limits(ticks=500))
+        verdict = prover.judge(rule, Limits(ticks=1500 if seed % 2 else 500))
         assert "the tree cannot be" not in verdict.cause, f"{xml}\n{verdict}"
         if verdict.holds:
             whole = prover.storyteller.new_machine()

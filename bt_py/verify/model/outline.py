@@ -11,13 +11,13 @@ from bt_py.core.data.feed import Feed
 from bt_py.core.data.ports import KeyInput, Port
 from bt_py.core.engine.node import Node
 from bt_py.core.model import Key, NodeDef
-from bt_py.core.resolved import ResolvedNode, ResolvedTree, Use
+from bt_py.core.resolved import ResolvedNode, ResolvedTree, Use, port_value
 from bt_py.core.selection import Selector
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 from bt_py.nodes import BUILT_IN
 from bt_py.nodes.leaves import WaitForMessage
 from bt_py.nodes.log import Log
-from bt_py.nodes.resumable import WayBack
+from bt_py.nodes.resumable import WayBack, names_in
 from bt_py.script import ScriptInput
 from bt_py.verify.model.setting import Inputs, Setting
 from bt_py.verify.rules import Names
@@ -178,6 +178,12 @@ class Outline:
         keys = {*board.feeds, *setting.values}
         keys.update(key for key, entry in board.entries.items() if entry in self.first_values)
         self.names = Names(Selector(nodes), keys, setting.enums)
+
+    def departures(self, place: Place) -> list[Place]:
+        """Return the branches whose actions make a WayBack due."""
+        after = port_value(place.spec, "after") if place.cls is WayBack else ""
+        names = names_in(after) if isinstance(after, str) else []
+        return [each for each in self.places if each.spec.own_name in names] if names else []
 
     def obstacle(self) -> str:
         """Say why nothing can be proved about this tree, if that is so."""

@@ -17,6 +17,7 @@ from bt_py.core.model import Key
 from bt_py.core.result import Failure, Result
 from bt_py.core.status import IDLE, RUNNING
 from bt_py.nodes.loops import Loop
+from bt_py.nodes.resumable import WayBack
 from bt_py.script import ScriptInput
 from bt_py.verify.model.choices import ANSWER, EMPTY, ChoiceSource, Doubt
 from bt_py.verify.model.outcomes import ANYTHING, Answers, Outcome
@@ -70,6 +71,8 @@ class AnyBranch(Node):
     node_facts = Facts(acts=False)
     resumes_in_place = True
     answers: Answers
+    ways_back: tuple[WayBack, ...] = ()
+    """Those that an action in its branches makes due."""
     is_blind = State(False)
 
     def tick(self) -> Result:
@@ -78,6 +81,9 @@ class AnyBranch(Node):
         options = answers.entered if status is IDLE else options
         if not options:
             raise TreeError("every tick of this branch ends in an error")
+        for way_back in self.ways_back:
+            if _source(self).choose((ANSWER, self.uid, "departs"), (True, False)):
+                way_back.become_due()
         outcome = _source(self).choose((ANSWER, self.uid), options)
         self.is_blind = outcome is Outcome.RUNNING_BLIND
         return outcome.as_result(self)

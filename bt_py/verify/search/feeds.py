@@ -47,6 +47,8 @@ class Sensing(ChoiceSource):
     """By the feed's key, and by what its topic is `chosen_as`."""
     events: list[tuple[str, Any]]
     timers: list[TimerEvent]
+    resumed: dict[int, int]
+    """By the uid of a paused branch: after how many choices it has gone on."""
 
 
 def chosen_as(feed: Feed, board: Blackboard) -> tuple[Any, ...]:
@@ -180,4 +182,5 @@ class FreeClock(PausableClock):
         """Do nothing: a node that is paused does not ask for the time."""
 
     def resume(self) -> None:
-        """Do nothing."""
+        """Note how many choices have led to this."""
+        self._world.resumed.setdefault(self._uid, self._world.choices_made())

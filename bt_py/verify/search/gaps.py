@@ -11,17 +11,21 @@ from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Computed
 from bt_py.core.data.feed import Feed
+from bt_py.core.engine.gap_rules import upwards
 from bt_py.core.engine.no_data import Gaps
 from bt_py.core.engine.node import Node
-from bt_py.core.result import Result
+from bt_py.core.engine.serial import Fallback, ReactiveFallback
+from bt_py.core.result import Failure, Result
 from bt_py.core.status import SUCCESS
 from bt_py.nodes.decorators import ForceFailure, Inverter, Precondition, SubTree
+from bt_py.nodes.leaves import ScriptCondition
 from bt_py.nodes.resumable import Resumable, WayBack
 from bt_py.nodes.timing import Delay, Timeout
 from bt_py.script import Program, syntax
 from bt_py.verify.model.choices import ChoiceSource, Doubt
 from bt_py.verify.model.outline import CodeKind, Outline, Place, may_lack_input
 
+_HELD_BACK = "it must not run without data"
 _END_WITH_CHILD = (
     SubTree,
     Resumable,
@@ -73,20 +77,36 @@ def _ends_on_failure(place: Place) -> bool:
 
 
 class AnyGaps(Gaps):
-    """Holds a node back whenever the choice is so, if that is `possible`."""
+    """Holds a node back whenever the choice is so, if that is `possible`.
+
+    In one case it is certain: later in the tick in which a test just below a Fallback lacks data.
+    """
 
     def __init__(self, source: ChoiceSource, possible: bool) -> None:
         super().__init__()
         self._source, self.exist, self.hides_keys = source, possible, possible
+        self._stepping_over: set[Node | None] = set()
 
     def why_blocked(self, node: Node) -> str:
-        if not self._source.choose(("held back", node.uid), (False, True)):
+        for each in upwards(node) if self._stepping_over else ():
+            if self._is_allowed(each):
+                break
+            if each.parent in self._stepping_over:
+                return _HELD_BACK
+        if self._source.only_likely or not self._source.choose(
+            (_HELD_BACK, node.uid), (False, True)
+        ):
             return ""
         self._source.doubt(Doubt.BLOCKED, self._source.place_of(node))
-        return "it must not run without data"
+        return _HELD_BACK
 
     def on_result(self, node: Node, result: Result) -> None:
-        """Do nothing."""
+        self._stepping_over.discard(node)
+        if type(result) is Failure and result.no_data and type(node) is ScriptCondition:
+            feeds = (each for each in self._source.place_of(node).reads if isinstance(each, Feed))
+            holds_still = not any(feed.events or feed.chosen_by for feed in feeds)
+            if holds_still and type(node.parent) in (Fallback, ReactiveFallback):
+                self._stepping_over.add(node.parent)
 
     def on_halt(self, node: Node) -> None:
         """Do nothing."""
@@ -95,7 +115,7 @@ class AnyGaps(Gaps):
         return ()
 
     def restore(self, *_: Any, **__: Any) -> None:
-        """Do nothing."""
+        self._stepping_over.clear()
 
 
 class FollowedGaps(Gaps):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 from bt_py.core.context import Context
+from bt_py.core.engine.gap_rules import below
 from bt_py.core.engine.node import Node
+from bt_py.core.engine.state import STAMP
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
 from bt_py.core.observer import Observer
@@ -27,17 +28,13 @@ from bt_py.verify.search.gaps import AnyGaps
 from bt_py.verify.search.ports import class_in_proof, connect_ports
 from bt_py.verify.search.states import Saved, StateCodec
 from bt_py.verify.search.witnesses import Answer, make_witnesses
-from bt_py.verify.search.world import Choice, Mode, Preferred, Visits, World
+from bt_py.verify.search.world import Choice, Counting, Mode, Preferred, Visits, World
 from bt_py.verify.symbolic.scripts import ProofScript
 from bt_py.verify.watcher import RuleBroken, RuleWatcher
 
 
 class Unexplorable(Exception):
     """A node has raised what no tree should cause. A proof must not take that for a run's end."""
-
-
-class OutOfTime(Exception):
-    """The world's deadline has passed."""
 
 
 class Part(NamedTuple):
@@ -122,13 +119,24 @@ class Machine:
         self._answers: list[Answer] = []
         self.entered: set[int] = set()
         """The uids of the nodes whose own code has run in the last tick."""
-        self._witnesses = make_witnesses(self.nodes, (self._answers, self.entered), world)
+        self._witnesses = make_witnesses(
+            self.nodes, (self._answers, self.entered), world, mode.in_story
+        )
         for node in self.nodes:
             node._node_observers = (self._witnesses[node.uid],)
         self._ways_back = [node for node in self.nodes if isinstance(node, WayBack)]
         for node in self._ways_back:
             node._join_tree(cast(Tree, self))
+            above = {
+                it
+                for each in world.outline.departures(world.place_of(node))
+                for it in each.upwards()
+            }
+            for summary in (each for each in self.nodes if isinstance(each, AnyBranch)):
+                if not above.isdisjoint(self.parts[summary.uid].members):
+                    summary.ways_back += (node,)
         self._watcher = RuleWatcher((), {}, world.outline.board, {})
+        self.claims: Sequence[Claim] = ()
         self._awaited: list[int] = []
         """The uids of the nodes after which `only_after` lets another start."""
 
@@ -158,9 +166,20 @@ class Machine:
         is_endless = port_value(place.spec, node.node_facts.count_port) == -1
         return self._mode.in_story and is_endless and not place.writes
 
+    def works_apart(self) -> dict[int, range]:
+        """Return, by a Resumable's uid, the uids of its work, if a pause leaves that alone."""
+        has_stamps = any(
+            it.codec is STAMP for node in self.nodes for it in node.declared_state.values()
+        )
+        is_plain = self._mode.counting is Counting.ROUGH and isinstance(self._gaps, AnyGaps)
+        works = [(it.uid, it.children[0]) for it in self._pausers]
+        if has_stamps or self._goals or not is_plain:
+            return {}
+        return {uid: range(it.uid, max(each.uid for each in below([it])) + 1) for uid, it in works}
+
     def judge(self, *claims: Claim) -> None:
         """From now on, say of each tick whether it breaks one of these claims."""
-        world, outline = self.world, self.world.outline
+        world, outline, self.claims = self.world, self.world.outline, claims
         waiting = (claim for claim in claims if claim.rule.kind is Kind.ONLY_AFTER)
         self._awaited += {uid for claim in waiting for uid in claim.others} - {*self._awaited}
         if not self._mode.in_story:
@@ -174,13 +193,15 @@ class Machine:
         preferred: Preferred | None = None,
         goes_astray: Callable[[Tick], int | None] = lambda _: None,
         ways: dict[Hashable, Hashable] | None = None,
+        start: Sequence[int] = (),
     ) -> Iterator[Tick | None]:
         """Yield every tick from a state, or from the start of a run, and None for each in vain.
 
         `goes_astray` may refuse a tick, and all others that share so many of its choices.
         Calls that share `ways` leave out ticks that go on as one in an earlier call did.
+        Only the ticks whose first choices are those in `start` are made.
         """
-        plan: list[int] = []
+        plan = list(start)
         visits = Visits(state, {} if ways is None else ways)
         while True:
             tick = self.tick(state, plan, preferred, visits)
@@ -190,7 +211,7 @@ class Machine:
             choices = list(tick.choices[:shared])
             while choices and choices[-1].index + 1 == choices[-1].count:
                 choices.pop()
-            if not choices:
+            if len(choices) <= len(start):
                 return
             plan = [choice.index for choice in choices]
             plan[-1] += 1
@@ -204,8 +225,6 @@ class Machine:
     ) -> Tick:
         """Make the one tick that these choices lead to."""
         world = self.world
-        if time.thread_time() > world.deadline:
-            raise OutOfTime
         for entry in world.outline.data.values():  # a story does not save those
             entry.value = world.outline.first_values[entry]
         self._codec.restore(state or self._first_state)

@@ -25,7 +25,7 @@ from bt_py.verify.model.outline import CodeKind, Place, inputs_of
 from bt_py.verify.model.stand_ins import AnyLoop, stand_in_for
 from bt_py.verify.search.states import Wrapped
 from bt_py.verify.search.world import Counting, Mode, World
-from bt_py.verify.symbolic.knowledge import Unknown
+from bt_py.verify.symbolic.knowledge import Fact, Unknown
 from bt_py.verify.symbolic.operations import spelled_number
 from bt_py.verify.symbolic.scripts import now
 from bt_py.verify.symbolic.zone import NO_LIMIT, ONE
@@ -113,6 +113,8 @@ class _PortEntry(Entry):
         if type(value) is not Unknown or port.type.name == "any":
             return value
         if is_limit:
+            if not world.known.knows(value, Fact.AMOUNT):  # no script has tested it
+                return 2 * world.known.ask(world.known.derive("has rounds", value), Fact.YES)
             world.known.make_whole(value)
             return _ROUNDS[world.known.choose_range(value, 0, _ROUNDS)]
         if port.name in _DURATIONS:

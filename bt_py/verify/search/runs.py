@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from bt_py.core.result import status_of
@@ -12,7 +14,7 @@ from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.verify.model.choices import Label
 from bt_py.verify.model.outline import Place
 from bt_py.verify.search.machine import Machine, Part, Tick
-from bt_py.verify.search.states import Saved
+from bt_py.verify.search.states import NodePart, Saved
 from bt_py.verify.symbolic.knowledge import SavedKnowledge, knows_no_more
 
 Run = list[Tick]
@@ -20,15 +22,17 @@ _MOST_COMPARED = 30
 
 
 class Search:
-    """Visits every state of a machine, the nearest first, until a tick breaks its claim."""
+    """Visits every state of a machine, the nearest first, until each of its claims is broken."""
 
     def __init__(self, machine: Machine) -> None:
         self.machine, self.ticks = machine, 0
         self.came_by: dict[Saved | None, tuple[Saved | None, Tick] | None] = {None: None}
-        self.run: Run | None = None
-        """The run that it has found. If it is over without one, there is none."""
+        self.runs: dict[str, Run] = {}
+        """By a rule's name, the run that breaks it. Once it is over, no run breaks the others."""
         self.is_over = False
         self._known: dict[Hashable, list[SavedKnowledge]] = {}
+        self._works = sorted(machine.works_apart().items())
+        self._during_pause: dict[Saved, tuple[list[Tick], list[tuple[int, ...]]]] = {}
         self._steps = self._visit()
 
     def go_on(self, ticks: int) -> Iterator[None]:
@@ -45,24 +49,74 @@ class Search:
         earlier.append(state.knowledge)
         return True
 
+    def _ticks_from(
+        self, state: Saved | None, ways: dict[Hashable, Hashable]
+    ) -> Iterator[Tick | None]:
+        """Yield every tick. What the tree does during a pause is worked out once for all places."""
+        last = self.came_by[state]
+        paused = (it for uid, it in self._works if last and {uid, it.start} & {*last[1].paused})
+        work = next(
+            (it for it in paused if state and any(uid in it for uid, _ in state.nodes)), None
+        )
+        if state is None or work is None:
+            yield from self.machine.ticks(state, ways=ways)
+            return
+        outside, inside = _split(state, work)
+        if outside in self._during_pause:
+            plain, starts = self._during_pause[outside]
+            for tick in plain:
+                after = tick.state
+                nodes = after and tuple(sorted(after.nodes + inside, key=itemgetter(0)))
+                yield tick._replace(state=after and Saved(nodes, *after[1:]))  # type: ignore[arg-type]
+            for start in starts:
+                yield from self.machine.ticks(state, ways=ways, start=start)
+            return
+        by_end: dict[Hashable, Tick] = {}
+        others: dict[tuple[int, ...], None] = {}
+        for made in self.machine.ticks(state):
+            world = self.machine.world
+            resumed = world.resumed.get(work.start)
+            after, left = _split(made.state, work) if made and made.state else (None, inside)
+            if made is None or resumed is not None or left != inside:
+                others[tuple(it.index for it in world.made[:resumed])] = None
+            elif after or made.broken:
+                by_end.setdefault((after, made.broken), made._replace(state=after))
+            yield made
+        self._during_pause[outside] = list(by_end.values()), list(others)
+
     def _visit(self) -> Iterator[None]:
-        came_by, waiting = self.came_by, deque[Saved | None]([None])
+        came_by, waiting, machine = self.came_by, deque[Saved | None]([None]), self.machine
         ways: dict[Hashable, Hashable] = {}
-        while waiting and self.run is None:
+        while waiting and (machine.claims or not self.runs):
             state = waiting.popleft()
-            for tick in self.machine.ticks(state, ways=ways):
+            for tick in self._ticks_from(state, ways):
                 self.ticks += 1
-                if tick is not None and tick.broken:
-                    self.run, step = [tick], came_by[state]
-                    while step is not None:
-                        self.run.insert(0, step[1])
-                        step = came_by[step[0]]
+                if tick is not None and (rule := tick.broken):
+                    self.runs[rule.name] = self._run_to(state, tick)
+                    machine.judge(*(it for it in machine.claims if it.rule.name != rule.name))
+                    waiting.appendleft(state)  # once more, for the other claims
+                    ways, self._during_pause = {}, {}
                     break
                 if tick and tick.state and tick.state not in came_by and self._is_new(tick.state):
                     came_by[tick.state] = (state, tick)
                     waiting.append(tick.state)
                 yield
         self.is_over = True
+
+    def _run_to(self, state: Saved | None, last: Tick) -> Run:
+        run, step = [last], self.came_by[state]
+        while step is not None:
+            run.append(step[1])
+            step = self.came_by[step[0]]
+        return run[::-1]
+
+
+def _split(state: Saved, work: range) -> tuple[Saved, tuple[tuple[int, NodePart], ...]]:
+    """Return a state without some nodes, and the parts of those."""
+    first, end = (
+        bisect_left(state.nodes, uid, key=itemgetter(0)) for uid in (work.start, work.stop)
+    )
+    return Saved(state.nodes[:first] + state.nodes[end:], *state[1:]), state.nodes[first:end]
 
 
 class Imitation:

@@ -9,29 +9,29 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 from bt_py.core.data.blackboard import Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import parse_number
-from bt_py.core.resolved import port_value
 from bt_py.nodes.branches import IfThenElse, WhileDoElse
 from bt_py.nodes.navigation import RecoveryNode
-from bt_py.nodes.resumable import names_in
+from bt_py.nodes.resumable import Resumable
 from bt_py.script import Program, syntax
 from bt_py.verify.model.outcomes import ANYTHING
 from bt_py.verify.model.outline import Place, behind, inputs_of
 from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.machine import Machine, Part
 from bt_py.verify.search.ports import limit_port
+from bt_py.verify.search.runs import Search
 from bt_py.verify.search.summaries import CHAINS, Summaries, can_regroup
 from bt_py.verify.search.world import Counting, Mode, World
 from bt_py.verify.symbolic.zone import scaled
 from bt_py.verify.watcher import may_finish
 
-_FEW = 8
+_FEW, _MANY = 8, 80
 _ONE_AT_A_TIME = (*CHAINS, IfThenElse, WhileDoElse, RecoveryNode)
 
 
@@ -61,6 +61,11 @@ class Slicer:
             if len(readers) > 1 or entry in world.outline.writers
             for place in readers
         }
+        self._departures = {it for each in self._places for it in world.outline.departures(each)}
+        self.claims: list[Claim] = []
+        """Those that are still open."""
+        self._shared: dict[Hashable, tuple[Collection[Claim], Search]] = {}
+        self._feeds = frozenset(world.outline.board.feeds.values())
         self._finishing = {
             it for it in self._places if it.may_finish or it.cls.node_facts.may_finish
         }
@@ -74,7 +79,7 @@ class Slicer:
         forks = Counter(place.parent for place in spine if place.parent)
         one, other = _upwards(self._at(claim.nodes)), _upwards(self._at(claim.others))
         return named.isdisjoint(forks) and all(
-            count == 1 or fork.cls in _ONE_AT_A_TIME or fork not in one or fork not in other
+            count == 1 or _runs_one_child(fork) or fork not in one or fork not in other
             for fork, count in forks.items()
         )
 
@@ -100,7 +105,9 @@ class Slicer:
                 one, other = (_uids(_tops(each, shared)) for each in (spine, other_spine))
                 yield self.cut(Claim(claim.rule, one, other), shared)
         elif claim.rule.kind in (Kind.ONLY_WHILE, Kind.GUARDED_BY):
-            guards = {*others, *self._readers_of(self._keys(claim))}
+            outline = self._world.outline
+            tested = map(outline.board.entry, outline.names.reads(claim.rule))
+            guards = {*others, *self._readers_of(tested)}
             for near in self._near(guards, spine):
                 yield from self._lifted(claim, spine, near)
 
@@ -127,9 +134,12 @@ class Slicer:
         yield cut
         yield cut._replace(counting=Counting.RELATED)
         for _ in range(2):
+            if len((cut := self.cut(claim, (*cut.kept, *more), follows_all=True)).kept) > _MANY:
+                break  # then the next is hardly larger, and the rules share it
             readers = self._readers_of(it for it in cut.followed if not isinstance(it, Feed))
-            yield (cut := self.cut(claim, (*cut.kept, *readers, *more), follows_all=True))
-        for seeds in ({*cut.kept, *self._sharing, *more}, self._places):
+            yield (cut := self.cut(claim, (*cut.kept, *readers), follows_all=True))
+        peers = [it for each in self.claims if each.rule.script for it in self._at(each.nodes)]
+        for seeds in ({*named, *self._sharing, *peers}, self._places):
             yield (cut := self.cut(claim, seeds, follows_all=True))
             yield cut._replace(counting=Counting.RELATED)
         yield cut._replace(counting=Counting.EXACT)
@@ -165,18 +175,16 @@ class Slicer:
                     entries += _sources_of(entry, writer)
             elif places and (place := places.pop()) not in kept:
                 kept.add(place)
-                places += [*filter(None, [place.parent]), *self._ways_back_of(place)]
+                places += [*filter(None, [place.parent]), *self._companions(place)]
                 entries += _deciding(place) if follows_all else self._needed(place)
         return Slice(claim, frozenset(kept), frozenset(followed))
 
-    def _ways_back_of(self, place: Place) -> Iterator[Place]:
-        """Yield a Resumable's ways back, and the nodes that make those due."""
-        for way_back in place.children[1:] if place.cls.node_facts.pauses_child else ():
-            after = port_value(way_back.spec, "after")
-            names = names_in(after) if isinstance(after, str) else ()
-            named = (each for each in self._places if each.spec.own_name in names)
-            yield way_back
-            yield from (it for each in named for it in each.downwards() if it.cls.node_acts())
+    def _companions(self, place: Place) -> Iterator[Place]:
+        """Yield a Resumable's ways back. For a branch that makes one due, yield its actions."""
+        if place.cls.node_facts.pauses_child:
+            yield from place.children[1:]
+        if place in self._departures:
+            yield from (each for each in place.downwards() if each.cls.node_acts())
 
     def _needed(self, place: Place) -> Iterator[Entry]:
         """Yield the entries that cost little to follow, or without which a node has no meaning."""
@@ -186,6 +194,24 @@ class Slicer:
         choosers = (behind(it, place.board)[1:] for it in place.reads if isinstance(it, Feed))
         for entries in (*(use.sources for use in limits), *choosers):
             yield from (it for it in entries if it not in self._world.outline.writers)
+
+    def search(self, cut: Slice) -> Search:
+        """Return a search of a slice. A large one is shared by all the `claims` that it suits."""
+        is_shared = cut.claim in self.claims and len(cut.kept) > len(self._places) / 2
+        if not is_shared or cut.claim.rule.kind is Kind.ONLY_AFTER or self._finishing:
+            return Search(self.machine(cut))
+        claims = [
+            each
+            for each in self.claims
+            if each.rule.kind is not Kind.ONLY_AFTER
+            and self._keys(each) <= cut.followed | self._feeds
+            if each.rule.script is not None and cut.kept.issuperset(self._at(each.nodes))
+        ]
+        name = cut.kept, cut.followed - self._feeds, cut.counting
+        if cut.claim not in self._shared.get(name, ((), None))[0]:
+            self._shared[name] = claims, Search(machine := self.machine(cut))
+            machine.judge(*{it.rule.name: it for it in (cut.claim, *claims)}.values())
+        return self._shared[name][1]
 
     def machine(self, cut: Slice, is_wary: bool = False, only_likely: bool = False) -> Machine:
         """Build a slice. If it `is_wary`, it follows no key that is exposed."""
@@ -234,6 +260,10 @@ class Slicer:
                         Part.summary([child], ANYTHING if is_lifted else summaries.of(child))
                     )
         return Part.in_proof(place, self._world, mode, children)
+
+
+def _runs_one_child(place: Place) -> bool:
+    return place.cls in _ONE_AT_A_TIME or (place.cls is Resumable and len(place.children) == 2)
 
 
 def _upwards(places: Iterable[Place]) -> set[Place]:

@@ -5,6 +5,7 @@ It is found by running the branch's real root, with the summaries of its childre
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 
 from bt_py.core.data.blackboard import Entry
@@ -33,6 +34,10 @@ _TAKE_ANY_FAILURE = {
     *CHAINS, SubTree, Resumable, WayBack, Repeat, RetryUntilSuccessful, Loop, Timeout,
     ForceSuccess, ForceFailure, KeepRunningUntilFailure, Parallel, ParallelAll,
 }  # fmt: skip
+
+
+class OutOfTime(Exception):
+    """The world's deadline has passed."""
 
 
 def can_regroup(place: Place) -> bool:
@@ -154,7 +159,8 @@ class Summaries:
         search = Search(machine)
         try:
             for _ in search.go_on(_MAX_TICKS):
-                pass
+                if time.thread_time() > self._world.deadline:
+                    raise OutOfTime
         except Unexplorable:
             return ANYTHING
         if search.is_over:

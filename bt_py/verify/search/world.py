@@ -10,13 +10,15 @@ from typing import Any, NamedTuple, TypeVar
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.feed import Feed, current_clean_up
+from bt_py.core.data.values import spell
 from bt_py.core.engine.no_data import Gaps
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import NoData
 from bt_py.core.model import NodeDef
 from bt_py.core.resolved import port_value
+from bt_py.core.selection import ADDRESSES
 from bt_py.nodes.leaves import IsDataFresh, WaitForMessage
-from bt_py.script import Program
+from bt_py.script import Program, Template
 from bt_py.verify.model.choices import KEPT, Analysis, Doubt, Label
 from bt_py.verify.model.outline import Outline, Place
 from bt_py.verify.model.samples import KINDS
@@ -83,7 +85,7 @@ class World(Sensing):
         self.known = Knowledge(partial(self.choose, ("value",)), self._on_fact)
         self.evaluator = Evaluator(self, self.known, setting.enums)
         self.deadline = math.inf
-        """When a tick raises OutOfTime, on the thread's CPU clock."""
+        """When the work on summaries raises OutOfTime, on the thread's CPU clock."""
         self.gaps: Any = None
         """Those of the tree that is ticking."""
         self.describe_state: Callable[[], Hashable] = tuple
@@ -105,13 +107,32 @@ class World(Sensing):
     def _can_hold_back(self) -> bool:
         return can_hold_back(self.outline)
 
+    @cached_property
+    def keyed_names(self) -> list[tuple[Place, str, str]]:
+        """The ports whose ROS name comes from keys, each with a pattern for `fnmatch`."""
+
+        def pattern(place: Place, text: str) -> str:
+            def part(where: Any) -> str:
+                entry = place.board.entry(where.path)
+                is_known = entry.value is not MISSING and self.is_constant(entry)
+                return spell(entry.value) if is_known else "*"
+
+            return Template(text).fill(part)
+
+        return [
+            (place, use.attribute, pattern(place, use.argument.text))
+            for place in self.outline.places
+            for use in place.ports
+            if use.attribute in ADDRESSES and use.reads
+        ]
+
     def new_gaps(self, mode: Mode) -> Gaps:
         """Return what keeps a tree that is explored so from acting without data."""
         if self._can_hold_back and mode.in_story:
             return Gaps()
         if self._can_hold_back and mode.is_whole and can_follow_gaps(self.outline):
             return FollowedGaps()
-        return AnyGaps(self, self._can_hold_back and not mode.only_likely)
+        return AnyGaps(self, self._can_hold_back)
 
     def begin_tick(
         self, mode: Mode, plan: Sequence[int], preferred: Preferred | None, visits: Visits
@@ -120,7 +141,7 @@ class World(Sensing):
         self.follows, self._counting, self.in_story, self.only_likely, _ = mode  # type: ignore[method-assign, assignment]
         self.made: list[Choice] = []
         self.doubts: list[tuple[Doubt, Any]] = []
-        self.readings, self.events, self.timers = {}, [], []
+        self.readings, self.events, self.timers, self.resumed = {}, [], [], {}
         self.repeats_after: int | None = None
         """After how many choices this tick became a mere repeat of another, if it did."""
         self._plan, self._preferred, self._visits = plan, preferred, visits
@@ -137,11 +158,11 @@ class World(Sensing):
     def choices_made(self) -> int:
         return len(self.made)
 
-    def has_been_here(self, node: Node, since: int) -> bool:
+    def has_been_here(self, node: Node, since: int, above: Hashable = None) -> bool:
         if self.repeats_after is None and len(self.made) >= len(self._plan):
             path = tuple([choice.index for choice in self.made])
             # What the nodes above it are in the middle of follows from the way that led to it.
-            above = (node.parent and self._visits.start, path[:since])
+            above = above or (node.parent and self._visits.start, path[:since])
             way = (self._visits.start, path)
             if self._visits.ways.setdefault((node, above, self.describe_state()), way) != way:
                 self.repeats_after = len(path)

@@ -7,9 +7,11 @@ apart, so neither can rule out a run because of the other.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from ast import literal_eval
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import Flag, auto
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 from bt_py.core.errors import TreeError
@@ -104,6 +106,13 @@ class Knowledge:
             self._derived[key] = self.fresh(kind)
         return self.current(self._derived[key])
 
+    @contextmanager
+    def forgetting_results(self) -> Iterator[None]:
+        """Run a calculation whose result is not followed, so that it adds nothing to the state."""
+        before = len(self._derived)
+        yield
+        self._derived = dict(islice(self._derived.items(), before))
+
     def _name_of(self, value: Any) -> Unknown | str:
         value = self.current(value)
         return value if type(value) is Unknown else repr(value)
@@ -187,16 +196,27 @@ class Knowledge:
             one, other = other, one
         if one == other or type(one) is not Unknown:
             return bool(one == other)
+        if type(other) is str and not other.startswith(self._prefix_of(one)):
+            return False
         if frozenset((one, other)) in self._differing or self._choose((False, True)) is False:
             self._differing |= {frozenset((one, other))}
             return False
         self._same[one] = other
-        self._differing = frozenset(frozenset(map(self.current, it)) for it in self._differing)
+        pairs = (frozenset(map(self.current, it)) for it in self._differing)
+        self._differing = frozenset(it for it in pairs if Unknown in map(type, it))
         self._derived = {
             tuple(self._name_of(each) if type(each) is Unknown else each for each in key): result
             for key, result in self._derived.items()
         }
         return True
+
+    def _prefix_of(self, text: Unknown) -> str:
+        """Return how a text is known to begin, as `'shelf_' .. n` does."""
+        for (operation, first, *_), result in self._derived.items():
+            is_joined = operation in ("..", "+") and type(result) is Unknown and result == text
+            if is_joined and type(first) is str and first[0] in "'\"":
+                return str(literal_eval(first))
+        return ""
 
     # From tick to tick.
 

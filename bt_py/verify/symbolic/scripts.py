@@ -220,7 +220,8 @@ class Evaluator:
             self._keys.on_read(entry)
         if not self._keys.follows(entry):
             script, self.script = self.script, ""
-            source()  # which may lack data
+            with self._known.forgetting_results():
+                source()  # which may lack data
             self.script = script
             return self._known.fresh()
         if entry.value is MISSING and node.symbol != ":=":
