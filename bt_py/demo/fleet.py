@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+import time
 from itertools import takewhile
 from typing import Any
 
@@ -15,7 +16,9 @@ from bt_py.ros.config.settings import Settings
 from bt_py.ros.runtime import RosRuntime
 from bt_py.transport.rclpy_backend.node import open_transport
 
-SERVICES = ("start", "stop", "pause", "resume", "reload")
+SERVICES = ("pause", "resume", "stop")
+"""Each of them does no harm if it is called twice."""
+ASK_AGAIN_AFTER = 3.0
 REPLY_TIMEOUT = 60.0
 
 
@@ -41,9 +44,11 @@ def call_service(ros: RosRuntime, name: str) -> None:
     while not client.ready():
         ros.loop.run_once(0.1)
     replies: list[Any] = []
-    client.call(kind.request.make(), replies.append)
-    while not replies:
-        ros.loop.run_once(0.1)
+    while not replies:  # a new client's request, or its reply, can be lost
+        client.call(kind.request.make(), replies.append)
+        asked = time.monotonic()
+        while not replies and time.monotonic() - asked < ASK_AGAIN_AFTER:
+            ros.loop.run_once(0.1)
     verdict = "done" if replies[0].success else "refused"
     print(f"[fleet] {name} is {verdict}: {replies[0].message}".rstrip(": "), flush=True)
 
