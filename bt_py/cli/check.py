@@ -10,7 +10,9 @@ from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from bt_py.cli.common import (
+    Subparsers,
     add_allow_unknown_option,
+    add_command,
     add_main_tree_option,
     add_models_option,
     add_nav2_option,
@@ -28,7 +30,6 @@ from bt_py.loader.checks.tree_checks import MainTree
 from bt_py.loader.codes import Code
 
 if TYPE_CHECKING:
-    from bt_py.cli.common import Subparsers
     from bt_py.ros.config.settings import ExecutorSettings
     from bt_py.transport.interface import Types
 
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "report every error and warning in tree files; exit 1 on an error"
-    parser = subparsers.add_parser("check", help=about, description=about)
+    parser = add_command(subparsers, "check", run, about)
     parser.add_argument(
         "files",
         nargs="*",
@@ -53,7 +54,6 @@ def add_parser(subparsers: Subparsers) -> None:
         "--no-types", action="store_true", help="do not look up ROS types, even if ROS is sourced"
     )
     parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
-    parser.set_defaults(run=run)
 
 
 class Target(NamedTuple):

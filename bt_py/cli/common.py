@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, TypeAlias
 
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
@@ -15,7 +15,16 @@ if TYPE_CHECKING:
     from bt_py.cli.navigator import NavigatorFile
     from bt_py.ros.config.settings import ExecutorSettings
 
-    Subparsers = argparse._SubParsersAction[argparse.ArgumentParser]
+Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def add_command(
+    subparsers: Subparsers, name: str, run: Callable[[argparse.Namespace], int], about: str
+) -> argparse.ArgumentParser:
+    """Declare a command, and return the parser for its options. `run` gives its exit code."""
+    parser = subparsers.add_parser(name, help=about, description=about)
+    parser.set_defaults(run=run)
+    return parser
 
 
 def add_plugin_option(parser: argparse.ArgumentParser) -> None:

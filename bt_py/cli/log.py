@@ -5,12 +5,9 @@ from __future__ import annotations
 import argparse
 from contextlib import closing
 from datetime import datetime
-from typing import TYPE_CHECKING
 
+from bt_py.cli.common import Subparsers, add_command
 from bt_py.core.errors import TreeError
-
-if TYPE_CHECKING:
-    from bt_py.cli.common import Subparsers
 
 _LEVELS = {10: "DEBUG", 20: "INFO", 30: "WARN", 40: "ERROR"}
 
@@ -18,10 +15,9 @@ _LEVELS = {10: "DEBUG", 20: "INFO", 30: "WARN", 40: "ERROR"}
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "print what happened in a recorded run, and why"
-    parser = subparsers.add_parser("log", help=about, description=about)
+    parser = add_command(subparsers, "log", run, about)
     parser.add_argument("file", metavar="RECORDING", help="a recording; of a folder, the newest")
     parser.add_argument("--debug", action="store_true", help="also every change of a node's status")
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -7,6 +7,8 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from bt_py.cli.common import (
+    Subparsers,
+    add_command,
     add_models_option,
     add_nav2_option,
     add_params_options,
@@ -27,14 +29,13 @@ from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 from bt_py.nodes import STANDARD_NODES
 
 if TYPE_CHECKING:
-    from bt_py.cli.common import Subparsers
     from bt_py.ros.config.settings import ExecutorSettings
 
 
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the two commands."""
     about = "print a Groot2 palette of the ROS, Nav2 and plugin nodes, and of subtrees"
-    parser = subparsers.add_parser("palette", help=about, description=about)
+    parser = add_command(subparsers, "palette", print_palette, about)
     parser.add_argument(
         "files",
         nargs="*",
@@ -45,12 +46,10 @@ def add_parser(subparsers: Subparsers) -> None:
     parser.add_argument(
         "--all", action="store_true", help="include BehaviorTree.CPP's nodes, which Groot2 has"
     )
-    parser.set_defaults(run=print_palette)
 
     about = "print an XML Schema (XSD) of the known nodes, for completion in an editor"
-    parser = subparsers.add_parser("schema", help=about, description=about)
+    parser = add_command(subparsers, "schema", print_schema, about)
     _add_node_options(parser)
-    parser.set_defaults(run=print_schema)
 
 
 def _add_node_options(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import argparse
 import sys
-from typing import TYPE_CHECKING
 
 from bt_py.cli.common import (
+    Subparsers,
+    add_command,
     add_models_option,
     add_nav2_option,
     add_params_options,
@@ -16,20 +17,16 @@ from bt_py.cli.common import (
 )
 from bt_py.loader import Problem
 
-if TYPE_CHECKING:
-    from bt_py.cli.common import Subparsers
-
 
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "print a plugin with a class to fill in for each unknown node"
-    parser = subparsers.add_parser("port", help=about, description=about)
+    parser = add_command(subparsers, "port", run, about)
     parser.add_argument("file", metavar="FILE", help="an .xml or .btproj file, or a folder")
     add_models_option(parser)
     add_plugin_option(parser)
     add_params_options(parser)
     add_nav2_option(parser)
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:

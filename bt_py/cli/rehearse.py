@@ -8,19 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bt_py.cli.common import add_models_option, print_error, read_settings
+from bt_py.cli.common import Subparsers, add_command, add_models_option, print_error, read_settings
 from bt_py.cli.view import add_page_options, describe_file, show_page
 from bt_py.core.errors import TreeError, did_you_mean
 
 if TYPE_CHECKING:
-    from bt_py.cli.common import Subparsers
     from bt_py.monitor.viewing.server import Viewer
 
 
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "step through a tree in the browser, with no robot; unknown nodes get stand-ins"
-    parser = subparsers.add_parser("try", help=about, description=about)
+    parser = add_command(subparsers, "try", lambda options: show_page(options, _open), about)
     parser.add_argument("file", nargs="?", metavar="TREE", help="default: the trees of --params")
     add_page_options(parser)
     add_models_option(parser)
@@ -31,7 +30,6 @@ def add_parser(subparsers: Subparsers) -> None:
         parser.add_argument(name, dest=f"{name[2:].replace('-', '_')}_nodes", action="append",
                             default=[], metavar="ID", help=text)  # fmt: skip
     parser.add_argument("--story", metavar="RULE", help="start with a run that breaks this rule")
-    parser.set_defaults(run=lambda options: show_page(options, _open))
 
 
 def _open(options: argparse.Namespace, stack: ExitStack) -> Viewer:

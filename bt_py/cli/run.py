@@ -9,9 +9,10 @@ import time
 from contextlib import suppress
 from functools import partial
 from threading import Lock
-from typing import TYPE_CHECKING
 
 from bt_py.cli.common import (
+    Subparsers,
+    add_command,
     add_main_tree_option,
     add_plugin_option,
     make_factory,
@@ -24,16 +25,13 @@ from bt_py.core.engine.long_actions import wait_for_halted_threads
 from bt_py.core.run import RunState, TreeRun
 from bt_py.loader.problems import Rejected, printable
 
-if TYPE_CHECKING:
-    from bt_py.cli.common import Subparsers, print_error
-
 _THREAD_GRACE = 4.0
 
 
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "run a tree without ROS; exit 0 on SUCCESS, 1 on FAILURE or SKIPPED, 2 on an error"
-    parser = subparsers.add_parser("run", help=about, description=about)
+    parser = add_command(subparsers, "run", run, about)
     parser.add_argument("file", metavar="FILE")
     add_plugin_option(parser)
     parser.add_argument(
@@ -48,7 +46,6 @@ def add_parser(subparsers: Subparsers) -> None:
         "--tick-rate", type=_rate, default=20.0, metavar="HZ", help="at most 1000; default: 20"
     )
     add_main_tree_option(parser)
-    parser.set_defaults(run=run)
 
 
 def _assignment(text: str) -> tuple[str, object]:

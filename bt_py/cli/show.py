@@ -5,16 +5,19 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from bt_py.cli.common import add_main_tree_option, add_plugin_option, make_factory, robot_nodes
+from bt_py.cli.common import (
+    Subparsers,
+    add_command,
+    add_main_tree_option,
+    add_plugin_option,
+    make_factory,
+    robot_nodes,
+)
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
 from bt_py.loader import Outline, outline_file
 from bt_py.loader.problems import printable
-
-if TYPE_CHECKING:
-    from bt_py.cli.common import Subparsers
 
 _HIDDEN = ("name", "ID", "_uid", "_fullpath", "_collapsed", "_description")
 _MERMAID_SHAPES = {
@@ -36,12 +39,11 @@ _DOT_SHAPES = {
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "draw a tree with its subtrees expanded; its nodes need not be known"
-    parser = subparsers.add_parser("show", help=about, description=about)
+    parser = add_command(subparsers, "show", run, about)
     parser.add_argument("file", metavar="FILE")
     parser.add_argument("--format", choices=_FORMATS, default="text", help="default: text")
     add_plugin_option(parser)
     add_main_tree_option(parser)
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING
 
 from bt_py.cli.check import find_problems
 from bt_py.cli.common import (
+    Subparsers,
+    add_command,
     add_main_tree_option,
     add_nav2_option,
     add_params_options,
@@ -28,7 +30,6 @@ from bt_py.loader.plugins import import_plugin
 from bt_py.loader.reading.locations import locate, xml_files
 
 if TYPE_CHECKING:
-    from bt_py.cli.common import Subparsers
     from bt_py.monitor.description import Description
     from bt_py.monitor.viewing.server import Source, Viewer
 
@@ -36,13 +37,13 @@ if TYPE_CHECKING:
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "replay a recording, or draw a tree file, in the browser"
-    parser = subparsers.add_parser("view", help=about, description=about)
+    parser = add_command(subparsers, "view", run, about)
     parser.add_argument(
         "file", metavar="FILE", help="a recording or a tree file, or a folder of either"
     )
     parser.add_argument("--host", default="127.0.0.1", help="default: this machine only")
     add_page_options(parser)
-    parser.set_defaults(run=run, models=[], allow_unknown=False)
+    parser.set_defaults(models=[], allow_unknown=False)
 
 
 def add_page_options(parser: argparse.ArgumentParser) -> None:
