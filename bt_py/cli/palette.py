@@ -20,9 +20,9 @@ from bt_py.cli.common import (
 from bt_py.core.engine.node import Node
 from bt_py.loader import palette
 from bt_py.loader.catalog import Catalog
-from bt_py.loader.editors.field_ports import FieldPort, field_ports
+from bt_py.loader.editors.palette import FieldPort, field_ports
 from bt_py.loader.editors.schema import schema
-from bt_py.loader.editors.subtree_ports import Ports, subtree_ports
+from bt_py.loader.editors.subtree_ports import Ports, read_every_tree, subtree_ports
 from bt_py.loader.pipeline import read_palettes, source_of
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
@@ -69,9 +69,10 @@ def print_palette(options: argparse.Namespace) -> int:
     fields: set[FieldPort] = set()
     shared = {*settings.topics, *settings.data_files}
     for file in options.files or filter(None, [settings.tree_file, *settings.tree_folders]):
-        source = source_of(file, None, settings.tree_folders)
-        subtrees |= subtree_ports(source, _catalog(options, settings), shared)
-        fields.update(field_ports(source, _catalog(options, settings)))
+        catalog = _catalog(options, settings)  # a file's own models declare nodes in it
+        model = read_every_tree(source_of(file, None, settings.tree_folders), catalog)
+        subtrees |= subtree_ports(model, catalog, shared)
+        fields.update(field_ports(model))
     print(palette(classes, subtrees, fields), end="")
     return 0
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.values import spell
 from bt_py.core.engine.node import Node
-from bt_py.loader.editors.field_ports import FieldPort
 from bt_py.loader.editors.subtree_ports import Ports
+from bt_py.loader.reading.field_names import for_groot2
+from bt_py.loader.reading.linking import Model
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -55,6 +56,23 @@ def palette_element(
         for field in sorted(each for each in fields if each.node == name):
             SubElement(model, f"{field.direction}_port", name=field.name)
     return models
+
+
+class FieldPort(NamedTuple):
+    """One field of a message, on the nodes with one ID."""
+
+    node: str
+    direction: str
+    name: str
+
+
+def field_ports(model: Model) -> Iterator[FieldPort]:
+    """Yield each field that a node fills or reads. Groot2 shows only those that are ports."""
+    for spec in model.used:
+        for name in spec.ports:
+            port = spec.cls.find_port(name) if spec.cls else None
+            if port and port.name != name:
+                yield FieldPort(spec.id, port.direction, for_groot2(spec.cls, name))
 
 
 def palette(

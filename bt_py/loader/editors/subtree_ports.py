@@ -15,6 +15,7 @@ from bt_py.loader.pipeline import Source, read_model
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.declared_nodes import declared_ports
 from bt_py.loader.reading.elements import is_remapping
+from bt_py.loader.reading.linking import Model
 from bt_py.script import Program
 from bt_py.script.syntax import Assignment, Name, walk
 
@@ -22,14 +23,19 @@ Ports = list[tuple[str, Mapping[str, str]]]
 """Each port's tag, such as `input_port`, and its attributes."""
 
 
-def subtree_ports(source: Source, catalog: Catalog, fed: Collection[str]) -> dict[str, Ports]:
-    """Return the ports of each tree in a source, by its ID. A `fed` key is never a port."""
+def read_every_tree(source: Source, catalog: Catalog) -> Model:
+    """Read all the trees in a source, or raise TreeError."""
     report = Report()
     with report.raising():
         model = read_model(source._replace(every_tree=True), catalog, report, needs_main=False)
     if sum(model.sizes.values()) > MAX_NODES:
         message = f"too large: the limit is {MAX_NODES:,} nodes in all trees together"
         raise LoadError(Code.TOO_LARGE, message, source.file)
+    return model
+
+
+def subtree_ports(model: Model, catalog: Catalog, fed: Collection[str]) -> dict[str, Ports]:
+    """Return the ports of each tree, by its ID. A `fed` key is never a port."""
     passed: dict[str, set[str]] = defaultdict(set)
     for spec in model.used:
         if spec.call:
