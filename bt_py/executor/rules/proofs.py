@@ -48,11 +48,14 @@ class Subject(NamedTuple):
         return self._replace(inputs=(*self.inputs, *keys))
 
 
+def subject_for(name: str, root: NodeDef, inputs: Collection[str] | None) -> Subject:
+    """Describe a tree whose goals write `inputs`. None is any key."""
+    return Subject(name, root, tuple(inputs or ()), Inputs.ANY if inputs is None else Inputs.NONE)
+
+
 def subject_of(tree: Tree) -> Subject:
     """Describe a tree that has been built."""
-    inputs = tree.blackboard.inputs
-    others = Inputs.ANY if inputs is None else Inputs.NONE
-    return Subject(tree.name, tree.root.spec, tuple(inputs or ()), others)
+    return subject_for(tree.name, tree.root.spec, tree.blackboard.inputs)
 
 
 def read_subjects(
@@ -76,7 +79,7 @@ def read_subjects(
         board = blackboard_for(settings, name)
         if main_tree is None and not is_xml_text(path):
             roots = factory.read_trees(path, folders, board, warn=lambda _: None)
-            subjects += [Subject(each, roots[each], (), Inputs.ANY) for each in sorted(roots)]
+            subjects += [subject_for(each, roots[each], None) for each in sorted(roots)]
         else:
             subjects.append(read_tree(main_tree, board))
     return subjects or [

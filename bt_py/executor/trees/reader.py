@@ -10,14 +10,13 @@ from typing import Generic, NamedTuple, TypeVar
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.model import NodeDef
 from bt_py.executor.rules.checker import TreeRules, prove_rules
-from bt_py.executor.rules.proofs import Subject
+from bt_py.executor.rules.proofs import Subject, subject_for
 from bt_py.executor.trees.bad_files import read_good_files, tree_ids_in
 from bt_py.loader import Factory, Problem
 from bt_py.loader.checks.tree_checks import MainTree
 from bt_py.loader.reading.locations import locate
 from bt_py.ros.config.settings import Settings
 from bt_py.transport.interface import Log
-from bt_py.verify.model.setting import Inputs as OtherInputs
 
 S = TypeVar("S", bound=Settings)
 T = TypeVar("T")
@@ -87,8 +86,7 @@ class TreeReader(Generic[S]):
 
     def subject(self, tree: CheckedTree) -> Subject:
         """Describe a tree to the prover."""
-        others = OtherInputs.ANY if tree.inputs is None else OtherInputs.NONE
-        return Subject(tree.name, tree.root, tuple(tree.inputs or ()), others)
+        return subject_for(tree.name, tree.root, tree.inputs)
 
     def _from_good_files(
         self, read: Callable[[Collection[str]], T], path: str, folders: Sequence[str]
