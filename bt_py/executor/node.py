@@ -17,7 +17,7 @@ from bt_py.executor.live_keys import LiveKeys
 from bt_py.executor.missions.mission import Mission, make_missions
 from bt_py.executor.missions.missions import Missions
 from bt_py.executor.missions.trees import MissionTrees, TreesByMission, read_mission_trees
-from bt_py.executor.reports.mission_topic import MissionTopic
+from bt_py.executor.reports.mission_topic import MissionTopic, describe_missions
 from bt_py.executor.runner import Runner
 from bt_py.executor.startup import Startup
 from bt_py.executor.trees.background import BackgroundJob
@@ -49,8 +49,8 @@ class ExecutorNode(Application):
         )
         self.missions.on_end = self._exit_if_asked
         if self.settings.missions:
-            self.missions.on_change = MissionTopic(ros, self.missions.describe).refresh
-            self.reporter.describe_missions = self.missions.describe
+            self.missions.on_change = MissionTopic(ros, self.missions).refresh
+            self.reporter.describe_missions = partial(describe_missions, self.missions)
         self._lists_trees = False
         self.active = False
         self._is_reloading = False

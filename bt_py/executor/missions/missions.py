@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from logging import INFO, WARNING
+from logging import INFO
 from typing import Any, Protocol
 
 from bt_py.core.data.blackboard import Blackboard
@@ -13,24 +13,16 @@ from bt_py.core.snapshot import own_entries
 from bt_py.core.status import SUCCESS, Status
 from bt_py.executor.checkpoints import Checkpoints
 from bt_py.executor.checkpoints.restoring import restore_key
-from bt_py.executor.missions.goal import End, MissionGoal
+from bt_py.executor.missions.goal import ENDS, End, MissionGoal
 from bt_py.executor.missions.late_replies import LateReplies
 from bt_py.executor.missions.mission import Mission
 from bt_py.executor.missions.replies import FEEDBACK_PERIOD, Replies
 from bt_py.executor.missions.saved_goals import SavedGoals
 from bt_py.executor.missions.server import CANCELLED, REPLACED, GoalServer
-from bt_py.monitor.log.failures import with_first_cause
 from bt_py.monitor.log.values import brief
 from bt_py.ros.runtime import RosRuntime
 
 KEEP_RESULTS = 900.0
-_ENDS = {
-    RunState.SUCCESS: "has succeeded",
-    RunState.IDLE: "was stopped",
-    RunState.FAILURE: "has failed",
-    RunState.SKIPPED: "was skipped",
-    RunState.ERROR: "has ended with an error",
-}
 _CLEAN_UP_CAUSES = {CANCELLED: "cancelled", REPLACED: "replaced"}
 _INTERRUPTED = "an interrupted mission may be half done"
 
@@ -70,7 +62,7 @@ class Missions(GoalServer[Mission, MissionGoal]):
         self.last: dict[str, Any] | None = None
         """Describes the last mission that has run and has been answered."""
         self.on_change: Callable[[], None] = lambda: None
-        """Is called whenever `describe` may give something new."""
+        """Is called whenever its goals, or how they stand, may have changed."""
         self.on_end: Callable[[RunState], None] = lambda state: None
         """Is told how each mission's tree has ended, once any clean-up is over."""
         self._runs, self._checkpoints, self._adopt = runs, checkpoints, adopt
@@ -118,21 +110,6 @@ class Missions(GoalServer[Mission, MissionGoal]):
         self.paused = self._is_interrupted = False
         self._feedback.stop()
         super().close(at_exit)
-
-    def describe(self) -> dict[str, Any]:
-        """Return the current or last mission, the queue, and the last that has been answered."""
-        shown = self.last or {"id": "", "name": "", "goal": None, "state": "IDLE", "result": None}
-        goal = next((each for each in self.begun() if each.run is not None), None)
-        if goal is not None:
-            state = "CLEANING_UP" if goal.is_cleaning_up else "RUNNING"
-            state = "ENDING" if goal.message is not None else "PAUSED" if self.paused else state
-            shown = {**goal.describe(), "state": state, "result": None}
-        return {
-            **shown,
-            "queue": [each.describe() for each in self.waiting],
-            "last": self.last,
-            "waits_for_operator": self.waits_for_operator,
-        }
 
     # The operator.
 
@@ -300,7 +277,7 @@ class Missions(GoalServer[Mission, MissionGoal]):
         self._feedback.start()
         if not self._is_interrupted:
             asked = f" with {brief(goal.order.keys)}" if goal.order.keys and not goal.end else ""
-            run.tree.context.log(INFO, f"{_subject(goal)} begins{asked}")
+            run.tree.context.log(INFO, f"{goal.title} begins{asked}")
         run.prepare()
         if self.paused:
             run.pause()
@@ -369,15 +346,10 @@ class Missions(GoalServer[Mission, MissionGoal]):
         self.send_feedback(goal)
         goal.late_replies = LateReplies(run)
         self._checkpoints.discard()
-        text = f"{_subject(goal)} {_ENDS[run.state]}"
-        if run.state is RunState.SUCCESS:
-            run.tree.context.log(INFO, text)
-        else:
-            text = with_first_cause(f"{text}: {reason}", run.first_cause, run.tree.failure)
-            run.tree.context.log(WARNING, text)
+        goal.log_end(run, reason)
         if goal.end is not None:
             is_done = run.state in (RunState.SUCCESS, RunState.SKIPPED)
-            self._settle(goal, "" if is_done else f"{_ENDS[run.state]}: {reason}")
+            self._settle(goal, "" if is_done else f"{ENDS[run.state]}: {reason}")
             return
         goal.end = End(run.state, reason)
         goal.has_begun |= run.state is RunState.ERROR  # which its first tick may have raised
@@ -412,23 +384,12 @@ class Missions(GoalServer[Mission, MissionGoal]):
     def _settle(self, goal: MissionGoal, trouble: str) -> None:
         """Make the result, and save it. `trouble` says what has become of the clean-up."""
         assert goal.end is not None
-        state, goal.message = goal.end
-        goal.succeeded, goal.clean_up_failed = state is RunState.SUCCESS, bool(trouble)
+        goal.settle(trouble)
         if trouble:
-            goal.message += f"; its clean-up {trouble}"
             self._checkpoints.wait_for_operator(f"the clean-up of {goal.action.key} {trouble}")
             self._ros.loop.call_soon(self._report_wait)
-        self._make_result(goal)
-        self.on_end(state)
-
-    def _make_result(self, goal: MissionGoal) -> None:
-        assert goal.end is not None
-        assert goal.replies is not None
-        outcome = goal.action.outcome(goal.end.state, goal.message or "")
-        if goal.action.options.clean_up:
-            outcome["clean_up_failed"] = goal.clean_up_failed
-        goal.result = goal.replies.result(goal.end.state, outcome, overrides=goal.clean_up_failed)
         self._saved.update(goal)
+        self.on_end(goal.end.state)
 
     def _take_late_replies(self, goal: MissionGoal) -> None:
         """Once a run's requests have ended, count those that have succeeded in spite of its end."""
@@ -445,14 +406,13 @@ class Missions(GoalServer[Mission, MissionGoal]):
         self.send_feedback(goal)
         self._checkpoints.save()
         if goal.message is not None:
-            self._make_result(goal)
+            goal.make_result()
+            self._saved.update(goal)
         self._checkpoints.journal.commit()
 
     def _refuse(self, goal: MissionGoal, reason: str, result: Any = None) -> None:
         self._log.warning(f"a goal of {goal.action.name} is not run: {reason}")
-        goal.message, goal.result = reason, goal.action.failure(reason)
-        if goal.has_begun and goal.replies is not None:
-            goal.result = goal.replies.result(RunState.IDLE, goal.action.outcome(None, reason))
+        goal.refuse(reason)
         self._saved.update(goal)
         self.ending.append(goal)
         self._reviewing.start(0.0)
@@ -470,7 +430,3 @@ class Missions(GoalServer[Mission, MissionGoal]):
         super()._answer(goal)
         if goal.has_begun:
             self.last = goal.describe_answer()
-
-
-def _subject(goal: MissionGoal) -> str:
-    return f"the {'mission' if goal.end is None else 'clean-up of'} {goal.action.key}"
