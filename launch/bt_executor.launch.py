@@ -16,7 +16,8 @@ from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 from bt_py.launching.nodes import adopt
 from bt_py.launching.scope import Scope, is_on_command_line
 from bt_py.loader.reading.locations import locate
-from bt_py.ros.config.params_file import files_beside, parameters_for, reaches, read_parameters
+from bt_py.ros.config.params_file import files_beside, parameters_for, reaches
+from bt_py.ros.config.rcl_yaml import read_parameters
 
 # Each argument that is given sets this parameter, overriding the parameter file.
 PARAMETERS = {

@@ -27,7 +27,7 @@ from bt_py import TreeError
 from bt_py.core.data.lazy import is_undecoded
 from bt_py.core.observer import Subscriber
 from bt_py.nav2.nodes.ports import POSES
-from bt_py.ros.config.params_file import read_parameters
+from bt_py.ros.config.rcl_yaml import read_parameters
 from support.nav2_world import (
     HAS_GOALS,
     RELEASE,

@@ -8,7 +8,7 @@ import rclpy
 from rclpy._rclpy_pybind11 import RCLError
 
 from bt_py import TreeError
-from bt_py.ros.config.params_file import read_parameters
+from bt_py.ros.config.rcl_yaml import read_parameters
 
 WORDS = """
 y Y n yes Yes yEs NO on Off true TRUE tRUE null ~ 12:30 2027-01-02 ٣ '1' "y" ''

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bt_py.executor.node import ExecutorNode
 from bt_py.ros import Outcome
-from bt_py.ros.config.params_file import read_parameters
+from bt_py.ros.config.rcl_yaml import read_parameters
 from bt_py.transport.interface import LATCHED, RELIABLE
 from bt_py.transport.memory.actions import Server
 from bt_py.transport.memory.graph import Graph
