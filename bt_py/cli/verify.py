@@ -177,7 +177,7 @@ def _decide(
             from bt_py.verify.stories.saving import record
 
             folder = Path(options.record)
-            record(provers[number].storyteller, verdict.story, folder, subjects[number].name)
+            record(provers[number].story_finder, verdict.story, folder, subjects[number].name)
         while waiting and waiting[0].name in found:
             next_verdict, tree = found[waiting.popleft().name]
             if options.format == "text":

@@ -63,7 +63,7 @@ class WhileDoElse(_TwoWay):
 class TryCatch(Control):
     """Runs all children but the last as a Sequence. If one fails, runs the last, then fails."""
 
-    node_facts = Facts(recovers_from_failure=True, clean_up_port="catch_on_halt")
+    node_facts = Facts(recovers_from_failure=True)
     child_count = (2, None)
     catch_on_halt = Input(bool, default=False, description="also tick the last child on a halt")
     index = State(0)

@@ -82,7 +82,7 @@ class Findings:
             with suppress(Contradicted):
                 claim = Claim(Rule("", Kind.NEVER_RAISES), (place.uid,))
                 self.found.append(
-                    Finding(place, self._prover.storyteller.confirm(claim, run).lines)
+                    Finding(place, self._prover.story_finder.confirm(claim, run).lines)
                 )
 
     def _find_idle_nodes(self) -> None:

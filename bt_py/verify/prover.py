@@ -29,7 +29,7 @@ from bt_py.verify.search.slices import Slicer
 from bt_py.verify.search.summaries import OutOfTime
 from bt_py.verify.search.walk import Walk
 from bt_py.verify.search.world import World
-from bt_py.verify.stories.finder import Contradicted, Story, Storyteller
+from bt_py.verify.stories.finder import Contradicted, Story, StoryFinder
 
 _TURN = 300
 """The ticks that a rule gets before the next one has its turn."""
@@ -118,7 +118,7 @@ class Prover:
         self.name = name
         self.world = World(root, setting, [rule.script for rule in rules if rule.script])
         self.names = self.world.outline.names
-        self.storyteller = Storyteller(self.world, may_run_actions)
+        self.story_finder = StoryFinder(self.world, may_run_actions)
         self.comes_after: list[Prover] = []
         """For a clean-up: the missions whose keys it finds."""
         self._habits: dict[Label, Any] = {}
@@ -136,13 +136,13 @@ class Prover:
 
     @cached_property
     def _whole_tree(self) -> Machine:
-        return self.storyteller.new_machine()
+        return self.story_finder.new_machine()
 
     def new_walk(self, deadline: float) -> Walk:
         """Begin a walk through the real tree."""
-        walk = Walk(self.storyteller.new_machine())
+        walk = Walk(self.story_finder.new_machine())
         for mission in self.comes_after:
-            earlier = Walk(mission.storyteller.new_machine())
+            earlier = Walk(mission.story_finder.new_machine())
             earlier.notes_left_overs = True
             while earlier.ticks < _TICKS_FOR_LEFT_OVERS and time.thread_time() < deadline:
                 earlier.step()
@@ -216,7 +216,7 @@ class Prover:
 
     def _confirm(self, case: _Case, run: Run) -> bool:
         try:
-            case.story = self.storyteller.confirm(case.claim, run)
+            case.story = self.story_finder.confirm(case.claim, run)
         except Contradicted as error:
             case.contradiction = str(error)
         return case.story is not None

@@ -69,7 +69,7 @@ def _holds_still(entry: Entry) -> bool:
     return isinstance(entry, Feed) and not entry.events and not entry.chosen_by
 
 
-class NodeWitness(Observer):
+class NodeObserver(Observer):
     """Notes what one node does in a tick."""
 
     def __init__(self, node: Node) -> None:
@@ -78,7 +78,7 @@ class NodeWitness(Observer):
         """The bits for what it has done in this tick."""
         self.has_succeeded = False
         """Whether it has, in this run."""
-        self.before_start: list[Callable[[NodeWitness], None]] = []
+        self.before_start: list[Callable[[NodeObserver], None]] = []
         self.acts_at_once = False
         self._pausers: list[tuple[Node, bool]] = []
         """Each Resumable above it, and whether it is in that one's work and not on a way back."""
@@ -144,12 +144,12 @@ class _Watch:
     """Judges one rule. Each check raises RuleBroken."""
 
     def __init__(
-        self, claim: Claim, witnesses: Mapping[int, NodeWitness], board: Blackboard, enums: Enums
+        self, claim: Claim, observers: Mapping[int, NodeObserver], board: Blackboard, enums: Enums
     ) -> None:
         self.rule = rule = claim.rule
         self._active = _RAN if claim.is_lifted else _ACTED
-        self.nodes = [witnesses[uid] for uid in claim.nodes]
-        self.others = [witnesses[uid] for uid in claim.others]
+        self.nodes = [observers[uid] for uid in claim.nodes]
+        self.others = [observers[uid] for uid in claim.others]
         self.after_tick: Callable[[], None] | None = {
             Kind.ONLY_WHILE: self._only_while,
             Kind.GUARDED_BY: self._guarded_by,
@@ -166,10 +166,10 @@ class _Watch:
             if rule.kind is Kind.ONLY_WHILE and is_steady:
                 before_start = self._stop_in_time
         if before_start is not None:
-            for witness in self.nodes:
-                witness.before_start.append(before_start)
+            for observer in self.nodes:
+                observer.before_start.append(before_start)
 
-    def _require_script(self, running: NodeWitness | None = None) -> None:
+    def _require_script(self, running: NodeObserver | None = None) -> None:
         try:
             if self._script():
                 return
@@ -183,28 +183,28 @@ class _Watch:
             self.rule, f"{situation}'{self._text}' {why}", running.node if running else None
         )
 
-    def _stop_in_time(self, witness: NodeWitness) -> None:
-        if witness.acts_at_once:
-            self._require_script(witness)
+    def _stop_in_time(self, observer: NodeObserver) -> None:
+        if observer.acts_at_once:
+            self._require_script(observer)
 
     def _only_while(self) -> None:
-        for witness in self.nodes:
-            if witness.seen & self._active or witness.is_running():
-                self._require_script(witness)
+        for observer in self.nodes:
+            if observer.seen & self._active or observer.is_running():
+                self._require_script(observer)
                 return
 
     def _guarded_by(self) -> None:
         for guard in self.others:
             if guard.seen & _SAID_YES:
                 return
-        for witness in self.nodes:
-            if witness.seen & self._active or witness.is_running():
-                how = f"{witness.node.name} runs, but {self.rule.other} has not just said yes"
-                raise RuleBroken(self.rule, how, witness.node)
+        for observer in self.nodes:
+            if observer.seen & self._active or observer.is_running():
+                how = f"{observer.node.name} runs, but {self.rule.other} has not just said yes"
+                raise RuleBroken(self.rule, how, observer.node)
 
     def _whenever(self) -> None:
-        for witness in self.nodes:
-            if witness.seen & _RAN:
+        for observer in self.nodes:
+            if observer.seen & _RAN:
                 return
         try:
             is_due = holds_on_fresh_data(self._script)
@@ -221,65 +221,65 @@ class _Watch:
                     how = f"{one.node.name} and {other.node.name} are both RUNNING"
                     raise RuleBroken(self.rule, how, one.node)
 
-    def _only_after(self, witness: NodeWitness) -> None:
+    def _only_after(self, observer: NodeObserver) -> None:
         if not any(each.has_succeeded for each in self.others):
-            how = f"{witness.node.name} starts before {self.rule.other} has succeeded"
-            raise RuleBroken(self.rule, how, witness.node)
+            how = f"{observer.node.name} starts before {self.rule.other} has succeeded"
+            raise RuleBroken(self.rule, how, observer.node)
 
-    def _never(self, witness: NodeWitness) -> None:
-        raise RuleBroken(self.rule, f"{witness.node.name} runs", witness.node)
+    def _never(self, observer: NodeObserver) -> None:
+        raise RuleBroken(self.rule, f"{observer.node.name} runs", observer.node)
 
 
 class RuleWatcher(Observer):
-    """Judges some rules on one tree. `witnesses` has one for each node that they name, by uid."""
+    """Judges some rules on one tree. `observers` has one for each node that they name, by uid."""
 
     def __init__(
         self,
         claims: Iterable[Claim],
-        witnesses: Mapping[int, NodeWitness],
+        observers: Mapping[int, NodeObserver],
         board: Blackboard,
         enums: Enums,
     ) -> None:
-        watches = [_Watch(claim, witnesses, board, enums) for claim in claims]
-        self.witnesses = list({each: None for one in watches for each in one.nodes + one.others})
-        self._witness_of = {witness.node: witness for witness in self.witnesses}
-        self.nodes = self._witness_of.keys()
-        for witness in self.witnesses:
-            witness.study_branch()
+        watches = [_Watch(claim, observers, board, enums) for claim in claims]
+        self.observers = list({each: None for one in watches for each in one.nodes + one.others})
+        self._observer_of = {observer.node: observer for observer in self.observers}
+        self.nodes = self._observer_of.keys()
+        for observer in self.observers:
+            observer.study_branch()
         self._checks = [watch.after_tick for watch in watches if watch.after_tick]
 
     def before_tick(self) -> None:
-        for witness in self.witnesses:
-            witness.seen = 0
+        for observer in self.observers:
+            observer.seen = 0
 
     def on_enter(self, node: Node) -> None:
-        self._witness_of[node].on_enter(node)
+        self._observer_of[node].on_enter(node)
 
     def on_result(self, node: Node, result: Result) -> None:
-        self._witness_of[node].on_result(node, result)
+        self._observer_of[node].on_result(node, result)
 
     def judge(self) -> None:
         for check in self._checks:
             check()
 
     def on_reset(self) -> None:
-        for witness in self.witnesses:
-            witness.clear()
+        for observer in self.observers:
+            observer.clear()
 
     def succeeded(self) -> list[int]:
         """Return the uids of the nodes that it has seen succeed in this run."""
-        return [witness.node.uid for witness in self.witnesses if witness.has_succeeded]
+        return [observer.node.uid for observer in self.observers if observer.has_succeeded]
 
     def recall(self, succeeded: Collection[int]) -> None:
         """Go on with a run in which these nodes have succeeded."""
-        for witness in self.witnesses:
-            witness.has_succeeded = witness.node.uid in succeeded
+        for observer in self.observers:
+            observer.has_succeeded = observer.node.uid in succeeded
 
     def detach(self) -> None:
-        """Leave the witnesses ready for other rules."""
-        for witness in self.witnesses:
-            witness.before_start.clear()
-            witness.clear()
+        """Leave the observers ready for other rules."""
+        for observer in self.observers:
+            observer.before_start.clear()
+            observer.clear()
 
 
 def watch(tree: Tree, claims: Iterable[Claim]) -> None:
@@ -287,8 +287,8 @@ def watch(tree: Tree, claims: Iterable[Claim]) -> None:
     claims = list(claims)
     uids = {uid for claim in claims for uid in claim.nodes + claim.others}
     if claims:
-        witnesses = {uid: NodeWitness(tree.nodes[uid - 1]) for uid in uids}
-        tree.observe(RuleWatcher(claims, witnesses, tree.blackboard, tree.context.enums))
+        observers = {uid: NodeObserver(tree.nodes[uid - 1]) for uid in uids}
+        tree.observe(RuleWatcher(claims, observers, tree.blackboard, tree.context.enums))
 
 
 def watcher_of(tree: Tree) -> RuleWatcher | None:

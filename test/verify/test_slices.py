@@ -87,6 +87,6 @@ def test_no_random_run_breaks_a_rule_that_holds(seed, first):
         verdict = prover.judge(rule, Limits(ticks=1500 if seed % 2 else 500))
         assert "the tree cannot be" not in verdict.cause, f"{xml}\n{verdict}"
         if verdict.holds:
-            whole = prover.storyteller.new_machine()
+            whole = prover.story_finder.new_machine()
             whole.judge(prover.names.claim(rule))
             assert breaks_by_chance(whole, random.Random(seed)) is None, f"{xml}\n{rule.text}"

@@ -81,8 +81,6 @@ class Facts:
     """The port that says how many children, running at once, must fail for it to fail."""
     time_limit_port: str = ""
     """The port that limits its child's time: 0 is no limit."""
-    clean_up_port: str = ""
-    """The port that, if true, makes a halt tick its last child once."""
     case_ports: tuple[str, ...] = ()
     """For each child but the last, the port with the value that selects it."""
 

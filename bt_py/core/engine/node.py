@@ -68,7 +68,7 @@ class Node:
     """The class from which this one differs only in its ports. A subclass does not inherit that."""
     declared_state: ClassVar[Mapping[str, Declaration]] = {}
     """The class's State, by attribute."""
-    declared_belongings: ClassVar[tuple[NodeResource[Any], ...]] = ()
+    declared_resources: ClassVar[tuple[NodeResource[Any], ...]] = ()
     """The class's publishers, subscriptions and parameters."""
     node_kind: ClassVar[str] = "Action"
     """`Action`, `Condition`, `Control`, `Decorator` or `SubTree`, as in a palette."""
@@ -140,8 +140,8 @@ class Node:
             cls.node_facts = replace(cls.node_facts, may_finish=True)
         members = {key: value for base in cls.__mro__[::-1] for key, value in vars(base).items()}
         cls.ports = {port.name: port for port in members.values() if isinstance(port, Port)}
-        cls.declared_belongings = tuple(b for b in members.values() if isinstance(b, NodeResource))
-        if any(each.reads_topic for each in cls.declared_belongings):
+        cls.declared_resources = tuple(b for b in members.values() if isinstance(b, NodeResource))
+        if any(each.reads_topic for each in cls.declared_resources):
             cls.reads_topic = True
         cls._reserved_names = frozenset().union(*(base._reserved_names for base in bases))
         if engine:
@@ -229,7 +229,7 @@ class Node:
                 raise TreeError(f"{resource.attribute}: {error}") from None
 
     def _open_resources(self) -> Sequence[NodeResource[Any]]:
-        return self.declared_belongings if self.context.host is not None else ()
+        return self.declared_resources if self.context.host is not None else ()
 
     def _end_resources(self) -> None:
         for resource in self._open_resources():
@@ -462,7 +462,7 @@ class Node:
         self._last_status, guards = IDLE, self._guards
         try:
             self._after_last_result()
-            if self.declared_belongings:
+            if self.declared_resources:
                 self._end_resources()
             if guards is not None and result is not SKIPPED:
                 for script in guards.after_success if result is SUCCESS else guards.after_failure:

@@ -12,10 +12,12 @@ from bt_py.loader.checks.branch_facts import (
     always_succeeds,
     facts_of,
     has_precondition,
+    is_a,
     limits_time,
 )
 from bt_py.loader.codes import Code
 from bt_py.loader.problems import Report
+from bt_py.nodes.branches import TryCatch
 
 
 def _at(spec: NodeDef) -> str:
@@ -52,7 +54,7 @@ class ShapeWarnings:
             elif facts.goes_on_after is SUCCESS:
                 self._while_on_step(spec)
             self._after_the_end(spec)
-        if facts.clean_up_port and port_value(spec, facts.clean_up_port) is True:
+        if is_a(spec, TryCatch) and port_value(spec, "catch_on_halt") is True:
             self._ticked_in_a_halt(spec.children[-1])
         if facts.count_port and port_value(spec, facts.count_port) == 0:
             self._never_runs(spec.children[0], f"{facts.count_port} is 0; -1 means endless")

@@ -187,7 +187,7 @@ class AsyncAction(Caller, engine=True):
         raise TreeError(f"it cannot wait for a {type(awaited).__name__}: {WHAT_TO_AWAIT}")
 
     def _feed_called(self, name: str) -> Feed:
-        own = {each.attribute: each for each in self.declared_belongings}
+        own = {each.attribute: each for each in self.declared_resources}
         subscriptions = {key: each for key, each in own.items() if isinstance(each, Subscription)}
         entries = {**self.blackboard.feeds, **self.bindings}
         feeds = {key: entry for key, entry in entries.items() if isinstance(entry, Feed)}

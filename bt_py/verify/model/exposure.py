@@ -33,7 +33,7 @@ def exposed_keys(outline: Outline, read_by_rules: Collection[Entry]) -> dict[Ent
         if place.code is CodeKind.PYTHON:
             cause = f"a list that {place.name_in_path} may change in place; use a plain value"
             found |= {each: cause for each in place.reads if isinstance(each.value, list | dict)}
-        if any(each.calls_back for each in place.cls.declared_belongings):
+        if any(each.calls_back for each in place.cls.declared_resources):
             cause = f"which {place.name_in_path} may write whenever a message comes; use a feed"
             found |= dict.fromkeys(read & place.writes, cause)
     undeclared = filter(may_write_any_key, outline.places)

@@ -15,6 +15,7 @@ from bt_py.core.resolved import ResolvedNode, ResolvedTree, Use, port_value
 from bt_py.core.selection import Selector
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES
 from bt_py.nodes import BUILT_IN
+from bt_py.nodes.branches import TryCatch
 from bt_py.nodes.leaves import WaitForMessage
 from bt_py.nodes.log import Log
 from bt_py.nodes.resumable import WayBack, names_in
@@ -189,7 +190,7 @@ class Outline:
         """Say why nothing can be proved about this tree, if that is so."""
         for place in self.places:
             facts = place.cls.node_facts
-            if not place.is_explored and (facts.pauses_child or facts.clean_up_port):
+            if not place.is_explored and (facts.pauses_child or issubclass(place.cls, TryCatch)):
                 return f"what a halt of {place.path} does is not known; use a plain one"
             for _, port, argument, _, _ in place.ports:
                 if isinstance(argument, Key) and isinstance(port, ScriptInput):

@@ -25,9 +25,9 @@ from bt_py.verify.model.stand_ins import AnyBranch, AnyGoal
 from bt_py.verify.rules import Claim, Kind, Rule
 from bt_py.verify.search.feeds import FreeClock, Reading, TimerEvent
 from bt_py.verify.search.gaps import AnyGaps
+from bt_py.verify.search.observers import Answer, make_observers
 from bt_py.verify.search.ports import class_in_proof, connect_ports
 from bt_py.verify.search.states import Saved, StateCodec
-from bt_py.verify.search.witnesses import Answer, make_witnesses
 from bt_py.verify.search.world import Choice, Counting, Mode, Preferred, Visits, World
 from bt_py.verify.symbolic.scripts import ProofScript
 from bt_py.verify.watcher import RuleBroken, RuleWatcher
@@ -119,11 +119,11 @@ class Machine:
         self._answers: list[Answer] = []
         self.entered: set[int] = set()
         """The uids of the nodes whose own code has run in the last tick."""
-        self._witnesses = make_witnesses(
+        self._observers = make_observers(
             self.nodes, (self._answers, self.entered), world, mode.in_story
         )
         for node in self.nodes:
-            node._node_observers = (self._witnesses[node.uid],)
+            node._node_observers = (self._observers[node.uid],)
         self._ways_back = [node for node in self.nodes if isinstance(node, WayBack)]
         for node in self._ways_back:
             node._join_tree(cast(Tree, self))
@@ -185,7 +185,7 @@ class Machine:
         if not self._mode.in_story:
             claims = tuple(_with_proof_script(claim, world) for claim in claims)
         self._watcher.detach()
-        self._watcher = RuleWatcher(claims, self._witnesses, outline.board, outline.setting.enums)
+        self._watcher = RuleWatcher(claims, self._observers, outline.board, outline.setting.enums)
 
     def ticks(
         self,
@@ -236,7 +236,7 @@ class Machine:
         self._watcher.on_reset()
         succeeded: Any = state.more if state else ()
         for uid in self._awaited:
-            self._witnesses[uid].has_succeeded = uid in succeeded
+            self._observers[uid].has_succeeded = uid in succeeded
         self._context.record, self._context.retries_left = TickRecord(), MAX_RETRIES
         error = None
         # The real rule looks at what each node has read.
@@ -254,7 +254,7 @@ class Machine:
             self._codec.touched.update(node.uid for node, _ in self._context.record.errors)
         finally:
             current_tick.reset(token)
-        succeeded = [uid for uid in self._awaited if self._witnesses[uid].has_succeeded]
+        succeeded = [uid for uid in self._awaited if self._observers[uid].has_succeeded]
         after = self._save(self._marks, succeeded)
         self._gaps.restore((), self.nodes)  # other machines share the entries
         if error is not None and error.__cause__ is not None and not self._mode.in_story:
@@ -286,7 +286,7 @@ class Machine:
     def _describe_state(self) -> Hashable:
         """Return all that the rest of this tick can depend on, apart from the world's choices."""
         world = self.world
-        seen = tuple([each.describe() for each in self._watcher.witnesses])
+        seen = tuple([each.describe() for each in self._watcher.observers])
         just_begun = frozenset(each.uid for each in world.timers if each.seconds is None)
         readings = [[name, *reading] for name, reading in world.readings.items()]
         return self._save(None, readings), seen, just_begun

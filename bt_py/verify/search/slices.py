@@ -16,7 +16,7 @@ from typing import NamedTuple
 from bt_py.core.data.blackboard import Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import parse_number
-from bt_py.nodes.branches import IfThenElse, WhileDoElse
+from bt_py.nodes.branches import IfThenElse, TryCatch, WhileDoElse
 from bt_py.nodes.navigation import RecoveryNode
 from bt_py.nodes.resumable import Resumable
 from bt_py.script import Program, syntax
@@ -95,7 +95,8 @@ class Slicer:
         spine = _upwards(nodes)
         named = (*nodes, *others) if claim.rule.kind is Kind.NEVER_WITH else nodes
         runs_in_halt = any(
-            place.cls.node_facts.clean_up_port in place.spec.ports for place in spine
+            issubclass(place.cls, TryCatch) and "catch_on_halt" in place.spec.ports
+            for place in spine
         )
         if runs_in_halt or self._may_finish(named):
             return

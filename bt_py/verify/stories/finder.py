@@ -69,7 +69,7 @@ def _unless_it_writes(places: Collection[Place]) -> str:
     )
 
 
-class Storyteller:
+class StoryFinder:
     """If it `may_run_actions`, it runs a Python action that a story needs to fail or to output."""
 
     def __init__(self, world: World, may_run_actions: bool) -> None:
@@ -83,7 +83,7 @@ class Storyteller:
         context = Context(enums=self._world.outline.setting.enums)
         for place in self._world.outline.places:
             is_run = place.code is CodeKind.PYTHON and not is_python_action(place)
-            if is_run and place.cls.declared_belongings:
+            if is_run and place.cls.declared_resources:
                 found.add(place)
             elif is_run and not place.children and place.cls.__init__ is not object.__init__:
                 try:
@@ -133,7 +133,7 @@ class Storyteller:
         doubted = self._doubted_actions(run) | writers
         names = ", ".join(sorted(place.name_in_path for place in doubted))
         threaded = any(issubclass(place.cls, ThreadedAction) for place in doubted)
-        needs_ros = any(place.cls.declared_belongings for place in doubted)
+        needs_ros = any(place.cls.declared_resources for place in doubted)
         if doubted and (threaded or needs_ros or not self._may_run_actions):
             raise Contradicted(
                 f"it breaks if {names} can fail or give any output, and that Python code is not"

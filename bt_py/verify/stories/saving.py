@@ -8,7 +8,7 @@ from logging import INFO
 from pathlib import Path
 
 from bt_py.monitor import Monitors
-from bt_py.verify.stories.finder import Story, Storyteller
+from bt_py.verify.stories.finder import Story, StoryFinder
 
 _HEAD = '''"""Stories in which a tree broke a rule. Each test fails until the tree is mended."""
 
@@ -39,9 +39,9 @@ def test_file(stories: Sequence[Story], arguments: Mapping[str, str]) -> str:
     return "".join(parts)
 
 
-def record(storyteller: Storyteller, story: Story, folder: Path, tree_name: str) -> None:
+def record(story_finder: StoryFinder, story: Story, folder: Path, tree_name: str) -> None:
     """Replay a story once more, into a recording in this folder."""
-    replay = storyteller.new_replay(story.real_actions)
+    replay = story_finder.new_replay(story.real_actions)
     replay.tree.name = tree_name
     rule = story.claim.rule
     facts = {"rules": [{"name": rule.name, "text": rule.text, "verdict": "broken"}]}

@@ -29,7 +29,7 @@ def tell(
     analysis: Analysis, claim: Claim, run: Run, gaps: Sequence[float], played: Played
 ) -> list[str]:
     """Return a line for each tick, or for each stretch of like ticks, and then the ending."""
-    lines = list(map(_Teller(analysis, claim).line, run, played.steps, played.transitions))
+    lines = list(map(_LineWriter(analysis, claim).line, run, played.steps, played.transitions))
     lines[0] = lines[0].replace(_NO_NEWS, "the run begins")
     times, told = list(accumulate(gaps)), []
     for line, group in groupby(enumerate(lines), lambda pair: pair[1]):
@@ -41,7 +41,7 @@ def tell(
     return [*told, f"so {error.how}" if isinstance(error, RuleBroken) else f"so {error.message}"]
 
 
-class _Teller:
+class _LineWriter:
     def __init__(self, analysis: Analysis, claim: Claim) -> None:
         self._analysis, self._outline = analysis, analysis.outline
         self._keys, self._named = (

@@ -1,4 +1,4 @@
-"""The witnesses of a search: they log each answer, and end a tick whose rest is known."""
+"""The observers of a search: they log each answer, and end a tick whose rest is known."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from bt_py.nodes.navigation import RecoveryNode
 from bt_py.nodes.resumable import Resumable
 from bt_py.verify.model.outline import Place
 from bt_py.verify.search.world import World
-from bt_py.verify.watcher import NodeWitness
+from bt_py.verify.watcher import NodeObserver
 
 _SEQUENCES = (serial.Sequence, serial.ReactiveSequence, SubTree)
 Answer = tuple[int, Result, int]
@@ -27,7 +27,7 @@ Log = tuple[list[Answer], set[int]]
 """The answers of a tick, and the uids of the nodes whose own code has run in it."""
 
 
-class _Recorder(NodeWitness):
+class _Recorder(NodeObserver):
     def __init__(self, node: Node, log: Log, world: World) -> None:
         super().__init__(node)
         (self._answers, self._entered), self._world = log, world
@@ -103,10 +103,10 @@ def _most_retries(place: Place) -> float:
     return math.prod(it + 1 if isinstance(it, int) and it >= 0 else math.inf for it in limits)
 
 
-def make_witnesses(
+def make_observers(
     nodes: Sequence[Node], log: Log, world: World, in_story: bool
-) -> dict[int, NodeWitness]:
-    """Give each node a witness that writes to the log. Return them by uid."""
+) -> dict[int, NodeObserver]:
+    """Give each node an observer that writes to the log. Return them by uid."""
     retrying = [node for node in nodes if isinstance(node, RecoveryNode)]
     pairs = [(node, second) for node in retrying for second in node.children[1:2]]
     mergers = {node: _Merger(node, log, world) for pair in pairs for node in pair}
