@@ -13,6 +13,7 @@ from bt_py.core.clock import Clock
 from bt_py.executor.guardian import shared_memory
 from bt_py.executor.guardian.goal_list import ListFile
 from bt_py.executor.guardian.goal_table import SharedGoalTable
+from bt_py.executor.guardian.orphans import Orphans
 from bt_py.executor.guardian.stops import Stops
 from bt_py.executor.guardian.watch import Watch
 from bt_py.executor.signals import UNLOAD_GRACE
@@ -31,9 +32,12 @@ def main(
     watch = Watch(name, int(pid), SharedGoalTable(int(table)), signals, log)
     with bare_node(f"_{last}_guardian_{os.getpid()}", namespace, enclave) as node:
         stops = Stops(message_type, partial(BarePublisher, node), Clock(), log)
-        watch.run(partial(RclpyCancelLine, node), stops, ListFile(Path(path)))
+        orphans = Orphans(partial(RclpyCancelLine, node), Clock(), log)
+        watch.run(orphans, stops, ListFile(Path(path)))
         shared_memory.remove_unused([*lock_files])
-        signal.alarm(UNLOAD_GRACE)
+        signal.alarm(UNLOAD_GRACE)  # Fast DDS can hang as soon as an endpoint is destroyed
+        stops.close()
+        orphans.close()
 
 
 if __name__ == "__main__":

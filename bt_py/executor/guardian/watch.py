@@ -12,7 +12,7 @@ from contextlib import suppress
 from bt_py.core.clock import Clock
 from bt_py.executor.guardian.goal_list import ListFile
 from bt_py.executor.guardian.goal_table import SharedGoalTable
-from bt_py.executor.guardian.orphans import POLL, OpenLine, Orphans
+from bt_py.executor.guardian.orphans import POLL, Orphans
 from bt_py.executor.guardian.stops import Stops
 from bt_py.executor.signals import LAST_RESORT, STOP_SIGNALS, stop_is_waiting
 from bt_py.transport.interface import Log
@@ -36,9 +36,8 @@ class Watch:
         self._dead = threading.Event()
         self._told_to_stop_at = math.inf
 
-    def run(self, open_line: OpenLine, stops: Stops, file: ListFile) -> None:
+    def run(self, orphans: Orphans, stops: Stops, file: ListFile) -> None:
         """Return once the process is dead and its goals have ended."""
-        orphans = Orphans(open_line, self._steady, self._log)
         threading.Thread(target=self._wait_for_death, daemon=True).start()
         pause = POLL  # it may have died while we were starting, and then it is not stuck
         while not self._dead.wait(pause):
@@ -58,12 +57,10 @@ class Watch:
                 give_up_at = min(give_up_at, self._steady.now() + STOP_GRACE)
             orphans.poll()
             stops.poll()
-        stops.close()
         for orphan in orphans.live():
             self._log.error(f"{orphan} has not ended; the next start will cancel it again")
         if not orphans.live():
             file.remove()
-        orphans.close()
 
     def _wait_for_death(self) -> None:
         self._table.wait_for_owner_to_end()
