@@ -1,4 +1,4 @@
-"""The `bt_py` command. Each subcommand is a module whose `add_parser` sets `run` as a default."""
+"""The `bt_py` command. Each subcommand is a module whose `add_parser` calls `add_command`."""
 
 from __future__ import annotations
 

@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bt_py.cli.common import (
+    Subparsers,
     add_allow_unknown_option,
+    add_command,
     add_main_tree_option,
     add_models_option,
     add_nav2_option,
@@ -28,7 +30,6 @@ from bt_py.core.errors import TreeError, did_you_mean
 from bt_py.loader.unknown import Survey
 
 if TYPE_CHECKING:
-    from bt_py.cli.common import Subparsers
     from bt_py.executor.rules.proofs import Subject
     from bt_py.loader import Factory
     from bt_py.ros.config.settings import ExecutorSettings
@@ -50,7 +51,7 @@ def _positive(text: str) -> float:
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "prove the rules in a parameter file; exit 1 if one is broken, 3 if one is undecided"
-    parser = subparsers.add_parser("verify", help=about, description=about)
+    parser = add_command(subparsers, "verify", run, about)
     parser.add_argument("file", nargs="?", metavar="TREE", help="default: the trees of --params")
     parser.add_argument(
         "--params", metavar="FILE", help="the executor's or the navigator's parameter file"
@@ -81,7 +82,6 @@ def add_parser(subparsers: Subparsers) -> None:
     parser.add_argument(
         "--max-seconds", type=_positive, metavar="S", help="of CPU time for each rule; default: 30"
     )
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
