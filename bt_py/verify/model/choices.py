@@ -51,6 +51,8 @@ class Analysis:
         self.outline, self._scripts = outline, scripts
         self.left_overs: list[Mapping[str, Any]] = [{}]
         """What runs can leave in the `kept` keys. The first is for the first run."""
+        self.of_any_type: Collection[str] = ()
+        """The `kept` keys that a run of any tree may leave with another type, or with no value."""
         self._answers: dict[tuple[Place, bool], Answers] = {}
 
     def reads(self, script: Program | None) -> set[Entry]:

@@ -94,7 +94,8 @@ def unknown_answers(place: Place, setting: Setting, only_likely: bool) -> Answer
         Outcome.SKIPPED: facts.may_skip and not only_likely,
     }
     later = first = {outcome for outcome, is_possible in optional.items() if is_possible}
-    if facts.waits_for_reply and only_likely:
+    lasts = cls._may_run and not is_python and not facts.may_end_at_once
+    if (facts.waits_for_reply or lasts) and only_likely:
         first = {Outcome.RUNNING}
     elif facts.waits_for_reply and not _starts_in_its_own_way(cls, setting):
         first = later & {Outcome.RUNNING, Outcome.NO_DATA}

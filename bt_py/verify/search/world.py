@@ -185,9 +185,12 @@ class World(Sensing):
         ):
             if self.follows(entry):
                 self.doubt(Doubt.EARLIER_VALUE, entry)
-                if entry.value is not MISSING or self.choose((KEPT, key), (True, False)):
-                    kind = next((it for it in KINDS.values() if isinstance(entry.value, it)), None)
+                like = MISSING if key in self.analysis.of_any_type else entry.value
+                if like is not MISSING or self.choose((KEPT, key), (True, False)):
+                    kind = next((it for it in KINDS.values() if isinstance(like, it)), None)
                     values[key] = self.draw((KEPT, key), entry, kind)
+                else:
+                    values[key] = MISSING
         return values
 
     def is_constant(self, entry: Entry) -> bool:

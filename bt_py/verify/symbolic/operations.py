@@ -173,6 +173,8 @@ class Operations:
             if not known.knows(wanted, Fact.TEXT) and known.ask(wanted, Fact.NAN):
                 return UNDECIDED
             return YES if any(self.is_same(wanted, each) for each in among) else NO
+        if function == "len" and known.knows(arguments[0], Fact.TEXT) is False:
+            known.assume(arguments[0], Fact.NUMBER, False)
         kinds = {"len": int, "[]": None, "int": ANY_NUMBER, "round": ANY_NUMBER}
         result = self._unknown_result(function, arguments, kinds.get(function, float))
         if function in ("len", "abs", "hypot", "sqrt"):

@@ -1,0 +1,80 @@
+"""Trees on which a verdict has to agree with what the test kit can do with real values."""
+
+import pytest
+import yaml
+
+from bt_py import TreeError
+from bt_py.testing import load, verify
+from support.proving import check, document, goal, prove
+
+DRIVE = goal("drive")
+MEASURE = goal("measure", 'result.value="{k}"')
+
+
+def only_while(code):
+    return {"node": "drive", "only_while": code}
+
+
+def write(folder, text, **parameters):
+    (folder / "tree.xml").write_text(text)
+    parameters["tree_file"] = str(folder / "tree.xml")
+    (folder / "robot.yaml").write_text(yaml.dump({"bt_executor": {"ros__parameters": parameters}}))
+    return folder / "robot.yaml"
+
+
+@pytest.mark.parametrize(
+    ("first", "writer", "guard", "rule"),
+    [
+        (0, '<SetBlackboard output_key="k" value="0.5"/>', "k > 0", "k >= 1"),
+        (0, """<Script code="k := '0.5'"/>""", "k > 0", "k >= 1"),
+        (False, '<Script code="k := 2"/>', "k != 0", "k == true"),
+        (False, '<Script code="k += 2"/>', "k != 0", "k == true"),
+    ],
+)
+def test_a_run_may_leave_a_kept_key_with_another_type(tmp_path, first, writer, guard, rule):
+    text = document(f"<Fallback><Sequence>{check(guard)}{DRIVE}</Sequence>{writer}</Fallback>")
+    params = write(
+        tmp_path, text, keep=["k"], blackboard={"k": first}, rules={"r": only_while(rule)}
+    )
+    tree = load(text, params=params)
+    tree.tick()
+    with pytest.raises(TreeError, match="rule r is broken"):
+        tree.tick()
+    assert not verify(params=params)["r"].holds
+
+
+@pytest.mark.parametrize(
+    ("first", "code", "guard", "rule"),
+    [(0, "k += 1; k := k * 2", "k > 0", "k >= 1"), (False, "k := !k", "k != 0", "k == true")],
+)
+def test_a_kept_key_keeps_its_type_if_its_scripts_do(first, code, guard, rule):
+    body = f'<Sequence>{check(guard)}{DRIVE}<Script code="{code}"/></Sequence>'
+    assert prove(body, only_while(rule), keep=["k"], blackboard={"k": first}).holds
+
+
+def test_a_clean_up_finds_what_a_server_has_written_in_its_mission(tmp_path):
+    clean_up = (
+        f'<BehaviorTree ID="Tidy"><Sequence>{check("k > 0")}{DRIVE}</Sequence></BehaviorTree>'
+    )
+    text = document(f"<ForceFailure>{MEASURE}</ForceFailure>", clean_up)
+    missions = {"m": {"type": "a/action/M", "tree": "Main", "clean_up": "Tidy"}}
+    rules = {"r": only_while("k >= 1")}
+    params = write(tmp_path, text, missions=missions, blackboard={"k": 0}, rules=rules)
+    tree = load(tmp_path / "tree.xml", params=params, mission="m", goal={})
+    server = tree.server("/measure")
+    tree.tick()
+    server.succeed(value=0.5)
+    with pytest.raises(TreeError, match="rule r is broken"):
+        tree.run(seconds=1)
+    assert not verify(params=params)["r"].holds
+
+
+def test_a_number_has_no_length():
+    body = f"<ReactiveSequence>{check('battery > 0')}{DRIVE}</ReactiveSequence>"
+    assert "'len' needs a list" in str(prove(body, only_while("len(battery) >= 0")))
+
+
+def test_no_story_ends_a_stream_of_messages_in_its_first_tick():
+    stream = '<KeepPublishing name="creep" topic_name="v" type="a/msg/B" duration="30"/>'
+    lines = prove(f"<Sequence>{stream}{DRIVE}</Sequence>", only_while("false")).details
+    assert lines[:2] == ["tick 1: creep starts", "tick 2: creep succeeds, drive starts"]
