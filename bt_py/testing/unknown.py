@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from copy import copy
 from typing import Any
 
 from bt_py import nav2
+from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.ports import InOut, Input, Output, Port
 from bt_py.core.engine.base_nodes import Condition, Control, Decorator, StatefulAction, SyncAction
 from bt_py.core.engine.node import Node
@@ -75,7 +77,7 @@ def add_stand_ins(factory: Factory, found: Survey) -> None:
     for name, cls in factory.node_classes.items():
         if cls.unwritten:
             bases = (_InOrder, cls) if issubclass(cls, Control) else (cls, UnknownLeaf)
-            classes[name] = type(name, bases, _members(cls.__doc__ or ""))
+            classes[name] = type(name, bases, _members(cls.__doc__ or "") | _optional_inputs(cls))
     for name, cls in classes.items():
         factory.stand_in(cls, name)
     factory.robot_classes.update(cls for cls in classes.values() if issubclass(cls, UnknownLeaf))
@@ -103,6 +105,14 @@ def _class_for(node: UnknownNode) -> type[Node]:
             optional=make is not Output,
         )
     return type(node.id, _BASES[node.base], members)
+
+
+def _optional_inputs(cls: type[Node]) -> dict[str, Port[Any]]:
+    """Copy an unwritten class's inputs, and make them optional as any stand-in's are."""
+    ports = {it.attribute: copy(it) for it in cls.ports.values() if it.direction != "output"}
+    for port in ports.values():
+        port.optional, port.default = True, None if port.default is MISSING else port.default
+    return ports
 
 
 def _members(about: str, guess: str = "") -> dict[str, Any]:

@@ -93,7 +93,7 @@ def test_a_slip_in_a_known_name_is_pointed_out():
 
 
 def test_a_plugin_that_is_not_yet_written_gets_stand_ins(tmp_path, capsys):
-    file = write(tmp_path, "tree.xml", GUARDED)
+    file = write(tmp_path, "tree.xml", GUARDED.replace("0.5", "{from_cpp}"))
     main(["port", file])
     plugin = write(tmp_path, "half_ported.py", capsys.readouterr().out)
     with pytest.raises(TreeError, match="BatteryFull: its class has not been written"):
