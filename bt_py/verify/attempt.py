@@ -129,10 +129,12 @@ class Attempt:
         assert self._refuted is not None
         (cut, run), outline = self._refuted, self._world.outline
         is_unlikely = any(causes.subjects_of(run, it) for it in (Doubt.ANSWER, Doubt.NAN))
-        self.cause = (causes.unlikely_event if is_unlikely else causes.unknown_step)(run, outline)
+        of_rule = self._world.analysis.reads(self.claim.rule.script)
+        unlikely = causes.unlikely_event(run, outline, of_rule)
+        self.cause = unlikely if is_unlikely else causes.unknown_step(run, outline)
         likely = Search(self._slicer.machine(cut, only_likely=True))
         yield from likely.go_on(self._most_ticks)
         if likely.runs:
             self.cause = causes.unknown_step(likely.runs[self.claim.rule.name], outline)
         elif likely.is_over:
-            self.cause, self.is_cause_certain = causes.unlikely_event(run, outline), True
+            self.cause, self.is_cause_certain = unlikely, True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from itertools import islice
 from typing import Any
@@ -24,7 +25,7 @@ def subjects_of(run: Run, kind: Doubt) -> list[Any]:
     return list(dict.fromkeys(found))
 
 
-def unlikely_event(run: Run, outline: Outline) -> str:
+def unlikely_event(run: Run, outline: Outline, of_rule: Collection[Entry]) -> str:
     """Describe what a run needs, given that no run without an unlikely event breaks the rule."""
     for place, outcome in subjects_of(run, Doubt.ANSWER):
         name = place.name_in_path
@@ -56,9 +57,11 @@ def unlikely_event(run: Run, outline: Outline) -> str:
             " the feeds that a Fallback or a retry reads if_stale or fall_back"
         )
     if entries := subjects_of(run, Doubt.EARLIER_VALUE):
+        entries = [entry for entry in entries if entry in of_rule] or entries
         keys = " or ".join(sorted(f"'{entry.key}'" for entry in entries))
         is_data = all(entry.key in outline.data for entry in entries)
-        how = "its file is edited" if is_data else "an earlier run or an operator has changed it"
+        before = "the mission" if outline.setting.is_clean_up else "an earlier run"
+        how = "its file is edited" if is_data else f"{before} or an operator has changed it"
         return f"it rests on {keys}, and may break once {how}; test or set the value in the tree"
     return "it may break if a goal that was halted in its first tick is left to finish"
 

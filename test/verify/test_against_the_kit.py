@@ -5,7 +5,7 @@ import yaml
 
 from bt_py import TreeError
 from bt_py.testing import load, verify
-from support.proving import check, document, goal, prove
+from support.proving import BOOL, NUMBER, check, document, goal, prove
 
 DRIVE = goal("drive")
 MEASURE = goal("measure", 'result.value="{k}"')
@@ -78,3 +78,28 @@ def test_no_story_ends_a_stream_of_messages_in_its_first_tick():
     stream = '<KeepPublishing name="creep" topic_name="v" type="a/msg/B" duration="30"/>'
     lines = prove(f"<Sequence>{stream}{DRIVE}</Sequence>", only_while("false")).details
     assert lines[:2] == ["tick 1: creep starts", "tick 2: creep succeeds, drive starts"]
+
+
+@pytest.mark.parametrize(
+    ("guard", "other", "expected"),
+    [
+        ("!a", BOOL, "share a topic"),
+        ("!a.data", BOOL | {"field": ""}, "share a topic"),
+        ("!a", BOOL | {"topic": "elsewhere"}, "broken"),
+        ("!a", BOOL | {"field": "armed"}, "broken"),
+        ("!a", BOOL | {"max_age": 5.0}, "b is silent"),
+        ("a", BOOL, "broken"),
+    ],
+)
+def test_two_feeds_of_one_topic_agree_in_a_story(guard, other, expected):
+    other = {name: value for name, value in other.items() if value != ""}
+    feeds = {"a": {"topic": "estop"} | other, "b": BOOL | {"topic": "estop"}}
+    body = f"<ReactiveSequence>{check(guard)}{DRIVE}</ReactiveSequence>"
+    assert expected in str(prove(body, only_while("!b"), feeds=feeds))
+
+
+@pytest.mark.parametrize(("rule", "expected"), [("a > 0", "select keeps out"), ("a > 5", "broken")])
+def test_a_story_has_only_values_that_select_lets_through(rule, expected):
+    body = f'<ReactiveSequence><IsDataFresh key="a"/>{DRIVE}</ReactiveSequence>'
+    feeds = {"a": NUMBER | {"select": "data > 0"}}
+    assert expected in str(prove(body, only_while(rule), feeds=feeds))

@@ -144,7 +144,7 @@ def _topic(feed: FeedSettings) -> Topic:
         except ValueError as error:
             raise TreeError(f"topic {feed.topic}: if_stale: {error}") from None
     is_unsigned = kind is int and "UInt" in feed.type
-    options = feed.fall_back, feed.events, feed.chosen_by
+    options = feed.fall_back, feed.events, feed.chosen_by, feed.field, feed.select, feed.select_in
     return Topic(feed.topic, feed.max_age, if_stale, kind, is_unsigned, *options)
 
 
@@ -155,10 +155,12 @@ def judge_all(
     from bt_py.verify.prover import Status, Verdict
 
     worst = {rule.name: (Verdict(rule, Status.HOLDS), 0) for rule in rules}
-    for number, prover in enumerate(provers):
+    # With the largest tree last, most verdicts are final as soon as it gives them.
+    ordered = sorted(enumerate(provers), key=lambda pair: len(pair[1].world.outline.places))
+    for number, prover in ordered:
         for verdict in prover.judge_all([each.rule for each, _ in worst.values()], limits):
             name = verdict.rule.name
             if verdict.story or worst[name][0].holds:
                 worst[name] = verdict._replace(tree=prover.name), number
-            if verdict.story or prover is provers[-1]:
+            if verdict.story or prover is ordered[-1][1]:
                 yield worst.pop(name)

@@ -31,6 +31,9 @@ class Topic(NamedTuple):
     fall_back: bool = False
     events: bool = False
     chosen_by: tuple[str, ...] = ()
+    field: str = ""
+    select: str = ""
+    select_in: str = ""
 
 
 class Inputs(Enum):

@@ -22,6 +22,7 @@ from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.machine import Machine, Part
 from bt_py.verify.search.runs import Run
 from bt_py.verify.search.world import Mode, World
+from bt_py.verify.stories.messages import why_no_messages_fit
 from bt_py.verify.stories.replay import Played, Replay
 from bt_py.verify.stories.schedule import schedule
 from bt_py.verify.stories.steps import StoryStep
@@ -122,6 +123,8 @@ class StoryFinder:
                 "it breaks if timers can end in any order, but their lengths forbid the order"
                 " that was found; add a guard that does not rest on time"
             )
+        if cause := why_no_messages_fit(run, analysis.outline.setting.topics):
+            raise Contradicted(cause)
         self._refuse_twin_readers(run)
         self._refuse_unknown_guards(claim, run)
         ran = {analysis.outline.places[uid - 1] for tick in run for uid, _, _ in tick.answers}
