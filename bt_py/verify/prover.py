@@ -20,6 +20,7 @@ from bt_py.core.model import NodeDef
 from bt_py.verify import causes
 from bt_py.verify.attempt import Attempt
 from bt_py.verify.model.choices import Label
+from bt_py.verify.model.exposure import may_write_in_halt
 from bt_py.verify.model.outline import Place
 from bt_py.verify.model.setting import Setting
 from bt_py.verify.rules import Claim, Kind, Rule
@@ -158,7 +159,7 @@ class Prover:
         """Yield the verdict on each rule as soon as it is known."""
         self._cases = cases = {}
         for rule in rules:
-            if claim := self.names.claim(rule):
+            if (claim := self.names.claim(rule)) and not self._is_inherited(rule):
                 cases[rule.name] = _Case(claim, limits.seconds)
             else:
                 yield self._holds(rule)
@@ -257,6 +258,19 @@ class Prover:
         for case in suspects:
             case.seconds_left -= (time.thread_time() - began) / len(suspects)
         return walk
+
+    def _is_inherited(self, rule: Rule) -> bool:
+        """Tell whether an `always` is true throughout a clean-up if it is so in its missions."""
+        if rule.kind is not Kind.ALWAYS or not self.comes_after:
+            return False
+        if any(map(self.world.may_change_in_run, self.world.analysis.reads(rule.script))):
+            return False
+        for mission in self.comes_after:
+            outline, keys = mission.world.outline, mission.world.analysis.reads(rule.script)
+            writers = (place for entry in keys for place in outline.writers.get(entry, ()))
+            if not mission.names.claim(rule) or any(map(may_write_in_halt, writers)):
+                return False
+        return not self.obstacle
 
     def _holds(self, rule: Rule) -> Verdict:
         """Return the verdict on a rule that holds for the nodes which its names surely mean."""

@@ -232,3 +232,23 @@ def test_what_happens_in_a_pause_is_followed_for_each_place_of_the_work():
     back = goal("back", '_onSuccess="here := true"')
     assert job(f'<WayBack after="away">{back}</WayBack>') == "holds"
     assert job(f'<WayBack after="away">{goal("back")}</WayBack>') == job("") == "broken"
+
+
+def test_a_node_that_may_run_without_data_is_never_held_back():
+    lamp = goal("lamp", '_runWithoutData="true"')
+    signal = sequence(sequence(check("estop"), lamp), kind="ForceSuccess")
+    body = sequence(signal, goal("drive", 'goal.x="{m.x}"'), kind="ReactiveSequence")
+    assert prove(body, {"node": "lamp", "whenever": "estop"}, inputs=["m"]).holds
+
+
+@pytest.mark.parametrize(("on_halt", "holds"), [("", True), ('_onHalted="k := 2"', False)])
+def test_a_clean_up_keeps_what_its_mission_has_kept(on_halt, holds, tmp_path):
+    job = sequence(script("k := 1"), goal("drive", on_halt))
+    tree = document(job, f'<BehaviorTree ID="Tidy">{goal("stow")}</BehaviorTree>')
+    (tmp_path / "tree.xml").write_text(tree)
+    (tmp_path / "robot.yaml").write_text(
+        "bt_executor:\n  ros__parameters:\n    blackboard: {k: 0}\n"
+        "    missions: {job: {type: a/action/B, tree: Main, clean_up: Tidy}}\n"
+        "    rules: {small: {always: 'k <= 1'}}\n"
+    )
+    assert verify(tmp_path / "tree.xml", params=tmp_path / "robot.yaml")["small"].holds is holds

@@ -130,6 +130,9 @@ def make_provers(
     for each in missions:
         if each.clean_up in by_name and each.tree in by_name:
             by_name[each.clean_up].comes_after.append(by_name[each.tree])
+    for each in missions:
+        if each.clean_up in by_name and each.tree not in by_name:  # it may follow any tree
+            by_name[each.clean_up].comes_after.clear()
     return provers
 
 

@@ -14,6 +14,13 @@ def may_write_any_key(place: Place) -> bool:
     return place.is_users and place.cls.declared_writes() is None
 
 
+def may_write_in_halt(place: Place) -> bool:
+    """Tell whether a node may write a key after the last tick of a run."""
+    has_outputs = not place.is_explored and any(use.writes for use in place.ports)
+    is_caught = any("catch_on_halt" in each.spec.ports for each in place.upwards())
+    return has_outputs or is_caught or "_onHalted" in place.spec.conditions
+
+
 def exposed_keys(outline: Outline, read_by_rules: Collection[Entry]) -> dict[Entry, str]:
     """Return those that a node or a rule reads, each with the cause and a hint."""
     board, setting = outline.board, outline.setting

@@ -88,6 +88,8 @@ class AnyGaps(Gaps):
         self._stepping_over: set[Node | None] = set()
 
     def why_blocked(self, node: Node) -> str:
+        if self._is_allowed(node):
+            return ""
         for each in upwards(node) if self._stepping_over else ():
             if self._is_allowed(each):
                 break

@@ -137,6 +137,7 @@ class Summaries:
         keys = tuple(self._describe(entry, reads.index(entry)) for entry in reads)
         traits = (
             place.spec.on_resume,
+            place.spec.runs_without_data,
             _may_be_paused(place),
             self._world.analysis.answers(place, self._mode.only_likely),
         )
