@@ -80,7 +80,7 @@ def add_parser(subparsers: Subparsers) -> None:
         "--max-ticks", type=_positive, metavar="N", help="for each search; default: 200000"
     )
     parser.add_argument(
-        "--max-seconds", type=_positive, metavar="S", help="of CPU time for each rule; default: 30"
+        "--max-seconds", type=_positive, metavar="S", help="of CPU time for each rule; default: 10"
     )
 
 
@@ -133,6 +133,7 @@ def run(options: argparse.Namespace) -> int:
     ):  # else a name may be another's
         check_names(rules, [prover.names for prover in provers])
 
+    _note_assumed_constants(provers)
     verdicts = _decide(options, rules, subjects, provers, limits)
     findings = [Findings(prover, limits) for prover in provers if not options.rule]
     gc.unfreeze()
@@ -183,6 +184,24 @@ def _decide(
             if options.format == "text":
                 print(next_verdict.describe(tree if len(subjects) > 1 else ""), flush=True)
     return [found[rule.name] for rule in rules]
+
+
+def _note_assumed_constants(provers: Sequence[Prover]) -> None:
+    """Say which first values a verdict rests on, although a mission's goal may replace them."""
+    from bt_py.verify.model.setting import Inputs
+
+    for prover in provers:
+        world = prover.world
+        if world.outline.setting.other_inputs is not Inputs.UNSET:
+            continue
+        entries = map(world.outline.board.entry, world.outline.setting.values)
+        constants = (it for it in entries if it in world.analysis.tested and world.is_constant(it))
+        if keys := ", ".join(sorted(entry.key for entry in constants)):
+            print(
+                f"note: the action type for {prover.name} is not installed, so the verdicts assume"
+                f" that its goal does not set {keys}; if it does, source the workspace",
+                file=sys.stderr,
+            )
 
 
 def _add_stand_ins(

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from bt_py import TreeError
+from bt_py.cli import main
 from bt_py.testing import load, verify
 from support.proving import BOOL, NUMBER, check, document, goal, prove
 
@@ -103,3 +104,15 @@ def test_a_story_has_only_values_that_select_lets_through(rule, expected):
     body = f'<ReactiveSequence><IsDataFresh key="a"/>{DRIVE}</ReactiveSequence>'
     feeds = {"a": NUMBER | {"select": "data > 0"}}
     assert expected in str(prove(body, only_while(rule), feeds=feeds))
+
+
+def test_the_command_names_the_first_values_that_an_unknown_goal_may_replace(tmp_path, capsys):
+    params = write(
+        tmp_path,
+        document(DRIVE),
+        missions={"m": {"type": "a/action/M", "tree": "Main"}},
+        blackboard={"speed": 0.5, "unused": 1},
+        rules={"r": only_while("speed < 1")},
+    )
+    assert main(["verify", "--params", str(params)]) == 0
+    assert "its goal does not set speed;" in capsys.readouterr().err
