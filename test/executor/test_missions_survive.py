@@ -7,7 +7,7 @@ import pytest
 
 from bt_py import TreeError
 from bt_py.ros import Outcome
-from bt_py.transport.interface import LATCHED
+from bt_py.transport.interface import LATCHED, RELIABLE
 from support.memory_world import job
 from support.restarts import Disk, Robot
 
@@ -115,6 +115,18 @@ def test_discarding_it_answers_aborted_with_what_was_done(world, how, command):
     assert world.finish(second) is (Outcome.SUCCEEDED if command == "start" else Outcome.ABORTED)
     world.restart(how)
     assert world.robot.reporter.status == "IDLE" and 9 not in world.orders
+
+
+def test_the_diagnostics_warn_while_an_operator_must_decide(world):
+    world.serve()
+    goal = world.send()
+    world.reach(2)
+    world.restart("kill", goal)
+    kind = world.node.message_type("diagnostic_msgs/msg/DiagnosticArray")
+    world.node.subscribe(kind, "/diagnostics", RELIABLE, 1)
+    world.advance(2)
+    (status,) = world.graph.published["/diagnostics"][-1][1].status
+    assert status.level == 1 and "goals are rejected" in status.message
 
 
 def test_a_client_that_has_missed_its_answer_gets_it_after_a_restart(world):

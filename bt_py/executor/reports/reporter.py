@@ -193,7 +193,8 @@ class Reporter:
         unconfirmed = [why_still_live(goal) for goal in self._ros.goals.unconfirmed()]
         feeds = {feed: _describe(feed) for feed in reported_feeds(self._ros.pool)}
         waits = self._runner.run_logger.waits()
-        mission = self.describe_missions().get("name")
+        missions = self.describe_missions()
+        mission, held_up = missions.get("name"), missions.get("waits_for_operator")
         values = {
             "status": self.status,
             **({"mission": mission} if mission else {}),
@@ -212,6 +213,7 @@ class Reporter:
         warnings += [trouble for _, trouble in feeds.values() if trouble]
         warnings += ["ticks overrun their period"] if self._overrunning else []
         warnings += [str(failure)] if self.status == "FAILURE" else []
+        warnings += [f"goals are rejected, since {held_up}"] if held_up else []
         name = self._ros.transport.name
         status = {
             "level": _ERROR if errors else _WARN if warnings else _OK,
