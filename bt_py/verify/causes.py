@@ -89,6 +89,13 @@ def unknown_step(run: Run, outline: Outline) -> str:
             f"it may rest on the engine holding nodes back after {place.name_in_path} has lacked"
             " data; say what silence means, with if_stale or a WaitUntil"
         )
+    taken = {key for tick in run for key, _ in tick.events}
+    for (key, _), reading in run[-1].readings.items():
+        if key in taken and reading.age is None:
+            return (
+                f"it breaks once the event in '{key}' is older than its max_age; copy it to a key"
+                " with WaitForMessage's value, and use that key"
+            )
     for counter in subjects_of(run, Doubt.COUNT):
         name = counter.name_in_path if isinstance(counter, Place) else f"'{counter.key}'"
         return f"it rests on how far {name} counts; let a guard test the count"

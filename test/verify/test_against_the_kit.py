@@ -116,3 +116,10 @@ def test_the_command_names_the_first_values_that_an_unknown_goal_may_replace(tmp
     )
     assert main(["verify", "--params", str(params)]) == 0
     assert "its goal does not set speed;" in capsys.readouterr().err
+
+
+def test_the_hint_for_an_event_that_gets_old_leads_to_a_proof():
+    body = f'<Sequence><WaitForMessage key="go" value="{{k}}"/>{check("k")}{DRIVE}</Sequence>'
+    feeds = {"go": BOOL | {"events": True}}
+    assert "older than its max_age" in prove(body, only_while("go"), feeds=feeds).cause
+    assert prove(body, only_while("k"), feeds=feeds).holds
