@@ -8,6 +8,7 @@ from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.ports import KeyInput
+from bt_py.core.data.values import UnknownValue
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import Key
@@ -26,7 +27,7 @@ _ANY_MESSAGE = OpenKind("a message")
 
 
 @dataclass(repr=False)
-class Unscripted:
+class Unscripted(UnknownValue):
     """An output that the test gave no value for. Only another scripted node can make use of it."""
 
     port: str

@@ -30,6 +30,10 @@ def parse_number(text: str) -> int | float | None:
     return float(text) if _REAL.fullmatch(text) else None
 
 
+class UnknownValue:
+    """Stands for a value that nobody has given, such as a scripted node's output in a test."""
+
+
 class TypedNumber:
     """A number that remembers how it was typed, so that `007` is still `007` to a text port."""
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from bt_py.core.data.blackboard import MISSING, Blackboard, Entry
-from bt_py.core.data.values import Enums
+from bt_py.core.data.values import Enums, UnknownValue
 from bt_py.core.errors import NoData, TreeError
 from bt_py.core.run import RunState
 from bt_py.transport.interface import ActionType
@@ -92,5 +92,6 @@ class Replies:
             except NoData:
                 continue
             except ValueError as error:
-                misfits[key] = f"the key '{key}' does not fit the {noun}'s field: {error}"
+                if not isinstance(entry.value, UnknownValue):
+                    misfits[key] = f"the key '{key}' does not fit the {noun}'s field: {error}"
         return message, misfits
