@@ -123,3 +123,26 @@ def test_the_hint_for_an_event_that_gets_old_leads_to_a_proof():
     feeds = {"go": BOOL | {"events": True}}
     assert "older than its max_age" in prove(body, only_while("go"), feeds=feeds).cause
     assert prove(body, only_while("k"), feeds=feeds).holds
+
+
+@pytest.mark.parametrize(
+    "step", [goal("work", '_onSuccess="k := 2"'), goal("work") + '<Script code="k := 2"/>']
+)
+def test_a_clean_up_finds_what_a_late_success_has_written(tmp_path, step):
+    rest = f'<RosPublish topic_name="t" type="a/msg/B"/><Script code="k := 0"/>{DRIVE}'
+    clean_up = f'<BehaviorTree ID="Tidy">{goal("stow")}</BehaviorTree>'
+    params = write(
+        tmp_path,
+        document(f"<Sequence>{step}{rest}</Sequence>", clean_up),
+        missions={"m": {"type": "a/action/M", "tree": "Main", "clean_up": "Tidy"}},
+        blackboard={"k": 0},
+        rules={"r": {"always": "k < 2"}},
+    )
+    tree = load(tmp_path / "tree.xml", params=params, mission="m", goal={})
+    server = tree.server("/work").ignore_cancels()
+    tree.run(seconds=1)
+    tree.halt()
+    server.succeed()
+    with pytest.raises(TreeError, match="rule r is broken"):
+        tree.run(seconds=1)
+    assert not verify(params=params)["r"].holds

@@ -18,7 +18,18 @@ def may_write_in_halt(place: Place) -> bool:
     """Tell whether a node may write a key after the last tick of a run."""
     has_outputs = not place.is_explored and any(use.writes for use in place.ports)
     is_caught = any("catch_on_halt" in each.spec.ports for each in place.upwards())
-    return has_outputs or is_caught or "_onHalted" in place.spec.conditions
+    return has_outputs or is_caught or "_onHalted" in place.spec.conditions or _may_run_late(place)
+
+
+def _may_run_late(place: Place) -> bool:
+    """Tell whether a request that succeeds after its run has ended may lead straight to a node."""
+    before = place.parent.children[: place.parent.children.index(place)] if place.parent else []
+    for each in (place, *reversed(before)):
+        if any(it.cls.node_facts.waits_for_reply for it in each.downwards()):
+            return True
+        if each.children or each.cls.asynchronous or each.cls.node_acts():
+            break
+    return False
 
 
 def exposed_keys(outline: Outline, read_by_rules: Collection[Entry]) -> dict[Entry, str]:
