@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from bt_py.testing import RUNNING, SUCCESS, load
 from docs import examples
 from docs.examples import ROOT, blocks
 
@@ -42,3 +43,21 @@ def test_a_broken_example_fails(code, sign, tmp_path):
     (tmp_path / "page.md").write_text(f"{before}```python\n{code}\n```\n")
     result = run("page.md", tmp_path)
     assert result.returncode and sign in result.stdout + result.stderr
+
+
+def test_the_tutorials_greenhouse_job_stops_for_a_person_and_goes_on(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for block in blocks(ROOT / "docs/tutorial.md"):
+        if block.file_name in ("beds.yaml", "water.yaml", "water.xml"):
+            examples.save(block)
+    tree = load(params="water.yaml")
+    tree.script("drive", SUCCESS)
+    tree.script("prime", SUCCESS)
+    for is_near in (False, True):
+        tree.feed("person", is_near)
+        assert tree.run(seconds=1) is RUNNING and tree.running("spray") is not is_near
+    tree.feed("person", False)
+    tree.script("spray", SUCCESS)
+    assert tree.run() is SUCCESS and tree.blackboard["watered"] == 2 and not tree.warnings
+    assert tree.sent("drive") == [{"goal.place": 3}, {"goal.place": 5}]
+    assert [each.data for each in tree.published("news")] == ["basil is watered", "mint is watered"]
