@@ -7,7 +7,7 @@ a rule's script, which is broken by an error. It is run `is_strict`.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from typing import Any
@@ -40,6 +40,13 @@ def spelled_number(text: str, enums: Enums) -> float | None:
     with suppress(TreeError):
         return float(rules.kept(0.0, text, "", enums))
     return None
+
+
+def _can_list(among: Any) -> bool:
+    """Tell whether `in` only compares with each item. A map also finds a number by its text."""
+    if isinstance(among, Mapping):
+        return all(type(key) is str and spelled_number(key, {}) is None for key in among)
+    return type(among) in (list, tuple)
 
 
 def _is_whole(value: Any) -> bool:
@@ -168,7 +175,7 @@ class Operations:
         known, arguments = self._known, list(map(self._known.current, arguments))
         if not any(type(each) is Unknown for each in arguments):
             return FUNCTIONS[function].apply(arguments)
-        if function == "in" and type(arguments[1]) in (list, tuple):
+        if function == "in" and _can_list(arguments[1]):
             wanted, among = arguments
             if not known.knows(wanted, Fact.TEXT) and known.ask(wanted, Fact.NAN):
                 return UNDECIDED
