@@ -15,6 +15,7 @@ from bt_py.verify.search.world import Counting, World
 _FIRST_TRY = 4_000
 """The ticks that a stronger claim gets. A slice gets `_SECOND_TRY` before the next one begins."""
 _SECOND_TRY, _TURN = 100_000, 200
+_UNLIKELY = (Doubt.ANSWER, Doubt.NAN, Doubt.EARLIER_VALUE)
 Imitate = Callable[[Claim, Search], list[Place]]
 """Looks for a story like a slice's run. Returns the branches whose summaries were too rough."""
 
@@ -128,10 +129,11 @@ class Attempt:
             return
         assert self._refuted is not None
         (cut, run), outline = self._refuted, self._world.outline
-        is_unlikely = any(causes.subjects_of(run, it) for it in (Doubt.ANSWER, Doubt.NAN))
+        is_unlikely = any(causes.subjects_of(run, it) for it in _UNLIKELY)
         of_rule = self._world.analysis.reads(self.claim.rule.script)
         unlikely = causes.unlikely_event(run, outline, of_rule)
         self.cause = unlikely if is_unlikely else causes.unknown_step(run, outline)
+        self.cause = f"the search for the cause was not finished, but probably {self.cause}"
         likely = Search(self._slicer.machine(cut, only_likely=True))
         yield from likely.go_on(self._most_ticks)
         if likely.runs:
