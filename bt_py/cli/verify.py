@@ -80,7 +80,7 @@ def add_parser(subparsers: Subparsers) -> None:
         "--max-ticks", type=_positive, metavar="N", help="for each search; default: 200000"
     )
     parser.add_argument(
-        "--max-seconds", type=_positive, metavar="S", help="of CPU time for each rule; default: 10"
+        "--max-seconds", type=_positive, metavar="S", help="of CPU time for each rule; default: 30"
     )
 
 
