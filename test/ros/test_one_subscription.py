@@ -4,7 +4,6 @@ import pytest
 from geometry_msgs.msg import Pose, PoseArray, PoseStamped, PoseWithCovariance, TransformStamped
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool, Int32
-from tf2_msgs.msg import TFMessage
 
 from support.world import BEST_EFFORT, LATCHED, feed, job
 
@@ -119,17 +118,21 @@ def test_a_condition_and_a_feed_follow_a_key(world):
     assert world.robot.run.state.name == "SUCCESS"
 
 
+def tf_message():
+    pytest.importorskip("tf2_py")
+    return pytest.importorskip("tf2_msgs.msg").TFMessage
+
+
 def link(parent, child, stamp, x):
     transform = TransformStamped(child_frame_id=child)
     transform.header.frame_id, transform.transform.translation.x = parent, x
     transform.header.stamp.sec, transform.header.stamp.nanosec = divmod(stamp, 10**9)
-    return TFMessage(transforms=[transform])
+    return tf_message()(transforms=[transform])
 
 
 @pytest.mark.parametrize("every", [1, 25])
 def test_a_transform_that_amcl_dates_ahead_is_found_after_a_rest(world, every):
-    pytest.importorskip("tf2_py")
-    tf, ticks = world.publisher(TFMessage, "tf", 100), iter(range(10**6))
+    tf, ticks = world.publisher(tf_message(), "tf", 100), iter(range(10**6))
 
     def send():
         now = world.node.get_clock().now().nanoseconds
@@ -151,9 +154,8 @@ def test_a_transform_that_amcl_dates_ahead_is_found_after_a_rest(world, every):
 
 
 def test_tf_nodes_work_in_a_first_tick_and_at_a_poses_own_stamp(world):
-    pytest.importorskip("tf2_py")
-    tf, began = world.publisher(TFMessage, "tf", 100), world.node.get_clock().now().nanoseconds
-    fixed = world.publisher(TFMessage, "tf_static", LATCHED)
+    tf, began = world.publisher(tf_message(), "tf", 100), world.node.get_clock().now().nanoseconds
+    fixed = world.publisher(tf_message(), "tf_static", LATCHED)
     fixed.publish(link("base_link", "camera", 0, 100.0))
 
     def drive():
