@@ -170,7 +170,8 @@ def test_fast_dds_leaves_nothing_in_dev_shm(world, container, number):
     if not has_library("librmw_fastrtps_cpp.so"):
         pytest.skip("needs Fast DDS")
     tree = world.write("tree.xml", '<Sleep msec="900000"/>')
-    script = 'mount -t tmpfs shm /dev/shm && "$@"; echo left: $(ls /dev/shm) .'
+    # A ROS that was built with tracing keeps two files there, for all its programs together.
+    script = 'mount -t tmpfs shm /dev/shm && "$@"; echo left: $(ls -I "lttng-*" /dev/shm) .'
     words = [sys.executable, "-m", "bt_py.executor.main", "--ros-args", "-p", f"tree_file:={tree}"]
     alone = {"RMW_IMPLEMENTATION": "rmw_fastrtps_cpp", "ROS_DOMAIN_ID": "19"}
     process = container("sh", "-c", script, "sh", *words, env=os.environ | alone)
