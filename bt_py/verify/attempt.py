@@ -8,6 +8,7 @@ from bt_py.verify import causes
 from bt_py.verify.model.choices import Doubt
 from bt_py.verify.model.outline import Place
 from bt_py.verify.rules import Claim
+from bt_py.verify.search.gaps import can_follow_gaps
 from bt_py.verify.search.runs import Run, Search
 from bt_py.verify.search.slices import Slice, Slicer
 from bt_py.verify.search.world import Counting, World
@@ -72,12 +73,21 @@ class Attempt:
         yield from self._explain()
 
     def _could_help(self, cut: Slice) -> bool:
-        """Counting more closely cannot rule out a run in which nothing was counted."""
+        """Counting more closely cannot rule out a run in which nothing was counted.
+
+        But in the whole tree it comes with the real rule for missing data.
+        """
         if cut.counting is Counting.ROUGH:
             return True
         if self._refuted is None or self._refuted[0].kept != cut.kept:
             return not self.unfinished or cut.counting is Counting.EXACT
         run = self._refuted[1]
+        outline = self._world.outline
+        if len(cut.kept) == len(outline.places) and can_follow_gaps(outline):
+            if self._refuted[0].counting is Counting.ROUGH:
+                return True
+        elif causes.subjects_of(run, Doubt.BLOCKED) and can_follow_gaps(outline):
+            return False
         return bool(causes.subjects_of(run, Doubt.COUNT))
 
     def _search(self, cut: Slice, **options: bool) -> Generator[None, None, Search]:

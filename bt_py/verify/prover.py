@@ -34,7 +34,10 @@ from bt_py.verify.stories.finder import Contradicted, Story, StoryFinder
 
 _TURN = 300
 """The ticks that a rule gets before the next one has its turn."""
-_LONG_WALK = 6_000
+_FIRST_TURN = 120
+"""Is enough for a guard near the root, so those rules do not wait for the costly ones."""
+OUT_OF_TIME = "the time for proofs at load is used up; run `bt_py verify`"
+_LONG_WALK = 3_000
 """Each time that the walk has made so many ticks in vain, its turns get shorter."""
 _REPLAYS = 20
 _TICKS_FOR_LEFT_OVERS = 2000
@@ -163,21 +166,22 @@ class Prover:
                 cases[rule.name] = _Case(claim, limits.seconds)
             else:
                 yield self._holds(rule)
-        walk = None
+        walk, turn = None, _FIRST_TURN
         while cases:
             if time.thread_time() < limits.deadline:
                 self.slicer.claims = [case.claim for case in cases.values()]
             for name, case in list(cases.items()):
                 limits.on_turn()
-                self._work_on(case, limits)
+                self._work_on(case, limits, turn)
                 is_walked = walk is not None and (walk.is_stale or walk.ticks >= limits.ticks)
                 if verdict := self._verdict(case, limits, is_walked):
                     del cases[name]
                     yield verdict
+            turn = _TURN
             if suspects := [case for case in cases.values() if case.wants_story]:
                 walk = self._look_for_stories(walk, suspects, limits)
 
-    def _work_on(self, case: _Case, limits: Limits) -> None:
+    def _work_on(self, case: _Case, limits: Limits, turn: int) -> None:
         """Give the proof of one claim its turn."""
         began = time.thread_time()
         if not case.is_proving or case.story or began > limits.deadline:
@@ -190,7 +194,7 @@ class Prover:
                 )
             case.is_proving = False
             for ticks, _ in enumerate(case.attempt.steps if case.attempt else ()):
-                if ticks >= _TURN or case.story or time.thread_time() > self.world.deadline:
+                if ticks >= turn or case.story or time.thread_time() > self.world.deadline:
                     case.is_proving = True
                     break
         except (Unexplorable, TreeError) as error:
@@ -295,7 +299,7 @@ class Prover:
         if attempt and (attempt.is_cause_certain or not case.contradiction):
             cause = cause or attempt.cause
         if not (cause := cause or case.contradiction) and is_late:
-            cause = "the time for proofs at load is used up; run `bt_py verify`"
+            cause = OUT_OF_TIME
         elif not cause:
             search = attempt.unfinished[0][1] if attempt and attempt.unfinished else None
             cause = causes.too_many_states(search, f"{limits.seconds:g} s", "--max-seconds")

@@ -97,6 +97,11 @@ class NodeObserver(Observer):
         ]
         self._finishers = list(_finishers(node)) if may_finish(node.spec) else []
 
+    @property
+    def runs_only_if_running(self) -> bool:
+        """Whether it never counts as having run in a tick after which it is not RUNNING."""
+        return not self.acts_at_once and bool(self.node.spec.children or self._only_requests)
+
     def on_enter(self, node: Node) -> None:
         self.seen |= _RAN
         self._is_starting = self.node._last_status is not RUNNING

@@ -78,8 +78,12 @@ def _prove(subject: Subject, prover: Prover, rules: Sequence[Rule], deadline: fl
 
 
 def _log_verdicts(tree: str, verdicts: Sequence[Verdict], log: Log) -> None:
+    from bt_py.verify.prover import OUT_OF_TIME
+
+    if late := ", ".join(each.rule.name for each in verdicts if each.cause == OUT_OF_TIME):
+        log.warning(f"undecided for {tree}, and so only watched: {late}: {OUT_OF_TIME}")
     for verdict in verdicts:
-        if not verdict.holds:
+        if not verdict.holds and verdict.cause != OUT_OF_TIME:
             name = verdict.rule.name
             log.warning(f"rule {name}: undecided for {tree}, and so only watched: {verdict.cause}")
     if proved := [each.rule.name for each in verdicts if each.holds]:

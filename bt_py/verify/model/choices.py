@@ -27,6 +27,7 @@ INPUT: Final = "input"
 KEPT: Final = "kept"
 EMPTY: Final = ()
 """Stands for an empty result, such as the path of a planner that has failed."""
+_FAILURES = (Outcome.FAILURE, Outcome.NO_DATA, Outcome.OVERRULED)
 _REPLIES = ("result", "response")
 
 
@@ -62,18 +63,19 @@ class Analysis:
         return {each for key in keys for each in behind(board.entry(key), board)}
 
     @cached_property
-    def _read_by_rules(self) -> set[Entry]:
+    def read_by_rules(self) -> set[Entry]:
+        """The entries on which the script of any rule depends."""
         return {entry for script in self._scripts for entry in self.reads(script)}
 
     @cached_property
     def exposed(self) -> Mapping[Entry, str]:
         """The keys that may change at any moment, each with the cause."""
-        return exposed_keys(self.outline, self._read_by_rules)
+        return exposed_keys(self.outline, self.read_by_rules)
 
     @cached_property
     def tested(self) -> set[Entry]:
         """The entries of which it matters what they hold, or when they were written."""
-        return self._read_by_rules.union(*(
+        return self.read_by_rules.union(*(
             inputs_of(use, place.board)
             for place in self.outline.places
             for use in (place.uses if place.code is CodeKind.PYTHON else place.deciding_uses())
@@ -100,6 +102,31 @@ class ChoiceSource:
     """Whether values are real ones. In a proof they may be Unknown."""
     only_likely = True
     """Whether only what can surely happen may be chosen. A proof allows more, and never less."""
+
+    final: Collection[int] = ()
+    """The uids of the stand-ins whose failure shows nothing that going on does not."""
+    doomed: Collection[int] = ()
+    """The uids of the nodes whose lack of data ends the run, if no such tick can break a rule."""
+    plain: Collection[int] = ()
+    """The uids of the stand-ins for which one failure is as good as another."""
+
+    def worth_trying(self, node: Node, options: Sequence[Outcome]) -> Sequence[Outcome]:
+        """Return a stand-in's answers, without the failures that another answer covers."""
+        if node.uid in self.final and Outcome.RUNNING in options:
+            return [it for it in options if it not in _FAILURES]
+        if node.uid in self.plain and Outcome.FAILURE in options:
+            return [it for it in options if it is Outcome.FAILURE or it not in _FAILURES]
+        return options
+
+    def may_skip_lack_of_data(self, node: Node) -> bool:
+        """Tell whether an answer that a node can always give covers a lack of data."""
+        if node.uid in self.doomed:
+            return True
+        if node.uid not in self.final and node.uid not in self.plain:
+            return False
+        answers = self.analysis.answers(self.place_of(node), self.only_likely)
+        always = [it for it in answers.entered if it in answers.running]
+        return Outcome.NO_DATA not in self.worth_trying(node, [*always, Outcome.NO_DATA])
 
     def choose(self, label: Label, options: Sequence[T]) -> T:
         """Return one of the options."""

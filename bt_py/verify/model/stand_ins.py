@@ -39,7 +39,8 @@ def _read_inputs(node: Node) -> None:
     place = source.place_of(node)
     if not source.in_story:  # the node's answers have the rest
         written = place.reads.intersection(source.analysis.outline.writers)
-        if written and (place.children or not _answers(node).may(Outcome.NO_DATA)):
+        is_covered = _answers(node).may(Outcome.NO_DATA) or source.may_skip_lack_of_data(node)
+        if written and (place.children or not is_covered):
             source.on_read(min(written, key=lambda entry: entry.key))
         return
     for name, port, argument, reads, _ in place.ports:
@@ -51,7 +52,7 @@ def _read_inputs(node: Node) -> None:
 
 def _answer(node: Node, options: tuple[Outcome, ...], likely: tuple[Outcome, ...]) -> Result:
     source = _source(node)
-    outcome = source.choose((ANSWER, node.uid), options)
+    outcome = source.choose((ANSWER, node.uid), source.worth_trying(node, options))
     if outcome not in likely:
         source.doubt(Doubt.ANSWER, (source.place_of(node), outcome))
     source.write_outputs(node, outcome)
@@ -84,7 +85,9 @@ class AnyBranch(Node):
         for way_back in self.ways_back:
             if _source(self).choose((ANSWER, self.uid, "departs"), (True, False)):
                 way_back.become_due()
-        outcome = _source(self).choose((ANSWER, self.uid), options)
+        outcome = _source(self).choose(
+            (ANSWER, self.uid), _source(self).worth_trying(self, options)
+        )
         self.is_blind = outcome is Outcome.RUNNING_BLIND
         return outcome.as_result(self)
 

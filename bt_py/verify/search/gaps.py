@@ -16,7 +16,7 @@ from bt_py.core.engine.no_data import Gaps
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.serial import Fallback, ReactiveFallback
 from bt_py.core.result import Failure, Result
-from bt_py.core.status import SUCCESS
+from bt_py.core.status import FAILURE, RUNNING, SUCCESS
 from bt_py.nodes.decorators import ForceFailure, Inverter, Precondition, SubTree
 from bt_py.nodes.leaves import ScriptCondition
 from bt_py.nodes.resumable import Resumable, WayBack
@@ -24,6 +24,7 @@ from bt_py.nodes.timing import Delay, Timeout
 from bt_py.script import Program, syntax
 from bt_py.verify.model.choices import ChoiceSource, Doubt
 from bt_py.verify.model.outline import CodeKind, Outline, Place, may_lack_input
+from bt_py.verify.search.failures import ON_FAILURE
 
 _HELD_BACK = "it must not run without data"
 _END_WITH_CHILD = (
@@ -40,14 +41,26 @@ _END_WITH_CHILD = (
 
 def can_hold_back(outline: Outline) -> bool:
     """Tell whether a control of this tree can go on after a failure that opens a gap."""
-    above = {it for place in outline.places if _may_open_gap(place) for it in place.upwards()}
-    return any(place.children and not _ends_on_failure(place) for place in above)
+    return any(_may_open_gap(place) and _may_be_stepped_over(place) for place in outline.places)
+
+
+def _may_be_stepped_over(place: Place) -> bool:
+    return any(each.children and not _ends_on_failure(each) for each in place.upwards())
 
 
 def can_follow_gaps(outline: Outline) -> bool:
     """Tell whether only nodes whose real code is explored can lack data of their own."""
     others = [place for place in outline.places if place.code is not CodeKind.BUILT_IN]
-    return not any(_has_own_data(it) or may_lack_input(it) or it.cls.falls_back for it in others)
+    return not any(_has_own_data(it) or _needs_data(it) or it.cls.falls_back for it in others)
+
+
+def _needs_data(place: Place) -> bool:
+    """An action simply fails if a path into a plain key leads nowhere. So may its stand-in."""
+    sources = (source for entry in place.reads for source in (entry, *entry.sources()))
+    can_fail = place.cls.node_kind == "Action" and FAILURE in place.cls.node_facts.ends_with
+    has_scripts = not place.spec.conditions.keys().isdisjoint(ON_FAILURE)
+    is_plain = can_fail and not has_scripts and not any(isinstance(it, Feed) for it in sources)
+    return may_lack_input(place) and not is_plain
 
 
 def _has_own_data(place: Place) -> bool:
@@ -95,9 +108,9 @@ class AnyGaps(Gaps):
                 break
             if each.parent in self._stepping_over:
                 return _HELD_BACK
-        if self._source.only_likely or not self._source.choose(
-            (_HELD_BACK, node.uid), (False, True)
-        ):
+        if self._source.only_likely or self._source.may_skip_lack_of_data(node):
+            return ""
+        if not self._source.choose((_HELD_BACK, node.uid), (False, True)):
             return ""
         self._source.doubt(Doubt.BLOCKED, self._source.place_of(node))
         return _HELD_BACK
@@ -118,6 +131,31 @@ class AnyGaps(Gaps):
 
     def restore(self, *_: Any, **__: Any) -> None:
         self._stepping_over.clear()
+
+
+class LateGaps(AnyGaps):
+    """For a whole tree that `can_follow_gaps`. It holds nothing back until data is missing."""
+
+    def __init__(self, source: ChoiceSource) -> None:
+        super().__init__(source, True)
+        self.hides_keys = False
+
+    def why_blocked(self, node: Node) -> str:
+        return super().why_blocked(node) if self.hides_keys else ""
+
+    def on_result(self, node: Node, result: Result) -> None:
+        super().on_result(node, result)
+        if isinstance(result, Failure):
+            self.hides_keys |= result.no_data or node.node_facts.tests_freshness
+        elif result is RUNNING and not node.children and node._unanswered():
+            self.hides_keys |= _may_be_stepped_over(self._source.place_of(node))
+
+    def save(self, reasons: bool = True) -> Any:
+        return self.hides_keys
+
+    def restore(self, saved: Any = (), *_: Any, **__: Any) -> None:
+        super().restore()
+        self.hides_keys = bool(saved)
 
 
 class FollowedGaps(Gaps):

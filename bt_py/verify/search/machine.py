@@ -16,13 +16,16 @@ from bt_py.core.record import TickRecord, current_tick
 from bt_py.core.resolved import port_value
 from bt_py.core.status import RUNNING
 from bt_py.core.tree import MAX_RETRIES, Tree
-from bt_py.nodes.resumable import WayBack
+from bt_py.nodes.decorators import SubTree
+from bt_py.nodes.leaves import Script, ScriptCondition
+from bt_py.nodes.resumable import Resumable, WayBack
 from bt_py.script import Program, ScriptInput
 from bt_py.verify.model.choices import Doubt
 from bt_py.verify.model.outcomes import Answers
 from bt_py.verify.model.outline import Place
-from bt_py.verify.model.stand_ins import AnyBranch, AnyGoal
+from bt_py.verify.model.stand_ins import AnyAction, AnyBranch, AnyGoal, AnyLeaf
 from bt_py.verify.rules import Claim, Kind, Rule
+from bt_py.verify.search.failures import CHAINS
 from bt_py.verify.search.feeds import FreeClock, Reading, TimerEvent
 from bt_py.verify.search.gaps import AnyGaps
 from bt_py.verify.search.observers import Answer, make_observers
@@ -31,6 +34,9 @@ from bt_py.verify.search.states import Saved, StateCodec
 from bt_py.verify.search.world import Choice, Counting, Mode, Preferred, Visits, World
 from bt_py.verify.symbolic.scripts import ProofScript
 from bt_py.verify.watcher import RuleBroken, RuleWatcher
+
+_LEAVES = (AnyAction, AnyBranch, AnyLeaf)
+_FAIL_WITHOUT_DATA = {AnyAction, AnyLeaf, Script, ScriptCondition, SubTree, Resumable, *CHAINS}
 
 
 class Unexplorable(Exception):
@@ -114,7 +120,12 @@ class Machine:
         for entry in self.entries:
             entry.value = first_values[entry]
         ignored = {node: "count" for node in self.nodes if self._counts_for_nothing(node)}
-        self._codec = StateCodec(self.nodes, self.entries, ignored, world.known)
+        is_rough = isinstance(self._gaps, AnyGaps) and not mode.in_story
+        of_one_kind = world.failures.of_one_kind if is_rough else ()
+        self._final: Collection[int] = ()
+        self._doomed: Collection[int] = ()
+        self._plain: Collection[int] = ()
+        self._codec = StateCodec(self.nodes, self.entries, ignored, world.known, of_one_kind)
         self._first_state = self._codec.save(None)
         self._answers: list[Answer] = []
         self.entered: set[int] = set()
@@ -186,6 +197,25 @@ class Machine:
             claims = tuple(_with_proof_script(claim, world) for claim in claims)
         self._watcher.detach()
         self._watcher = RuleWatcher(claims, self._observers, outline.board, outline.setting.enums)
+        if claims and not self._mode.in_story:
+            self._note_needless_failures()
+
+    def _note_needless_failures(self) -> None:
+        """A failure can break a `whenever`, and can leave a goal to finish. Else few matter."""
+        self._final = self._plain = self._doomed = ()
+        kinds = {claim.rule.kind for claim in self.claims}
+        if self._goals or not kinds.isdisjoint((Kind.WHENEVER, Kind.NEVER_RAISES)):
+            return
+        failures, parts = self.world.failures, self.parts.items()
+        leaves = {uid: it.members or [it.place] for uid, it in parts if it.cls in _LEAVES}
+        self._final = {uid for uid, it in leaves.items() if it[-1].uid in failures.final}
+        named = (self._observers[uid] for claim in self.claims for uid in claim.nodes)
+        is_strong = Kind.ALWAYS in kinds or any(claim.is_lifted for claim in self.claims)
+        if not is_strong and all(each.runs_only_if_running for each in named):
+            simple = (uid for uid, it in parts if it.cls in _FAIL_WITHOUT_DATA)
+            self._doomed = failures.final.intersection(simple)
+        if type(self._gaps) is AnyGaps:  # the others note each lack of data
+            self._plain = {uid for uid, it in leaves.items() if failures.is_plain(it)}
 
     def ticks(
         self,
@@ -229,6 +259,8 @@ class Machine:
             entry.value = world.outline.first_values[entry]
         self._codec.restore(state or self._first_state)
         world.begin_tick(self._mode, plan, preferred, visits or Visits(state, {}))
+        world.final, world.plain, world.doomed = self._final, self._plain, self._doomed
+        world.context = self._context
         world.describe_state, world.gaps = self._describe_state, self._gaps
         self._gaps.restore(state.gaps if state else (), self.nodes)
         self._answers.clear()

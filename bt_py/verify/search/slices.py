@@ -23,15 +23,18 @@ from bt_py.script import Program, syntax
 from bt_py.verify.model.outcomes import ANYTHING
 from bt_py.verify.model.outline import Place, behind, inputs_of
 from bt_py.verify.rules import Claim, Kind
+from bt_py.verify.search.failures import CHAINS
 from bt_py.verify.search.machine import Machine, Part
 from bt_py.verify.search.ports import limit_port
 from bt_py.verify.search.runs import Search
-from bt_py.verify.search.summaries import CHAINS, Summaries, can_regroup
+from bt_py.verify.search.summaries import Summaries, can_regroup
 from bt_py.verify.search.world import Counting, Mode, World
 from bt_py.verify.symbolic.zone import scaled
 from bt_py.verify.watcher import may_finish
 
 _FEW, _MANY = 8, 80
+_MOST = 3 / 4
+"""A slice with this share of the nodes saves little, and knows less of missing data."""
 _ONE_AT_A_TIME = (*CHAINS, IfThenElse, WhileDoElse, RecoveryNode)
 
 
@@ -122,7 +125,11 @@ class Slicer:
             tops = _tops(spine, above) | above.intersection(self._at(claim.nodes))
             beside = [it for it in guards if tops.isdisjoint(it.upwards()) or it in tops]
             lifted = Claim(claim.rule, _uids(tops), claim.others, is_lifted=True)
-            yield self.cut(lifted, (*above, *beside, *self._at(claim.others)))
+            cut = self.cut(lifted, (*above, *beside, *self._at(claim.others)))
+            if len(cut.kept) < max(
+                _MANY / 2, len(cut.kept | spine) * _MOST
+            ):  # else it saves little
+                yield cut
 
     def growing(self, claim: Claim, more: Collection[Place]) -> Iterator[Slice]:
         """Yield ever larger slices. The later ones keep `more`, and the last the whole tree."""
@@ -140,9 +147,11 @@ class Slicer:
             readers = self._readers_of(it for it in cut.followed if not isinstance(it, Feed))
             yield (cut := self.cut(claim, (*cut.kept, *readers), follows_all=True))
         peers = [it for each in self.claims if each.rule.script for it in self._at(each.nodes)]
-        for seeds in ({*named, *self._sharing, *peers}, self._places):
-            yield (cut := self.cut(claim, seeds, follows_all=True))
-            yield cut._replace(counting=Counting.RELATED)
+        cut = self.cut(claim, {*named, *self._sharing, *peers}, follows_all=True)
+        if len(cut.kept) < len(self._places) * _MOST:
+            yield from (cut, cut._replace(counting=Counting.RELATED))
+        yield (cut := self.cut(claim, self._places, follows_all=True))
+        yield cut._replace(counting=Counting.RELATED)
         yield cut._replace(counting=Counting.EXACT)
 
     def _at(self, uids: Iterable[int]) -> list[Place]:

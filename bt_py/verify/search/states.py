@@ -5,7 +5,7 @@ Unlike a Snapshot, this suits only the tree that it came from, and it drops fail
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bt_py.core.data.blackboard import MISSING, Entry
@@ -13,6 +13,7 @@ from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import AS_IT_IS, MOMENT, Codec
 from bt_py.core.result import Failure, lacks_data
 from bt_py.core.status import Status
+from bt_py.nodes.leaves import WaitUntil
 from bt_py.verify.search.feeds import Moment
 from bt_py.verify.symbolic.knowledge import Knowledge, SavedKnowledge, Unknown
 from bt_py.verify.symbolic.scripts import Later
@@ -84,6 +85,7 @@ class _Layout(NamedTuple):
 class StateCodec:
     """Keeps these nodes and entries. `ignored` names, by node, State that cannot matter.
 
+    Of the nodes in `of_one_kind` it forgets whether they have failed or wait for lack of data.
     To save time it looks only at the nodes in `touched`, and at those that are not as at first.
     """
 
@@ -93,8 +95,9 @@ class StateCodec:
         entries: Sequence[Entry],
         ignored: Mapping[Node, str],
         known: Knowledge,
+        of_one_kind: Collection[int] = (),
     ) -> None:
-        self._entries, self._known = entries, known
+        self._entries, self._known, self._of_one_kind = entries, known, of_one_kind
         self._layouts: dict[int, _Layout] = {}
         for node in nodes:
             codecs = {name: each.codec for name, each in node.declared_state.items()}
@@ -143,9 +146,15 @@ class StateCodec:
         failure = node._last_failure and self._freeze(node._last_failure)
         if node._last_status is Status.RUNNING and not lacks_data(node._last_failure):
             failure = None  # of an earlier try, and nobody asks for it
+        forgets = uid in self._of_one_kind and node._last_status in (Status.IDLE, Status.RUNNING)
+        failure = None if forgets else failure
         part = [node._last_status._value_, node.awaits_resume, node._has_raised, failure]
         for name, codec in fields:
             value = getattr(node, name) if codec is None else codec.save(node, getattr(node, name))
+            if forgets and name == "missing" and type(node) is WaitUntil:
+                value = ""
+            elif forgets and name == "passed" and isinstance(value, Failure):
+                value = Failure(node, "")
             part.append(value if type(value) in _AS_THEY_ARE else self._freeze(value))
         return tuple(part)
 

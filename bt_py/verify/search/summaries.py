@@ -10,30 +10,20 @@ from collections.abc import Sequence
 
 from bt_py.core.data.blackboard import Entry
 from bt_py.core.engine.pausing import steps_to_pause
-from bt_py.core.engine.serial import Fallback, ReactiveFallback, ReactiveSequence
-from bt_py.core.engine.serial import Sequence as SequenceNode
 from bt_py.core.model import NOTHING
 from bt_py.core.status import IDLE, RUNNING
 from bt_py.nodes.controls import Parallel, ParallelAll
-from bt_py.nodes.decorators import ForceFailure, ForceSuccess, KeepRunningUntilFailure, SubTree
-from bt_py.nodes.loops import Loop, Repeat, RetryUntilSuccessful
 from bt_py.nodes.navigation import RecoveryNode
-from bt_py.nodes.resumable import Resumable, WayBack
-from bt_py.nodes.timing import Timeout
 from bt_py.verify.model.outcomes import ANYTHING, Answers, Outcome
 from bt_py.verify.model.outline import CodeKind, Place
 from bt_py.verify.model.stand_ins import AnyControl
+from bt_py.verify.search.failures import CHAINS, TAKE_ANY_FAILURE
 from bt_py.verify.search.feeds import FreeFeed
 from bt_py.verify.search.machine import Machine, Part, Unexplorable
 from bt_py.verify.search.runs import Search
 from bt_py.verify.search.world import Counting, Mode, World
 
 _MAX_TICKS = 600
-CHAINS = (SequenceNode, Fallback, ReactiveSequence, ReactiveFallback)
-_TAKE_ANY_FAILURE = {
-    *CHAINS, SubTree, Resumable, WayBack, Repeat, RetryUntilSuccessful, Loop, Timeout,
-    ForceSuccess, ForceFailure, KeepRunningUntilFailure, Parallel, ParallelAll,
-}  # fmt: skip
 
 
 class OutOfTime(Exception):
@@ -55,7 +45,7 @@ def _may_be_paused(place: Place) -> bool:
 def _alike_above(place: Place) -> dict[Outcome, Outcome]:
     """Return the outcomes that no control above a node can tell from a plain one."""
     above = {each.cls for each in place.parent.upwards()} if place.parent else set()
-    if not above <= _TAKE_ANY_FAILURE | {RecoveryNode}:
+    if not above <= TAKE_ANY_FAILURE | {Parallel, ParallelAll, RecoveryNode}:
         return {}
     alike = {Outcome.NO_DATA: Outcome.FAILURE, Outcome.RUNNING_BLIND: Outcome.RUNNING}
     return alike if RecoveryNode in above else alike | {Outcome.OVERRULED: Outcome.FAILURE}

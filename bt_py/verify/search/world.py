@@ -23,8 +23,9 @@ from bt_py.verify.model.choices import KEPT, Analysis, Doubt, Label
 from bt_py.verify.model.outline import Outline, Place
 from bt_py.verify.model.samples import KINDS
 from bt_py.verify.model.setting import Setting
+from bt_py.verify.search.failures import Failures
 from bt_py.verify.search.feeds import FreeEvents, FreeFeed, Sensing
-from bt_py.verify.search.gaps import AnyGaps, FollowedGaps, can_follow_gaps, can_hold_back
+from bt_py.verify.search.gaps import AnyGaps, FollowedGaps, LateGaps, can_follow_gaps, can_hold_back
 from bt_py.verify.symbolic.knowledge import Fact, Knowledge, Unknown
 from bt_py.verify.symbolic.scripts import Evaluator
 
@@ -88,6 +89,8 @@ class World(Sensing):
         """When the work on summaries raises OutOfTime, on the thread's CPU clock."""
         self.gaps: Any = None
         """Those of the tree that is ticking."""
+        self.context: Any = None
+        """The same tree's."""
         self.describe_state: Callable[[], Hashable] = tuple
         for place in self.outline.places:
             self._note_feeds(place)
@@ -102,6 +105,11 @@ class World(Sensing):
                 )
             elif place.cls is not WaitForMessage or port_value(place.spec, "only_new") is not False:
                 feed.is_stamped = True
+
+    @cached_property
+    def failures(self) -> Failures:
+        """Those that a proof need not try."""
+        return Failures(self.analysis)
 
     @cached_property
     def _can_hold_back(self) -> bool:
@@ -131,7 +139,7 @@ class World(Sensing):
         if self._can_hold_back and mode.in_story:
             return Gaps()
         if self._can_hold_back and mode.is_whole and can_follow_gaps(self.outline):
-            return FollowedGaps()
+            return LateGaps(self) if mode.counting is Counting.ROUGH else FollowedGaps()
         return AnyGaps(self, self._can_hold_back)
 
     def begin_tick(
@@ -218,6 +226,8 @@ class World(Sensing):
     def on_read(self, entry: Entry) -> None:
         may_be_hidden = self.gaps.hides_keys and entry in self.outline.writers
         if not may_be_hidden or self.only_likely or current_clean_up.get() is not None:
+            return
+        if self.doomed and getattr(self.context.record.active, "uid", None) in self.doomed:
             return
         if self.choose(("hidden", entry.key), (False, True)):
             self.doubt(Doubt.BLOCKED, entry)

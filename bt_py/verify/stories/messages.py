@@ -23,7 +23,11 @@ def why_no_messages_fit(run: Run, topics: Mapping[str, Topic]) -> str:
                     f"it breaks for a value of '{key}' that its select keeps out, which a proof"
                     " does not follow; test the value in the guard too"
                 )
-        for (key, reading), (other, its_reading) in permutations(readings, 2):
+        by_topic: dict[str, list[tuple[str, Reading]]] = {}
+        for key, reading in readings:
+            by_topic.setdefault(topics[key].name.lstrip("/"), []).append((key, reading))
+        pairs = (pair for sharing in by_topic.values() for pair in permutations(sharing, 2))
+        for (key, reading), (other, its_reading) in pairs:
             if key != other and _disagree(topics[key], reading, topics[other], its_reading):
                 return (
                     f"it breaks if '{key}' and '{other}' can differ, and a proof does not follow"
@@ -45,7 +49,7 @@ def _is_passed_over(topic: Topic, reading: Reading) -> bool:
 
 def _disagree(topic: Topic, reading: Reading, other: Topic, its_reading: Reading) -> bool:
     """Tell whether the second feed holds the first one's value or a part of it, and may not fit."""
-    sources = [(it.name.lstrip("/"), it.select, it.select_in) for it in (topic, other)]
+    sources = [(it.select, it.select_in) for it in (topic, other)]
     is_inside = not topic.field or f"{other.field}.".startswith(f"{topic.field}.")
     if sources[0] != sources[1] or not is_inside or reading.age is None:
         return False

@@ -13,7 +13,7 @@
       </Fallback>
       <Resumable>
         <Sequence name="job">
-          <ScriptCondition name="sane order" code="1 <= part_count <= 20 && machine_id in stations"/>
+          <ScriptCondition name="sane order" code="1 <= part_count <= 20 && machine_id != '' && machine_id in stations"/>
           <SubTree ID="Settle" name="the last job"/>
           <Repeat num_cycles="{part_count}">
             <Sequence name="one part" _successIf="loaded >= part_count">
