@@ -45,16 +45,16 @@ class Findings:
 
     def __init__(self, prover: Prover, limits: Limits) -> None:
         self._prover, self._places = prover, prover.world.outline.places
-        seconds = limits.seconds * _SHARE_OF_TIME * max(1, len(self._places) / 150)
+        seconds, size = limits.seconds * _SHARE_OF_TIME, max(1, len(self._places) / 150)
         self.found: list[Finding] = []
-        self.unsure = set(self._places)
+        self.unsure = {place for place in self._places if place.uid not in prover.ran}
         """The nodes that were not seen to run, and not proved never to."""
         with suppress(Unexplorable, TreeError, OutOfTime):
-            walk = self._walk(time.thread_time() + seconds)
+            walk = self._walk(time.thread_time() + seconds * math.sqrt(size))
             for place in self._places:
                 if place.path in walk.errors:
                     self._report_error(place, walk.errors[place.path])
-            prover.world.deadline = time.thread_time() + seconds
+            prover.world.deadline = time.thread_time() + seconds * size
             self._find_idle_nodes()
         prover.world.deadline = math.inf
         self.found.sort(key=lambda finding: finding.place.uid)

@@ -125,6 +125,8 @@ class Prover:
         self.story_finder = StoryFinder(self.world, may_run_actions)
         self.comes_after: list[Prover] = []
         """For a clean-up: the missions whose keys it finds."""
+        self.ran: set[int] = set()
+        """The uids of some nodes that were seen to run in the search for stories."""
         self._habits: dict[Label, Any] = {}
         self._cases: dict[str, _Case] = {}
 
@@ -215,6 +217,7 @@ class Prover:
             self._whole_tree.judge(claim)
             runs = imitation.runs(self._whole_tree, enough + len(self.world.outline.places))
             for run in islice(runs, 2):
+                self.ran |= self._whole_tree.entered
                 if self._confirm(case, run):
                     break
         return list(imitation.culprits)

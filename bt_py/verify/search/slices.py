@@ -210,11 +210,11 @@ class Slicer:
         is_shared = cut.claim in self.claims and len(cut.kept) > len(self._places) / 2
         if not is_shared or cut.claim.rule.kind is Kind.ONLY_AFTER or self._finishing:
             return Search(self.machine(cut))
+        kinds = Kind.ONLY_WHILE, cut.claim.rule.kind  # the others make it try more failures
         claims = [
             each
             for each in self.claims
-            if each.rule.kind is not Kind.ONLY_AFTER
-            and self._keys(each) <= cut.followed | self._feeds
+            if each.rule.kind in kinds and self._keys(each) <= cut.followed | self._feeds
             if each.rule.script is not None and cut.kept.issuperset(self._at(each.nodes))
         ]
         name = cut.kept, cut.followed - self._feeds, cut.counting
