@@ -10,6 +10,7 @@ from std_srvs.srv import Trigger
 
 from bt_py.executor.guardian.goal_list import GoalList
 from support.processes import executor, guardians, is_running, kill_both, lists
+from support.shifted import without_shared_memory
 from support.world import job
 
 NODES = """
@@ -161,7 +162,10 @@ def test_a_stuck_tick_loses_its_goals_sends_none_and_is_named(world):
     assert server.log == ["goal 1", "cancel 1", "canceled 1"]
 
 
-def test_a_slow_rate_is_no_stall_but_sigstop_is(world):
+def test_a_slow_rate_is_no_stall_but_sigstop_is(world, monkeypatch):
+    # Fast DDS may give up the shared memory of a suspended process, which then hears no more.
+    for name, value in without_shared_memory().items():
+        monkeypatch.setenv(name, value)
     server = world.server()
     tree = f"<Fallback>{job(1)}{job(2)}</Fallback>"
     process = executor(world, tree, plugins=world.write("nodes.py", NODES), tick_rate=0.01)

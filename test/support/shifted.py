@@ -36,7 +36,7 @@ while True:
 """
 
 
-def _without_shared_memory():
+def without_shared_memory():
     if get_rmw_implementation_identifier() != "rmw_fastrtps_cpp":
         return {}
     profile = str(Path(__file__).with_name("fastdds_udp.xml"))
@@ -61,7 +61,7 @@ class ShiftedButton:
         shift = ["faketime", "--exclude-monotonic", "-f", f"{seconds:+}s"] if seconds else []
         arguments = [str(self._orders), how, "--ros-args", "-r", f"__ns:={world.namespace}"]
         command = [*shift, sys.executable, "-c", PUBLISHER, *arguments]
-        transport = _without_shared_memory() if seconds or over_udp else {}
+        transport = without_shared_memory() if seconds or over_udp else {}
         self.process = Process(world, *command, env=os.environ | transport)
 
     def say(self, word):
