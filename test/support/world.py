@@ -233,9 +233,9 @@ class World:
             else:
                 meet_node(self.node, self.until, service.rpartition("/")[0] or "bt_executor")
 
-    def action_client(self, cls, name):
+    def action_client(self, cls, name, **options):
         """Return a client that its server knows."""
-        client = ActionClient(self.node, cls, name)
+        client = ActionClient(self.node, cls, name, **options)
         self.until(client.server_is_ready)
         meet_action(self.node, self.until, name)
         return client
