@@ -1,6 +1,7 @@
 """Below the limits, cost grows no faster than the job. It is counted in lines of Python."""
 
 import sys
+import time
 
 import pytest
 
@@ -48,7 +49,8 @@ class LineCounter:
 
 
 @pytest.mark.parametrize("name", GUARDED)
-def test_cost_grows_no_faster_than_the_input(name, tmp_path_factory):
+def test_cost_grows_no_faster_than_the_input(name, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(time, "thread_time", lambda: 0.0)  # or a proof's budget would cut it short
     case = CASES[name]
 
     def lines(size):
