@@ -1,5 +1,6 @@
 """Many executors on one machine, each in its own namespace, with a guard and a running goal."""
 
+import os
 import threading
 import time
 from contextlib import ExitStack
@@ -51,6 +52,9 @@ def measure(cell: Cell, count: int) -> list[float]:
 
 
 def main() -> None:
+    # On loopback, Cyclone DDS has room for 32 processes, and each executor has a guardian too.
+    room = "<Discovery><MaxAutoParticipantIndex>99</MaxAutoParticipantIndex></Discovery>"
+    os.environ["CYCLONEDDS_URI"] = room
     rclpy.init()
     cell, done = Cell(), threading.Event()
 
