@@ -17,8 +17,8 @@ from benchmarks.jobs import MISTAKES, write_job
 from bt_py import Blackboard, Clock, Factory, Feed, StatefulAction, Status, ros
 from bt_py.core.selection import Selector
 from bt_py.executor.rules.checker import prove_rules
-from bt_py.executor.rules.proofs import read_subjects
 from bt_py.ros.config.params_file import read_params_file
+from bt_py.testing.proofs import read_subjects
 from bt_py.verify.rules import Names, read_rules
 from bt_py.verify.watcher import watch
 

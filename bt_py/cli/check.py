@@ -5,9 +5,8 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-from collections.abc import Sequence
-from itertools import product
-from typing import TYPE_CHECKING, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING
 
 from bt_py.cli.common import (
     Subparsers,
@@ -23,10 +22,8 @@ from bt_py.cli.common import (
     read_settings,
     robot_nodes,
 )
-from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
 from bt_py.loader import Factory, Problem
-from bt_py.loader.checks.tree_checks import MainTree
 from bt_py.loader.codes import Code
 
 if TYPE_CHECKING:
@@ -54,33 +51,6 @@ def add_parser(subparsers: Subparsers) -> None:
         "--no-types", action="store_true", help="do not look up ROS types, even if ROS is sourced"
     )
     parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
-
-
-class Target(NamedTuple):
-    """What to check in a file: its main tree or the missions' trees, and the root blackboard."""
-
-    main_tree: str | None
-    blackboard: Blackboard | None = None
-    mains: Sequence[MainTree] = ()
-    every_tree: bool = False
-    folders: Sequence[str] = ()
-
-
-def find_targets(options: argparse.Namespace, settings: ExecutorSettings) -> list[Target]:
-    """Return what the executor would load."""
-    from bt_py.executor.missions.inputs import blackboard_for, main_trees
-
-    if not options.params:
-        return [Target(options.main_tree)]
-    blackboard, mains = settings.make_blackboard(), main_trees(settings, options.main_tree)
-    targets = [Target(None, blackboard, mains)] if mains else []
-    targets += [
-        Target(None, blackboard_for(settings, name), every_tree=True)
-        for name, mission in settings.missions.items()
-        if mission.is_execute_tree and options.main_tree in (None, mission.tree)
-    ]
-    targets = targets or [Target(options.main_tree or settings.main_tree, blackboard)]
-    return [target._replace(folders=settings.tree_folders) for target in targets]
 
 
 def run(options: argparse.Namespace) -> int:
@@ -130,27 +100,35 @@ def find_problems(options: argparse.Namespace) -> list[Problem]:
         ros.register(factory)
     types = _types(options)
     problems = [] if types is None else _check_types(options, settings, types, factory)
-    if navigator is None:
-        files = options.files or [settings.tree_sources()[0]]
-        loads = list(product(files, find_targets(options, settings)))
-    else:
+    check = partial(
+        factory.check_file,
+        allow_unknown=options.allow_unknown,
+        models=options.models,
+        assumed=robot_nodes(factory.options["nav2"]),
+        # A parameter file names all the plugins, and the executor reads no model.
+        own_models=options.allow_unknown or not options.params,
+    )
+    if navigator is not None:
         nav2.register(factory)
         problems += navigator.warnings()
         trees = [(file, options.main_tree) for file in options.files] or navigator.default_trees()
-        loads = [
-            (file, Target(name, navigator.blackboard(), folders=navigator.companions(file)))
-            for file, name in trees
-        ]
-    for file, target in loads:
-        problems += factory.check_file(
-            file,
-            **target._asdict(),
-            allow_unknown=options.allow_unknown,
-            models=options.models,
-            assumed=robot_nodes(factory.options["nav2"]),
-            # A parameter file names all the plugins, and the executor reads no model.
-            own_models=options.allow_unknown or not options.params,
-        )
+        for file, name in trees:
+            board, folders = navigator.blackboard(), navigator.companions(file)
+            problems += check(file, main_tree=name, blackboard=board, folders=folders)
+    elif options.params:
+        from bt_py.executor.trees.choice import TreeChoice
+
+        for given in options.files or [None]:
+            for load in TreeChoice(settings, given, options.main_tree).loads():
+                board = settings.make_blackboard()
+                board.inputs = () if load else None
+                file, mains = given or settings.tree_sources()[0], list(load.values())
+                problems += check(
+                    file, blackboard=board, folders=settings.tree_folders, mains=mains
+                )
+    else:
+        for file in options.files:
+            problems += check(file, main_tree=options.main_tree)
     return list(dict.fromkeys(problems))  # files may share an include, and so its problems
 
 

@@ -12,7 +12,7 @@ from bt_py.core.errors import TreeError
 from bt_py.loader import Factory, Problem
 
 if TYPE_CHECKING:
-    from bt_py.cli.navigator import NavigatorFile
+    from bt_py.nav2.navigator.params_file import NavigatorFile
     from bt_py.ros.config.settings import ExecutorSettings
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -66,7 +66,7 @@ def add_models_option(parser: argparse.ArgumentParser) -> None:
 def add_params_options(parser: argparse.ArgumentParser) -> None:
     """Add `--params` and `--node`."""
     parser.add_argument(
-        "--params", metavar="FILE", help="the executor's parameter file: plugins, feeds and values"
+        "--params", metavar="FILE", help="the node's parameter file: plugins, feeds and values"
     )
     parser.add_argument(
         "--node", metavar="NAME", help="whose parameters to read; default: bt_executor"
@@ -112,7 +112,7 @@ def navigator_file(options: argparse.Namespace) -> NavigatorFile | None:
 
     if (parameters := navigator_parameters(options.params, options.node)) is None:
         return None
-    from bt_py.cli.navigator import NavigatorFile
+    from bt_py.nav2.navigator.params_file import NavigatorFile
     from bt_py.nav2.releases import chosen_release
 
     return NavigatorFile(options.params, parameters, chosen_release(options.nav2))

@@ -20,19 +20,13 @@ from bt_py.cli.common import (
     add_main_tree_option,
     add_models_option,
     add_nav2_option,
+    add_params_options,
     add_plugin_option,
-    make_factory,
-    navigator_file,
-    read_settings,
 )
 from bt_py.core.data.values import parse_number
 from bt_py.core.errors import TreeError, did_you_mean
-from bt_py.loader.unknown import Survey
 
 if TYPE_CHECKING:
-    from bt_py.executor.rules.proofs import Subject
-    from bt_py.loader import Factory
-    from bt_py.ros.config.settings import ExecutorSettings
     from bt_py.verify.findings import Findings
     from bt_py.verify.prover import Limits, Prover, Verdict
     from bt_py.verify.rules import Rule
@@ -53,18 +47,13 @@ def add_parser(subparsers: Subparsers) -> None:
     about = "prove the rules in a parameter file; exit 1 if one is broken, 3 if one is undecided"
     parser = add_command(subparsers, "verify", run, about)
     parser.add_argument("file", nargs="?", metavar="TREE", help="default: the trees of --params")
-    parser.add_argument(
-        "--params", metavar="FILE", help="the executor's or the navigator's parameter file"
-    )
+    add_params_options(parser)
     parser.add_argument(
         "--rule",
         action="append",
         default=[],
         metavar="NAME",
         help="only this rule; may be repeated",
-    )
-    parser.add_argument(
-        "--node", metavar="NAME", help="whose parameters to read; default: bt_executor"
     )
     add_plugin_option(parser)
     add_allow_unknown_option(parser)
@@ -86,27 +75,25 @@ def add_parser(subparsers: Subparsers) -> None:
 
 def run(options: argparse.Namespace) -> int:
     """Print a verdict for each rule, and then what else was found."""
-    from bt_py import nav2, ros
-    from bt_py.executor.rules.proofs import make_provers, read_subjects
-    from bt_py.loader.pipeline import without_collections
-    from bt_py.ros.config.settings import ExecutorSettings
+    from bt_py.testing.proofs import ProofSetup
     from bt_py.verify.findings import Findings
     from bt_py.verify.prover import Limits
-    from bt_py.verify.rules import check_names
 
     if not options.params and not options.file:
         raise TreeError("name a tree to verify, or give --params")
-    navigator = navigator_file(options)
-    settings = navigator.settings if navigator else read_settings(options)
-    factory = make_factory([*settings.plugins, *options.plugin], options.nav2)
-    ros.register(factory)
-    own = (
-        settings
-        if isinstance(settings, ExecutorSettings)
-        else ExecutorSettings(topics=settings.topics)
+    setup = ProofSetup(
+        options.file or None,
+        options.params or None,
+        plugins=options.plugin,
+        main_tree=options.main_tree,
+        node=options.node,
+        nav2=options.nav2,
+        allow_unknown=options.allow_unknown,
+        models=options.models,
     )
-    unknown = _add_stand_ins(options, own, factory)
-    nav2.register(factory)
+    settings, guesses = setup.settings, setup.unknown.guesses()
+    for guess in guesses if options.format == "text" else ():
+        print(guess)
     for name in set(options.rule) - settings.rules.keys():
         raise TreeError(f"there is no rule '{name}'{did_you_mean(name, settings.rules)}")
     rules = [
@@ -114,31 +101,14 @@ def run(options: argparse.Namespace) -> int:
     ]
     usual = Limits()
     limits = Limits(int(options.max_ticks or usual.ticks), options.max_seconds or usual.seconds)
-    with without_collections():
-        if isinstance(settings, ExecutorSettings):
-            subjects = read_subjects(settings, factory, options.file, options.main_tree)
-            subjects = [each.with_inputs(unknown.changed_keys) for each in subjects]
-        else:
-            assert navigator is not None
-            trees = (
-                [(options.file, options.main_tree)] if options.file else navigator.default_trees()
-            )
-            if not trees:
-                raise TreeError("name a tree to verify: the navigator's own are not installed")
-            subjects = [navigator.subject(factory, *each) for each in trees]
-        provers = make_provers(subjects, settings, factory, may_run_actions=True)
+    provers = setup.provers(rules)
     gc.freeze()  # or each search would make the collector look through the whole tree
-    if not (
-        options.main_tree and getattr(settings, "missions", ())
-    ):  # else a name may be another's
-        check_names(rules, [prover.names for prover in provers])
-
     _note_assumed_constants(provers)
-    verdicts = _decide(options, rules, subjects, provers, limits)
+    verdicts = _decide(options, rules, provers, limits)
     findings = [Findings(prover, limits) for prover in provers if not options.rule]
     gc.unfreeze()
     if options.format == "json":
-        _print_json(verdicts, findings, unknown.guesses())
+        _print_json(verdicts, findings, guesses)
     else:
         _print_findings(findings)
     if options.save_test:
@@ -150,7 +120,6 @@ def run(options: argparse.Namespace) -> int:
 def _decide(
     options: argparse.Namespace,
     rules: Sequence[Rule],
-    subjects: Sequence[Subject],
     provers: Sequence[Prover],
     limits: Limits,
 ) -> list[tuple[Verdict, str]]:
@@ -173,16 +142,16 @@ def _decide(
             print(f"{done}; working on {listed}", file=sys.stderr, flush=True)
 
     for verdict, number in judge_all(provers, rules, limits._replace(on_turn=report)):
-        found[verdict.rule.name] = verdict, subjects[number].name
+        found[verdict.rule.name] = verdict, provers[number].name
         if options.record and verdict.story:
             from bt_py.verify.stories.saving import record
 
             folder = Path(options.record)
-            record(provers[number].story_finder, verdict.story, folder, subjects[number].name)
+            record(provers[number].story_finder, verdict.story, folder, provers[number].name)
         while waiting and waiting[0].name in found:
             next_verdict, tree = found[waiting.popleft().name]
             if options.format == "text":
-                print(next_verdict.describe(tree if len(subjects) > 1 else ""), flush=True)
+                print(next_verdict.describe(tree if len(provers) > 1 else ""), flush=True)
     return [found[rule.name] for rule in rules]
 
 
@@ -202,22 +171,6 @@ def _note_assumed_constants(provers: Sequence[Prover]) -> None:
                 f" that its goal does not set {keys}; if it does, source the workspace",
                 file=sys.stderr,
             )
-
-
-def _add_stand_ins(
-    options: argparse.Namespace, settings: ExecutorSettings, factory: Factory
-) -> Survey:
-    """Give the unknown nodes stand-ins, if that is wanted, and say what was guessed."""
-    if not (options.allow_unknown or options.models):
-        return Survey((), {})
-    from bt_py.testing.unknown import add_stand_ins, feed_outside_keys, survey_of
-
-    found = survey_of(factory, settings, options.file, options.main_tree, options.models)
-    add_stand_ins(factory, found)
-    feed_outside_keys(settings, found)
-    for guess in found.guesses() if options.format == "text" else ():
-        print(guess)
-    return found
 
 
 def _print_findings(findings: Sequence[Findings]) -> None:
@@ -281,7 +234,7 @@ def _save_test(options: argparse.Namespace, verdicts: Sequence[Verdict]) -> None
     for name, files in (("plugins", options.plugin), ("models", options.models)):
         if files:
             arguments[name] = f"[{', '.join(map(located, files))}]"
-    for name in ("main_tree", "node", "allow_unknown"):
+    for name in ("main_tree", "node", "nav2", "allow_unknown"):
         if getattr(options, name):
             arguments[name] = repr(getattr(options, name))
     target.parent.mkdir(parents=True, exist_ok=True)

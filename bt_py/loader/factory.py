@@ -220,19 +220,6 @@ class Factory:
         catalog = self.catalog(assumed, allow_unknown=True)
         return export(source_of(tree, main_tree, ()), catalog)
 
-    def read_main(
-        self,
-        path: FilePath,
-        main_tree: str | None,
-        folders: Iterable[FilePath],
-        blackboard: Blackboard,
-        warn: Warn,
-        left_out: Collection[str] = (),
-    ) -> tuple[str, NodeDef]:
-        """Check a file's main tree strictly, and return its ID and its root. Nothing is built."""
-        source = source_of(path, main_tree, folders)._replace(left_out=left_out)
-        return self._read_main(source, blackboard, True, warn)
-
     def read_trees(
         self,
         path: TreeSource,
@@ -241,17 +228,15 @@ class Factory:
         warn: Warn | None,
         mains: Sequence[MainTree] = (),
         left_out: Collection[str] = (),
-    ) -> Mapping[str, NodeDef]:
-        """Check the trees in a file and some folders, and return each one's root by its ID.
+    ) -> Model:
+        """Check the trees in a file and some folders, and describe them. Nothing is built.
 
         Without `mains`, any tree may be run. Without `warn`, the checks are not strict.
         """
-        source = source_of(path, None, folders)._replace(
-            every_tree=not mains, mains=mains, left_out=left_out
-        )
+        source = source_of(path, None, folders)._replace(mains=mains, left_out=left_out)
         if is_xml_text(path):
             source = source._replace(file=TEXT, content=source.file, folders=())
-        return self._read(source, blackboard, warn is not None, warn, needs_main=bool(mains)).roots
+        return self._read(source, blackboard, warn is not None, warn, needs_main=bool(mains))
 
     @without_collections()
     def from_model(
@@ -276,19 +261,18 @@ class Factory:
         assumed: Classes | None = None,
         own_models: bool = True,
         folders: Iterable[FilePath] = (),
-        every_tree: bool = False,
-        mains: Sequence[MainTree] = (),
+        mains: Sequence[MainTree] | None = None,
     ) -> list[Problem]:
         """Return every error and warning in a file, building nothing.
 
         `blackboard` has the feeds and initial values; None means that they are not known.
         `models` are palette files that declare further nodes. `assumed` are classes for the IDs
         that nothing else registers or declares. Without `own_models`, the file's own
-        `<TreeNodesModel>` declares nothing, as in a load. With `every_tree`, any tree may be run.
-        `mains` are several main trees, in the place of `main_tree`.
+        `<TreeNodesModel>` declares nothing, as in a load. `mains` are several main trees, in the
+        place of `main_tree`; if it is empty, any tree may be run.
         """
         catalog = self.catalog(assumed, allow_unknown, own_models)
-        source = source_of(path, main_tree, folders)._replace(every_tree=every_tree, mains=mains)
+        source = source_of(path, main_tree, folders)._replace(mains=mains)
         return find_problems(source, blackboard, catalog, models, self.further_checks)
 
     def check_text(
@@ -328,15 +312,9 @@ class Factory:
         warn: Warn | None,
     ) -> Tree:
         board = Blackboard() if blackboard is None else blackboard
-        name, root = self._read_main(source, board, strict or warn is not None, warn)
-        return Tree(build(root, context, board, substitute), name)
-
-    def _read_main(
-        self, source: Source, board: Blackboard, strict: bool, warn: Warn | None
-    ) -> tuple[str, NodeDef]:
-        model = self._read(source, board, strict, warn, needs_main=True)
-        assert model.main is not None
-        return model.main, model.roots[model.main]
+        model = self._read(source, board, strict or warn is not None, warn, needs_main=True)
+        (name,) = model.mains
+        return Tree(build(model.roots[name], context, board, substitute), name)
 
     @without_collections()
     def _read(

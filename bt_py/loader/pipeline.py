@@ -37,10 +37,8 @@ class Source(NamedTuple):
     main_tree: str | None
     folders: Sequence[str] = ()
     """Folders with further trees."""
-    every_tree: bool = False
-    """Whether any tree may be run, so that none is the main one."""
-    mains: Sequence[MainTree] = ()
-    """Several main trees, in the place of `main_tree`. The files are read once for them all."""
+    mains: Sequence[MainTree] | None = None
+    """Several main trees, in the place of `main_tree`. If it is empty, any tree may be run."""
     left_out: Collection[str] = ()
     """The real paths of files that are not read."""
 
@@ -91,13 +89,13 @@ def read_model(source: Source, catalog: Catalog, report: Report, *, needs_main: 
     content = _content(source, catalog, report)
     lenient = catalog.allow_unknown or bool(catalog.stand_ins)
     library = Library(source.file, content, report, lenient, source.folders, source.left_out)
-    wanted = [each.name for each in source.mains] if source.mains else [source.main_tree]
+    wanted = [source.main_tree] if source.mains is None else [each.name for each in source.mains]
     if needs_main:
         mains = [library.require_main_tree(name) for name in wanted]
     else:
         if library.complete and not library.trees and not library.models:
             report.error(Code.BAD_STRUCTURE, library.root, "there is no <BehaviorTree> in it")
-        mains = [] if source.every_tree else [*filter(None, map(library.main_tree, wanted))]
+        mains = [*filter(None, map(library.main_tree, wanted))]
     from_python = {id(tree) for tree in content.children} if isinstance(content, Element) else ()
     trees = {
         name: tree if id(tree) in from_python else with_short_forms(tree, catalog.tags)
@@ -130,7 +128,7 @@ def check_model(
     *,
     strict: bool,
     further: Sequence[FurtherCheck] = (),
-    mains: Sequence[MainTree] = (),
+    mains: Sequence[MainTree] | None = None,
 ) -> None:
     """Report what stops a tree from being built. `blackboard` is the main tree's, if known.
 
@@ -138,12 +136,12 @@ def check_model(
     If `strict`, also report what would raise in a tick, and give all warnings.
     """
     NodeChecks(catalog, report, strict).check(model)
-    mains = mains or [MainTree(name, blackboard) for name in model.mains]
-    mains = [each for each in mains if each.name in model.roots]
+    asked = [(name or model.main, board) for name, board in mains or [MainTree(None, blackboard)]]
+    found = [(name, board) for name, board in asked if name and name in model.roots]
     if strict:
-        check_trees(model, mains, blackboard, catalog, report, further)
+        check_trees(model, found, blackboard, catalog, report, further)
         return
-    for name, board in mains:
+    for name, board in found:
         if board is not None and board.feeds:
             KeyFlow(model.roots[name], board, catalog, report).check_feeds()
 

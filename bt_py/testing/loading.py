@@ -4,41 +4,35 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from enum import Enum
 from types import ModuleType
 from typing import Any
 
-from bt_py import ros
 from bt_py.core.clock import PausableClock
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
 from bt_py.core.selection import names_of
 from bt_py.core.tree import Tree
-from bt_py.executor.rules.proofs import judge_all, make_provers, read_subjects, subject_of
+from bt_py.executor.rules.proofs import judge_all, make_provers, subject_for
 from bt_py.loader import Factory
 from bt_py.loader.pipeline import FilePath, TreeSource
 from bt_py.loader.problems import Problem
-from bt_py.loader.unknown import Survey
-from bt_py.nav2 import choose_release, register
-from bt_py.nav2.releases import chosen_release
 from bt_py.ros.config.feeds import is_transform
 from bt_py.ros.config.params_file import read_params_file
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.testing.errors import UsageError, refuse
 from bt_py.testing.executor import PlayedExecutor
+from bt_py.testing.factory import Plugin, make_factory
 from bt_py.testing.harness import Harness
+from bt_py.testing.proofs import ProofSetup, read_subjects
 from bt_py.testing.robot import PlayedResources, PlayedRobot
 from bt_py.testing.stand_ins import class_to_build
 from bt_py.testing.trees import Trees, Wanted
-from bt_py.testing.unknown import add_stand_ins, feed_outside_keys, survey_of
 from bt_py.verify.prover import Limits, Verdict
 from bt_py.verify.rules import check_names
 from bt_py.verify.watcher import watch
-from bt_py_pytest import session
 
 __tracebackhide__ = True
-Plugin = FilePath | ModuleType | type[Node] | type[Enum]
 
 
 def load(
@@ -78,11 +72,10 @@ def load(
     settings.load({"keep": [*settings.keep, *_several(keep)]})
     for name, options in (rules or {}).items():
         settings.load({f"rules.{name}.{option}": value for option, value in options.items()})
-    factory = _factory([*settings.plugins, *_several(plugins)], nav2)
-    unknown = Survey((), {})
-    if (models := _several(models)) or allow_unknown:
-        add_stand_ins(factory, unknown := survey_of(factory, settings, tree, main_tree, models))
-    register(factory)
+    plugins = [*settings.plugins, *_several(plugins)]
+    factory, unknown = make_factory(
+        settings, tree, main_tree, plugins, nav2, allow_unknown, _several(models)
+    )
     wanted, seen = set(() if callable(stand_ins) else _several(stand_ins)), set[str]()
     robot = PlayedRobot(settings, off_limits=wanted)
     made: dict[tuple[str, bool], type[Node]] = {}
@@ -150,20 +143,20 @@ def verify(
 
     Without `run_actions`, a story that needs a Python action's own code leaves its rule undecided.
     """
-    settings = read_params_file(params, node)
-    if only is not None and only not in settings.rules:
-        refuse("rule", only, settings.rules)
-    factory = _factory([*settings.plugins, *_several(plugins)], nav2)
-    unknown = Survey((), {})
-    if (models := _several(models)) or allow_unknown:
-        add_stand_ins(factory, unknown := survey_of(factory, settings, tree, main_tree, models))
-        feed_outside_keys(settings, unknown)
-    register(factory)
-    subjects = read_subjects(settings, factory, tree, main_tree)
-    subjects = [each.with_inputs(unknown.changed_keys) for each in subjects]
-    provers = make_provers(subjects, settings, factory, may_run_actions=run_actions)
-    rules = [rule for name, rule in settings.rules.items() if only in (None, name)]
-    check_names(rules, [prover.names for prover in provers])
+    setup = ProofSetup(
+        tree,
+        params,
+        plugins=_several(plugins),
+        main_tree=main_tree,
+        node=node,
+        nav2=nav2,
+        allow_unknown=allow_unknown,
+        models=_several(models),
+    )
+    if only is not None and only not in setup.settings.rules:
+        refuse("rule", only, setup.settings.rules)
+    rules = [rule for name, rule in setup.settings.rules.items() if only in (None, name)]
+    provers = setup.provers(rules, run_actions)
     found = {verdict.rule.name: verdict for verdict, _ in judge_all(provers, rules, Limits())}
     return {rule.name: found[rule.name] for rule in rules}
 
@@ -188,28 +181,13 @@ def _parameters(
     return parameters
 
 
-def _factory(plugins: Iterable[Plugin], release: str | None = None) -> Factory:
-    factory = Factory()
-    choose_release(factory, chosen_release(release or session.nav2))
-    ros.register(factory)
-    for plugin in plugins:
-        if isinstance(plugin, ModuleType):
-            factory.load_plugin(plugin.__name__)
-        elif not isinstance(plugin, type):
-            factory.load_plugin(plugin)
-        elif issubclass(plugin, Enum):
-            factory.register_enum(plugin)
-        else:
-            factory.register(plugin)
-    return factory
-
-
 def watch_rules(
     tree: Tree, settings: ExecutorSettings, factory: Factory, source: TreeSource
 ) -> None:
     """Make a tick that breaks a rule raise. A rule may be about another of the robot's trees."""
     rules = list(settings.rules.values())
-    (prover,) = make_provers([subject_of(tree)], settings, factory)
+    subject = subject_for(tree.name, tree.root.spec, tree.blackboard.inputs)
+    (prover,) = make_provers([subject], settings, factory)
     try:
         check_names(rules, [prover.names])
     except TreeError:

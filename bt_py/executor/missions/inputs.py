@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
-from bt_py.loader.checks.tree_checks import MainTree
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.transport.interface import ActionType
 from bt_py.transport.rclpy_backend.types import action_type
@@ -35,23 +33,3 @@ def inputs_of(settings: ExecutorSettings, name: str, kind: ActionType | None) ->
         return None
     refuse_read_only_keys(kind.goal.fields, settings, f"mission '{name}': the goal's field")
     return list(kind.goal.fields)
-
-
-def main_trees(settings: ExecutorSettings, only: str | None = None) -> list[MainTree]:
-    """Return the missions' fixed trees and clean-ups, or just those with the ID `only`."""
-    trees = [
-        MainTree(mission.tree, blackboard_for(settings, name))
-        for name, mission in settings.missions.items()
-        if not mission.is_execute_tree
-    ]
-    for name in filter(None, (mission.clean_up for mission in settings.missions.values())):
-        trees.append(MainTree(name, board := settings.make_blackboard()))
-        board.inputs = None
-    return [each for each in trees if only in (None, each[0])]
-
-
-def blackboard_for(settings: ExecutorSettings, name: str) -> Blackboard:
-    """Return the blackboard to check a mission's tree with. It needs no ROS."""
-    blackboard = settings.make_blackboard()
-    blackboard.inputs = inputs_of(settings, name, installed_type(settings.missions[name].type))
-    return blackboard

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import NamedTuple
 
 from bt_py.core.errors import TreeError, did_you_mean
-from bt_py.core.model import NodeDef
 from bt_py.core.run import TreeRun
-from bt_py.executor.missions.inputs import inputs_of
 from bt_py.executor.missions.mission import Mission
+from bt_py.executor.trees.choice import Load, TreeChoice
 from bt_py.executor.trees.reader import CheckedTree, TreeReader
 from bt_py.executor.trees.store import TreeStore
+from bt_py.loader.reading.linking import Model
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.ros.resources import resources_of
 from bt_py.transport.interface import Log
@@ -34,53 +35,27 @@ class TreesByMission(NamedTuple):
 
 def read_mission_trees(reader: Reader, missions: Sequence[Mission]) -> TreesByMission:
     """Check and prove the trees of all missions. If a named one is bad, raise TreeError."""
-    plain = [each for each in missions if each.options.clean_up or not each.options.is_execute_tree]
-    roots = _read_together(reader, plain) if plain else {}
-    found = [(each.key, tree) for each in missions for tree in _trees_of(reader, each, roots)]
-    for each in missions:
-        if name := each.options.clean_up:
-            found.append((f"{each.key}.clean_up", CheckedTree(name, roots[name], None)))
-    trees: dict[str, dict[str, CheckedTree]] = {key: {} for key, _ in found}
-    for (key, _), tree in zip(found, reader.prove([tree for _, tree in found]), strict=True):
-        trees[key][tree.name] = tree
+    types = {each.options.type: each.type for each in missions}
+    trees = TreeChoice(reader.settings, type_of=types.get).read(partial(_read_together, reader))
+    for key in (key for key, found in trees.items() if not found):
+        nothing = f"there is no tree in {reader.settings.tree_sources()[0]}"
+        raise TreeError(f"mission '{key}': {next(iter(reader.refused.values()), nothing)}")
+    proved = iter(reader.prove([tree for each in trees.values() for tree in each.values()]))
+    checked = {key: {name: next(proved) for name in each} for key, each in trees.items()}
     named = {name for each in missions for name in (each.options.tree, each.options.clean_up)}
-    return TreesByMission(trees, reader.refused, named)
+    return TreesByMission(checked, reader.refused, named)
 
 
-def _read_together(reader: Reader, missions: Sequence[Mission]) -> Mapping[str, NodeDef]:
-    """Read the files once for all these missions. An error names the first that has one."""
-    path, folders = reader.settings.tree_sources()
-    mains = [
-        (each.options.tree, inputs_of(reader.settings, each.key, each.type))
-        for each in missions
-        if not each.options.is_execute_tree
-    ]
-    mains += [(each.options.clean_up, None) for each in missions if each.options.clean_up]
-    if len(missions) == 1:
-        with _blaming(missions[0].key):
-            return reader.read(path, folders, mains)
+def _read_together(reader: Reader, load: Load) -> Model:
+    """Read the files once for all these trees. An error names the first mission that has one."""
+    keys, middle = list(load), len(load) // 2
     try:
-        return reader.read(path, folders, mains)
+        with _blaming(keys[0]) if len(keys) == 1 else nullcontext():
+            return reader.read(*reader.settings.tree_sources(), list(load.values()))
     except TreeError:
-        middle = len(missions) // 2
-        for half in (missions[:middle], missions[middle:]):
-            _read_together(reader, half)
+        for half in (keys[:middle], keys[middle:]) if middle else ():
+            _read_together(reader, {key: load[key] for key in half})
         raise
-
-
-def _trees_of(reader: Reader, mission: Mission, roots: Mapping[str, NodeDef]) -> list[CheckedTree]:
-    (path, folders), tree = reader.settings.tree_sources(), mission.options.tree
-    with _blaming(mission.key):
-        if not mission.options.is_execute_tree:
-            inputs = inputs_of(reader.settings, mission.key, mission.type)
-            return [CheckedTree(tree, roots[tree], inputs)]
-        roots = reader.read(path, folders)
-        trees = {name: CheckedTree(name, roots[name], None) for name in sorted(roots)}
-        if tree:
-            _find(tree, trees, reader.refused)
-        if not trees:
-            raise TreeError(next(iter(reader.refused.values()), f"there is no tree in {path}"))
-        return list(trees.values())
 
 
 class MissionTrees:

@@ -6,17 +6,14 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bt_py.core.data.blackboard import MISSING, Blackboard
+from bt_py.core.data.blackboard import MISSING
 from bt_py.core.data.values import port_type
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NOTHING, NodeDef
-from bt_py.core.tree import Tree
-from bt_py.executor.missions.inputs import blackboard_for, main_trees
 from bt_py.loader import Factory
-from bt_py.loader.pipeline import TreeSource, is_xml_text
 from bt_py.ros.config.feeds import FeedSettings
-from bt_py.ros.config.settings import ExecutorSettings, Settings
-from bt_py.verify.model.setting import Bare, Inputs, Setting, Topic
+from bt_py.ros.config.settings import Settings
+from bt_py.verify.model.setting import Inputs, Setting, Topic
 from bt_py.verify.rules import Rule
 
 if TYPE_CHECKING:  # a node that has no rules does not load the prover
@@ -51,40 +48,6 @@ class Subject(NamedTuple):
 def subject_for(name: str, root: NodeDef, inputs: Collection[str] | None) -> Subject:
     """Describe a tree whose goals write `inputs`. None is any key."""
     return Subject(name, root, tuple(inputs or ()), Inputs.ANY if inputs is None else Inputs.NONE)
-
-
-def subject_of(tree: Tree) -> Subject:
-    """Describe a tree that has been built."""
-    return subject_for(tree.name, tree.root.spec, tree.blackboard.inputs)
-
-
-def read_subjects(
-    settings: ExecutorSettings, factory: Factory, source: TreeSource | None, main_tree: str | None
-) -> list[Subject]:
-    """Read the trees that an executor would run. `source` stands in their place."""
-    path = settings.tree_sources()[0] if source is None else source
-    read = factory.builder(path, settings.tree_folders)
-
-    def read_tree(name: str | None, board: Blackboard) -> Subject:
-        return subject_of(read(main_tree=name, blackboard=board, substitute=lambda *_: Bare))
-
-    subjects, folders = [], settings.tree_folders
-    if mains := main_trees(settings, main_tree):
-        roots = factory.read_trees(path, folders, settings.make_blackboard(), None, mains)
-        for name, board in mains:
-            inputs = None if board is None else board.inputs
-            others = Inputs.UNSET if inputs is None else Inputs.NONE
-            subjects.append(Subject(name, roots[name], tuple(inputs or ()), others))
-    for name in [name for name, each in settings.missions.items() if each.is_execute_tree]:
-        board = blackboard_for(settings, name)
-        if main_tree is None and not is_xml_text(path):
-            roots = factory.read_trees(path, folders, board, warn=lambda _: None)
-            subjects += [subject_for(each, roots[each], None) for each in sorted(roots)]
-        else:
-            subjects.append(read_tree(main_tree, board))
-    return subjects or [
-        read_tree(main_tree or settings.main_tree or None, settings.make_blackboard())
-    ]
 
 
 def make_provers(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
@@ -14,12 +14,12 @@ from bt_py.executor.rules.proofs import Subject, subject_for
 from bt_py.executor.trees.bad_files import read_good_files, tree_ids_in
 from bt_py.loader import Factory, Problem
 from bt_py.loader.checks.tree_checks import MainTree
+from bt_py.loader.reading.linking import Model
 from bt_py.loader.reading.locations import locate
 from bt_py.ros.config.settings import Settings
 from bt_py.transport.interface import Log
 
 S = TypeVar("S", bound=Settings)
-T = TypeVar("T")
 Inputs = Collection[str] | None
 """The keys that a goal writes before the first tick. None is any key."""
 
@@ -50,27 +50,21 @@ class TreeReader(Generic[S]):
 
     def read_main(self, path: str, main_tree: str | None, folders: Sequence[str]) -> CheckedTree:
         """Check a file's main tree and prove its rules, or raise TreeError."""
-        read = partial(
-            self._factory.read_main, path, main_tree, folders, self.blackboard(()), self._warn
-        )
-        if main_tree or tree_ids_in(locate(path)):
-            name, root = self._from_good_files(read, path, folders)
-        else:  # with a file left out, a subtree could be taken for the only tree
-            name, root = read()
-        return self.prove([CheckedTree(name, root)])[0]
+        model = self.read(path, folders, [MainTree(main_tree, self.blackboard(()))])
+        (name,) = model.mains
+        return self.prove([CheckedTree(name, model.roots[name])])[0]
 
-    def read(
-        self, path: str, folders: Sequence[str], mains: Sequence[tuple[str, Inputs]] = ()
-    ) -> Mapping[str, NodeDef]:
-        """Check the trees in some files, and return their descriptions by ID.
-
-        `mains` has the IDs of those that will be run, each with the keys that its goals write.
-        Without it, any tree may be run, by goals that write any key.
-        """
-        trees = [MainTree(name, self.blackboard(inputs)) for name, inputs in mains]
+    def read(self, path: str, folders: Sequence[str], mains: Sequence[MainTree] = ()) -> Model:
+        """Check the trees in some files. Without `mains`, any may be run, with any inputs."""
         board = self.blackboard(None)
-        read = partial(self._factory.read_trees, path, folders, board, self._warn, trees)
-        return self._from_good_files(read, path, folders)
+        read = partial(self._factory.read_trees, path, folders, board, self._warn, mains)
+        if any(each.name is None for each in mains) and not tree_ids_in(locate(path)):
+            return read()  # with a file left out, a subtree could be taken for the only tree
+        model, bad = read_good_files(read, path, folders)
+        for file, problem in bad.items():
+            self.refused |= dict.fromkeys(tree_ids_in(file), str(problem))
+            self.log.error(f"{file} is left out, with its trees: {problem}")
+        return model
 
     def prove(self, trees: Sequence[CheckedTree]) -> list[CheckedTree]:
         """Return the trees with their rules. If one can break a rule, raise TreeError."""
@@ -87,15 +81,6 @@ class TreeReader(Generic[S]):
     def subject(self, tree: CheckedTree) -> Subject:
         """Describe a tree to the prover."""
         return subject_for(tree.name, tree.root, tree.inputs)
-
-    def _from_good_files(
-        self, read: Callable[[Collection[str]], T], path: str, folders: Sequence[str]
-    ) -> T:
-        result, bad = read_good_files(read, path, folders)
-        for file, problem in bad.items():
-            self.refused |= dict.fromkeys(tree_ids_in(file), str(problem))
-            self.log.error(f"{file} is left out, with its trees: {problem}")
-        return result
 
     def _warn(self, problem: Problem) -> None:
         """Log a warning once, although several missions may share its tree."""

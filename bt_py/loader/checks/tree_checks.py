@@ -24,15 +24,16 @@ FurtherCheck = Callable[[ResolvedNode, bool, Catalog, Report], None]
 
 
 class MainTree(NamedTuple):
-    """A tree that will be run, by its ID, with its root blackboard if that is known."""
+    """A tree that will be run, with its root blackboard if that is known."""
 
-    name: str
+    name: str | None
+    """Its ID. None is the file's own main tree."""
     blackboard: Blackboard | None
 
 
 def check_trees(
     model: Model,
-    mains: Sequence[MainTree],
+    mains: Sequence[tuple[str, Blackboard | None]],
     blackboard: Blackboard | None,
     catalog: Catalog,
     report: Report,

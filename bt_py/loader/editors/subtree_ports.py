@@ -27,7 +27,7 @@ def read_every_tree(source: Source, catalog: Catalog) -> Model:
     """Read all the trees in a source, or raise TreeError."""
     report = Report()
     with report.raising():
-        model = read_model(source._replace(every_tree=True), catalog, report, needs_main=False)
+        model = read_model(source._replace(mains=()), catalog, report, needs_main=False)
     if sum(model.sizes.values()) > MAX_NODES:
         message = f"too large: the limit is {MAX_NODES:,} nodes in all trees together"
         raise LoadError(Code.TOO_LARGE, message, source.file)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,9 @@ from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.errors import TreeError
 from bt_py.executor.rules.proofs import Subject
 from bt_py.loader import Factory, Problem
+from bt_py.loader.checks.tree_checks import MainTree
 from bt_py.loader.codes import Code
+from bt_py.loader.pipeline import TreeSource, is_xml_text
 from bt_py.nav2 import releases
 from bt_py.nav2.navigator.options import (
     add_navigator_keys,
@@ -51,11 +54,15 @@ class NavigatorFile:
         except TreeError:
             return ()  # checking the file says why
 
-    def subject(self, factory: Factory, file: str, main_tree: str | None) -> Subject:
+    def subject(self, factory: Factory, tree: TreeSource, main_tree: str | None) -> Subject:
         """Read one tree, and describe it to the prover."""
-        board, folders = self.blackboard(), self.companions(file)
-        name, root = factory.read_main(file, main_tree, folders, board, lambda _: None)
-        return navigator_subject(name, root, self.blackboard(), self._actions)
+        is_file = isinstance(tree, str | os.PathLike) and not is_xml_text(tree)
+        board, folders = self.blackboard(), self.companions(str(tree)) if is_file else ()
+        model = factory.read_trees(
+            tree, folders, board, lambda _: None, [MainTree(main_tree, board)]
+        )
+        (name,) = model.mains
+        return navigator_subject(name, model.roots[name], self.blackboard(), self._actions)
 
     def blackboard(self) -> Blackboard:
         """Return the blackboard that a navigation begins with."""
