@@ -130,7 +130,7 @@ def load_rows():
         settings.rules = {rule.name: rule for rule in rules}
         log, began = SimpleNamespace(info=len, warning=len), time.process_time()
         (found,) = prove_rules(subjects, settings, factory, log, are_all=True)
-        yield [len(rules), sum(it.holds for it in found.verdicts), time.process_time() - began]
+        yield [len(rules), len(found.claims) - len(found.undecided), time.process_time() - began]
 
 
 def proof_rows():

@@ -16,6 +16,12 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
 collect_ignore = ["ros"] if pytest.__version__.startswith("6.") and not find_spec("rclpy") else []
 
 
+@pytest.fixture(scope="session", autouse=True)
+def ros_home(tmp_path_factory):
+    """Keep the tests' verdicts apart from those of the user's own robots."""
+    os.environ["ROS_HOME"] = str(tmp_path_factory.mktemp("ros_home"))
+
+
 def pytest_itemcollected(item):
     """Nor does it list a test's module, where a checkpoint looks for that module's classes."""
     sys.modules.setdefault(item.module.__name__, item.module)

@@ -1,9 +1,14 @@
-"""Replaces a file so that even a power cut leaves either the old content or the new."""
+"""Files that outlast the process. Even a power cut leaves the old content or the new."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
+
+
+def home_folder() -> Path:
+    """Return the folder for what bt_py keeps without being asked."""
+    return Path(os.path.expanduser(os.environ.get("ROS_HOME") or "~/.ros"), "bt_py").absolute()
 
 
 def replace_file(path: Path, content: bytes, draft: Path) -> None:

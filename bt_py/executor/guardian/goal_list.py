@@ -12,7 +12,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from bt_py.executor.atomic_files import replace_file
+from bt_py.executor.atomic_files import home_folder, replace_file
 from bt_py.transport.interface import Qos, Stop
 
 VERSION = 1
@@ -171,8 +171,7 @@ class ListFolder:
     """The lists of one robot, which is a namespace in a ROS domain."""
 
     def __init__(self, domain: int, namespace: str) -> None:
-        home = os.path.expanduser(os.environ.get("ROS_HOME") or "~/.ros")
-        self.path = Path(home, "bt_py", "goals").absolute()
+        self.path = home_folder() / "goals"
         self._prefix = f"{domain}-{zlib.crc32(namespace.encode()):08x}"
 
     def file_for(self, mark: bytes) -> ListFile:
