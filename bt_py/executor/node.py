@@ -13,9 +13,9 @@ from bt_py.core.status import RUNNING, Status
 from bt_py.core.tree import Tree
 from bt_py.executor.application import Application
 from bt_py.executor.checkpoints import Checkpoints
+from bt_py.executor.control import RunControl
 from bt_py.executor.live_keys import LiveKeys
 from bt_py.executor.missions.mission import Mission, make_missions
-from bt_py.executor.missions.missions import Missions
 from bt_py.executor.missions.trees import MissionTrees, TreesByMission, read_mission_trees
 from bt_py.executor.reports.mission_topic import MissionTopic, describe_missions
 from bt_py.executor.runner import Runner
@@ -44,9 +44,10 @@ class ExecutorNode(Application):
         self.checkpoints = Checkpoints(ros, self.settings)
         ros.parameters.live_keys = LiveKeys(ros, self.store, self.checkpoints)
         self.mission_trees = MissionTrees(self.store, ros.log)
-        self.goal_server = self.missions = Missions(
-            ros, self.mission_trees, self.checkpoints, self._replace_run
+        self._control = RunControl(
+            ros, self.checkpoints, self.mission_trees, self.store.copy, self._watch
         )
+        self.goal_server = self.missions = self._control.missions
         self.missions.on_end = self._exit_if_asked
         if self.settings.missions:
             self.missions.on_change = MissionTopic(ros, self.missions).refresh
@@ -55,8 +56,6 @@ class ExecutorNode(Application):
         self.active = False
         self._is_reloading = False
         self._configurations = 0
-        self._run: TreeRun | None = None
-        self._used = False
         self._startup: Startup | None = None
         self.ros.parameters.listeners.append(self._on_parameters)
         self._trigger = transport.service_type("std_srvs/srv/Trigger")
@@ -71,9 +70,9 @@ class ExecutorNode(Application):
     @property
     def run(self) -> TreeRun:
         """The current run. Raises TreeError if there is none."""
-        if self._run is None:
+        if self._control.run is None:
             raise TreeError("no mission has run" if self.active else "the node is not configured")
-        return self._run
+        return self._control.run
 
     @property
     def tree(self) -> Tree:
@@ -95,27 +94,22 @@ class ExecutorNode(Application):
             self._serve_tree_list(missions)
             self.missions.open(missions)
         else:
-            self._replace_run(self.store.runs[0])
+            self._control.adopt(self.store.runs[0])
 
     def activate(self) -> None:
         self.active = True
         if self.settings.missions:
             self.missions.activate()
-        elif not self._recover() and self.settings.autostart:
+        elif not self._control.recover() and self.settings.autostart:
             self.start()
 
     def deactivate(self, reason: str = "the executor was deactivated") -> None:
         self.active = False
-        if self.settings.missions:
-            self.missions.deactivate(reason)
-        elif self._run is not None and self._run.under_way:
-            self.checkpoints.leave()
-            self._run.stop()
-            self.checkpoints.save()  # a halt hook may have written a kept key
+        self._control.leave(reason)
         self.ros.goals.cancel_finishing()
 
     def clean_up(self, at_exit: bool = False) -> None:
-        self._run = None
+        self._control.run = None
         self._configurations += 1
         super().clean_up(at_exit)
         self.mission_trees.close()
@@ -126,36 +120,25 @@ class ExecutorNode(Application):
         self.clean_up(at_exit=True)
 
     def on_error(self, error: TreeError) -> None:
-        if self._run is None:
+        if self._control.run is None:
             self.ros.log_error(error)
         else:
-            self._run.abort(error)
+            self._control.run.abort(error)
 
     def start(self) -> str:
         """Run a fresh tree from the beginning."""
         if not self.active:
             raise TreeError("the node is not active")
-        if self.settings.missions:
-            return self.missions.start_afresh()
-        self.store.read_data()
-        self._freshen_run()
-        self.store.give_data(self.run)
-        self._used = True
-        self.checkpoints.follow(self.run)
-        self.run.prepare()
-        return f"starting {self.tree.name}"
+        if not self.settings.missions:
+            self.store.read_data()
+            self.store.give_data(self._control.fresh_run())
+        return self._control.start()
 
     def stop(self) -> str:
         """Halt the tree, and end every mission, also those that are queued."""
-        halted = self.missions.current is not None
-        self.missions.stop("the operator stopped the executor")
-        run = self._run
-        if run is not None:
-            if not halted:
-                run.stop()
-            self.checkpoints.discard()
-            if run.error:
-                raise TreeError(f"stopped, but {run.error}")
+        self._control.stop()
+        if self._control.run is not None and self.run.error:
+            raise TreeError(f"stopped, but {self.run.error}")
         return "stopped"
 
     def pause(self) -> str:
@@ -169,27 +152,6 @@ class ExecutorNode(Application):
         """Go on after a pause."""
         (self.missions if self.settings.missions else self.run).resume()
         return "resumed"
-
-    def _freshen_run(self) -> None:
-        if self._used:
-            self.run.stop()
-            self._replace_run(self.store.copy(self.run))
-
-    def _recover(self) -> bool:
-        """Come up PAUSED if there is a checkpoint, and tell whether there was one, good or bad."""
-        if (saved := self.checkpoints.saved_run()) is not None and "goal" in saved:
-            self.checkpoints.refuse("it is of a mission")
-        elif saved is not None:
-            self._freshen_run()
-            self._used = True
-            if self.checkpoints.restore(self.run):
-                self.run.prepare()  # so that it waits for its feeds and servers on resuming
-                self.run.pause()
-                return True
-            self._freshen_run()
-        if self.checkpoints.undecided:
-            self.ros.log.warning("work may be half done, so the tree does not start until ~/start")
-        return bool(self.checkpoints.undecided)
 
     def _reader(self) -> TreeReader[ExecutorSettings]:
         return TreeReader(self.store.factory, self.settings, self.ros.log)
@@ -206,11 +168,7 @@ class ExecutorNode(Application):
                 " blackboard, remove it to save the subscription"
             )
 
-    def _replace_run(self, run: TreeRun) -> None:
-        if self._run is not None:
-            self.store.discard(self._run)
-        self._run, self._used = run, False
-        self.checkpoints.kept.hand_to(run.tree.blackboard)
+    def _watch(self, run: TreeRun) -> None:
         run.subscribe(self._on_state)
         self.reporter.watch(run)
 
@@ -296,16 +254,16 @@ class ExecutorNode(Application):
                 old.resume()
             raise
         old.stop()
-        self._replace_run(fresh)
+        self._control.adopt(fresh)
         self._warn_of_unread_feeds()
-        if self.active and self._recover() and self.run.under_way:
+        if self.active and self._control.recover() and self.run.under_way:
             return f"loaded {self.settings.tree_sources()[0]}; ~/resume goes on from the checkpoint"
         return f"loaded {self.settings.tree_sources()[0]}; call ~/start to run it"
 
     def _replace_mission_trees(self, checked: TreesByMission) -> str:
-        is_ticking = self._run is not None and self._run.state is RunState.RUNNING
+        is_ticking = self._control.run is not None and self._control.run.state is RunState.RUNNING
         self.mission_trees.replace(checked, build_now=not (is_ticking or self.ros.goals.live()))
-        if self._run is None:
+        if self._control.run is None:
             self.reporter.watch(self.store.runs[0])
         self.missions.recover()  # a checkpoint that was refused may fit now
         return "loaded; it applies from the next mission"

@@ -11,9 +11,9 @@ from bt_py.core.run import RunOwner, RunState, TreeRun
 from bt_py.core.status import RUNNING, Status
 from bt_py.executor.checkpoints import Checkpoints
 from bt_py.executor.checkpoints.journal import Journal
+from bt_py.executor.control import RunControl
 from bt_py.executor.missions.inputs import inputs_of, installed_type
 from bt_py.executor.missions.mission import Mission, make_mission
-from bt_py.executor.missions.missions import Missions
 from bt_py.ros.config.settings import ExecutorSettings
 from bt_py.testing.errors import UsageError, refuse
 from bt_py.testing.missions import SentMission, make_request
@@ -40,7 +40,8 @@ class PlayedExecutor(RunOwner):
         self._robot, self._settings = robot, settings
         self._checkpoints = Checkpoints(robot.ros, settings)
         self._checkpoints.open(Journal())
-        self._missions = Missions(robot.ros, trees, self._checkpoints, self._adopt)
+        self._control = RunControl(robot.ros, self._checkpoints, trees, trees.copy, self._on_adopt)
+        self._missions = self._control.missions
         self._unanswered: list[SentMission] = []
         self._mission_trees: list[Wanted] = []
         """The tree of the last goal, and its clean-up."""
@@ -53,9 +54,10 @@ class PlayedExecutor(RunOwner):
 
     def begin(self, wanted: Wanted) -> None:
         """Run a fresh tree, with no mission."""
-        self._adopt(run := self.trees.take(wanted))
-        self._checkpoints.follow(run)
-        run.start()
+        self._control.adopt(self.trees.take(wanted))
+        if not self._control.recover():
+            self._control.start()
+            self.catch_up()
 
     def send(self, name: str, goal: Mapping[str, Any]) -> SentMission:
         """Send a goal to a mission."""
@@ -124,16 +126,11 @@ class PlayedExecutor(RunOwner):
 
     def start(self) -> None:
         """Do as `~/start` does."""
-        if self._missions.actions:
-            self._step(self._missions.start_afresh)
-        else:
-            self.halt()
-            self.begin(self.current.wanted)
+        self._step(self._control.start)
 
     def stop(self) -> None:
         """Do as `~/stop` does."""
-        self._step(lambda: self._missions.stop("the operator stopped the executor"))
-        self.halt()
+        self._step(self._control.stop)
 
     def restart(self, crash: bool) -> None:
         """End the process, and start another. Raise TreeError if its checkpoint is refused."""
@@ -144,7 +141,9 @@ class PlayedExecutor(RunOwner):
             checkpoints.discard()  # it has not begun, or has finished
         checkpoints.save_keys()  # the test may have corrected one
         if not crash:
-            self._exit_in_order()
+            self._may_repeat = False
+            self._step(lambda: self._control.leave("the executor is shutting down"))
+            checkpoints.save()
         saved = Journal(dict(checkpoints.journal.parts))
         missions.close()
         self._listen()
@@ -155,32 +154,12 @@ class PlayedExecutor(RunOwner):
         if has_missions:
             self._come_up_with_missions()
         else:
-            self._come_up(old.wanted)
+            self.begin(old.wanted)
         if checkpoints.saved_run() is not None and self.current.run.state is not RunState.PAUSED:
             raise TreeError(checkpoints.undecided)
 
-    def _exit_in_order(self) -> None:
-        self._may_repeat = False
-        if self._missions.actions:
-            self._step(lambda: self._missions.deactivate("the executor is shutting down"))
-        else:
-            self._checkpoints.leave()
-            self._step(self.current.run.stop)
-        self._checkpoints.save()
-
-    def _come_up(self, wanted: Wanted) -> None:
-        if self._checkpoints.saved_run() is None:
-            self.begin(wanted)
-            return
-        self._adopt(run := self.trees.take(wanted))
-        if self._checkpoints.restore(run):
-            run.start()
-            run.pause()
-        else:
-            self._adopt(self.trees.take(wanted))
-
     def _come_up_with_missions(self) -> None:
-        self._adopt(self.trees.take(self._mission_trees[0]))  # it shows the kept keys
+        self._control.adopt(self.trees.take(self._mission_trees[0]))  # it shows the kept keys
         self._may_repeat = False
         for wanted in self._mission_trees[1:]:
             self.trees.prepare(wanted)
@@ -199,14 +178,10 @@ class PlayedExecutor(RunOwner):
         self._missions.open(list(self._served.values()))
         self._missions.activate()
 
-    def _adopt(self, run: TreeRun) -> None:
-        old: TreeUnderTest | None = getattr(self, "current", None)
-        is_clean_up = self.trees.of_run[run].is_clean_up
-        if old is not None:
-            self.trees.discard(old.run)
-        self.current, self.ended = self.trees.of_run[run], old if is_clean_up else None
-        self._may_repeat = not is_clean_up
-        self._checkpoints.kept.hand_to(run.tree.blackboard)
+    def _on_adopt(self, run: TreeRun) -> None:
+        new = self.trees.of_run[run]
+        self.ended = self.current if new.is_clean_up else None
+        self.current, self._may_repeat = new, not new.is_clean_up
 
     def _tick(self) -> Status | None:
         if self.current.run.under_way:

@@ -80,6 +80,10 @@ class Trees:
                 each.take_over(earlier[_place(node)])
         return new.run
 
+    def copy(self, run: TreeRun) -> TreeRun:
+        """Return a fresh run of the same tree."""
+        return self.take(self.of_run[run].wanted)
+
     def check(self, mission: Mission, tree: str) -> None:
         """The tree has been checked by `prepare`."""
 
