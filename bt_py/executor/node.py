@@ -87,6 +87,7 @@ class ExecutorNode(Application):
             self.mission_trees.replace(read_mission_trees(self._reader(), missions))
         else:
             self.store.build(_read_tree(self._reader()))
+        self.checkpoints.events.follow(self.store.runs[0].tree.blackboard)
         self._warn_of_unread_feeds(missions)
         self.reporter.open_monitors(self.settings.groot_port if self.settings.groot else None)
         if missions:

@@ -182,6 +182,7 @@ class PlayedExecutor(RunOwner):
         new = self.trees.of_run[run]
         self.ended = self.current if new.is_clean_up else None
         self.current, self._may_repeat = new, not new.is_clean_up
+        self._checkpoints.events.follow(run.tree.blackboard)
 
     def _tick(self) -> Status | None:
         if self.current.run.under_way:

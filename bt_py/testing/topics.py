@@ -80,6 +80,7 @@ class Topics:
                 clock,
                 settings.max_age,
                 lambda: self._transport.log.warning(f"{key or topic} has {full_queue(topic)}"),
+                first_number=self._transport.wall_time(),
             )
             feed: Feed = EventFeed(key or topic, topic, queue, settings.fall_back)
         else:

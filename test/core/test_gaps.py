@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from bt_py import ManualClock, Status, TreeError
+from bt_py import Condition, Input, ManualClock, Status, SyncAction, TreeError
 from bt_py.core.data.blackboard import MISSING
 from bt_py.core.engine.gap_rules import below
 from bt_py.loader.checks import tree_checks
@@ -240,6 +240,61 @@ def test_a_key_has_data_again_once_it_is_written():
     assert tree.blackboard["pressed"] is False
     tree.blackboard["pressed"] = False
     assert at_work(tree, ticks=9) == {"cruise"}
+
+
+class Absent(Condition):
+    key = Input(str)
+
+    def check(self):
+        return self.key not in self.blackboard
+
+
+class Count(SyncAction):
+    def tick(self):
+        self.blackboard["@pressed"] += self.blackboard["estop"]
+        return Status.SUCCESS
+
+
+class RememberInHelper(SyncAction):
+    def tick(self):
+        self.note(self.blackboard["estop"])
+        return Status.SUCCESS
+
+    def note(self, value):
+        board = self.blackboard
+        board["pressed"] = value
+
+
+class RememberLikeBase(RememberInHelper):
+    pass
+
+
+class OnlyRead(SyncAction):
+    def tick(self):
+        is_same = self.blackboard["pressed"] == self.blackboard["estop"]
+        return Status.SUCCESS if is_same else Status.FAILURE
+
+
+for each in (Absent, Count, RememberInHelper, RememberLikeBase, OnlyRead):
+    MADE.register(each)
+
+
+@pytest.mark.parametrize("writer", ["Remember", "Count", "RememberInHelper", "RememberLikeBase"])
+def test_a_key_that_code_would_write_has_no_data_before_its_first_write(writer):
+    body = sequence(forced(f"<{writer}/>"), UNLESS_PRESSED)
+    assert not at_work(build(body)) and at_work(build(body), False) == {"cruise"}
+
+
+def test_a_key_that_code_only_reads_keeps_its_data():
+    assert at_work(build(sequence(forced("<OnlyRead/>"), UNLESS_PRESSED))) == {"cruise"}
+
+
+@pytest.mark.parametrize("key", ["estop", "pressed"])
+def test_a_key_without_data_does_not_pass_for_one_that_is_unset(key):
+    tree = build(sequence(forced(COPY), f'<Absent key="{key}"/>', DRIVE))
+    assert not at_work(tree) and tree.failure.no_data and "/estop" in tree.failure.reason
+    assert "estop" not in tree.blackboard, "outside a tick, that is only a question"
+    assert at_work(build(sequence('<Absent key="unset"/>', DRIVE))) == {"cruise"}
 
 
 def test_a_counter_does_not_keep_a_retry_from_asking_again():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bt_py.ros import Outcome
+from bt_py.ros import AsyncAction, Outcome
 from bt_py.testing import load
 from support.memory_world import job
 
@@ -33,7 +33,7 @@ def start(tmp_path):
         option = "clean_up: Tidy" if clean_up else "queue_size: 1"
         text = PARAMS.replace("FOLDER", str(tmp_path)).replace("OPTION", option)
         (tmp_path / "robot.yaml").write_text(text)
-        tree = load(params=tmp_path / "robot.yaml", mission="work", goal={})
+        tree = load(params=tmp_path / "robot.yaml", plugins=Dock, mission="work", goal={})
         tree.feed("stop", False)
         return tree
 
@@ -137,6 +137,35 @@ def test_a_call_is_waited_for_until_its_timeout(start, replies):
     assert tree.mission.outcome is None
     grip.reply(success=True) if replies else tree.advance(1)
     assert until_answered(tree, tree.mission).done == replies and len(grip.requests) == 1
+
+
+class Dock(AsyncAction):
+    went_on = False
+
+    async def run(self):
+        await self.call_action("pkg/action/Job", "dock")
+        Dock.went_on = True
+
+
+def test_a_coroutine_does_not_go_on_after_the_end_and_a_kept_key_claims_nothing(start):
+    dock = """<Dock _onSuccess="at := 'dock'"/>"""
+    tree = start(f"""<Sequence><Script code="at := 'unknown'"/>{dock}</Sequence>""", True)
+    server = tree.server("dock").ignore_cancels()
+    tree.run(0.2)
+    tree.halt()
+    server.succeed()
+    assert until_answered(tree, tree.mission).seen == "unknown" and not Dock.went_on
+
+
+def test_a_clean_up_and_the_next_mission_have_the_keys_that_a_silence_has_held_up(start):
+    tree = start(DOCK, clean_up=True)
+    tree.server("dock")
+    tree.run(0.2)
+    tree.silence("stop")
+    tree.advance(2)
+    assert until_answered(tree, tree.mission).seen == "away"
+    tree.send("work", {})
+    assert tree.blackboard["at"] == "away"
 
 
 def test_a_goal_from_before_a_crash_counts_when_the_mission_is_discarded(start):

@@ -241,8 +241,15 @@ class Blackboard(MutableMapping[str, Any]):
         return value
 
     def __contains__(self, key: object) -> bool:
+        """For a node, a key without data raises NoData: it must not pass for one that is unset."""
+        tick = current_tick.get()
+        if tick is None or tick.active is None:
+            return self._has_value(str(key))
+        return self._value(str(key)) is not MISSING
+
+    def _has_value(self, key: str) -> bool:
         try:
-            return self._value(str(key)) is not MISSING
+            return self._value(key) is not MISSING
         except NoData:
             return False
 
@@ -256,12 +263,13 @@ class Blackboard(MutableMapping[str, Any]):
             self.written_by.setdefault(tick.active, {})[key] = None
 
     def __delitem__(self, key: str) -> None:
-        if key not in self:
+        if not self._has_value(key):
             raise KeyError(key)
         self.entry(key).set(MISSING)
 
     def __iter__(self) -> Iterator[str]:
-        return iter([key for key, it in list(self.entries.items()) if _is_own(it) and key in self])
+        own = (key for key, entry in list(self.entries.items()) if _is_own(entry))
+        return iter([key for key in own if self._has_value(key)])
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

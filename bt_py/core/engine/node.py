@@ -13,6 +13,7 @@ from bt_py.core.data.blackboard import Blackboard, Data, Entry
 from bt_py.core.data.feed import CleanUp, cleaning_up, current_clean_up
 from bt_py.core.data.ports import Port
 from bt_py.core.engine.class_checks import check_class, initialise
+from bt_py.core.engine.code_writes import keys_in_code
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.gap_rules import class_of, is_allowed
 from bt_py.core.engine.guards import Guards
@@ -503,8 +504,10 @@ class Node:
     def _keys_written(self) -> list[str]:
         """Return the keys that it is known to write, by its ports, its class or its past."""
         named = [key for use in self._key_uses() for key in use.writes]
-        declared = class_of(self).declared_writes() or ()
-        return [*named, *declared, *self.blackboard.written_by.get(self, ())]
+        cls = class_of(self)
+        declared = cls.declared_writes()
+        others = keys_in_code(cls) if declared is None else declared
+        return [*named, *others, *self.blackboard.written_by.get(self, ())]
 
     def _only_writes(self, entry: Entry) -> bool:
         uses = self._key_uses()

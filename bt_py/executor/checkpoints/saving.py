@@ -16,6 +16,7 @@ from bt_py.core.run import RunState, TreeRun
 from bt_py.core.status import RUNNING
 from bt_py.core.tree import Tree
 from bt_py.executor.checkpoints.edits import outline_of
+from bt_py.executor.checkpoints.events import SavedEvents
 from bt_py.executor.checkpoints.file import CheckpointFile, path_for
 from bt_py.executor.checkpoints.journal import SLOW_WRITE, FileJournal, Journal
 from bt_py.executor.checkpoints.keys import KeptKeys, KeySaver, ValueReader, readings_of, value_of
@@ -31,7 +32,7 @@ _KNOWN_TREES = 64
 
 
 class Checkpoints:
-    """Saves whichever run it follows, and the kept keys. Unless `enabled`, it saves nothing."""
+    """Saves whichever run it follows, the kept keys and the events, if it is `enabled`."""
 
     def __init__(self, ros: RosRuntime, settings: ExecutorSettings) -> None:
         self.journal = Journal()
@@ -41,6 +42,7 @@ class Checkpoints:
         """Why nothing may start until an operator has decided. `discard` ends that."""
         self._ros, self._settings = ros, settings
         self._record: _Record | None = None
+        self.events = SavedEvents(self.journal, ros.transport, {}, self.warn_once)
         self._has_followed = False
         self._warnings: set[str] = set()
         self._tree_facts: dict[tuple[Callable[[Tree], Any], int], tuple[NodeDef, Any]] = {}
@@ -61,6 +63,8 @@ class Checkpoints:
         self.journal = journal = journal or Journal()
         self.undecided = journal.get("undecided") or ""
         self._kept_saver = KeySaver(journal, self._value_reader())
+        topics = self._settings.topics if self.enabled else {}
+        self.events = SavedEvents(journal, self._ros.transport, topics, self.warn_once)
         self._restore_kept_keys(journal)
 
     def close(self) -> None:
@@ -68,6 +72,7 @@ class Checkpoints:
         self.leave()
         if self._has_followed:
             self.save()  # a halt hook may have written a kept key
+        self.events.close()
         self.journal.close()
         self.journal = Journal()
         self.enabled = self._has_followed = False
@@ -92,6 +97,7 @@ class Checkpoints:
             self.journal.put_text("run/outline", self._fact_of(record.run.tree, _outline_text))
             record.saver.save()
         self.kept.save(self._kept_saver)
+        self.events.save()
         self.journal.commit_soon()
 
     def save_keys(self) -> None:
@@ -260,7 +266,7 @@ class _Record(RunRecord):
         if not self._is_holding:
             self._holding_since = self._ros.steady.now()
         self._is_holding = False
-        if self.saver.has_moved_on():
+        if self.saver.has_moved_on() or self._checkpoints.events.have_been_taken():
             self._checkpoints.save()
         return self._checkpoints.journal.commit()
 

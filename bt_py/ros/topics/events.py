@@ -20,7 +20,10 @@ class EventSource(RosFeed):
         super().__init__(ros, key, settings)
         self._wakes = settings.wake
         self._queue = EventQueue(
-            ros.clock, settings.max_age, lambda: ros.log.warning(f"{key} has {self.trouble()}")
+            ros.clock,
+            settings.max_age,
+            lambda: ros.log.warning(f"{key} has {self.trouble()}"),
+            first_number=ros.transport.wall_time(),
         )
         details = (self.part.message_kind, settings.topic, settings.qos)
         self._shared_as = (Messages, repr(details))
