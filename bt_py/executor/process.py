@@ -9,6 +9,7 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from logging import ERROR, INFO, WARNING
 
 from bt_py.core.clock import Clock
 from bt_py.core.engine.long_actions import wait_for_halted_threads
@@ -166,18 +167,18 @@ class _Process:
 
     def _drain(self, deadline: float) -> bool:
         """Keep spinning until the cancelled goals have ended, and tell whether they did."""
-        goals, log, steady = self._ros.goals, self._ros.log, self._ros.steady
+        goals, log, steady = self._ros.goals, self._ros.log_line, self._ros.steady
         for goal in goals.live():
-            log.info(f"cancelling {goal}")
+            log(INFO, f"cancelling {goal}")
         while steady.now() < deadline and (
             goals.live() or goals.cleanup_calls or self._application.owes_answers()
         ):
             self._step(self._spin_once, min(deadline - steady.now(), 0.05))
         for goal in goals.live():
-            log.error(why_still_live(goal))
+            log(ERROR, why_still_live(goal))
         for goal in goals.cut_off():
-            log.warning(f"{goal} lost its server; if that is only cut off, the goal may still run")
+            log(WARNING, f"{goal} lost its server; if that is only cut off, the goal may still run")
         threads = wait_for_halted_threads(deadline - steady.now())
         for each in threads:
-            log.error(f"{each.node_path} was halted, but its thread has not returned")
+            log(ERROR, f"{each.node_path} was halted, but its thread has not returned")
         return not goals.live() and not threads

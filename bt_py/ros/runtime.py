@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from logging import ERROR
 from typing import TypeVar
 
 from bt_py.core.errors import NoData, TreeError, with_traceback
@@ -29,13 +30,17 @@ class RosRuntime:
     def __init__(self, transport: Transport, settings: Settings) -> None:
         self.transport = transport
         self.log = transport.log
+        self.log_line: Callable[[int, str], object] = self.log.log
+        """Writes a line that has a node's path in it. The run's log shortens that."""
         self.steady = transport.steady
         self.clock = RosClock(transport)
         self.settings = settings
         self.parameters = Parameters(settings, transport.given_parameters())
         self.parameters.listeners.append(lambda _: self.clock.follow_parameter())
         self.loop = EventLoop(transport)
-        self.goals = GoalTracker(transport, self.loop, settings, self.wake)
+        self.goals = GoalTracker(
+            transport, self.loop, settings, self.wake, lambda text: self.log_line(ERROR, text)
+        )
         self.pool = ResourcePool()
         self.wake_listeners: list[Callback] = []
         self.tick_period: int | None = None

@@ -101,6 +101,16 @@ def test_a_wait_that_lasts_is_told_once_and_stays_in_the_diagnostics(world, told
     assert heard()[-1].status[0].message == "RUNNING"
 
 
+def test_a_goal_that_will_not_end_has_its_short_name_too(world, told):
+    server = world.server().ignore_cancels()
+    drive = job(ports='name="drive"')
+    world.run(f"<Sequence>{drive}</Sequence>")
+    world.until(lambda: server.running)
+    world.command("stop")
+    (line,) = world.until(lambda: told("has not ended"))
+    assert " of drive on /job " in line
+
+
 def test_a_wait_for_an_event_is_told(world, told):
     world.run('<WaitForMessage name="next" key="orders"/>', feed("orders", events=True))
     world.advance(4)

@@ -218,7 +218,7 @@ def test_an_overrun_warning_names_the_slowest_node_and_is_rate_limited(world, ca
     robot = world.run(tree, plugins=[world.write("slow.py", PLUGIN)])
     world.ticks(5)
     (warning,) = [line for line in capfd.readouterr().err.splitlines() if "overrun" in line]
-    assert "ReactiveSequence/snail" in warning
+    assert "the slowest node was snail (" in warning
     assert robot.runner.overruns >= 5
 
 

@@ -114,11 +114,12 @@ def test_a_second_ctrl_c_does_not_abandon_an_unacknowledged_goal(world):
 def test_a_goal_that_will_not_end_is_named_and_the_exit_is_bounded(world):
     server = world.server()
     server.on_cancel = "reject"
-    process = executor(world, job())
+    process = executor(world, f'<Sequence name="outer">{job()}</Sequence>')
     world.until(lambda: 1 in server.running)
     process.signal(signal.SIGTERM)
     assert process.wait() == 2
-    assert "job1" in process.output.splitlines()[-1]
+    assert " of job1 on " in process.output.splitlines()[-1]
+    assert "cancelling goal" in process.output and "outer/" not in process.output
 
 
 def test_a_node_that_is_stuck_cannot_keep_the_cancel_from_going_out(world):

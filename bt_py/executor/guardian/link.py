@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from logging import ERROR
 
 from bt_py.executor.guardian import shared_memory
 from bt_py.executor.guardian.goal_list import MARK_SIZE, ListedGoal, ListFolder
@@ -115,5 +116,5 @@ class GuardianLink(GuardianHooks):
             goal.stall = where
             goal.cancel(self._ros.steady.now(), Outcome.STALLED)
         if wanted or self._streams:
-            self._ros.log.error(f"the loop was stuck {where}, so its goals were cancelled")
+            self._ros.log_line(ERROR, f"the loop was stuck {where}, so its goals were cancelled")
             self._ros.wake()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from logging import WARNING
 
 from bt_py.core.engine.node import Node
 from bt_py.core.observer import Observer
@@ -72,7 +73,7 @@ class Overruns:
                 tree.observe(self._timer)
                 return
         if self._unreported:
-            self._ros.log.warning(self._unreported)
+            self._ros.log_line(WARNING, self._unreported)
             self._warned_at, self._unreported = now, ""
 
     def _stop_timing(self, timer: NodeTimer) -> None:

@@ -45,6 +45,7 @@ class RunLogger:
         self._silent: set[RosFeed] = set()
         self.feeds_are_due = False
         """Whether the feeds are still to be looked at for this batch of lines."""
+        ros.log_line = self.write
         ros.goals.listeners.append(self._on_request)
         ros.loop.lazy_timer(_CHECK_PERIOD, self._check).start()
 

@@ -23,9 +23,15 @@ class GoalTracker:
     """Follows every goal of the process to its end, and every call of a halted node."""
 
     def __init__(
-        self, transport: Transport, loop: EventLoop, settings: Settings, wake: Callable[[], None]
+        self,
+        transport: Transport,
+        loop: EventLoop,
+        settings: Settings,
+        wake: Callable[[], None],
+        log_error: Callable[[str], object],
     ) -> None:
         self._transport, self._settings, self._wake = transport, settings, wake
+        self._log_error = log_error
         self.guardian = GuardianHooks()
         """A guardian takes this place before any client is opened."""
         self._clients: dict[ActionClient, None] = {}
@@ -124,7 +130,7 @@ class GoalTracker:
         self.cleanup_calls.remove(call)
         if problem:
             text = f"{call.node.node_path}: its call to {call.client.name} after a halt {problem}"
-            self._transport.log.error(text)
+            self._log_error(text)
         if not self.cleanup_calls:
             self._cleanup_timer.stop()
             self._wake()
@@ -143,8 +149,7 @@ class GoalTracker:
         for goal in self.unconfirmed():
             if not goal.reported:
                 goal.reported = True
-                text = f"{why_still_live(goal)}; new goals are held until it ends"
-                self._transport.log.error(text)
+                self._log_error(f"{why_still_live(goal)}; new goals are held until it ends")
         if not self._clients:
             self._timer.stop()
 
