@@ -9,14 +9,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bt_py.cli.common import (
+    ROBOT_OPTIONS,
     Subparsers,
-    add_allow_unknown_option,
     add_command,
-    add_main_tree_option,
-    add_models_option,
-    add_nav2_option,
-    add_params_options,
-    add_plugin_option,
     make_factory,
     navigator_file,
     read_settings,
@@ -34,19 +29,14 @@ if TYPE_CHECKING:
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "report every error and warning in tree files; exit 1 on an error"
-    parser = add_command(subparsers, "check", run, about)
+    shared = (*ROBOT_OPTIONS, "--models", "--allow-unknown", "--main-tree")
+    parser = add_command(subparsers, "check", run, about, *shared)
     parser.add_argument(
         "files",
         nargs="*",
         metavar="FILE",
         help="an .xml, .py or .btproj file, or a folder; default: the trees of --params",
     )
-    add_plugin_option(parser)
-    add_nav2_option(parser)
-    add_models_option(parser)
-    add_params_options(parser)
-    add_allow_unknown_option(parser)
-    add_main_tree_option(parser)
     parser.add_argument(
         "--no-types", action="store_true", help="do not look up ROS types, even if ROS is sourced"
     )

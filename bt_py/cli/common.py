@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
@@ -16,70 +16,45 @@ if TYPE_CHECKING:
     from bt_py.ros.config.settings import ExecutorSettings
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+_SHARED_OPTIONS: dict[str, dict[str, Any]] = {
+    "--plugin": {
+        "action": "append",
+        "default": [],
+        "metavar": "MODULE",
+        "help": "a Python module or .py file with node classes; may be repeated",
+    },
+    "--models": {
+        "action": "append",
+        "default": [],
+        "metavar": "PALETTE",
+        "help": "a file whose <TreeNodesModel> declares nodes; may be repeated",
+    },
+    "--params": {"metavar": "FILE", "help": "the node's parameter file: plugins, feeds and values"},
+    "--node": {"metavar": "NAME", "help": "whose parameters to read; default: bt_executor"},
+    "--nav2": {
+        "metavar": "RELEASE",
+        "help": "Nav2's release: humble, jazzy, kilted, lyrical or any; default: ROS_DISTRO or any",
+    },
+    "--allow-unknown": {"action": "store_true", "help": "accept nodes that nothing declares"},
+    "--main-tree": {"metavar": "ID", "help": "which of the file's trees is the main one"},
+}
+ROBOT_OPTIONS = ("--params", "--node", "--plugin", "--nav2")
+"""The options that say which nodes and feeds a robot has."""
 
 
 def add_command(
-    subparsers: Subparsers, name: str, run: Callable[[argparse.Namespace], int], about: str
+    subparsers: Subparsers,
+    name: str,
+    run: Callable[[argparse.Namespace], int],
+    about: str,
+    *shared: str,
 ) -> argparse.ArgumentParser:
-    """Declare a command, and return the parser for its options. `run` gives its exit code."""
+    """Declare a command with some of the shared options. `run` gives its exit code."""
     parser = subparsers.add_parser(name, help=about, description=about)
     parser.set_defaults(run=run)
+    for option in shared:
+        parser.add_argument(option, **_SHARED_OPTIONS[option])
     return parser
-
-
-def add_plugin_option(parser: argparse.ArgumentParser) -> None:
-    """Add `--plugin`."""
-    parser.add_argument(
-        "--plugin",
-        action="append",
-        default=[],
-        metavar="MODULE",
-        help="a Python module or .py file with node classes; may be repeated",
-    )
-
-
-def add_main_tree_option(parser: argparse.ArgumentParser) -> None:
-    """Add `--main-tree`."""
-    parser.add_argument(
-        "--main-tree", metavar="ID", help="which of the file's trees is the main one"
-    )
-
-
-def add_allow_unknown_option(parser: argparse.ArgumentParser) -> None:
-    """Add `--allow-unknown`."""
-    parser.add_argument(
-        "--allow-unknown", action="store_true", help="accept nodes that nothing declares"
-    )
-
-
-def add_models_option(parser: argparse.ArgumentParser) -> None:
-    """Add `--models`."""
-    parser.add_argument(
-        "--models",
-        action="append",
-        default=[],
-        metavar="PALETTE",
-        help="a file whose <TreeNodesModel> declares nodes; may be repeated",
-    )
-
-
-def add_params_options(parser: argparse.ArgumentParser) -> None:
-    """Add `--params` and `--node`."""
-    parser.add_argument(
-        "--params", metavar="FILE", help="the node's parameter file: plugins, feeds and values"
-    )
-    parser.add_argument(
-        "--node", metavar="NAME", help="whose parameters to read; default: bt_executor"
-    )
-
-
-def add_nav2_option(parser: argparse.ArgumentParser) -> None:
-    """Add `--nav2`."""
-    parser.add_argument(
-        "--nav2",
-        metavar="RELEASE",
-        help="Nav2's release: humble, jazzy, kilted, lyrical or any; default: ROS_DISTRO, or any",
-    )
 
 
 def make_factory(plugins: Iterable[str], release: str | None = "any") -> Factory:

@@ -5,24 +5,15 @@ from __future__ import annotations
 import argparse
 import sys
 
-from bt_py.cli.common import (
-    Subparsers,
-    add_command,
-    add_main_tree_option,
-    add_plugin_option,
-    make_factory,
-    robot_nodes,
-)
+from bt_py.cli.common import Subparsers, add_command, make_factory, robot_nodes
 from bt_py.loader.problems import Rejected
 
 
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "print a tree file as XML in format 4; exit 1 if a part of it has no XML form"
-    parser = add_command(subparsers, "export", run, about)
+    parser = add_command(subparsers, "export", run, about, "--plugin", "--main-tree")
     parser.add_argument("file", metavar="FILE")
-    add_plugin_option(parser)
-    add_main_tree_option(parser)
 
 
 def run(options: argparse.Namespace) -> int:

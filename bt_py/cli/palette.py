@@ -7,12 +7,9 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from bt_py.cli.common import (
+    ROBOT_OPTIONS,
     Subparsers,
     add_command,
-    add_models_option,
-    add_nav2_option,
-    add_params_options,
-    add_plugin_option,
     make_factory,
     read_settings,
     robot_nodes,
@@ -35,28 +32,24 @@ if TYPE_CHECKING:
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the two commands."""
     about = "print a Groot2 palette of the ROS, Nav2 and plugin nodes, and of subtrees"
-    parser = add_command(subparsers, "palette", print_palette, about)
+    parser = add_command(subparsers, "palette", print_palette, about, *ROBOT_OPTIONS, "--models")
     parser.add_argument(
         "files",
         nargs="*",
         metavar="FILE",
         help="a file or folder whose trees to include; default: the trees of --params",
     )
-    _add_node_options(parser)
+    _add_no_nav2(parser)
     parser.add_argument(
         "--all", action="store_true", help="include BehaviorTree.CPP's nodes, which Groot2 has"
     )
 
     about = "print an XML Schema (XSD) of the known nodes, for completion in an editor"
-    parser = add_command(subparsers, "schema", print_schema, about)
-    _add_node_options(parser)
+    parser = add_command(subparsers, "schema", print_schema, about, *ROBOT_OPTIONS, "--models")
+    _add_no_nav2(parser)
 
 
-def _add_node_options(parser: argparse.ArgumentParser) -> None:
-    add_plugin_option(parser)
-    add_models_option(parser)
-    add_params_options(parser)
-    add_nav2_option(parser)
+def _add_no_nav2(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-nav2", action="store_true", help="leave out the nodes that need Nav2")
 
 

@@ -5,28 +5,15 @@ from __future__ import annotations
 import argparse
 import sys
 
-from bt_py.cli.common import (
-    Subparsers,
-    add_command,
-    add_models_option,
-    add_nav2_option,
-    add_params_options,
-    add_plugin_option,
-    make_factory,
-    read_settings,
-)
+from bt_py.cli.common import ROBOT_OPTIONS, Subparsers, add_command, make_factory, read_settings
 from bt_py.loader import Problem
 
 
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "print a plugin with a class to fill in for each unknown node"
-    parser = add_command(subparsers, "port", run, about)
+    parser = add_command(subparsers, "port", run, about, *ROBOT_OPTIONS, "--models")
     parser.add_argument("file", metavar="FILE", help="an .xml or .btproj file, or a folder")
-    add_models_option(parser)
-    add_plugin_option(parser)
-    add_params_options(parser)
-    add_nav2_option(parser)
 
 
 def run(options: argparse.Namespace) -> int:

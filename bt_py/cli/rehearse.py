@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bt_py.cli.common import Subparsers, add_command, add_models_option, print_error, read_settings
+from bt_py.cli.common import ROBOT_OPTIONS, Subparsers, add_command, print_error, read_settings
 from bt_py.cli.view import add_page_options, describe_file, show_page
 from bt_py.core.errors import TreeError, did_you_mean
 
@@ -19,10 +19,12 @@ if TYPE_CHECKING:
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "step through a tree in the browser, with no robot; unknown nodes get stand-ins"
-    parser = add_command(subparsers, "try", lambda options: show_page(options, _open), about)
+    shared = (*ROBOT_OPTIONS, "--models", "--main-tree")
+    parser = add_command(
+        subparsers, "try", lambda options: show_page(options, _open), about, *shared
+    )
     parser.add_argument("file", nargs="?", metavar="TREE", help="default: the trees of --params")
     add_page_options(parser)
-    add_models_option(parser)
     for name, text in (
         ("--run", "an action of your own whose code may run; may be repeated"),
         ("--stand-in", "a condition of your own whose code must not run; may be repeated"),

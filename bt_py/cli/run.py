@@ -10,15 +10,7 @@ from contextlib import suppress
 from functools import partial
 from threading import Lock
 
-from bt_py.cli.common import (
-    Subparsers,
-    add_command,
-    add_main_tree_option,
-    add_plugin_option,
-    make_factory,
-    print_error,
-    robot_nodes,
-)
+from bt_py.cli.common import Subparsers, add_command, make_factory, print_error, robot_nodes
 from bt_py.core.data.blackboard import Blackboard
 from bt_py.core.data.values import parse_number, read_untyped
 from bt_py.core.engine.long_actions import wait_for_halted_threads
@@ -31,9 +23,8 @@ _THREAD_GRACE = 4.0
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "run a tree without ROS; exit 0 on SUCCESS, 1 on FAILURE or SKIPPED, 2 on an error"
-    parser = add_command(subparsers, "run", run, about)
+    parser = add_command(subparsers, "run", run, about, "--plugin", "--main-tree")
     parser.add_argument("file", metavar="FILE")
-    add_plugin_option(parser)
     parser.add_argument(
         "--set",
         action="append",
@@ -45,7 +36,6 @@ def add_parser(subparsers: Subparsers) -> None:
     parser.add_argument(
         "--tick-rate", type=_rate, default=20.0, metavar="HZ", help="at most 1000; default: 20"
     )
-    add_main_tree_option(parser)
 
 
 def _assignment(text: str) -> tuple[str, object]:

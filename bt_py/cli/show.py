@@ -6,14 +6,8 @@ import argparse
 import re
 from collections.abc import Iterator
 
-from bt_py.cli.common import (
-    Subparsers,
-    add_command,
-    add_main_tree_option,
-    add_plugin_option,
-    make_factory,
-    robot_nodes,
-)
+from bt_py.cli.common import Subparsers, add_command, make_factory, robot_nodes
+from bt_py.core.drawing import rows
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
 from bt_py.loader import Outline, outline_file
@@ -39,11 +33,9 @@ _DOT_SHAPES = {
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "draw a tree with its subtrees expanded; its nodes need not be known"
-    parser = add_command(subparsers, "show", run, about)
+    parser = add_command(subparsers, "show", run, about, "--plugin", "--main-tree")
     parser.add_argument("file", metavar="FILE")
     parser.add_argument("--format", choices=_FORMATS, default="text", help="default: text")
-    add_plugin_option(parser)
-    add_main_tree_option(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -64,29 +56,15 @@ def _caption(spec: NodeDef) -> list[str]:
     return [printable(line) for line in (title, *ports)]
 
 
-def _numbered(outline: Outline) -> Iterator[tuple[int, int, NodeDef]]:
-    """Yield each node's number, its parent's (0 for the root) and the node, parents first."""
-    stack, count = [(0, outline.root)], 0
-    while stack:
-        parent, spec = stack.pop()
-        count += 1
-        yield count, parent, spec
-        stack += [(count, child) for child in reversed(spec.children)]
-
-
 def _text(outline: Outline) -> Iterator[str]:
     yield printable(outline.name)
-    stack = [("", True, outline.root)]
-    while stack:
-        indent, last, spec = stack.pop()
-        yield indent + ("└─ " if last else "├─ ") + " ".join(_caption(spec))
-        indent += "   " if last else "│  "
-        stack += [(indent, not place, child) for place, child in enumerate(reversed(spec.children))]
+    for spec, _, parent, branches in rows(outline.root):
+        yield ("   " if parent else "└─ ") + branches + " ".join(_caption(spec))
 
 
 def _mermaid(outline: Outline) -> Iterator[str]:
     yield "flowchart TD"
-    for number, parent, spec in _numbered(outline):
+    for spec, number, parent, _ in rows(outline.root):
         lines = [re.sub(r"[^\w .,='/{}-]", lambda m: f"#{ord(m[0])};", x) for x in _caption(spec)]
         shape = _MERMAID_SHAPES[outline.kinds[spec.id]].format("<br/>".join(lines))
         yield f"  n{number}{shape}"
@@ -98,7 +76,7 @@ def _dot(outline: Outline) -> Iterator[str]:
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
     yield f'digraph "{printable(outline.name).translate(escapes)}" {{'
     yield "  ordering=out;"
-    for number, parent, spec in _numbered(outline):
+    for spec, number, parent, _ in rows(outline.root):
         text = "\\n".join(line.translate(escapes) for line in _caption(spec))
         yield f'  n{number} [label="{text}", {_DOT_SHAPES[outline.kinds[spec.id]]}];'
         if parent:

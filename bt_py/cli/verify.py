@@ -13,16 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bt_py.cli.common import (
-    Subparsers,
-    add_allow_unknown_option,
-    add_command,
-    add_main_tree_option,
-    add_models_option,
-    add_nav2_option,
-    add_params_options,
-    add_plugin_option,
-)
+from bt_py.cli.common import ROBOT_OPTIONS, Subparsers, add_command
 from bt_py.core.data.values import parse_number
 from bt_py.core.errors import TreeError, did_you_mean
 
@@ -45,9 +36,9 @@ def _positive(text: str) -> float:
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "prove the rules in a parameter file; exit 1 if one is broken, 3 if one is undecided"
-    parser = add_command(subparsers, "verify", run, about)
+    shared = (*ROBOT_OPTIONS, "--models", "--allow-unknown", "--main-tree")
+    parser = add_command(subparsers, "verify", run, about, *shared)
     parser.add_argument("file", nargs="?", metavar="TREE", help="default: the trees of --params")
-    add_params_options(parser)
     parser.add_argument(
         "--rule",
         action="append",
@@ -55,11 +46,6 @@ def add_parser(subparsers: Subparsers) -> None:
         metavar="NAME",
         help="only this rule; may be repeated",
     )
-    add_plugin_option(parser)
-    add_allow_unknown_option(parser)
-    add_models_option(parser)
-    add_main_tree_option(parser)
-    add_nav2_option(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text")
     parser.add_argument("--save-test", metavar="FILE", help="write the stories as pytest tests")
     parser.add_argument(

@@ -14,12 +14,9 @@ from typing import TYPE_CHECKING
 
 from bt_py.cli.check import find_problems
 from bt_py.cli.common import (
+    ROBOT_OPTIONS,
     Subparsers,
     add_command,
-    add_main_tree_option,
-    add_nav2_option,
-    add_params_options,
-    add_plugin_option,
     make_factory,
     read_settings,
     robot_nodes,
@@ -37,7 +34,7 @@ if TYPE_CHECKING:
 def add_parser(subparsers: Subparsers) -> None:
     """Declare the command."""
     about = "replay a recording, or draw a tree file, in the browser"
-    parser = add_command(subparsers, "view", run, about)
+    parser = add_command(subparsers, "view", run, about, *ROBOT_OPTIONS, "--main-tree")
     parser.add_argument(
         "file", metavar="FILE", help="a recording or a tree file, or a folder of either"
     )
@@ -47,13 +44,9 @@ def add_parser(subparsers: Subparsers) -> None:
 
 
 def add_page_options(parser: argparse.ArgumentParser) -> None:
-    """Add the options that `show_page` and `describe_file` read."""
+    """Add the options that `show_page` reads."""
     parser.add_argument("--port", type=int, default=0, help="default: any free one")
     parser.add_argument("--no-browser", action="store_true", help="only print the URL")
-    add_params_options(parser)
-    add_plugin_option(parser)
-    add_nav2_option(parser)
-    add_main_tree_option(parser)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -39,17 +39,21 @@ class NoData(BaseException):
     """
 
 
+def frames_outside(error: BaseException, *folders: str) -> list[tuple[str, str, int]]:
+    """Return the package, file and line of each frame that is neither bt_py's nor in a folder."""
+    return [
+        (frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename, line)
+        for frame, line in walk_tb(error.__traceback__)
+        if not frame.f_code.co_filename.startswith((_OWN_FOLDER, *folders))
+    ]
+
+
 def describe(error: BaseException) -> str:
     """Put an exception on one line, with the last line of the user's own code that it came through.
 
     That code is the first that bt_py called. Libraries that it calls in turn are left out.
     """
-    places = [
-        (frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename, line)
-        for frame, line in walk_tb(error.__traceback__)
-        if not frame.f_code.co_filename.startswith(_OWN_FOLDER)
-    ]
-    places = [place for place in places if place[0] not in _CALLERS]
+    places = [place for place in frames_outside(error) if place[0] not in _CALLERS]
     own = [f" ({file}:{line})" for package, file, line in places if package == places[0][0]]
     return f"{type(error).__name__}: {error}{own[-1] if own else ''}"
 

@@ -2,7 +2,7 @@
 
 from bt_py.loader.editors.palette import palette, palette_element
 from bt_py.loader.factory import Factory
-from bt_py.loader.outline import Outline, outline_file, outline_text
+from bt_py.loader.outline import Outline, outline_file
 from bt_py.loader.problems import Problem
 
 __all__ = [
@@ -10,7 +10,6 @@ __all__ = [
     "Outline",
     "Problem",
     "outline_file",
-    "outline_text",
     "palette",
     "palette_element",
 ]

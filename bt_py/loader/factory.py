@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import Enum
-from functools import partial
 from types import MappingProxyType
+from typing import Any
 
 from bt_py.core.clock import Clock
 from bt_py.core.context import Context
@@ -25,9 +25,9 @@ from bt_py.loader.pipeline import (
     FilePath,
     Source,
     TreeSource,
+    XmlText,
     check_model,
     find_problems,
-    is_xml_text,
     read_model,
     source_of,
     without_collections,
@@ -36,7 +36,6 @@ from bt_py.loader.plugins import blaming, error_in_code, import_plugin, node_cla
 from bt_py.loader.problems import Problem, Report
 from bt_py.loader.python.parts import BehaviorTree, Part
 from bt_py.loader.reading.elements import KINDS
-from bt_py.loader.reading.library import TEXT
 from bt_py.loader.reading.linking import Model
 from bt_py.nodes import BUILT_IN, gives_way, is_our_own
 
@@ -144,9 +143,10 @@ class Factory:
         except BaseException as error:
             raise error_in_code("cannot load the plugin", name, error) from error
 
+    @without_collections()
     def from_file(
         self,
-        path: FilePath,
+        path: TreeSource,
         *,
         clock: Clock | None = None,
         main_tree: str | None = None,
@@ -159,59 +159,30 @@ class Factory:
     ) -> Tree:
         """Build a file's main tree, or raise TreeError.
 
-        `path` may be a folder, or start with `package://`. A `.py` file is run, so it must be
-        one that you trust. `folders` hold further trees, in XML.
+        `path` may be a folder, or start with `package://`. It may also be a Python tree, or XML
+        that starts with `<`. A `.py` file is run, so it must be one that you trust.
+        `folders` hold further trees, in XML.
         `blackboard` becomes the root blackboard, and `host` the nodes' `context.host`.
         `substitute(spec, cls)` returns the class to build each node from.
         If `strict`, the file must pass all of `check_file`'s checks. Otherwise a mistake that
         only a tick would meet waits for that tick. `warn` gets each warning, and implies `strict`.
         """
         source = source_of(path, main_tree, folders)
+        board = Blackboard() if blackboard is None else blackboard
+        model = self._read(source, board, strict or warn is not None, warn, needs_main=True)
+        (name,) = model.mains
         context = Context(clock, dict(self._enums), host)
-        return self._build(source, context, blackboard, substitute, strict, warn)
+        return Tree(build(model.roots[name], context, board, substitute), name)
 
-    def from_text(
-        self,
-        xml: str,
-        *,
-        clock: Clock | None = None,
-        main_tree: str | None = None,
-        blackboard: Blackboard | None = None,
-        host: object = None,
-        substitute: Substitute | None = None,
-        strict: bool = False,
-        warn: Warn | None = None,
-    ) -> Tree:
+    def from_text(self, xml: str, **options: Any) -> Tree:
         """Do as `from_file` does, for XML in a string. Includes start from the current folder."""
-        source = Source(TEXT, xml, main_tree)
-        context = Context(clock, dict(self._enums), host)
-        return self._build(source, context, blackboard, substitute, strict, warn)
+        return self.from_file(XmlText(xml), folders=(), **options)
 
     def from_python(
-        self,
-        tree: Part | BehaviorTree,
-        *,
-        clock: Clock | None = None,
-        main_tree: str | None = None,
-        blackboard: Blackboard | None = None,
-        host: object = None,
-        substitute: Substitute | None = None,
-        strict: bool = True,
-        warn: Warn | None = None,
-        folders: Iterable[FilePath] = (),
+        self, tree: Part | BehaviorTree, *, strict: bool = True, **options: Any
     ) -> Tree:
         """Do as `from_file` does, for a tree made with `bt_py.build`."""
-        context = Context(clock, dict(self._enums), host)
-        source = source_of(tree, main_tree, folders)
-        return self._build(source, context, blackboard, substitute, strict, warn)
-
-    def builder(self, source: TreeSource, folders: Iterable[FilePath] = ()) -> Callable[..., Tree]:
-        """Return the one of those three that suits a source, ready to be given its options."""
-        if isinstance(source, Part | BehaviorTree):
-            return partial(self.from_python, source, folders=folders, strict=False)
-        if is_xml_text(source):
-            return partial(self.from_text, os.fspath(source))
-        return partial(self.from_file, source, folders=folders)
+        return self.from_file(tree, strict=strict, **options)
 
     def export(
         self, tree: TreeSource, *, main_tree: str | None = None, assumed: Classes | None = None
@@ -234,8 +205,6 @@ class Factory:
         Without `mains`, any tree may be run. Without `warn`, the checks are not strict.
         """
         source = source_of(path, None, folders)._replace(mains=mains, left_out=left_out)
-        if is_xml_text(path):
-            source = source._replace(file=TEXT, content=source.file, folders=())
         return self._read(source, blackboard, warn is not None, warn, needs_main=bool(mains))
 
     @without_collections()
@@ -275,22 +244,9 @@ class Factory:
         source = source_of(path, main_tree, folders)._replace(mains=mains)
         return find_problems(source, blackboard, catalog, models, self.further_checks)
 
-    def check_text(
-        self,
-        xml: str,
-        *,
-        main_tree: str | None = None,
-        blackboard: Blackboard | None = None,
-        allow_unknown: bool = False,
-        models: Iterable[FilePath] = (),
-        assumed: Classes | None = None,
-        own_models: bool = True,
-    ) -> list[Problem]:
+    def check_text(self, xml: str, **options: Any) -> list[Problem]:
         """Do as `check_file` does, for XML in a string."""
-        catalog = self.catalog(assumed, allow_unknown, own_models)
-        return find_problems(
-            Source(TEXT, xml, main_tree), blackboard, catalog, models, self.further_checks
-        )
+        return self.check_file(XmlText(xml), folders=(), **options)
 
     def catalog(
         self, assumed: Classes | None = None, allow_unknown: bool = False, own_models: bool = False
@@ -300,21 +256,6 @@ class Factory:
         catalog.absent, catalog.yielding = self.absent, set(self.yielding)
         catalog.stand_ins = self._stand_ins
         return catalog
-
-    @without_collections()
-    def _build(
-        self,
-        source: Source,
-        context: Context,
-        blackboard: Blackboard | None,
-        substitute: Substitute | None,
-        strict: bool,
-        warn: Warn | None,
-    ) -> Tree:
-        board = Blackboard() if blackboard is None else blackboard
-        model = self._read(source, board, strict or warn is not None, warn, needs_main=True)
-        (name,) = model.mains
-        return Tree(build(model.roots[name], context, board, substitute), name)
 
     @without_collections()
     def _read(

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bt_py.core.model import NodeDef
 from bt_py.loader.catalog import Catalog, Classes
-from bt_py.loader.pipeline import Source, read_model
+from bt_py.loader.pipeline import FilePath, read_model, source_of
 from bt_py.loader.problems import Report
 from bt_py.loader.reading.elements import Element
-from bt_py.loader.reading.library import TEXT
 from bt_py.nodes import BUILT_IN
 
 
@@ -32,35 +30,26 @@ class Outline(NamedTuple):
 
 
 def outline_file(
-    path: str | os.PathLike[str],
+    path: FilePath,
     *,
     main_tree: str | None = None,
     classes: Classes | None = None,
     folders: Sequence[str] = (),
     or_largest: bool = False,
 ) -> Outline:
-    """Read a file's main tree, or raise TreeError. `classes` tells the kinds of further nodes.
+    """Read the main tree of a file or of XML text, or raise TreeError. `classes` are further nodes.
 
     With `or_largest`, a file that singles out no tree gives its largest, which no other calls.
     """
-    return _outline(Source(os.fspath(path), None, main_tree, folders), classes, or_largest)
-
-
-def outline_text(
-    xml: str, *, main_tree: str | None = None, classes: Classes | None = None
-) -> Outline:
-    """Do as `outline_file` does, for XML in a string."""
-    return _outline(Source(TEXT, xml, main_tree), classes)
-
-
-def _outline(source: Source, classes: Classes | None, or_largest: bool = False) -> Outline:
     report = Report()
     catalog = Catalog(BUILT_IN, {}, classes, allow_unknown=True, reads_own_models=True)
     with report.raising():
-        model = read_model(source, catalog, report, needs_main=not or_largest)
+        model = read_model(
+            source_of(path, main_tree, folders), catalog, report, needs_main=not or_largest
+        )
     if model.main is None:
         largest = max(model.sizes, key=model.sizes.__getitem__, default=None)
-        return _outline(source._replace(main_tree=largest), classes)
+        return outline_file(path, main_tree=largest, classes=classes, folders=folders)
     kinds = {spec.id: catalog.kind(spec) for spec in model.used}
     return Outline(
         model.main, model.roots[model.main], kinds, model.own_models, sorted(model.roots)

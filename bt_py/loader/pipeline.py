@@ -21,7 +21,7 @@ from bt_py.loader.python.parts import BehaviorTree, Part
 from bt_py.loader.python.tree_file import run_tree_file
 from bt_py.loader.reading.elements import Element, nodes_in, with_short_forms
 from bt_py.loader.reading.format3 import translate
-from bt_py.loader.reading.library import Library
+from bt_py.loader.reading.library import TEXT, Library
 from bt_py.loader.reading.linking import Linker, Model
 from bt_py.loader.reading.locations import is_python, locate
 
@@ -43,13 +43,20 @@ class Source(NamedTuple):
     """The real paths of files that are not read."""
 
 
+class XmlText(str):
+    """Text that is meant as XML, however it begins."""
+
+
 def is_xml_text(source: TreeSource) -> bool:
     """Tell whether a source is XML in a string, and not a file's name."""
-    return isinstance(source, str) and source.lstrip("\ufeff \t\r\n").startswith("<")
+    starts_so = isinstance(source, str) and source.lstrip("\ufeff \t\r\n").startswith("<")
+    return starts_so or isinstance(source, XmlText)
 
 
 def source_of(tree: TreeSource, main_tree: str | None, folders: Iterable[FilePath]) -> Source:
-    """Describe a file or a Python tree."""
+    """Describe a file, XML text or a Python tree. Text has no `folders`."""
+    if is_xml_text(tree):
+        return Source(TEXT, str(tree), main_tree)
     further = [os.fspath(each) for each in folders]
     if isinstance(tree, Part | BehaviorTree):
         return Source(tree.file, tree, main_tree, further)

@@ -13,12 +13,11 @@ from contextlib import contextmanager, suppress
 from types import ModuleType
 
 from bt_py.core.engine.node import Node
-from bt_py.core.errors import TreeError
+from bt_py.core.errors import TreeError, frames_outside
 from bt_py.loader.codes import Code, LoadError
 from bt_py.loader.reading.locations import locate
 
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
-_IMPORTERS = (_PACKAGE, os.path.dirname(importlib.__file__) + os.sep, "<")
+_IMPORTERS = (os.path.dirname(importlib.__file__) + os.sep, "<")
 
 
 def import_plugin(plugin: str) -> ModuleType:
@@ -86,11 +85,7 @@ def blaming(cls: type[Node]) -> Iterator[None]:
 
 def error_in_code(what_failed: str, module: str, error: BaseException) -> TreeError:
     """Describe a fault in a user's module, at the line of its own code that was running."""
-    frames = [
-        (frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename, line)
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if not frame.f_code.co_filename.startswith(_IMPORTERS)
-    ]
+    frames = frames_outside(error, *_IMPORTERS)
     own = [(file, line) for package, file, line in frames if package == frames[0][0]]
     file, line = own[-1] if own else (module, 0)
     in_library = bool(frames) and frames[-1][0] != frames[0][0]

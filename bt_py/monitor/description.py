@@ -10,9 +10,10 @@ from inspect import cleandoc
 from typing import Any
 
 from bt_py.core.data.blackboard import Blackboard, Computed, Entry
+from bt_py.core.drawing import rows
 from bt_py.core.engine.node import Node
 from bt_py.core.model import Key, NodeDef
-from bt_py.core.resolved import uses_of
+from bt_py.core.snapshot import blackboards_of
 from bt_py.core.tree import Tree
 from bt_py.loader import Outline, Problem
 from bt_py.loader.editors.palette import default_text
@@ -24,11 +25,8 @@ Description = dict[str, Any]
 
 def blackboards(tree: Tree) -> dict[int, Blackboard]:
     """Return the tree's blackboards by their numbers."""
-    boards = {0: tree.blackboard}
-    for node in tree.nodes:
-        if node.parent is not None and node.blackboard is not node.parent.blackboard:
-            boards[node.parent.uid] = node.blackboard
-    return boards
+    # A SubTree's uid is the one before its child's.
+    return {uid - 1: board for uid, board in blackboards_of(tree.nodes).items()}
 
 
 def describe(tree: Tree) -> Description:
@@ -52,17 +50,15 @@ def describe(tree: Tree) -> Description:
 
 def describe_outline(outline: Outline, problems: Iterable[Problem] = ()) -> Description:
     """Describe a tree that has only been read, with what a check has found in it."""
-    nodes, classes, stack = [], {}, [(0, outline.root)]
+    nodes, classes = [], {}
     at_line: dict[tuple[str, int], list[tuple[int, str]]] = {}
-    while stack:
-        parent, spec = stack.pop()
+    for spec, uid, parent, _ in rows(outline.root):
         nodes.append(_node(spec, spec.cls, outline.kinds[spec.id], parent))
         if spec.cls is None:
             nodes[-1]["unknown"] = True
         else:
             classes[spec.id] = spec.cls
-        at_line.setdefault((spec.file, spec.line), []).append((len(nodes), f"{spec.label}: "))
-        stack += [(len(nodes), child) for child in reversed(spec.children)]
+        at_line.setdefault((spec.file, spec.line), []).append((uid, f"{spec.label}: "))
     findings = []
     for problem in problems:
         here = at_line.get((problem.file, problem.line), ())
@@ -114,7 +110,7 @@ def users_of_keys(tree: Description, use: str) -> dict[str, list[int]]:
 
 def _entries_used(node: Node) -> dict[str, dict[str, Entry]]:
     """Return a node's `keys`, `reads` and `writes`. `pose.x` counts as a read of `pose`."""
-    uses = uses_of(node.spec, node.blackboard, node.context.enums)
+    uses = node._key_uses()
     given = {**{use.attribute: use.argument for use in uses}, **node.spec.ports}
     keys = {
         name: node.blackboard.entry(it.name) for name, it in given.items() if isinstance(it, Key)

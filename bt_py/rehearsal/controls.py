@@ -171,9 +171,7 @@ class Controls:
             "period": kit._period,
             "paused": kit._paused,
             "stopped_at": self._stopped_at,
-            "waiting": [
-                it.uid for it in rehearsal.shown.tree.running_leaves() if not it.awaits_resume
-            ],
+            "waiting": [it.uid for it in rehearsal.shown.tree.running_leaves()],
             "questions": list(questions.values()),
             "scripts": {
                 it.uid: each.next_result.name for it, each in scripted.items() if each.scripted

@@ -177,7 +177,7 @@ class Rehearsal:
         answers = [(each.node, each.new) for each in self._heard]
         news = [each for each in answers if each not in self._answers or each[1] is IDLE]
         self._answers = set(answers) if step is TICK else self._answers
-        running = [node for node in tree.tree.running_leaves() if not node.awaits_resume]
+        running = tree.tree.running_leaves()
         self.done.append(
             Done(step, waited, began, tree, status if step is TICK else None, error, news, running)
         )

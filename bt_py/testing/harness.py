@@ -7,10 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bt_py.core.data.blackboard import Blackboard
-from bt_py.core.engine.node import Node
 from bt_py.core.result import Failure
-from bt_py.core.run import RunState, TreeRun
-from bt_py.core.selection import Selector
+from bt_py.core.run import RunState
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SUCCESS, Status
 from bt_py.core.tree import Tree
 from bt_py.testing.errors import UsageError, refuse
@@ -255,7 +253,7 @@ class Harness:
 
     def __str__(self) -> str:
         tree = self._tree
-        scripted = {node for node, each in self._scripted.items() if each.scripted}
+        scripted = {node for node, each in self._executor.current.scripted.items() if each.scripted}
         state = ", paused" * self._paused + " (* is scripted)" * bool(scripted)
         lines = [f"{tree.name} in {tree.root.spec.file} at {tree.context.clock.now():g} s{state}"]
         lines += self._record.draw(tree, scripted)
@@ -269,23 +267,11 @@ class Harness:
 
     @property
     def _paused(self) -> bool:
-        return self._run.state is RunState.PAUSED
-
-    @property
-    def _run(self) -> TreeRun:
-        return self._executor.current.run
+        return self._executor.current.run.state is RunState.PAUSED
 
     @property
     def _tree(self) -> Tree:
         return self._executor.current.tree
-
-    @property
-    def _scripted(self) -> Mapping[Node, ScriptedNode]:
-        return self._executor.current.scripted
-
-    @property
-    def _selector(self) -> Selector[Node]:
-        return self._executor.current.selector
 
     @property
     def _mission(self) -> SentMission | None:

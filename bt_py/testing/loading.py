@@ -99,7 +99,9 @@ def load(
     def build(which: Wanted, resources: PlayedResources) -> Tree:
         board = resources.make_blackboard()
         board.inputs = None if which.inputs is None else (*which.inputs, *unknown.outside_keys)
-        built = factory.builder(source, settings.tree_folders)(
+        built = factory.from_file(
+            source,
+            folders=settings.tree_folders,
             clock=PausableClock(robot.ros.clock),
             main_tree=which.name,
             blackboard=board,

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from bt_py.core.data.feed import Feed
+from bt_py.core.drawing import rows
 from bt_py.core.engine.base_nodes import StatefulAction
 from bt_py.core.engine.node import Node
 from bt_py.core.record import Transition
@@ -64,17 +65,14 @@ class Record:
 
     def draw(self, tree: Tree, scripted: Container[Node]) -> Iterator[str]:
         """Yield a line for each node, with its latest status and when that came."""
-        rows, stack = [], [("", "", tree.root)]
-        while stack:
-            branch, indent, node = stack.pop()
-            name = printable(node.spec.label) + " *" * (node in scripted)
-            rows.append((f"{node.spec.line:>4}  {branch}{name}", self._state(node)))
-            for place, child in enumerate(reversed(node.children)):
-                fork, below = ("├─ ", "│  ") if place else ("└─ ", "   ")
-                stack.append((indent + fork, indent + below, child))
-        width = max(len(name) for name, _ in rows)
-        for name, state in rows:
-            yield f"{name:{width}}  {state}".rstrip()
+        names = {
+            node: f"{node.spec.line:>4}  {branches}{printable(node.spec.label)}"
+            + " *" * (node in scripted)
+            for node, _, _, branches in rows(tree.root)
+        }
+        width = max(map(len, names.values()))
+        for node, name in names.items():
+            yield f"{name:{width}}  {self._state(node)}".rstrip()
 
     def _state(self, node: Node) -> str:
         if node not in self._latest:

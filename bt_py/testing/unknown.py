@@ -16,8 +16,7 @@ from bt_py.core.engine.state import State
 from bt_py.core.result import Result
 from bt_py.core.status import FAILURE, RUNNING, SUCCESS
 from bt_py.loader import Factory
-from bt_py.loader.pipeline import FilePath, Source, TreeSource, is_xml_text, source_of
-from bt_py.loader.reading.library import TEXT
+from bt_py.loader.pipeline import FilePath, TreeSource, source_of
 from bt_py.loader.unknown import Survey, UnknownNode, survey
 from bt_py.ros.config.settings import ExecutorSettings
 
@@ -64,8 +63,6 @@ def survey_of(
     """Find what is unknown in a tree, or else in the parameters' trees. Nav2's nodes are known."""
     tree = settings.tree_sources()[0] if tree is None else tree
     source = source_of(tree, main_tree or settings.main_tree or None, settings.tree_folders)
-    if is_xml_text(tree):
-        source = Source(TEXT, source.file, source.main_tree)
     assumed = nav2.nodes_of(factory.options["nav2"])
     found = survey(factory, source, models, assumed, settings.make_blackboard())
     return Survey(found.nodes, {}) if settings.missions else found  # goals write keys

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from bt_py import Factory, Input, Status, SyncAction, TreeError
-from bt_py.loader import outline_text, palette
+from bt_py.loader import outline_file, palette
 from support.loading import Above, Copy, Drive, document, factory, fed
 
 NODE = """from bt_py import Status, SyncAction
@@ -165,7 +165,7 @@ def test_an_outline_needs_no_classes_and_matches_the_built_tree():
     xml = document(
         '<Sequence><SubTree ID="A"/><Condition ID="Above" value="1"/></Sequence>', A="<Drive/>"
     )
-    outline = outline_text(xml)
+    outline = outline_file(xml)
     assert outline.kinds == {
         "Sequence": "Control",
         "SubTree": "SubTree",
@@ -173,7 +173,7 @@ def test_an_outline_needs_no_classes_and_matches_the_built_tree():
         "Above": "Condition",
     }
     classes = factory().node_classes
-    assert outline_text(xml, classes=classes).root == factory().from_text(xml).root.spec
+    assert outline_file(xml, classes=classes).root == factory().from_text(xml).root.spec
 
 
 def test_a_palette_has_each_ports_direction_type_default_and_description():

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from bt_py import Status, TreeError
-from bt_py.loader import limits, outline_text
+from bt_py.loader import limits, outline_file
 from bt_py.loader.problems import MAX_PROBLEMS
 from support.loading import document, factory, fed
 
@@ -119,7 +119,7 @@ def loads(made, text):
     except TreeError as error:
         is_library, only_declared = "no tree to run" in error.message, error.node.startswith("Go")
     else:
-        assert outline_text(text).root.id == tree.root.spec.id
+        assert outline_file(text).root.id == tree.root.spec.id
         return True
     assert errors or is_library or only_declared, text
     return False

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bt_py import Status, TreeError
-from bt_py.loader import outline_file, outline_text
+from bt_py.loader import outline_file
 from support.loading import document, factory, run
 
 CLEAN = """<?xml version="1.0" encoding="UTF-8"?>
@@ -46,9 +46,9 @@ def shape(spec):
 def test_a_variant_gives_the_same_tree(variant, tmp_path):
     path = tmp_path / "tree.xml"
     path.write_bytes(VARIANTS[variant].encode())
-    expected = shape(outline_text(CLEAN).root)
+    expected = shape(outline_file(CLEAN).root)
     assert shape(outline_file(path).root) == expected
-    assert shape(outline_text(VARIANTS[variant]).root) == expected
+    assert shape(outline_file(VARIANTS[variant]).root) == expected
     assert factory().from_file(path).tick() is Status.SUCCESS
 
 
@@ -72,7 +72,7 @@ def test_lines_are_right_after_comments_and_values_that_span_several():
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
 @given(st.text("<>&'=/!-?[] \t\nab;é", max_size=12).filter(lambda text: text != "="))
 def test_a_raw_value_arrives_unchanged(text):
-    assert outline_text(document(f'<A v="{text}"/>')).root.as_attributes() == {"v": text}
+    assert outline_file(document(f'<A v="{text}"/>')).root.as_attributes() == {"v": text}
 
 
 def test_a_slip_of_the_finger_between_elements_is_only_a_warning():

@@ -11,7 +11,7 @@ import pytest
 from bt_py import Blackboard, Input, Status, SyncAction, Tree, TreeError
 from bt_py.core.context import Context
 from bt_py.core.model import Constant, Key, NodeDef, Sharing, SubtreeCall
-from bt_py.loader import outline_text
+from bt_py.loader import outline_file
 from bt_py.loader.building import build
 from bt_py.script import parse
 from support.loading import Above, Copy, document, factory, messages, run
@@ -41,13 +41,13 @@ def test_a_node_has_its_class_and_parsed_attributes():
     ],
 )
 def test_a_call_is_the_same_in_either_format(version, call, sharing):
-    root = outline_text(document(call, version, A="<Drive/>")).root
+    root = outline_file(document(call, version, A="<Drive/>")).root
     assert (root.id, root.call) == ("SubTree", SubtreeCall("A", sharing))
     assert (root.ports, root.notes) == ({"k": Key("x")}, {})
 
 
 def test_a_tree_with_mistakes_can_still_be_drawn():
-    root = outline_text(document('<Script code="a :=" _while="(" nope="1"/>')).root
+    root = outline_file(document('<Script code="a :=" _while="(" nope="1"/>')).root
     assert root.as_attributes() == {"code": "a :=", "_while": "(", "nope": "1"}
 
 

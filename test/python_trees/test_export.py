@@ -8,7 +8,7 @@ import pytest
 from bt_py import Factory, Input, Status, SyncAction, TreeError
 from bt_py import build as bt
 from bt_py.cli.common import robot_nodes
-from bt_py.loader import outline_file, outline_text
+from bt_py.loader import outline_file
 from support.loading import Copy, document
 from support.shared import shared
 
@@ -123,7 +123,7 @@ def test_the_corpus_comes_back_the_same():
         except TreeError as error:
             refusals += [str(each) for each in error.problems if each.severity == "error"]
             continue
-        assert shape(outline_text(xml, classes=robot_nodes()).root) == shape(original.root), file
+        assert shape(outline_file(xml, classes=robot_nodes()).root) == shape(original.root), file
         exported += 1
     assert [each for each in refusals if "format 4" not in each] == []
     assert exported > 60

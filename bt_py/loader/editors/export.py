@@ -12,13 +12,12 @@ from bt_py.core.data.values import Enums, TypedNumber
 from bt_py.core.model import Argument, Constant, NodeDef, Sharing
 from bt_py.loader.catalog import Catalog
 from bt_py.loader.codes import Code
-from bt_py.loader.pipeline import Source, check_model, read_model
+from bt_py.loader.pipeline import Source, check_model, read_model, source_of
 from bt_py.loader.problems import Report
 from bt_py.loader.python.functions import FunctionNode
 from bt_py.loader.reading.elements import SEQUENCE_STAR
 from bt_py.loader.reading.field_names import for_groot2
 from bt_py.loader.reading.format3_nodes import FORMAT3_NODES, SequenceStar
-from bt_py.loader.reading.library import TEXT
 from bt_py.loader.reading.linking import Model
 
 _NAME = re.compile(r"[A-Za-z_][\w.:-]*", re.ASCII)
@@ -34,7 +33,7 @@ def export(source: Source, catalog: Catalog) -> str:
     with report.raising(in_full=True):
         xml = _write(model, catalog, report)
     with report.raising(in_full=True):
-        copy = read_model(Source(TEXT, xml, None), catalog, Report(), needs_main=False)
+        copy = read_model(source_of(xml, None, ()), catalog, Report(), needs_main=False)
         for name, root in model.roots.items():
             for spec, twin in zip(_own_nodes(root), _own_nodes(copy.roots[name]), strict=True):
                 for problem in _losses(spec, twin, catalog.enums):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, cast
 
+from bt_py.core.engine.gap_rules import upwards
 from bt_py.core.result import Culprit, Failure
 from bt_py.core.status import FAILURE, IDLE, RUNNING, SKIPPED, SUCCESS, Status
 
@@ -29,12 +30,6 @@ Values = Callable[[Any], str]
 VERBS = {RUNNING: "started", SUCCESS: "succeeded", FAILURE: "failed", SKIPPED: "was skipped"}
 
 
-def _way_up(node: LoggedNode | None) -> Iterator[LoggedNode]:
-    while node is not None:
-        yield node
-        node = node.parent
-
-
 def why_halted(
     victim: LoggedNode, tick: Sequence[Change], earlier: Sequence[Change], values: Values
 ) -> str:
@@ -46,7 +41,7 @@ def why_halted(
     if victim not in halts or all(new is IDLE for _, _, new, _ in tick):  # as in a pause
         return ""
     # Below a Resumable, the nodes in between stay RUNNING.
-    top = [node for node in _way_up(victim) if halts.get(node, -1) >= halts[victim]][-1]
+    top = [node for node in upwards(victim) if halts.get(node, -1) >= halts[victim]][-1]
     for node, _, new, failure in tick[halts[top] :]:
         if node is top and new is SKIPPED:
             return f"the _while of {top.node_path} is false{values(top)}"
@@ -85,7 +80,7 @@ def _last_news_of_siblings(
     if not siblings:
         return ""
     sibling, _, _, failure = siblings[-1]
-    branch = [each for each in answers if sibling in _way_up(each[0])]
+    branch = [each for each in answers if sibling in upwards(each[0])]
     was = {node: new for node, _, new, _ in earlier if new is not IDLE}
     turn = next((it for it in branch if was.get(it[0], it[2]) is not it[2]), None)
     if failure is not None:
@@ -128,10 +123,10 @@ class OpenFailures:
             node = change[0]
             if change[2] is SUCCESS or node.parent in good:
                 good.add(node)
-            elif (failure := change[3]) and failure.node is node and good.isdisjoint(_way_up(node)):
+            elif (failure := change[3]) and failure.node is node and good.isdisjoint(upwards(node)):
                 new_ones.append(_Open(node, failure))
         for uid, each in list(self._open.items()):
-            if not good.isdisjoint(_way_up(each.node)):
+            if not good.isdisjoint(upwards(each.node)):
                 del self._open[uid]
         for each in reversed(new_ones):
             self._open.setdefault(each.node.uid, each)

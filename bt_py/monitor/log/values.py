@@ -14,7 +14,6 @@ from bt_py.core.data.feed import Feed
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.record import Reading, TickRecord
-from bt_py.core.resolved import uses_of
 from bt_py.monitor.summary import MORE, shorten, summarise
 from bt_py.script.fields import as_step, peek
 from bt_py.script.paths import steps_of
@@ -118,8 +117,7 @@ def _as_sent(node: Node, text: str) -> str:
 
 def entries_read(node: Node) -> dict[str, Entry]:
     """Return the entries that a node's ports and scripts read, by key."""
-    uses = uses_of(node.spec, node.blackboard, node.context.enums)
-    return {key: entry for use in uses for key, entry in use.reads.items()}
+    return {key: entry for use in node._key_uses() for key, entry in use.reads.items()}
 
 
 def _spell_readings(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import partial
 from logging import ERROR, INFO
 from typing import NamedTuple
 
@@ -69,7 +68,7 @@ class _TickLogger:
 
     def add(self, record: Record) -> None:
         self._now, limiter, earlier = record["t"], self.limiter, self._tick
-        tick, values = self._whole_tick(record), partial(_values_read, record)
+        tick, values = self._whole_tick(record), lambda node: values_recorded(record, node.uid)
         self._failures.log_tick(tick, values)
         for node, _, new, failure in tick:
             if new is IDLE and not node.children:
@@ -90,10 +89,6 @@ class _TickLogger:
             tick.sort(key=lambda each: (self._last_below[each[0].uid], -each[0].uid))
         self._tick = tick
         return tick
-
-
-def _values_read(record: Record, node: _RecordedNode) -> str:
-    return values_recorded(record, node.uid)
 
 
 def log_lines(replay: Replay, every_change: bool = False) -> list[Line]:
