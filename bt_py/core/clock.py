@@ -2,6 +2,8 @@
 
 import time
 
+IMPORTED_AT = time.time_ns()
+"""The system's time when bt_py began to load. This is its first module."""
 _ROUNDING = 1e-9
 
 

@@ -2,11 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import bt_py
 from support.memory_world import job
 from support.scripted import document
 
@@ -33,9 +36,20 @@ from helper import WRITES
 
 class Ready(Condition):
     also_writes = None if os.getenv("UNDECLARED") else WRITES
+    resumes_in_place = bool(os.getenv("IN_PLACE"))
 
     def check(self):
         return True
+"""
+PYTHON_TREE = """
+import os
+from bt_py import build as bt
+
+class Limit(int):
+    def __repr__(self):
+        return "Limit"
+
+tree = bt.Sequence(bt.SetBlackboard(output_key="n", value=Limit(os.environ["LIMIT"])))
 """
 GUARD = '<ScriptCondition code="!estop"/>'
 TREE = f'<ReactiveSequence>{GUARD}<Ready/><Script code="n := 1"/>{job()}</ReactiveSequence>'
@@ -88,6 +102,35 @@ def test_other_parameters_and_declarations_are_proved_anew(start):
     assert "rule small: broken" in start({"rules.small.always": "n < 1"})["verdicts"]
     assert "rule small: broken" in start({"blackboard.n": 2})["verdicts"]
     assert start(UNDECLARED="yes")["verdicts"] == ["holds", "undecided"]
+    assert start(IN_PLACE="yes")["has_proved"]
+
+
+def test_an_edit_of_an_included_file_is_refused(start, tmp_path):
+    call = document('<SubTree ID="Main" _autoremap="true"/>').replace('"Main">', '"Top">')
+    include = call.replace("<BehaviorTree", '<include path="tree.xml"/><BehaviorTree')
+    (tmp_path / "top.xml").write_text(include)
+    given = {"tree_file": "top.xml", "main_tree": "Top"}
+    assert start(given)["verdicts"] == ["holds", "holds"]
+    (tmp_path / "tree.xml").write_text(document(TREE.replace("n := 1", "n := 2")))
+    assert "rule small: broken" in start(given)["verdicts"]
+
+
+def test_a_value_counts_by_its_content_and_not_by_its_repr(start, tmp_path):
+    (tmp_path / "tree.py").write_text(PYTHON_TREE)
+    given = {"tree_file": "tree.py", "rules.stop.node": "SetBlackboard"}
+    given["rules.stop.only_while"] = "n >= 0"
+    assert start(given, LIMIT="1")["verdicts"] == ["holds", "holds"]
+    assert not start(given, LIMIT="1")["has_proved"]
+    assert "rule small: broken" in start(given, LIMIT="2")["verdicts"]
+
+
+def test_an_edit_of_the_prover_is_proved_anew_although_no_start_imports_it(start, tmp_path):
+    shutil.copytree(Path(bt_py.__file__).parent, tmp_path / "bt_py")
+    start()
+    assert not start()["has_proved"]
+    with (tmp_path / "bt_py/verify/prover.py").open("a") as file:
+        file.write("# an edit\n")
+    assert start()["has_proved"]
 
 
 @pytest.mark.parametrize("name", ["plugin.py", "helper.py", "site.yaml"])

@@ -5,21 +5,22 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import pickle
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from types import MappingProxyType
 from typing import Any
 
 import bt_py
+from bt_py.core.clock import IMPORTED_AT
+from bt_py.core.data.blackboard import MISSING
 from bt_py.core.engine.facts import Facts
 from bt_py.core.model import NodeDef
 from bt_py.executor.atomic_files import home_folder
 from bt_py.ros.config.data import DataFile
 from bt_py.ros.config.settings import Settings
-
-_STARTED = time.time_ns()
-"""This module is imported before any plugin."""
+from bt_py.script import Program
 
 
 class ProofMemory:
@@ -31,9 +32,11 @@ class ProofMemory:
 
     def __init__(self, roots: Sequence[NodeDef], inputs: object) -> None:
         self._key = b""
-        with suppress(Exception):  # also from the `repr` of a user's value
-            classes = dict.fromkeys(spec.cls for root in roots for spec in _specs(root))
-            basis = roots, inputs, [*map(_declarations, classes)], sys.version, _code_stamps()
+        with suppress(Exception):  # as from a user's value that cannot be pickled
+            classes: dict[object, int] = {}  # two may have the same name
+            order = [classes.setdefault(it.cls, len(classes)) for r in roots for it in _specs(r)]
+            declared = [*map(_declarations, classes)]
+            basis = roots, inputs, order, declared, sys.version, _code_stamps()
             self._key = hashlib.sha256(json.dumps(basis, default=_plain).encode()).digest()
         self._path = home_folder() / "proofs" / self._key.hex()[:3]
 
@@ -58,12 +61,16 @@ class ProofMemory:
 
 
 def _plain(value: object) -> object:
-    """Spell what JSON cannot, in the same way in each process."""
+    """Spell what JSON cannot. A `repr` would not do for a user's value: it may leave parts out."""
+    if isinstance(value, type | Program) or value is MISSING:
+        return [repr(value)]
+    if isinstance(value, MappingProxyType):
+        return value.copy()
     if isinstance(value, set | frozenset):
-        return sorted(map(repr, value))
+        return sorted(pickle.dumps(each).hex() for each in value)
     if isinstance(value, Facts | Settings):
         return vars(value)
-    return repr(value.content.raw if isinstance(value, DataFile) else value)
+    return pickle.dumps(value.content.raw if isinstance(value, DataFile) else value).hex()
 
 
 def _specs(spec: NodeDef) -> Iterator[NodeDef]:
@@ -78,8 +85,13 @@ def _declarations(cls: Any) -> object:
         (type(it), it.name, it.type.name, it.default, it.optional) for it in cls.ports.values()
     ]
     bases = [(base, vars(base).get("also_writes")) for base in cls.__mro__]
-    traits = cls.node_facts, cls.asynchronous, cls.reads_topic, cls.falls_back
-    return ports, bases, traits, [each.calls_back for each in cls.declared_resources]
+    traits = [
+        (name, value)
+        for base in cls.__mro__
+        for name, value in vars(base).items()
+        if isinstance(value, int | str | Facts) and not name.startswith("__")
+    ]
+    return ports, bases, traits, cls.child_count, [it.calls_back for it in cls.declared_resources]
 
 
 def _code_stamps() -> list[tuple[str, int, int]]:
@@ -93,6 +105,6 @@ def _code_stamps() -> list[tuple[str, int, int]]:
         subfolders[:] = [name for name in subfolders if name != "__pycache__"]
         files.update(f"{folder}/{name}" for name in names)
     stats = {file: os.stat(file) for file in sorted(filter(None, files))}
-    if any(each.st_ctime_ns > _STARTED for each in stats.values()):
+    if any(each.st_ctime_ns > IMPORTED_AT for each in stats.values()):
         raise ValueError("a file has changed since this process began")
     return [(file, each.st_size, each.st_ctime_ns) for file, each in stats.items()]
