@@ -128,8 +128,8 @@ def too_many_states(search: Search | None, limit: str, option: str) -> str:
     if search is None:
         return f"its proof was not finished within {limit}; raise {option}"
     states = [state for state in islice(search.came_by, _MOST_LOOKED_AT) if state]
-    for number, entry in enumerate(search.machine.entries):
-        count = len({state.values[number] for state in states})
+    for slot, entry in search.machine.entries.items():
+        count = len({state[slot].slots[slot][0] for state in states})
         if count >= max(_MANY_VALUES, len(states) / 50):
             return (
                 f"'{entry.key}' had taken {count} values within {limit}, and a proof must list"

@@ -3,6 +3,7 @@
 import pytest
 
 from bt_py.verify.prover import Limits
+from bt_py.verify.search.states import nodes_in
 from support.proving import check, goal, prove, prover_for
 
 UP, DOWN = '<Script code="up := true"/>', '<Script code="up := false"/>'
@@ -83,5 +84,5 @@ def test_a_lack_of_data_is_remembered_from_tick_to_tick():
     whole = prover.slicer.cut(prover.names.claim(rule), prover.world.outline.places)
     machine = prover.slicer.machine(whole)
     machine.judge()
-    waiting = [tick.state for tick in machine.ticks(None) if tick and tick.state]
-    assert {bool(state.gaps) for state in waiting} == {True, False}
+    waiting = [tick.state for tick in machine.ticks(None) if tick.state]
+    assert {bool(nodes_in(state).gaps) for state in waiting} == {True, False}

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, cast
 
-from bt_py.core.data.blackboard import MISSING, Entry
-from bt_py.core.data.feed import holds_on_fresh_data
+from bt_py.core.data.blackboard import MISSING, Computed, Data
+from bt_py.core.data.feed import Feed, holds_on_fresh_data
 from bt_py.core.engine.base_nodes import Control, StatefulAction
 from bt_py.core.engine.facts import Facts
 from bt_py.core.engine.node import Node
@@ -129,7 +129,9 @@ class AnyAction(StatefulAction):
         place = source.place_of(self)
         for use in place.ports:
             for key, followed in use.reads.items():
-                if use.attribute == place.cls.node_facts.needs_port and type(followed) is Entry:
+                if use.attribute == place.cls.node_facts.needs_port and not isinstance(
+                    followed, Feed | Computed | Data
+                ):
                     value = self.blackboard.entry(key).value
                     return source.follows(followed) and (value is MISSING or value is EMPTY)
         return False

@@ -47,14 +47,14 @@ class Sensing(ChoiceSource):
     """By the feed's key, and by what its topic is `chosen_as`."""
     events: list[tuple[str, Any]]
     timers: list[TimerEvent]
-    resumed: dict[int, int]
-    """By the uid of a paused branch: after how many choices it has gone on."""
 
 
 def chosen_as(feed: Feed, board: Blackboard) -> tuple[Any, ...]:
     """Return the values of the keys that choose a feed's topic."""
     values = (board.entry(key).value for key in feed.chosen_by)
-    return tuple([it if it is MISSING else (type(it), repr(it)) for it in values])
+    return tuple(
+        [it if it is MISSING or type(it) is Unknown else (type(it), repr(it)) for it in values]
+    )
 
 
 class FreeFeed(Feed):
@@ -71,9 +71,10 @@ class FreeFeed(Feed):
 
     def age(self) -> float | None:
         world, board = self._world, self._world.analysis.outline.board
-        name = self.key, chosen_as(self, board) if self.chosen_by else ()
         if self.chosen_by and not all(world.follows(board.entry(it)) for it in self.chosen_by):
-            name = self.key, (len(world.readings),)  # it may be another topic at each read
+            self._reading = self._choose()  # it may be another topic at each read
+            return self._reading.age
+        name = self.key, chosen_as(self, board) if self.chosen_by else ()
         if name not in world.readings:
             has_topic = MISSING not in name[1] or not world.in_story
             world.readings[name] = self._choose() if has_topic else Reading(None)
@@ -182,5 +183,4 @@ class FreeClock(PausableClock):
         """Do nothing: a node that is paused does not ask for the time."""
 
     def resume(self) -> None:
-        """Note how many choices have led to this."""
-        self._world.resumed.setdefault(self._uid, self._world.choices_made())
+        """Do nothing."""

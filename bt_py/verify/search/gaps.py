@@ -98,15 +98,15 @@ class AnyGaps(Gaps):
     def __init__(self, source: ChoiceSource, possible: bool) -> None:
         super().__init__()
         self._source, self.exist, self.hides_keys = source, possible, possible
-        self._stepping_over: set[Node | None] = set()
+        self.stepping_over: set[Node | None] = set()
 
     def why_blocked(self, node: Node) -> str:
         if self._is_allowed(node):
             return ""
-        for each in upwards(node) if self._stepping_over else ():
+        for each in upwards(node) if self.stepping_over else ():
             if self._is_allowed(each):
                 break
-            if each.parent in self._stepping_over:
+            if each.parent in self.stepping_over:
                 return _HELD_BACK
         if self._source.only_likely or self._source.may_skip_lack_of_data(node):
             return ""
@@ -116,12 +116,12 @@ class AnyGaps(Gaps):
         return _HELD_BACK
 
     def on_result(self, node: Node, result: Result) -> None:
-        self._stepping_over.discard(node)
+        self.stepping_over.discard(node)
         if type(result) is Failure and result.no_data and type(node) is ScriptCondition:
             feeds = (each for each in self._source.place_of(node).reads if isinstance(each, Feed))
             holds_still = not any(feed.events or feed.chosen_by for feed in feeds)
             if holds_still and type(node.parent) in (Fallback, ReactiveFallback):
-                self._stepping_over.add(node.parent)
+                self.stepping_over.add(node.parent)
 
     def on_halt(self, node: Node) -> None:
         """Do nothing."""
@@ -130,7 +130,7 @@ class AnyGaps(Gaps):
         return ()
 
     def restore(self, *_: Any, **__: Any) -> None:
-        self._stepping_over.clear()
+        self.stepping_over.clear()
 
 
 class LateGaps(AnyGaps):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 from bt_py.core.context import Context
@@ -14,7 +15,7 @@ from bt_py.core.model import NodeDef
 from bt_py.core.observer import Observer
 from bt_py.core.record import TickRecord, current_tick
 from bt_py.core.resolved import port_value
-from bt_py.core.status import RUNNING
+from bt_py.core.status import RUNNING, Status
 from bt_py.core.tree import MAX_RETRIES, Tree
 from bt_py.nodes.decorators import SubTree
 from bt_py.nodes.leaves import Script, ScriptCondition
@@ -22,21 +23,24 @@ from bt_py.nodes.resumable import Resumable, WayBack
 from bt_py.script import Program, ScriptInput
 from bt_py.verify.model.choices import Doubt
 from bt_py.verify.model.outcomes import Answers
-from bt_py.verify.model.outline import Place
+from bt_py.verify.model.outline import CodeKind, Place
 from bt_py.verify.model.stand_ins import AnyAction, AnyBranch, AnyGoal, AnyLeaf
 from bt_py.verify.rules import Claim, Kind, Rule
 from bt_py.verify.search.failures import CHAINS
 from bt_py.verify.search.feeds import FreeClock, Reading, TimerEvent
+from bt_py.verify.search.freezing import Freezer, NodeCodec
 from bt_py.verify.search.gaps import AnyGaps
+from bt_py.verify.search.junctions import Junction
 from bt_py.verify.search.observers import Answer, make_observers
 from bt_py.verify.search.ports import class_in_proof, connect_ports
-from bt_py.verify.search.states import Saved, StateCodec
-from bt_py.verify.search.world import Choice, Counting, Mode, Preferred, Visits, World
+from bt_py.verify.search.states import NODES, Content, Saved, StateCodec, nodes_in
+from bt_py.verify.search.world import Choice, Mode, Preferred, Ways, World
 from bt_py.verify.symbolic.scripts import ProofScript
 from bt_py.verify.watcher import RuleBroken, RuleWatcher
 
 _LEAVES = (AnyAction, AnyBranch, AnyLeaf)
 _FAIL_WITHOUT_DATA = {AnyAction, AnyLeaf, Script, ScriptCondition, SubTree, Resumable, *CHAINS}
+Leg = tuple[Saved | None, Sequence[int], Ways | None]
 
 
 class Unexplorable(Exception):
@@ -84,6 +88,20 @@ class Tick(NamedTuple):
     doubts: Sequence[tuple[Doubt, Any]]
     paused: Collection[int]
     """The uids of the branches whose clocks stand still after it."""
+    uses: Sequence[tuple[int, int]]
+    """The slots of its state that it has used, each after how many choices."""
+    is_needless: bool
+    """Whether it was cut short, because it went on as another tick did."""
+    is_half: bool
+    """Whether it has stopped at a junction. The ticks from its `state` are then the rest of it."""
+
+    def joined_to(self, rest: Tick) -> Tick:
+        """Return the whole tick, if this is a half."""
+        return rest._replace(
+            choices=[*self.choices, *rest.choices],
+            answers=[*self.answers, *rest.answers],
+            doubts=[*self.doubts, *rest.doubts],
+        )
 
     @property
     def broken(self) -> Rule | None:
@@ -116,8 +134,8 @@ class Machine:
         self._pausers = [node for node in self.nodes if node.node_facts.pauses_child]
 
         first_values = world.outline.first_values
-        self.entries = [entry for entry in followed if entry in first_values]
-        for entry in self.entries:
+        entries = [entry for entry in followed if entry in first_values]
+        for entry in entries:
             entry.value = first_values[entry]
         ignored = {node: "count" for node in self.nodes if self._counts_for_nothing(node)}
         is_rough = isinstance(self._gaps, AnyGaps) and not mode.in_story
@@ -125,17 +143,30 @@ class Machine:
         self._final: Collection[int] = ()
         self._doomed: Collection[int] = ()
         self._plain: Collection[int] = ()
-        self._codec = StateCodec(self.nodes, self.entries, ignored, world.known, of_one_kind)
+        freezer = Freezer(world.known)
+        nodes = NodeCodec(self.nodes, ignored, freezer, of_one_kind)
+        pausers = self._pausers_apart()
+        self._codec = StateCodec(nodes, pausers, entries, freezer, world.known, world.on_use)
+        self.entries = self._codec.entries
         self._first_state = self._codec.save(None)
+        for pauser in pausers:
+            pauser.child.execute = partial(self._enter_work, pauser)  # type: ignore[method-assign]
+        self._junctions = {it: Junction(it, world) for it in pausers if Junction.suits(it, world)}
+        self._routes: dict[Content, list[Leg]] = {}
+        """By what the nodes hold in the middle of a tick: one way to get there."""
+        self._legs: list[Leg] = []
+        self._legs_done = self._answers_before = 0
+        self._middle: Saved | None = None
         self._answers: list[Answer] = []
         self.entered: set[int] = set()
         """The uids of the nodes whose own code has run in the last tick."""
-        self._observers = make_observers(
-            self.nodes, (self._answers, self.entered), world, mode.in_story
-        )
+        self._observers = make_observers(self.nodes, (self._answers, self.entered), world)
         for node in self.nodes:
             node._node_observers = (self._observers[node.uid],)
         self._ways_back = [node for node in self.nodes if isinstance(node, WayBack)]
+        self._quiet_ways_back: list[Any] = [
+            node for node in self._ways_back if is_rough and _halts_quietly(world.place_of(node))
+        ]
         for node in self._ways_back:
             node._join_tree(cast(Tree, self))
             above = {
@@ -177,16 +208,15 @@ class Machine:
         is_endless = port_value(place.spec, node.node_facts.count_port) == -1
         return self._mode.in_story and is_endless and not place.writes
 
-    def works_apart(self) -> dict[int, range]:
-        """Return, by a Resumable's uid, the uids of its work, if a pause leaves that alone."""
+    def _pausers_apart(self) -> list[Resumable]:
+        """Return the Resumables whose work nothing looks at or changes while it is paused."""
         has_stamps = any(
             it.codec is STAMP for node in self.nodes for it in node.declared_state.values()
         )
-        is_plain = self._mode.counting is Counting.ROUGH and isinstance(self._gaps, AnyGaps)
-        works = [(it.uid, it.children[0]) for it in self._pausers]
-        if has_stamps or self._goals or not is_plain:
-            return {}
-        return {uid: range(it.uid, max(each.uid for each in below([it])) + 1) for uid, it in works}
+        if has_stamps or self._goals or self._mode.in_story or not isinstance(self._gaps, AnyGaps):
+            return []
+        pausers = (it for it in self._pausers if isinstance(it, Resumable) and it.child.children)
+        return [it for it in pausers if WayBack not in map(type, below([it.child]))]
 
     def judge(self, *claims: Claim) -> None:
         """From now on, say of each tick whether it breaks one of these claims."""
@@ -196,6 +226,7 @@ class Machine:
         if not self._mode.in_story:
             claims = tuple(_with_proof_script(claim, world) for claim in claims)
         self._watcher.detach()
+        self._routes.clear()
         self._watcher = RuleWatcher(claims, self._observers, outline.board, outline.setting.enums)
         if claims and not self._mode.in_story:
             self._note_needless_failures()
@@ -222,51 +253,56 @@ class Machine:
         state: Saved | None,
         preferred: Preferred | None = None,
         goes_astray: Callable[[Tick], int | None] = lambda _: None,
-        ways: dict[Hashable, Hashable] | None = None,
-        start: Sequence[int] = (),
-    ) -> Iterator[Tick | None]:
-        """Yield every tick from a state, or from the start of a run, and None for each in vain.
+        starts: Iterable[Sequence[int]] = ((),),
+    ) -> Iterator[Tick]:
+        """Yield every tick from a state, or from the start of a run.
 
-        `goes_astray` may refuse a tick, and all others that share so many of its choices.
-        Calls that share `ways` leave out ticks that go on as one in an earlier call did.
-        Only the ticks whose first choices are those in `start` are made.
+        `goes_astray` may find a tick needless, and all others that share so many of its choices.
+        Only the ticks whose first choices are among the `starts` are made.
         """
-        plan = list(start)
-        visits = Visits(state, {} if ways is None else ways)
-        while True:
-            tick = self.tick(state, plan, preferred, visits)
-            if (shared := self.world.repeats_after) is None:
-                shared = goes_astray(tick)
-            yield tick if shared is None else None
-            choices = list(tick.choices[:shared])
-            while choices and choices[-1].index + 1 == choices[-1].count:
-                choices.pop()
-            if len(choices) <= len(start):
-                return
-            plan = [choice.index for choice in choices]
-            plan[-1] += 1
+        ways: Ways = {}
+        for start in starts:
+            plan = list(start)
+            while True:
+                tick = self.tick(state, plan, preferred, ways)
+                shared = self.world.repeats_after
+                if shared is None and (shared := goes_astray(tick)) is not None:
+                    tick = tick._replace(is_needless=True)
+                yield tick
+                choices = list(tick.choices[:shared])
+                while choices and choices[-1].index + 1 == choices[-1].count:
+                    choices.pop()
+                if len(choices) <= len(start):
+                    break
+                plan = [choice.index for choice in choices]
+                plan[-1] += 1
 
     def tick(
         self,
         state: Saved | None,
         plan: Sequence[int],
         preferred: Preferred | None = None,
-        visits: Visits | None = None,
+        ways: Ways | None = None,
     ) -> Tick:
         """Make the one tick that these choices lead to."""
         world = self.world
         for entry in world.outline.data.values():  # a story does not save those
             entry.value = world.outline.first_values[entry]
-        self._codec.restore(state or self._first_state)
-        world.begin_tick(self._mode, plan, preferred, visits or Visits(state, {}))
+        world.begin_tick(self._mode, preferred)
+        route = self._routes.get(state[NODES], ()) if state else ()
+        self._legs = [*route, (state, plan, {} if ways is None else ways)]
+        self._legs_done, self._middle, state = 0, None, self._legs[0][0]
+        self._answers.clear()
+        before = self._begin_leg()
+        for entry in self.entries.values() if self._mode.in_story else ():
+            self._codec.use_entry(entry)  # the real rule for missing data changes its class, too
         world.final, world.plain, world.doomed = self._final, self._plain, self._doomed
         world.context = self._context
         world.describe_state, world.gaps = self._describe_state, self._gaps
-        self._gaps.restore(state.gaps if state else (), self.nodes)
-        self._answers.clear()
+        self._gaps.restore(nodes_in(before).gaps, self.nodes)
         self.entered.clear()
         self._watcher.on_reset()
-        succeeded: Any = state.more if state else ()
+        succeeded: Any = nodes_in(before).more
         for uid in self._awaited:
             self._observers[uid].has_succeeded = uid in succeeded
         self._context.record, self._context.retries_left = TickRecord(), MAX_RETRIES
@@ -281,35 +317,81 @@ class Machine:
             self._watcher.judge()
             for goal in self._goals:
                 goal.after_tick()
+            self._rewind_ways_back()
         except TreeError as raised:
             goes_on, error = False, raised
-            self._codec.touched.update(node.uid for node, _ in self._context.record.errors)
+            self._codec.nodes.touched.update(node.uid for node, _ in self._context.record.errors)
         finally:
             current_tick.reset(token)
         succeeded = [uid for uid in self._awaited if self._observers[uid].has_succeeded]
-        after = self._save(self._marks, succeeded)
+        after = self._save(self._marks, succeeded) if goes_on else None
+        if not goes_on:
+            self._note_touched_nodes()
+            self._codec.nodes.forget()
+        self._codec.release_entries()
         self._gaps.restore((), self.nodes)  # other machines share the entries
         if error is not None and error.__cause__ is not None and not self._mode.in_story:
             raise Unexplorable(str(error)) from error
         is_settled = succeeded and not self._mode.in_story  # a proof is about one claim
         return Tick(
-            after if goes_on and not is_settled else None,
+            None if is_settled else self._middle or after,
             error,
             world.made,
-            self._answers.copy(),
+            self._answers[self._answers_before :],
             world.readings,
             world.events,
             world.timers,
             world.doubts,
             [uid for node in self._pausers for uid in _paused_children(node)],
+            world.uses,
+            world.repeats_after is not None,
+            self._middle is not None,
         )
 
-    def _save(self, marks: Sequence[int] | None, more: Sequence[Any]) -> Saved:
-        self._codec.touched.update(self.entered, [uid for uid, _, _ in self._answers])
-        self._codec.touched.update([node.uid for node in self._ways_back])
+    def _begin_leg(self) -> Saved:
+        state, plan, ways = self._legs[self._legs_done]
+        self._answers_before = len(self._answers)
+        self.world.begin_choices(plan, {} if ways is None else ways)
+        self._codec.restore(state := state or self._first_state)
+        return state
+
+    def _enter_work(self, pauser: Resumable) -> Status:
+        """Stand in for `execute`. At a junction, end the tick or go on with its next leg."""
+        world, junction = self.world, self._junctions.get(pauser)
+        if junction is not None:
+            junction.forget_readings(self.claims)
+            if self._legs_done + 1 == len(self._legs):
+                more = junction.describe(self._answers, self._watcher.observers)
+                self._middle = self._save(self._marks, more, pauser)
+                way = (self._legs[-1][0], [choice.index for choice in world.made], None)
+                self._routes.setdefault(self._middle[NODES], [*self._legs[:-1], way])
+                raise TreeError("the rest of this tick starts from its middle")
+            self._note_touched_nodes()
+            self._codec.nodes.save()
+            self._legs_done += 1
+            junction.rename_readings(self._begin_leg())
+        self._codec.use_work(pauser)
+        return Node.execute(pauser.child)
+
+    def _note_touched_nodes(self) -> None:
+        touched = self._codec.nodes.touched
+        touched.update(self.entered, [uid for uid, _, _ in self._answers])
+        touched.update([node.uid for node in self._ways_back])
+
+    def _save(
+        self, marks: Sequence[int] | None, more: Sequence[Any], entering: Resumable | None = None
+    ) -> Saved:
+        self._note_touched_nodes()
         with self._gaps.showing_keys:
-            saved = self._codec.save(marks, more)
-        return saved._replace(gaps=gaps) if (gaps := self._gaps.save(reasons=False)) else saved
+            return self._codec.save(marks, more, self._gaps.save(reasons=False), entering)
+
+    def _rewind_ways_back(self) -> None:
+        """Halt a paused WayBack now if it will start again, so that its place is in no state."""
+        for way_back in self._quiet_ways_back:
+            if way_back.starts_again and way_back.parent.node_status is not RUNNING:
+                self._codec.nodes.touched.update(node.uid for node in below([way_back]))
+                way_back.starts_again = False
+                way_back.halt()
 
     def _step(self) -> bool:
         """Tick the root, and tell whether the run goes on."""
@@ -321,7 +403,7 @@ class Machine:
         seen = tuple([each.describe() for each in self._watcher.observers])
         just_begun = frozenset(each.uid for each in world.timers if each.seconds is None)
         readings = [[name, *reading] for name, reading in world.readings.items()]
-        return self._save(None, readings), seen, just_begun
+        return self._save(None, readings), self._codec.used(), seen, just_begun
 
 
 def _with_proof_script(claim: Claim, world: World) -> Claim:
@@ -329,6 +411,16 @@ def _with_proof_script(claim: Claim, world: World) -> Claim:
         return claim
     script = ProofScript(claim.rule.script, world.evaluator, is_strict=True)
     return claim._replace(rule=claim.rule._replace(script=script))
+
+
+def _halts_quietly(branch: Place) -> bool:
+    """Tell whether halting a paused branch does no more than reset it."""
+    return all(
+        "_onHalted" not in it.spec.conditions
+        and "catch_on_halt" not in it.spec.ports
+        and (it.code is CodeKind.BUILT_IN or not (it.children or it.may_finish))
+        for it in branch.downwards()
+    )
 
 
 def _paused_children(resumable: Any) -> list[int]:

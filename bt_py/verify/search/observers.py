@@ -5,22 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from bt_py.core.engine import serial
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.resolved import port_value
 from bt_py.core.result import Result
-from bt_py.core.selection import ancestors
 from bt_py.core.status import SUCCESS
 from bt_py.core.tree import MAX_RETRIES
-from bt_py.nodes.decorators import SubTree
 from bt_py.nodes.navigation import RecoveryNode
-from bt_py.nodes.resumable import Resumable
 from bt_py.verify.model.outline import Place
 from bt_py.verify.search.world import World
 from bt_py.verify.watcher import NodeObserver
 
-_SEQUENCES = (serial.Sequence, serial.ReactiveSequence, SubTree)
 Answer = tuple[int, Result, int]
 """A node's uid, its result, and how many choices had been made by then."""
 Log = tuple[list[Answer], set[int]]
@@ -77,25 +72,6 @@ class _Merger(_Recorder):
             node.context.retries_left = 0
 
 
-class _Joiner(_Recorder):
-    """For the work of a Resumable that has only sequences above it. Many ways lead there."""
-
-    def on_enter(self, node: Node) -> None:
-        super().on_enter(node)
-        # All that a sequence has in mind is whether a child has succeeded.
-        places = self._world.outline.places
-        parents = {places[uid - 1].parent for uid, result, _ in self._answers if result is SUCCESS}
-        above = ("sequences", *(each in parents for each in places[node.uid - 1].upwards()))
-        if self._world.has_been_here(node, 0, above):
-            raise TreeError("the rest of this tick is known")
-
-
-def _is_joined(node: Node) -> bool:
-    above = list(ancestors(node))
-    is_work = bool(above) and type(above[0]) is Resumable and node is above[0].children[0]
-    return is_work and above[-1].uid == 1 and all(type(each) in _SEQUENCES for each in above[1:])
-
-
 def _most_retries(place: Place) -> float:
     """Return how often a RecoveryNode can go round in one tick."""
     loops = (each for each in place.upwards() if each.cls is RecoveryNode)
@@ -103,9 +79,7 @@ def _most_retries(place: Place) -> float:
     return math.prod(it + 1 if isinstance(it, int) and it >= 0 else math.inf for it in limits)
 
 
-def make_observers(
-    nodes: Sequence[Node], log: Log, world: World, in_story: bool
-) -> dict[int, NodeObserver]:
+def make_observers(nodes: Sequence[Node], log: Log, world: World) -> dict[int, NodeObserver]:
     """Give each node an observer that writes to the log. Return them by uid."""
     retrying = [node for node in nodes if isinstance(node, RecoveryNode)]
     pairs = [(node, second) for node in retrying for second in node.children[1:2]]
@@ -114,9 +88,4 @@ def make_observers(
     may_run_out = bool(pairs) and sum(map(_most_retries, places)) >= MAX_RETRIES
     for node, second in pairs:
         mergers[second].retrying, mergers[second].may_run_out = mergers[node], may_run_out
-    joins = not in_story and any(type(node) is Resumable for node in nodes)
-    return {
-        it.uid: mergers.get(it)
-        or (_Joiner if joins and _is_joined(it) else _Recorder)(it, log, world)
-        for it in nodes
-    }
+    return {it.uid: mergers.get(it) or _Recorder(it, log, world) for it in nodes}

@@ -23,7 +23,7 @@ from bt_py.verify.model.choices import Doubt
 from bt_py.verify.model.outcomes import Outcome
 from bt_py.verify.model.outline import CodeKind, Place, inputs_of
 from bt_py.verify.model.stand_ins import AnyLoop, stand_in_for
-from bt_py.verify.search.states import Wrapped
+from bt_py.verify.search.freezing import Wrapped
 from bt_py.verify.search.world import Counting, Mode, World
 from bt_py.verify.symbolic.knowledge import Fact, Unknown
 from bt_py.verify.symbolic.operations import spelled_number
@@ -105,11 +105,14 @@ class _PortEntry(Entry):
         return MISSING if may_be_unset and world.choose(self._label, (False, True)) else value
 
     def get(self) -> Any:
-        node, port, world, value = self._node, self._port, _world(self._node), self.as_it_is()
-        is_limit = port.name == limit_port(type(node))
-        if is_limit and any(map(world.may_change_in_run, self._entry.sources())):
-            world.doubt(Doubt.COUNT, world.place_of(node))
-            return world.choose(self._label, (2, 0))  # it may fall below the count
+        node, port, world = self._node, self._port, _world(self._node)
+        value, sources = self.as_it_is(), self._entry.sources()
+        if is_limit := port.name == limit_port(type(node)):
+            may_change = any(map(world.may_change_in_run, sources))
+            if may_change or not all(map(world.follows, sources)):
+                world.doubt(Doubt.COUNT, world.place_of(node))
+                may_be_over = may_change or node.node_status is not RUNNING
+                return world.choose(self._label, (2, 0)) if may_be_over else 2
         if type(value) is not Unknown or port.type.name == "any":
             return value
         if is_limit:

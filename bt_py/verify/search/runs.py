@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
+from functools import reduce
 from itertools import islice
-from operator import itemgetter
 from typing import Any
 
 from bt_py.core.result import status_of
@@ -14,8 +13,8 @@ from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.verify.model.choices import Label
 from bt_py.verify.model.outline import Place
 from bt_py.verify.search.machine import Machine, Part, Tick
-from bt_py.verify.search.states import NodePart, Saved
-from bt_py.verify.symbolic.knowledge import SavedKnowledge, knows_no_more
+from bt_py.verify.search.memory import Halves, TickMemory
+from bt_py.verify.search.states import Content, Saved
 
 Run = list[Tick]
 _MOST_COMPARED = 30
@@ -26,13 +25,12 @@ class Search:
 
     def __init__(self, machine: Machine) -> None:
         self.machine, self.ticks = machine, 0
-        self.came_by: dict[Saved | None, tuple[Saved | None, Tick] | None] = {None: None}
+        self.came_by: dict[Saved | None, tuple[Saved | None, Halves] | None] = {None: None}
         self.runs: dict[str, Run] = {}
         """By a rule's name, the run that breaks it. Once it is over, no run breaks the others."""
         self.is_over = False
-        self._known: dict[Hashable, list[SavedKnowledge]] = {}
-        self._works = sorted(machine.works_apart().items())
-        self._during_pause: dict[Saved, tuple[list[Tick], list[tuple[int, ...]]]] = {}
+        self._seen: set[Saved] = set()
+        self._alike: dict[Hashable, list[Saved]] = {}
         self._steps = self._visit()
 
     def go_on(self, ticks: int) -> Iterator[None]:
@@ -41,82 +39,45 @@ class Search:
 
     def _is_new(self, state: Saved) -> bool:
         """Tell whether no earlier state is the same, but for knowing less of its values."""
-        if state.knowledge is None:
-            return True
-        earlier = self._known.setdefault(state._replace(knowledge=None), [])
-        if any(knows_no_more(each, state.knowledge) for each in earlier[-_MOST_COMPARED:]):
+        self._seen.add(state)
+        earlier = self._alike.setdefault(tuple([it.shape for it in state]), [])
+        if any(all(map(_covers, each, state)) for each in earlier[-_MOST_COMPARED:]):
             return False
-        earlier.append(state.knowledge)
+        earlier.append(state)
         return True
-
-    def _ticks_from(
-        self, state: Saved | None, ways: dict[Hashable, Hashable]
-    ) -> Iterator[Tick | None]:
-        """Yield every tick. What the tree does during a pause is worked out once for all places."""
-        last = self.came_by[state]
-        paused = (it for uid, it in self._works if last and {uid, it.start} & {*last[1].paused})
-        work = next(
-            (it for it in paused if state and any(uid in it for uid, _ in state.nodes)), None
-        )
-        if state is None or work is None:
-            yield from self.machine.ticks(state, ways=ways)
-            return
-        outside, inside = _split(state, work)
-        if outside in self._during_pause:
-            plain, starts = self._during_pause[outside]
-            for tick in plain:
-                after = tick.state
-                nodes = after and tuple(sorted(after.nodes + inside, key=itemgetter(0)))
-                yield tick._replace(state=after and Saved(nodes, *after[1:]))  # type: ignore[arg-type]
-            for start in starts:
-                yield from self.machine.ticks(state, ways=ways, start=start)
-            return
-        by_end: dict[Hashable, Tick] = {}
-        others: dict[tuple[int, ...], None] = {}
-        for made in self.machine.ticks(state):
-            world = self.machine.world
-            resumed = world.resumed.get(work.start)
-            after, left = _split(made.state, work) if made and made.state else (None, inside)
-            if made is None or resumed is not None or left != inside:
-                others[tuple(it.index for it in world.made[:resumed])] = None
-            elif after or made.broken:
-                by_end.setdefault((after, made.broken), made._replace(state=after))
-            yield made
-        self._during_pause[outside] = list(by_end.values()), list(others)
 
     def _visit(self) -> Iterator[None]:
         came_by, waiting, machine = self.came_by, deque[Saved | None]([None]), self.machine
-        ways: dict[Hashable, Hashable] = {}
+        memory = TickMemory(machine)
         while waiting and (machine.claims or not self.runs):
             state = waiting.popleft()
-            for tick in self._ticks_from(state, ways):
+            for steps in memory.steps_from(state):
                 self.ticks += 1
-                if tick is not None and (rule := tick.broken):
-                    self.runs[rule.name] = self._run_to(state, tick)
+                for after, tick in steps:
+                    if after is not None and after not in self._seen and self._is_new(after):
+                        came_by[after] = (state, tick)
+                        waiting.append(after)
+                if steps and (rule := (last := steps[0][1])[-1].broken):
+                    self.runs[rule.name] = self._run_to(state, last)
                     machine.judge(*(it for it in machine.claims if it.rule.name != rule.name))
                     waiting.appendleft(state)  # once more, for the other claims
-                    ways, self._during_pause = {}, {}
+                    memory = TickMemory(machine)
                     break
-                if tick and tick.state and tick.state not in came_by and self._is_new(tick.state):
-                    came_by[tick.state] = (state, tick)
-                    waiting.append(tick.state)
                 yield
         self.is_over = True
 
-    def _run_to(self, state: Saved | None, last: Tick) -> Run:
+    def _run_to(self, state: Saved | None, last: Halves) -> Run:
         run, step = [last], self.came_by[state]
         while step is not None:
             run.append(step[1])
             step = self.came_by[step[0]]
-        return run[::-1]
+        return [reduce(Tick.joined_to, halves) for halves in run[::-1]]
 
 
-def _split(state: Saved, work: range) -> tuple[Saved, tuple[tuple[int, NodePart], ...]]:
-    """Return a state without some nodes, and the parts of those."""
-    first, end = (
-        bisect_left(state.nodes, uid, key=itemgetter(0)) for uid in (work.start, work.stop)
-    )
-    return Saved(state.nodes[:first] + state.nodes[end:], *state[1:]), state.nodes[first:end]
+def _covers(one: Content, other: Content) -> bool:
+    if one is other or one.knowledge is None or other.knowledge is None:
+        return one is other
+    return one.knowledge.knows_no_more(other.knowledge)
 
 
 class Imitation:
@@ -142,11 +103,10 @@ class Imitation:
         ways = [self._ticks(machine, None, 0)]
         seen: set[tuple[int, Saved]] = set()
         while ways and (most_ticks := most_ticks - 1) >= 0:
-            tick = next(ways[-1], False)
-            if tick is False:
+            if (tick := next(ways[-1], None)) is None:
                 ways.pop()
                 del run[-1:]
-            elif not isinstance(tick, Tick):
+            elif tick.is_needless:
                 continue
             elif tick.broken:
                 self._habits.update((choice.label, choice.value) for choice in tick.choices)
@@ -158,7 +118,7 @@ class Imitation:
                 run.append(tick)
                 ways.append(self._ticks(machine, tick.state, len(ways)))
 
-    def _ticks(self, machine: Machine, state: Saved | None, number: int) -> Iterator[Tick | None]:
+    def _ticks(self, machine: Machine, state: Saved | None, number: int) -> Iterator[Tick]:
         model = self._model[number]
         expected: dict[int, list[Status]] = {}
         for uid, result, _ in model.answers:

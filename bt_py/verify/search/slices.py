@@ -25,7 +25,6 @@ from bt_py.verify.model.outline import Place, behind, inputs_of
 from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.failures import CHAINS
 from bt_py.verify.search.machine import Machine, Part
-from bt_py.verify.search.ports import limit_port
 from bt_py.verify.search.runs import Search
 from bt_py.verify.search.summaries import Summaries, can_regroup
 from bt_py.verify.search.world import Counting, Mode, World
@@ -200,10 +199,9 @@ class Slicer:
         """Yield the entries that cost little to follow, or without which a node has no meaning."""
         for entry in place.handed_entries() if place.is_explored else ():
             yield from behind(entry, place.board)
-        limits = (use for use in place.ports if use.attribute == limit_port(place.cls))
-        choosers = (behind(it, place.board)[1:] for it in place.reads if isinstance(it, Feed))
-        for entries in (*(use.sources for use in limits), *choosers):
-            yield from (it for it in entries if it not in self._world.outline.writers)
+        for feed in (it for it in place.reads if isinstance(it, Feed)):
+            choosers = behind(feed, place.board)[1:]
+            yield from (it for it in choosers if it not in self._world.outline.writers)
 
     def search(self, cut: Slice) -> Search:
         """Return a search of a slice. A large one is shared by all the `claims` that it suits."""

@@ -1,190 +1,208 @@
-"""Saving and restoring the declared state of nodes, many thousand times a second.
+"""The state of a tree between two ticks, in slots, and which of them a tick has used.
 
-Unlike a Snapshot, this suits only the tree that it came from, and it drops failures' reasons.
+One slot has the nodes. Each Resumable's work has another while it is paused, and so has each key.
+Most ticks use few of them. What such a tick does is the same whatever the others hold.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Final, NamedTuple
 
-from bt_py.core.data.blackboard import MISSING, Entry
-from bt_py.core.engine.node import Node
-from bt_py.core.engine.state import AS_IT_IS, MOMENT, Codec
-from bt_py.core.result import Failure, lacks_data
-from bt_py.core.status import Status
-from bt_py.nodes.leaves import WaitUntil
-from bt_py.verify.search.feeds import Moment
-from bt_py.verify.symbolic.knowledge import Knowledge, SavedKnowledge, Unknown
-from bt_py.verify.symbolic.scripts import Later
+from bt_py.core.data.blackboard import Entry
+from bt_py.core.engine.gap_rules import below
+from bt_py.core.status import RUNNING
+from bt_py.nodes.resumable import Resumable
+from bt_py.verify.search.freezing import Freezer, NodeCodec, NodeParts, thaw
+from bt_py.verify.symbolic.knowledge import Knowledge, SavedKnowledge
 
-NodePart = tuple[Any, ...]
-"""A node's status, its flags, its failure and its State."""
-_STATUSES = {status.value: status for status in Status}
-_AS_THEY_ARE = frozenset((int, str, type(None), frozenset, type(MISSING)))
+NODES: Final = 0
+"""The slot that every tick uses."""
+_IDS_PER_SLOT = 2**24
 
 
-class Saved(NamedTuple):
-    """The state of a tree between two ticks."""
+class Nodes(NamedTuple):
+    """What the slot NODES holds."""
 
-    nodes: tuple[tuple[int, NodePart], ...]
-    """By uid, for the nodes that are not as they were at first."""
-    values: tuple[Hashable, ...]
-    knowledge: SavedKnowledge
-    more: Hashable
-    gaps: Any = ()
+    parts: NodeParts
+    more: tuple[Any, ...]
+    gaps: Any
 
 
-class Wrapped:
-    """Stands in a node's State for its `value`, during a tick."""
+@dataclass(eq=False, frozen=True)
+class Content:
+    """What one slot holds, or several if something is known of their Unknown values together."""
 
-    value: Any = 0
-
-
-class _Same:
-    """Holds an object that is the same only as itself."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __hash__(self) -> int:
-        return id(self.value)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.value is self.value
+    slots: Mapping[int, tuple[Any, tuple[int, ...]]]
+    """Each one's frozen value, and the ids of the Unknowns in that."""
+    knowledge: SavedKnowledge | None
+    shape: int
+    """Is the same for contents that differ only in their knowledge."""
 
 
-def _thaw(frozen: Any, node: Any) -> Any:
-    if type(frozen) is not tuple:
-        return frozen
-    kind, contents = frozen
-    if kind is bool or kind is Unknown:
-        return kind(contents)
-    if kind is Status:
-        return _STATUSES[contents]
-    if kind is float:
-        return float.fromhex(contents)
-    if kind is Moment:
-        moment = Moment()
-        moment.is_over = contents
-        return moment
-    if kind is list or kind is tuple:
-        return kind([_thaw(each, node) for each in contents])
-    if kind is dict:
-        return {key: _thaw(each, node) for key, each in contents}
-    return contents.value if kind is _Same else kind(node, "", contents)
+Saved = tuple[Content, ...]
+"""By slot. Equal contents are one object, so states are quick to compare."""
 
 
-class _Layout(NamedTuple):
-    node: Node
-    fields: list[tuple[str, Codec | None]]
-    has_codec: bool
-    """Whether its State may differ although it is saved as the same, as an Unknown count does."""
+def nodes_in(state: Saved) -> Nodes:
+    """Return what a state has in the slot NODES."""
+    nodes: Nodes = state[NODES].slots[NODES][0]
+    return nodes
 
 
 class StateCodec:
-    """Keeps these nodes and entries. `ignored` names, by node, State that cannot matter.
-
-    Of the nodes in `of_one_kind` it forgets whether they have failed or wait for lack of data.
-    To save time it looks only at the nodes in `touched`, and at those that are not as at first.
-    """
+    """Keeps some nodes and entries. `on_use` hears of a tick's first use of a slot's content."""
 
     def __init__(
         self,
-        nodes: Sequence[Node],
+        nodes: NodeCodec,
+        pausers: Sequence[Resumable],
         entries: Sequence[Entry],
-        ignored: Mapping[Node, str],
+        freezer: Freezer,
         known: Knowledge,
-        of_one_kind: Collection[int] = (),
+        on_use: Callable[[int], None],
     ) -> None:
-        self._entries, self._known, self._of_one_kind = entries, known, of_one_kind
-        self._layouts: dict[int, _Layout] = {}
-        for node in nodes:
-            codecs = {name: each.codec for name, each in node.declared_state.items()}
-            fields = [
-                (name, None if codec in (AS_IT_IS, MOMENT) else codec)
-                for name, codec in codecs.items()
-                if name != ignored.get(node)
-            ]
-            has_codec = "count" in codecs or any(it is not AS_IT_IS for it in codecs.values())
-            self._layouts[node.uid] = _Layout(node, fields, has_codec)
-        self._ids: dict[int, int] = {}
-        self._first = {uid: self._part(uid) for uid in self._layouts}
-        self._current: dict[int, NodePart] = {}
-        self.touched: set[int] = set()
-        """The uids of the nodes that have run since the last restore."""
+        self.nodes, self._freezer, self._known, self._on_use = nodes, freezer, known, on_use
+        self._works = {
+            pauser: (slot, {node.uid for node in below([pauser.child])})
+            for slot, pauser in enumerate(sorted(pausers, key=lambda it: -it.uid), NODES + 1)
+        }
+        """The slot and the uids of each one's work. One within another comes first."""
+        self.entries = dict(enumerate(entries, len(pausers) + 1))
+        """By slot."""
+        self._slot_of_entry = {entry: slot for slot, entry in self.entries.items()}
+        members = {"__slots__": (), "codec": self}
+        classes = {it: type(it.__name__, (_Unused, it), members) for it in set(map(type, entries))}
+        self._unused_classes = [(it, classes[type(it)]) for it in entries]
+        self._contents: dict[Hashable, Content] = {}
+        self._shapes: dict[Hashable, int] = {}
+        self._state: Sequence[Any] = [None] * (1 + len(pausers) + len(entries))
+        self._used = {*range(NODES + 1, len(self._state))}
 
-    def _freeze(self, value: Any) -> Any:
-        """Return a value itself, or a tuple of its type and its contents."""
-        kind = type(value)
-        if kind in _AS_THEY_ARE or isinstance(value, Node):
-            return value
-        if kind is bool:
-            return kind, value
-        if kind is Status:
-            return kind, value._value_
-        if kind is Unknown:
-            if type(value := self._known.current(value)) is not Unknown:
-                return value
-            return kind, self._ids.setdefault(value, len(self._ids) + 1)
-        if kind is float:
-            return kind, value.hex()  # so that NaN equals itself
-        if kind is Moment:
-            return kind, value.is_over
-        if isinstance(value, Failure):
-            return kind, value.no_data
-        if kind is Later or isinstance(value, Wrapped):
-            return self._freeze(value.value)
-        if kind is list or kind is tuple:
-            return kind, tuple(map(self._freeze, value))
-        if kind is dict:
-            return kind, tuple((key, self._freeze(each)) for key, each in value.items())
-        return frozenset(value) if kind is set else (_Same, _Same(value))
-
-    def _part(self, uid: int) -> NodePart:
-        node, fields, _ = self._layouts[uid]
-        failure = node._last_failure and self._freeze(node._last_failure)
-        if node._last_status is Status.RUNNING and not lacks_data(node._last_failure):
-            failure = None  # of an earlier try, and nobody asks for it
-        forgets = uid in self._of_one_kind and node._last_status in (Status.IDLE, Status.RUNNING)
-        failure = None if forgets else failure
-        part = [node._last_status._value_, node.awaits_resume, node._has_raised, failure]
-        for name, codec in fields:
-            value = getattr(node, name) if codec is None else codec.save(node, getattr(node, name))
-            if forgets and name == "missing" and type(node) is WaitUntil:
-                value = ""
-            elif forgets and name == "passed" and isinstance(value, Failure):
-                value = Failure(node, "")
-            part.append(value if type(value) in _AS_THEY_ARE else self._freeze(value))
-        return tuple(part)
-
-    def save(self, marks: Sequence[int] | None, more: Iterable[Any] = ()) -> Saved:
-        """Return the state as it is now, with some `more` values. Call this after every tick."""
-        self._ids, first = {}, self._first
-        self.touched.update(self._current)
-        parts = ((uid, self._part(uid)) for uid in sorted(self.touched))
-        self._current = {uid: part for uid, part in parts if part != first[uid]}
-        values = tuple([self._freeze(entry.value) for entry in self._entries])
-        more = tuple(map(self._freeze, more))
-        return Saved(tuple(self._current.items()), values, self._known.save(self._ids, marks), more)
-
-    def restore(self, saved: Saved) -> None:
-        """Go back to a saved state."""
-        self._known.restore(saved.knowledge)
-        for entry, frozen in zip(self._entries, saved.values, strict=True):
-            entry.value = _thaw(frozen, None)
+    def restore(self, state: Saved) -> None:
+        """Go back to a saved state. The other slots are loaded when something asks for them."""
+        self._state, self._used = state, set()
+        self._known.clear()
+        for entry, cls in self._unused_classes:
+            entry.__class__ = cls
             entry.version += 1
-        wanted, current = dict(saved.nodes), self._current
-        for uid in wanted.keys() | current.keys():
-            node, fields, has_codec = self._layouts[uid]
-            part = wanted.get(uid) or self._first[uid]
-            if part == current.get(uid) and not has_codec:
-                continue
-            status, node.awaits_resume, node._has_raised, failure, *values = part
-            node._last_status, node._last_failure = _STATUSES[status], _thaw(failure, node)
-            for (name, codec), frozen in zip(fields, values, strict=True):
-                value = _thaw(frozen, node)
-                setattr(node, name, value if codec is None else codec.load(node, value))
-            node._after_restore()
-        self._current = wanted
-        self.touched.clear()
+        self._load(state[NODES])
+        nodes, ids = state[NODES].slots[NODES]
+        self.nodes.restore(nodes.parts, ids)
+
+    def use_entry(self, entry: Entry) -> None:
+        """Give an entry its value, unless it has it."""
+        if isinstance(entry, _Unused):
+            self._on_use(slot := self._slot_of_entry[entry])
+            self._load(self._state[slot])
+
+    def use_work(self, pauser: Resumable) -> None:
+        """Restore the nodes of a Resumable's work, unless they are there."""
+        if pauser.child.awaits_resume:
+            self._on_use(slot := self._works[pauser][0])
+            self.nodes.load(self._state[slot].slots[slot][0])
+            self._used.add(slot)
+
+    def _load(self, content: Content) -> None:
+        if content.knowledge is not None:
+            self._known.load(content.knowledge)
+        for slot, (frozen, ids) in content.slots.items():
+            if entry := self.entries.get(slot):
+                entry.__class__ = type(entry).__bases__[-1]
+                entry.value = thaw(frozen, ids)
+                self._used.add(slot)
+
+    def release_entries(self) -> None:
+        """End a tick. Other machines share the entries."""
+        for entry, cls in self._unused_classes:
+            if type(entry) is cls:
+                entry.__class__ = cls.__bases__[-1]
+
+    def used(self) -> Hashable:
+        """Return which slots this tick has used so far."""
+        return frozenset(self._used)
+
+    def save(
+        self,
+        marks: Sequence[int] | None,
+        more: Iterable[Any] = (),
+        gaps: Any = (),
+        entering: Resumable | None = None,
+    ) -> Saved:
+        """Return the state as it is now, with some `more` values. Call this after every tick.
+
+        In the middle of a tick, the work of the Resumable that it is `entering` counts as paused.
+        """
+        freezer, frozen = self._freezer, dict[int, Any]()
+        freezer.unknowns = {}
+        parts = self.nodes.save()
+        for pauser, (slot, uids) in self._works.items():
+            work, frozen[slot] = pauser.child, ()
+            is_there = work._last_status is RUNNING and not work.awaits_resume
+            if is_there and (pauser.interrupted or pauser is entering) and not freezer.unknowns:
+                frozen[slot] = tuple([it for it in parts if it[0] in uids])
+                others = [it for it in parts if it[0] not in uids]
+                parts = tuple(sorted([*others, (work.uid, self.nodes.shell_of(work))]))
+            elif slot not in self._used:
+                del frozen[slot]
+        frozen[NODES] = Nodes(parts, tuple(map(freezer.freeze, more)), gaps)
+        unknowns = {NODES: freezer.unknowns} if freezer.unknowns else {}
+        for slot in sorted(self._used.intersection(self.entries)):
+            freezer.unknowns = {}
+            frozen[slot] = freezer.freeze(self.entries[slot].value)
+            if freezer.unknowns:
+                unknowns[slot] = freezer.unknowns
+        state = list(self._state)
+        for slot, value in frozen.items():
+            if slot not in unknowns:
+                state[slot] = self._content(((slot, (value, ())),), None)
+        for slots in self._related(unknowns, marks):
+            ids = _numbered([unknowns[it] for it in slots], first := _IDS_PER_SLOT * (slots[0] + 1))
+            held = tuple((it, (frozen[it], tuple(map(ids.get, unknowns[it])))) for it in slots)
+            content = self._content(held, self._known.save(ids, first, marks))
+            for slot in slots:
+                state[slot] = content
+        return tuple(state)
+
+    def _related(
+        self, unknowns: Mapping[int, Iterable[int]], marks: Sequence[int] | None
+    ) -> list[list[int]]:
+        """Return these slots in groups, so that no fact is about the values of two groups."""
+        if len(unknowns) < 2:
+            return [[slot] for slot in unknowns]
+        ids = _numbered(unknowns.values(), 1)
+        of_slot = {slot: {ids[it] for it in values} for slot, values in unknowns.items()}
+        groups: list[set[int]] = []
+        for link in (*of_slot.values(), *self._known.save(ids, 1, marks).links()):
+            joined = link.union(*(it for it in groups if it & link))
+            groups = [*(it for it in groups if not it & link), joined]
+        return [[slot for slot, own in of_slot.items() if own <= group] for group in groups]
+
+    def _content(self, held: tuple[Any, ...], knowledge: SavedKnowledge | None) -> Content:
+        if (content := self._contents.get((held, knowledge))) is None:
+            shape = self._shapes.setdefault(held, len(self._shapes))
+            content = self._contents[held, knowledge] = Content(dict(held), knowledge, shape)
+        return content
+
+
+def _numbered(lists: Iterable[Iterable[int]], first: int) -> dict[int, int]:
+    distinct = dict.fromkeys(each for values in lists for each in values)
+    return {each: number for number, each in enumerate(distinct, first)}
+
+
+class _Unused:
+    """Is part of an entry's class until the tick first asks for its value, as all code must."""
+
+    __slots__ = ()
+    codec: StateCodec
+
+    @property
+    def value(self: Any) -> Any:
+        self.codec.use_entry(self)
+        return self.value
+
+    @value.setter
+    def value(self: Any, value: Any) -> None:
+        self.codec.use_entry(self)
+        self.value = value

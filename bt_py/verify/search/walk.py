@@ -21,7 +21,7 @@ from bt_py.verify.model.stand_ins import is_python_action
 from bt_py.verify.search.feeds import FEED
 from bt_py.verify.search.machine import Machine, Tick
 from bt_py.verify.search.runs import Run
-from bt_py.verify.search.states import Saved
+from bt_py.verify.search.states import NODES, Saved, nodes_in
 from bt_py.verify.search.world import Choice
 
 _NEW_PART, _NEW_POSITION, _NEW_PAIR, _NOTHING_NEW, _BY_CHANCE = range(5)
@@ -165,11 +165,12 @@ class Walk:
     def _news_in(self, state: Saved, is_doubtful: bool) -> int:
         """Say what no earlier state has had. A position is the leaves that run or are paused."""
         places = self._outline.places
-        leaves = (each for each in state.nodes if not places[each[0] - 1].children)
+        nodes = nodes_in(state).parts
+        leaves = (each for each in nodes if not places[each[0] - 1].children)
         position = hash(
             (is_doubtful, *((uid, it[:2]) for uid, it in leaves if it[0] == RUNNING.value))
         )
-        parts = [(is_doubtful, *each) for each in (*state.nodes, *enumerate(state.values))]
+        parts = [(is_doubtful, each) for each in (*nodes, *state[NODES + 1 :])]
         news = (
             self._is_new(*parts),
             self._is_new(position),

@@ -32,6 +32,8 @@ from bt_py.verify.symbolic.scripts import Evaluator
 T = TypeVar("T")
 Preferred = Callable[[Label], Any]
 """Gives the option that a choice is to have first."""
+Ways = dict[Hashable, Hashable]
+"""The states in the middle of some ticks from one state, each with the first way to it."""
 
 
 class Counting(Enum):
@@ -65,14 +67,6 @@ class Choice(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-class Visits(NamedTuple):
-    """The states in the middle of ticks that a search has reached, each with the way to it."""
-
-    start: Hashable
-    """The state from which this tick has begun."""
-    ways: dict[Hashable, Hashable]
-
-
 class World(Sensing):
     """Follows a plan for the first choices of a tick, and takes the first option after that."""
 
@@ -94,7 +88,8 @@ class World(Sensing):
         self.describe_state: Callable[[], Hashable] = tuple
         for place in self.outline.places:
             self._note_feeds(place)
-        self.begin_tick(Mode(lambda _: True), (), None, Visits(None, {}))
+        self.begin_tick(Mode(lambda _: True))
+        self.begin_choices((), {})
 
     def _note_feeds(self, place: Place) -> None:
         for feed in (each for each in place.handed_entries() if isinstance(each, FreeFeed)):
@@ -142,17 +137,20 @@ class World(Sensing):
             return LateGaps(self) if mode.counting is Counting.ROUGH else FollowedGaps()
         return AnyGaps(self, self._can_hold_back)
 
-    def begin_tick(
-        self, mode: Mode, plan: Sequence[int], preferred: Preferred | None, visits: Visits
-    ) -> None:
+    def begin_tick(self, mode: Mode, preferred: Preferred | None = None) -> None:
         """Forget the last tick."""
         self.follows, self._counting, self.in_story, self.only_likely, _ = mode  # type: ignore[method-assign, assignment]
+        self.readings, self.events, self.timers = {}, [], []
+        self._preferred = preferred
+
+    def begin_choices(self, plan: Sequence[int], ways: Ways) -> None:
+        """Count the choices from here on."""
         self.made: list[Choice] = []
         self.doubts: list[tuple[Doubt, Any]] = []
-        self.readings, self.events, self.timers, self.resumed = {}, [], [], {}
+        self.uses: list[tuple[int, int]] = []
         self.repeats_after: int | None = None
         """After how many choices this tick became a mere repeat of another, if it did."""
-        self._plan, self._preferred, self._visits = plan, preferred, visits
+        self._plan, self._ways = plan, ways
 
     def choose(self, label: Label, options: Sequence[T]) -> T:
         if len(options) > 1 and self._preferred and (first := self._preferred(label)) in options:
@@ -166,14 +164,16 @@ class World(Sensing):
     def choices_made(self) -> int:
         return len(self.made)
 
-    def has_been_here(self, node: Node, since: int, above: Hashable = None) -> bool:
+    def on_use(self, slot: int) -> None:
+        """Note that the rest of the tick may depend on a slot of the state."""
+        self.uses.append((slot, len(self.made)))
+
+    def has_been_here(self, node: Node, since: int) -> bool:
         if self.repeats_after is None and len(self.made) >= len(self._plan):
-            path = tuple([choice.index for choice in self.made])
+            way = tuple([choice.index for choice in self.made])
             # What the nodes above it are in the middle of follows from the way that led to it.
-            above = above or (node.parent and self._visits.start, path[:since])
-            way = (self._visits.start, path)
-            if self._visits.ways.setdefault((node, above, self.describe_state()), way) != way:
-                self.repeats_after = len(path)
+            if self._ways.setdefault((node, way[:since], self.describe_state()), way) != way:
+                self.repeats_after = len(way)
         return self.repeats_after is not None
 
     def doubt(self, kind: Doubt, subject: Any) -> None:

@@ -25,9 +25,9 @@ from bt_py.verify.model.setting import Topic
 from bt_py.verify.model.stand_ins import AnyGoal
 from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.feeds import Reading, chosen_as
+from bt_py.verify.search.freezing import Freezer, NodeCodec
 from bt_py.verify.search.machine import Tick
 from bt_py.verify.search.runs import Run
-from bt_py.verify.search.states import StateCodec
 from bt_py.verify.stories.steps import StoryStep
 from bt_py.verify.symbolic.knowledge import Knowledge
 from bt_py.verify.watcher import RuleBroken, watch, watcher_of
@@ -100,8 +100,8 @@ class Replay(ChoiceSource):
         written = {board.entry(key) for key in (*outline.inputs, *outline.kept)}
         for place, node in self._nodes.items():
             written.update(node.blackboard.entry(key) for use in place.uses for key in use.writes)
-        self._codec = StateCodec(self.tree.nodes, list(written), {}, Knowledge(min, bool))
-        self._first_state = self._codec.save(None)
+        self._first_values = {entry: entry.value for entry in written}
+        self._codec = NodeCodec(self.tree.nodes, {}, Freezer(Knowledge(min, bool)))
         self._goals = [node for node in self.tree.nodes if isinstance(node, AnyGoal)]
         self._recorded: dict[Label, deque[Any]] = {}
         self._transitions: list[Transition] = []
@@ -133,7 +133,9 @@ class Replay(ChoiceSource):
     ) -> Played | None:
         """Return what happened, if the run's last tick breaks the claim on this tree too."""
         self.tree.context.gaps.restore((), self.tree.nodes)
-        self._codec.restore(self._first_state)
+        self._codec.restore((), ())
+        for entry, value in self._first_values.items():
+            entry.value, entry.version = value, entry.version + 1
         if watcher := watcher_of(self.tree):
             self.tree.unobserve(watcher)
         for feed in self._feeds.values():
@@ -161,7 +163,7 @@ class Replay(ChoiceSource):
             return Played(steps, played, error) if is_breach else None
         finally:
             self._codec.touched.update(node.uid for node in self.tree.nodes)
-            self._codec.save(None)
+            self._codec.forget()
         return None
 
     def _prepare(self, tick: Tick, gap: float, is_first: bool) -> None:

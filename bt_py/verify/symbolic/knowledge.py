@@ -11,8 +11,8 @@ from ast import literal_eval
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Flag, auto
-from itertools import count, islice
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 from bt_py.core.errors import TreeError
 from bt_py.verify.symbolic.zone import NO_LIMIT, ONE, ZERO, SavedZone, Zone, scaled
@@ -67,18 +67,30 @@ class Unknown(int):
     __slots__ = ()
 
 
-SavedKnowledge = tuple[tuple[_Facts, ...], tuple[Any, ...], frozenset[Any], SavedZone] | None
+class SavedKnowledge(NamedTuple):
+    """What is known of some values, whose ids are in a row from `first_id` on."""
 
+    first_id: int
+    facts: tuple[_Facts, ...]
+    derived: tuple[tuple[tuple[Any, ...], Any], ...]
+    differing: frozenset[frozenset[Any]]
+    zone: SavedZone
 
-def knows_no_more(one: SavedKnowledge, other: SavedKnowledge) -> bool:
-    """Tell whether all values that fit the second fit the first too."""
-    if one is None or other is None or one[1] != other[1] or not one[2] <= other[2]:
-        return False
-    pairs = zip(one[0], other[0], strict=True)
-    if any(settled & ~more or true != so & settled for (settled, true), (more, so) in pairs):
-        return False
-    limits = {(first, last): limit for first, last, limit in other[3]}
-    return all(limits.get((first, last), NO_LIMIT) <= limit for first, last, limit in one[3])
+    def links(self) -> Iterator[set[int]]:
+        """Yield the ids that each fact is about."""
+        for values in (*self.differing, *((*key, result) for key, result in self.derived)):
+            yield {each for each in values if type(each) is Unknown}
+        yield from ({one, other} for one, other, _ in self.zone if one and other)
+
+    def knows_no_more(self, other: SavedKnowledge) -> bool:
+        """Tell whether all values that fit the other fit this too."""
+        if self.derived != other.derived or not self.differing <= other.differing:
+            return False
+        pairs = zip(self.facts, other.facts, strict=True)
+        if any(settled & ~more or true != so & settled for (settled, true), (more, so) in pairs):
+            return False
+        limits = {(first, last): limit for first, last, limit in other.zone}
+        return all(limits.get((first, last), NO_LIMIT) <= limit for first, last, limit in self.zone)
 
 
 class Knowledge:
@@ -91,7 +103,7 @@ class Knowledge:
         self._derived: dict[tuple[Any, ...], Any]
         self._differing: frozenset[frozenset[Any]]
         """The pairs of texts that are not equal."""
-        self.restore(None)
+        self.clear()
 
     def fresh(self, kind: type | None = None) -> Unknown:
         """Return a value that has nothing to do with any other."""
@@ -109,9 +121,10 @@ class Knowledge:
     @contextmanager
     def forgetting_results(self) -> Iterator[None]:
         """Run a calculation whose result is not followed, so that it adds nothing to the state."""
-        before = len(self._derived)
+        first = next(self._ids)
         yield
-        self._derived = dict(islice(self._derived.items(), before))
+        new = range(first, next(self._ids))
+        self._derived = {key: it for key, it in self._derived.items() if it not in new}
 
     def _name_of(self, value: Any) -> Unknown | str:
         value = self.current(value)
@@ -220,36 +233,46 @@ class Knowledge:
 
     # From tick to tick.
 
-    def save(self, new_ids: dict[int, int], marks: Sequence[int] | None) -> SavedKnowledge:
-        """Return what is known of some values, under ids from 1 on, and forget the rest.
+    def save(
+        self, values: Iterable[int], first_id: int, marks: Sequence[int] | None
+    ) -> SavedKnowledge:
+        """Return what is known of some values, under new ids, and leave out the rest.
 
         With `marks`, what is known of whole numbers is widened, as in `Zone.save`.
         """
-        if not new_ids:
-            return None
+        new_ids = {each: first_id + number for number, each in enumerate(values)}
 
         def renamed(value: Any) -> Any:
-            is_unknown = type(value) is Unknown
-            return Unknown(new_ids.setdefault(value, len(new_ids) + 1)) if is_unknown else value
+            if type(value) is not Unknown:
+                return value
+            return Unknown(new_ids.setdefault(value, first_id + len(new_ids)))
 
         def is_kept(values: Iterable[Any]) -> bool:
-            return all(each in new_ids for each in values if type(each) is Unknown)
+            return {each in new_ids for each in values if type(each) is Unknown} == {True}
 
         derived: list[tuple[tuple[Any, ...], Any]] = []
         waiting = dict(self._derived)
-        for _ in range(_DEEPEST if waiting else 0):
-            ready = [(tuple(map(renamed, key)), key) for key in waiting if is_kept(key)]
+        for _ in range(_DEEPEST):
+            if not (ready := [(tuple(map(renamed, key)), key) for key in waiting if is_kept(key)]):
+                break
             for new_key, key in sorted(ready, key=lambda pair: repr(pair[0])):
                 derived.append((new_key, renamed(self.current(waiting.pop(key)))))
         differing = frozenset(frozenset(map(renamed, it)) for it in self._differing if is_kept(it))
         counters = [each for each in new_ids if marks and self.knows(Unknown(each), Fact.WHOLE)]
         zone = self._zone.save(new_ids, counters, marks or ())
-        return tuple([self._facts[each] for each in new_ids]), tuple(derived), differing, zone
+        facts = tuple([self._facts[each] for each in new_ids])
+        return SavedKnowledge(first_id, facts, tuple(derived), differing, zone)
 
-    def restore(self, saved: SavedKnowledge) -> None:
-        """Go back to what was saved."""
-        facts, derived, self._differing, zone = saved or ((), (), frozenset(), frozenset())
-        self._facts: dict[int, _Facts] = dict(enumerate(facts, 1))
-        self._derived = dict(derived)
+    def clear(self) -> None:
+        """Know of no value."""
+        self._facts: dict[int, _Facts] = {}
         self._same: dict[Unknown, Any] = {}
-        self._zone, self._ids = Zone(zone), count(len(facts) + 1)
+        self._derived, self._differing = {}, frozenset()
+        self._zone, self._ids = Zone(), count(1)
+
+    def load(self, saved: SavedKnowledge) -> None:
+        """Know of some more values. Their ids must be far above those of fresh ones."""
+        self._facts.update(enumerate(saved.facts, saved.first_id))
+        self._derived.update(saved.derived)
+        self._differing |= saved.differing
+        self._zone.load(saved.zone)

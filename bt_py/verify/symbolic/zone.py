@@ -34,10 +34,13 @@ def scaled(number: float) -> int:
 class Zone:
     """Upper limits on `one - other`, by the ids of the two."""
 
-    def __init__(self, saved: SavedZone = frozenset()) -> None:
+    def __init__(self) -> None:
         self._bounds: dict[tuple[int, int], int] = {}
         """Those in which one side is ZERO. What follows from two of them is not written down."""
         self._pairs: dict[tuple[int, int], int] = {}
+
+    def load(self, saved: SavedZone) -> None:
+        """Add the limits on some other numbers."""
         for one, other, limit in saved:
             (self._pairs if one and other else self._bounds)[one, other] = limit
 
