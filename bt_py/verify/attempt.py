@@ -15,7 +15,7 @@ from bt_py.verify.search.world import Counting, World
 
 _FIRST_TRY = 4_000
 """The ticks that a stronger claim gets. A slice gets `_SECOND_TRY` before the next one begins."""
-_SECOND_TRY, _TURN = 100_000, 200
+_SECOND_TRY, _TURN = 20_000, 200
 _UNLIKELY = (Doubt.ANSWER, Doubt.NAN, Doubt.EARLIER_VALUE)
 Imitate = Callable[[Claim, Search], list[Place]]
 """Looks for a story like a slice's run. Returns the branches whose summaries were too rough."""
@@ -62,6 +62,8 @@ class Attempt:
                 yield
                 if claim.rule.name in search.runs:
                     break
+                if ticks % _TURN == _TURN - 1 and (yield from self._join_others()):
+                    return
             if (yield from self._conclude(suspects)):
                 return
             self.is_suspect = True
@@ -71,6 +73,18 @@ class Attempt:
             if (yield from self._conclude(suspects)):
                 return
         yield from self._explain()
+
+    def _join_others(self) -> Generator[None, None, bool]:
+        """Work on the searches that other rules need anyway, and tell whether one settles it."""
+        for cut, search in self._slicer.shared_with(self.claim):
+            for _ in search.go_on(min(_SECOND_TRY, self._most_ticks) - search.ticks):
+                yield
+                if self.claim.rule.name in search.runs or search.ticks > _SECOND_TRY:
+                    break
+            if search.is_over and self.claim.rule.name not in search.runs:
+                yield from self._distrust_exposed_keys(cut)
+                return True
+        return False
 
     def _could_help(self, cut: Slice) -> bool:
         """Counting more closely cannot rule out a run in which nothing was counted.

@@ -108,14 +108,14 @@ class ChoiceSource:
     doomed: Collection[int] = ()
     """The uids of the nodes whose lack of data ends the run, if no such tick can break a rule."""
     plain: Collection[int] = ()
-    """The uids of the stand-ins for which one failure is as good as another."""
+    """The uids of the stand-ins for which a lack of data is just a failure."""
 
     def worth_trying(self, node: Node, options: Sequence[Outcome]) -> Sequence[Outcome]:
         """Return a stand-in's answers, without the failures that another answer covers."""
         if node.uid in self.final and Outcome.RUNNING in options:
             return [it for it in options if it not in _FAILURES]
         if node.uid in self.plain and Outcome.FAILURE in options:
-            return [it for it in options if it is Outcome.FAILURE or it not in _FAILURES]
+            return [it for it in options if it is not Outcome.NO_DATA]
         return options
 
     def may_skip_lack_of_data(self, node: Node) -> bool:

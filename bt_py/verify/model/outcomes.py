@@ -85,12 +85,13 @@ def unknown_answers(place: Place, setting: Setting, only_likely: bool) -> Answer
     # Its message cannot be made if a key does not fit its field, or if a user's code refuses.
     may_misfit = not only_likely and (place.is_users or any(use.reads for use in place.ports))
     may_fail = not facts.fails_only_on_misfit or may_misfit
+    is_recovered = any(it.cls.node_facts.recovers_from_failure for it in place.upwards())
     optional = {
         Outcome.SUCCESS: SUCCESS in facts.results_with(place.spec.ports),
         Outcome.RUNNING: cls._may_run,
         Outcome.FAILURE: FAILURE in facts.ends_with and may_fail,
         Outcome.NO_DATA: cls.reads_topic or (not only_likely and may_lack_data),
-        Outcome.OVERRULED: facts.may_be_overruled,
+        Outcome.OVERRULED: facts.may_be_overruled and is_recovered,
         Outcome.SKIPPED: facts.may_skip and not only_likely,
     }
     later = first = {outcome for outcome, is_possible in optional.items() if is_possible}

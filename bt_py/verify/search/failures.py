@@ -7,6 +7,7 @@ from collections.abc import Collection
 from bt_py.core.engine.serial import Fallback, ReactiveFallback, ReactiveSequence, Sequence
 from bt_py.nodes.decorators import ForceFailure, ForceSuccess, KeepRunningUntilFailure, SubTree
 from bt_py.nodes.loops import Loop, Repeat, RetryUntilSuccessful
+from bt_py.nodes.navigation import RecoveryNode
 from bt_py.nodes.resumable import Resumable, WayBack
 from bt_py.nodes.timing import Timeout
 from bt_py.verify.model.choices import Analysis
@@ -17,9 +18,9 @@ _FAIL_WITH_CHILD = {Sequence, ReactiveSequence, SubTree, Resumable, WayBack, Rep
 _FALLBACKS = {Fallback, ReactiveFallback}
 TAKE_ANY_FAILURE = {
     *_FAIL_WITH_CHILD, *_FALLBACKS, RetryUntilSuccessful, Loop, Timeout, ForceSuccess, ForceFailure,
-    KeepRunningUntilFailure,
+    KeepRunningUntilFailure, RecoveryNode,
 }  # fmt: skip
-"""These do the same whatever the cause of a child's failure is. They only pass the cause on."""
+"""These do the same whether or not a child has lacked data. They only pass the cause on."""
 ON_FAILURE = ("_onFailure", "_onHalted", "_post")
 
 
@@ -29,7 +30,7 @@ class Failures:
     def __init__(self, analysis: Analysis) -> None:
         outline = analysis.outline
         self.of_one_kind = {outline.root.uid}
-        """No control above these asks why they have failed."""
+        """No control above these asks whether they have lacked data."""
         self.final = {outline.root.uid} if _ends_quietly(analysis) else set()
         """If one of these fails, the run ends. That tick breaks no more than if it had gone on."""
         away = (it for place in outline.places for it in outline.departures(place))

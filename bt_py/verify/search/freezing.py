@@ -14,6 +14,7 @@ from bt_py.core.engine.state import AS_IT_IS, MOMENT, Codec
 from bt_py.core.result import Failure, lacks_data
 from bt_py.core.status import IDLE, RUNNING, Status
 from bt_py.nodes.leaves import WaitUntil
+from bt_py.nodes.navigation import Overruled
 from bt_py.verify.search.feeds import Moment
 from bt_py.verify.symbolic.knowledge import Knowledge, Unknown
 from bt_py.verify.symbolic.scripts import Later
@@ -146,14 +147,15 @@ class NodeCodec:
         status, failure = node._last_status, node._last_failure
         forgets = uid in self._of_one_kind and (status is IDLE or status is RUNNING)
         if failure is not None:
+            forgets_it = forgets and type(failure) is not Overruled
             is_earlier = status is RUNNING and not lacks_data(failure)  # nobody asks for that
-            failure = None if forgets or is_earlier else self._freeze(failure)
+            failure = None if forgets_it or is_earlier else self._freeze(failure)
         part = [status._value_, node.awaits_resume, node._has_raised, failure]
         for name, codec in fields:
             value = getattr(node, name) if codec is None else codec.save(node, getattr(node, name))
             if forgets and name == "missing" and type(node) is WaitUntil:
                 value = ""
-            elif forgets and name == "passed" and isinstance(value, Failure):
+            elif forgets and name == "passed" and lacks_data(value):
                 value = Failure(node, "")
             part.append(value if type(value) in _AS_THEY_ARE else self._freeze(value))
         return tuple(part)

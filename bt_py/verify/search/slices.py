@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ from bt_py.verify.search.machine import Machine, Part
 from bt_py.verify.search.runs import Search
 from bt_py.verify.search.summaries import Summaries, can_regroup
 from bt_py.verify.search.world import Counting, Mode, World
+from bt_py.verify.symbolic.scripts import is_counting
 from bt_py.verify.symbolic.zone import scaled
 from bt_py.verify.watcher import may_finish
 
@@ -44,6 +46,12 @@ class Slice(NamedTuple):
     kept: frozenset[Place]
     followed: frozenset[Entry]
     counting: Counting = Counting.ROUGH
+
+
+class _Shared(NamedTuple):
+    claims: Collection[Claim]
+    cut: Slice
+    search: Search
 
 
 class Slicer:
@@ -66,11 +74,18 @@ class Slicer:
         self._departures = {it for each in self._places for it in world.outline.departures(each)}
         self.claims: list[Claim] = []
         """Those that are still open."""
-        self._shared: dict[Hashable, tuple[Collection[Claim], Search]] = {}
+        self._shared: dict[Hashable, _Shared] = {}
         self._feeds = frozenset(world.outline.board.feeds.values())
         self._finishing = {
             it for it in self._places if it.may_finish or it.cls.node_facts.may_finish
         }
+
+    @cached_property
+    def _state_keys(self) -> list[Entry]:
+        """The keys in which scripts note how the job stands, other than counters."""
+        written = [pair for place in self._places for pair in _assignments(place)]
+        counted = {entry for entry, assignment in written if is_counting(assignment)}
+        return [entry for entry, _ in written if entry in self._readers and entry not in counted]
 
     def are_apart(self, claim: Claim) -> bool:
         """Tell whether the nodes of a `never_with` meet only where one child runs at a time."""
@@ -139,6 +154,8 @@ class Slicer:
             yield self.cut(claim, (*named, *guards))
         cut = self.cut(claim, (*named, *readers))
         yield cut
+        if len(cut.kept) > max(_MANY / 2, len(self._places) / 2):  # all the rules can share this
+            yield self.cut(claim, self._places, self._state_keys)
         yield cut._replace(counting=Counting.RELATED)
         for _ in range(2):
             if len((cut := self.cut(claim, (*cut.kept, *more), follows_all=True)).kept) > _MANY:
@@ -149,6 +166,7 @@ class Slicer:
         cut = self.cut(claim, {*named, *self._sharing, *peers}, follows_all=True)
         if len(cut.kept) < len(self._places) * _MOST:
             yield from (cut, cut._replace(counting=Counting.RELATED))
+        yield self.cut(claim, self._places, self._state_keys)
         yield (cut := self.cut(claim, self._places, follows_all=True))
         yield cut._replace(counting=Counting.RELATED)
         yield cut._replace(counting=Counting.EXACT)
@@ -169,13 +187,19 @@ class Slicer:
         nearest = {each for each in guards if each in spine or each.parent in spine}
         return [nearest, nearest | {it for it in guards if it.parent and it.parent.parent in spine}]
 
-    def cut(self, claim: Claim, seeds: Iterable[Place], follows_all: bool = False) -> Slice:
+    def cut(
+        self,
+        claim: Claim,
+        seeds: Iterable[Place],
+        keys: Iterable[Entry] = (),
+        follows_all: bool = False,
+    ) -> Slice:
         """Return the smallest slice that has these nodes.
 
         It follows the claim's keys and their sources, or else all that it reads.
         """
         kept, followed = set[Place](), set[Entry]()
-        places, entries = [self._places[0], *seeds], list(self._keys(claim))
+        places, entries = [self._places[0], *seeds], [*self._keys(claim), *keys]
         while places or entries:
             if entries and (entry := entries.pop()) not in followed:
                 followed.add(entry)
@@ -197,8 +221,7 @@ class Slicer:
 
     def _needed(self, place: Place) -> Iterator[Entry]:
         """Yield the entries that cost little to follow, or without which a node has no meaning."""
-        for entry in place.handed_entries() if place.is_explored else ():
-            yield from behind(entry, place.board)
+        yield from place.handed_entries() if place.is_explored else ()
         for feed in (it for it in place.reads if isinstance(it, Feed)):
             choosers = behind(feed, place.board)[1:]
             yield from (it for it in choosers if it not in self._world.outline.writers)
@@ -216,10 +239,16 @@ class Slicer:
             if each.rule.script is not None and cut.kept.issuperset(self._at(each.nodes))
         ]
         name = cut.kept, cut.followed - self._feeds, cut.counting
-        if cut.claim not in self._shared.get(name, ((), None))[0]:
-            self._shared[name] = claims, Search(machine := self.machine(cut))
+        if name not in self._shared or cut.claim not in self._shared[name].claims:
+            self._shared[name] = _Shared(claims, cut, Search(machine := self.machine(cut)))
             machine.judge(*{it.rule.name: it for it in (cut.claim, *claims)}.values())
-        return self._shared[name][1]
+        return self._shared[name].search
+
+    def shared_with(self, claim: Claim) -> Iterator[tuple[Slice, Search]]:
+        """Yield the searches that were begun for any claim, and may yet prove this one."""
+        for claims, cut, search in list(self._shared.values()):
+            if claim.rule.name not in search.runs and claim in claims:
+                yield cut._replace(claim=claim), search
 
     def machine(self, cut: Slice, is_wary: bool = False, only_likely: bool = False) -> Machine:
         """Build a slice. If it `is_wary`, it follows no key that is exposed."""
@@ -290,9 +319,22 @@ def _deciding(place: Place) -> set[Entry]:
     return {entry for use in place.deciding_uses() for entry in inputs_of(use, place.board)}
 
 
+def _assignments(place: Place) -> Iterator[tuple[Entry, syntax.Assignment]]:
+    """Yield those in a node's scripts, each with the entry that it writes."""
+    for use in place.deciding_uses():
+        inside = syntax.walk(*use.argument.statements) if isinstance(use.argument, Program) else ()
+        for each in inside:
+            if isinstance(each, syntax.Assignment):
+                yield use.writes[each.key], each
+
+
 def _sources_of(entry: Entry, writer: Place) -> set[Entry]:
     """Return the entries from which a node makes what it writes to one."""
-    scripts = [it for it in writer.deciding_uses() if isinstance(it.argument, Program)]
-    uses = [use for use in scripts if entry in use.writes.values()]
-    uses = uses or [use for use in writer.deciding_uses() if use.port is not None]
-    return {each for use in uses for each in inputs_of(use, writer.board)}
+    uses = writer.deciding_uses()
+    if values := [it.value for target, it in _assignments(writer) if target is entry]:
+        keys = {it.key for it in syntax.walk(*values) if isinstance(it, syntax.Name)}
+        reads = (pair for use in uses for pair in use.reads.items())
+        sources = {it for key, read in reads if key in keys for it in read.sources()}
+    else:
+        sources = {it for use in uses if use.port is not None for it in use.sources}
+    return {each for source in sources for each in behind(source, writer.board)}

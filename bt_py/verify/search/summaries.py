@@ -13,7 +13,6 @@ from bt_py.core.engine.pausing import steps_to_pause
 from bt_py.core.model import NOTHING
 from bt_py.core.status import IDLE, RUNNING
 from bt_py.nodes.controls import Parallel, ParallelAll
-from bt_py.nodes.navigation import RecoveryNode
 from bt_py.verify.model.outcomes import ANYTHING, Answers, Outcome
 from bt_py.verify.model.outline import CodeKind, Place
 from bt_py.verify.model.stand_ins import AnyControl
@@ -45,10 +44,9 @@ def _may_be_paused(place: Place) -> bool:
 def _alike_above(place: Place) -> dict[Outcome, Outcome]:
     """Return the outcomes that no control above a node can tell from a plain one."""
     above = {each.cls for each in place.parent.upwards()} if place.parent else set()
-    if not above <= TAKE_ANY_FAILURE | {Parallel, ParallelAll, RecoveryNode}:
+    if not above <= TAKE_ANY_FAILURE | {Parallel, ParallelAll}:
         return {}
-    alike = {Outcome.NO_DATA: Outcome.FAILURE, Outcome.RUNNING_BLIND: Outcome.RUNNING}
-    return alike if RecoveryNode in above else alike | {Outcome.OVERRULED: Outcome.FAILURE}
+    return {Outcome.NO_DATA: Outcome.FAILURE, Outcome.RUNNING_BLIND: Outcome.RUNNING}
 
 
 class _AnyParent(Machine):

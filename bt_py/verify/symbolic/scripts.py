@@ -131,8 +131,10 @@ class Evaluator:
                 return lambda: self.operations.calculate(symbol, now(parts[0]()))
             case syntax.Binary(_, symbols):
                 return partial(self._binary, parts, symbols)
-            case syntax.Comparison(_, symbols):
-                return partial(self._chain, parts, symbols)
+            case syntax.Comparison(operands, symbols):
+                keys = [it.key if isinstance(it, syntax.Name) else None for it in operands]
+                read = [scope.entry(it) if it and it not in constants else None for it in keys]
+                return partial(self._chain, parts, symbols, read)
             case syntax.Choice():
                 return partial(self._choice, *parts)
             case syntax.Call(function, arguments):
@@ -140,7 +142,7 @@ class Evaluator:
                 entries = [scope.entry(key) for key in names if key not in constants]
                 return partial(self._call, function, parts, entries)
         assert isinstance(node, syntax.Assignment)
-        return partial(self._assign, node, scope.entry(node.key), parts[0], _is_counting(node))
+        return partial(self._assign, node, scope.entry(node.key), parts[0], is_counting(node))
 
     def _later(self, test: Callable[..., Any], *operands: Any) -> Any:
         return test(*operands) if self.operations.is_strict else Later(partial(test, *operands))
@@ -192,15 +194,20 @@ class Evaluator:
         second = first if is_settled else self.operations.truth(self._value(right))
         return rules.BINARY[symbol](*(UNDECIDED if it is None else it for it in (first, second)))
 
-    def _compare(self, left: Any, symbol: str, right: Any) -> Any:
+    def _compare(self, left: Any, symbol: str, right: Any, read: Sequence[Entry | None]) -> Any:
+        if not self.operations.is_strict and not all(map(self._keys.follows, filter(None, read))):
+            return YES if self._either() else NO  # a fact about a value that is read once is no use
         return self.operations.compare(now(left), symbol, now(right))
 
-    def _chain(self, parts: Sequence[Evaluate], symbols: Sequence[str]) -> Any:
+    def _chain(
+        self, parts: Sequence[Evaluate], symbols: Sequence[str], read: Sequence[Entry | None]
+    ) -> Any:
         left = parts[0]()
-        for symbol, part in zip(symbols[:-1], parts[1:], strict=False):
-            if (outcome := self._compare(left, symbol, left := part())) is not YES:
+        for at, symbol in enumerate(symbols[:-1]):
+            outcome = self._compare(left, symbol, left := parts[at + 1](), read[at : at + 2])
+            if outcome is not YES:
                 return outcome
-        return self._later(self._compare, left, symbols[-1], parts[-1]())
+        return self._later(self._compare, left, symbols[-1], parts[-1](), read[-2:])
 
     def _choice(self, test: Evaluate, yes: Evaluate, no: Evaluate) -> Any:
         branch = yes if self.operations.nonzero(self._value(test()), "?") else no
@@ -243,7 +250,7 @@ def _start_of(entry: Entry) -> Entry:
     return entry
 
 
-def _is_counting(node: syntax.Assignment) -> bool:
+def is_counting(node: syntax.Assignment) -> bool:
     """Tell whether a key is calculated from itself, and so may have any number of values."""
     inside = list(syntax.walk(node.value))
     is_read = any(isinstance(each, syntax.Name) and each.key == node.key for each in inside)
