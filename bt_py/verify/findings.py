@@ -24,6 +24,8 @@ _TICKS = 1_000
 """What one search about one node may cost."""
 _WALK = 150
 """The ticks that the walk goes on after it has reached a new node, and three for each node."""
+_SMALL = 40
+"""In a tree of more nodes, one that a proof has reached is not looked at more closely."""
 _SHARE_OF_TIME = 1 / 60
 
 
@@ -60,14 +62,13 @@ class Findings:
         self.found.sort(key=lambda finding: finding.place.uid)
 
     def _walk(self, deadline: float) -> Walk:
-        walk, reached, enough = self._prover.new_walk(deadline), 0, 1
-        while walk.ticks < enough and not walk.is_stale and time.thread_time() < deadline:
+        walk = self._prover.walk(deadline)
+        walk.machine.judge()
+        patience = _WALK + 3 * min(len(self._places), 200)
+        while walk.ticks < walk.last_reached + patience and time.thread_time() < deadline:
+            if walk.is_stale:
+                break
             walk.step()
-            if len(walk.ran) > reached:
-                reached, enough = (
-                    len(walk.ran),
-                    walk.ticks + _WALK + 3 * min(len(self._places), 200),
-                )
         self.unsure.difference_update(self._places[uid - 1] for uid in walk.ran)
         return walk
 
@@ -88,7 +89,9 @@ class Findings:
     def _find_idle_nodes(self) -> None:
         prover = self._prover
         for place in () if prover.obstacle else self._places:
-            if place in self.unsure:
+            if len(self._places) > _SMALL and prover.slicer.may_run(place):
+                self.unsure.discard(place)
+            elif place in self.unsure:
                 claim = Claim(Rule("", Kind.NEVER_RUNS), (place.uid,))
                 attempt = Attempt(claim, prover.world, prover.slicer, _TICKS, lambda *_: [])
                 for _ in attempt.steps:

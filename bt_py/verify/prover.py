@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import cached_property
@@ -127,6 +127,7 @@ class Prover:
         """For a clean-up: the missions whose keys it finds."""
         self.ran: set[int] = set()
         """The uids of some nodes that were seen to run in the search for stories."""
+        self._walk: Walk | None = None
         self._habits: dict[Label, Any] = {}
         self._cases: dict[str, _Case] = {}
 
@@ -144,17 +145,24 @@ class Prover:
     def _whole_tree(self) -> Machine:
         return self.story_finder.new_machine()
 
-    def new_walk(self, deadline: float) -> Walk:
-        """Begin a walk through the real tree."""
-        walk = Walk(self.story_finder.new_machine())
-        for mission in self.comes_after:
-            earlier = Walk(mission.story_finder.new_machine())
-            earlier.notes_left_overs = True
-            while earlier.ticks < _TICKS_FOR_LEFT_OVERS and time.thread_time() < deadline:
-                earlier.step()
-            for values in earlier.left_overs.values():
-                walk.begin_also_with(values)
-        return walk
+    def walk(self, deadline: float) -> Walk:
+        """Return the walk through the real tree, and begin it if nothing has needed it so far."""
+        if self._walk is None:
+            walk = Walk(self.story_finder.new_machine())
+            for mission in self.comes_after:
+                for values in mission._left_overs(deadline):
+                    walk.begin_also_with(values)
+            self._walk = walk
+        return self._walk
+
+    def _left_overs(self, deadline: float) -> Iterable[Mapping[str, Any]]:
+        """Return some values that a run of this mission can leave in the keys."""
+        walk = self._walk
+        if walk is None or walk.ticks < _TICKS_FOR_LEFT_OVERS:
+            walk = Walk(self.story_finder.new_machine())
+        while walk.ticks < _TICKS_FOR_LEFT_OVERS and time.thread_time() < deadline:
+            walk.step()
+        return walk.left_overs.values()
 
     def judge(self, rule: Rule, limits: Limits = Limits()) -> Verdict:  # noqa: B008
         """Return the verdict on one rule."""
@@ -168,20 +176,21 @@ class Prover:
                 cases[rule.name] = _Case(claim, limits.seconds)
             else:
                 yield self._holds(rule)
-        walk, turn = None, _FIRST_TURN
+        self._walk, turn = None, _FIRST_TURN
         while cases:
             if time.thread_time() < limits.deadline:
                 self.slicer.claims = [case.claim for case in cases.values()]
             for name, case in list(cases.items()):
                 limits.on_turn()
                 self._work_on(case, limits, turn)
+                walk = self._walk
                 is_walked = walk is not None and (walk.is_stale or walk.ticks >= limits.ticks)
                 if verdict := self._verdict(case, limits, is_walked):
                     del cases[name]
                     yield verdict
             turn = _TURN
             if suspects := [case for case in cases.values() if case.wants_story]:
-                walk = self._look_for_stories(walk, suspects, limits)
+                self._look_for_stories(suspects, limits)
 
     def _work_on(self, case: _Case, limits: Limits, turn: int) -> None:
         """Give the proof of one claim its turn."""
@@ -229,9 +238,7 @@ class Prover:
             case.contradiction = str(error)
         return case.story is not None
 
-    def _look_for_stories(
-        self, walk: Walk | None, suspects: Sequence[_Case], limits: Limits
-    ) -> Walk | None:
+    def _look_for_stories(self, suspects: Sequence[_Case], limits: Limits) -> None:
         """Give the walk its turn, at the cost of the rules that may be broken."""
         began, cases = time.thread_time(), self._cases
         least = min(case.seconds_left for case in suspects)
@@ -243,12 +250,10 @@ class Prover:
             )
 
         try:
-            watch(walk := walk or self.new_walk(deadline))
-            for _ in range(
-                0
-                if walk.is_stale
-                else _TURN * min(len(suspects), 3) // (1 + walk.ticks // _LONG_WALK)
-            ):
+            watch(walk := self.walk(deadline))
+            is_alone = not any(case.is_proving for case in cases.values())
+            turn = _TURN if is_alone else _TURN // (1 + walk.ticks // _LONG_WALK)
+            for _ in range(0 if walk.is_stale else turn):
                 if time.thread_time() > deadline or all(case.story for case in suspects):
                     break
                 if (run := walk.step()) and (rule := run[-1].broken):
@@ -257,6 +262,7 @@ class Prover:
                     if self._confirm(case, run) or not case.replays_left:
                         watch(walk)
         except TreeError as error:
+            self._walk = None
             for case in cases.values():
                 case.replays_left = 0
                 case.contradiction = (
@@ -264,7 +270,6 @@ class Prover:
                 )
         for case in suspects:
             case.seconds_left -= (time.thread_time() - began) / len(suspects)
-        return walk
 
     def _is_inherited(self, rule: Rule) -> bool:
         """Tell whether an `always` is true throughout a clean-up if it is so in its missions."""

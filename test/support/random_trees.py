@@ -75,3 +75,58 @@ class RandomTree:
             {"node": "g0", "never_with": pick(self.goals)},
             {"always": pick(["n != 1", "n != 2", "0.2 >= x", "0.5 > x"])},
         ]
+
+
+class RandomJob(RandomTree):
+    """Work that a guard pauses, with a way back, inner pauses, and keys that name places."""
+
+    tests = ["at == site", "at == 'home'", "site != ''", "at == wanted", "up", "!up", "!estop"]
+    tests += ["battery > 0.2 || up", "n >= count"]
+    effects = ["site := wanted", "site := 'home'", "at := site", "at := 'away'; up := false"]
+    effects += ["up := true", "up := at == site", "n += 1"]
+    controls = ["Sequence"] * 4 + ["Fallback", "ReactiveFallback", "RecoveryNode", "Parallel"]
+    decorators = ['RetryUntilSuccessful num_attempts="5"', 'Repeat num_cycles="{count}"']
+    decorators += ["ForceSuccess", "SubTree", "Guarded", "Guarded"]
+    parameters = {
+        "blackboard": {"at": "home", "site": "", "up": False, "n": 0},
+        "inputs": ["wanted", "count"],
+    }
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        pick = self.random.choice
+        guard = pick(['<WaitUntil code="!estop"/>', '<WaitUntil code="!estop && battery >= 0"/>'])
+        away = f'<Sequence name="away">{self.leaf()}{goal("leave", self.condition())}</Sequence>'
+        power = (
+            f"<Fallback>{check(pick(['battery > 0.2', 'battery > 0.2 || up']))}{away}</Fallback>"
+        )
+        ways_back = pick([['WayBack after="away"'], ["WayBack"], []])
+        steps = [self.wrap("Sequence", [self.leaf(), self.leaf()]) for _ in ways_back]
+        back = "".join(f"<{tag}>{it}</WayBack>" for tag, it in zip(ways_back, steps, strict=True))
+        work = f"<Resumable>{self.body}{back}</Resumable>"
+        self.body = f"<ReactiveSequence>{guard}{power}{work}</ReactiveSequence>"
+
+    def leaf(self):
+        pick, kind = self.random.choice, self.random.random()
+        if kind < 0.2:
+            return check(pick(self.tests), f'name="{self.name(self.checks, "c")}"')
+        if kind < 0.7:
+            return goal(self.name(self.goals, "g"), self.condition())
+        return f'<Script name="{self.name(self.instants, "s")}" code="{pick(self.effects)}"/>'
+
+    def condition(self):
+        pick = self.random.choice
+        before = f'{pick(["_skipIf", "_successIf", "_while"])}="{pick(self.tests)}"'
+        after = f'{pick(["_onSuccess", "_onFailure", "_onHalted"])}="{pick(self.effects)}"'
+        return pick([before, after, "", "", "", ""])
+
+    def wrap(self, tag, children):
+        if tag != "Guarded":
+            return super().wrap(tag, children)
+        guard = f'<WaitUntil code="{self.random.choice(self.tests)}"/>'
+        return f"<ReactiveSequence>{guard}<Resumable>{children[0]}</Resumable></ReactiveSequence>"
+
+    def rules(self):
+        pick = self.random.choice
+        rules = [{"node": pick(self.goals), "only_while": pick(self.tests)} for _ in range(5)]
+        return [*rules, {"always": pick(self.tests[:6])}, {"always": "!up || at != 'away'"}]

@@ -11,7 +11,7 @@ import pytest
 from bt_py import Condition
 from bt_py.verify.prover import Limits
 from support.proving import BOOL, NUMBER, check, document, goal, prover_for
-from support.random_trees import CONTROLS, DECORATORS, TESTS, RandomTree
+from support.random_trees import CONTROLS, DECORATORS, TESTS, RandomJob, RandomTree
 
 SEEDS = int(os.environ.get("BT_PY_TEST_SEEDS", "15"))
 FEEDS = {"estop": BOOL | {"if_stale": True}, "battery": NUMBER}
@@ -90,3 +90,18 @@ def test_no_random_run_breaks_a_rule_that_holds(seed, first):
             whole = prover.story_finder.new_machine()
             whole.judge(prover.names.claim(rule))
             assert breaks_by_chance(whole, random.Random(seed)) is None, f"{xml}\n{rule.text}"
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_no_random_run_breaks_a_rule_of_a_job_that_holds(seed):
+    """The rules are judged together, so they share their searches."""
+    job = RandomJob(seed)
+    xml = document(job.body, "".join(job.subtrees))
+    prover, rules = prover_for(xml, job.rules(), **job.parameters)
+    for verdict in list(prover.judge_all(rules, Limits(ticks=3000))):
+        assert "the tree cannot be" not in verdict.cause, f"{xml}\n{verdict}"
+        if verdict.holds:
+            whole = prover.story_finder.new_machine()
+            whole.judge(prover.names.claim(verdict.rule))
+            tries = (breaks_by_chance(whole, random.Random(it)) for it in range(3))
+            assert not any(tries), f"{xml}\n{verdict.rule.text}"

@@ -29,6 +29,8 @@ class Search:
         self.runs: dict[str, Run] = {}
         """By a rule's name, the run that breaks it. Once it is over, no run breaks the others."""
         self.is_over = False
+        self.entered: set[int] = set()
+        """The uids of the nodes whose own code has run."""
         self._seen: set[Saved] = set()
         self._alike: dict[Hashable, list[Saved]] = {}
         self._steps = self._visit()
@@ -53,6 +55,7 @@ class Search:
             state = waiting.popleft()
             for steps in memory.steps_from(state):
                 self.ticks += 1
+                self.entered |= machine.entered
                 for after, tick in steps:
                     if after is not None and after not in self._seen and self._is_new(after):
                         came_by[after] = (state, tick)

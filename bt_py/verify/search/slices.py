@@ -75,6 +75,7 @@ class Slicer:
         self.claims: list[Claim] = []
         """Those that are still open."""
         self._shared: dict[Hashable, _Shared] = {}
+        self._entered: list[set[int]] = []
         self._feeds = frozenset(world.outline.board.feeds.values())
         self._finishing = {
             it for it in self._places if it.may_finish or it.cls.node_facts.may_finish
@@ -230,7 +231,7 @@ class Slicer:
         """Return a search of a slice. A large one is shared by all the `claims` that it suits."""
         is_shared = cut.claim in self.claims and len(cut.kept) > len(self._places) / 2
         if not is_shared or cut.claim.rule.kind is Kind.ONLY_AFTER or self._finishing:
-            return Search(self.machine(cut))
+            return self._new_search(cut)
         kinds = Kind.ONLY_WHILE, cut.claim.rule.kind  # the others make it try more failures
         claims = [
             each
@@ -240,9 +241,19 @@ class Slicer:
         ]
         name = cut.kept, cut.followed - self._feeds, cut.counting
         if name not in self._shared or cut.claim not in self._shared[name].claims:
-            self._shared[name] = _Shared(claims, cut, Search(machine := self.machine(cut)))
-            machine.judge(*{it.rule.name: it for it in (cut.claim, *claims)}.values())
+            self._shared[name] = _Shared(claims, cut, search := self._new_search(cut))
+            search.machine.judge(*{it.rule.name: it for it in (cut.claim, *claims)}.values())
         return self._shared[name].search
+
+    def _new_search(self, cut: Slice) -> Search:
+        search = Search(self.machine(cut))
+        if len(cut.kept) == len(self._places):
+            self._entered.append(search.entered)
+        return search
+
+    def may_run(self, place: Place) -> bool:
+        """Tell whether a search of the whole tree has reached a node."""
+        return any(place.uid in entered for entered in self._entered)
 
     def shared_with(self, claim: Claim) -> Iterator[tuple[Slice, Search]]:
         """Yield the searches that were begun for any claim, and may yet prove this one."""

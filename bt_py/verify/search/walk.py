@@ -51,11 +51,12 @@ class Walk:
         self.machine, self.ticks = machine, 0
         self.ran: set[int] = set()
         """The uids of the nodes whose own code has run."""
+        self.last_reached = 0
+        """How many ticks it had made when the latest of those first ran."""
         self.errors: dict[str, Run] = {}
         """The first run that has ended in an error, by the node's path."""
         self.left_overs: dict[str, Mapping[str, Any]] = {}
         """What the main blackboard has held after a tick, where the run could have been stopped."""
-        self.notes_left_overs = bool(machine.world.outline.kept)
         self._outline, self._chance = machine.world.outline, random.Random(0)
         self._visits: list[_Visit] = []
         self._queues = [deque[_Visit]() for _ in range(_BY_CHANCE)]
@@ -138,7 +139,9 @@ class Walk:
         yield None
 
     def _note(self, visit: _Visit, tick: Tick) -> None:
-        self.ran |= self.machine.entered
+        if not self.machine.entered <= self.ran:
+            self.ran |= self.machine.entered
+            self.last_reached = self.ticks
         is_doubtful = visit.is_doubtful or any(
             label[0] == ANSWER and label[1] in self._python_actions and value not in _WORKING
             for label, value, _, _ in (tick.choices if self._python_actions else ())
@@ -147,7 +150,7 @@ class Walk:
             if not tick.broken and not is_doubtful:
                 self.errors.setdefault(tick.error.node, _run_to(visit, tick))
             return
-        if self.notes_left_overs and not is_doubtful:
+        if not is_doubtful:
             self._note_left_over()
         if tick.state is None or not self._is_new((tick.state, is_doubtful)):
             return
