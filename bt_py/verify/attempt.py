@@ -9,8 +9,9 @@ from bt_py.verify.model.choices import Doubt
 from bt_py.verify.model.outline import Place
 from bt_py.verify.rules import Claim
 from bt_py.verify.search.gaps import can_follow_gaps
-from bt_py.verify.search.runs import Run, Search
+from bt_py.verify.search.runs import Search
 from bt_py.verify.search.slices import Slice, Slicer
+from bt_py.verify.search.ticks import Run
 from bt_py.verify.search.world import Counting, World
 
 _FIRST_TRY = 4_000
@@ -62,7 +63,7 @@ class Attempt:
                 yield
                 if claim.rule.name in search.runs:
                     break
-                if ticks % _TURN == _TURN - 1 and (yield from self._join_others()):
+                if ticks % _TURN == _TURN - 1 and (yield from self._join_others(search)):
                     return
             if (yield from self._conclude(suspects)):
                 return
@@ -74,12 +75,13 @@ class Attempt:
                 return
         yield from self._explain()
 
-    def _join_others(self) -> Generator[None, None, bool]:
+    def _join_others(self, own: Search) -> Generator[None, None, bool]:
         """Work on the searches that other rules need anyway, and tell whether one settles it."""
-        for cut, search in self._slicer.shared_with(self.claim):
-            for _ in search.go_on(min(_SECOND_TRY, self._most_ticks) - search.ticks):
+        most = min(_SECOND_TRY, self._most_ticks)
+        for cut, search in (it for it in self._slicer.shared_with(self.claim) if it[1] is not own):
+            for _ in search.go_on(most - search.ticks):
                 yield
-                if self.claim.rule.name in search.runs or search.ticks > _SECOND_TRY:
+                if self.claim.rule.name in search.runs or search.ticks >= most:
                     break
             if search.is_over and self.claim.rule.name not in search.runs:
                 yield from self._distrust_exposed_keys(cut)

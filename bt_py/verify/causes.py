@@ -12,7 +12,8 @@ from bt_py.core.result import lacks_data
 from bt_py.verify.model.choices import Doubt
 from bt_py.verify.model.outcomes import Outcome
 from bt_py.verify.model.outline import CodeKind, Outline, Place
-from bt_py.verify.search.runs import Run, Search
+from bt_py.verify.search.runs import Search
+from bt_py.verify.search.ticks import Run
 from bt_py.verify.search.world import World
 
 _MANY_VALUES = 50

@@ -15,8 +15,8 @@ from bt_py.verify.model.outline import Place
 from bt_py.verify.prover import Limits, Prover
 from bt_py.verify.rules import Claim, Kind, Rule
 from bt_py.verify.search.machine import Unexplorable
-from bt_py.verify.search.runs import Run
 from bt_py.verify.search.summaries import OutOfTime
+from bt_py.verify.search.ticks import Run
 from bt_py.verify.search.walk import Walk
 from bt_py.verify.stories.finder import Contradicted
 

@@ -25,9 +25,10 @@ from bt_py.verify.model.outline import Place
 from bt_py.verify.model.setting import Setting
 from bt_py.verify.rules import Claim, Kind, Rule
 from bt_py.verify.search.machine import Machine, Unexplorable
-from bt_py.verify.search.runs import Imitation, Run, Search
+from bt_py.verify.search.runs import Imitation, Search
 from bt_py.verify.search.slices import Slicer
 from bt_py.verify.search.summaries import OutOfTime
+from bt_py.verify.search.ticks import Run
 from bt_py.verify.search.walk import Walk
 from bt_py.verify.search.world import World
 from bt_py.verify.stories.finder import Contradicted, Story, StoryFinder

@@ -5,8 +5,8 @@ from collections import deque
 
 import pytest
 
-from bt_py.verify.search.machine import Machine
 from bt_py.verify.search.memory import TickMemory
+from bt_py.verify.search.pauses import Pauses
 from bt_py.verify.search.states import NODES, nodes_in
 from support.proving import document, prover_for
 from support.random_trees import RandomJob
@@ -52,7 +52,7 @@ def test_the_same_states_are_reached(seed, monkeypatch):
     quick, has_all = reach(
         machine, lambda state: [it for steps in memory.steps_from(state) for it, _ in steps]
     )
-    monkeypatch.setattr(Machine, "_pausers_apart", lambda _: [])
+    monkeypatch.setattr(Pauses, "apart", lambda _: [])
     plain = whole_tree(seed)
     real, has_all_real = reach(
         plain, lambda state: [it.state for it in plain.ticks(state) if not it.is_needless]

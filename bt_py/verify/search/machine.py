@@ -2,41 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 from bt_py.core.context import Context
-from bt_py.core.engine.gap_rules import below
 from bt_py.core.engine.node import Node
-from bt_py.core.engine.state import STAMP
 from bt_py.core.errors import TreeError
-from bt_py.core.model import NodeDef
-from bt_py.core.observer import Observer
 from bt_py.core.record import TickRecord, current_tick
 from bt_py.core.resolved import port_value
 from bt_py.core.status import RUNNING, Status
-from bt_py.core.tree import MAX_RETRIES, Tree
+from bt_py.core.tree import MAX_RETRIES
 from bt_py.nodes.decorators import SubTree
 from bt_py.nodes.leaves import Script, ScriptCondition
-from bt_py.nodes.resumable import Resumable, WayBack
-from bt_py.script import Program, ScriptInput
-from bt_py.verify.model.choices import Doubt
-from bt_py.verify.model.outcomes import Answers
-from bt_py.verify.model.outline import CodeKind, Place
+from bt_py.nodes.resumable import Resumable
 from bt_py.verify.model.stand_ins import AnyAction, AnyBranch, AnyGoal, AnyLeaf
-from bt_py.verify.rules import Claim, Kind, Rule
+from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.failures import CHAINS
-from bt_py.verify.search.feeds import FreeClock, Reading, TimerEvent
+from bt_py.verify.search.feeds import FreeClock
 from bt_py.verify.search.freezing import Freezer, NodeCodec
 from bt_py.verify.search.gaps import AnyGaps
 from bt_py.verify.search.junctions import Junction
 from bt_py.verify.search.observers import Answer, make_observers
-from bt_py.verify.search.ports import class_in_proof, connect_ports
+from bt_py.verify.search.parts import Part
+from bt_py.verify.search.pauses import Pauses
+from bt_py.verify.search.ports import connect_ports
 from bt_py.verify.search.states import NODES, Content, Saved, StateCodec, nodes_in
-from bt_py.verify.search.world import Choice, Mode, Preferred, Ways, World
+from bt_py.verify.search.ticks import Tick
+from bt_py.verify.search.world import Mode, Preferred, Ways, World
 from bt_py.verify.symbolic.scripts import ProofScript
-from bt_py.verify.watcher import RuleBroken, RuleWatcher
+from bt_py.verify.watcher import RuleWatcher
 
 _LEAVES = (AnyAction, AnyBranch, AnyLeaf)
 _FAIL_WITHOUT_DATA = {AnyAction, AnyLeaf, Script, ScriptCondition, SubTree, Resumable, *CHAINS}
@@ -45,68 +40,6 @@ Leg = tuple[Saved | None, Sequence[int], Ways | None]
 
 class Unexplorable(Exception):
     """A node has raised what no tree should cause. A proof must not take that for a run's end."""
-
-
-class Part(NamedTuple):
-    """How to build one node. With `answers` it stands for all the branches in `members`."""
-
-    place: Place
-    cls: type[Node]
-    spec: NodeDef
-    children: Sequence[Part] = ()
-    answers: Answers | None = None
-    members: Sequence[Place] = ()
-
-    @staticmethod
-    def summary(members: Sequence[Place], answers: Answers) -> Part:
-        """Return the part that stands for some branches with one parent."""
-        return Part(members[0], AnyBranch, NodeDef("", AnyBranch), (), answers, members)
-
-    @staticmethod
-    def in_proof(place: Place, world: World, mode: Mode, children: Sequence[Part]) -> Part:
-        """Return the part for one node, with scripts that can run on Unknown values."""
-        ports, conditions = dict(place.spec.ports), {}
-        for name, port, argument, _, _ in place.deciding_uses():
-            if isinstance(argument, Program) and port is None:
-                conditions[name] = ProofScript(argument, world.evaluator)
-            elif isinstance(argument, Program) and isinstance(port, ScriptInput):
-                ports[name] = ProofScript(argument, world.evaluator)
-        spec = place.spec._replace(ports=ports, conditions=conditions)
-        return Part(place, class_in_proof(place, world, mode), spec, children)
-
-
-class Tick(NamedTuple):
-    """One way that a tick can go. `state` is None if nothing can follow that matters."""
-
-    state: Saved | None
-    error: TreeError | None
-    choices: Sequence[Choice]
-    answers: Sequence[Answer]
-    readings: Mapping[tuple[str, Hashable], Reading]
-    events: Sequence[tuple[str, Any]]
-    timers: Sequence[TimerEvent]
-    doubts: Sequence[tuple[Doubt, Any]]
-    paused: Collection[int]
-    """The uids of the branches whose clocks stand still after it."""
-    uses: Sequence[tuple[int, int]]
-    """The slots of its state that it has used, each after how many choices."""
-    is_needless: bool
-    """Whether it was cut short, because it went on as another tick did."""
-    is_half: bool
-    """Whether it has stopped at a junction. The ticks from its `state` are then the rest of it."""
-
-    def joined_to(self, rest: Tick) -> Tick:
-        """Return the whole tick, if this is a half."""
-        return rest._replace(
-            choices=[*self.choices, *rest.choices],
-            answers=[*self.answers, *rest.answers],
-            doubts=[*self.doubts, *rest.doubts],
-        )
-
-    @property
-    def broken(self) -> Rule | None:
-        """The rule that it breaks."""
-        return self.error.rule if isinstance(self.error, RuleBroken) else None
 
 
 class Machine:
@@ -131,7 +64,6 @@ class Machine:
         self.nodes: list[Node] = []
         self.root = self._build(root)
         self._goals = [node for node in self.nodes if isinstance(node, AnyGoal)]
-        self._pausers = [node for node in self.nodes if node.node_facts.pauses_child]
 
         first_values = world.outline.first_values
         entries = [entry for entry in followed if entry in first_values]
@@ -145,7 +77,8 @@ class Machine:
         self._plain: Collection[int] = ()
         freezer = Freezer(world.known)
         nodes = NodeCodec(self.nodes, ignored, freezer, of_one_kind)
-        pausers = self._pausers_apart()
+        self._pauses = Pauses(self.nodes, world, is_rough)
+        pausers = self._pauses.apart()
         self._codec = StateCodec(nodes, pausers, entries, freezer, world.known, world.on_use)
         self.entries = self._codec.entries
         self._first_state = self._codec.save(None)
@@ -163,20 +96,7 @@ class Machine:
         self._observers = make_observers(self.nodes, (self._answers, self.entered), world)
         for node in self.nodes:
             node._node_observers = (self._observers[node.uid],)
-        self._ways_back = [node for node in self.nodes if isinstance(node, WayBack)]
-        self._quiet_ways_back: list[Any] = [
-            node for node in self._ways_back if is_rough and _halts_quietly(world.place_of(node))
-        ]
-        for node in self._ways_back:
-            node._join_tree(cast(Tree, self))
-            above = {
-                it
-                for each in world.outline.departures(world.place_of(node))
-                for it in each.upwards()
-            }
-            for summary in (each for each in self.nodes if isinstance(each, AnyBranch)):
-                if not above.isdisjoint(self.parts[summary.uid].members):
-                    summary.ways_back += (node,)
+        self._pauses.watch_departures(self.parts)
         self._watcher = RuleWatcher((), {}, world.outline.board, {})
         self.claims: Sequence[Claim] = ()
         self._awaited: list[int] = []
@@ -197,26 +117,11 @@ class Machine:
         self.nodes.append(node)
         return node
 
-    def observe(self, observer: Observer) -> None:
-        """Do for a WayBack what a Tree does."""
-        for node in observer.nodes:
-            node._node_observers += (observer,)
-
     def _counts_for_nothing(self, node: Node) -> bool:
         """Tell whether this is an endless loop whose count no node sees."""
         place = self.parts[node.uid].place
         is_endless = port_value(place.spec, node.node_facts.count_port) == -1
         return self._mode.in_story and is_endless and not place.writes
-
-    def _pausers_apart(self) -> list[Resumable]:
-        """Return the Resumables whose work nothing looks at or changes while it is paused."""
-        has_stamps = any(
-            it.codec is STAMP for node in self.nodes for it in node.declared_state.values()
-        )
-        if has_stamps or self._goals or self._mode.in_story or not isinstance(self._gaps, AnyGaps):
-            return []
-        pausers = (it for it in self._pausers if isinstance(it, Resumable) and it.child.children)
-        return [it for it in pausers if WayBack not in map(type, below([it.child]))]
 
     def judge(self, *claims: Claim) -> None:
         """From now on, say of each tick whether it breaks one of these claims."""
@@ -317,7 +222,7 @@ class Machine:
             self._watcher.judge()
             for goal in self._goals:
                 goal.after_tick()
-            self._rewind_ways_back()
+            self._codec.nodes.touched.update(self._pauses.rewind_ways_back())
         except TreeError as raised:
             goes_on, error = False, raised
             self._codec.nodes.touched.update(node.uid for node, _ in self._context.record.errors)
@@ -342,7 +247,7 @@ class Machine:
             world.events,
             world.timers,
             world.doubts,
-            [uid for node in self._pausers for uid in _paused_children(node)],
+            self._pauses.paused(),
             world.uses,
             world.repeats_after is not None,
             self._middle is not None,
@@ -376,7 +281,7 @@ class Machine:
     def _note_touched_nodes(self) -> None:
         touched = self._codec.nodes.touched
         touched.update(self.entered, [uid for uid, _, _ in self._answers])
-        touched.update([node.uid for node in self._ways_back])
+        touched.update([node.uid for node in self._pauses.ways_back])
 
     def _save(
         self, marks: Sequence[int] | None, more: Sequence[Any], entering: Resumable | None = None
@@ -384,14 +289,6 @@ class Machine:
         self._note_touched_nodes()
         with self._gaps.showing_keys:
             return self._codec.save(marks, more, self._gaps.save(reasons=False), entering)
-
-    def _rewind_ways_back(self) -> None:
-        """Halt a paused WayBack now if it will start again, so that its place is in no state."""
-        for way_back in self._quiet_ways_back:
-            if way_back.starts_again and way_back.parent.node_status is not RUNNING:
-                self._codec.nodes.touched.update(node.uid for node in below([way_back]))
-                way_back.starts_again = False
-                way_back.halt()
 
     def _step(self) -> bool:
         """Tick the root, and tell whether the run goes on."""
@@ -411,19 +308,3 @@ def _with_proof_script(claim: Claim, world: World) -> Claim:
         return claim
     script = ProofScript(claim.rule.script, world.evaluator, is_strict=True)
     return claim._replace(rule=claim.rule._replace(script=script))
-
-
-def _halts_quietly(branch: Place) -> bool:
-    """Tell whether halting a paused branch does no more than reset it."""
-    return all(
-        "_onHalted" not in it.spec.conditions
-        and "catch_on_halt" not in it.spec.ports
-        and (it.code is CodeKind.BUILT_IN or not (it.children or it.may_finish))
-        for it in branch.downwards()
-    )
-
-
-def _paused_children(resumable: Any) -> list[int]:
-    if resumable.node_status is not RUNNING:
-        return [resumable.uid]
-    return [resumable.children[0].uid] if resumable.interrupted else []

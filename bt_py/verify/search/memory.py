@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from bt_py.verify.search.machine import Machine, Tick
+from bt_py.verify.search.machine import Machine
 from bt_py.verify.search.states import NODES, Content, Saved
+from bt_py.verify.search.ticks import Tick
 
 Halves = tuple[Tick, ...]
 """A tick in one piece, or in several if it has passed junctions."""

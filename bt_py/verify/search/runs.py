@@ -12,11 +12,12 @@ from bt_py.core.result import status_of
 from bt_py.core.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_py.verify.model.choices import Label
 from bt_py.verify.model.outline import Place
-from bt_py.verify.search.machine import Machine, Part, Tick
+from bt_py.verify.search.machine import Machine
 from bt_py.verify.search.memory import Halves, TickMemory
+from bt_py.verify.search.parts import Part
 from bt_py.verify.search.states import Content, Saved
+from bt_py.verify.search.ticks import Run, Tick
 
-Run = list[Tick]
 _MOST_COMPARED = 30
 
 

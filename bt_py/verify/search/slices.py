@@ -25,7 +25,8 @@ from bt_py.verify.model.outcomes import ANYTHING
 from bt_py.verify.model.outline import Place, behind, inputs_of
 from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.failures import CHAINS
-from bt_py.verify.search.machine import Machine, Part
+from bt_py.verify.search.machine import Machine
+from bt_py.verify.search.parts import Part
 from bt_py.verify.search.runs import Search
 from bt_py.verify.search.summaries import Summaries, can_regroup
 from bt_py.verify.search.world import Counting, Mode, World

@@ -18,7 +18,8 @@ from bt_py.verify.model.outline import CodeKind, Place
 from bt_py.verify.model.stand_ins import AnyControl
 from bt_py.verify.search.failures import CHAINS, TAKE_ANY_FAILURE
 from bt_py.verify.search.feeds import FreeFeed
-from bt_py.verify.search.machine import Machine, Part, Unexplorable
+from bt_py.verify.search.machine import Machine, Unexplorable
+from bt_py.verify.search.parts import Part
 from bt_py.verify.search.runs import Search
 from bt_py.verify.search.world import Counting, Mode, World
 

@@ -19,9 +19,9 @@ from bt_py.verify.model.choices import ANSWER, INPUT, KEPT, Label
 from bt_py.verify.model.outcomes import Outcome
 from bt_py.verify.model.stand_ins import is_python_action
 from bt_py.verify.search.feeds import FEED
-from bt_py.verify.search.machine import Machine, Tick
-from bt_py.verify.search.runs import Run
+from bt_py.verify.search.machine import Machine
 from bt_py.verify.search.states import NODES, Saved, nodes_in
+from bt_py.verify.search.ticks import Run, Tick
 from bt_py.verify.search.world import Choice
 
 _NEW_PART, _NEW_POSITION, _NEW_PAIR, _NOTHING_NEW, _BY_CHANCE = range(5)

@@ -19,8 +19,9 @@ from bt_py.verify.model.outcomes import Outcome
 from bt_py.verify.model.outline import CodeKind, Place, inputs_of
 from bt_py.verify.model.stand_ins import class_in_story, is_python_action, stand_in_for
 from bt_py.verify.rules import Claim, Kind
-from bt_py.verify.search.machine import Machine, Part
-from bt_py.verify.search.runs import Run
+from bt_py.verify.search.machine import Machine
+from bt_py.verify.search.parts import Part
+from bt_py.verify.search.ticks import Run
 from bt_py.verify.search.world import Mode, World
 from bt_py.verify.stories.messages import why_no_messages_fit
 from bt_py.verify.stories.replay import Played, Replay

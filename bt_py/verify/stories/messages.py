@@ -10,7 +10,7 @@ from bt_py.core.errors import TreeError
 from bt_py.script import parse
 from bt_py.verify.model.setting import Topic
 from bt_py.verify.search.feeds import Reading
-from bt_py.verify.search.runs import Run
+from bt_py.verify.search.ticks import Run
 
 
 def why_no_messages_fit(run: Run, topics: Mapping[str, Topic]) -> str:

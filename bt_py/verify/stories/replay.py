@@ -26,8 +26,7 @@ from bt_py.verify.model.stand_ins import AnyGoal
 from bt_py.verify.rules import Claim, Kind
 from bt_py.verify.search.feeds import Reading, chosen_as
 from bt_py.verify.search.freezing import Freezer, NodeCodec
-from bt_py.verify.search.machine import Tick
-from bt_py.verify.search.runs import Run
+from bt_py.verify.search.ticks import Run, Tick
 from bt_py.verify.stories.steps import StoryStep
 from bt_py.verify.symbolic.knowledge import Knowledge
 from bt_py.verify.watcher import RuleBroken, watch, watcher_of

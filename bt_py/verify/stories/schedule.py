@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bt_py.verify.model.outline import Place
-from bt_py.verify.search.runs import Run
+from bt_py.verify.search.ticks import Run
 
 _GAPS = (0.05, 1e-6)
 """The least seconds between two ticks: a usual period, and then next to none."""

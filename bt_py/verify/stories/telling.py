@@ -14,8 +14,7 @@ from bt_py.verify.model.outcomes import Outcome
 from bt_py.verify.model.outline import Place
 from bt_py.verify.rules import Claim
 from bt_py.verify.search.feeds import Reading
-from bt_py.verify.search.machine import Tick
-from bt_py.verify.search.runs import Run
+from bt_py.verify.search.ticks import Run, Tick
 from bt_py.verify.stories.replay import Played
 from bt_py.verify.stories.steps import StoryStep
 from bt_py.verify.watcher import RuleBroken
