@@ -109,9 +109,12 @@ def _topic(feed: FeedSettings) -> Topic:
             if_stale = port_type(kind).convert(if_stale, {})
         except ValueError as error:
             raise TreeError(f"topic {feed.topic}: if_stale: {error}") from None
-    is_unsigned = kind is int and "UInt" in feed.type
+    bounds = None
+    if kind is int and (width := re.search(r"(U?)Int(\d+)$", feed.type)):
+        count = 2 ** int(width[2])
+        bounds = (0, count - 1) if width[1] else (-count // 2, count // 2 - 1)
     options = feed.fall_back, feed.events, feed.chosen_by, feed.field, feed.select, feed.select_in
-    return Topic(feed.topic, feed.max_age, if_stale, kind, is_unsigned, *options)
+    return Topic(feed.topic, feed.max_age, if_stale, kind, bounds, *options)
 
 
 def judge_all(

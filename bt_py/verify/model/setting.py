@@ -27,7 +27,8 @@ class Topic(NamedTuple):
     max_age: float
     if_stale: Any = MISSING
     kind: type | None = None
-    is_unsigned: bool = False
+    bounds: tuple[int, int] | None = None
+    """The least and the most that an integer type can hold."""
     fall_back: bool = False
     events: bool = False
     chosen_by: tuple[str, ...] = ()

@@ -16,7 +16,7 @@ from bt_py.verify.model.outline import last_event
 from bt_py.verify.model.setting import Topic
 from bt_py.verify.symbolic.knowledge import Fact, Knowledge, Unknown
 from bt_py.verify.symbolic.scripts import Later, now
-from bt_py.verify.symbolic.zone import NO_LIMIT
+from bt_py.verify.symbolic.zone import scaled
 
 FEED: Final = "feed"
 EVENT: Final = "event"
@@ -97,9 +97,13 @@ class FreeFeed(Feed):
 
     def _draw(self, label: tuple[str, str]) -> Any:
         value = self._world.draw(label, self, self._topic.kind)
-        if self._topic.is_unsigned and type(value) is Unknown:
-            self._world.known.choose_range(value, 0, [(0, NO_LIMIT)])
-        return abs(value) if self._topic.is_unsigned and self._world.in_story else value
+        if self._topic.bounds is None:
+            return value
+        least, most = self._topic.bounds
+        if type(value) is not Unknown:
+            return min(max(value, least), most)
+        self._world.known.choose_range(value, 0, [(scaled(least), scaled(most))])
+        return value
 
     def sample(self) -> Any:
         return self._reading.value
