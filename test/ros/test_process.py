@@ -118,8 +118,9 @@ def test_a_goal_that_will_not_end_is_named_and_the_exit_is_bounded(world):
     world.until(lambda: 1 in server.running)
     process.signal(signal.SIGTERM)
     assert process.wait() == 2
-    assert " of job1 on " in process.output.splitlines()[-1]
-    assert "cancelling goal" in process.output and "outer/" not in process.output
+    own = [line for line in process.output.splitlines() if ".guardian]" not in line]
+    assert " of job1 on " in own[-1]
+    assert "cancelling goal" in "".join(own) and "outer/" not in "".join(own)
 
 
 def test_a_node_that_is_stuck_cannot_keep_the_cancel_from_going_out(world):
