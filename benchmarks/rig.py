@@ -7,30 +7,42 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from benchmarks.common import document
+from benchmarks.common import ROOT, document
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ.setdefault("ROS_DOMAIN_ID", str(20 + os.getpid() % 80))
 NAMESPACE = os.environ.setdefault("BENCHMARK_NAMESPACE", f"/benchmark_{os.getpid()}")
+CHECKOUTS = [ROOT, *map(Path, filter(None, [os.getenv("BENCHMARK_AGAINST")]))]
+"""This checkout of bt_py, and any other that is to be measured beside it."""
+Running = AbstractContextManager[subprocess.Popen[str]]
+
+
+def python(module: str, *arguments: str, **options: Any) -> Running:
+    """Run a module until the block ends."""
+    return _run([sys.executable, "-m", module, *arguments], **options)
+
+
+def bt_executor(checkout: Path, *arguments: str, **options: Any) -> Running:
+    """Run a checkout's `bt_executor` with these ROS arguments until the block ends."""
+    path = os.pathsep.join([str(checkout), os.getenv("PYTHONPATH", "")])
+    command = [sys.executable, f"{checkout}/scripts/bin/bt_executor", "--ros-args", *arguments]
+    return _run(command, env=os.environ | {"PYTHONPATH": path}, **options)
 
 
 @contextmanager
-def python(module: str, *arguments: str, **options: Any) -> Iterator[subprocess.Popen[str]]:
-    """Run a module until the block ends."""
-    with subprocess.Popen(
-        [sys.executable, "-m", module, *arguments], text=True, start_new_session=True, **options
-    ) as child:
+def _run(command: list[str], **options: Any) -> Iterator[subprocess.Popen[str]]:
+    with subprocess.Popen(command, text=True, start_new_session=True, **options) as child:
         try:
             yield child
         finally:
             if code := child.poll():
-                print(f"{module} had ended with code {code}", file=sys.stderr)
+                print(f"{command[1:3]} had ended with code {code}", file=sys.stderr)
             child.send_signal(signal.SIGTERM)
             try:
                 child.wait(10)
@@ -40,7 +52,11 @@ def python(module: str, *arguments: str, **options: Any) -> Iterator[subprocess.
 
 @contextmanager
 def executor(
-    body: str, parameters: Mapping[str, Any], namespace: str = NAMESPACE, **options: Any
+    body: str,
+    parameters: Mapping[str, Any],
+    namespace: str = NAMESPACE,
+    checkout: Path = ROOT,
+    **options: Any,
 ) -> Iterator[subprocess.Popen[str]]:
     """Run `bt_executor` on a tree until the block ends."""
     with tempfile.TemporaryDirectory() as folder:
@@ -56,9 +72,7 @@ def executor(
             "--log-level",
             "warn",
         ]
-        with python(
-            "bt_py.executor.main", "--ros-args", *arguments, stdout=subprocess.PIPE, **options
-        ) as child:
+        with bt_executor(checkout, *arguments, stdout=subprocess.PIPE, **options) as child:
             yield child
 
 

@@ -3,7 +3,6 @@
 If `BENCHMARK_AGAINST` names the folder of another checkout of bt_py, that is measured too.
 """
 
-import os
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -26,14 +25,15 @@ def job(goals: int) -> str:
     return f"<ReactiveSequence>{guard}<Sequence>{steps * goals}</Sequence></ReactiveSequence>"
 
 
-def milliseconds(fleet: Fleet, checkout: str, goals: int, is_saved: bool) -> float:
+def milliseconds(fleet: Fleet, checkout: Path, goals: int, is_saved: bool) -> float:
     """Return the CPU time of the executor and its guardian for one mission."""
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         given = {"blackboard": {"done": 0}, "missions": {"work": {"type": TYPE, "tree": "Main"}}}
         if is_saved:
             given |= {"checkpoint_file": f"{folder}/run.json", "record_dir": f"{folder}/runs"}
-        child = fleet.executor = stack.enter_context(rig.executor(job(goals), given, cwd=checkout))
+        executor = rig.executor(job(goals), given, checkout=checkout)
+        child = fleet.executor = stack.enter_context(executor)
         fleet.rest(3.0)  # until both sides have discovered each other
         fleet.mission()
         pids, rounds = rig.family_of(child.pid), []
@@ -46,14 +46,13 @@ def milliseconds(fleet: Fleet, checkout: str, goals: int, is_saved: bool) -> flo
 
 
 def main() -> None:
-    checkouts = [str(Path(__file__).parents[2]), *filter(None, [os.getenv("BENCHMARK_AGAINST")])]
-    fleet = Fleet()
+    fleet, names = Fleet(), [each.name for each in rig.CHECKOUTS]
     rows = [
         [goals, "yes" if is_saved else "no"]
-        + [milliseconds(fleet, each, goals, is_saved) for each in checkouts]
+        + [milliseconds(fleet, each, goals, is_saved) for each in rig.CHECKOUTS]
         for goals, is_saved in ((4, False), (4, True), (40, True))
     ]
-    table("CPU for one mission, ms", ["Goals", "Checkpoints and a recording", *checkouts], rows)
+    table("CPU for one mission, ms", ["Goals", "Checkpoints and a recording", *names], rows)
 
 
 if __name__ == "__main__":
