@@ -11,6 +11,7 @@ from bt_py.verify.rules import Claim
 from bt_py.verify.search.gaps import can_follow_gaps
 from bt_py.verify.search.runs import Search
 from bt_py.verify.search.slices import Slice, Slicer
+from bt_py.verify.search.structure import Structure
 from bt_py.verify.search.ticks import Run
 from bt_py.verify.search.world import Counting, World
 
@@ -44,15 +45,9 @@ class Attempt:
 
     def _prove(self) -> Iterator[None]:
         claim, suspects, tried = self.claim, set[Place](), set[Slice]()
-        if self._slicer.are_apart(claim):
+        if (yield from self._follows_from_structure()):
             self.is_proved = True
             return
-        for cut in (each for each in self._slicer.restated(claim) if each not in tried):
-            tried.add(cut)
-            search = yield from self._search(cut, is_wary=True)
-            if search.is_over and not search.runs:
-                self.is_proved = True
-                return
         for cut in self._slicer.growing(claim, suspects):
             if cut in tried or not self._could_help(cut):
                 continue
@@ -74,6 +69,24 @@ class Attempt:
             if (yield from self._conclude(suspects)):
                 return
         yield from self._explain()
+
+    def _follows_from_structure(self) -> Generator[None, None, bool]:
+        structure, outline = Structure(self.claim, self._world, self._slicer), self._world.outline
+        if structure.are_apart():
+            return True
+        for part in (parts := structure.parts()):
+            left = outline.at(part.nodes)
+            while left:
+                for cut in structure.slices(part, left):
+                    search = Search(self._slicer.machine(cut, is_wary=True))
+                    yield from search.go_on(min(_FIRST_TRY, self._most_ticks))
+                    if search.is_over and not search.runs:
+                        proved = set(outline.at(cut.claim.nodes))
+                        left = [it for it in left if proved.isdisjoint(it.upwards())]
+                        break
+                else:
+                    return False
+        return bool(parts)
 
     def _join_others(self, own: Search) -> Generator[None, None, bool]:
         """Work on the searches that other rules need anyway, and tell whether one settles it."""
@@ -105,11 +118,6 @@ class Attempt:
         elif causes.subjects_of(run, Doubt.BLOCKED) and can_follow_gaps(outline):
             return False
         return bool(causes.subjects_of(run, Doubt.COUNT))
-
-    def _search(self, cut: Slice, **options: bool) -> Generator[None, None, Search]:
-        search = Search(self._slicer.machine(cut, **options))
-        yield from search.go_on(min(_FIRST_TRY, self._most_ticks))
-        return search
 
     def _conclude(self, suspects: set[Place]) -> Generator[None, None, bool]:
         """Take the results of the searches that are over, and tell whether one settles it."""

@@ -20,7 +20,7 @@ from bt_py.core.model import NodeDef
 from bt_py.verify import causes
 from bt_py.verify.attempt import Attempt
 from bt_py.verify.model.choices import Label
-from bt_py.verify.model.exposure import may_write_in_halt
+from bt_py.verify.model.exposure import may_write_after_run
 from bt_py.verify.model.outline import Place
 from bt_py.verify.model.setting import Setting
 from bt_py.verify.rules import Claim, Kind, Rule
@@ -281,7 +281,7 @@ class Prover:
         for mission in self.comes_after:
             outline, keys = mission.world.outline, mission.world.analysis.reads(rule.script)
             writers = (place for entry in keys for place in outline.writers.get(entry, ()))
-            if not mission.names.claim(rule) or any(map(may_write_in_halt, writers)):
+            if not mission.names.claim(rule) or any(map(may_write_after_run, writers)):
                 return False
         return not self.obstacle
 

@@ -51,6 +51,11 @@ def _only_requests(spec: NodeDef) -> bool:
     return spec.cls is not None and spec.cls.node_facts.waits_for_reply
 
 
+def runs_only_if_running(spec: NodeDef) -> bool:
+    """Tell whether a node never counts as having run in a tick after which it is not RUNNING."""
+    return not _acts_at_once(spec) and bool(spec.children or _only_requests(spec))
+
+
 def may_finish(spec: NodeDef) -> bool:
     """Tell whether a branch has a goal that a halt may leave to finish."""
     by_its_code = spec.cls is not None and bool(spec.cls.node_facts.may_finish)
@@ -96,11 +101,6 @@ class NodeObserver(Observer):
             if parent.node_facts.pauses_child
         ]
         self._finishers = list(_finishers(node)) if may_finish(node.spec) else []
-
-    @property
-    def runs_only_if_running(self) -> bool:
-        """Whether it never counts as having run in a tick after which it is not RUNNING."""
-        return not self.acts_at_once and bool(self.node.spec.children or self._only_requests)
 
     def on_enter(self, node: Node) -> None:
         self.seen |= _RAN

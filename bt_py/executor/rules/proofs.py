@@ -58,7 +58,6 @@ def make_provers(
     may_run_actions: bool = False,
 ) -> list[Prover]:
     """Return a prover for each tree."""
-    from bt_py.verify.model.key_types import keys_that_change_type
     from bt_py.verify.prover import Prover
 
     shared = Setting(
@@ -86,7 +85,7 @@ def make_provers(
         return Prover(subject.name, subject.root, setting, rules, may_run_actions)
 
     provers = list(map(make, subjects))
-    of_any_type = {key for each in provers for key in keys_that_change_type(each.world.outline)}
+    of_any_type = {key for each in provers for key in each.world.analysis.of_any_type}
     for prover in provers:
         prover.world.analysis.of_any_type = of_any_type
     by_name = {subject.name: prover for subject, prover in zip(subjects, provers, strict=True)}

@@ -12,6 +12,7 @@ from bt_py.core.engine.node import Node
 from bt_py.core.resolved import Use
 from bt_py.script import Program
 from bt_py.verify.model.exposure import exposed_keys
+from bt_py.verify.model.key_types import keys_that_change_type
 from bt_py.verify.model.outcomes import Answers, Outcome, unknown_answers
 from bt_py.verify.model.outline import CodeKind, Outline, Place, behind, inputs_of
 from bt_py.verify.model.samples import KINDS, Samples
@@ -52,8 +53,8 @@ class Analysis:
         self.outline, self._scripts = outline, scripts
         self.left_overs: list[Mapping[str, Any]] = [{}]
         """What runs can leave in the `kept` keys. The first is for the first run."""
-        self.of_any_type: Collection[str] = ()
-        """The `kept` keys that a run of any tree may leave with another type, or with no value."""
+        self.of_any_type = keys_that_change_type(outline)
+        """The keys that a run of any tree may leave with another type, or with no value."""
         self._answers: dict[tuple[Place, bool], Answers] = {}
 
     def reads(self, script: Program | None) -> set[Entry]:

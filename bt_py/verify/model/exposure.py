@@ -14,11 +14,16 @@ def may_write_any_key(place: Place) -> bool:
     return place.is_users and place.cls.declared_writes() is None
 
 
-def may_write_in_halt(place: Place) -> bool:
+def may_write_after_run(place: Place) -> bool:
     """Tell whether a node may write a key after the last tick of a run."""
+    return writes_when_halted(place) or _may_run_late(place)
+
+
+def writes_when_halted(place: Place) -> bool:
+    """Tell whether a halt may make a node write a key."""
     has_outputs = not place.is_explored and any(use.writes for use in place.ports)
     is_caught = any("catch_on_halt" in each.spec.ports for each in place.upwards())
-    return has_outputs or is_caught or "_onHalted" in place.spec.conditions or _may_run_late(place)
+    return has_outputs or is_caught or "_onHalted" in place.spec.conditions
 
 
 def _may_run_late(place: Place) -> bool:

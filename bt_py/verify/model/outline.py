@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from typing import cast
 
@@ -65,6 +65,8 @@ class Place:
         self.name_in_path, self.parent = node.name_in_path, parent
         self.path: str = f"{parent.path}/{node.name_in_path}" if parent else node.name_in_path
         self.children: list[Place] = []
+        self.last_uid = node.uid
+        """That of the last node in its branch."""
         self.cls = cls = cast("type[Node]", node.spec.cls)
         self.code = _kind_of_code(cls, setting)
         self.is_users = self.code is not CodeKind.BUILT_IN and cls not in setting.robot_classes
@@ -114,6 +116,10 @@ class Place:
         is_built_in = self.code is CodeKind.BUILT_IN
         return [it for it in self.uses if is_built_in or it.port is None or it.attribute in named]
 
+    def is_in(self, branch: Place) -> bool:
+        """Tell whether this is that place, or one below it."""
+        return branch.uid <= self.uid <= branch.last_uid
+
     def upwards(self) -> Iterator[Place]:
         """Yield this place and those above it."""
         place: Place | None = self
@@ -126,6 +132,11 @@ class Place:
         yield self
         for child in self.children:
             yield from child.downwards()
+
+
+def with_those_above(places: Iterable[Place]) -> set[Place]:
+    """Return these places, and all on their ways to the root."""
+    return {each for place in places for each in place.upwards()}
 
 
 def _kind_of_code(cls: type[Node], setting: Setting) -> CodeKind:
@@ -152,6 +163,8 @@ class Outline:
                 parent.children.append(place)
             for entry in place.writes:
                 self.writers.setdefault(entry, []).append(place)
+        for place in reversed(self.places):
+            place.last_uid = place.children[-1].last_uid if place.children else place.uid
         self.root = self.places[0]
 
         self.inputs = {key: board.entry(key) for key in setting.inputs}
@@ -179,6 +192,10 @@ class Outline:
         keys = {*board.feeds, *setting.values}
         keys.update(key for key, entry in board.entries.items() if entry in self.first_values)
         self.names = Names(Selector(nodes), keys, setting.enums)
+
+    def at(self, uids: Iterable[int]) -> list[Place]:
+        """Return the places with these uids."""
+        return [self.places[uid - 1] for uid in uids]
 
     def departures(self, place: Place) -> list[Place]:
         """Return the branches whose actions make a WayBack due."""

@@ -31,7 +31,7 @@ from bt_py.verify.search.states import NODES, Content, Saved, StateCodec, nodes_
 from bt_py.verify.search.ticks import Tick
 from bt_py.verify.search.world import Mode, Preferred, Ways, World
 from bt_py.verify.symbolic.scripts import ProofScript
-from bt_py.verify.watcher import RuleWatcher
+from bt_py.verify.watcher import RuleWatcher, runs_only_if_running
 
 _LEAVES = (AnyAction, AnyBranch, AnyLeaf)
 _FAIL_WITHOUT_DATA = {AnyAction, AnyLeaf, Script, ScriptCondition, SubTree, Resumable, *CHAINS}
@@ -145,9 +145,9 @@ class Machine:
         failures, parts = self.world.failures, self.parts.items()
         leaves = {uid: it.members or [it.place] for uid, it in parts if it.cls in _LEAVES}
         self._final = {uid for uid, it in leaves.items() if it[-1].uid in failures.final}
-        named = (self._observers[uid] for claim in self.claims for uid in claim.nodes)
+        named = (self.parts[uid].spec for claim in self.claims for uid in claim.nodes)
         is_strong = Kind.ALWAYS in kinds or any(claim.is_lifted for claim in self.claims)
-        if not is_strong and all(each.runs_only_if_running for each in named):
+        if not is_strong and all(map(runs_only_if_running, named)):
             simple = (uid for uid, it in parts if it.cls in _FAIL_WITHOUT_DATA)
             self._doomed = failures.final.intersection(simple)
         if type(self._gaps) is AnyGaps:  # the others note each lack of data

@@ -8,7 +8,6 @@ that holds in a slice holds in the whole tree.
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
@@ -17,14 +16,12 @@ from typing import NamedTuple
 from bt_py.core.data.blackboard import Entry
 from bt_py.core.data.feed import Feed
 from bt_py.core.data.values import parse_number
-from bt_py.nodes.branches import IfThenElse, TryCatch, WhileDoElse
-from bt_py.nodes.navigation import RecoveryNode
-from bt_py.nodes.resumable import Resumable
+from bt_py.core.model import NodeDef
 from bt_py.script import Program, syntax
 from bt_py.verify.model.outcomes import ANYTHING
-from bt_py.verify.model.outline import Place, behind, inputs_of
+from bt_py.verify.model.outline import Place, behind, inputs_of, with_those_above
 from bt_py.verify.rules import Claim, Kind
-from bt_py.verify.search.failures import CHAINS
+from bt_py.verify.search.above import AnyAbove
 from bt_py.verify.search.machine import Machine
 from bt_py.verify.search.parts import Part
 from bt_py.verify.search.runs import Search
@@ -32,12 +29,10 @@ from bt_py.verify.search.summaries import Summaries, can_regroup
 from bt_py.verify.search.world import Counting, Mode, World
 from bt_py.verify.symbolic.scripts import is_counting
 from bt_py.verify.symbolic.zone import scaled
-from bt_py.verify.watcher import may_finish
 
 _FEW, _MANY = 8, 80
 _MOST = 3 / 4
 """A slice with this share of the nodes saves little, and knows less of missing data."""
-_ONE_AT_A_TIME = (*CHAINS, IfThenElse, WhileDoElse, RecoveryNode)
 
 
 class Slice(NamedTuple):
@@ -47,6 +42,8 @@ class Slice(NamedTuple):
     kept: frozenset[Place]
     followed: frozenset[Entry]
     counting: Counting = Counting.ROUGH
+    top: Place | None = None
+    """The branch that is looked at alone, if it is not the whole tree."""
 
 
 class _Shared(NamedTuple):
@@ -59,7 +56,7 @@ class Slicer:
     """Cuts slices of one tree."""
 
     def __init__(self, world: World) -> None:
-        self._world, self._places = world, world.outline.places
+        self._world, self._places, self._at = world, world.outline.places, world.outline.at
         self._summaries = {False: Summaries(world), True: Summaries(world, only_likely=True)}
         self._readers: dict[Entry, list[Place]] = {}
         for place in self._places:
@@ -89,70 +86,12 @@ class Slicer:
         counted = {entry for entry, assignment in written if is_counting(assignment)}
         return [entry for entry, _ in written if entry in self._readers and entry not in counted]
 
-    def are_apart(self, claim: Claim) -> bool:
-        """Tell whether the nodes of a `never_with` meet only where one child runs at a time."""
-        named = {*self._at(claim.nodes), *self._at(claim.others)}
-        if claim.rule.kind is not Kind.NEVER_WITH or self._may_finish(named):
-            return False
-        spine = _upwards(named)
-        forks = Counter(place.parent for place in spine if place.parent)
-        one, other = _upwards(self._at(claim.nodes)), _upwards(self._at(claim.others))
-        return named.isdisjoint(forks) and all(
-            count == 1 or _runs_one_child(fork) or fork not in one or fork not in other
-            for fork, count in forks.items()
-        )
-
-    def _may_finish(self, branches: Iterable[Place]) -> bool:
-        return bool(self._finishing) and any(may_finish(each.spec) for each in branches)
-
-    def restated(self, claim: Claim) -> Iterator[Slice]:
-        """Yield slices for stronger claims, about whole branches around the claim's nodes.
-
-        A node runs only while the branch around it does. So what is in that need not be looked at.
-        """
-        nodes, others = (self._at(uids) for uids in (claim.nodes, claim.others))
-        spine = _upwards(nodes)
-        named = (*nodes, *others) if claim.rule.kind is Kind.NEVER_WITH else nodes
-        runs_in_halt = any(
-            issubclass(place.cls, TryCatch) and "catch_on_halt" in place.spec.ports
-            for place in spine
-        )
-        if runs_in_halt or self._may_finish(named):
-            return
-        if claim.rule.kind is Kind.NEVER_WITH:
-            shared = spine & (other_spine := _upwards(others))
-            if shared and shared.isdisjoint(named):
-                one, other = (_uids(_tops(each, shared)) for each in (spine, other_spine))
-                yield self.cut(Claim(claim.rule, one, other), shared)
-        elif claim.rule.kind in (Kind.ONLY_WHILE, Kind.GUARDED_BY):
-            outline = self._world.outline
-            tested = map(outline.board.entry, outline.names.reads(claim.rule))
-            guards = {*others, *self._readers_of(tested)}
-            for near in self._near(guards, spine):
-                yield from self._lifted(claim, spine, near)
-
-    def _lifted(self, claim: Claim, spine: set[Place], guards: set[Place]) -> Iterator[Slice]:
-        """Yield slices about the branches beside the outermost guards, and beside the innermost."""
-        forks = {next(it for it in guard.upwards() if it in spine) for guard in guards}
-        outermost = {
-            it for it in forks if it.parent is None or forks.isdisjoint(it.parent.upwards())
-        }
-        for above in filter(None, (_upwards(outermost), _upwards(forks))):
-            tops = _tops(spine, above) | above.intersection(self._at(claim.nodes))
-            beside = [it for it in guards if tops.isdisjoint(it.upwards()) or it in tops]
-            lifted = Claim(claim.rule, _uids(tops), claim.others, is_lifted=True)
-            cut = self.cut(lifted, (*above, *beside, *self._at(claim.others)))
-            if len(cut.kept) < max(
-                _MANY / 2, len(cut.kept | spine) * _MOST
-            ):  # else it saves little
-                yield cut
-
     def growing(self, claim: Claim, more: Collection[Place]) -> Iterator[Slice]:
         """Yield ever larger slices. The later ones keep `more`, and the last the whole tree."""
         named = {*self._at(claim.nodes), *self._at(claim.others)}
         named |= {it for it in self._finishing if not named.isdisjoint(it.upwards())}
-        readers = self._readers_of(self._keys(claim))
-        for guards in self._near(readers, _upwards(named)):
+        readers = self.readers_of(self._keys(claim))
+        for guards in self.near(readers, with_those_above(named)):
             yield self.cut(claim, (*named, *guards))
         cut = self.cut(claim, (*named, *readers))
         yield cut
@@ -162,7 +101,7 @@ class Slicer:
         for _ in range(2):
             if len((cut := self.cut(claim, (*cut.kept, *more), follows_all=True)).kept) > _MANY:
                 break  # then the next is hardly larger, and the rules share it
-            readers = self._readers_of(it for it in cut.followed if not isinstance(it, Feed))
+            readers = self.readers_of(it for it in cut.followed if not isinstance(it, Feed))
             yield (cut := self.cut(claim, (*cut.kept, *readers), follows_all=True))
         peers = [it for each in self.claims if each.rule.script for it in self._at(each.nodes)]
         cut = self.cut(claim, {*named, *self._sharing, *peers}, follows_all=True)
@@ -173,16 +112,14 @@ class Slicer:
         yield cut._replace(counting=Counting.RELATED)
         yield cut._replace(counting=Counting.EXACT)
 
-    def _at(self, uids: Iterable[int]) -> list[Place]:
-        return [self._places[uid - 1] for uid in uids]
-
     def _keys(self, claim: Claim) -> set[Entry]:
         return self._world.analysis.reads(claim.rule.script)
 
-    def _readers_of(self, entries: Iterable[Entry]) -> set[Place]:
+    def readers_of(self, entries: Iterable[Entry]) -> set[Place]:
+        """Return the nodes whose answers may depend on these entries."""
         return {place for entry in entries for place in self._readers.get(entry, ())}
 
-    def _near(self, guards: set[Place], spine: set[Place]) -> list[set[Place]]:
+    def near(self, guards: set[Place], spine: set[Place]) -> list[set[Place]]:
         """Return some of the guards. Those that matter are usually close to the way to the node."""
         if len(guards) <= _FEW:
             return [guards]
@@ -195,24 +132,26 @@ class Slicer:
         seeds: Iterable[Place],
         keys: Iterable[Entry] = (),
         follows_all: bool = False,
+        top: Place | None = None,
     ) -> Slice:
         """Return the smallest slice that has these nodes.
 
         It follows the claim's keys and their sources, or else all that it reads.
         """
         kept, followed = set[Place](), set[Entry]()
-        places, entries = [self._places[0], *seeds], [*self._keys(claim), *keys]
+        root = top or self._places[0]
+        places, entries = [root, *seeds], [*self._keys(claim), *keys]
         while places or entries:
             if entries and (entry := entries.pop()) not in followed:
                 followed.add(entry)
                 for writer in self._world.outline.writers.get(entry, ()):
                     places.append(writer)
-                    entries += _sources_of(entry, writer)
-            elif places and (place := places.pop()) not in kept:
+                    entries += _sources_of(entry, writer) if writer.is_in(root) else ()
+            elif places and (place := places.pop()) not in kept and place.is_in(root):
                 kept.add(place)
                 places += [*filter(None, [place.parent]), *self._companions(place)]
                 entries += _deciding(place) if follows_all else self._needed(place)
-        return Slice(claim, frozenset(kept), frozenset(followed))
+        return Slice(claim, frozenset(kept), frozenset(followed), top=top)
 
     def _companions(self, place: Place) -> Iterator[Place]:
         """Yield a Resumable's ways back. For a branch that makes one due, yield its actions."""
@@ -272,7 +211,9 @@ class Slicer:
 
         mode = Mode(follows, cut.counting, False, only_likely, len(cut.kept) == len(self._places))
         marks = None if cut.counting is Counting.EXACT else self._marks(cut)
-        root = self._part(self._places[0], cut, mode)
+        root = self._part(cut.top or self._places[0], cut, mode)
+        if (above := root.place.parent) is not None:
+            root = Part(above, AnyAbove, NodeDef("", AnyAbove), [root])
         followed = sorted(filter(follows, cut.followed), key=lambda entry: entry.key)
         machine = Machine(world, root, mode, followed, marks)
         machine.judge(cut.claim)
@@ -309,22 +250,6 @@ class Slicer:
                         Part.summary([child], ANYTHING if is_lifted else summaries.of(child))
                     )
         return Part.in_proof(place, self._world, mode, children)
-
-
-def _runs_one_child(place: Place) -> bool:
-    return place.cls in _ONE_AT_A_TIME or (place.cls is Resumable and len(place.children) == 2)
-
-
-def _upwards(places: Iterable[Place]) -> set[Place]:
-    return {each for place in places for each in place.upwards()}
-
-
-def _tops(spine: set[Place], above: set[Place]) -> set[Place]:
-    return {place for place in spine - above if place.parent in above}
-
-
-def _uids(places: Iterable[Place]) -> tuple[int, ...]:
-    return tuple(sorted(place.uid for place in places))
 
 
 def _deciding(place: Place) -> set[Entry]:

@@ -193,13 +193,19 @@ class World(Sensing):
         ):
             if self.follows(entry):
                 self.doubt(Doubt.EARLIER_VALUE, entry)
-                like = MISSING if key in self.analysis.of_any_type else entry.value
-                if like is not MISSING or self.choose((KEPT, key), (True, False)):
-                    kind = next((it for it in KINDS.values() if isinstance(like, it)), None)
-                    values[key] = self.draw((KEPT, key), entry, kind)
-                else:
-                    values[key] = MISSING
+                values[key] = self.any_value_like(entry)
         return values
+
+    def any_value_like(self, entry: Entry) -> Any:
+        """Return what any node or run may have left in an entry."""
+        key, outline = entry.key, self.outline
+        is_main = entry is outline.board.entries.get(key)
+        keeps_type = is_main and key not in self.analysis.of_any_type
+        like = outline.first_values[entry] if keeps_type else MISSING
+        if like is MISSING and not self.choose((KEPT, key), (True, False)):
+            return MISSING
+        kind = next((it for it in KINDS.values() if isinstance(like, it)), None)
+        return self.draw((KEPT, key), entry, kind)
 
     def is_constant(self, entry: Entry) -> bool:
         """Tell whether an entry holds the same in every tick of every run."""
