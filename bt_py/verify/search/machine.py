@@ -78,7 +78,7 @@ class Machine:
         freezer = Freezer(world.known)
         nodes = NodeCodec(self.nodes, ignored, freezer, of_one_kind)
         self._pauses = Pauses(self.nodes, world, is_rough)
-        pausers = self._pauses.apart()
+        pausers = self._pauses.apart
         self._codec = StateCodec(nodes, pausers, entries, freezer, world.known, world.on_use)
         self.entries = self._codec.entries
         self._first_state = self._codec.save(None)
@@ -99,6 +99,7 @@ class Machine:
         self._pauses.watch_departures(self.parts)
         self._watcher = RuleWatcher((), {}, world.outline.board, {})
         self.claims: Sequence[Claim] = ()
+        self.ticks_made = 0
         self._awaited: list[int] = []
         """The uids of the nodes after which `only_after` lets another start."""
 
@@ -191,6 +192,7 @@ class Machine:
     ) -> Tick:
         """Make the one tick that these choices lead to."""
         world = self.world
+        self.ticks_made += 1
         for entry in world.outline.data.values():  # a story does not save those
             entry.value = world.outline.first_values[entry]
         world.begin_tick(self._mode, preferred)
@@ -258,6 +260,7 @@ class Machine:
         self._answers_before = len(self._answers)
         self.world.begin_choices(plan, {} if ways is None else ways)
         self._codec.restore(state := state or self._first_state)
+        self._pauses.departed = set(nodes_in(state).departed)
         return state
 
     def _enter_work(self, pauser: Resumable) -> Status:
@@ -276,6 +279,7 @@ class Machine:
             self._legs_done += 1
             junction.rename_readings(self._begin_leg())
         self._codec.use_work(pauser)
+        self._pauses.after_loading()
         return Node.execute(pauser.child)
 
     def _note_touched_nodes(self) -> None:
@@ -288,7 +292,8 @@ class Machine:
     ) -> Saved:
         self._note_touched_nodes()
         with self._gaps.showing_keys:
-            return self._codec.save(marks, more, self._gaps.save(reasons=False), entering)
+            gaps, departed = self._gaps.save(reasons=False), frozenset(self._pauses.departed)
+            return self._codec.save(marks, more, gaps, departed, entering)
 
     def _step(self) -> bool:
         """Tick the root, and tell whether the run goes on."""

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
 from bt_py.core.engine.gap_rules import below
 from bt_py.core.engine.node import Node
 from bt_py.core.engine.state import STAMP
 from bt_py.core.observer import Observer
+from bt_py.core.selection import ancestors
 from bt_py.core.status import RUNNING
 from bt_py.core.tree import Tree
 from bt_py.nodes.resumable import Resumable, WayBack
@@ -28,15 +30,32 @@ class Pauses:
         self._quiet: list[Any] = [
             node for node in self.ways_back if is_rough and _halts_quietly(world.place_of(node))
         ]
+        self.apart = self._find_those_apart()
+        """The Resumables whose work a state keeps in a slot of its own while that is paused."""
+        self.departed: set[int] = set()
+        """The uids of the WayBacks in such a slot that become due when it is loaded."""
+        for way_back in self.ways_back if self.apart else ():
+            way_back.become_due = partial(self._make_due, way_back)  # type: ignore[method-assign]
 
-    def apart(self) -> list[Resumable]:
-        """Return the Resumables whose work nothing looks at or changes while it is paused."""
+    def _find_those_apart(self) -> list[Resumable]:
         codecs = (it.codec for node in self.nodes for it in node.declared_state.values())
         may_finish = any(isinstance(node, AnyGoal) for node in self.nodes)
         if not self._is_rough or may_finish or STAMP in codecs:
-            return []
-        pausers = (it for it in self._pausers if isinstance(it, Resumable) and it.child.children)
-        return [it for it in pausers if WayBack not in map(type, below([it.child]))]
+            return []  # then something may look at paused work
+        return [it for it in self._pausers if isinstance(it, Resumable) and it.child.children]
+
+    def _make_due(self, way_back: WayBack) -> None:
+        if any(each.awaits_resume for each in ancestors(way_back)):
+            self.departed.add(way_back.uid)
+        else:
+            WayBack.become_due(way_back)
+
+    def after_loading(self) -> None:
+        """Give the WayBacks in work that has just been loaded what they have missed."""
+        for way_back in self.ways_back:
+            if way_back.uid in self.departed:
+                self.departed.remove(way_back.uid)
+                way_back.become_due()
 
     def watch_departures(self, parts: Mapping[int, Part]) -> None:
         """Let each WayBack hear of the actions that make it due, in summaries too."""

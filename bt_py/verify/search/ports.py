@@ -132,8 +132,18 @@ class _AnyCount(Wrapped, int):
 
     node: Node
 
+    def __ge__(self, limit: int) -> bool:
+        """A RecoveryNode asks so whether this attempt is its last."""
+        node, world = self.node, _world(self.node)
+        if limit <= 0 or node.children[0].node_failure is None:
+            return limit == 0
+        world.doubt(Doubt.COUNT, world.place_of(node))
+        return world.choose(("rounds", node.uid), (False, True))
+
     def __add__(self, _: int) -> int:
         node, world = self.node, _world(self.node)
+        if isinstance(node, RecoveryNode):
+            return self
         limit: int = getattr(node, limit_port(type(node)))
         if limit in (-1, 1) and "index" not in node.spec.ports:
             return self if limit == -1 else 1

@@ -19,6 +19,8 @@ from bt_py.verify.search.states import Content, Saved
 from bt_py.verify.search.ticks import Run, Tick
 
 _MOST_COMPARED = 30
+_RECALLED_PER_TICK = 16
+"""So many steps from memory cost about as much as one tick that is made, and count as one."""
 
 
 class Search:
@@ -51,11 +53,10 @@ class Search:
 
     def _visit(self) -> Iterator[None]:
         came_by, waiting, machine = self.came_by, deque[Saved | None]([None]), self.machine
-        memory = TickMemory(machine)
+        memory, recalled = TickMemory(machine), 0
         while waiting and (machine.claims or not self.runs):
             state = waiting.popleft()
             for steps in memory.steps_from(state):
-                self.ticks += 1
                 self.entered |= machine.entered
                 for after, tick in steps:
                     if after is not None and after not in self._seen and self._is_new(after):
@@ -67,7 +68,10 @@ class Search:
                     waiting.appendleft(state)  # once more, for the other claims
                     memory = TickMemory(machine)
                     break
-                yield
+                recalled += 1
+                while self.ticks < machine.ticks_made + recalled // _RECALLED_PER_TICK:
+                    self.ticks += 1
+                    yield
         self.is_over = True
 
     def _run_to(self, state: Saved | None, last: Halves) -> Run:

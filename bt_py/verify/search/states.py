@@ -28,6 +28,7 @@ class Nodes(NamedTuple):
     parts: NodeParts
     more: tuple[Any, ...]
     gaps: Any
+    departed: frozenset[int]
 
 
 @dataclass(eq=False, frozen=True)
@@ -128,6 +129,7 @@ class StateCodec:
         marks: Sequence[int] | None,
         more: Iterable[Any] = (),
         gaps: Any = (),
+        departed: frozenset[int] = frozenset(),
         entering: Resumable | None = None,
     ) -> Saved:
         """Return the state as it is now, with some `more` values. Call this after every tick.
@@ -146,7 +148,7 @@ class StateCodec:
                 parts = tuple(sorted([*others, (work.uid, self.nodes.shell_of(work))]))
             elif slot not in self._used:
                 del frozen[slot]
-        frozen[NODES] = Nodes(parts, tuple(map(freezer.freeze, more)), gaps)
+        frozen[NODES] = Nodes(parts, tuple(map(freezer.freeze, more)), gaps, departed)
         unknowns = {NODES: freezer.unknowns} if freezer.unknowns else {}
         for slot in sorted(self._used.intersection(self.entries)):
             freezer.unknowns = {}
