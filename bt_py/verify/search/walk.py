@@ -2,7 +2,8 @@
 
 A mission has too many states to visit in order. But most mistakes need only the right moment and
 one change in the world. So from each state it tries every single change, and it goes on first from
-the states that have something new. Random ticks find what needs several changes at once.
+the states that have something new. After a change it lets the job run on, to see how that comes
+back. Random ticks find what needs several changes at once.
 """
 
 from __future__ import annotations
@@ -39,9 +40,11 @@ class _Visit(NamedTuple):
     came_by: tuple[_Visit, Tick] | None = None
     is_doubtful: bool = False
     """Whether it needs a user's Python action to fail, which its code may never do."""
+    usual: Outcome = Outcome.RUNNING
+    """What goals answer, unless a plan says otherwise."""
 
     def prefers(self, label: Label) -> Any:
-        return self.habits.get(label, Outcome.RUNNING)
+        return self.habits.get(label, self.usual)
 
 
 class Walk:
@@ -62,6 +65,8 @@ class Walk:
         self._queues = [deque[_Visit]() for _ in range(_BY_CHANCE)]
         self._seen: set[Hashable] = set()
         self._last_news = 0
+        self._reached: _Visit | None = None
+        """Where the last tick has led, if that is a new position."""
         self._python_actions = {it.uid for it in self._outline.places if is_python_action(it)}
         self._calm = self._calm_world()
         self._steps = self._walk()
@@ -116,10 +121,18 @@ class Walk:
         for position, choice in sorted(enumerate(choices), key=lambda it: _is_age(it[1])):
             for index in range(1, choice.count):
                 yield from self._try(visit, plan := [0] * position + [index])
-                for later, new in enumerate(self._tick.choices[len(plan) :]):
+                rest = self._tick.choices[len(plan) :]
+                yield from self._let_all_go_well()
+                for later, new in enumerate(rest):
                     if isinstance(new.label[-1], tuple) and new.label not in usual:
                         for other in range(1, new.count):
                             yield from self._try(visit, [*plan, *[0] * later, other])
+
+    def _let_all_go_well(self) -> Iterator[Run | None]:
+        """Go on from the last tick in a calm world, where all succeeds, while that brings news."""
+        while self._reached is not None:
+            habits = {**self._reached.habits, **self._calm}
+            yield from self._try(self._reached._replace(habits=habits, usual=Outcome.SUCCESS), ())
 
     def _by_chance(self, visit: _Visit) -> Iterator[Run | None]:
         yield from self._try(visit, ())
@@ -128,7 +141,7 @@ class Walk:
 
     def _try(self, visit: _Visit, plan: Sequence[int]) -> Iterator[Run | None]:
         """Make a tick. If it breaks a rule, make it again, for the rules that are left then."""
-        broken = None
+        broken = self._reached = None
         while True:
             self._tick = tick = self.machine.tick(visit.state, plan, visit.prefers)
             if tick.broken is None or tick.broken is broken:
@@ -157,6 +170,7 @@ class Walk:
         after = _Visit(tick.state, {**visit.habits, **_habits_in(tick)}, (visit, tick), is_doubtful)
         news = self._news_in(tick.state, is_doubtful)
         self._visits.append(after)
+        self._reached = after if news <= _NEW_POSITION else None
         self._queues[max(news, _NEW_PAIR) if is_doubtful else news].append(after)
         self._last_news = self._last_news if news == _NOTHING_NEW else self.ticks
 
