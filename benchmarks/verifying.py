@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import yaml
 
 from benchmarks.common import ROOT, SHARED, document, race, table
-from benchmarks.jobs import MISTAKES, write_job
+from benchmarks.jobs import JOBS, MISTAKES, write_job
 from bt_py import Blackboard, Clock, Factory, Feed, StatefulAction, Status, ros
 from bt_py.core.selection import Selector
 from bt_py.executor.rules.checker import prove_rules
@@ -103,7 +103,7 @@ def job_rows():
             text = (job / params).read_text().replace("package://tending", str(job / "tending"))
             (folder / "robot.yaml").write_text(re.sub(".*tree_folders.*", "", text))
             yield measure(title, job / tree, "--params", folder / "robot.yaml", *more)
-        for title in ("inspection", "pharmacy"):
+        for title in JOBS:
             tree, params = write_job(folder, title)
             yield measure(title.title(), tree, "--params", params)
         for mistake in MISTAKES:

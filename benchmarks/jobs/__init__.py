@@ -1,9 +1,10 @@
-"""Two jobs of real size with their rules, and mistakes to plant in them."""
+"""Three jobs of real size with their rules, and mistakes to plant in them."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).parent
+JOBS = ("inspection", "pharmacy", "greenhouse")
 
 
 class Mistake(NamedTuple):
@@ -59,6 +60,9 @@ MISTAKES = [
         '"door open" code="!estop"',
         {"through_open_door"},
     ),
+    Mistake("greenhouse", "half a way back", '"charge;refill"', '"charge"', {"spray_place"}),
+    Mistake("greenhouse", "one try too many", "tries &lt; 3", "tries &lt;= 3", {"few_tries"}),
+    Mistake("greenhouse", "or for and", "0 &amp;&amp; dose", "0 || dose", {"spray_dose"}),
 ]
 
 

@@ -101,8 +101,8 @@ def unknown_step(run: Run, outline: Outline) -> str:
         name = counter.name_in_path if isinstance(counter, Place) else f"'{counter.key}'"
         return f"it rests on how far {name} counts; let a guard test the count"
     return (
-        "it breaks for some value of a key whose type is not known, such as a fraction, or a"
-        " number for true, but for no likely one; make the guard test just what the rule does"
+        "it breaks only for unlikely values, such as a fraction, a number for true, or two numbers"
+        " that are nearly equal; make the guard test just what the rule does"
     )
 
 

@@ -101,10 +101,18 @@ class RandomJob(RandomTree):
             f"<Fallback>{check(pick(['battery > 0.2', 'battery > 0.2 || up']))}{away}</Fallback>"
         )
         ways_back = pick([['WayBack after="away"'], ["WayBack"], []])
+        self.is_nested = seed % 3 == 2
+        if self.is_nested:
+            ways_back = pick([['WayBack after="away;far"'], ['WayBack after="far"'], ["WayBack"]])
         steps = [self.wrap("Sequence", [self.leaf(), self.leaf()]) for _ in ways_back]
         back = "".join(f"<{tag}>{it}</WayBack>" for tag, it in zip(ways_back, steps, strict=True))
         work = f"<Resumable>{self.body}{back}</Resumable>"
         self.body = f"<ReactiveSequence>{guard}{power}{work}</ReactiveSequence>"
+        if self.is_nested:  # another branch interrupts all of that, the way back included
+            far = f'<Sequence name="far">{goal("flee", self.condition())}</Sequence>'
+            work = f"<Resumable><ReactiveSequence>{power}{work}</ReactiveSequence></Resumable>"
+            alarm = f"<Fallback>{check('!estop')}{far}</Fallback>"
+            self.body = f"<ReactiveSequence>{alarm}{work}</ReactiveSequence>"
 
     def leaf(self):
         pick, kind = self.random.choice, self.random.random()

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from benchmarks.jobs import MISTAKES, write_job
+from benchmarks.jobs import JOBS, MISTAKES, write_job
 from benchmarks.verifying import guarded_actions
 from bt_py import Input
 from bt_py.cli import main
@@ -169,7 +169,7 @@ def test_a_planted_mistake_is_found(mistake, tmp_path):
         assert verify(tree, params=params, only=rule)[rule].story
 
 
-@pytest.mark.parametrize("job", ["inspection", "pharmacy"])
+@pytest.mark.parametrize("job", JOBS)
 def test_a_job_keeps_all_its_rules(job, tmp_path, capsys):
     tree, params = write_job(tmp_path, job)
     assert main(["verify", str(tree), "--params", str(params), "--max-seconds", "60"]) == 0

@@ -15,8 +15,7 @@ SEEDS = int(os.environ.get("BT_PY_TEST_SEEDS", "25"))
 MOST_STEPS = 4000
 
 
-def whole_tree(seed):
-    job = RandomJob(seed)
+def whole_tree(job):
     xml = document(job.body, "".join(job.subtrees))
     prover, (rule,) = prover_for(xml, [{"always": "true"}], **job.parameters)
     outline = prover.world.outline
@@ -33,7 +32,11 @@ def in_one_piece(machine, state):
     return repr([sorted(nodes.items()), values, nodes_in(state).gaps])
 
 
-def reach(machine, following):
+def is_at_work(machine, state):
+    return any(machine.root.children[-1] in part for _, part in nodes_in(state).parts)
+
+
+def reach(job, machine, following):
     """Return the states that were reached, and whether those are all."""
     seen, waiting, steps = {None}, deque([None]), 0
     while waiting and steps < MOST_STEPS:
@@ -42,21 +45,24 @@ def reach(machine, following):
             if state not in seen:
                 seen.add(state)
                 waiting.append(state)
-    return {in_one_piece(machine, state) for state in seen if state}, not waiting
+    # A paused WayBack hears of a departure only when its work is loaded again.
+    states = (it for it in seen if it and (not job.is_nested or is_at_work(machine, it)))
+    return {in_one_piece(machine, state) for state in states}, not waiting
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_same_states_are_reached(seed, monkeypatch):
-    machine = whole_tree(seed)
+    job = RandomJob(seed)
+    machine = whole_tree(job)
     memory = TickMemory(machine)
     quick, has_all = reach(
-        machine, lambda state: [it for steps in memory.steps_from(state) for it, _ in steps]
+        job, machine, lambda state: [it for steps in memory.steps_from(state) for it, _ in steps]
     )
-    monkeypatch.setattr(Pauses, "apart", lambda _: [])
-    plain = whole_tree(seed)
+    monkeypatch.setattr(Pauses, "_find_those_apart", lambda _: [])
+    plain = whole_tree(job)
     real, has_all_real = reach(
-        plain, lambda state: [it.state for it in plain.ticks(state) if not it.is_needless]
+        job, plain, lambda state: [it.state for it in plain.ticks(state) if not it.is_needless]
     )
-    assert quick & real
+    assert quick & real or not real
     assert not has_all or real <= quick
     assert not has_all_real or quick <= real

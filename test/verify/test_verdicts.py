@@ -120,6 +120,7 @@ def test_a_counter_is_followed_to_its_end_or_to_the_limit():
     body = '<KeepRunningUntilFailure><Script code="n += 1"/></KeepRunningUntilFailure>'
     found = prove(body, {"always": "n < 1024"}, blackboard={"n": 0})
     assert len(found.story.run) == 1024 and len(found.details) == 2
+    assert found.details[0].endswith("; n is now 1024")
     assert verdict(body, {"always": "n >= 0"}, blackboard={"n": 0}) == "holds"
     body = body.replace("+= 1", "+= 0.5")
     endless = prove(body, {"always": "n >= 0"}, Limits(ticks=2000), blackboard={"n": 0.0})

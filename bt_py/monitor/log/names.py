@@ -5,10 +5,21 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Protocol
 
-from bt_py.monitor.log.causes import LoggedNode
 
-_Namesake = tuple[LoggedNode, "LoggedNode | None", str]
+class NamedNode(Protocol):
+    """A node, be it live, in a recording or in a proof."""
+
+    @property
+    def parent(self) -> NamedNode | None: ...
+    @property
+    def children(self) -> Sequence[NamedNode]: ...
+    @property
+    def name_in_path(self) -> str: ...
+
+
+_Namesake = tuple[NamedNode, "NamedNode | None", str]
 """A node, the next node above it that may tell it from the others, and its name so far."""
 
 
@@ -18,13 +29,13 @@ class ShortNames:
     `…` stands for those in between that do not, as in `kitchen/…/Drive`.
     """
 
-    def __init__(self, nodes: Sequence[LoggedNode]) -> None:
+    def __init__(self, nodes: Sequence[NamedNode]) -> None:
         self._root = nodes[0]
         self._path_start = re.compile(rf"(?<![^\s(]){re.escape(self._root.name_in_path)}(?=/)")
-        self._names: dict[LoggedNode, str] = {}
+        self._names: dict[NamedNode, str] = {}
         self._tell_apart([(node, node, "") for node in nodes])
 
-    def of(self, node: LoggedNode) -> str:
+    def of(self, node: NamedNode) -> str:
         """Return a node's short name."""
         return self._names[node]
 
@@ -56,7 +67,7 @@ class ShortNames:
                 self._tell_apart(rest)
 
 
-def _follow(node: LoggedNode, line: str, at: int) -> tuple[LoggedNode, int]:
+def _follow(node: NamedNode, line: str, at: int) -> tuple[NamedNode, int]:
     """Go down as far as the path at this place leads. Return that node, and the path's end."""
     best = node, at
     for child in node.children:

@@ -13,6 +13,7 @@ from bt_py.core.engine.long_actions import ThreadedAction
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.result import Failure
+from bt_py.monitor.log.names import ShortNames
 from bt_py.verify.model.choices import OUTPUT
 from bt_py.verify.model.exposure import may_write_any_key
 from bt_py.verify.model.outcomes import Outcome
@@ -77,6 +78,10 @@ class StoryFinder:
     def __init__(self, world: World, may_run_actions: bool) -> None:
         self._world, self._may_run_actions = world, may_run_actions
         self._replay: Replay | None = None
+
+    @cached_property
+    def _names(self) -> ShortNames:
+        return ShortNames(self._world.outline.places)
 
     @cached_property
     def _needing_ros(self) -> set[Place]:
@@ -170,7 +175,7 @@ class StoryFinder:
     def _story(
         self, claim: Claim, run: Run, gaps: Sequence[float], played: Played, real: Collection[Place]
     ) -> Story:
-        lines = tell(self._world.analysis, claim, run, gaps, played)
+        lines = tell(self._world.analysis, self._names, claim, run, gaps, played)
         return Story(
             lines, played.steps, claim, run[: len(played.steps)], gaps[: len(played.steps)], real
         )

@@ -14,6 +14,7 @@ from bt_py.core.data.feed import EventFeed, Feed
 from bt_py.core.engine.node import Node
 from bt_py.core.errors import TreeError
 from bt_py.core.model import NodeDef
+from bt_py.core.observer import Observer
 from bt_py.core.record import Transition
 from bt_py.core.status import RUNNING
 from bt_py.core.tree import Tree
@@ -39,7 +40,27 @@ class Played(NamedTuple):
 
     steps: list[StoryStep]
     transitions: list[Sequence[Transition]]
+    values: list[dict[str, Any]]
+    """For each tick, the keys of the rule that it has changed."""
     error: TreeError
+
+
+class _KeyLog(Observer):
+    """Notes how each tick changes some keys, before a broken rule halts the tree."""
+
+    def __init__(self, board: Blackboard, keys: Collection[str]) -> None:
+        self._entries = {key: board.entry(key) for key in keys if key not in board.feeds}
+        self._before: dict[str, Any] = {}
+        self.changes: list[dict[str, Any]] = []
+
+    def before_tick(self) -> None:
+        self._before = {key: entry.value for key, entry in self._entries.items()}
+        self.changes.append({})
+
+    def judge(self) -> None:
+        for key, entry in self._entries.items():
+            if entry.value is not MISSING and repr(entry.value) != repr(self._before[key]):
+                self.changes[-1][key] = entry.value
 
 
 class _NeverHalted(Tree):
@@ -139,6 +160,8 @@ class Replay(ChoiceSource):
             self.tree.unobserve(watcher)
         for feed in self._feeds.values():
             feed.push(MISSING)
+        keys = _KeyLog(self.tree.blackboard, self.analysis.outline.names.reads(claim.rule))
+        self.tree.observe(keys)
         watch(self.tree, [claim])
         steps: list[StoryStep] = []
         played: list[Sequence[Transition]] = []
@@ -159,8 +182,9 @@ class Replay(ChoiceSource):
                 is_breach = error.node == self.tree.nodes[claim.nodes[0] - 1].node_path
             else:
                 is_breach = isinstance(error, RuleBroken)
-            return Played(steps, played, error) if is_breach else None
+            return Played(steps, played, list(keys.changes), error) if is_breach else None
         finally:
+            self.tree.unobserve(keys)
             self._codec.touched.update(node.uid for node in self.tree.nodes)
             self._codec.forget()
         return None

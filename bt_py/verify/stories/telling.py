@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import Any
 
 from bt_py.core.record import Transition
 from bt_py.core.status import IDLE, RUNNING, SUCCESS
+from bt_py.monitor.log.names import ShortNames
 from bt_py.verify.model.choices import Analysis
 from bt_py.verify.model.outcomes import Outcome
 from bt_py.verify.model.outline import Place
@@ -25,29 +25,37 @@ _MOST = 8
 
 
 def tell(
-    analysis: Analysis, claim: Claim, run: Run, gaps: Sequence[float], played: Played
+    analysis: Analysis,
+    names: ShortNames,
+    claim: Claim,
+    run: Run,
+    gaps: Sequence[float],
+    played: Played,
 ) -> list[str]:
     """Return a line for each tick, or for each stretch of like ticks, and then the ending."""
-    lines = list(map(_LineWriter(analysis, claim).line, run, played.steps, played.transitions))
+    writer = _LineWriter(analysis, names, claim)
+    lines = list(map(writer.line, run, played.steps, played.transitions))
     lines[0] = lines[0].replace(_NO_NEWS, "the run begins")
     times, told = list(accumulate(gaps)), []
     for line, group in groupby(enumerate(lines), lambda pair: pair[1]):
         first, *more = (number for number, _ in group)
+        values = {key: it for n in (first, *more) for key, it in played.values[n].items()}
+        results = ", ".join(f"{key} is now {_spell(it)}" for key, it in values.items())
+        text = f"{line}; {results}" if results else line
         is_timed = any(timer.is_over for timer in run[first].timers)
         when = f"tick {first + 1}" + (f", at {times[first]:.6g} s" if is_timed else "")
-        told.append(f"ticks {first + 1} to {more[-1] + 1}: {line}" if more else f"{when}: {line}")
+        told.append(f"ticks {first + 1} to {more[-1] + 1}: {text}" if more else f"{when}: {text}")
     error = played.error
     return [*told, f"so {error.how}" if isinstance(error, RuleBroken) else f"so {error.message}"]
 
 
 class _LineWriter:
-    def __init__(self, analysis: Analysis, claim: Claim) -> None:
-        self._analysis, self._outline = analysis, analysis.outline
+    def __init__(self, analysis: Analysis, names: ShortNames, claim: Claim) -> None:
+        self._analysis, self._outline, self._names = analysis, analysis.outline, names
         self._keys, self._named = (
             self._outline.names.reads(claim.rule),
             {*claim.nodes, *claim.others},
         )
-        self._name_counts = Counter(_own_name(place) for place in self._outline.places)
         self._readings: dict[str, str] = {}
         self._answers: dict[int, str] = {}
 
@@ -72,7 +80,8 @@ class _LineWriter:
             if key not in outline.kept and entry in self._analysis.tested:
                 yield f"the input {key} is {_spell(value)}"
             elif entry in self._analysis.tested and value != outline.first_values[entry]:
-                yield f"an earlier run has left {key} as {_spell(value)}"
+                before = "the mission" if outline.setting.is_clean_up else "an earlier run"
+                yield f"{before} has left {key} as {_spell(value)}"
 
     def _values(self, tick: Tick, step: StoryStep) -> Iterator[str]:
         places = self._outline.places
@@ -106,18 +115,9 @@ class _LineWriter:
         return [f"{hidden} other nodes answer"] * bool(hidden) + [text for _, text in shown]
 
     def _name(self, place: Place) -> str:
-        """Name a node. If others have its name, add that of the subtree that it is in."""
-        name = _own_name(place)
-        if name.startswith("'"):
-            return name
-        calls = (it for it in place.upwards() if it.spec.call and it is not place)
-        call = next(calls, None) if self._name_counts[name] > 1 else None
-        return f"{call.name_in_path}/{name}" if call else name
-
-
-def _own_name(place: Place) -> str:
-    code = place.spec.ports.get("code")
-    return f"'{code.text}'" if code and not place.spec.name else place.name_in_path
+        """Name a node as the log does. A script without a name goes by its text."""
+        code = place.spec.ports.get("code")
+        return f"'{code.text}'" if code and not place.spec.name else self._names.of(place)
 
 
 def _spell(value: Any) -> str:
