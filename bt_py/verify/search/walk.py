@@ -11,7 +11,7 @@ from __future__ import annotations
 import random
 from collections import deque
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from itertools import cycle
+from itertools import chain, cycle
 from typing import Any, NamedTuple
 
 from bt_py.core.data.blackboard import MISSING
@@ -65,8 +65,8 @@ class Walk:
         self._queues = [deque[_Visit]() for _ in range(_BY_CHANCE)]
         self._seen: set[Hashable] = set()
         self._last_news = 0
-        self._reached: _Visit | None = None
-        """Where the last tick has led, if that is a new position."""
+        self._news = _NOTHING_NEW
+        """What the last tick has brought."""
         self._python_actions = {it.uid for it in self._outline.places if is_python_action(it)}
         self._calm = self._calm_world()
         self._steps = self._walk()
@@ -85,7 +85,10 @@ class Walk:
     def _walk(self) -> Iterator[Run | None]:
         self._visits.append(start := _Visit(None, self._calm))
         self._queues[_NEW_PART].append(start)
-        for turn in cycle(_TURNS):
+        yield from self._try(start, ())
+        yield from self._let_all_go_well()
+        usual_way = [_NEW_PART] * len(self._queues[_NEW_PART])
+        for turn in chain(usual_way, cycle(_TURNS)):
             if turn == _BY_CHANCE:
                 yield from self._by_chance(self._chance.choice(self._visits))
             elif queue := next((it for it in (self._queues[turn], *self._queues) if it), None):
@@ -127,12 +130,15 @@ class Walk:
                     if isinstance(new.label[-1], tuple) and new.label not in usual:
                         for other in range(1, new.count):
                             yield from self._try(visit, [*plan, *[0] * later, other])
+                            yield from self._let_all_go_well()
 
     def _let_all_go_well(self) -> Iterator[Run | None]:
         """Go on from the last tick in a calm world, where all succeeds, while that brings news."""
-        while self._reached is not None:
-            habits = {**self._reached.habits, **self._calm}
-            yield from self._try(self._reached._replace(habits=habits, usual=Outcome.SUCCESS), ())
+        dullest = _NEW_PAIR if self._news == _NEW_PART else _NEW_POSITION
+        while self._news <= dullest:
+            visit = self._visits[-1]
+            habits = {**visit.habits, **self._calm}
+            yield from self._try(visit._replace(habits=habits, usual=Outcome.SUCCESS), ())
 
     def _by_chance(self, visit: _Visit) -> Iterator[Run | None]:
         yield from self._try(visit, ())
@@ -141,7 +147,7 @@ class Walk:
 
     def _try(self, visit: _Visit, plan: Sequence[int]) -> Iterator[Run | None]:
         """Make a tick. If it breaks a rule, make it again, for the rules that are left then."""
-        broken = self._reached = None
+        broken, self._news = None, _NOTHING_NEW
         while True:
             self._tick = tick = self.machine.tick(visit.state, plan, visit.prefers)
             if tick.broken is None or tick.broken is broken:
@@ -168,9 +174,8 @@ class Walk:
         if tick.state is None or not self._is_new((tick.state, is_doubtful)):
             return
         after = _Visit(tick.state, {**visit.habits, **_habits_in(tick)}, (visit, tick), is_doubtful)
-        news = self._news_in(tick.state, is_doubtful)
+        self._news = news = self._news_in(tick.state, is_doubtful)
         self._visits.append(after)
-        self._reached = after if news <= _NEW_POSITION else None
         self._queues[max(news, _NEW_PAIR) if is_doubtful else news].append(after)
         self._last_news = self._last_news if news == _NOTHING_NEW else self.ticks
 
