@@ -27,6 +27,7 @@ def holds(body, rule, **options):
         sequence(goal("a"), goal("g"), attributes='_onFailure="up := true"'),
         sequence(goal("a"), goal("g"), attributes='_post="up := true"'),
         f"<Fallback>{goal('a')}{UP}</Fallback>",
+        f"<RecoveryNode>{goal('a')}{UP}</RecoveryNode>",
         sequence(f"<Inverter>{goal('a')}</Inverter>", UP),
         sequence(NEEDS_BATTERY, UP, check("!estop"), DOWN),
     ],

@@ -31,8 +31,11 @@ class Failures:
         outline = analysis.outline
         self.of_one_kind = {outline.root.uid}
         """No control above these asks whether they have lacked data."""
-        self.final = {outline.root.uid} if _ends_quietly(analysis) else set()
-        """If one of these fails, the run ends. That tick breaks no more than if it had gone on."""
+        is_caught = any("catch_on_halt" in it.spec.ports for it in outline.places)
+        self.final = set() if outline.setting.repeats or is_caught else {outline.root.uid}
+        """If one of these fails, the run ends, and no node is left RUNNING."""
+        self.ends_quietly = _ends_quietly(analysis)
+        """Whether such a failure changes no key that a rule could see."""
         away = (it for place in outline.places for it in outline.departures(place))
         self._departing = {it for branch in away for it in branch.downwards()}
         """One that is held back makes no WayBack due, but one that fails does."""
@@ -41,7 +44,7 @@ class Failures:
             assert parent is not None
             if parent.uid in self.of_one_kind and parent.cls in TAKE_ANY_FAILURE:
                 self.of_one_kind.add(place.uid)
-            is_last_way = parent.cls in _FALLBACKS and place is parent.children[-1]
+            is_last_way = parent.cls in (*_FALLBACKS, RecoveryNode) and place is parent.children[-1]
             if parent.uid in self.final and (is_last_way or parent.cls in _FAIL_WITH_CHILD):
                 self.final.add(place.uid)
 
@@ -57,10 +60,7 @@ class Failures:
 
 
 def _ends_quietly(analysis: Analysis) -> bool:
-    """Tell whether the failure of the root changes nothing that a rule could see."""
     outline = analysis.outline
-    if outline.setting.repeats or any("catch_on_halt" in it.spec.ports for it in outline.places):
-        return False
     return all(
         use.attribute == "_onSuccess" or (use.port is not None and _is_built_in_leaf(writer))
         for entry in analysis.read_by_rules

@@ -145,10 +145,12 @@ class Machine:
             return
         failures, parts = self.world.failures, self.parts.items()
         leaves = {uid: it.members or [it.place] for uid, it in parts if it.cls in _LEAVES}
-        self._final = {uid for uid, it in leaves.items() if it[-1].uid in failures.final}
         named = (self.parts[uid].spec for claim in self.claims for uid in claim.nodes)
         is_strong = Kind.ALWAYS in kinds or any(claim.is_lifted for claim in self.claims)
-        if not is_strong and all(map(runs_only_if_running, named)):
+        needs_running = not is_strong and all(map(runs_only_if_running, named))
+        if needs_running or failures.ends_quietly:
+            self._final = {uid for uid, it in leaves.items() if it[-1].uid in failures.final}
+        if needs_running:
             simple = (uid for uid, it in parts if it.cls in _FAIL_WITHOUT_DATA)
             self._doomed = failures.final.intersection(simple)
         if type(self._gaps) is AnyGaps:  # the others note each lack of data
