@@ -56,7 +56,7 @@ TREE = f'<ReactiveSequence>{GUARD}<Ready/><Script code="n := 1"/>{job()}</Reacti
 ESTOP = {"topic": "estop", "type": "std_msgs/msg/Bool", "field": "data", "max_age": 1.0}
 PARAMETERS = {
     "tree_file": "tree.xml",
-    "plugins": ["plugin.py"],
+    "plugins": ["plugin.py", "bt_py.nav2"],
     "data.site": "site.yaml",
     "blackboard.n": 0,
     "rules.stop.node": "/job",

@@ -67,7 +67,7 @@ def _plain(value: object) -> object:
     if isinstance(value, MappingProxyType):
         return value.copy()
     if isinstance(value, set | frozenset):
-        return sorted(pickle.dumps(each).hex() for each in value)
+        return sorted(json.dumps(each, default=_plain) for each in value)
     if isinstance(value, Facts | Settings):
         return vars(value)
     return pickle.dumps(value.content.raw if isinstance(value, DataFile) else value).hex()
