@@ -35,8 +35,6 @@ from bt_py.verify.stories.finder import Contradicted, Story, StoryFinder
 
 _TURN = 300
 """The ticks that a rule gets before the next one has its turn."""
-_FIRST_TURN = 120
-"""Is enough for a guard near the root, so those rules do not wait for the costly ones."""
 OUT_OF_TIME = "the time for proofs at load is used up; run `bt_py verify`"
 _LONG_WALK = 3_000
 """Each time that the walk has made so many ticks in vain, its turns get shorter."""
@@ -172,28 +170,32 @@ class Prover:
     def judge_all(self, rules: Iterable[Rule], limits: Limits) -> Iterator[Verdict]:
         """Yield the verdict on each rule as soon as it is known."""
         self._cases = cases = {}
-        for rule in rules:
+        for rule in sorted(rules, key=self._count_writers):
             if (claim := self.names.claim(rule)) and not self._is_inherited(rule):
                 cases[rule.name] = _Case(claim, limits.seconds)
             else:
                 yield self._holds(rule)
-        self._walk, turn = None, _FIRST_TURN
+        self._walk = None
         while cases:
             if time.thread_time() < limits.deadline:
                 self.slicer.claims = [case.claim for case in cases.values()]
             for name, case in list(cases.items()):
                 limits.on_turn()
-                self._work_on(case, limits, turn)
+                self._work_on(case, limits)
                 walk = self._walk
                 is_walked = walk is not None and (walk.is_stale or walk.ticks >= limits.ticks)
                 if verdict := self._verdict(case, limits, is_walked):
                     del cases[name]
                     yield verdict
-            turn = _TURN
             if suspects := [case for case in cases.values() if case.wants_story]:
                 self._look_for_stories(suspects, limits)
 
-    def _work_on(self, case: _Case, limits: Limits, turn: int) -> None:
+    def _count_writers(self, rule: Rule) -> int:
+        """A rule that rests only on feeds is quickest, and should not wait for the others."""
+        writers = self.world.outline.writers
+        return sum(len(writers.get(it, ())) for it in self.world.analysis.reads(rule.script))
+
+    def _work_on(self, case: _Case, limits: Limits) -> None:
         """Give the proof of one claim its turn."""
         began = time.thread_time()
         if not case.is_proving or case.story or began > limits.deadline:
@@ -206,7 +208,7 @@ class Prover:
                 )
             case.is_proving = False
             for ticks, _ in enumerate(case.attempt.steps if case.attempt else ()):
-                if ticks >= turn or case.story or time.thread_time() > self.world.deadline:
+                if ticks >= _TURN or case.story or time.thread_time() > self.world.deadline:
                     case.is_proving = True
                     break
         except (Unexplorable, TreeError) as error:
