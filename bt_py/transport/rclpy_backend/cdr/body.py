@@ -16,10 +16,9 @@ _LONG_LIST = 8
 class Body:
     """Positions count from the end of the header. A length past the end raises IndexError."""
 
-    __slots__ = ("_item_ends", "_raw", "data", "words")
+    __slots__ = ("_item_ends", "data", "words")
 
     def __init__(self, raw: bytes) -> None:
-        self._raw = raw
         self.data = memoryview(raw)[len(HEADER) :]
         self.words = self.data[: len(self.data) & ~3].cast("I")
         self._item_ends: dict[tuple[int, int], Sequence[int]] = {}
@@ -39,14 +38,11 @@ class Body:
                     at = self.item_ends(at + 4, items, count)[-1]
         return at
 
-    def texts(self, starts: Sequence[int]) -> tuple[list[str], list[int]]:
-        """Return the texts that start at these places, and where each ends."""
-        raw, words, skipped = self._raw, self.words, len(HEADER)
-        firsts = [(at + 7) & ~3 for at in starts]
-        ends = [at + words[(at >> 2) - 1] for at in firsts]
-        found = [raw[at + skipped : end + skipped] for at, end in zip(firsts, ends, strict=True)]
-        texts = {each: each.partition(b"\0")[0].decode(errors="replace") for each in set(found)}
-        return [texts[each] for each in found], ends
+    def text(self, at: int) -> tuple[str, int]:
+        """Return the text that starts here, and where it ends."""
+        at = (at + 7) & ~3
+        end = at + self.words[(at >> 2) - 1]
+        return self.data[at:end].tobytes().partition(b"\0")[0].decode("utf-8", "replace"), end
 
     def item_ends(self, at: int, route: Route, count: int) -> Sequence[int]:
         """Return where each item of a list ends. It is worked out once for each list."""

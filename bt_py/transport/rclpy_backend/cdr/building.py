@@ -1,4 +1,4 @@
-"""Makes real messages from bytes, a whole list at a time.
+"""Makes real messages from bytes.
 
 rclpy runs each message's constructor and setters, which is too slow for a long path in a tick.
 Here each stretch of numbers is unpacked in one call, and the slots are filled directly.
@@ -13,49 +13,63 @@ from itertools import count, groupby
 from typing import Any
 
 from bt_py.transport.messages import BasicKind, Kind, MessageKind, TextKind
-from bt_py.transport.rclpy_backend.cdr.body import Body
 from bt_py.transport.rclpy_backend.cdr.routes import NUMBERS, route_over
 
-Numbers = list[struct.Struct]
-"""Numbers that follow each other: their format, for each remainder of their start by 8."""
 _NO_FIELDS = BasicKind("uint8")
 """A message with no fields is sent as one byte."""
 
 
-def build(
-    body: Body, kind: MessageKind, starts: Sequence[int], read: Callable[[Kind, int], Any]
-) -> list[Any]:
-    """Return the messages that start at these places. `read` gives a list or a truth value."""
-    data = body.data
-    columns: list[Sequence[Any]] = []
-    for part in _parts(kind) if starts else ():
-        if isinstance(part, list):
-            columns += zip(*[part[at & 7].unpack_from(data, at) for at in starts], strict=True)
-            starts = [at + part[at & 7].size for at in starts]
-        elif isinstance(part, TextKind):
-            texts, starts = body.texts(starts)
-            columns.append(texts)
-        else:
-            columns.append([read(part, at) for at in starts])
-            starts = [body.skip(at, route_over(part)) for at in starts]
-    return list(map(_maker(kind), *columns)) if columns else []
-
-
-def _leaves(kind: Kind) -> Iterator[Kind]:
-    if not isinstance(kind, MessageKind):
-        yield kind
-        return
-    for field in kind.fields.values() or [_NO_FIELDS]:
-        yield from _leaves(field)
-
-
 @cache
-def _parts(kind: MessageKind) -> list[Numbers | Kind]:
-    parts: list[Numbers | Kind] = []
-    for is_number, leaves in groupby(_leaves(kind), _is_number):
-        kinds = list(leaves)
-        parts += [[_format(kinds, start) for start in range(8)]] if is_number else kinds
-    return parts
+def builder(kind: MessageKind) -> Callable[..., Any]:
+    """Write the function `build(body, at, read)`, which returns the message that starts there.
+
+    It runs once for each pose of a path, so it has no loop over the fields, as in dataclasses.
+    `read(body, kind, at)` gives a list or a truth value.
+    """
+    names: dict[str, Any] = {"new": object.__new__}
+    making: list[str] = []
+    leaves: list[tuple[str, Kind]] = []
+    numbers = count()
+
+    def make(part: Kind) -> str:
+        name = f"v{next(numbers)}"
+        if not isinstance(part, MessageKind):
+            leaves.append((name, part))
+            return name
+        names[f"{name}_class"] = part.cls
+        making.append(f"{name} = new({name}_class)")
+        if hasattr(part.cls, "_check_fields"):  # which Humble lacks
+            making.append(f"{name}._check_fields = {part.blank()._check_fields}")
+        for field, inner in part.fields.items():
+            value = make(inner)
+            making.append(f"{name}._{field} = {value}")
+        if not part.fields:
+            make(_NO_FIELDS)
+        return name
+
+    making.append(f"return {make(kind)}")
+    source = "\n    ".join(["def build(body, at, read):", *_reading(leaves, names), *making])
+    exec(compile(source, f"<builder of {kind.name}>", "exec"), names)
+    build: Callable[..., Any] = names["build"]
+    return build
+
+
+def _reading(leaves: list[tuple[str, Kind]], names: dict[str, Any]) -> Iterator[str]:
+    """Yield the lines that read each value into its variable. What they need goes into `names`."""
+    for are_numbers, group in groupby(leaves, lambda leaf: _is_number(leaf[1])):
+        variables, kinds = zip(*group, strict=True)
+        if are_numbers:
+            names[f"{variables[0]}_formats"] = [_format(kinds, start) for start in range(8)]
+            yield f"numbers = {variables[0]}_formats[at & 7]"
+            yield f"[{', '.join(variables)}] = numbers.unpack_from(body.data, at)"
+            yield "at += numbers.size"
+            continue
+        for name, kind in zip(variables, kinds, strict=True):
+            if isinstance(kind, TextKind):
+                yield f"{name}, at = body.text(at)"
+            else:
+                names[f"{name}_kind"], names[f"{name}_route"] = kind, route_over(kind)
+                yield f"{name}, at = read(body, {name}_kind, at), body.skip(at, {name}_route)"
 
 
 def _is_number(kind: Kind) -> bool:
@@ -69,37 +83,3 @@ def _format(kinds: Sequence[Any], at: int) -> struct.Struct:
         codes += "x" * padding + number.format
         at += padding + number.size
     return struct.Struct(codes)
-
-
-@cache
-def _maker(kind: MessageKind) -> Callable[..., Any]:
-    """Write a function from the values of a message's leaves to the message, as dataclasses do.
-
-    It runs once for each pose of a path, so it has no loop over the fields.
-    """
-    names: dict[str, Any] = {"new": object.__new__}
-    lines: list[str] = []
-    arguments: list[str] = []
-    numbers = count()
-
-    def write(part: Kind) -> str:
-        name = f"v{next(numbers)}"
-        if not isinstance(part, MessageKind):
-            arguments.append(name)
-            return name
-        names[f"{name}_class"] = part.cls
-        lines.append(f"{name} = new({name}_class)")
-        if hasattr(part.cls, "_check_fields"):  # which Humble lacks
-            lines.append(f"{name}._check_fields = {part.blank()._check_fields}")
-        for field, inner in part.fields.items():
-            value = write(inner)
-            lines.append(f"{name}._{field} = {value}")
-        if not part.fields:
-            write(_NO_FIELDS)
-        return name
-
-    lines.append(f"return {write(kind)}")
-    source = "\n    ".join([f"def make({', '.join(arguments)}):", *lines])
-    exec(compile(source, f"<maker of {kind.name}>", "exec"), names)
-    maker: Callable[..., Any] = names["make"]
-    return maker

@@ -11,7 +11,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from bt_py.core.data.lazy import Composed, Lazy, decoded, follow, is_undecoded
 from bt_py.transport.messages import TYPECODES, BasicKind, Kind, ListKind, MessageKind
 from bt_py.transport.rclpy_backend.cdr.body import HEADER, Body
-from bt_py.transport.rclpy_backend.cdr.building import build
+from bt_py.transport.rclpy_backend.cdr.building import builder
 from bt_py.transport.rclpy_backend.cdr.routes import NUMBERS, is_portable, route_over, way_to
 
 _DAMAGED = "its message is short or damaged"
@@ -78,11 +78,11 @@ def _read(body: Body, kind: Kind, at: int) -> Any:
     if isinstance(kind, ListKind):
         at += -at % 4
         return _read_list(body, kind, at + 4, body.words[at >> 2])
-    return body.texts([at])[0][0]
+    return body.text(at)[0]
 
 
-def _build(body: Body, kind: MessageKind, starts: Sequence[int]) -> list[Any]:
-    return build(body, kind, starts, lambda part, at: decoded(_read(body, part, at)))
+def _read_whole(body: Body, kind: Kind, at: int) -> Any:
+    return decoded(_read(body, kind, at))
 
 
 def _read_list(body: Body, kind: ListKind, at: int, count: int) -> Any:
@@ -136,7 +136,7 @@ class _Message(Lazy):
         return self._found[names]
 
     def _decode(self) -> Any:
-        return _build(self._body, self._kind, [self._at])[0]
+        return builder(self._kind)(self._body, self._at, _read_whole)
 
 
 class _List(Lazy):
@@ -191,5 +191,6 @@ class _List(Lazy):
     def _decode(self) -> list[Any]:
         starts = [self._first, *self._ends][:-1]
         if isinstance(self._item, MessageKind):
-            return _build(self._body, self._item, starts)
+            build = builder(self._item)
+            return [build(self._body, at, _read_whole) for at in starts]
         return [_read(self._body, self._item, at) for at in starts]
