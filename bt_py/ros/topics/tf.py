@@ -8,14 +8,14 @@ from collections import deque
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from bt_py.core.data.lazy import follow
+from bt_py.core.data.lazy import decoded, private_copy
 from bt_py.core.errors import NoData
 from bt_py.core.record import current_tick
 from bt_py.ros.pool import Resource
 from bt_py.ros.runtime import RosRuntime
 from bt_py.ros.topics.freshness import Heard
 from bt_py.ros.topics.messages import Messages
-from bt_py.transport.messages import nanoseconds, stamp_of
+from bt_py.transport.messages import nanoseconds
 
 HISTORY = 10.0
 """Seconds of the past that can be asked about, as in tf2."""
@@ -107,7 +107,8 @@ class TfListener(Resource):
         return self._held[frame, of]
 
     def _find(self, frame: str, of: str, seconds: float) -> FramePose | NoData:
-        self._catch_up(seconds)
+        if self._backlog:
+            self._catch_up(seconds)
         if (frame, of) not in self._looked_up:
             try:
                 found = self._look_up(frame, of, _LATEST)
@@ -186,7 +187,7 @@ class TfListener(Resource):
     def _insert(self, heard: Heard, static: bool) -> None:
         self._looked_up.clear()
         with suppress(ValueError):
-            for transform in heard.sample.decode().transforms:
+            for transform in private_copy(heard.sample.message().transforms):
                 stamp = transform.header.stamp
                 if not static and not nanoseconds(stamp):  # it would pass for a static one
                     age = round((self._clock.now() - heard.sent_at) * 1e9)
@@ -223,6 +224,6 @@ class TfListener(Resource):
 def _source_and_stamp(heard: Heard) -> tuple[object, int]:
     """Tell a message's source by how many transforms it has, and the frames at its two ends."""
     transforms = heard.sample.message().transforms
-    first, last = transforms[0], transforms[len(transforms) - 1]
-    frames = follow(first, ("header", "frame_id")), first.child_frame_id, last.child_frame_id
-    return (len(transforms), frames), stamp_of(first)
+    first, last = decoded(transforms[0]), decoded(transforms[len(transforms) - 1])
+    frames = first.header.frame_id, first.child_frame_id, last.child_frame_id
+    return (len(transforms), frames), nanoseconds(first.header.stamp)

@@ -54,8 +54,9 @@ class RclpyTransport:
         return time.time_ns()
 
     def ros_time(self) -> int:
-        # Simulated time must move within a slow tick too.
-        if self.uses_sim_time() and self.steady.now() - self._clock_polled_at > _CLOCK_POLL:
+        if not self.uses_sim_time():
+            return time.time_ns()
+        if self.steady.now() - self._clock_polled_at > _CLOCK_POLL:  # it must move in a slow tick
             for subscription in self.node.subscriptions:
                 if subscription.msg_type is ClockMessage:
                     deliver(subscription)
