@@ -121,6 +121,8 @@ def test_a_goal_is_reached_with_feedback_and_a_log(nav):
     feedback = navigation.feedback[-1]
     assert feedback.current_pose.pose.position.x == 1.25
     assert feedback.navigation_time.nanosec or feedback.navigation_time.sec
+    odometry.twist.twist.linear.y = 0.5
+    nav.until(lambda: navigation.feedback[-1].estimated_time_remaining.sec == 8)
     nav.until(lambda: events)
     nav.controller.finish(0)
     assert (navigation.end(), error_code(navigation.result)) == ("succeeded", 0)

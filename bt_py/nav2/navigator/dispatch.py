@@ -164,6 +164,8 @@ class Dispatcher(GoalServer[Navigation, Goal]):
             self._feeding_back.stop()
         elif not self._feeding_back.running:
             self._feeding_back.start(0.0)
+        if self._feedback is not None and self._feeding_back.running:
+            self._feedback.note_speed()
         self._tree_log.follow(goal.run.tree if goal and goal.run else None)
 
     def _publish_feedback(self) -> None:

@@ -43,7 +43,7 @@ class Feedback:
         self._message = goal.action.type.feedback.blank()
         self._progress = Progress(goal.action.options.search_window)
         self._measured_version = self._path.version
-        self._began = self._clock.now()
+        self._began, self._speed = self._clock.now(), 0.0
 
     def publish(self) -> None:
         """Publish it, unless the robot's pose is unknown."""
@@ -69,14 +69,17 @@ class Feedback:
                 setattr(feedback, name, float(getattr(tracking, name, 0.0)))
         self._goal.handle.publish_feedback(self._message)
 
-    def _measure(self, feedback: Any, pose: Any) -> None:
+    def note_speed(self) -> None:
+        """Read the odometry. Its speed is an average, so a few times a second is enough."""
         try:
-            speed = self._odometry.speed()
+            self._speed = self._odometry.speed()
         except NoData:
-            speed = 0.0
+            self._speed = 0.0
+
+    def _measure(self, feedback: Any, pose: Any) -> None:
         feedback.current_pose, self._measured_version = pose, self._path.version
         feedback.distance_remaining = left = self._progress.remaining(self._path.peek(), pose)
-        _set(feedback.estimated_time_remaining, time_remaining(left, speed))
+        _set(feedback.estimated_time_remaining, time_remaining(left, self._speed))
 
 
 class Progress:
