@@ -147,19 +147,21 @@ class Prover:
     def walk(self, deadline: float) -> Walk:
         """Return the walk through the real tree, and begin it if nothing has needed it so far."""
         if self._walk is None:
-            walk = Walk(self.story_finder.new_machine())
-            for mission in self.comes_after:
-                for values in mission._left_overs(deadline):
-                    walk.begin_also_with(values)
-            self._walk = walk
+            self._walk = Walk(self.story_finder.new_machine())
+        for mission in self.comes_after:
+            for values in mission._left_overs(deadline):
+                self._walk.begin_also_with(values)
         return self._walk
 
+    @cached_property
+    def _walk_for_left_overs(self) -> Walk:
+        return Walk(self.story_finder.new_machine())
+
     def _left_overs(self, deadline: float) -> Iterable[Mapping[str, Any]]:
-        """Return some values that a run of this mission can leave in the keys."""
-        walk = self._walk
-        if walk is None or walk.ticks < _TICKS_FOR_LEFT_OVERS:
-            walk = Walk(self.story_finder.new_machine())
-        while walk.ticks < _TICKS_FOR_LEFT_OVERS and time.thread_time() < deadline:
+        """Return some values that a run of this mission can leave. Each call looks for more."""
+        walk = self._walk_for_left_overs
+        enough = min(4 * walk.ticks + _TURN // 4, _TICKS_FOR_LEFT_OVERS)
+        while walk.ticks < enough and time.thread_time() < deadline:
             walk.step()
         return walk.left_overs.values()
 
@@ -187,7 +189,8 @@ class Prover:
                 if verdict := self._verdict(case, limits, is_walked):
                     del cases[name]
                     yield verdict
-            if suspects := [case for case in cases.values() if case.wants_story]:
+            is_first_look = self._walk is None  # many mistakes show on the job's usual way
+            if suspects := [it for it in cases.values() if it.wants_story or is_first_look]:
                 self._look_for_stories(suspects, limits)
 
     def _count_writers(self, rule: Rule) -> int:
@@ -307,11 +310,13 @@ class Prover:
         if not (is_done or is_late or case.seconds_left <= 0):
             return None
         cause = self.obstacle or case.obstacle
+        if not cause and is_late and not is_done:
+            return Verdict(rule, Status.UNDECIDED, cause=OUT_OF_TIME)
         if attempt and (attempt.is_cause_certain or not case.contradiction):
             cause = cause or attempt.cause
-        if not (cause := cause or case.contradiction) and is_late:
-            cause = OUT_OF_TIME
-        elif not cause:
+        if not (cause := cause or case.contradiction):
             search = attempt.unfinished[0][1] if attempt and attempt.unfinished else None
             cause = causes.too_many_states(search, f"{limits.seconds:g} s", "--max-seconds")
+        elif not is_done:
+            cause += "; or it is broken, which a search with more --max-seconds may show"
         return Verdict(rule, Status.UNDECIDED, cause=cause)

@@ -253,7 +253,11 @@ def test_an_operators_mistakes_are_refused(world):
         world.live.write("done", 1)
     with pytest.raises(TreeError, match=r"set live\.at"):
         robot.parameters.check("blackboard.at", "rack", True)
+    first = robot.settings.blackboard["at"]
+    robot.parameters.check("blackboard.at", first, True)  # as `ros2 param load` does
     world.live.write("at", "rack")
+    with pytest.raises(TreeError, match=r"set live\.at"):
+        robot.parameters.check("blackboard.at", first, True)
     world.restart("kill")
     assert world.live.read("at") == "rack"
     world.send()

@@ -105,3 +105,34 @@ def test_a_number_that_is_stored_as_text_is_warned_of(check, code, effect):
     steps = "".join(f'<SetBlackboard output_key="{k}" value="{v}"/>' for k, v in values.items())
     (warning,) = check(f'<Sequence>{steps}<Script code="c := {code}"/></Sequence>')
     assert "number-as-text" in warning and effect in warning and 'code="a := 9"' in warning
+
+
+BEDS = "- {name: basil, litres: 2}\n- {name: mint, %s: 4}\n"
+WATER = '<Above value="{bed.litres}"/>'
+
+
+def each_bed(child):
+    return f'<Loop queue="{{stations}}" value="{{bed}}">{child}</Loop>'
+
+
+@pytest.mark.parametrize("child", [WATER, '<SubTree ID="Water" bed="{bed}"/>'])
+def test_a_field_that_an_item_of_a_loop_lacks_is_found(check, child):
+    assert check(each_bed(child), BEDS % "litres", Water=WATER) == []
+    (found,) = check(each_bed(child), BEDS % "liters", Water=WATER)
+    assert found.startswith("warning unknown-field") and found.endswith("(s.yaml:2)")
+    (found,) = check(each_bed(child), (BEDS % "x").replace("litres", "x"), Water=WATER)
+    assert found.startswith("error unknown-field")
+    (found,) = check(each_bed(child), (BEDS % "litres").replace("4", "four"), Water=WATER)
+    assert found.startswith("error bad-value")
+
+
+@pytest.mark.parametrize(
+    "child",
+    [
+        WATER.replace("/>", " _skipIf=\"bed.name != 'rose'\"/>"),
+        f"<Fallback><ScriptCondition code=\"bed.name != 'rose'\"/>{WATER}</Fallback>",
+        f'<Sequence><SetBlackboard output_key="bed" value="{{machine}}"/>{WATER}</Sequence>',
+    ],
+)
+def test_items_need_no_field_that_only_some_rounds_read(check, child):
+    assert check(each_bed(child), (BEDS % "x").replace("litres", "x")) == []

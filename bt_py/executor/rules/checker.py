@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bt_py.core.errors import TreeError
@@ -51,7 +51,7 @@ def prove_rules(
     memory = ProofMemory([each.root for each in subjects], inputs)
     if (findings := memory.recall()) is None:
         try:
-            findings = list(_prove(subjects, settings, factory, are_all))
+            findings = _prove(subjects, settings, factory, are_all)
         except Exception as error:
             raise as_tree_error(error, "verifying failed: ") from error.__cause__
         memory.store(findings)
@@ -66,23 +66,26 @@ def prove_rules(
 
 def _prove(
     subjects: Sequence[Subject], settings: Settings, factory: Factory, are_all: bool
-) -> Iterator[list[_Finding]]:
+) -> list[list[_Finding]]:
     from bt_py.verify.prover import Limits  # it is slow to import, and most starts do without
 
     deadline, rules = time.thread_time() + _SECONDS, settings.rules.values()
     provers = make_provers(subjects, settings, factory)
     if are_all:
         check_names(rules, [prover.names for prover in provers])
-    for done, (subject, prover) in enumerate(zip(subjects, provers, strict=True)):
-        now = time.thread_time()  # each tree leaves half of the time to the others
-        limits = Limits(deadline=now + (deadline - now) / min(2, len(subjects) - done))
+    found: dict[object, list[_Finding]] = {}
+    pairs = zip(subjects, provers, strict=True)
+    for subject, prover in sorted(pairs, key=lambda pair: len(pair[1].world.outline.places)):
+        now = time.thread_time()  # each tree leaves half of the time to the larger ones
+        limits = Limits(deadline=now + (deadline - now) / min(2, len(subjects) - len(found)))
         claims, causes = list(filter(None, map(prover.names.claim, rules))), {}
         for verdict in prover.judge_all([claim.rule for claim in claims], limits):
             if verdict.story:
                 refusal = f"the tree {subject.name} can break a rule\n{verdict}"
                 raise TreeError(refusal, subject.root.file)
             causes[verdict.rule.name] = None if verdict.holds else verdict.cause
-        yield [(it.rule.name, it.nodes, it.others, causes[it.rule.name]) for it in claims]
+        found[prover] = [(it.rule.name, it.nodes, it.others, causes[it.rule.name]) for it in claims]
+    return [found[prover] for prover in provers]
 
 
 def _tree_rules(findings: Sequence[_Finding], settings: Settings) -> TreeRules:

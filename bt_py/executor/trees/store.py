@@ -122,7 +122,10 @@ class TreeStore:
 
     def _check_key(self, key: str, value: object) -> None:
         settings, trees = self._ros.settings, [run.tree for run in self.runs]
-        if trees and self._is_kept(key) and value != settings.blackboard.get(key):
+        live = self._ros.parameters.live_keys
+        is_as_now = live is None or live.read(key) in (None, value)
+        is_same = is_as_now and value == settings.blackboard.get(key)
+        if trees and self._is_kept(key) and not is_same:
             advice = f"to correct it, set live.{key.partition('.')[0]}"
             raise TreeError(f"'blackboard.{key}' is only the first value of a kept key; {advice}")
         values = nested({**settings.blackboard, key: value}, settings.topics)
@@ -138,6 +141,11 @@ class TreeStore:
 
     def _on_parameters(self, names: list[str]) -> None:
         for group, _, key in (name.partition(".") for name in names):
+            if group == "blackboard" and self.runs and self._ros.settings.rules:
+                self._ros.log.warning(
+                    f"blackboard.{key} is set until the executor ends; the rules were proved for"
+                    " its earlier value, and are still watched"
+                )
             for run in self.runs if group == "blackboard" and not self._is_kept(key) else ():
                 board, values = run.tree.blackboard, self._ros.settings.initial_values()
                 if key not in values:

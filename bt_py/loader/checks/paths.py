@@ -2,21 +2,36 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bt_py.core.data.blackboard import MISSING, Entry
 from bt_py.core.data.values import Enums, spell
+from bt_py.core.engine import serial
+from bt_py.core.engine.guards import PRE_CONDITIONS
 from bt_py.core.errors import MissingEntry, TreeError
 from bt_py.core.resolved import ResolvedNode, Use
 from bt_py.loader.checks.node_checks import misfit
 from bt_py.loader.codes import Code
+from bt_py.nodes.decorators import SubTree
+from bt_py.nodes.loops import Loop, RetryUntilSuccessful
+from bt_py.nodes.resumable import Resumable
+from bt_py.nodes.timing import Timeout
 from bt_py.script import Program, syntax
 from bt_py.script.fields import PathEntry, Step, as_step, read
 from bt_py.script.paths import steps_of
 from bt_py.script.text import TextEntry
 
 Location = tuple[str, ...]
+_RUN_ALL_OR_FAIL = (
+    serial.Sequence,
+    serial.ReactiveSequence,
+    SubTree,
+    Resumable,
+    RetryUntilSuccessful,
+    Timeout,
+)
 
 
 class PathRead(NamedTuple):
@@ -28,6 +43,8 @@ class PathRead(NamedTuple):
     steps: tuple[Step, ...]
     is_ports_value: bool = False
     """Whether a port gets what is at its end, as it is."""
+    visits_all: bool = False
+    """Whether a Loop takes it through every item of a list."""
 
     @property
     def text(self) -> str:
@@ -66,6 +83,24 @@ def _traced(path: PathRead) -> Iterator[PathRead]:
         yield path
 
 
+def _from_list(path: PathRead, writers: Counter[Entry]) -> PathRead:
+    """If a port reads a Loop's item in every round, return the path from that Loop's list."""
+    node = path.node
+    while path.is_ports_value and node.parent is not None and writers[path.entry] == 1:
+        if not node.spec.conditions.keys().isdisjoint(PRE_CONDITIONS):
+            break
+        node, cls = node.parent, node.parent.spec.cls
+        uses = {use.attribute: use for use in node.uses}
+        if cls is Loop and "value" in uses and path.entry in uses["value"].writes.values():
+            for each in paths_read(node):
+                if each.use.attribute == "queue" and each.is_ports_value:
+                    steps = (*each.steps, None, *path.steps)
+                    return path._replace(entry=each.entry, steps=steps, visits_all=True)
+        if cls not in _RUN_ALL_OR_FAIL:
+            break
+    return path
+
+
 class PathProblem(NamedTuple):
     """What is wrong with a part of a map or list. If it `is_certain`, no run gets past it."""
 
@@ -84,6 +119,8 @@ class Contents:
     ) -> None:
         self._known, self._enums = known, enums
         paths = (path for node in (nodes if known else ()) for path in paths_read(node))
+        writers = Counter(it for node in nodes for use in node.uses for it in use.writes.values())
+        paths = (_from_list(path, writers) for path in paths)
         self.paths = [path for path in paths if isinstance(known.get(path.entry), dict | list)]
         self._optional = _names_asked_for(nodes) if self.paths else ()
 
@@ -91,7 +128,7 @@ class Contents:
         """Yield each entry that is missing, and each value that its port cannot take."""
         for path in self.paths:
             found, gaps = self.follow(path, self._known[path.entry])
-            if gaps and (not found or (len(gaps) == 1 and len(found) > 1)):
+            if gaps and (not found or path.visits_all or (len(gaps) == 1 and len(found) > 1)):
                 yield gaps[0]._replace(is_certain=not found)
             if path.is_ports_value and path.steps and path.use.port is not None:
                 spec, port = path.node.spec, path.use.port
