@@ -11,7 +11,7 @@ from bt_py.verify.rules import Claim
 from bt_py.verify.search.gaps import can_follow_gaps
 from bt_py.verify.search.runs import Search
 from bt_py.verify.search.slices import Slice, Slicer
-from bt_py.verify.search.structure import Structure
+from bt_py.verify.search.structure import Structure, joined
 from bt_py.verify.search.ticks import Run
 from bt_py.verify.search.world import Counting, World
 
@@ -44,10 +44,10 @@ class Attempt:
         self.steps = self._prove()
 
     def _prove(self) -> Iterator[None]:
-        claim, suspects, tried = self.claim, set[Place](), set[Slice]()
         if (yield from self._follows_from_structure()):
             self.is_proved = True
             return
+        claim, suspects, tried = self.claim, set[Place](), set[Slice]()
         for cut in self._slicer.growing(claim, suspects):
             if cut in tried or not self._could_help(cut):
                 continue
@@ -71,22 +71,31 @@ class Attempt:
         yield from self._explain()
 
     def _follows_from_structure(self) -> Generator[None, None, bool]:
-        structure, outline = Structure(self.claim, self._world, self._slicer), self._world.outline
+        """If that proves only some parts of the claim, the others are left as the `claim`."""
+        structure = Structure(self.claim, self._world, self._slicer)
         if structure.are_apart():
             return True
-        for part in (parts := structure.parts()):
-            left = outline.at(part.nodes)
-            while left:
-                for cut in structure.slices(part, left):
-                    search = Search(self._slicer.machine(cut, is_wary=True))
-                    yield from search.go_on(min(_FIRST_TRY, self._most_ticks))
-                    if search.is_over and not search.runs:
-                        proved = set(outline.at(cut.claim.nodes))
-                        left = [it for it in left if proved.isdisjoint(it.upwards())]
-                        break
-                else:
-                    return False
-        return bool(parts)
+        parts, unproved = structure.parts(), []
+        for part in parts:
+            if not (yield from self._is_guarded(structure, part)):
+                unproved.append(part)
+        if unproved:
+            self.claim = joined(unproved)
+        return bool(parts) and not unproved
+
+    def _is_guarded(self, structure: Structure, part: Claim) -> Generator[None, None, bool]:
+        left = self._world.outline.at(part.nodes)
+        while left:
+            for cut in structure.slices(part, left):
+                search = Search(self._slicer.machine(cut, is_wary=True))
+                yield from search.go_on(min(_FIRST_TRY, self._most_ticks))
+                if search.is_over and not search.runs:
+                    proved = set(self._world.outline.at(cut.claim.nodes))
+                    left = [it for it in left if proved.isdisjoint(it.upwards())]
+                    break
+            else:
+                return False
+        return True
 
     def _join_others(self, own: Search) -> Generator[None, None, bool]:
         """Work on the searches that other rules need anyway, and tell whether one settles it."""

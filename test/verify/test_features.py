@@ -252,3 +252,20 @@ def test_a_clean_up_keeps_what_its_mission_has_kept(on_halt, holds, tmp_path):
         "    rules: {small: {always: 'k <= 1'}}\n"
     )
     assert verify(tmp_path / "tree.xml", params=tmp_path / "robot.yaml")["small"].holds is holds
+
+
+def test_a_story_names_the_topic_that_a_key_has_chosen():
+    feeds = {"door": BOOL | {"topic": "/{room}/door"}}
+    body = sequence(
+        check("door"), '<AlwaysSuccess name="drive"/>', script("room := 'b'"), goal("b")
+    )
+    found = prove(body, only_while("door"), feeds=feeds, blackboard={"room": "a"})
+    assert "door for 'a' is true, door for 'b' is " in found.details[0]
+
+
+def test_a_value_from_outside_does_not_equal_a_constant_by_chance():
+    body = sequence(script("at := wanted"), goal("a"), script("at := 'depot'"), DRIVE)
+    options = {"blackboard": {"at": "home"}, "inputs": ["wanted"]}
+    found = prove(body, only_while("at == wanted"), **options)
+    assert "the input wanted is 'other'" in found.details[0]
+    assert found.details[1].endswith("; at is now 'depot'")

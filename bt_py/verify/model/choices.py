@@ -133,10 +133,10 @@ class ChoiceSource:
         """Return one of the options."""
         raise NotImplementedError
 
-    def has_been_here(self, node: Node, since: int) -> bool:
+    def has_been_here(self, node: Node, since: int, more: Hashable = ()) -> bool:
         """Tell whether other choices have led a node's loop to this very state.
 
-        The tick had made `since` choices when the node was entered.
+        The tick had made `since` choices when the node was entered. `more` must be the same too.
         """
         raise NotImplementedError
 

@@ -47,7 +47,7 @@ class Shape:
         self.symbols: set[str] = set()
         """The comparisons that they are in."""
         self.tested: set[Any] = set()
-        """The texts that they are compared with. A story is best told with one of those."""
+        """The texts that the tree looks for. Another may equal a key's only by chance."""
         self.kinds: set[type] = set()
         """What their uses take them for."""
         self.parts: dict[str, Shape] = {}
@@ -95,6 +95,8 @@ class Samples:
         self._guessed: set[Shape] = set()
         for script in scripts:
             self._read_script(script, outline.board, is_condition=True)
+        for shape in self._shapes.values():
+            shape.find().tested.clear()
         for place in outline.places:
             for use in place.uses:
                 self._read_use(place, use)
@@ -158,7 +160,7 @@ class Samples:
                 cases = (
                     each if parse_number(each) is None else parse_number(each) for each in constants
                 )
-                shape.merge(Shape(*cases)).used_as(object, "==")
+                shape.merge(Shape(*cases)).used_as(object, "==").tested.update(constants)
             elif port.type.name in KINDS and place.code is not CodeKind.ROBOT:
                 kind = KINDS[port.type.name]
                 numbers = [it for it in map(parse_number, constants) if it is not None]
@@ -214,7 +216,9 @@ def _result_of(node: syntax.Expression, parts: list[Shape]) -> Shape:
     """Return the shape of a calculation's result."""
     match node:
         case syntax.Call("in"):
-            _any_part(parts[1], parts[0], of_list=True).used_as(object, "==")
+            items = parts[1].find().parts.get("[]", Shape())
+            listed = [value for _, value in items.find().constants]
+            _any_part(parts[1], parts[0], of_list=True).used_as(object, "==").tested.update(listed)
             return Shape(True)
         case syntax.Call("[]"):
             (shape := Shape()).part("[]").merge(*parts)
@@ -242,7 +246,7 @@ def _any_part(whole: Shape, step: Shape, of_list: bool = False) -> Shape:
     names = [name for name in whole.find().parts if name not in ("[]", "#")]
     if not names and of_list:
         return whole.part("[]").merge(step)
-    step.merge(Shape(*names or (0,))).used_as(object, "==")
+    step.merge(Shape(*names or (0,))).used_as(object, "==").tested.update(names)
     return Shape().merge(*map(whole.part, names or ["[]"]))
 
 
@@ -268,13 +272,8 @@ def _plain_values(shape: Shape, known_kind: type | None, enums: Enums) -> Sequen
     candidates: list[Any] = [int(each) for each in around if each % 1 == 0]
     if kind is str:
         spelled = [f"{zeros}{each}" for each in candidates for zeros in ("", "0")] * bool(points)
-        candidates = [
-            *sorted(texts, key=lambda text: (not text, text not in shape.tested)),
-            "other",
-            *spelled,
-            "~",
-            "",
-        ]
+        tested = [text for text in texts if text and text in shape.tested]
+        candidates = [*tested, "other", *filter(None, texts), *spelled, "~", ""]
     elif kind is float:
         candidates = [*around, *[math.nan] * (known_kind is float)]
 

@@ -24,8 +24,7 @@ from bt_py.verify.search.failures import TAKE_ANY_FAILURE
 from bt_py.verify.search.world import World
 
 _PARALLELS = (Parallel, ParallelAll)
-_TICK_OTHERS_TOO = (ReactiveSequence, ReactiveFallback, Resumable, *_PARALLELS)
-"""While one child of these is RUNNING, another may be ticked. With a Switch, that halts it."""
+_REACTIVE = (ReactiveSequence, ReactiveFallback)
 _TICK_A_RUNNING_CHILD = {*TAKE_ANY_FAILURE, *_PARALLELS, IfThenElse, Inverter, Precondition}
 """In each tick these tick, halt or pause every child that is RUNNING."""
 
@@ -49,7 +48,8 @@ def _may_run_meanwhile(writer: Place, top: Place) -> bool:
         if parent.cls is Resumable or parent is writer:
             return True
         if writer.is_in(parent):
-            return parent.cls in _TICK_OTHERS_TOO
+            comes_first = writer.uid < top.uid or writes_when_halted(writer)
+            return parent.cls in _PARALLELS or (parent.cls in _REACTIVE and comes_first)
     return True
 
 

@@ -6,13 +6,17 @@ import math
 from collections.abc import Sequence
 
 from bt_py.core.engine.node import Node
+from bt_py.core.engine.serial import Fallback, ReactiveFallback
 from bt_py.core.errors import TreeError
 from bt_py.core.resolved import port_value
-from bt_py.core.result import Result
+from bt_py.core.result import Failure, Result
 from bt_py.core.status import SUCCESS
 from bt_py.core.tree import MAX_RETRIES
+from bt_py.nodes.loops import RetryUntilSuccessful
 from bt_py.nodes.navigation import RecoveryNode
+from bt_py.verify.model.outcomes import Outcome
 from bt_py.verify.model.outline import Place
+from bt_py.verify.search.gaps import AnyGaps
 from bt_py.verify.search.world import World
 from bt_py.verify.watcher import NodeObserver
 
@@ -46,30 +50,55 @@ class _Recorder(NodeObserver):
 
 
 class _Merger(_Recorder):
-    """For a RecoveryNode, which can go round many times in a tick, and for its second child.
+    """For a control that goes on after a child has ended, and for such a child.
 
-    When that child has succeeded, all that counts is in the tree's state. So the ways to one state
-    need only one continuation.
+    Many ways lead there. If the tree's state and the children's answers are the same, the rest of
+    the tick is too, and is tried only once.
     """
 
-    since = 0
-    retrying: _Merger | None = None
+    since = answers_before = 0
+    above: _Merger | None = None
     may_run_out = False
     """Whether the tick may have used up its retries."""
 
     def on_enter(self, node: Node) -> None:
         super().on_enter(node)
-        self.since = self._world.choices_made()
+        self.since, self.answers_before = self._world.choices_made(), len(self._answers)
 
     def on_result(self, node: Node, result: Result) -> None:
         super().on_result(node, result)
-        above, world = self.retrying, self._world
-        if not above or result is not SUCCESS:
+        above, world = self.above, self._world
+        if above is None:
             return
-        if world.has_been_here(above.node, above.since):
+        has_recovered = _is_recovery(node) and result is SUCCESS
+        if has_recovered:  # it can go round many times in a tick
+            is_known = world.has_been_here(above.node, above.since)
+        elif isinstance(result, Failure) and isinstance(world.gaps, AnyGaps) and not world.in_story:
+            siblings = {child.uid for child in above.node.children}
+            answers = (it for it in self._answers[above.answers_before :] if it[0] in siblings)
+            so_far = tuple([(uid, type(it), Outcome.of(it)) for uid, it, _ in answers])
+            is_known = world.has_been_here(
+                above.node, above.since, (so_far, node.context.retries_left <= 0)
+            )
+        else:
+            return
+        if is_known:
             raise TreeError("the rest of this tick is known")
-        if self.may_run_out and not world.only_likely and world.choose(("retries",), (False, True)):
+        may_run_out = has_recovered and self.may_run_out and not world.only_likely
+        if may_run_out and world.choose(("retries",), (False, True)):
             node.context.retries_left = 0
+
+
+def _is_recovery(node: Node) -> bool:
+    return isinstance(node.parent, RecoveryNode) and node is node.parent.children[-1]
+
+
+def _is_tried_again(node: Node) -> bool:
+    """Tell whether a branch's failure leads to more work of its parent."""
+    parent = node.parent
+    if isinstance(parent, Fallback | ReactiveFallback | RecoveryNode):
+        return bool(node.children) and node is not parent.children[-1]
+    return bool(node.children) and isinstance(parent, RetryUntilSuccessful)
 
 
 def _most_retries(place: Place) -> float:
@@ -81,11 +110,11 @@ def _most_retries(place: Place) -> float:
 
 def make_observers(nodes: Sequence[Node], log: Log, world: World) -> dict[int, NodeObserver]:
     """Give each node an observer that writes to the log. Return them by uid."""
-    retrying = [node for node in nodes if isinstance(node, RecoveryNode)]
-    pairs = [(node, second) for node in retrying for second in node.children[1:2]]
+    children = [node for node in nodes if _is_recovery(node) or _is_tried_again(node)]
+    pairs = [(node.parent, node) for node in children if node.parent]
     mergers = {node: _Merger(node, log, world) for pair in pairs for node in pair}
     places = (each for each in world.outline.places if each.cls is RecoveryNode)
     may_run_out = bool(pairs) and sum(map(_most_retries, places)) >= MAX_RETRIES
-    for node, second in pairs:
-        mergers[second].retrying, mergers[second].may_run_out = mergers[node], may_run_out
+    for parent, child in pairs:
+        mergers[child].above, mergers[child].may_run_out = mergers[parent], may_run_out
     return {it.uid: mergers.get(it) or _Recorder(it, log, world) for it in nodes}

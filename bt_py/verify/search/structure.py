@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import copy
 
 from bt_py.nodes.branches import IfThenElse, TryCatch, WhileDoElse
@@ -42,11 +42,7 @@ class Structure:
             return []
         if script is None or len(script.statements) > 1:
             return [claim]
-        parts = []
-        for test in _conjuncts(script.statements[0]):
-            (part := copy(script)).statements = (test,)
-            parts.append(claim._replace(rule=claim.rule._replace(script=part)))
-        return parts
+        return [_with_test(claim, test) for test in _conjuncts(script.statements[0])]
 
     def are_apart(self) -> bool:
         """Tell whether the nodes of a `never_with` meet only where one child runs at a time."""
@@ -109,6 +105,22 @@ class Structure:
                 cut = self._slicer.cut(own, (*seeds, *nodes), top=fork)
                 if not any(it.cls is WayBack for it in cut.kept):
                     yield cut
+
+
+def joined(parts: Sequence[Claim]) -> Claim:
+    """Return one claim for some of a rule's parts."""
+    tests = tuple(part.rule.script.statements[0] for part in parts if part.rule.script)
+    if len(parts) == 1:
+        return parts[0]
+    return _with_test(parts[0], syntax.Binary(tests, ("&&",) * (len(tests) - 1)))
+
+
+def _with_test(claim: Claim, test: syntax.Expression) -> Claim:
+    """Its script keeps the text of the whole rule, for messages."""
+    script = copy(claim.rule.script)
+    assert script is not None
+    script.statements = (test,)
+    return claim._replace(rule=claim.rule._replace(script=script))
 
 
 def _conjuncts(test: syntax.Expression) -> list[syntax.Expression]:

@@ -189,9 +189,8 @@ class Walk:
         places = self._outline.places
         nodes = nodes_in(state).parts
         leaves = (each for each in nodes if not places[each[0] - 1].children)
-        position = hash(
-            (is_doubtful, *((uid, it[:2]) for uid, it in leaves if it[0] == RUNNING.value))
-        )
+        running = ((uid, it[:2]) for uid, it in leaves if it[0] == RUNNING.value)
+        position = hash((is_doubtful, nodes_in(state).more, *running))
         parts = [(is_doubtful, each) for each in (*nodes, *state[NODES + 1 :])]
         news = (
             self._is_new(*parts),

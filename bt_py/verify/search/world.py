@@ -168,11 +168,12 @@ class World(Sensing):
         """Note that the rest of the tick may depend on a slot of the state."""
         self.uses.append((slot, len(self.made)))
 
-    def has_been_here(self, node: Node, since: int) -> bool:
+    def has_been_here(self, node: Node, since: int, more: Hashable = ()) -> bool:
         if self.repeats_after is None and len(self.made) >= len(self._plan):
             way = tuple([choice.index for choice in self.made])
             # What the nodes above it are in the middle of follows from the way that led to it.
-            if self._ways.setdefault((node, way[:since], self.describe_state()), way) != way:
+            here = node, way[:since], more, self.describe_state()
+            if self._ways.setdefault(here, way) != way:
                 self.repeats_after = len(way)
         return self.repeats_after is not None
 

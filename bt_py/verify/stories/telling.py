@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import Any
 
+from bt_py.core.data.blackboard import MISSING
 from bt_py.core.record import Transition
 from bt_py.core.status import IDLE, RUNNING, SUCCESS
 from bt_py.monitor.log.names import ShortNames
@@ -62,10 +63,11 @@ class _LineWriter:
     def line(self, tick: Tick, step: StoryStep, transitions: Sequence[Transition]) -> str:
         """Tell one tick."""
         news = []
-        for (key, _), reading in sorted(
+        for (key, chosen), reading in sorted(
             tick.readings.items(), key=lambda it: it[0][0] not in self._keys
         ):
-            if key in step.feeds and self._readings.get(key) != (text := _reading(key, reading)):
+            text = _reading(_feed_name(key, chosen), reading)
+            if key in step.feeds and self._readings.get(key) != text:
                 news.append(text)
                 self._readings[key] = text
         news[_MOST:] = [f"{len(news) - _MOST} more feeds are read"] * (len(news) > _MOST)
@@ -128,6 +130,12 @@ def _spell(value: Any) -> str:
     if isinstance(value, float):
         return "NaN" if value != value else repr(value).removesuffix(".0")
     return str(value).lower() if isinstance(value, bool) else repr(value)
+
+
+def _feed_name(key: str, chosen: Any) -> str:
+    """Name a feed, with the values of the keys that choose its topic."""
+    values = ", ".join(each[1] for each in chosen if each is not MISSING)
+    return f"{key} for {values}" if values else key
 
 
 def _reading(key: str, reading: Reading) -> str:
