@@ -89,7 +89,8 @@ def _from_list(path: PathRead, writers: Counter[Entry]) -> PathRead:
     while path.is_ports_value and node.parent is not None and writers[path.entry] == 1:
         if not node.spec.conditions.keys().isdisjoint(PRE_CONDITIONS):
             break
-        node, cls = node.parent, node.parent.spec.cls
+        node = node.parent
+        cls = node.spec.cls
         uses = {use.attribute: use for use in node.uses}
         if cls is Loop and "value" in uses and path.entry in uses["value"].writes.values():
             for each in paths_read(node):

@@ -76,7 +76,9 @@ class _Merger(_Recorder):
         elif isinstance(result, Failure) and isinstance(world.gaps, AnyGaps) and not world.in_story:
             siblings = {child.uid for child in above.node.children}
             answers = (it for it in self._answers[above.answers_before :] if it[0] in siblings)
-            so_far = tuple([(uid, type(it), Outcome.of(it)) for uid, it, _ in answers])
+            so_far: tuple[object, ...] = tuple(
+                [(uid, type(it), Outcome.of(it)) for uid, it, _ in answers]
+            )
             is_known = world.has_been_here(
                 above.node, above.since, (so_far, node.context.retries_left <= 0)
             )
