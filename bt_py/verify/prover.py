@@ -172,7 +172,7 @@ class Prover:
     def judge_all(self, rules: Iterable[Rule], limits: Limits) -> Iterator[Verdict]:
         """Yield the verdict on each rule as soon as it is known."""
         self._cases = cases = {}
-        for rule in sorted(rules, key=self._count_writers):
+        for rule in sorted(rules, key=self._likely_cost):
             if (claim := self.names.claim(rule)) and not self._is_inherited(rule):
                 cases[rule.name] = _Case(claim, limits.seconds)
             else:
@@ -193,8 +193,10 @@ class Prover:
             if suspects := [it for it in cases.values() if it.wants_story or is_first_look]:
                 self._look_for_stories(suspects, limits)
 
-    def _count_writers(self, rule: Rule) -> int:
-        """A rule that rests only on feeds is quickest, and should not wait for the others."""
+    def _likely_cost(self, rule: Rule) -> float:
+        """A rule that a guard on feeds can prove is quickest, and should not wait for others."""
+        if rule.kind in (Kind.ONLY_AFTER, Kind.WHENEVER):
+            return math.inf
         writers = self.world.outline.writers
         return sum(len(writers.get(it, ())) for it in self.world.analysis.reads(rule.script))
 
