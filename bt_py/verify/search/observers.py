@@ -14,7 +14,6 @@ from bt_py.core.status import SUCCESS
 from bt_py.core.tree import MAX_RETRIES
 from bt_py.nodes.loops import RetryUntilSuccessful
 from bt_py.nodes.navigation import RecoveryNode
-from bt_py.verify.model.outcomes import Outcome
 from bt_py.verify.model.outline import Place
 from bt_py.verify.search.gaps import AnyGaps
 from bt_py.verify.search.world import World
@@ -50,49 +49,39 @@ class _Recorder(NodeObserver):
 
 
 class _Merger(_Recorder):
-    """For a control that goes on after a child has ended, and for such a child.
+    """For a RecoveryNode, which can go round many times in a tick, and for its second child.
 
-    Many ways lead there. If the tree's state and the children's answers are the same, the rest of
-    the tick is too, and is tried only once.
+    When that child has succeeded, all that counts is in the tree's state. So the ways to one state
+    need only one continuation. The same goes for the ways through a branch to its failure.
     """
 
-    since = answers_before = 0
-    above: _Merger | None = None
+    since: int | None = None
+    """How many choices the tick had made when the node's code began."""
+    retrying: _Merger | None = None
     may_run_out = False
     """Whether the tick may have used up its retries."""
 
     def on_enter(self, node: Node) -> None:
         super().on_enter(node)
-        self.since, self.answers_before = self._world.choices_made(), len(self._answers)
+        self.since = self._world.choices_made()
 
     def on_result(self, node: Node, result: Result) -> None:
         super().on_result(node, result)
-        above, world = self.above, self._world
-        if above is None:
-            return
-        has_recovered = _is_recovery(node) and result is SUCCESS
-        if has_recovered:  # it can go round many times in a tick
-            is_known = world.has_been_here(above.node, above.since)
-        elif isinstance(result, Failure) and isinstance(world.gaps, AnyGaps) and not world.in_story:
-            siblings = {child.uid for child in above.node.children}
-            answers = (it for it in self._answers[above.answers_before :] if it[0] in siblings)
-            so_far: tuple[object, ...] = tuple(
-                [(uid, type(it), Outcome.of(it)) for uid, it, _ in answers]
-            )
-            is_known = world.has_been_here(
-                above.node, above.since, (so_far, node.context.retries_left <= 0)
-            )
-        else:
-            return
-        if is_known:
+        above, world = self.retrying, self._world
+        since, self.since = self.since if node.uid in self._entered else None, None
+        is_rough = isinstance(world.gaps, AnyGaps) and not world.in_story
+        if isinstance(result, Failure) and since is not None and is_rough:
+            kind = type(result), result.no_data, node.context.retries_left <= 0
+            self._end_if_known(node, since, kind)
+        elif above and above.since is not None and result is SUCCESS:
+            self._end_if_known(above.node, above.since)
+            may_run_out = self.may_run_out and not world.only_likely
+            if may_run_out and world.choose(("retries",), (False, True)):
+                node.context.retries_left = 0
+
+    def _end_if_known(self, node: Node, since: int, more: tuple[object, ...] = ()) -> None:
+        if self._world.has_been_here(node, since, more):
             raise TreeError("the rest of this tick is known")
-        may_run_out = has_recovered and self.may_run_out and not world.only_likely
-        if may_run_out and world.choose(("retries",), (False, True)):
-            node.context.retries_left = 0
-
-
-def _is_recovery(node: Node) -> bool:
-    return isinstance(node.parent, RecoveryNode) and node is node.parent.children[-1]
 
 
 def _is_tried_again(node: Node) -> bool:
@@ -112,11 +101,12 @@ def _most_retries(place: Place) -> float:
 
 def make_observers(nodes: Sequence[Node], log: Log, world: World) -> dict[int, NodeObserver]:
     """Give each node an observer that writes to the log. Return them by uid."""
-    children = [node for node in nodes if _is_recovery(node) or _is_tried_again(node)]
-    pairs = [(node.parent, node) for node in children if node.parent]
-    mergers = {node: _Merger(node, log, world) for pair in pairs for node in pair}
+    retrying = [node for node in nodes if isinstance(node, RecoveryNode)]
+    pairs = [(node, second) for node in retrying for second in node.children[1:2]]
+    merged = (*(node for pair in pairs for node in pair), *filter(_is_tried_again, nodes))
+    mergers = {node: _Merger(node, log, world) for node in merged}
     places = (each for each in world.outline.places if each.cls is RecoveryNode)
     may_run_out = bool(pairs) and sum(map(_most_retries, places)) >= MAX_RETRIES
-    for parent, child in pairs:
-        mergers[child].above, mergers[child].may_run_out = mergers[parent], may_run_out
+    for node, second in pairs:
+        mergers[second].retrying, mergers[second].may_run_out = mergers[node], may_run_out
     return {it.uid: mergers.get(it) or _Recorder(it, log, world) for it in nodes}
