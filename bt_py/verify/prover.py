@@ -190,7 +190,8 @@ class Prover:
                     del cases[name]
                     yield verdict
             is_first_look = self._walk is None  # many mistakes show on the job's usual way
-            if suspects := [it for it in cases.values() if it.wants_story or is_first_look]:
+            replayable = (case for case in cases.values() if case.replays_left)
+            if suspects := [case for case in replayable if case.wants_story or is_first_look]:
                 self._look_for_stories(suspects, limits)
 
     def _likely_cost(self, rule: Rule) -> float:

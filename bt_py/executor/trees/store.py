@@ -122,10 +122,7 @@ class TreeStore:
 
     def _check_key(self, key: str, value: object) -> None:
         settings, trees = self._ros.settings, [run.tree for run in self.runs]
-        live = self._ros.parameters.live_keys
-        is_as_now = live is None or live.read(key) in (None, value)
-        is_same = is_as_now and value == settings.blackboard.get(key)
-        if trees and self._is_kept(key) and not is_same:
+        if trees and self._is_kept(key) and not self._changes_nothing(key, value):
             advice = f"to correct it, set live.{key.partition('.')[0]}"
             raise TreeError(f"'blackboard.{key}' is only the first value of a kept key; {advice}")
         values = nested({**settings.blackboard, key: value}, settings.topics)
@@ -135,6 +132,12 @@ class TreeStore:
             check_key(whole, values[whole], trees, given)
             given.add(key)
         check_key(key, value, trees, given)
+
+    def _changes_nothing(self, key: str, value: object) -> bool:
+        """Tell whether a kept key has this value now, and had it as its first."""
+        live = self._ros.parameters.live_keys
+        is_as_now = live is None or live.read(key) in (None, value)
+        return is_as_now and value == self._ros.settings.blackboard.get(key)
 
     def _is_kept(self, key: str) -> bool:
         return not {key, key.partition(".")[0]}.isdisjoint(getattr(self._ros.settings, "keep", ()))

@@ -119,9 +119,9 @@ class Contents:
         self, nodes: Sequence[ResolvedNode], known: Mapping[Entry, Any], enums: Enums
     ) -> None:
         self._known, self._enums = known, enums
-        paths = (path for node in (nodes if known else ()) for path in paths_read(node))
+        nodes = nodes if known else ()
         writers = Counter(it for node in nodes for use in node.uses for it in use.writes.values())
-        paths = (_from_list(path, writers) for path in paths)
+        paths = (_from_list(path, writers) for node in nodes for path in paths_read(node))
         self.paths = [path for path in paths if isinstance(known.get(path.entry), dict | list)]
         self._optional = _names_asked_for(nodes) if self.paths else ()
 

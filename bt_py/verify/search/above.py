@@ -10,7 +10,6 @@ from typing import cast
 from bt_py.core.data.blackboard import Entry
 from bt_py.core.engine.base_nodes import Decorator
 from bt_py.core.engine.pausing import steps_to_pause
-from bt_py.core.engine.serial import ReactiveFallback, ReactiveSequence
 from bt_py.core.status import RUNNING, Status
 from bt_py.nodes.branches import IfThenElse
 from bt_py.nodes.controls import Parallel, ParallelAll
@@ -24,7 +23,6 @@ from bt_py.verify.search.failures import TAKE_ANY_FAILURE
 from bt_py.verify.search.world import World
 
 _PARALLELS = (Parallel, ParallelAll)
-_REACTIVE = (ReactiveSequence, ReactiveFallback)
 _TICK_A_RUNNING_CHILD = {*TAKE_ANY_FAILURE, *_PARALLELS, IfThenElse, Inverter, Precondition}
 """In each tick these tick, halt or pause every child that is RUNNING."""
 
@@ -49,7 +47,8 @@ def _may_run_meanwhile(writer: Place, top: Place) -> bool:
             return True
         if writer.is_in(parent):
             comes_first = writer.uid < top.uid or writes_when_halted(writer)
-            return parent.cls in _PARALLELS or (parent.cls in _REACTIVE and comes_first)
+            is_reactive = parent.cls.node_facts.asks_again_each_tick
+            return parent.cls in _PARALLELS or (is_reactive and comes_first)
     return True
 
 
