@@ -1,5 +1,6 @@
 """Proofs on trees that use copies, paths, data, events, chosen feeds and kept keys."""
 
+import gc
 import time
 
 import pytest
@@ -185,9 +186,11 @@ def test_a_guard_above_many_actions_takes_few_ticks():
 def test_a_deadline_ends_all_the_rules():
     body = '<KeepRunningUntilFailure><Script code="n += 0.5"/></KeepRunningUntilFailure>'
     prover, rules = prover_for(body, [{"always": "n >= 0"}] * 200, blackboard={"n": 0.0})
-    limits = Limits(deadline=time.thread_time() + 0.2)
-    causes = {it.cause for it in prover.judge_all(rules, limits)}
+    gc.collect()  # what the large jobs above have left would take a second
+    began = time.thread_time()
+    causes = {it.cause for it in prover.judge_all(rules, Limits(deadline=began + 0.2))}
     assert causes == {"the time for proofs at load is used up; run `bt_py verify`"}
+    assert time.thread_time() - began < 1
 
 
 def test_the_command_takes_one_rule_and_a_navigators_parameters(tmp_path, capsys):

@@ -63,6 +63,6 @@ def test_the_same_states_are_reached(seed, monkeypatch):
     real, has_all_real = reach(
         job, plain, lambda state: [it.state for it in plain.ticks(state) if not it.is_needless]
     )
-    assert quick & real or not real
+    assert quick & real or (job.is_nested and not real)
     assert not has_all or real <= quick
     assert not has_all_real or quick <= real

@@ -124,8 +124,7 @@ def test_a_counter_is_followed_to_its_end_or_to_the_limit():
     assert verdict(body, {"always": "n >= 0"}, blackboard={"n": 0}) == "holds"
     body = body.replace("+= 1", "+= 0.5")
     endless = prove(body, {"always": "n >= 0"}, Limits(ticks=2000), blackboard={"n": 0.0})
-    assert endless.cause.startswith("'n' had taken ")
-    assert "values within 2000 ticks" in endless.cause
+    assert "'n' had taken 1883 values within 2000 ticks" in endless.cause
 
 
 def test_a_counter_that_no_guard_reads_does_not_count():
